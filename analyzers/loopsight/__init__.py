@@ -1,0 +1,1 @@
+"""Performance advice for OpenCL and SYCL kernels on Intel Arria 10 FPGAs."""

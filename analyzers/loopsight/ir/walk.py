@@ -1,0 +1,44 @@
+"""Generic traversal of the IR."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Iterator
+from functools import cache
+
+from loopsight.ir.expressions import Call, Expression
+from loopsight.ir.statements import Function, Statement
+
+Node = Expression | Statement
+
+
+@cache
+def _child_fields(node_type: type) -> tuple[str, ...]:
+    fields = dataclasses.fields(node_type)
+    return tuple(f.name for f in fields if "Expression" in str(f.type) or "Statement" in str(f.type))
+
+
+def _nodes_in(value: object) -> Iterator[Node]:
+    if isinstance(value, Expression | Statement):
+        yield value
+    elif isinstance(value, tuple):
+        for item in value:
+            yield from _nodes_in(item)
+
+
+def children(node: Node) -> Iterator[Node]:
+    for name in _child_fields(type(node)):
+        yield from _nodes_in(getattr(node, name))
+
+
+def walk(root: Node, *, into_calls: bool = False) -> Iterator[Node]:
+    """Every node under `root`, parents first. Each called function is entered once."""
+    entered: set[Function] = set()
+    pending = [root]
+    while pending:
+        node = pending.pop()
+        yield node
+        if into_calls and isinstance(node, Call) and node.function not in entered:
+            entered.add(node.function)
+            pending.append(node.function.body)
+        pending.extend(reversed(list(children(node))))

@@ -1,0 +1,1 @@
+"""Files as users saved them, and positions in them."""

@@ -1,0 +1,69 @@
+"""The pipeline runs one way: a package imports only from those before it."""
+
+import ast
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+PACKAGE = ROOT / "analyzers" / "loopsight"
+LAYERS = [
+    "errors",
+    "limits",
+    "source",
+    "settings",
+    "ir",
+    "preprocessor",
+    "syntax",
+    "lowering",
+    "dataflow",
+    "analyses",
+    "model",
+    "timing",
+    "rules",
+    "analysis",
+    "fixes",
+    "offload",
+    "vendor",
+    "output",
+    "cli",
+]
+FRONT_END = {"preprocessor", "syntax", "lowering"}
+PAST_THE_IR = {"dataflow", "analyses", "model", "timing", "rules"}
+MODULES = sorted(path for path in PACKAGE.rglob("*.py") if path != PACKAGE / "__init__.py")
+
+
+def imports(path):
+    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from (alias.name.split(".") for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            assert node.level == 0, "imports are absolute"
+            yield from ([*node.module.split("."), alias.name] for alias in node.names)
+
+
+def may_import(layer, name):
+    match name:
+        case ["pygls" | "lsprotocol", *_]:
+            return False
+        case ["loopsight_lsp", *_]:
+            return layer == "cli"
+        case ["tree_sitter" | "tree_sitter_cpp", *_]:
+            return layer in ("syntax", "lowering")
+        case ["loopsight", other, *_] if other in LAYERS:
+            sees_dialect = layer in PAST_THE_IR and other in FRONT_END
+            return LAYERS.index(other) <= LAYERS.index(layer) and not sees_dialect
+    return True
+
+
+@pytest.mark.parametrize("layer", LAYERS)
+def test_imports_point_backwards(layer):
+    own = [path for path in MODULES if path.relative_to(PACKAGE).parts[0].removesuffix(".py") == layer]
+    wrong = [
+        (path.name, ".".join(name)) for path in own for name in imports(path) if not may_import(layer, name)
+    ]
+    assert wrong == []
+
+
+def test_every_package_is_a_layer():
+    assert {path.relative_to(PACKAGE).parts[0].removesuffix(".py") for path in MODULES} <= set(LAYERS)
