@@ -27,7 +27,8 @@ def _nodes_in(value: object) -> Iterator[Node]:
 
 
 def children(node: Node) -> Iterator[Node]:
-    for name in _child_fields(type(node)):
+    node_type: type = type(node)
+    for name in _child_fields(node_type):
         yield from _nodes_in(getattr(node, name))
 
 

@@ -1,0 +1,113 @@
+"""Integer polynomials whose symbols are graph nodes."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable
+
+from loopsight.dataflow.graph import Node
+
+Monomial = tuple[Node, ...]
+
+
+def _node_id(node: Node) -> int:
+    return node.id
+
+
+class Polynomial:
+    __slots__ = ("terms",)
+
+    def __init__(self, terms: dict[Monomial, int]) -> None:
+        self.terms = terms
+
+    @staticmethod
+    def of(value: int | Node) -> Polynomial:
+        if isinstance(value, Node):
+            return Polynomial({(value,): 1})
+        return Polynomial({(): value} if value else {})
+
+    @staticmethod
+    def collect(terms: Iterable[tuple[Monomial, int]]) -> Polynomial:
+        total: dict[Monomial, int] = {}
+        for monomial, factor in terms:
+            total[monomial] = total.get(monomial, 0) + factor
+        return Polynomial({monomial: factor for monomial, factor in total.items() if factor})
+
+    def __add__(self, other: Polynomial | int) -> Polynomial:
+        more = Polynomial.of(other) if isinstance(other, int) else other
+        return Polynomial.collect([*self.terms.items(), *more.terms.items()])
+
+    def __sub__(self, other: Polynomial | int) -> Polynomial:
+        return self + other * -1
+
+    def __mul__(self, other: Polynomial | int) -> Polynomial:
+        if isinstance(other, int):
+            return Polynomial({m: factor * other for m, factor in self.terms.items()} if other else {})
+        return Polynomial.collect(
+            (tuple(sorted(a + b, key=_node_id)), x * y)
+            for a, x in self.terms.items()
+            for b, y in other.terms.items()
+        )
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Polynomial) and self.terms == other.terms
+
+    def __hash__(self) -> int:
+        return hash(frozenset(self.terms.items()))
+
+    def __bool__(self) -> bool:
+        return bool(self.terms)
+
+    def __repr__(self) -> str:
+        return " + ".join("*".join([str(factor), *map(repr, m)]) for m, factor in self.terms.items()) or "0"
+
+    @property
+    def offset(self) -> int:
+        """The constant term."""
+        return self.terms.get((), 0)
+
+    @property
+    def constant(self) -> int | None:
+        """The value, if no symbol is left."""
+        return self.offset if len(self.terms) == (() in self.terms) else None
+
+    @property
+    def varying(self) -> Polynomial:
+        """All but the constant term."""
+        return Polynomial({m: factor for m, factor in self.terms.items() if m})
+
+    @property
+    def symbols(self) -> set[Node]:
+        return {symbol for monomial in self.terms for symbol in monomial}
+
+    @property
+    def divisor(self) -> int:
+        """A number that always divides it; 0 for zero."""
+        return math.gcd(*self.terms.values())
+
+    def split(self, symbol: Node) -> tuple[Polynomial, Polynomial]:
+        """`(a, b)` such that it equals `a * symbol + b`, with no `symbol` in `b`."""
+        slope, rest = {}, {}
+        for monomial, factor in self.terms.items():
+            if symbol in monomial:
+                at = monomial.index(symbol)
+                slope[monomial[:at] + monomial[at + 1 :]] = factor
+            else:
+                rest[monomial] = factor
+        return Polynomial(slope), Polynomial(rest)
+
+    def substitute(self, symbol: Node, value: Polynomial) -> Polynomial:
+        slope, rest = self.split(symbol)
+        return slope.substitute(symbol, value) * value + rest if slope else rest
+
+    def evaluate(self, value_of: Callable[[Node], float | None]) -> float | None:
+        total: float = 0
+        for monomial, factor in self.terms.items():
+            product: float = factor
+            for symbol in monomial:
+                value = value_of(symbol)
+                if value is None:
+                    return None
+                product *= value
+            total += product
+        return total

@@ -1,0 +1,54 @@
+"""The whole pipeline in one call: files and settings in; estimates and findings out."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from loopsight.ir.design import Design
+from loopsight.lowering.design import LoweringCache, lower_design
+from loopsight.model.design import EstimateCache, estimate_design
+from loopsight.model.estimates import DesignEstimate
+from loopsight.model.target import make_target
+from loopsight.rules.finding import Finding
+from loopsight.rules.run import run_rules
+from loopsight.settings.schema import Settings
+from loopsight.source.files import FileReader, read_file
+from loopsight.timing.design import DesignTiming, estimate_timing
+
+
+@dataclass(eq=False, frozen=True, slots=True)
+class Analysis:
+    paths: tuple[str, ...]
+    settings: Settings
+    design: Design
+    estimate: DesignEstimate
+    timing: DesignTiming
+    findings: tuple[Finding, ...]
+
+
+@dataclass(eq=False, frozen=True, slots=True)
+class Cache:
+    """Kept between analyses of one design, so that an edit redoes only the kernels that it touched."""
+
+    lowering: LoweringCache = field(default_factory=LoweringCache)
+    estimates: EstimateCache = field(default_factory=EstimateCache)
+
+
+def analyse(
+    paths: Sequence[str],
+    settings: Settings,
+    read: FileReader = read_file,
+    *,
+    cache: Cache | None = None,
+    checkpoint: Callable[[], None] = lambda: None,
+) -> Analysis:
+    """Analyse `paths` as one design. `checkpoint` is called often, and may raise `Cancelled`."""
+    cache = cache or Cache()
+    design = lower_design(paths, settings, read, cache=cache.lowering, checkpoint=checkpoint)
+    target = make_target(settings, design.dialect, design.compiler)
+    estimate = estimate_design(design, target, cache=cache.estimates, checkpoint=checkpoint)
+    timing = estimate_timing(design, estimate, settings)
+    checkpoint()
+    findings = run_rules(design, estimate, timing, settings)
+    return Analysis(tuple(paths), settings, design, estimate, timing, findings)

@@ -1,0 +1,198 @@
+"""What the model concludes. Positions are spans, so a kernel's estimate outlives edits elsewhere."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from loopsight.analyses.facts import Dependence, Pattern, Trips
+from loopsight.dataflow.graph import Access, Graph, Memory, Node, Region
+from loopsight.ir.design import Kernel
+from loopsight.ir.statements import Loop
+from loopsight.model.resources import Area
+from loopsight.model.target import Target
+from loopsight.source.positions import Span
+
+LoopStatus = Literal["pipelined", "not-pipelined", "unrolled", "coalesced", "fused", "ndrange"]
+Cause = Literal[
+    "data-dependency",
+    "memory-dependency",
+    "exit-condition",
+    "inner-loop",  # old releases give many outer loops II 2
+    "requested",  # by an `ii` directive
+    "divergent-inner-loops",
+    "out-of-order-inner-loop",
+    "pipelining-disabled",
+]
+UnitStyle = Literal[
+    "burst-coalesced",
+    "prefetching",
+    "pipelined",
+    "constant",
+    "atomic",
+    "streaming",
+    "semi-streaming",
+    "simple",
+]
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """One operation on a critical path, such as "double add" or "load from hist"."""
+
+    operation: str
+    span: Span
+    cycles: float
+
+
+@dataclass(frozen=True, slots=True)
+class Recurrence:
+    """A chain of operations that comes back to its start after `distance` iterations."""
+
+    cause: Literal["data-dependency", "memory-dependency", "exit-condition"]
+    name: str
+    """The variable or memory that carries it."""
+    span: Span
+    """That variable's declaration."""
+    steps: tuple[Step, ...]
+    cycles: float
+    distance: int
+    ii: int
+    dependence: Dependence | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class SerialRegion:
+    """Inner loops that admit one outer iteration at a time, because of the variable or memory `name`."""
+
+    name: str
+    span: Span
+    loops: tuple[Region, ...]
+    dependence: Dependence | None = None
+
+
+@dataclass(eq=False, slots=True)
+class LoopEstimate:
+    """One built copy of a source loop. All copies of a fully unrolled loop share one, with no `region`."""
+
+    source: Loop
+    status: LoopStatus
+    region: Region | None = None
+    ii: int | None = None
+    """As the vendor's report would print it."""
+    least_ii: int | None = None
+    """What the recurrences allow at the lowest acceptable clock; an `ii` directive below it fails."""
+    cause: Cause | None = None
+    recurrences: tuple[Recurrence, ...] = ()
+    """Those that alone would hold II above 1, worst first."""
+    blockers: tuple[Span, ...] = ()
+    """What keeps it from being pipelined: inner loops, or the reads that its exit waits for."""
+    serial_regions: tuple[SerialRegion, ...] = ()
+    dependences: tuple[Dependence, ...] = ()
+    """Every memory dependence that it carries, waived ones too."""
+    accumulators: tuple[str, ...] = ()
+    """Float sums that a DSP block keeps at II 1."""
+    trips: Trips | None = None
+    unroll: int = 1
+    automatic: bool = False
+    """Unrolled without being asked."""
+    latency: int = 0
+    """Cycles from an iteration's start to its end, inner loops left out."""
+    speculated: int = 0
+    interleaving: int = 1
+    clock_mhz: float | None = None
+    """Set where II was bought with a clock below the target."""
+    area: Area = field(default_factory=Area)
+    """With all that it holds, for one compute unit."""
+
+
+@dataclass(eq=False, slots=True)
+class Unit:
+    """A load-store unit: the accesses that were coalesced into it, in address order."""
+
+    accesses: tuple[Access, ...]
+    op: Literal["load", "store", "atomic"]
+    memory: Memory
+    region: Region
+    used_bytes: int
+    width_bits: int
+    pattern: Pattern
+    count: int = 1
+    """Identical copies: SIMD lanes that do not coalesce, or lanes of a huge unroll."""
+    style: UnitStyle = "pipelined"
+    modifiers: tuple[str, ...] = ()
+    reason: str = ""
+    """Why this style and these modifiers, as a clause for the user."""
+    latency: int = 0
+    area: Area = field(default_factory=Area)
+    """For all copies."""
+
+    @property
+    def span(self) -> Span:
+        return self.accesses[0].span
+
+
+@dataclass(eq=False, slots=True)
+class MemoryEstimate:
+    """An on-chip array in RAM: `banks` x `replicates` x `copies` blocks of `depth` words."""
+
+    memory: Memory
+    units: tuple[Unit, ...]
+    bytes: int
+    banks: int = 1
+    width_bits: int = 32
+    depth: int = 1
+    replicates: int = 1
+    copies: int = 1
+    double_pumped: bool = False
+    stall_free: bool = True
+    reads: int = 0
+    writes: int = 0
+    """Ports wanted of the busiest bank."""
+    stall_cycles: float = 1
+    """Cycles that the busiest loop needs for one iteration's accesses, if they collide."""
+    area: Area = field(default_factory=Area)
+
+
+@dataclass(frozen=True, slots=True)
+class AreaItem:
+    """One row of the area report, for one compute unit. Operators come with their `node`."""
+
+    kind: Literal["operator", "unit", "memory", "state", "control"]
+    what: str
+    span: Span
+    area: Area
+    node: Node | None = None
+
+
+@dataclass(eq=False, slots=True)
+class KernelEstimate:
+    kernel: Kernel
+    graph: Graph
+    """Of compute unit (0,0,0)."""
+    loops: tuple[LoopEstimate, ...]
+    units: tuple[Unit, ...]
+    memories: tuple[MemoryEstimate, ...]
+    items: tuple[AreaItem, ...]
+    area: Area
+    """All its compute units; no board, interconnect or channels."""
+    latency: int
+    """Of the code outside its loops."""
+    simd: int = 1
+    compute_units: int = 1
+    assumptions: tuple[str, ...] = ()
+
+
+@dataclass(eq=False, slots=True)
+class DesignEstimate:
+    target: Target
+    kernels: tuple[KernelEstimate, ...]
+    board: Area
+    interconnect: Area
+    channels: Area
+    total: Area
+    low: Area
+    high: Area
+    """The range of `total`, from the model's measured error."""
+    fits: bool
+    """Whether `total` is within the device. It is sure not to fit only if `low` is over."""

@@ -1,0 +1,51 @@
+"""Amounts of the device's resources."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+RESOURCES = ("alut", "ff", "ram", "dsp")
+
+
+@dataclass(frozen=True, slots=True)
+class Area:
+    """`ram` counts M20K blocks. An MLAB takes the place of logic, and is not among the ALUTs."""
+
+    alut: float = 0
+    ff: float = 0
+    ram: float = 0
+    dsp: float = 0
+    mlab: float = 0
+
+    def __add__(self, other: Area) -> Area:
+        return total((self, other))
+
+    def __sub__(self, other: Area) -> Area:
+        return self + other * -1
+
+    def __mul__(self, times: float) -> Area:
+        if times == 1:
+            return self
+        return Area(self.alut * times, self.ff * times, self.ram * times, self.dsp * times, self.mlab * times)
+
+    def __bool__(self) -> bool:
+        return bool(self.alut or self.ff or self.ram or self.dsp or self.mlab)
+
+    def shares(self, capacity: Area) -> dict[str, float]:
+        """The fraction of each resource that this takes."""
+        return {name: getattr(self, name) / getattr(capacity, name) for name in RESOURCES}
+
+    def scarcest(self, capacity: Area) -> tuple[str, float]:
+        return max(self.shares(capacity).items(), key=lambda share: share[1])
+
+
+def total(areas: Iterable[Area]) -> Area:
+    alut = ff = ram = dsp = mlab = 0.0
+    for area in areas:
+        alut += area.alut
+        ff += area.ff
+        ram += area.ram
+        dsp += area.dsp
+        mlab += area.mlab
+    return Area(alut, ff, ram, dsp, mlab)
