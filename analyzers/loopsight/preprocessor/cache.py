@@ -1,0 +1,44 @@
+"""Work that one keystroke can hand to the next."""
+
+from collections.abc import Hashable
+from typing import Generic, TypeVar
+
+from loopsight.preprocessor.conditions import Verdict
+from loopsight.preprocessor.scanning import Scan
+from loopsight.preprocessor.stretches import Stretch
+
+Value = TypeVar("Value")
+_GENERATION_BYTES = 6_000_000
+_ENTRY_BYTES = 300
+
+
+class Recent(Generic[Value]):
+    """Keeps entries for two generations of a fixed size; using one carries it into the next."""
+
+    def __init__(self) -> None:
+        self._young: dict[Hashable, tuple[Value, int]] = {}
+        self._old: dict[Hashable, tuple[Value, int]] = {}
+        self._bytes = 0
+
+    def get(self, key: Hashable) -> Value | None:
+        if entry := self._young.get(key):
+            return entry[0]
+        if entry := self._old.pop(key, None):
+            self.put(key, *entry)
+            return entry[0]
+        return None
+
+    def put(self, key: Hashable, value: Value, size: int) -> None:
+        if self._bytes > _GENERATION_BYTES:
+            self._old, self._young, self._bytes = self._young, {}, 0
+        self._young[key] = value, size
+        self._bytes += size + _ENTRY_BYTES
+
+
+class Cache:
+    """Keyed by content, so it never goes stale and may serve many designs. Its size is bounded."""
+
+    def __init__(self) -> None:
+        self.scans: Recent[Scan] = Recent()
+        self.stretches: Recent[Stretch] = Recent()
+        self.verdicts: Recent[Verdict] = Recent()

@@ -1,0 +1,86 @@
+"""Turns a file into ASCII of the same length, free of comments, and cuts it at its directives.
+
+Keeping the length means that an offset in the clean text is an offset in the user's file.
+"""
+
+import re
+from typing import NamedTuple
+
+from loopsight.errors import RefusedInput
+from loopsight.limits import MAX_DIRECTIVES, MAX_FILE_BYTES
+
+_SPLICE = r"\\[ \t]*\n"
+# In GBK and Shift-JIS a character may end in the byte of a backslash. That one joins no lines
+# and escapes no quote.
+_NOISE = re.compile(
+    rf"""
+      //[^\n]*+(?:(?:(?<=[\x00-\x7f]\\)|(?<=[\x00-\x7f]\\\ ))\n[^\n]*+)*+
+    | /\*[^*]*+(?:\*(?!/)[^*]*+)*+(?:\*/)?
+    | "(?<=R")(?P<fence>[^\s()\\"]{{0,16}})\((?s:.*?)(?:\)(?P=fence)"|\Z)
+    | "(?:[^"\\\n]++|(?<=[\udc80-\udcff])\\(?=")|{_SPLICE}|\\.)*+"?
+    | '(?<![0-9a-fA-F]')(?:[^'\\\n]|\\.){{1,10}}'
+    | {_SPLICE}(?:(?<=[\w+\-<>=&|\#]\\\n)[\w+\-<>=&|\#]++|(?<=\w\\\ \n)\w++)?
+    """,
+    re.VERBOSE,
+)
+_NOT_PLAIN = re.compile(r"[^\t\n -~]")
+_DIRECTIVE = re.compile(r"\n[ \t]*+(#[ \t]*+(\w*)[ \t]*+(.*))")
+_TEMPLATE_TAG = re.compile(r"\{%[-+]?\s*(?:for|if|set|macro|import|from|include|extends|block)\b")
+
+
+class Directive(NamedTuple):
+    name: str
+    argument: str
+    start: int
+    argument_start: int
+    end: int
+
+
+class Scan(NamedTuple):
+    original: str
+    text: str
+    directives: list[Directive]
+
+
+def scan(path: str, original: str) -> Scan:
+    if len(original) > MAX_FILE_BYTES:
+        raise RefusedInput(f"{path} has {len(original):,} characters; the limit is {MAX_FILE_BYTES:,}")
+    if "\0" in original:
+        raise RefusedInput(f"{path} is a binary file, or text in UTF-16; source code must be saved as UTF-8")
+    text = clean(original) + "\n"
+    if tag := _TEMPLATE_TAG.search(text):
+        line = original.count("\n", 0, tag.start()) + 1
+        raise RefusedInput(
+            f"{path} is a Jinja template (see line {line}); analyse the file that the build makes from it"
+        )
+    if text.count("#") > MAX_DIRECTIVES:
+        raise RefusedInput(f"{path} has more than {MAX_DIRECTIVES:,} preprocessor directives")
+    directives = [
+        Directive(match[2], match[3].rstrip(), match.start(1) - 1, match.start(3) - 1, match.end() - 1)
+        for match in _DIRECTIVE.finditer("\n" + text)
+    ]
+    return Scan(original, text, directives)
+
+
+def clean(text: str) -> str:
+    if "\r" in text:
+        text = text.replace("\r\n", " \n").replace("\r", "\n")
+    return _NOT_PLAIN.sub(_plain_character, _NOISE.sub(_quieten, text))
+
+
+def _quieten(match: re.Match[str]) -> str:
+    found = match[0]
+    if found[0] == "/":
+        return " " * len(found)
+    if match["fence"] is not None:
+        return '"' + re.sub(r'["\\\n]', " ", found[1:-1]) + '"'
+    if "\\" not in found:
+        return found
+    # What follows a line splice moves up to meet what precedes it, and the padding goes last.
+    return re.sub(_SPLICE, "", re.sub(r'(?<=[\udc80-\udcff])\\(?=")', " ", found)).ljust(len(found))
+
+
+def _plain_character(match: re.Match[str]) -> str:
+    """Letters stay letters, mostly distinct ones; odd spaces and stray bytes become spaces."""
+    character = match[0]
+    return chr(ord("A") + ord(character) % 26) if character.isalnum() else " "

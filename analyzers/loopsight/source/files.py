@@ -1,0 +1,31 @@
+"""Reading source files so that the same bytes can be written back."""
+
+import stat
+from collections.abc import Callable
+from pathlib import Path
+
+from loopsight.errors import RefusedInput
+from loopsight.limits import MAX_FILE_BYTES
+
+FileReader = Callable[[str], str]
+"""Gives a path's text, or raises `OSError` or `RefusedInput`. Editors supply unsaved text through one."""
+
+
+def read_file(path: str, max_bytes: int = MAX_FILE_BYTES) -> str:
+    """The file's text, with line ends and any byte-order mark kept; `encode` restores its bytes."""
+    file = Path(path)
+    status = file.stat()
+    if not stat.S_ISREG(status.st_mode):
+        raise RefusedInput(f"{path} is not a regular file")
+    if status.st_size > max_bytes:
+        raise RefusedInput(f"{path} has {status.st_size:,} bytes; the limit is {max_bytes:,}")
+    return file.read_bytes().decode("utf-8", "surrogateescape")
+
+
+def encode(text: str) -> bytes:
+    return text.encode("utf-8", "surrogateescape")
+
+
+def printable(text: str) -> str:
+    """Text that is safe to show: bytes that were not UTF-8 become `?`, one for one."""
+    return text.encode("utf-8", "replace").decode()

@@ -1,0 +1,42 @@
+"""From offsets to lines and columns, and back."""
+
+import re
+from bisect import bisect_right
+
+from loopsight.source.positions import Location
+
+BYTE_ORDER_MARK = "\ufeff"
+_LINE_END = re.compile(r"\r\n?|\n")
+_LINE_FEED = re.compile(r"\n")
+
+
+class LineIndex:
+    """Lines end at LF, CRLF or CR, as in editors. A byte-order mark takes no column."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        ends = (_LINE_END if "\r" in text else _LINE_FEED).finditer(text)
+        self._starts = [int(text.startswith(BYTE_ORDER_MARK)), *map(re.Match.end, ends)]
+
+    def __len__(self) -> int:
+        return len(self._starts)
+
+    def position(self, offset: int) -> tuple[int, int]:
+        """The line and column of an offset, both from 1."""
+        line = max(bisect_right(self._starts, offset), 1)
+        return line, max(offset - self._starts[line - 1], 0) + 1
+
+    def offset(self, line: int, column: int = 1) -> int:
+        """The offset of a position; one past the end of its line or of the file is moved back."""
+        if line > len(self._starts):
+            return len(self.text)
+        return self._starts[line - 1] + min(column - 1, len(self.line(line)))
+
+    def line(self, number: int) -> str:
+        """A line's text without its line end."""
+        end = self._starts[number] if number < len(self._starts) else len(self.text)
+        return self.text[self._starts[number - 1] : end].rstrip("\r\n")
+
+    def locate(self, path: str, start: int, end: int) -> Location:
+        start, end = min(start, len(self.text)), min(end, len(self.text))
+        return Location(path, start, end, *self.position(start), *self.position(end))
