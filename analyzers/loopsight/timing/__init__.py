@@ -1,0 +1,1 @@
+"""How long a design runs, and what holds it back."""

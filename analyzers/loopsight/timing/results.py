@@ -1,0 +1,209 @@
+"""What the time model concludes.
+
+A count that nothing binds leaves cycles, seconds and bytes None. Shares and rates are always given:
+they then come from a nominal value for each unbound count.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from loopsight.dataflow.graph import ChannelCall
+from loopsight.ir.declarations import Channel
+from loopsight.model.estimates import KernelEstimate, LoopEstimate, Unit
+from loopsight.model.resources import Area
+from loopsight.source.positions import Span
+
+LimiterKind = Literal[
+    "pipeline",  # one iteration or work-item a cycle: only more parallelism helps
+    "ii",
+    "latency",  # a pipeline that drains: not pipelined, a serial region, a short inner loop
+    "ddr",
+    "local-memory",
+    "channel",  # another kernel sets the pace
+    "launch",
+]
+ChannelVerdict = Literal[
+    "balanced", "too-shallow", "too-deep", "rate-mismatch", "deadlock", "call-sites", "external", "unknown"
+]
+
+
+@dataclass(frozen=True, slots=True)
+class Clock:
+    """The kernel clock in MHz. Only a full compile fixes it, so it has a range unless it was `given`."""
+
+    mhz: float
+    low: float
+    high: float
+    given: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Limiter:
+    kind: LimiterKind
+    text: str
+    """Completes "limited by ...", as in "DDR at 21 of 34 GB/s"."""
+    span: Span
+    advice: str = ""
+    """What will or will not help, as a clause."""
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    """A supposed improvement, to be priced by `KernelTiming.saving`."""
+
+    ii: Mapping[LoopEstimate, float] = field(default_factory=dict)
+    """Loops that become pipelined at this II, with no serial region."""
+    ideal_units: frozenset[Unit] = frozenset()
+    """Global units that become contiguous and aligned, and on-chip ones that no longer stall."""
+
+
+@dataclass(eq=False, frozen=True, slots=True)
+class LoopTiming:
+    loop: LoopEstimate
+    trips: float | None
+    """Built iterations for each start, on average: after any partial unrolling."""
+    trips_text: str
+    """Such as "1,024", "n/4" or "data-dependent"."""
+    iterations: float | None
+    """In one run of the kernel."""
+    cycles_per_iteration: float
+    """With inner loops, fill and drain, and memory stalls."""
+    seconds: float | None
+    share: float
+    """Of its kernel's time, inner loops included; 0 to 1."""
+
+
+@dataclass(eq=False, frozen=True, slots=True)
+class UnitTiming:
+    """A load-store unit of global or constant memory."""
+
+    unit: Unit
+    bytes: float | None
+    """That the kernel uses, in one run."""
+    bytes_per_second: float
+    """While its loop runs."""
+    efficiency: float
+    """Bytes used over bytes that DDR moves; 0 to 1."""
+    bank: int | None
+    """None where its buffer is interleaved over all banks."""
+    note: str
+    """Why it has that efficiency, as a clause."""
+
+
+@dataclass(eq=False, frozen=True, slots=True)
+class MemoryBound:
+    """A loop, or with no `loop` the kernel's body, that asks for more than DDR delivers."""
+
+    loop: LoopEstimate | None
+    units: tuple[UnitTiming, ...]
+    """Heaviest first."""
+    wanted: float
+    delivered: float
+    """Used bytes a second."""
+    share: float
+    """Of the kernel's time, spent waiting here."""
+
+
+@dataclass(frozen=True, slots=True)
+class Transfer:
+    """The part of a buffer that the kernel touches, copied over PCIe."""
+
+    name: str
+    direction: Literal["to-device", "from-device"]
+    bytes: float | None
+    seconds: float | None
+
+
+@dataclass(eq=False, frozen=True, slots=True)
+class KernelTiming:
+    estimate: KernelEstimate
+    clock: Clock
+    cycles: float | None
+    seconds: float | None
+    """With launch, and with waiting for the kernels that it is connected to."""
+    low: float | None
+    high: float | None
+    nominal_seconds: float
+    """`seconds`, or its value at the nominal counts: for comparing variants of one kernel."""
+    unbound: tuple[str, ...]
+    """What `seconds` lacks, such as ("n", "global size")."""
+    formula: str
+    """Cycles in the user's names, such as "12 * n * m"."""
+    cycles_per_iteration: float
+    """Of the loop that takes most time, or for each work-item."""
+    limiter: Limiter
+    summary: str
+    """One sentence of plain text: time, where it goes, the limiter, what helps."""
+    loops: tuple[LoopTiming, ...]
+    """For each loop that has a region."""
+    units: tuple[UnitTiming, ...]
+    memory_bounds: tuple[MemoryBound, ...]
+    bytes_per_second: float
+    """Used DDR bytes, over the whole run."""
+    transfers: tuple[Transfer, ...]
+    assumptions: tuple[str, ...]
+    saving: Callable[[Change], float]
+    """The share of this kernel's time, 0 to 1, that a change would save."""
+
+    def of_loop(self, loop: LoopEstimate) -> LoopTiming | None:
+        return next((timing for timing in self.loops if timing.loop is loop), None)
+
+    def of_unit(self, unit: Unit) -> UnitTiming | None:
+        return next((timing for timing in self.units if timing.unit is unit), None)
+
+
+@dataclass(eq=False, frozen=True, slots=True)
+class ChannelEnd:
+    """All that one kernel does at one side of a channel."""
+
+    kernel: KernelEstimate
+    calls: tuple[ChannelCall, ...]
+    tokens: float | None = None
+    """None if endless, unbound or dependent on data."""
+    rate: float | None = None
+    """Tokens a cycle if the other end never made it wait; None if that depends on data."""
+    pattern: str = ""
+    """Such as "128 in a row every 512 cycles"."""
+
+
+@dataclass(eq=False, frozen=True, slots=True)
+class ChannelTiming:
+    """A declared channel. The figures of an array are those of its worst element."""
+
+    channel: Channel
+    built_depth: int
+    """`channel.depth` is the depth asked for."""
+    needed_depth: int | None
+    """The least without stalls; None if no depth helps, or unknown."""
+    area: Area
+    """Of all its elements."""
+    writers: tuple[ChannelEnd, ...]
+    readers: tuple[ChannelEnd, ...]
+    verdict: ChannelVerdict
+    summary: str
+    """The verdict as one sentence of plain text."""
+    slowdown: float = 1
+    """Time at the built depth over time at the needed one; for a mismatch, slower end over faster."""
+    sure: bool = True
+    """False where the verdict rests on an assumption."""
+    culprit: Limiter | None = None
+    """What holds the slower end back, or the call that hangs."""
+
+
+@dataclass(eq=False, frozen=True, slots=True)
+class DesignTiming:
+    clock: Clock
+    kernels: tuple[KernelTiming, ...]
+    """In the order of `DesignEstimate.kernels`."""
+    channels: tuple[ChannelTiming, ...]
+    seconds: float | None
+    """One run of each kernel: connected ones together, the others in turn. No transfers."""
+    transfer_seconds: float | None
+    peak_bytes_per_second: float
+    """Of the board's DDR."""
+
+    def of_kernel(self, estimate: KernelEstimate) -> KernelTiming:
+        return next(timing for timing in self.kernels if timing.estimate is estimate)
