@@ -1,0 +1,1 @@
+"""What the rules share, and what is done to their results."""
