@@ -20,3 +20,6 @@ MAX_MACRO_TOKENS = 500_000
 
 MAX_MACRO_NESTING = 100
 """Macro calls inside one another's arguments, and parentheses in an `#if`."""
+
+MAX_DATABASE_BYTES = 64_000_000
+"""Size of a `compile_commands.json` or another settings file."""

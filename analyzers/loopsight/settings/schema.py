@@ -1,20 +1,86 @@
-"""Every setting, defined once."""
+"""Every setting, defined once. The command line, `loopsight.toml` and editors all derive from here."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, fields
+from typing import Any, NamedTuple
+
+from loopsight.settings import values
+from loopsight.settings.values import Kind
+
+
+class Option(NamedTuple):
+    field: str
+    kind: Kind
+    flag: str
+    placeholder: str
+    help: str
+
+    @property
+    def key(self) -> str:
+        """Its name in `loopsight.toml`."""
+        return self.field.replace("_", "-")
+
+
+def _setting(default: object, kind: Kind, usage: str, description: str) -> Any:
+    return field(default=default, metadata={"option": (kind, *usage.split(), description)})
 
 
 @dataclass(frozen=True)
 class Settings:
     """Hashable, so that it can key caches; mappings are therefore tuples of pairs."""
 
-    defines: tuple[tuple[str, str], ...] = ()
-    include_dirs: tuple[str, ...] = ()
-    board: str = "a10gx"
-    compiler: str | None = None
-    flags: tuple[str, ...] = ()
-    params: tuple[tuple[str, int], ...] = ()
-    banks: tuple[tuple[str, int], ...] = ()
-    global_size: tuple[int, ...] = ()
-    clock: float | None = None
-    report: str | None = None
-    profile: str | None = None
+    defines: tuple[tuple[str, str], ...] = _setting(
+        (), values.MACROS, "-D NAME[=VALUE]", "Macros, as for a C compiler."
+    )
+    include_dirs: tuple[str, ...] = _setting((), values.PATHS, "-I DIR", "Folders to search for headers.")
+    board: str = _setting(
+        "a10gx", values.BOARD, "--board BOARD", "a10gx, pac_a10, 385a, or the path of a board_spec.xml."
+    )
+    compiler: str | None = _setting(
+        None,
+        values.RELEASE,
+        "--compiler VERSION",
+        "16.1 to 22.4 for aoc, 2021.1 to 2025.0 for oneAPI. "
+        "By default, the newest release that the file's spellings allow.",
+    )
+    flags: tuple[str, ...] = _setting(
+        (),
+        values.FLAGS,
+        "--flags FLAGS",
+        "The vendor compiler's flags, or a whole aoc or icpx command line. "
+        "Its macros, include folders and board are used too.",
+    )
+    params: tuple[tuple[str, int], ...] = _setting(
+        (),
+        values.INTEGERS,
+        "--param NAME=VALUE",
+        "Run-time values of kernel arguments and captured variables.",
+    )
+    banks: tuple[tuple[str, int], ...] = _setting(
+        (), values.INDICES, "--bank ARG=N", "The DDR bank that the host puts each buffer in."
+    )
+    global_size: tuple[int, ...] = _setting(
+        (), values.SIZES, "--global-size N[,N,N]", "The NDRange size that kernels are launched with."
+    )
+    clock: float | None = _setting(
+        None, values.MEGAHERTZ, "--clock MHZ", "The fitted clock in MHz, if it is known."
+    )
+    report: str | None = _setting(
+        None, values.PATH, "--vendor-report PATH", "A vendor report, whose figures editors show beside ours."
+    )
+    profile: str | None = _setting(
+        None, values.PATH, "--vendor-profile PATH", "A profile, whose figures editors show on their lines."
+    )
+    ignore: tuple[str, ...] = _setting((), values.CODES, "--ignore CODE", "Finding codes to leave out.")
+    max_ii: int | None = _setting(
+        None, values.POSITIVE, "--max-ii N", "A budget: a loop with a higher II is an error."
+    )
+    max_device_percent: float | None = _setting(
+        None,
+        values.PERCENTAGE,
+        "--max-device-percent N",
+        "A budget: a design that takes more of any of the device's resources is an error.",
+    )
+
+
+OPTIONS = tuple(Option(each.name, *each.metadata["option"]) for each in fields(Settings))
+OPTION_BY_KEY = {option.key: option for option in OPTIONS}

@@ -1,0 +1,33 @@
+"""The options that all analysing commands share. They are the settings, one for one."""
+
+import argparse
+
+from loopsight.errors import RefusedInput
+from loopsight.settings.resolve import Resolved, settings_for
+from loopsight.settings.schema import OPTIONS
+
+_EDITOR_ONLY = {"report", "profile"}
+
+
+def add_settings_options(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("settings", "These override loopsight.toml and compile_commands.json.")
+    for option in OPTIONS:
+        if option.key not in _EDITOR_ONLY:
+            group.add_argument(
+                option.flag,
+                dest=f"setting {option.key}",
+                metavar=option.placeholder,
+                action="store" if option.kind.shape == "single" else "append",
+                help=option.help,
+            )
+    group.add_argument("--configuration", metavar="NAME", help="A named configuration of loopsight.toml.")
+
+
+def resolve_settings(arguments: argparse.Namespace, path: str) -> Resolved:
+    """The settings for one source file. A mistake in any of them is refused."""
+    given = {option.key: getattr(arguments, f"setting {option.key}", None) for option in OPTIONS}
+    overrides = {key: value for key, value in given.items() if value is not None}
+    resolved = settings_for(path, overrides, configuration=arguments.configuration)
+    if resolved.mistakes:
+        raise RefusedInput("\n".join(map(str, resolved.mistakes)))
+    return resolved

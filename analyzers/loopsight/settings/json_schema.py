@@ -1,0 +1,56 @@
+"""The settings, described for TOML editors and for the VS Code extension."""
+
+from typing import Any
+
+from loopsight.settings.project_file import FILE_NAME, FORMAT_VERSION
+from loopsight.settings.schema import OPTIONS, Settings
+
+_CONFIGURATION_HELP = "The named configuration to use."
+
+
+def project_file_schema() -> dict[str, Any]:
+    settings = {option.key: {"description": option.help, **option.kind.schema} for option in OPTIONS}
+    referenced = {key: {"$ref": f"#/definitions/{key}"} for key in settings}
+    paths = _sections("Settings for the files that match a pattern.", referenced)
+    top = {
+        "version": {"description": "The version of this file's format.", "const": FORMAT_VERSION},
+        "exclude": {
+            "description": "Patterns of files and folders that `check` does not walk into.",
+            "type": ["array", "string"],
+            "items": {"type": "string"},
+        },
+        "configuration": {"description": _CONFIGURATION_HELP, "type": "string"},
+        "configurations": _sections("Named sets of settings.", referenced | {"paths": paths}),
+        "paths": paths,
+    }
+    return {
+        "$schema": "http://json-schema.org/draft-07/schema#",
+        "title": FILE_NAME,
+        **_closed(top | referenced),
+        "definitions": settings,
+    }
+
+
+def editor_entries() -> dict[str, dict[str, Any]]:
+    """Entries for `contributes.configuration`, by key. Null, the default, leaves the matter to the project."""
+    entries: dict[str, dict[str, Any]] = {"configuration": {"type": ["string", "null"]}}
+    descriptions = {"configuration": f"{_CONFIGURATION_HELP[:-1]}, from {FILE_NAME}."}
+    for option in OPTIONS:
+        types = option.kind.schema["type"]
+        entries[option.key] = option.kind.schema | {
+            "type": [*([types] if isinstance(types, str) else types), "null"]
+        }
+        default = getattr(Settings(), option.field)
+        descriptions[option.key] = option.help + (f" Unless set anywhere, {default}." if default else "")
+    return {
+        key: entry | {"default": None, "scope": "resource", "description": descriptions[key]}
+        for key, entry in entries.items()
+    }
+
+
+def _sections(description: str, properties: dict[str, Any]) -> dict[str, Any]:
+    return {"description": description, "type": "object", "additionalProperties": _closed(properties)}
+
+
+def _closed(properties: dict[str, Any]) -> dict[str, Any]:
+    return {"type": "object", "properties": properties, "additionalProperties": False}

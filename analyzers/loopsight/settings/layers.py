@@ -1,0 +1,81 @@
+"""Settings come in layers, each from one place. Later layers win, and every value remembers its origin."""
+
+import difflib
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from loopsight.settings.compiler_flags import read_command_line
+from loopsight.settings.schema import OPTION_BY_KEY, Option, Settings
+from loopsight.settings.values import resolve_path
+
+
+class Entry(NamedTuple):
+    option: Option
+    value: Any
+    origin: str
+
+
+@dataclass(frozen=True, slots=True)
+class Mistake:
+    """A setting that cannot be used. It is left out, and the others still apply."""
+
+    message: str
+    path: str | None = None
+    line: int = 1
+
+    def __str__(self) -> str:
+        return f"{self.path}:{self.line}: {self.message}" if self.path else self.message
+
+
+def read_table(
+    table: Mapping[str, object], base: Path, origin: str, complain: Callable[[str, str], None]
+) -> list[Entry]:
+    """`complain` gets the key and the message of each mistake."""
+    from_flags: list[Entry] = []
+    entries = []
+    for key, value in table.items():
+        option = OPTION_BY_KEY.get(key)
+        if option is None:
+            complain(key, f"unknown setting `{key}`{suggestion(key, OPTION_BY_KEY)}")
+            continue
+        try:
+            parsed = option.kind.parse(value, base)
+            if key == "flags":
+                from_flags = entries_from_flags(parsed, base, origin)
+            else:
+                entries.append(Entry(option, parsed, origin))
+        except ValueError as expected:
+            complain(key, f"`{key}` needs {expected}, not {value!r:.60}")
+    return from_flags + entries
+
+
+def entries_from_flags(words: Sequence[str], base: Path, origin: str) -> list[Entry]:
+    command = read_command_line(words)
+    found = {
+        "defines": tuple(command.defines.items()),
+        "include-dirs": tuple(resolve_path(folder, base) for folder in command.include_dirs),
+        "board": command.board,
+        "flags": tuple(command.flags),
+    }
+    return [Entry(OPTION_BY_KEY[key], value, origin) for key, value in found.items() if value]
+
+
+def combine(entries: Iterable[Entry]) -> Settings:
+    merged: dict[str, Any] = {}
+    for option, value, _ in entries:
+        earlier = merged.get(option.field, ())
+        if option.kind.shape == "table":
+            value = tuple(dict((*earlier, *value)).items())
+        elif option.key == "include-dirs":
+            value = tuple(dict.fromkeys((*value, *earlier)))  # the first folder wins
+        elif option.kind.shape == "list":
+            value = (*earlier, *value)
+        merged[option.field] = value
+    return Settings(**merged)
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    close = difflib.get_close_matches(word, list(known), n=1)
+    return f"; did you mean `{close[0]}`?" if close else ""
