@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from loopsight.errors import RefusedInput
 from loopsight.limits import MAX_DIRECTIVES, MAX_FILE_BYTES
+from loopsight.source.kinds import NotSourceCode
 
 _SPLICE = r"\\[ \t]*\n"
 # In GBK and Shift-JIS a character may end in the byte of a backslash. That one joins no lines
@@ -46,11 +47,11 @@ def scan(path: str, original: str) -> Scan:
     if len(original) > MAX_FILE_BYTES:
         raise RefusedInput(f"{path} has {len(original):,} characters; the limit is {MAX_FILE_BYTES:,}")
     if "\0" in original:
-        raise RefusedInput(f"{path} is a binary file, or text in UTF-16; source code must be saved as UTF-8")
+        raise NotSourceCode(f"{path} is a binary file, or text in UTF-16; source code must be saved as UTF-8")
     text = clean(original) + "\n"
     if tag := _TEMPLATE_TAG.search(text):
         line = original.count("\n", 0, tag.start()) + 1
-        raise RefusedInput(
+        raise NotSourceCode(
             f"{path} is a Jinja template (see line {line}); analyse the file that the build makes from it"
         )
     if text.count("#") > MAX_DIRECTIVES:

@@ -32,7 +32,7 @@ def project_file_schema() -> dict[str, Any]:
 
 
 def editor_entries() -> dict[str, dict[str, Any]]:
-    """Entries for `contributes.configuration`, by key. Null, the default, leaves the matter to the project."""
+    """Entries for `contributes.configuration`, by key. The default, null, leaves it to the project."""
     entries: dict[str, dict[str, Any]] = {"configuration": {"type": ["string", "null"]}}
     descriptions = {"configuration": f"{_CONFIGURATION_HELP[:-1]}, from {FILE_NAME}."}
     for option in OPTIONS:

@@ -1,11 +1,10 @@
 """The settings that apply to one file, gathered from every place that may give them."""
 
 import os.path
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import lru_cache
 from pathlib import Path, PurePosixPath
-from typing import TypeVar
 
 from loopsight.errors import RefusedInput
 from loopsight.limits import MAX_DATABASE_BYTES
@@ -19,10 +18,23 @@ from loopsight.settings.compile_database import (
 from loopsight.settings.layers import Entry, Mistake, combine, read_table
 from loopsight.settings.project_file import FILE_NAME, ProjectFile, parse_project_file, unknown_configuration
 from loopsight.settings.schema import Settings
-from loopsight.source.files import read_file
+from loopsight.source.files import FileReader, read_file
 
-Parsed = TypeVar("Parsed")
 SETTINGS_FILES = (FILE_NAME, COMMANDS_FILE, FLAGS_FILE)
+_ABSENT = (FileNotFoundError, NotADirectoryError)
+_parse_project_file = lru_cache(maxsize=8)(parse_project_file)
+_parse_commands = lru_cache(maxsize=4)(parse_commands)
+
+
+def read_settings_file(path: str) -> str:
+    """Reads a file again only when its time or size has changed, as a database may be large."""
+    status = Path(path).stat()
+    return _read_version(path, (status.st_mtime_ns, status.st_size))
+
+
+@lru_cache(maxsize=8)
+def _read_version(path: str, _version: object) -> str:
+    return read_file(path, MAX_DATABASE_BYTES)
 
 
 @dataclass(frozen=True)
@@ -47,12 +59,13 @@ def settings_for(
     origin: str = "the command line",
     base: Path = Path(),
     configuration: str | None = None,
+    read: FileReader = read_settings_file,
 ) -> Resolved:
     """Never raises. `overrides` has the keys of `loopsight.toml`, and paths that start from `base`."""
     path = _absolute(source)
     mistakes: list[Mistake] = []
-    entries = _build_entries(path, mistakes)
-    project = find_project(path.parent)
+    entries = _build_entries(path, read, mistakes)
+    project = find_project(path.parent, read)
     if project:
         mistakes += project.mistakes
         entries += project.common.entries_for(relative_to_project(path, project))
@@ -65,52 +78,40 @@ def settings_for(
     return Resolved(combine(entries), tuple(entries), tuple(mistakes), project)
 
 
-def find_project(folder: Path) -> ProjectFile | None:
+def find_project(folder: Path, read: FileReader = read_settings_file) -> ProjectFile | None:
     """The nearest `loopsight.toml` in the folder or above it."""
-    folder = _absolute(str(folder))
-    path = next((each / FILE_NAME for each in (folder, *folder.parents) if _exists(each / FILE_NAME)), None)
-    try:
-        return _load(path, parse_project_file) if path else None
-    except (OSError, RefusedInput) as error:
-        return path and ProjectFile(path, mistakes=[Mistake(f"cannot read this file: {error}", str(path))])
+    for each in _absolute(str(folder / FILE_NAME)).parents:
+        path = each / FILE_NAME
+        try:
+            return _parse_project_file(path, read(str(path)))
+        except _ABSENT:
+            continue
+        except (OSError, RefusedInput) as error:
+            return ProjectFile(path, mistakes=[Mistake(f"cannot read this file: {error}", str(path))])
+    return None
 
 
 def relative_to_project(path: Path, project: ProjectFile) -> PurePosixPath:
     return PurePosixPath(_absolute(str(path)).relative_to(project.path.parent).as_posix())
 
 
-def _build_entries(source: Path, mistakes: list[Mistake]) -> list[Entry]:
+def _build_entries(source: Path, read: FileReader, mistakes: list[Mistake]) -> list[Entry]:
     """From the nearest database that knows the file, looked for where clangd looks."""
     for folder in source.parents:
-        for path in filter(
-            _exists, (folder / COMMANDS_FILE, folder / "build" / COMMANDS_FILE, folder / FLAGS_FILE)
-        ):
+        for path in (folder / COMMANDS_FILE, folder / "build" / COMMANDS_FILE, folder / FLAGS_FILE):
             try:
+                text = read(str(path))
                 if path.name == FLAGS_FILE:
-                    return list(_load(path, entries_from_flags_file))
-                if entries := entries_from_commands(_load(path, parse_commands), source):
+                    return entries_from_flags_file(path, text)
+                if entries := entries_from_commands(_parse_commands(path, text), source):
                     return entries
+            except _ABSENT:
+                continue
             except (OSError, RefusedInput, ValueError) as error:
-                mistakes.append(
-                    Mistake(f"cannot use this file: {error}", str(path), getattr(error, "lineno", 1))
-                )
+                line = getattr(error, "lineno", 1)
+                mistakes.append(Mistake(f"cannot use this file: {error}", str(path), line))
     return []
-
-
-def _load(path: Path, parse: Callable[[Path, str], Parsed]) -> Parsed:
-    status = path.stat()
-    return _parser_with_memory(parse)(path, status.st_mtime_ns, status.st_size)  # type: ignore[no-any-return]
-
-
-@lru_cache
-def _parser_with_memory(parse: Callable[[Path, str], Parsed]) -> Callable[..., Parsed]:
-    """Parses a file again only when its time or size has changed."""
-    read = partial(read_file, max_bytes=MAX_DATABASE_BYTES)
-    return lru_cache(maxsize=8)(lambda path, *_stamp: parse(path, read(str(path))))
 
 
 def _absolute(path: str) -> Path:
     return Path(os.path.normpath(Path(path).absolute()))
-
-
-_exists = os.path.exists  # unlike `Path.exists`, it is false for a folder that we may not enter

@@ -37,7 +37,7 @@ def bandwidth(bytes_per_second: float) -> str:
 def count(value: float, noun: str = "", plural: str | None = None) -> str:
     """An exact whole number, with its noun if one is given: `12,345`, `1 cycle`, `3 copies`."""
     whole = round(value)
-    return f"{whole:,} {noun if whole == 1 else plural or noun and noun + 's'}".rstrip()
+    return f"{whole:,} {noun if whole == 1 else plural or (noun and noun + 's')}".rstrip()
 
 
 def percent(share: float) -> str:

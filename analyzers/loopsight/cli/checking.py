@@ -1,0 +1,95 @@
+"""Analyses many files, each as a design of its own, on all cores."""
+
+import logging
+import os
+from collections.abc import Sequence
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import NamedTuple
+
+from loopsight.analysis import analyse
+from loopsight.cli.main import describe_refusal
+from loopsight.errors import RefusedInput
+from loopsight.output.assumptions import Assumption, assumptions
+from loopsight.preprocessor.preprocess import preprocess
+from loopsight.rules.finding import Finding
+from loopsight.settings.resolve import Resolved
+from loopsight.settings.schema import Settings
+from loopsight.source.files import read_file
+from loopsight.source.kinds import NotSourceCode, is_device_code
+
+_log = logging.getLogger(__name__)
+_WORTH_A_POOL = 4
+
+
+class Job(NamedTuple):
+    path: str
+    resolved: Resolved
+    named: bool  # by the user, rather than found in a folder
+
+
+@dataclass
+class Outcome:
+    path: str
+    kernels: int = 0
+    findings: list[Finding] = field(default_factory=list)
+    assumptions: list[Assumption] = field(default_factory=list)
+    texts: dict[str, str] = field(default_factory=dict)  # of the files that have findings
+    included: set[Path] = field(default_factory=set)
+    refusal: str | None = None
+    skipped: str | None = None
+
+
+def check_all(jobs: Sequence[Job]) -> list[Outcome]:
+    """A file that was found in a folder, and that another one includes, is no design of its own."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    if cores > 1 and len(jobs) >= _WORTH_A_POOL:
+        with ProcessPoolExecutor(min(cores, len(jobs))) as pool:
+            outcomes = list(pool.map(_check, jobs))
+    else:
+        outcomes = list(map(_check, jobs))
+    included = set().union(*(outcome.included for outcome in outcomes))
+    return [
+        outcome
+        for job, outcome in zip(jobs, outcomes, strict=True)
+        if job.named or Path(job.path).resolve() not in included
+    ]
+
+
+def _check(job: Job) -> Outcome:
+    try:
+        return (
+            _analyse(job)
+            if job.named or _holds_device_code(job.path, job.resolved.settings)
+            else Outcome(job.path)
+        )
+    except (RefusedInput, OSError) as error:
+        if isinstance(error, NotSourceCode) and not job.named:
+            return Outcome(job.path, skipped=str(error))
+        message = describe_refusal(error)
+        return Outcome(job.path, refusal=message if job.path in message else f"{job.path}: {message}")
+    except Exception:
+        _log.exception("the analysis of %s failed", job.path)
+        return Outcome(job.path, refusal=f"{job.path} was not checked, through a fault in loopsight")
+
+
+def _holds_device_code(path: str, settings: Settings) -> bool:
+    """A SYCL program often has all its kernels in headers."""
+    if is_device_code(path, read_file(path)):
+        return True
+    texts = preprocess([path], read_file, settings.defines, settings.include_dirs).texts
+    return any(is_device_code(path, text) for text in texts.values())
+
+
+def _analyse(job: Job) -> Outcome:
+    analysis = analyse([job.path], job.resolved.settings)
+    texts = analysis.design.sources.texts
+    return Outcome(
+        job.path,
+        kernels=len(analysis.design.kernels),
+        findings=[replace(finding, subject=None) for finding in analysis.findings],
+        assumptions=assumptions(analysis, job.resolved),
+        texts={finding.location.path: texts.get(finding.location.path, "") for finding in analysis.findings},
+        included={Path(path).resolve() for path in texts} - {Path(job.path).resolve()},
+    )

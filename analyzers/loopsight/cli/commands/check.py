@@ -1,0 +1,108 @@
+"""List the findings in files and folders.
+
+Each file is a design of its own. The exit status is 1 if there is a warning or an error.
+"""
+
+import argparse
+import json
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+from loopsight.cli.checking import Job, Outcome, check_all
+from loopsight.cli.main import REFUSED, complain
+from loopsight.cli.options import add_settings_options, resolve_settings
+from loopsight.cli.walking import source_files
+from loopsight.output.assumptions import sentence
+from loopsight.output.findings_text import FindingPrinter, concise, tally
+from loopsight.output.report_json import SCHEMA_VERSION, finding_json
+from loopsight.output.terminal import Terminal
+from loopsight.rules.finding import SEVERITIES, Finding
+from loopsight.source import figures
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("paths", nargs="*", metavar="PATH", help="By default, the working folder.")
+    parser.add_argument("--format", choices=("text", "concise", "json", "sarif"), default="text")
+    parser.add_argument(
+        "--min-severity", choices=SEVERITIES, default="hint", help="Leave out lesser findings."
+    )
+    add_settings_options(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    outcomes = check_all(_jobs(arguments))
+    findings = _distinct(outcomes, arguments.min_severity)
+    refusals = list(dict.fromkeys(outcome.refusal for outcome in outcomes if outcome.refusal))
+    for message in [*(f"skipped: {each.skipped}" for each in outcomes if each.skipped), *refusals]:
+        complain(message)
+    if arguments.format == "sarif":
+        from loopsight.output.sarif import sarif_log
+
+        print(json.dumps(sarif_log(findings, refusals), indent=2))
+    elif arguments.format == "json":
+        print(json.dumps(_json(findings, outcomes), indent=2))
+    elif len(refusals) < len(outcomes) or not outcomes:
+        _print_text(findings, outcomes, arguments.format == "concise")
+    return REFUSED if refusals else int(any(finding.severity in ("error", "warning") for finding in findings))
+
+
+def _jobs(arguments: argparse.Namespace) -> list[Job]:
+    named: dict[str, bool] = {}
+    for path in arguments.paths or ["."]:
+        if Path(path).is_dir():
+            named |= {str(found): False for found in source_files(Path(path)) if str(found) not in named}
+        else:
+            named[path] = True
+    return [Job(path, resolve_settings(arguments, path), is_named) for path, is_named in named.items()]
+
+
+def _distinct(outcomes: list[Outcome], least: str) -> list[Finding]:
+    """A header that several designs share gives each of its findings once."""
+    wanted = SEVERITIES[: SEVERITIES.index(least) + 1]
+    by_content: dict[object, Finding] = {}
+    for finding in (finding for outcome in outcomes for finding in outcome.findings):
+        location = replace(finding.location, path=str(Path(finding.location.path).resolve()))
+        if finding.severity in wanted:
+            by_content.setdefault((finding.code, location, finding.message), finding)
+    return list(by_content.values())
+
+
+def _json(findings: list[Finding], outcomes: list[Outcome]) -> dict[str, object]:
+    files = [
+        {
+            "file": outcome.path,
+            "kernels": outcome.kernels,
+            "refusal": outcome.refusal or outcome.skipped,
+            "assumptions": [assumption._asdict() for assumption in outcome.assumptions],
+        }
+        for outcome in outcomes
+        if outcome.assumptions or outcome.refusal or outcome.skipped
+    ]
+    return {"schema": SCHEMA_VERSION, "findings": list(map(finding_json, findings)), "files": files}
+
+
+def _print_text(findings: list[Finding], outcomes: list[Outcome], one_line_each: bool) -> None:
+    terminal = Terminal.of(sys.stdout)
+    printer = FindingPrinter({path: text for each in outcomes for path, text in each.texts.items()}, terminal)
+    for finding in findings:
+        print(concise(finding, terminal) if one_line_each else printer.render(finding) + "\n")
+    designs = [outcome for outcome in outcomes if outcome.kernels]
+    if designs and not one_line_each:
+        print("\n".join(terminal.paragraph("assumed: ", _shared_assumptions(designs))))
+    kernels = figures.count(sum(design.kernels for design in designs), "kernel")
+    checked = f"{kernels} in {figures.count(len(designs), 'file')}" if designs else "no kernels"
+    print(f"Checked {checked}: {tally(findings)}.")
+    if findings and not one_line_each:
+        print(
+            "`loopsight explain CODE` says more about a finding; `loopsight fix --diff FILE` shows the fixes."
+        )
+
+
+def _shared_assumptions(designs: list[Outcome]) -> str:
+    shared = [each for each in designs[0].assumptions if all(each in other.assumptions for other in designs)]
+    if all(len(design.assumptions) == len(shared) for design in designs):
+        return sentence(shared)
+    return "; ".join(
+        filter(None, [sentence(shared), "the rest differs by file: see `loopsight settings FILE`"])
+    )

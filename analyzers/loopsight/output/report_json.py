@@ -1,0 +1,147 @@
+"""The estimate as JSON. Scripts rely on these fields: add to them, but never rename or remove one."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from loopsight.analysis import Analysis
+from loopsight.model.estimates import LoopEstimate, MemoryEstimate, Unit
+from loopsight.model.resources import RESOURCES, Area
+from loopsight.output.assumptions import Assumption
+from loopsight.rules.finding import Finding
+from loopsight.source.positions import Location, SourceMap
+from loopsight.timing.results import ChannelTiming, KernelTiming
+
+Json = dict[str, Any]
+SCHEMA_VERSION = 1
+
+
+def report_json(analysis: Analysis, assumed: Sequence[Assumption]) -> Json:
+    estimate, timing, sources = analysis.estimate, analysis.timing, analysis.design.sources
+    parts = ("total", "low", "high", "board", "interconnect", "channels")
+    return {
+        "schema": SCHEMA_VERSION,
+        "dialect": analysis.design.dialect,
+        "compiler": analysis.design.compiler,
+        "board": estimate.target.board.name,
+        "fits": estimate.fits,
+        "area": {part: _area(getattr(estimate, part)) for part in parts}
+        | {"device": _area(estimate.target.capacity)},
+        "clock_mhz": timing.clock.mhz,
+        "seconds": timing.seconds,
+        "transfer_seconds": timing.transfer_seconds,
+        "kernels": [_kernel(kernel, sources) for kernel in timing.kernels],
+        "channels": [_channel(channel, sources) for channel in timing.channels],
+        "findings": [finding_json(finding) for finding in analysis.findings],
+        "assumptions": [assumption._asdict() for assumption in assumed],
+    }
+
+
+def finding_json(finding: Finding) -> Json:
+    return {
+        "code": finding.code,
+        "severity": finding.severity,
+        "kernel": finding.kernel,
+        **_range(finding.location),
+        "message": finding.message,
+        "remedy": finding.remedy or None,
+        "seconds": finding.seconds,
+        "notes": [{**_range(note.location), "message": note.text} for note in finding.notes],
+    }
+
+
+def _kernel(timing: KernelTiming, sources: SourceMap) -> Json:
+    estimate = timing.estimate
+    return {
+        "name": estimate.kernel.name,
+        **_line(sources.locate(estimate.kernel.name_span)),
+        "kind": estimate.kernel.kind,
+        "complete": estimate.kernel.complete,
+        "simd": estimate.simd,
+        "compute_units": estimate.compute_units,
+        "seconds": timing.seconds,
+        "seconds_low": timing.low,
+        "seconds_high": timing.high,
+        "cycles": timing.cycles,
+        "formula": timing.formula,
+        "unbound": list(timing.unbound),
+        "limiter": timing.limiter.kind,
+        "summary": timing.summary,
+        "area": _area(estimate.area),
+        "loops": [_loop(loop, timing, sources) for loop in estimate.loops],
+        "accesses": [_access(unit, timing, sources) for unit in estimate.units],
+        "memories": [_memory(memory) for memory in estimate.memories],
+        "assumptions": [*estimate.assumptions, *timing.assumptions],
+    }
+
+
+def _loop(loop: LoopEstimate, kernel: KernelTiming, sources: SourceMap) -> Json:
+    header, timing = sources.locate(loop.source.header), kernel.of_loop(loop)
+    return {
+        **_line(header),
+        "end_line": max(sources.locate(loop.source.span).end_line, header.end_line),
+        "status": loop.status,
+        "ii": loop.ii,
+        "cause": loop.cause,
+        "carried_by": [recurrence.name for recurrence in loop.recurrences],
+        "unroll": loop.unroll,
+        "latency": loop.latency,
+        "trips": timing and timing.trips,
+        "share": timing and timing.share,
+        "area": _area(loop.area),
+    }
+
+
+def _access(unit: Unit, kernel: KernelTiming, sources: SourceMap) -> Json:
+    timing = kernel.of_unit(unit)
+    return {
+        **_line(sources.locate(unit.span)),
+        "name": unit.memory.name,
+        "count": unit.count,
+        "op": unit.op,
+        "space": unit.memory.space,
+        "lsu": unit.style,
+        "modifiers": list(unit.modifiers),
+        "width_bits": unit.width_bits,
+        "pattern": unit.pattern.kind,
+        "bytes_per_second": timing and timing.bytes_per_second,
+        "efficiency": timing and timing.efficiency,
+    }
+
+
+def _memory(memory: MemoryEstimate) -> Json:
+    return {
+        "name": memory.memory.name,
+        "bytes": memory.bytes,
+        "banks": memory.banks,
+        "replicates": memory.replicates,
+        "copies": memory.copies,
+        "double_pumped": memory.double_pumped,
+        "stall_free": memory.stall_free,
+        "area": _area(memory.area),
+    }
+
+
+def _channel(timing: ChannelTiming, sources: SourceMap) -> Json:
+    return {
+        "name": timing.channel.name,
+        **_line(sources.locate(timing.channel.span)),
+        "depth": timing.channel.depth,
+        "built_depth": timing.built_depth,
+        "needed_depth": timing.needed_depth,
+        "verdict": timing.verdict,
+        "writers": [end.kernel.kernel.name for end in timing.writers],
+        "readers": [end.kernel.kernel.name for end in timing.readers],
+    }
+
+
+def _area(area: Area) -> Json:
+    return {name: round(getattr(area, name), 1 if name == "dsp" else None) for name in (*RESOURCES, "mlab")}
+
+
+def _line(location: Location) -> Json:
+    return {"file": location.path, "line": location.line}
+
+
+def _range(location: Location) -> Json:
+    ends = {"end_line": location.end_line, "end_column": location.end_column}
+    return {**_line(location), "column": location.column, **ends}
