@@ -1,0 +1,1 @@
+"""Rewrites of the user's text, each analysed again before it is offered."""

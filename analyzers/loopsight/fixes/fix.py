@@ -1,0 +1,80 @@
+"""What a fix is made of, and what comes of asking for one."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from loopsight.rules.finding import Finding
+
+
+@dataclass(frozen=True, slots=True, order=True)
+class Edit:
+    """Replaces a range of a file's decoded text."""
+
+    path: str
+    start: int
+    end: int
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Fix:
+    rewrite: str
+    action: str
+    """What it does, such as "Add restrict to a and b"."""
+    edits: tuple[Edit, ...]
+    """Sorted; no two overlap or touch."""
+    effect: str = ""
+    """Gain and price, such as "II 12 to 1, about 11x faster, +900 ALUT"."""
+    assumption: str | None = None
+    """Completes "assumes that ..."."""
+    host: str | None = None
+    """What the host program must do from now on."""
+    finding: Finding | None = None
+    speedup: float = 1
+
+    @property
+    def safe(self) -> bool:
+        return self.assumption is None and self.host is None
+
+    @property
+    def title(self) -> str:
+        caveats = [f"assumes that {self.assumption}"] if self.assumption else []
+        caveats += ["the host must change"] if self.host else []
+        title = f"{self.action}: {self.effect}" if self.effect else self.action
+        return f"{title} ({'; '.join(caveats)})" if caveats else title
+
+
+@dataclass(frozen=True, slots=True)
+class Refusal:
+    rewrite: str
+    action: str
+    reason: str
+    finding: Finding | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Offers:
+    fixes: tuple[Fix, ...] = ()
+    """Best first."""
+    refusals: tuple[Refusal, ...] = ()
+
+
+def apply_edits(texts: Mapping[str, str], edits: Iterable[Edit]) -> dict[str, str]:
+    """All of `texts`, edited."""
+    edited = dict(texts)
+    for edit in sorted(edits, reverse=True):
+        text = edited[edit.path]
+        edited[edit.path] = text[: edit.start] + edit.text + text[edit.end :]
+    return edited
+
+
+def moved(path: str, offset: int, edits: Sequence[Edit]) -> range:
+    """Where the character at `offset` ends up: one place, or anywhere in the text that replaced it."""
+    shift = 0
+    for edit in edits:
+        if edit.path != path or edit.start > offset:
+            continue
+        if offset < edit.end:
+            return range(edit.start + shift, edit.start + shift + len(edit.text))
+        shift += len(edit.text) - (edit.end - edit.start)
+    return range(offset + shift, offset + shift + 1)

@@ -1,0 +1,32 @@
+"""Silences one finding with a comment."""
+
+import re
+
+from loopsight.analysis import Analysis
+from loopsight.fixes.fix import Edit, Fix
+from loopsight.fixes.layout import Layout
+from loopsight.rules.finding import Finding
+
+_COMMENT = re.compile(r"//\s*loopsight:\s*ignore\[[^\]]*(?=\])")
+
+
+def suppress(analysis: Analysis, finding: Finding) -> Fix | None:
+    """None on a line that continues the one above, as in a `#define`, where a comment would end it."""
+    path = finding.location.path
+    if path not in analysis.design.sources.texts:
+        return None
+    layout = Layout(analysis.design.sources.texts[path])
+    line = layout.line_start(finding.location.start)
+    if layout.text[:line].rstrip().endswith("\\"):
+        return None
+    first = layout.with_directives(line + len(layout.indent(line)))
+    if comment := _COMMENT.search(layout.text, layout.with_comments(first), layout.line_end(line)):
+        edit = Edit(path, comment.end(), comment.end(), f", {finding.code}")
+    else:
+        # Above the directives, unless an `#if` among them would end the comment's reach.
+        start = (
+            line if re.search(r"#\s*(?:if|el|endif)", layout.code[first:line]) else layout.line_start(first)
+        )
+        text = f"{layout.indent(line)}// loopsight: ignore[{finding.code}]{layout.newline(line)}"
+        edit = Edit(path, start, start, text)
+    return Fix("suppress", f"Ignore {finding.code} here", (edit,), finding=finding)

@@ -1,0 +1,145 @@
+"""Analyses a draft's result, and either turns the draft into a fix or says why it is no good."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+
+from loopsight.analysis import Analysis, Cache, analyse
+from loopsight.errors import RefusedInput
+from loopsight.fixes.fix import Edit, Fix, apply_edits, moved
+from loopsight.fixes.support.draft import Draft, Refuse
+from loopsight.fixes.support.site import Site
+from loopsight.model.estimates import LoopEstimate
+from loopsight.model.resources import Area
+from loopsight.rules.finding import Finding
+from loopsight.settings.schema import Settings
+from loopsight.source.figures import factor, number, percent
+
+NOTICEABLE = 1.03
+"""Ratios of time or area closer to 1 than this are no gain and no loss."""
+_LEAST_SHOWN = Area(alut=50, ram=1, dsp=1)
+
+
+def reanalyse(
+    analysis: Analysis,
+    texts: Mapping[str, str],
+    settings: Settings,
+    cache: Cache,
+    checkpoint: Callable[[], None],
+) -> Analysis:
+    """The same design with other texts. Nothing is read from disk, where files may have changed since."""
+
+    def read(path: str) -> str:
+        if path not in texts:
+            raise FileNotFoundError(path)
+        return texts[path]
+
+    try:
+        return analyse(analysis.paths, settings, read, cache=cache, checkpoint=checkpoint)
+    except RefusedInput as refusal:
+        raise Refuse(str(refusal)) from refusal
+
+
+def try_draft(rewrite: str, draft: Draft, site: Site, cache: Cache) -> Fix:
+    before = site.analysis
+    settings = replace(before.settings, params=before.settings.params + draft.params)
+    after = reanalyse(before, apply_edits(site.sources.texts, draft.edits), settings, cache, site.checkpoint)
+    _require_no_harm(before, after)
+    if site.finding and _remains(site.finding, draft.edits, before, after):
+        raise Refuse(f"`{site.finding.code}` would remain")
+    speedup = _seconds(before, site) / _seconds(after, site)
+    gains = [*_loop_gain(site, draft.edits, after), *_time_gain(speedup)]
+    mends = draft.mends or ("the design fits" if after.estimate.fits and not before.estimate.fits else None)
+    if not mends and speedup < 1 / NOTICEABLE and before.estimate.fits:
+        raise Refuse(f"it would be about {factor(1 / speedup)} slower")
+    if not (mends or gains or _is_smaller(site, after)):
+        raise Refuse("it would gain nothing")
+    prices = [f"about {factor(1 / speedup)} slower"] if speedup < 1 / NOTICEABLE else []
+    prices += _area_change(after.estimate.total - before.estimate.total)
+    effect = ", ".join([*([mends] if mends else []), *gains, *prices])
+    return Fix(
+        rewrite, draft.action, draft.edits, effect, draft.assumption, draft.host, site.finding, speedup
+    )
+
+
+def _require_no_harm(before: Analysis, after: Analysis) -> None:
+    def complete(analysis: Analysis) -> int:
+        return sum(kernel.complete for kernel in analysis.design.kernels)
+
+    def errors(analysis: Analysis) -> Counter[str]:
+        return Counter(each.code for each in analysis.findings if each.severity == "error")
+
+    if len(after.design.gaps) > len(before.design.gaps) or complete(after) < complete(before):
+        raise Refuse("the result could not be read completely")
+    capacity = before.estimate.target.capacity
+    resource, share = after.estimate.total.scarcest(capacity)
+    if not after.estimate.fits and (
+        before.estimate.fits or share > before.estimate.total.scarcest(capacity)[1] * NOTICEABLE
+    ):
+        raise Refuse(f"the design would not fit: {percent(share)} of the {resource.upper()}s")
+    for code in errors(after) - errors(before):
+        message = next(each.message for each in after.findings if each.code == code)
+        raise Refuse(f"it would cause an error: {message}")
+
+
+def _remains(finding: Finding, edits: tuple[Edit, ...], before: Analysis, after: Analysis) -> bool:
+    """Whether the finding is still at its place, or has only moved."""
+    alike = [each for each in after.findings if (each.code, each.kernel) == (finding.code, finding.kernel)]
+    place = moved(finding.location.path, finding.location.start, edits)
+    if any(each.location.path == finding.location.path and each.location.start in place for each in alike):
+        return True
+    return len(alike) >= sum(
+        (each.code, each.kernel) == (finding.code, finding.kernel) for each in before.findings
+    )
+
+
+def _seconds(analysis: Analysis, site: Site) -> float:
+    """Of the site's kernel, or of all kernels if it lies in none or they wait for each other."""
+    timings = analysis.timing.kernels
+    name = site.within.kernel.name if site.within else None
+    own = [each for each in timings if each.estimate.kernel.name == name]
+    return sum(each.nominal_seconds for each in own or timings) or 1
+
+
+def _loop_gain(site: Site, edits: tuple[Edit, ...], after: Analysis) -> Iterator[str]:
+    loop = site.subject
+    if not isinstance(loop, LoopEstimate) or site.within is None:
+        return
+    header = site.sources.locate(loop.source.header)
+    place = moved(header.path, header.start, edits)
+    iis = [
+        each.ii
+        for kernel in after.estimate.kernels
+        if kernel.kernel.name == site.within.kernel.name
+        for each in kernel.loops
+        if each.ii and (at := after.design.sources.locate(each.source.header)).start in place
+        if at.path == header.path
+    ]
+    if iis and loop.ii and max(iis) < loop.ii:
+        yield f"II {loop.ii} to {max(iis)}"
+
+
+def _time_gain(speedup: float) -> Iterator[str]:
+    if speedup >= NOTICEABLE:
+        yield f"about {factor(speedup) if speedup >= 1.1 else percent(speedup - 1)} faster"
+
+
+def _is_smaller(site: Site, after: Analysis) -> bool:
+    estimate = site.analysis.estimate
+    own = site.within.area if site.within else estimate.total - estimate.board
+    saved = estimate.total - after.estimate.total
+
+    def weight(area: Area) -> float:
+        return sum(area.shares(estimate.target.capacity).values())
+
+    return weight(saved) > weight(own) * (NOTICEABLE - 1) / 3
+
+
+def _area_change(change: Area) -> list[str]:
+    amounts = {name: getattr(change, name) for name in ("alut", "ram", "dsp")}
+    shown = [
+        f"{'+' if amount > 0 else '-'}{number(abs(round(amount)))} {name.upper()}"
+        for name, amount in amounts.items()
+        if abs(amount) >= getattr(_LEAST_SHOWN, name)
+    ]
+    return shown or ["same area"]

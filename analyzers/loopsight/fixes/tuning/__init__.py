@@ -1,0 +1,1 @@
+"""The search for unroll factors, SIMD widths, compute units and macro values."""
