@@ -23,3 +23,6 @@ MAX_MACRO_NESTING = 100
 
 MAX_DATABASE_BYTES = 64_000_000
 """Size of a `compile_commands.json` or another settings file."""
+
+MAX_BUILD_STEPS = 3_000_000
+"""Expressions evaluated in one kernel once its calls are inlined and its loops unrolled."""

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from loopsight.ir.declarations import Channel, Variable
+from loopsight.ir.declarations import Channel, Directive, Variable
 from loopsight.ir.design import Kernel
 from loopsight.ir.expressions import UnitRequest
 from loopsight.ir.statements import Loop
-from loopsight.ir.types import Scalar, Space, Struct, Type
+from loopsight.ir.types import Pointer, Scalar, Space, Struct, Type
 from loopsight.source.positions import Span
 
 
@@ -26,7 +26,7 @@ class Node:
     mux                             (index, *choices): a register chosen at run time
     convert, bits                   a change of type that keeps the value, or that only rewires
     phi                             a `Phi`
-    exit                            (node,): its last value, seen after its loop
+    exit                            an `Exit`
     part                            (read,): the scalar at byte `value` of what a load or channel read gave
     delay                           (node,): its value `value` iterations ago, in a long shift register
     lanes                           (last, earlier): a chain through unrolled lanes that were not built;
@@ -58,6 +58,13 @@ class Phi(Node):
     variable: Variable | None = None
 
 
+@dataclass(eq=False, slots=True, repr=False, kw_only=True)
+class Exit(Node):
+    """A value after `loop`: `args[0]` of its last iteration, or `args[1]` if it never started."""
+
+    loop: Region
+
+
 @dataclass(eq=False, slots=True)
 class Memory:
     """A buffer or an on-chip array. Private arrays that need RAM have the space `local`."""
@@ -76,6 +83,12 @@ class Memory:
     loaded_at: Span | None = None
     """For a pointer that was itself read from memory: the struct that held it, if any, and that read."""
     weight: float = 1
+
+    @property
+    def shared(self) -> bool:
+        """Whether other work-items see it."""
+        variable = self.variable
+        return variable is None or variable.space != "private" or isinstance(variable.type, Pointer)
 
     def may_alias(self, other: Memory) -> bool:
         if self is other:
@@ -137,6 +150,8 @@ class Region:
     unroll: int = 1
     """Source iterations in each of its own."""
     weight: float = 1
+    ivdeps: list[tuple[Directive, set[Memory] | None]] = field(default_factory=list)
+    """Each with the memories that it names, or None if it covers all."""
     body: list[Effect | Region] = field(default_factory=list)
     phis: list[Phi] = field(default_factory=list)
     nodes: list[Node] = field(default_factory=list)

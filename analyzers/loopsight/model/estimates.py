@@ -163,9 +163,11 @@ class AreaItem:
     span: Span
     area: Area
     node: Node | None = None
+    quantity: float = 0
+    """For state and control: how much of `what` there is, which its fitted price multiplies."""
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, slots=True, weakref_slot=True)
 class KernelEstimate:
     kernel: Kernel
     graph: Graph

@@ -48,7 +48,7 @@ def make_target(settings: Settings, dialect: Dialect, compiler: str) -> Target:
     return Target(
         device=device["name"],
         capacity=Area(*device["capacity"]),
-        board=find_board(settings.board, back_end(release)),
+        board=find_board(settings.board, release),
         dialect=dialect,
         compiler=compiler,
         release=back_end(release),

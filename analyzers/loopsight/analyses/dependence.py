@@ -1,0 +1,173 @@
+"""Dependences that a loop carries through memory. Whatever cannot be ruled out is reported."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from loopsight.analyses.evolution import Evolution
+from loopsight.analyses.facts import Dependence
+from loopsight.analyses.footprints import Footprint, comparable, footprints_in, may_conflict, residue_meets
+from loopsight.analyses.polynomial import Polynomial
+from loopsight.dataflow.graph import Access, Region
+from loopsight.dataflow.operations import integer
+from loopsight.ir.declarations import Directive
+
+_ZERO = Polynomial.of(0)
+_DISTANCES_TRIED = 64
+
+
+@dataclass(frozen=True, slots=True)
+class _Motion:
+    """An address as `stride * iteration + fixed + inner`; `inner` changes within an iteration."""
+
+    stride: Polynomial
+    fixed: Polynomial
+    inner: Polynomial
+    reach: tuple[Polynomial, Polynomial] | None
+    """The least and greatest `inner`, if known."""
+
+
+def carried_dependences(
+    evolution: Evolution, loop: Region, footprints: Sequence[Footprint] | None = None
+) -> list[Dependence]:
+    if footprints is None:
+        footprints = footprints_in(evolution, loop)
+    shared = [f for f in footprints if not loop.holds(f.access.memory.region)]
+    stores = [f for f in shared if f.writes]
+    pairs = [(a, b) for a in shared for b in (shared if a.writes else stores) if may_conflict(a, b)]
+    motions = {
+        f.access: _motion(evolution, loop, f.address) for f in {id(f): f for p in pairs for f in p}.values()
+    }
+    trips = evolution.trips(loop)
+    most = (trips.constant if trips else None) or math.inf
+    found = []
+    for a, b in pairs:
+        certainty: Literal["proven", "possible", "alias"]
+        if comparable(a, b):
+            first, second = motions[a.access], motions[b.access]
+            distance = _least_distance(first, second, a.size, b.size, most)
+            certainty = "proven" if _surely_meet(loop, a, b, first, second) else "possible"
+        else:
+            distance, certainty = 1, "possible" if a.access.memory is b.access.memory else "alias"
+        if distance is not None and distance < most:
+            found.append(
+                Dependence(loop, a.access, b.access, distance, certainty, _waiver(loop, a.access, b.access))
+            )
+    return found
+
+
+def assumed_distance(dependence: Dependence) -> int | None:
+    """The distance that the compiler schedules for; None if `ivdep` makes it ignore the dependence."""
+    waiver = dependence.waived_by
+    if waiver is None:
+        return dependence.distance
+    if not waiver.number:
+        return None
+    return max(dependence.distance, waiver.number // dependence.loop.unroll)
+
+
+def _waiver(loop: Region, a: Access, b: Access) -> Directive | None:
+    covering = [
+        directive
+        for directive, arrays in loop.ivdeps
+        if arrays is None or a.memory in arrays or b.memory in arrays
+    ]
+    return max(covering, key=lambda directive: directive.number or math.inf, default=None)
+
+
+def _surely_meet(loop: Region, a: Footprint, b: Footprint, first: _Motion, second: _Motion) -> bool:
+    always = all(f.access.region is loop and integer(f.access.guard) == 1 for f in (a, b))
+    regular = not (first.inner or second.inner) and first.stride == second.stride
+    known = first.stride.constant is not None and first.fixed.varying == second.fixed.varying
+    return always and regular and known and a is not b
+
+
+def _motion(evolution: Evolution, loop: Region, address: Polynomial) -> _Motion:
+    def changes(monomial: tuple[object, ...]) -> bool:
+        return any(symbol in moving for symbol in monomial) or monomial.count(loop.iteration) > 1
+
+    moving = {s for s in address.symbols if loop.holds(s.region) and s is not loop.iteration}
+    inner = Polynomial({m: factor for m, factor in address.terms.items() if changes(m)})
+    stride, fixed = (address - inner).split(loop.iteration)
+    return _Motion(stride, fixed, inner, _reach(evolution, loop, inner))
+
+
+def _reach(evolution: Evolution, loop: Region, inner: Polynomial) -> tuple[Polynomial, Polynomial] | None:
+    low = high = _ZERO
+    for monomial, factor in inner.terms.items():
+        if len(monomial) > 1:
+            return None
+        (symbol,) = monomial
+        if symbol.op != "iteration":
+            ends = [Polynomial.of(end) for end in evolution.ranges.of(symbol)]
+        elif (last := _last_iteration(evolution, symbol.region)) is not None:
+            ends = [_ZERO, last]
+        else:
+            return None
+        if any(loop.holds(s.region) for s in ends[1].symbols):
+            return None
+        low, high = low + ends[factor < 0] * factor, high + ends[factor > 0] * factor
+    return low, high
+
+
+def _last_iteration(evolution: Evolution, loop: Region) -> Polynomial | None:
+    trips = evolution.trips(loop)
+    if trips and trips.constant is not None:
+        return Polynomial.of(trips.constant - 1)
+    # A loop that tests first runs only with a positive count, which comparing strides relies on.
+    return (
+        trips.distance - 1 if trips and trips.step == 1 and loop.source and loop.source.tests_first else None
+    )
+
+
+def _least_distance(a: _Motion, b: _Motion, a_size: int, b_size: int, trips: float) -> int | None:
+    """The fewest iterations after `a` at which `b` may overlap it, or None if it never does."""
+    gap = b.fixed - a.fixed
+    loose = math.gcd(a.inner.divisor, b.inner.divisor, gap.varying.divisor)
+    if not residue_meets(gap.offset, math.gcd(loose, a.stride.divisor, b.stride.divisor), a_size, b_size):
+        return None
+    if not (a.reach and b.reach):
+        return 1
+    # They overlap only if the strides add between `least` and `most` bytes to the gap.
+    least = a.reach[0] - b.reach[1] - gap - (b_size - 1)
+    most = a.reach[1] - b.reach[0] - gap + (a_size - 1)
+    first, second = a.stride.constant, b.stride.constant
+    if first is None or second is None or least.constant is None or most.constant is None:
+        return _by_rows(a, b, least, most) if a.stride == b.stride else 1
+    if first != second:
+        return 1 if _can_add(first, second, least.offset, most.offset, trips) else None
+    if first == 0:
+        return 1 if least.offset <= 0 <= most.offset else None
+    near, far = (least.offset, most.offset) if first > 0 else (-most.offset, -least.offset)
+    candidates = range(max(1, -(-near // abs(first))), far // abs(first) + 1)
+    for tried, distance in enumerate(candidates):
+        if tried == _DISTANCES_TRIED or residue_meets(gap.offset + first * distance, loose, a_size, b_size):
+            return distance
+    return None
+
+
+def _can_add(first: int, second: int, least: int, most: int, trips: float) -> bool:
+    """Banerjee's test: can `second * j - first * i` lie in the range, for some i < j?"""
+    last = trips - 1
+
+    def times(factor: int, count: float) -> float:
+        return factor * count if factor else 0
+
+    corners = (second, times(second, last), times(second - first, last) + first)
+    return min(corners) <= most and max(corners) >= least
+
+
+def _by_rows(a: _Motion, b: _Motion, least: Polynomial, most: Polynomial) -> int | None:
+    """With a symbolic stride: if each iteration keeps to one row, only one distance is possible."""
+    stride = a.stride
+    leading = next((monomial for monomial in stride.terms if monomial), None)
+    if leading is None or not (a.inner and b.inner):
+        return 1
+    rows = round((a.fixed - b.fixed).terms.get(leading, 0) / stride.terms[leading])
+    above, below = (stride * (rows + 1) - most).constant, (least - stride * (rows - 1)).constant
+    if above is None or below is None or above <= 0 or below <= 0:
+        return 1
+    return rows if rows >= 1 else None

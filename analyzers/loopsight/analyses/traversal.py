@@ -1,0 +1,41 @@
+"""Walks over operands without recursion, as chains through unrolled lanes run deep."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import TypeVar
+
+from loopsight.dataflow.graph import Node, Phi, Region
+
+T = TypeVar("T")
+
+
+def memoised(
+    root: Node, known: dict[Node, T], operands: Callable[[Node], Iterable[Node]], compute: Callable[[Node], T]
+) -> T:
+    """`compute(root)`, which may look up each of its `operands` in `known`."""
+    pending = [root]
+    while pending:
+        node = pending[-1]
+        if node in known:
+            pending.pop()
+        elif missing := [operand for operand in operands(node) if operand not in known]:
+            pending += missing
+        else:
+            known[node] = compute(node)
+    return known[root]
+
+
+def sources(roots: Iterable[Node], within: Region, *, earlier_iterations: bool = True) -> set[Node]:
+    """The roots and all that they are computed from, as far as the first nodes outside `within`."""
+    found: set[Node] = set()
+    pending = list(roots)
+    while pending:
+        node = pending.pop()
+        if node not in found:
+            found.add(node)
+            if within.holds(node.region):
+                pending += node.args
+                if isinstance(node, Phi) and node.next and (earlier_iterations or node.region is not within):
+                    pending.append(node.next)
+    return found

@@ -1,0 +1,46 @@
+"""Builds a kernel's graph."""
+
+from __future__ import annotations
+
+from loopsight.dataflow import storage
+from loopsight.dataflow.builder import Builder, BuildOptions
+from loopsight.dataflow.expressions import evaluate
+from loopsight.dataflow.graph import Graph
+from loopsight.dataflow.lessons import Lessons
+from loopsight.dataflow.pruning import prune
+from loopsight.dataflow.shift_registers import learn_taps
+from loopsight.dataflow.statements import execute
+from loopsight.ir.design import Kernel
+from loopsight.ir.types import Array
+
+__all__ = ["BuildOptions", "build_graph"]
+
+# Each attempt learns a finite fact, and real kernels need at most four. This bounds hostile ones.
+MOST_ATTEMPTS = 8
+
+
+def build_graph(kernel: Kernel, options: BuildOptions) -> Graph:
+    lessons = Lessons()
+    for _ in range(MOST_ATTEMPTS):
+        lessons.learned = False
+        builder = _attempt(kernel, options, lessons)
+        if not lessons.learned:
+            break
+    graph = builder.graph
+    prune(graph, builder.forwarding.overwritten)
+    graph.not_unrolled = list(lessons.not_unrollable)
+    arrays = (
+        slot.variable for slot in builder.arrays if slot.variable and isinstance(slot.variable.type, Array)
+    )
+    graph.registers = list(dict.fromkeys(arrays))
+    return graph
+
+
+def _attempt(kernel: Kernel, options: BuildOptions, lessons: Lessons) -> Builder:
+    builder = Builder(kernel, options, lessons, evaluate, execute)
+    for parameter in kernel.parameters:
+        storage.bind(builder, parameter.variable, storage.argument(builder, parameter.variable))
+    builder.open("return")
+    builder.execute(kernel.body)
+    learn_taps(builder)
+    return builder

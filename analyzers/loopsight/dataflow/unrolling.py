@@ -1,0 +1,169 @@
+"""Decides how far each loop is unrolled, and builds its lanes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from loopsight.dataflow import loops, shift_registers
+from loopsight.dataflow.builder import Builder
+from loopsight.dataflow.graph import Node, Unrolled
+from loopsight.dataflow.operations import integer, split_constant
+from loopsight.dataflow.registers import Changes
+from loopsight.dataflow.values import Slot
+from loopsight.ir.arithmetic import wrap
+from loopsight.ir.declarations import find_directive
+from loopsight.ir.expressions import Constant, Convert
+from loopsight.ir.statements import Loop
+
+# These bound the effort, and describe no hardware. Past them, a few lanes stand for all.
+MOST_LANES_BUILT = 256
+STEPS_PER_UNROLL = 400_000
+SAMPLED_LANES = 16
+FEWEST_SAMPLED_LANES = 3
+MOST_UNCOUNTED_LANES = 1024
+
+
+def build_loop(b: Builder, loop: Loop) -> None:
+    for statement in loop.start:
+        b.execute(statement)
+    if not loop.tests_first and _is_false(loop):
+        b.open("break")
+        loops.run_iteration(b, loop)
+        b.close(loop.span)
+        return
+    counted = _count(b, loop)
+    trips = counted.trips if counted else None
+    factor, automatic = _factor(b, loop, trips)
+    first_id = b.ops.count + 1
+    if factor is None or (trips is not None and factor >= trips):
+        lanes = _unroll_counted(b, loop, counted) if counted else _unroll_uncounted(b, loop)
+        ids = range(first_id, b.ops.count + 1)
+        b.graph.unrolled.append(Unrolled(loop, b.region, lanes, lanes, ids, automatic=automatic))
+    elif factor == 1:
+        loops.build_rolled(b, loop, lambda: loops.run_iteration(b, loop))
+    else:
+        divides = trips is not None and trips % factor == 0
+        region = loops.build_rolled(b, loop, lambda: _partial_lanes(b, loop, factor, tests=not divides))
+        if region:
+            region.unroll = factor
+            ids = range(first_id, b.ops.count + 1)
+            b.graph.unrolled.append(Unrolled(loop, b.region, factor, trips, ids, region))
+
+
+def _is_false(loop: Loop) -> bool:
+    condition = loop.condition
+    while isinstance(condition, Convert):
+        condition = condition.operand
+    return isinstance(condition, Constant) and not condition.value
+
+
+def _count(b: Builder, loop: Loop) -> shift_registers.Count | None:
+    counter = b.lessons.shapes.of(loop).counter
+    slot = b.storage.get(counter.variable) if counter else None
+    if not (counter and isinstance(slot, Slot) and isinstance(start := slot.cells.get(0), Node)):
+        return None
+    first, bound, step = integer(start), integer(b.scalar(counter.bound)), integer(b.scalar(counter.step))
+    if first is None or bound is None or step is None or (trips := counter.trips(first, bound, step)) is None:
+        return None
+    end = first + trips * step * counter.sign
+    wraps = wrap(end, start.type) != end
+    return None if wraps else shift_registers.Count(slot, start.type, first, step * counter.sign, trips)
+
+
+def _factor(b: Builder, loop: Loop, trips: int | None) -> tuple[int | None, bool]:
+    """The unroll factor, None for all iterations; and whether it was the compiler's own idea."""
+    if b.options.keep_loops or loop in b.lessons.not_unrollable:
+        return (0 if trips == 1 else 1), False
+    if loop in b.options.unroll_overrides:
+        return b.options.unroll_overrides[loop], False
+    shape = b.lessons.shapes.of(loop)
+    if directive := find_directive(loop.directives, "unroll"):
+        if directive.arguments:
+            return max(1, directive.number or 1), False
+        if trips is None and shape.counter and not _has_constant_bound(b, loop):
+            b.lessons.not_unrollable[loop] = None
+            return 1, False
+        return None, False
+    if trips is not None and (trips <= 1 or trips * shape.size <= b.options.automatic_unroll_size):
+        return None, True
+    return 1, False
+
+
+def _has_constant_bound(b: Builder, loop: Loop) -> bool:
+    return b.condition(loop.condition).op == "constant"
+
+
+def _unroll_counted(b: Builder, loop: Loop, count: shift_registers.Count) -> int:
+    if not shift_registers.shift_at_once(b, loop, count):
+        b.open("break")
+        _lanes(b, count.trips, lambda _: loops.run_iteration(b, loop), loop)
+        b.close(loop.span)
+    return count.trips
+
+
+def _unroll_uncounted(b: Builder, loop: Loop) -> int:
+    """Unroll until the condition is seen to fail. If it never is, the loop has to stay."""
+    b.open("break")
+    lanes, last_step = 0, b.steps + STEPS_PER_UNROLL
+    while b.alive:
+        if loop.tests_first or lanes:
+            b.jump_if(b.ops.negation(b.condition(loop.condition)), "break", loop.span)
+        if not b.alive:
+            break
+        undecided = len(b.landings[-1].paths)
+        if lanes == MOST_UNCOUNTED_LANES or undecided > MOST_LANES_BUILT // 4 or b.steps > last_step:
+            b.lessons.not_unrollable[loop] = None
+            b.lessons.learned = True
+            break
+        loops.run_iteration(b, loop)
+        lanes += 1
+    b.close(loop.span)
+    return lanes
+
+
+def _partial_lanes(b: Builder, loop: Loop, factor: int, *, tests: bool) -> None:
+    def lane(index: int) -> None:
+        if index and tests:
+            b.jump_if(b.ops.negation(b.condition(loop.condition)), "break", loop.span)
+        if b.alive:
+            loops.run_iteration(b, loop)
+
+    _lanes(b, factor, lane, loop)
+
+
+def _lanes(b: Builder, count: int, build_lane: Callable[[int], None], loop: Loop) -> None:
+    """Build `count` lanes, or a weighted sample of them if that is too much work."""
+    if not count:
+        return
+    before = b.steps
+    build_lane(0)
+    affordable = STEPS_PER_UNROLL // max(1, b.steps - before)
+    built = count
+    if count > min(MOST_LANES_BUILT, affordable):
+        built = min(count, SAMPLED_LANES, max(FEWEST_SAMPLED_LANES, affordable // SAMPLED_LANES))
+    outer_weight = b.ops.weight
+    if built < count:
+        b.ops.weight *= (count - 1) / (built - 1)
+    for index in range(1, built):
+        if not b.alive:
+            break
+        mark = b.registers.mark()
+        build_lane(index)
+        if built < count and index == built - 1 and b.alive:
+            _skip_lanes(b, b.registers.undo(mark), count - built, loop)
+    b.ops.weight = outer_weight
+
+
+def _skip_lanes(b: Builder, last_lane: Changes, skipped: int, loop: Loop) -> None:
+    """Apply the last lane's changes, and extend each as far as `skipped` more lanes would."""
+    for (slot, offset), last in last_lane.items():
+        earlier = slot.cells.get(offset)
+        if isinstance(last, Node) and isinstance(earlier, Node) and last is not earlier:
+            (base, now), (earlier_base, then) = split_constant(last), split_constant(earlier)
+            if base is earlier_base:
+                last = b.ops.binary(
+                    "add", last, b.ops.constant((now - then) * skipped, last.type), loop.header
+                )
+            else:
+                last = b.ops.make("lanes", last.type, (last, earlier), last.span, value=skipped)
+        b.registers.write(slot, offset, last)
