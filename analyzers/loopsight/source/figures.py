@@ -8,13 +8,13 @@ _PREFIXES = (("", 1.0), ("k", 1e3), ("M", 1e6), ("G", 1e9), ("T", 1e12))
 
 
 def number(value: float) -> str:
-    """`0.0417`, `4.17`, `417`, `4,170`."""
-    rounded = float(f"{value:.3g}")
+    """`0.042`, `4.2`, `42`, `417`, `4,170`."""
+    rounded = float(f"{value:.{2 if abs(value) < 100 else 3}g}")
     return f"{rounded:,.0f}" if 1000 <= abs(rounded) < 1e15 else f"{rounded:g}"
 
 
 def duration(seconds: float) -> str:
-    """`41.2 ms`, `3 s`, `2.5 min`, `7 h`."""
+    """`41 ms`, `3 s`, `2.5 min`, `7 h`."""
     if seconds >= 120:
         return f"{number(seconds / 3600)} h" if seconds >= 7200 else f"{number(seconds / 60)} min"
     return _scaled(seconds, _TIME_UNITS) if seconds else "0 s"
@@ -26,7 +26,7 @@ def size(byte_count: float) -> str:
 
 
 def rate(per_second: float, unit: str) -> str:
-    """`21.3 GB/s` for the unit `B/s`; `1.2 TFLOP/s` for `FLOP/s`."""
+    """`21 GB/s` for the unit `B/s`; `1.2 TFLOP/s` for `FLOP/s`."""
     return _scaled(per_second, _PREFIXES) + unit
 
 
