@@ -78,7 +78,7 @@ def _holds_device_code(path: str, settings: Settings) -> bool:
     """A SYCL program often has all its kernels in headers."""
     if is_device_code(path, read_file(path)):
         return True
-    texts = preprocess([path], read_file, settings.defines, settings.include_dirs).texts
+    texts = preprocess([path], read_file, settings.defines, settings.include_dirs, templates=True).texts
     return any(is_device_code(path, text) for text in texts.values())
 
 

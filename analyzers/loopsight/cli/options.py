@@ -1,6 +1,7 @@
 """The options that all analysing commands share. They are the settings, one for one."""
 
 import argparse
+from functools import partial
 
 from loopsight.errors import RefusedInput
 from loopsight.settings.resolve import Resolved, settings_for
@@ -12,14 +13,13 @@ _EDITOR_ONLY = {"report", "profile"}
 def add_settings_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("settings", "These override loopsight.toml and compile_commands.json.")
     for option in OPTIONS:
-        if option.key not in _EDITOR_ONLY:
-            group.add_argument(
-                option.flag,
-                dest=f"setting {option.key}",
-                metavar=option.placeholder,
-                action="store" if option.kind.shape == "single" else "append",
-                help=option.help,
-            )
+        if option.key in _EDITOR_ONLY:
+            continue
+        add = partial(group.add_argument, option.flag, dest=f"setting {option.key}", help=option.help)
+        if option.placeholder:
+            add(metavar=option.placeholder, action="store" if option.kind.shape == "single" else "append")
+        else:
+            add(action="store_const", const=True)
     group.add_argument("--configuration", metavar="NAME", help="A named configuration of loopsight.toml.")
 
 

@@ -25,10 +25,6 @@ def walk(root: Path) -> Iterator[Path]:
         yield from (Path(folder, name) for name in sorted(wanted.intersection(names)))
 
 
-def source_files(root: Path) -> list[Path]:
-    """Headers are left out: they are analysed through the files that include them."""
-    return [
-        path
-        for path in walk(root)
-        if path.suffix.lower() in OPENCL_SUFFIXES | CPP_SUFFIXES and path.is_file()
-    ]
+def is_source(path: Path) -> bool:
+    """Headers are not: they are analysed through the files that include them."""
+    return path.suffix.lower() in OPENCL_SUFFIXES | CPP_SUFFIXES and path.is_file()

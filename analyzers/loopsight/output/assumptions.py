@@ -58,6 +58,8 @@ def shown_path(path: str) -> str:
 def _text(entry: Entry) -> str:
     if entry.option.key == "include-dirs":
         return " ".join(map(shown_path, entry.value))
+    if entry.value is True:
+        return "on"
     if isinstance(entry.value, tuple):
         return ("," if entry.option.key == "global-size" else " ").join(map(str, entry.value))
     return f"{entry.value:g}" if isinstance(entry.value, float) else str(entry.value)

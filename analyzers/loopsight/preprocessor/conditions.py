@@ -47,7 +47,7 @@ class BadCondition(Exception):
 
 
 class Verdict(NamedTuple):
-    holds: bool
+    number: int
     undefined: tuple[str, ...] = ()  # names that counted as 0
     mistake: str | None = None
 
@@ -63,8 +63,8 @@ def evaluate(words: list[str]) -> Verdict:
         value = parser.conditional(live=True)
         parser.expect(None)
     except BadCondition as error:
-        return Verdict(False, tuple(parser.undefined), str(error))
-    return Verdict(value.number != 0, tuple(parser.undefined))
+        return Verdict(0, tuple(parser.undefined), str(error))
+    return Verdict(value.number, tuple(parser.undefined))
 
 
 class _Parser:

@@ -11,7 +11,7 @@ from loopsight.preprocessor.tokens import Token
 from loopsight.source.lines import LineIndex
 from loopsight.source.positions import Location
 
-ProblemKind = Literal["missing-header", "unreadable-header", "error-directive", "malformed"]
+ProblemKind = Literal["missing-header", "unreadable-header", "error-directive", "malformed", "template"]
 _OUTPUT = itemgetter(0)
 
 
@@ -54,6 +54,7 @@ class Expanded:
     problems: list[Problem] = field(default_factory=list)
     macros: dict[str, Macro] = field(default_factory=dict)  # those defined at the end
     assumed_zero: dict[str, Location] = field(default_factory=dict)  # undefined names used in an `#if`
+    missing_headers: list[str] = field(default_factory=list)
     pieces: list[Piece] = field(default_factory=list)
     definitions: dict[str, list[Definition]] = field(default_factory=dict)
     _lines: dict[str, LineIndex] = field(default_factory=dict, compare=False)

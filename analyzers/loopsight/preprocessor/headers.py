@@ -15,7 +15,7 @@ _TOOLCHAIN = re.compile(
         | ihc_\w+|opencl(?:-c)?|opencl_\w*intel\w*|ac_(?:int|fixed|complex)|ap_(?:int|fixed)|hls_\w+
       )\.h
     | (?:sycl|dpc_common)\.hpp
-    | (?:cl|opencl|sycl|hls|oneapi|dpct|tbb|sys|linux|bits|arpa|netinet|experimental|aoclutils)/.+
+    | (?:cl|opencl|sycl|hls|oneapi|dpct|tbb|sys|linux|bits|arpa|net|opae|netinet|experimental|aoclutils)/.+
     """,
     re.VERBOSE | re.IGNORECASE,
 )

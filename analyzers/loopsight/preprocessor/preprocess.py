@@ -1,7 +1,7 @@
 """Follows the directives of a design's files and joins their expanded text."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import count
 
@@ -17,6 +17,7 @@ from loopsight.preprocessor.scanning import Directive, Scan, clean, scan
 from loopsight.preprocessor.stretches import Stretch, StretchExpander, closing_parenthesis
 from loopsight.preprocessor.tokens import expands_arguments, split
 from loopsight.source.files import FileReader, printable
+from loopsight.source.kinds import NotSourceCode
 
 _WORD_END = re.compile(r"[^\w$]")
 _HEADER_NAME = re.compile(r'"[^"]+"|<[^>]+>')
@@ -33,13 +34,16 @@ def preprocess(
     defines: Iterable[tuple[str, str]] = (),
     include_dirs: Sequence[str] = (),
     cache: Cache | None = None,
+    *,
+    skip_headers: Container[str] = (),
+    templates: bool = False,
 ) -> Expanded:
     """Reads the files one after another, as one design.
 
     Mistakes become `problems`. Raises `RefusedInput` past a limit, or if a file is not source
     code, and `OSError` if one of `paths` cannot be read.
     """
-    run = _Run(read, include_dirs, cache or Cache())
+    run = _Run(read, include_dirs, cache or Cache(), skip_headers, templates)
     for name, value in defines:
         if macro := parse_definition(clean(f"{name} {value}")):
             run.macros.define(macro)
@@ -68,11 +72,20 @@ class _File:
 
 
 class _Run:
-    def __init__(self, read: FileReader, include_dirs: Sequence[str], cache: Cache) -> None:
+    def __init__(
+        self,
+        read: FileReader,
+        include_dirs: Sequence[str],
+        cache: Cache,
+        skip_headers: Container[str],
+        templates: bool,
+    ) -> None:
         self.macros = MacroTable()
         self._read = read
         self._include_dirs = include_dirs
         self._cache = cache
+        self._skip_headers = skip_headers
+        self._templates = templates
         self._result = Expanded()
         self._output: list[str] = []
         self._length = 0
@@ -96,9 +109,21 @@ class _Run:
             if scanned is None or scanned.original != text:
                 scanned = scan(path, text)
                 self._cache.scans.put(path, scanned, 4 * len(text))
-            self._scans[path] = scanned
             self._result.texts[path] = text
+            if scanned.template_tag:
+                self._admit_template(path, *scanned.template_tag)
+            self._scans[path] = scanned
         return self._scans[path]
+
+    def _admit_template(self, path: str, start: int, end: int) -> None:
+        if not self._templates:
+            line = self._result.locate(path, start, end).line
+            raise NotSourceCode(
+                f"{path} is a Jinja template (see line {line}); analyse the file that the build makes "
+                "from it, or use the setting `templates` to read one copy of each repeated part"
+            )
+        message = "this Jinja template is read with one copy of each repeated part, so the area is too low"
+        self._report(path, start, end, message, "template")
 
     def follow(self, path: str, scanned: Scan) -> None:
         self._check_limits(path, scanned)
@@ -171,7 +196,7 @@ class _Run:
         verdict = self._cache.verdicts.get(key)
         if verdict is None:
             words = self._expand_directive(file, directive, condition)
-            verdict = evaluate(words) if words else Verdict(False, (), "it is incomplete")
+            verdict = evaluate(words) if words else Verdict(0, (), "it is incomplete")
             if "__LINE__" not in condition:
                 self._cache.verdicts.put(key, verdict, len(condition))
         for name in verdict.undefined:
@@ -181,7 +206,7 @@ class _Run:
                 )
         if verdict.mistake:
             self._complain(file, directive, f"this condition is taken as false, as {verdict.mistake}")
-        return verdict.holds
+        return verdict.number != 0
 
     def _expand_directive(self, file: _File, directive: Directive, text: str) -> list[str]:
         self._budget.spend_on_text(8 * len(text), f"#{directive.name}")
@@ -235,6 +260,8 @@ class _Run:
             self._complain(file, directive, "this `#include` names no file")
             return
         name = _header_path(spelling)
+        if name in self._skip_headers:
+            return
         try:
             path = self._find_header(file, spelling, skip_own=directive.name == "include_next")
         except (OSError, RefusedInput) as error:
@@ -243,6 +270,7 @@ class _Run:
         if path is None and not is_toolchain_header(name):
             message = f"header `{name}` was not found; name its folder with `-I` or in `include-dirs`"
             self._complain(file, directive, message, "missing-header")
+            self._result.missing_headers.append(name)
         elif path is not None and path not in self._once:
             self._depth += 1
             self.follow(path, self._scans[path])

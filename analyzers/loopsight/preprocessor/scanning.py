@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from loopsight.errors import RefusedInput
 from loopsight.limits import MAX_DIRECTIVES, MAX_FILE_BYTES
+from loopsight.preprocessor.templates import find_tag, render_once
 from loopsight.source.kinds import NotSourceCode
 
 _SPLICE = r"\\[ \t]*\n"
@@ -20,13 +21,13 @@ _NOISE = re.compile(
     | "(?<=R")(?P<fence>[^\s()\\"]{{0,16}})\((?s:.*?)(?:\)(?P=fence)"|\Z)
     | "(?:[^"\\\n]++|(?<=[\udc80-\udcff])\\(?=")|{_SPLICE}|\\.)*+"?
     | '(?<![0-9a-fA-F]')(?:[^'\\\n]|\\.){{1,10}}'
-    | {_SPLICE}(?:(?<=[\w+\-<>=&|\#]\\\n)[\w+\-<>=&|\#]++|(?<=\w\\\ \n)\w++)?
+    | {_SPLICE}(?:(?:(?<=[\w+\-<>=&|\#]\\\n)|(?<=[\w+\-<>=&|\#]\\\ \n))[^\s"'/\\]++)?
     """,
     re.VERBOSE,
 )
-_NOT_PLAIN = re.compile(r"[^\t\n -~]")
+_CONTROLS_TO_SPACES = {code: " " for code in (*range(32), 127) if chr(code) not in "\t\n"}
+_NOT_ASCII = re.compile(r"[^\x00-\x7f]")
 _DIRECTIVE = re.compile(r"\n[ \t]*+(#[ \t]*+(\w*)[ \t]*+(.*))")
-_TEMPLATE_TAG = re.compile(r"\{%[-+]?\s*(?:for|if|set|macro|import|from|include|extends|block)\b")
 
 
 class Directive(NamedTuple):
@@ -41,6 +42,7 @@ class Scan(NamedTuple):
     original: str
     text: str
     directives: list[Directive]
+    template_tag: tuple[int, int] | None
 
 
 def scan(path: str, original: str) -> Scan:
@@ -49,24 +51,23 @@ def scan(path: str, original: str) -> Scan:
     if "\0" in original:
         raise NotSourceCode(f"{path} is a binary file, or text in UTF-16; source code must be saved as UTF-8")
     text = clean(original) + "\n"
-    if tag := _TEMPLATE_TAG.search(text):
-        line = original.count("\n", 0, tag.start()) + 1
-        raise NotSourceCode(
-            f"{path} is a Jinja template (see line {line}); analyse the file that the build makes from it"
-        )
+    tag = find_tag(text)
+    if tag:
+        text = render_once(text)
     if text.count("#") > MAX_DIRECTIVES:
         raise RefusedInput(f"{path} has more than {MAX_DIRECTIVES:,} preprocessor directives")
     directives = [
         Directive(match[2], match[3].rstrip(), match.start(1) - 1, match.start(3) - 1, match.end() - 1)
         for match in _DIRECTIVE.finditer("\n" + text)
     ]
-    return Scan(original, text, directives)
+    return Scan(original, text, directives, tag)
 
 
 def clean(text: str) -> str:
     if "\r" in text:
         text = text.replace("\r\n", " \n").replace("\r", "\n")
-    return _NOT_PLAIN.sub(_plain_character, _NOISE.sub(_quieten, text))
+    text = _NOISE.sub(_quieten, text).translate(_CONTROLS_TO_SPACES)
+    return text if text.isascii() else _NOT_ASCII.sub(_plain_character, text)
 
 
 def _quieten(match: re.Match[str]) -> str:

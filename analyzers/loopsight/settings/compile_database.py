@@ -1,6 +1,7 @@
 """The flags that other tools already know: `compile_commands.json` and `compile_flags.txt`."""
 
 import json
+import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ from loopsight.source.lines import BYTE_ORDER_MARK
 
 COMMANDS_FILE = "compile_commands.json"
 FLAGS_FILE = "compile_flags.txt"
+_SEVERAL_WORDS = re.compile(r"-(?:[DIU] |.* -)")
 _HEADER_SUFFIXES = {".h", ".hh", ".hpp", ".hxx"}
 
 
@@ -54,6 +56,6 @@ def entries_from_flags_file(path: Path, text: str) -> list[Entry]:
         word
         for line in lines
         if line and not line.startswith("#")
-        for word in (split_words(line) if " -" in line or line[2:3] == " " else [line])
+        for word in (split_words(line) if _SEVERAL_WORDS.match(line) else [line])
     ]
     return entries_from_flags(words, path.parent, FLAGS_FILE)

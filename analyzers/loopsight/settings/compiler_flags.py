@@ -36,7 +36,7 @@ def read_command_line(words: Sequence[str]) -> CommandLine:
                 [word, following] if following.startswith("-") else [f"{word}={following}".rstrip("=")]
             )
         elif word.startswith("-"):
-            result.flags.append(word)
+            result.flags.append(word.replace('"', ""))
     return result
 
 

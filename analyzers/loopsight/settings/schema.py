@@ -21,7 +21,8 @@ class Option(NamedTuple):
 
 
 def _setting(default: object, kind: Kind, usage: str, description: str) -> Any:
-    return field(default=default, metadata={"option": (kind, *usage.split(), description)})
+    flag, _, placeholder = usage.partition(" ")
+    return field(default=default, metadata={"option": (kind, flag, placeholder, description)})
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,15 @@ class Settings:
         (), values.MACROS, "-D NAME[=VALUE]", "Macros, as for a C compiler."
     )
     include_dirs: tuple[str, ...] = _setting((), values.PATHS, "-I DIR", "Folders to search for headers.")
+    skip_headers: tuple[str, ...] = _setting(
+        (),
+        values.NAMES,
+        "--skip-header NAME",
+        "Headers that are neither read nor missed, such as one that the build generates.",
+    )
+    templates: bool = _setting(
+        False, values.SWITCH, "--templates", "Read Jinja templates, with one copy of each repeated part."
+    )
     board: str = _setting(
         "a10gx", values.BOARD, "--board BOARD", "a10gx, pac_a10, 385a, or the path of a board_spec.xml."
     )

@@ -45,6 +45,12 @@ def _text(value: object, _: Path = Path()) -> str:
     return value
 
 
+def _switch(value: object, _: Path) -> bool:
+    if not isinstance(value, bool):
+        raise ValueError("true or false")
+    return value
+
+
 def _path(value: object, base: Path) -> str:
     return resolve_path(_text(value), base)
 
@@ -148,7 +154,8 @@ def _table_of(
 
 _POSITIVE = {"type": "integer", "minimum": 1}
 
-TEXT = Kind(_text, {"type": "string"})
+SWITCH = Kind(_switch, {"type": "boolean"})
+NAMES = _list_of(_text)
 PATH = Kind(_path, {"type": "string"})
 PATHS = _list_of(_path)
 BOARD = Kind(_board, {"type": "string"})

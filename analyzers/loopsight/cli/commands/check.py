@@ -12,7 +12,7 @@ from pathlib import Path
 from loopsight.cli.checking import Job, Outcome, check_all
 from loopsight.cli.main import REFUSED, complain
 from loopsight.cli.options import add_settings_options, resolve_settings
-from loopsight.cli.walking import source_files
+from loopsight.cli.walking import is_source, walk
 from loopsight.output.assumptions import sentence
 from loopsight.output.findings_text import FindingPrinter, concise, tally
 from loopsight.output.report_json import SCHEMA_VERSION, finding_json
@@ -51,7 +51,8 @@ def _jobs(arguments: argparse.Namespace) -> list[Job]:
     named: dict[str, bool] = {}
     for path in arguments.paths or ["."]:
         if Path(path).is_dir():
-            named |= {str(found): False for found in source_files(Path(path)) if str(found) not in named}
+            for found in filter(is_source, walk(Path(path))):
+                named.setdefault(str(found), False)
         else:
             named[path] = True
     return [Job(path, resolve_settings(arguments, path), is_named) for path, is_named in named.items()]

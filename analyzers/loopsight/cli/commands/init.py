@@ -1,0 +1,41 @@
+"""Draft a loopsight.toml from the project's Makefiles and CMake files.
+
+They are only read: nothing is run.
+"""
+
+import argparse
+from pathlib import Path
+
+from loopsight.cli.drafting.draft import draft_project
+from loopsight.cli.drafting.writing import project_text
+from loopsight.errors import RefusedInput
+from loopsight.settings.project_file import FILE_NAME
+from loopsight.source import figures
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("folder", nargs="?", default=".", metavar="FOLDER", help="The project's top folder.")
+    parser.add_argument("--print", action="store_true", help="Print the draft instead of writing it.")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    root = Path(arguments.folder).resolve()
+    target = Path(arguments.folder, FILE_NAME)
+    if not root.is_dir():
+        raise RefusedInput(f"{arguments.folder} is not a folder")
+    if target.exists() and not arguments.print:
+        raise RefusedInput(f"{target} exists and was left alone; `--print` shows a new draft")
+    drafts = draft_project(root)
+    text = project_text(root, drafts)
+    if arguments.print:
+        print(text, end="")
+        return 0
+    with target.open("x", encoding="utf-8") as file:
+        file.write(text)
+    sources = figures.count(sum(len(draft.sources) for draft in drafts), "file")
+    builds = figures.count(sum(draft.build_file is not None for draft in drafts), "build file")
+    print(f"Wrote {target} for {sources} with device code, from {builds}.")
+    if missing := sorted({name for draft in drafts for name in draft.missing_headers}):
+        print(f"Headers that were not found: {', '.join(missing)}.")
+    print("Look it over, then run `loopsight check`.")
+    return 0

@@ -1,0 +1,1 @@
+"""Drafts `loopsight.toml` from a project's build files, which are read and never run."""
