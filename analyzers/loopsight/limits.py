@@ -26,3 +26,18 @@ MAX_DATABASE_BYTES = 64_000_000
 
 MAX_BUILD_STEPS = 3_000_000
 """Expressions evaluated in one kernel once its calls are inlined and its loops unrolled."""
+
+MAX_SYNTAX_DEPTH = 500
+"""Levels of statements and expressions inside one another. Each operator of a chain is a level."""
+
+MAX_CALL_DEPTH = 64
+"""Functions that are inlined into one another."""
+
+MAX_TEMPLATE_DEPTH = 300
+"""Templates that instantiate one another."""
+
+MAX_INSTANTIATIONS = 20_000
+"""Functions and classes instantiated in a design."""
+
+MAX_CONSTEXPR_STEPS = 200_000
+"""Operations spent on one constant expression."""

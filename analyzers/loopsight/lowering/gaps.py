@@ -1,0 +1,45 @@
+"""Turns the problems met into gaps, one for each cause."""
+
+from collections.abc import Iterable
+
+from loopsight.ir.design import Gap
+from loopsight.lowering.entities import Problem
+from loopsight.lowering.source_map import ChunkMap
+from loopsight.source.figures import listing
+
+_NAMES_SHOWN = 4
+
+
+def find_gaps(problems: Iterable[Problem], sources: ChunkMap, *, all_is_device_code: bool) -> tuple[Gap, ...]:
+    causes: dict[str, Problem] = {}
+    for problem in sorted(
+        set(problems), key=lambda problem: (sources.absolute(problem.span), problem.message)
+    ):
+        causes.setdefault(problem.undefined or problem.message, problem)
+    names = [f"`{problem.undefined}`" for problem in causes.values() if problem.undefined]
+    gaps = []
+    header_missing = False
+    for found in sources.preprocessed.problems:
+        message = found.message
+        if found.kind in ("missing-header", "unreadable-header"):
+            if not names and not all_is_device_code:
+                continue
+            if names and not header_missing:
+                shown = (
+                    names
+                    if len(names) <= _NAMES_SHOWN
+                    else [*names[: _NAMES_SHOWN - 1], f"{len(names) - _NAMES_SHOWN + 1} other names"]
+                )
+                message += f"; it may be what defines {listing(shown)}"
+            header_missing = True
+        gaps.append(Gap(found.location, message))
+    for problem in causes.values():
+        if not (problem.undefined and header_missing):
+            gaps.append(Gap(sources.locate(problem.span), _worded(problem)))
+    return tuple(gaps)
+
+
+def _worded(problem: Problem) -> str:
+    if problem.undefined and problem.undefined.upper() == problem.undefined:
+        return f"{problem.message}; if the build supplies it, pass `-D{problem.undefined}=...`"
+    return problem.message

@@ -1,0 +1,69 @@
+"""Finds the kernels and channels of an OpenCL design, and lowers those that an edit has touched."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable
+
+from loopsight.lowering import declarators, file_scope, statements
+from loopsight.lowering.cache import Lowered, LoweringCache, Parsed
+from loopsight.lowering.entities import Lazy, Routine, Unreadable
+from loopsight.lowering.opencl_kernels import is_kernel, lower_kernel
+from loopsight.lowering.scope import Scope, Unit
+from loopsight.source.positions import Span
+from loopsight.syntax.tree import Unparsed
+
+
+def lower_opencl(chunks: Iterable[Parsed], unit: Unit, cache: LoweringCache) -> list[Lowered]:
+    scope = Scope(unit)
+    kernels: list[tuple[Parsed, Routine]] = []
+    channels: list[tuple[str, Lazy, Span]] = []
+    declarers: dict[str, list[Parsed]] = defaultdict(list)
+    for parsed in chunks:
+        unit.checkpoint()
+        for node in parsed.root.children:
+            declared = list(file_scope.declarations(node, scope))
+            if any(file_scope.redefines(name, meaning, scope) for name, meaning in declared):
+                scope = scope.child()
+                declared = list(file_scope.declarations(node, scope))
+            if node.broken and not any(
+                isinstance(meaning, Routine) and is_kernel(meaning) for _, meaning in declared
+            ):
+                unit.report(statements.syntax_error(node))
+            for name, meaning in declared:
+                file_scope.bind(name, meaning, scope)
+                declarers[name.split()[-1] if name.strip() else name].append(parsed)
+                if isinstance(meaning, Routine) and is_kernel(meaning):
+                    kernels.append((parsed, meaning))
+                elif isinstance(meaning, Lazy) and "channel" in declarators.words_of(node):
+                    channels.append((name, meaning, node.span))
+    for name, lazy, span in channels:
+        try:
+            with unit.collecting():
+                unit.force(lazy, name, span)
+        except (Unreadable, Unparsed):
+            continue  # The kernels that use it say so.
+    lowered: dict[Hashable, Lowered] = {}
+    for parsed, routine in kernels:
+        unit.checkpoint()
+        key = routine.node.span, unit.compiler, _dependencies(parsed, declarers)
+        lowered[key] = cache.kernels.get(key) or _lowered(routine, unit)
+    cache.kernels = lowered
+    return list(lowered.values())
+
+
+def _lowered(routine: Routine, unit: Unit) -> Lowered:
+    known = set(unit.channels)
+    with unit.collecting() as problems:
+        kernel = lower_kernel(routine)
+    pipes = tuple(unit.channels.pop(name) for name in list(unit.channels) if name not in known)
+    return Lowered(kernel, tuple(problems), pipes)
+
+
+def _dependencies(start: Parsed, declarers: dict[str, list[Parsed]]) -> tuple[int, ...]:
+    """Every chunk that declares a word of this one, and so on."""
+    reached, seen = [start], {start}
+    for parsed in reached:
+        for word in sorted(parsed.words & declarers.keys()):
+            fresh = [other for other in declarers[word] if other not in seen]
+            seen.update(fresh)
+            reached += fresh
+    return tuple(parsed.id for parsed in reached)

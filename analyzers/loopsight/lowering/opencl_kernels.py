@@ -1,0 +1,92 @@
+"""OpenCL kernels."""
+
+from dataclasses import replace
+
+from loopsight.ir.declarations import Directive, directive_number, find_directive
+from loopsight.ir.design import Kernel, KernelKind, Parameter
+from loopsight.ir.expressions import Synchronise, WorkItem
+from loopsight.ir.statements import Block
+from loopsight.ir.types import VOID, Pointer
+from loopsight.ir.walk import walk
+from loopsight.lowering import calls, declarators, directives, statements, variables
+from loopsight.lowering.entities import ChannelEnd, Qualified, Routine, Unreadable
+from loopsight.lowering.scope import Frame, Scope
+from loopsight.syntax.tree import Node, Unparsed
+
+
+def is_kernel(routine: Routine) -> bool:
+    return routine.body is not None and "kernel" in declarators.words_of(routine.node)
+
+
+def lower_kernel(routine: Routine) -> Kernel:
+    """What is not understood is left among the unit's problems."""
+    node, scope = routine.node, routine.scope.child()
+    unit, name = scope.unit, declarators.declared_name(routine.declarator) or node
+    unit.instances.clear()
+    for head in node.children:
+        if head.broken and head is not routine.body:
+            unit.report(statements.syntax_error(head))
+    parameters = []
+    for inner in calls.parameter_nodes(routine.declarator):
+        try:
+            parameters += _parameter(inner, scope)
+        except Unreadable as error:
+            unit.report(error)
+        except Unparsed:
+            unit.report(statements.syntax_error(inner))
+    attributes = directives.between(node.chunk, node.start, name.start, scope)
+    attributes += directives.between(
+        node.chunk, routine.declarator["parameters"].end, node["body"].start, scope
+    )
+    with unit.inside(Frame(Qualified(VOID))):
+        body = replace(statements.block(node["body"], scope), span=node["body"].span)
+    body.directives = tuple(directive for directive in body.directives if directive.name.startswith("fp_"))
+    kind = _kind(attributes, body)
+    return Kernel(
+        name.text, node.span, name.span, kind, tuple(parameters), body, attributes, complete=not unit.problems
+    )
+
+
+def _parameter(node: Node, scope: Scope) -> list[Parameter]:
+    # Attributes before the next comma or the closing parenthesis are this parameter's.
+    after = node.chunk.text[node.end :]
+    annotations = node.chunk.annotations_at(node.start, node.end + len(after))
+    own = [
+        a
+        for a in annotations
+        if a.anchor < node.end or (node.chunk.text[a.anchor] in ",)" and _follows(node, a.start))
+    ]
+    attributes = tuple(directives.lower_all(own, node.chunk, scope))
+    if (
+        " pipe "
+        in f" {' '.join(node.chunk.text[max(node.start - 6, 0) : node.end].replace('(', ' ').split())} "
+    ):
+        found = declarators.declarator(declarators.specifiers(node, scope), node["declarator"], scope)
+        channel = variables.channel(found, attributes, scope)
+        scope.names[channel.name] = ChannelEnd(
+            channel, blocking=find_directive(attributes, "blocking") is not None
+        )
+        return []
+    variable = calls.parameter(node, scope)
+    variable.directives = attributes
+    if isinstance(variable.type, Pointer) and variable.type.space is None:
+        variable.type = replace(variable.type, space="global")
+    return [Parameter(variable, node.span)]
+
+
+def _follows(node: Node, offset: int) -> bool:
+    return "," not in node.chunk.text[node.end : offset] and "{" not in node.chunk.text[node.end : offset]
+
+
+def _kind(attributes: tuple[Directive, ...], body: Block) -> KernelKind:
+    if directive_number(attributes, "max_global_work_dim") == 0 or find_directive(attributes, "task"):
+        return "single-task"
+    required = find_directive(attributes, "reqd_work_group_size")
+    if required and any(size != 1 for size in required.arguments):
+        return "ndrange"
+    for node in walk(body, into_calls=True):
+        if isinstance(node, WorkItem) and node.query in ("global_id", "local_id", "group_id"):
+            return "ndrange"
+        if isinstance(node, Synchronise) and node.kind == "barrier":
+            return "ndrange"
+    return "single-task"

@@ -1,0 +1,34 @@
+"""Leads from spans, which are relative to their chunks, back to the user's files."""
+
+from dataclasses import dataclass
+
+from loopsight.preprocessor.expanded import Expanded
+from loopsight.source.positions import Location, Span
+
+
+@dataclass(frozen=True, slots=True)
+class ChunkMap:
+    preprocessed: Expanded
+    offsets: dict[int, int]
+    """Where each chunk starts in the preprocessed text."""
+
+    @property
+    def texts(self) -> dict[str, str]:
+        return self.preprocessed.texts
+
+    def locate(self, span: Span) -> Location:
+        return self.preprocessed.display(*self.absolute(span))
+
+    def editable(self, span: Span) -> Location | None:
+        return self.preprocessed.editable(*self.absolute(span)) if span.chunk in self.offsets else None
+
+    def spelling(self, span: Span) -> Location:
+        return self.preprocessed.spelling(*self.absolute(span))
+
+    def expanded(self, span: Span) -> str:
+        start, end = self.absolute(span)
+        return self.preprocessed.text[start:end]
+
+    def absolute(self, span: Span) -> tuple[int, int]:
+        offset = self.offsets.get(span.chunk, 0)
+        return offset + span.start, offset + span.end

@@ -1,0 +1,196 @@
+"""Statements. One that cannot be read becomes opaque, and its neighbours are read all the same."""
+
+from collections.abc import Callable, Iterable
+
+from loopsight.ir import statements as st
+from loopsight.ir.expressions import Expression, Opaque
+from loopsight.ir.types import BOOL, INT, VOID, Type, Void
+from loopsight.lowering import declarators, directives, expressions, initialisers, variables
+from loopsight.lowering.conversions import convert, promoted
+from loopsight.lowering.entities import Unreadable, excerpt, unsupported
+from loopsight.lowering.scope import Scope
+from loopsight.source.positions import Span
+from loopsight.syntax.tree import Node, Unparsed
+
+_Statements = Iterable[st.Statement]
+
+
+def block(node: Node, scope: Scope) -> st.Block:
+    statements = sequence(node.children, scope.child())
+    own = directives.before(node, scope)
+    if node.children and (opening := node.chunk.annotations_at(node.start + 1, node.first.start)):
+        own += directives.float_pragmas(opening, node.chunk)
+    return st.Block(node.span, statements, own)
+
+
+def sequence(nodes: Iterable[Node], scope: Scope) -> tuple[st.Statement, ...]:
+    return tuple([statement for node in nodes for statement in lower(node, scope)])
+
+
+def lower(node: Node, scope: Scope) -> list[st.Statement]:
+    frame = scope.unit.frame
+    lowered: list[st.Statement] = []
+    outer, frame.prelude = frame.prelude, lowered
+    try:
+        if node.broken and node.kind not in _NESTING:
+            raise Unparsed
+        for statement in _HANDLERS.get(node.kind, _unknown)(node, scope):
+            lowered.append(statement)
+    except (Unreadable, Unparsed) as error:
+        lowered.append(st.Evaluate(node.span, _opaque(node, VOID, error, scope)))
+    frame.prelude = outer
+    return lowered
+
+
+def syntax_error(node: Node) -> Unreadable:
+    while inner := next((child for child in node.children if child.broken and node.kind != "ERROR"), None):
+        node = inner
+    near = f" at `{excerpt(node)}`" if node.text.strip() else ""
+    return Unreadable(node.span, f"the code cannot be parsed{near}")
+
+
+def _opaque(node: Node, of: Type, error: Unreadable | Unparsed, scope: Scope) -> Expression:
+    scope.unit.report(error if isinstance(error, Unreadable) else syntax_error(node))
+    return Opaque(of, node.span, "code that was not read")
+
+
+def _unknown(node: Node, scope: Scope) -> _Statements:
+    raise unsupported(node)
+
+
+def _single(node: Node, scope: Scope) -> st.Statement:
+    statements = lower(node, scope.child())
+    return statements[0] if len(statements) == 1 else st.Block(node.span, tuple(statements))
+
+
+def _part(node: Node, of: Type | None, scope: Scope) -> Expression:
+    """An expression in a statement's head, whose failure spares the body."""
+    try:
+        if node.broken:
+            raise Unparsed
+        value = expressions.value(node["value"] if node.kind == "condition_clause" else node, scope)
+        return value if of is None else convert(value, of)
+    except (Unreadable, Unparsed) as error:
+        return _opaque(node, of or INT, error, scope)
+
+
+def _note_errors(node: Node, scope: Scope) -> None:
+    if node.broken and (error := node.child("ERROR")):
+        scope.unit.report(syntax_error(error))
+
+
+def _evaluate(node: Node, scope: Scope) -> _Statements:
+    if node.children:
+        yield st.Evaluate(node.span, expressions.value(node.first, scope))
+
+
+def _if(node: Node, scope: Scope) -> _Statements:
+    _note_errors(node, scope)
+    condition = _part(node["condition"], BOOL, scope)
+    then, alternative = _single(node["consequence"], scope), node.get("alternative")
+    if alternative:
+        _note_errors(alternative, scope)
+    yield st.If(node.span, condition, then, _single(alternative.children[-1], scope) if alternative else None)
+
+
+def _switch(node: Node, scope: Scope) -> _Statements:
+    _note_errors(node, scope)
+    selector = _part(node["condition"], None, scope)
+    inner = scope.child()
+    cases: list[tuple[int | None, st.Statement]] = []
+    for case in node["body"].children:
+        if case.kind != "case_statement":
+            yield from lower(case, inner)
+            continue
+        label = case.get("value")
+        body = sequence((child for child in case.children if child is not label), inner)
+        cases.append((expressions.integer(label, scope) if label else None, st.Block(case.span, body)))
+    yield st.Switch(node.span, convert(selector, promoted(selector.type)), tuple(cases))
+
+
+def _loop(node: Node, scope: Scope) -> _Statements:
+    _note_errors(node, scope)
+    scope.unit.checkpoint()
+    inner = scope.child()
+    first, test, update, body = (
+        node.get("initializer"),
+        node.get("condition"),
+        node.get("update"),
+        node["body"],
+    )
+    start: list[st.Statement] = []
+    if first is not None:
+        start = (
+            lower(first, inner)
+            if first.kind == "declaration"
+            else [st.Evaluate(first.span, _part(first, None, inner))]
+        )
+    condition = _part(test, BOOL, inner) if test else None
+    step = _part(update, None, inner) if update else None
+    tests_first = node.kind != "do_statement"
+    header_end = (
+        node.chunk.text.rfind(")", node.start, _code_start(body)) + 1 if tests_first else node.start + 2
+    )
+    header = Span(node.chunk.id, node.start, max(header_end, node.start))
+    found = directives.before(node, inner)
+    yield st.Loop(node.span, header, tuple(start), condition, step, _single(body, inner), tests_first, found)
+
+
+def _code_start(node: Node) -> int:
+    """Where a statement starts, with its pragmas and attributes."""
+    annotations = node.chunk.annotations_at(node.start, node.start)
+    if not annotations:
+        return node.start
+    text, start = node.chunk.text, annotations[0].start
+    return start if annotations[0].form == "pragma" else len(text[:start].rstrip("([ \t\n"))
+
+
+def _return(node: Node, scope: Scope) -> _Statements:
+    if not node.children:
+        yield st.Return(node.span)
+        return
+    result = declarators.storable(scope.unit.frame.result.type, node.span, scope)
+    value = initialisers.converted(expressions.evaluate(node.first, scope), result, node.first.span, scope)
+    if isinstance(result, Void):
+        yield st.Evaluate(node.span, value)
+    yield st.Return(node.span, None if isinstance(result, Void) else value)
+
+
+def _typedef(node: Node, scope: Scope) -> _Statements:
+    for inner in node.every("declarator"):
+        if name := declarators.declared_name(inner):
+            scope.names[name.text] = declarators.aliased(node, inner, scope)
+    return ()
+
+
+def _tag(node: Node, scope: Scope) -> _Statements:
+    declarators.specifiers(node.like("declaration", node.start, node.end, type=node), scope)
+    return ()
+
+
+def _wreckage(node: Node, scope: Scope) -> _Statements:
+    """Whole statements often survive inside a syntax error."""
+    yield st.Evaluate(node.span, _opaque(node, VOID, Unparsed(), scope))
+    yield from sequence((child for child in node.children if child.kind in _HANDLERS), scope)
+
+
+_NESTING: dict[str, Callable[[Node, Scope], _Statements]] = {
+    "compound_statement": lambda node, scope: [block(node, scope)],
+    "if_statement": _if,
+    "switch_statement": _switch,
+    "for_statement": _loop,
+    "while_statement": _loop,
+    "do_statement": _loop,
+    "labeled_statement": lambda node, scope: sequence(node.children[1:], scope),
+    "ERROR": _wreckage,
+}
+_HANDLERS = _NESTING | {
+    "expression_statement": _evaluate,
+    "declaration": lambda node, scope: variables.local(node, scope),
+    "type_definition": _typedef,
+    "return_statement": _return,
+    "break_statement": lambda node, _: [st.Break(node.span)],
+    "continue_statement": lambda node, _: [st.Continue(node.span)],
+    "static_assert_declaration": lambda *_: (),
+    **dict.fromkeys(["struct_specifier", "union_specifier", "enum_specifier"], _tag),
+}

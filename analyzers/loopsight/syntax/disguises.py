@@ -1,0 +1,40 @@
+"""Respells what the C++ grammar would misread. Offsets are kept, and nodes show the text as it was."""
+
+import re
+
+from loopsight.syntax.brackets import LITERAL
+
+_OPENCL = re.compile(
+    rf"{LITERAL}"
+    r"|\b(?:(?P<qualifier>(?:__)?(?:global|local|constant|private|generic|kernel|read_only|write_only|read_write)"
+    r"|channel(?=\s+\w+[\s<]))\b"
+    r"|(?P<dropped>pipe(?=\s+\w+\s+\w))"
+    r"|(?P<reserved>class|new|delete|this|template|operator|namespace|using|try|catch|throw|friend|public"
+    r"|virtual|export|typename|mutable|explicit|concept|requires|and|or|xor|not|compl)\b"
+    r"|a[pc]_u?int\s*<)"
+    r"|<[<=]|(?P<less><)"
+)
+_CPP = re.compile(
+    rf"{LITERAL}"
+    r"|(?P<dropped>\b(?:__extension__|__cdecl|typename(?=\s+(?:::\s*)?\w+\s*(?:::|<)))\b)"
+    r"|(?<!template)(?<!operator)\s(?P<less><)\s(?=[^<>;{}]*(?:&&|\|\||\?)[^<>;{}]*\s>[\s=>])"
+)
+
+
+def disguise(code: str, *, opencl: bool) -> str:
+    return (_OPENCL if opencl else _CPP).sub(_respelt, code)
+
+
+def _respelt(match: re.Match[str]) -> str:
+    text = match[0]
+    match match.lastgroup:
+        case "qualifier":
+            return "const".ljust(len(text))
+        case "dropped":
+            return " " * len(text)
+        case "reserved":
+            return "_" * len(text)
+        case "less":
+            # `>` binds as `<` does, and cannot be taken for the start of template arguments.
+            return text.replace("<", ">")
+    return text

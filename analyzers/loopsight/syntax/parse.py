@@ -1,0 +1,81 @@
+"""Runs tree-sitter, and copies its tree into nodes that can be kept and repaired."""
+
+import tree_sitter
+import tree_sitter_cpp
+
+from loopsight.errors import RefusedInput
+from loopsight.limits import MAX_SYNTAX_DEPTH
+from loopsight.syntax.annotations import lift_annotations
+from loopsight.syntax.disguises import disguise
+from loopsight.syntax.tree import Chunk, Node
+
+_LANGUAGE = tree_sitter.Language(tree_sitter_cpp.language())
+_FRAGMENT_OPENING = "int _=("
+
+
+def parse_chunk(chunk_id: int, text: str, *, opencl: bool) -> Node:
+    """A `translation_unit`. Braces left open are closed, so that half a function still has its loops."""
+    code, annotations = lift_annotations(text)
+    chunk = Chunk(chunk_id, text, annotations)
+    code = disguise(code, opencl=opencl)
+    root = _parse(code, chunk, 0)
+    unclosed = code.count("{") - code.count("}")
+    if root.broken and unclosed > 0:
+        root = _parse(code + ";" + "}" * unclosed, chunk, 0)
+        _mark_unclosed(root, len(text))
+    return root
+
+
+def parse_fragment(chunk: Chunk, start: int, end: int) -> Node | None:
+    """The expression in part of a chunk, such as a pragma's argument."""
+    code = f"{_FRAGMENT_OPENING}{chunk.text[start:end]});"
+    root = _parse(code, chunk, start - len(_FRAGMENT_OPENING))
+    enclosed = next((node for node in root.descendants() if node.kind == "parenthesized_expression"), None)
+    return enclosed.first if enclosed and not root.broken else None
+
+
+def _parse(code: str, chunk: Chunk, shift: int) -> Node:
+    tree = tree_sitter.Parser(_LANGUAGE).parse(code.encode("ascii", "replace"))
+    damaged, limit = tree.root_node.has_error, len(chunk.text)
+    root = Node("translation_unit", chunk, 0, limit)
+    root.broken = damaged
+    cursor = tree.walk()
+    parents = [root]
+    if not cursor.goto_first_child():
+        return root
+    while True:
+        raw, role = cursor.node, cursor.field_name
+        assert raw is not None
+        missing = damaged and raw.is_missing
+        if raw.is_named or role or missing:
+            start, end = raw.start_byte + shift, raw.end_byte + shift
+            if end > limit:
+                start, end = min(start, limit), limit
+            node = Node("ERROR" if missing else raw.type, chunk, start, end, role)
+            node.broken = damaged and raw.has_error
+            parent = parents[-1]
+            if raw.is_named or missing:
+                parent.children.append(node)
+            if role:
+                parent.fields.setdefault(role, node)
+            if cursor.goto_first_child():
+                parents.append(node)
+                if len(parents) > MAX_SYNTAX_DEPTH:
+                    raise RefusedInput(f"code is nested more than {MAX_SYNTAX_DEPTH} levels deep")
+                continue
+        while not cursor.goto_next_sibling():
+            parents.pop()
+            if not parents:
+                return root
+            cursor.goto_parent()
+
+
+def _mark_unclosed(root: Node, end: int) -> None:
+    """Puts an error at the end of the outermost block that was closed for the user."""
+    node = root
+    while node.kind != "compound_statement" and node.children:
+        node.broken = True
+        node = node.children[-1]
+    error = Node("ERROR", root.chunk, max(end - 1, 0), end)
+    node.broken = error.broken = True
+    node.children.append(error)
