@@ -21,7 +21,15 @@ _CPP = re.compile(
 )
 
 
+# Whether `(name) - x` is a cast is left to `casts`. As a number, the name is never taken for a type.
+_DOUBTFUL_CAST = re.compile(
+    r"\(\s*(?!(?:void|char|short|int|long|unsigned|signed|float|double|bool|true|false|this)\b)"
+    r"([A-Za-z_]\w*)(?=\s*\)\s*(?:[*&(]|\+(?!\+)|-(?![->])))"
+)
+
+
 def disguise(code: str, *, opencl: bool) -> str:
+    code = _DOUBTFUL_CAST.sub(lambda match: match[0].removesuffix(match[1]) + "1" * len(match[1]), code)
     return (_OPENCL if opencl else _CPP).sub(_respelt, code)
 
 

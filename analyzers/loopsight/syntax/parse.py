@@ -51,7 +51,10 @@ def _parse(code: str, chunk: Chunk, shift: int) -> Node:
             start, end = raw.start_byte + shift, raw.end_byte + shift
             if end > limit:
                 start, end = min(start, limit), limit
-            node = Node("ERROR" if missing else raw.type, chunk, start, end, role)
+            kind = "ERROR" if missing else raw.type
+            if kind == "number_literal" and chunk.text[start : start + 1].isidentifier():
+                kind = "identifier"
+            node = Node(kind, chunk, start, end, role)
             node.broken = damaged and raw.has_error
             parent = parents[-1]
             if raw.is_named or missing:
