@@ -4,9 +4,9 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from loopsight.dataflow.graph import Region
 from loopsight.model.estimates import KernelEstimate
 from loopsight.source.positions import Location, Span
+from loopsight.timing.results import Change
 
 Severity = Literal["error", "warning", "info", "hint"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "info", "hint")
@@ -36,14 +36,6 @@ class Finding:
     """The estimate or IR node that it is about, for the fixes."""
 
 
-@dataclass(frozen=True, slots=True)
-class Slowdown:
-    """`region`, with the loops in it, takes `factor` times as long as it would without the problem."""
-
-    region: Region
-    factor: float
-
-
 @dataclass(eq=False, slots=True)
 class Problem:
     """A finding as its rule yields it, before it is placed, merged with its copies and weighed."""
@@ -56,9 +48,11 @@ class Problem:
     subject: object = None
     kernel: KernelEstimate | None = None
     """Filled in for `check_kernel`."""
-    slowdown: Slowdown | None = None
-    """Ranks the finding, and turns a warning into an info where little of the run time is at stake."""
-    seconds: float | None = None
-    """The run time that it costs, for a rule that knows better than `slowdown` can tell."""
+    cure: Change | None = None
+    """What mending it would change. That gives its cost, which ranks it and may make a warning an info."""
+    share: float | None = None
+    """Its cost as a share of the kernel's time, in place of `cure`."""
     cause: Hashable = None
     """Of a rule's problems with one cause, the gravest is shown. By default the cause is the place."""
+    topic: Hashable = None
+    """Of the problems that several rules see in one topic, only the gravest is more than an info."""

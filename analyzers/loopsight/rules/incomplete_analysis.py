@@ -1,11 +1,11 @@
 """Part of the code could not be read, so the estimates are lower bounds.
 
-A header or a macro is missing, or the code is half typed or uses something that loopsight does not know.
-Each cause is reported once. The rest of the file is still analysed, but no finding is an error until
-everything can be read.
+A header or a macro is missing, or the code is half typed or uses something that loopsight does
+not know. Each cause is reported once. The rest of the file is still analysed, but no finding is
+an error until everything can be read.
 
-Sizes usually come from the build: give macros with `-DNAME=VALUE` and header folders with `-I DIR`, or put
-them in `loopsight.toml`. Standard, SYCL and vendor headers are never needed.
+Sizes usually come from the build: give macros with `-DNAME=VALUE` and header folders with
+`-I DIR`, or put them in `loopsight.toml`. Standard, SYCL and vendor headers are never needed.
 
 ## Example
 

@@ -1,20 +1,31 @@
 """Runs every rule, and turns their problems into the findings that the user sees."""
 
 import logging
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import replace
-from functools import partial
+from typing import NamedTuple
 
 from loopsight.ir.design import Design
-from loopsight.model.estimates import DesignEstimate
-from loopsight.rules.finding import SEVERITIES, Finding, Note, Problem
+from loopsight.model.estimates import DesignEstimate, KernelEstimate
+from loopsight.rules.finding import SEVERITIES, Finding, Note, Problem, Severity
 from loopsight.rules.support.context import Context
+from loopsight.rules.support.cost import Cost, cost_of
 from loopsight.rules.support.registry import Rule, all_rules
 from loopsight.rules.support.suppression import Suppressions
 from loopsight.settings.schema import Settings
-from loopsight.timing.design import DesignTiming
+from loopsight.timing.results import DesignTiming
 
 _log = logging.getLogger(__name__)
+
+
+class _Entry(NamedTuple):
+    finding: Finding
+    problem: Problem
+    cost: Cost | None
+
+    def rank(self) -> tuple[object, ...]:
+        lost = self.cost.nominal_seconds if self.cost else 0
+        return SEVERITIES.index(self.finding.severity), -lost, self.finding.location, self.finding.code
 
 
 def run_rules(
@@ -22,42 +33,63 @@ def run_rules(
 ) -> tuple[Finding, ...]:
     """One finding for each cause: the gravest first, and among those the one that costs most time."""
     context = Context(design, estimate, timing, settings)
+    rules = [rule for rule in all_rules().values() if rule.code not in settings.ignore]
+    entries = sorted((entry for rule in rules for entry in _run(rule, context)), key=_Entry.rank)
+    findings = (entry.finding for entry in sorted(_without_repeats(entries), key=_Entry.rank))
     suppressions = Suppressions(design.sources.texts)
-    found = [pair for rule in all_rules().values() for pair in _run(rule, context)]
-    by_cause: dict[tuple[str, Hashable], Finding] = {}
-    for finding, problem in sorted(found, key=lambda pair: _rank(pair[0])):
-        by_cause.setdefault((finding.code, problem.cause or finding.location), finding)
-    return tuple(f for f in by_cause.values() if not suppressions.covers(f.code, f.location))
+    return tuple(finding for finding in findings if not suppressions.covers(finding.code, finding.location))
 
 
-def _run(rule: Rule, context: Context) -> Iterator[tuple[Finding, Problem]]:
-    checks: list[Callable[[], Iterable[Problem]]] = []
-    if rule.check_design:
-        checks.append(partial(rule.check_design, context))
-    if check_kernel := rule.check_kernel:
-        for kernel in context.estimate.kernels:
-            checks.append(lambda k=kernel: (replace(p, kernel=k) for p in check_kernel(context, k)))  # type: ignore[misc]
-    for check in checks:
+def _run(rule: Rule, context: Context) -> list[_Entry]:
+    entries = []
+    for kernel in (None, *context.estimate.kernels) if rule.check_kernel else (None,):
         try:
-            yield from [(_finding(rule.code, problem, context), problem) for problem in check()]
+            entries += [_entry(rule.code, problem, context) for problem in _problems(rule, context, kernel)]
         except Exception:
-            _log.exception("the rule %s failed, and its findings are missing", rule.code)
+            _log.exception("the rule %s failed, so some of its findings are missing", rule.code)
+    return entries
 
 
-def _finding(code: str, problem: Problem, context: Context) -> Finding:
-    unsure = problem.severity == "error" and not context.is_complete
-    return Finding(
+def _problems(rule: Rule, context: Context, kernel: KernelEstimate | None) -> Iterable[Problem]:
+    if kernel is None:
+        return rule.check_design(context) if rule.check_design else ()
+    problems = rule.check_kernel(context, kernel) if rule.check_kernel else ()
+    return (replace(problem, kernel=kernel) for problem in problems)
+
+
+def _entry(code: str, problem: Problem, context: Context) -> _Entry:
+    cost = cost_of(problem, context.timing)
+    finding = Finding(
         code=code,
-        severity="warning" if unsure else problem.severity,
+        severity=_severity(problem, cost, context),
         location=context.locate(problem.where),
-        message=problem.message,
+        message=problem.message + (cost.remark() if cost and problem.cure else ""),
         remedy=problem.remedy,
         notes=tuple(dict.fromkeys(Note(context.locate(where), text) for where, text in problem.notes)),
         kernel=problem.kernel.kernel.name if problem.kernel else None,
-        seconds=problem.seconds,
+        seconds=cost.seconds if cost else None,
         subject=problem.subject,
     )
+    return _Entry(finding, problem, cost)
 
 
-def _rank(finding: Finding) -> tuple[object, ...]:
-    return SEVERITIES.index(finding.severity), -(finding.seconds or 0), finding.location, finding.code
+def _severity(problem: Problem, cost: Cost | None, context: Context) -> Severity:
+    if problem.severity == "error" and not context.is_complete:
+        return "warning"
+    if problem.severity == "warning" and cost and not cost.matters:
+        return "info"
+    return problem.severity
+
+
+def _without_repeats(ranked: Iterable[_Entry]) -> Iterator[_Entry]:
+    causes: set[tuple[str, Hashable]] = set()
+    code_by_topic: dict[Hashable, str] = {}
+    for finding, problem, cost in ranked:
+        cause = finding.code, problem.cause or finding.location
+        if cause in causes:
+            continue
+        causes.add(cause)
+        is_echo = problem.topic and code_by_topic.setdefault(problem.topic, finding.code) != finding.code
+        if is_echo and finding.severity == "warning":
+            finding = replace(finding, severity="info")
+        yield _Entry(finding, problem, cost)

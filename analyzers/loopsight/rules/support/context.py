@@ -8,7 +8,7 @@ from loopsight.model.target import Target
 from loopsight.settings.schema import Settings
 from loopsight.source.files import printable
 from loopsight.source.positions import Location, Span
-from loopsight.timing.design import DesignTiming
+from loopsight.timing.results import DesignTiming
 
 _LONGEST_QUOTE = 48
 

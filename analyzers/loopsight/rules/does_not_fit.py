@@ -1,0 +1,139 @@
+"""The kernels, their interconnect and the board's own logic need more than the device has.
+
+The vendor's tools say so only after hours. All kernels of a design count together. The finding
+stands at the largest consumer of the scarcest resource, and its notes show the next largest.
+
+Area is an estimate with a range. This is an error only when the whole range is over the device,
+and a warning when the middle of it is. An on-chip array costs its size times its replicates
+(for more read ports) times its private copies (for iterations or work-groups in flight).
+
+## Example
+
+```opencl
+kernel void reverse(global const int *restrict in, global int *restrict out) {
+    int held[1 << 22];
+    for (int i = 0; i < 1 << 22; i++)
+        held[i] = in[i];
+    for (int i = 0; i < 1 << 22; i++)
+        out[i] = held[(1 << 22) - 1 - i];
+}
+```
+
+## Instead
+
+```opencl
+kernel void reverse(global const int *restrict in, global int *restrict out) {
+    for (int i = 0; i < 1 << 22; i++)
+        out[i] = in[(1 << 22) - 1 - i];
+}
+```
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from loopsight.ir.declarations import find_directive
+from loopsight.model.estimates import KernelEstimate, MemoryEstimate
+from loopsight.model.resources import Area
+from loopsight.rules.finding import Problem
+from loopsight.rules.support.context import Context
+from loopsight.rules.support.unrolling import copies_that_fit, culprit, even_factor, unrollings
+from loopsight.rules.support.wording import RESOURCE_NAMES, amount, directive_text
+from loopsight.source.figures import count, listing, percent, size
+from loopsight.source.positions import Span
+
+_MOST_NOTES = 4
+_NOTEWORTHY_SHARE = 0.05
+
+
+@dataclass(frozen=True, slots=True)
+class _Consumer:
+    kernel: KernelEstimate | None
+    span: Span
+    what: str
+    area: Area
+    remedy: str | None = None
+    """A change to it alone that makes the design fit."""
+
+
+def check_design(context: Context) -> Iterator[Problem]:
+    estimate, capacity = context.estimate, context.target.capacity
+    if estimate.fits or not estimate.kernels:
+        return
+    resource, share = estimate.total.scarcest(capacity)
+    low, high = (area.shares(capacity)[resource] for area in (estimate.low, estimate.high))
+    sure = estimate.low.scarcest(capacity)[1] > 1
+    consumers = sorted(_consumers(context), key=lambda each: -getattr(each.area, resource))
+    main = next((consumer for consumer in consumers if consumer.remedy), consumers[0])
+    also = [
+        f"{percent(used)} of its {RESOURCE_NAMES[name]}"
+        for name, used in estimate.total.shares(capacity).items()
+        if used > 1 and name != resource
+    ]
+    large = [c for c in consumers if c is not main and c.area.shares(capacity)[resource] >= _NOTEWORTHY_SHARE]
+    needs = f"{percent(share)} of the device's {RESOURCE_NAMES[resource]} ({percent(low)} to {percent(high)})"
+    excess = amount(estimate.total - capacity, resource)
+    yield Problem(
+        "error" if sure else "warning",
+        main.span,
+        f"the design {'does not' if sure else 'may not'} fit: it needs {listing([needs, *also])}; "
+        f"{main.what} takes {amount(main.area, resource)}",
+        main.remedy or f"free at least {excess}, starting here; no single factor is enough",
+        [(each.span, f"{each.what} takes {amount(each.area, resource)}") for each in large[:_MOST_NOTES]],
+        estimate,
+        main.kernel,
+        topic="fit",
+    )
+
+
+def _consumers(context: Context) -> Iterator[_Consumer]:
+    blamed = culprit(context)
+    for kernel in context.estimate.kernels:
+        for memory in kernel.memories:
+            yield _array(context, kernel, memory)
+        for unrolling in unrollings(kernel):
+            remedy = f"unroll it by {blamed[2]} at most" if blamed and blamed[1] is unrolling else None
+            what = f"this loop, unrolled {count(unrolling.factor, 'time')},"
+            yield _Consumer(kernel, unrolling.directive.span, what, unrolling.area, remedy)
+        yield _whole_kernel(context, kernel)
+    for channel in context.timing.channels:
+        what = f"`{channel.channel.name}`, {channel.built_depth:,} deep,"
+        remedy = "make it shallower" if copies_that_fit(context, channel.area, channel.built_depth) else None
+        yield _Consumer(None, channel.channel.span, what, channel.area, remedy)
+
+
+def _whole_kernel(context: Context, kernel: KernelEstimate) -> _Consumer:
+    name = f"`{kernel.kernel.name}`"
+    for attribute, copies in (
+        ("num_compute_units", kernel.compute_units),
+        ("num_simd_work_items", kernel.simd),
+    ):
+        directive = find_directive(kernel.kernel.directives, attribute)
+        if directive and copies > 1 and (fitting := copies_that_fit(context, kernel.area, copies)):
+            most = fitting if attribute == "num_compute_units" else even_factor(fitting, None)
+            what = f"{name}, built {copies} times over,"
+            return _Consumer(kernel, directive.span, what, kernel.area, f"lower `{attribute}` to {most}")
+    return _Consumer(kernel, kernel.kernel.name_span, name, kernel.area)
+
+
+def _array(context: Context, kernel: KernelEstimate, memory: MemoryEstimate) -> _Consumer:
+    variable, area = memory.memory.variable, memory.area * kernel.compute_units
+    factors = {"replicates": memory.replicates, "private copies": memory.copies}
+    arithmetic = " x ".join([size(memory.bytes), *(f"{n} {name}" for name, n in factors.items() if n > 1)])
+    span = variable.span if variable else kernel.kernel.name_span
+    return _Consumer(
+        kernel, span, f"`{memory.memory.name}` ({arithmetic})", area, _shrink(context, kernel, memory)
+    )
+
+
+def _shrink(context: Context, kernel: KernelEstimate, memory: MemoryEstimate) -> str | None:
+    area = memory.area * kernel.compute_units
+    if copies := copies_that_fit(context, area, memory.copies):
+        if kernel.kernel.kind == "ndrange":
+            return f"shrink it: there is room for {count(copies, 'copy', 'copies')} of this size"
+        return f"put {directive_text(context, 'max_concurrency', copies)} on the loop that declares it"
+    if replicates := copies_that_fit(context, area, memory.replicates):
+        return f"read it from fewer places, or allow stalls with `max_replicates({replicates})`"
+    if room := copies_that_fit(context, area, memory.bytes):
+        return f"shrink it to {size(even_factor(room, None))}, or keep it in global memory and work on tiles"
+    return None

@@ -1,0 +1,159 @@
+"""An operation in a loop or NDRange takes much logic, and there may be a cheaper way to write it.
+
+Every operation in a kernel is hardware of its own, once for each unrolled copy. An integer `%`
+by a run-time value takes about 3,000 ALUTs, where an add takes 32. Dividing by a constant power
+of two is free.
+
+What to write in place of:
+
+- `/` or `%` of a loop counter: a second counter that wraps.
+- other integer `/` or `%`: a power of two as the divisor; a narrower or unsigned type.
+- float `/` by a value that the loop does not change: multiply by its reciprocal.
+- `pow` with a small whole exponent: multiply.
+- `double` functions, and many copies of any function: `float`; a table; less unrolling.
+- an atomic on global memory: combine values privately, and update once.
+
+It is a warning only where the copies take a good part of the device. See "Avoid Expensive
+Functions" in Intel's Best Practices Guide.
+
+## Example
+
+```opencl
+kernel void columns(global int *restrict out, int width, int n) {
+    for (int i = 0; i < n; i++)
+        out[i] = i % width;
+}
+```
+
+## Instead
+
+```opencl
+kernel void columns(global int *restrict out, int width, int n) {
+    int column = 0;
+    for (int i = 0; i < n; i++) {
+        out[i] = column;
+        column = column + 1 == width ? 0 : column + 1;
+    }
+}
+```
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from loopsight.dataflow.graph import Effect, Node
+from loopsight.ir.types import DOUBLE
+from loopsight.model.estimates import AreaItem, KernelEstimate
+from loopsight.model.resources import Area, total
+from loopsight.rules.finding import Problem
+from loopsight.rules.support.area import device_share
+from loopsight.rules.support.context import Context
+from loopsight.rules.support.flow import origins
+from loopsight.rules.support.loops import repeats
+from loopsight.rules.support.memo import per_kernel
+from loopsight.rules.support.thresholds import DEVICE_SHARE
+from loopsight.rules.support.wording import area_text
+from loopsight.source.positions import Span
+
+_FUNCTIONS = {
+    *("div", "rem", "fmod", "sqrt", "rsqrt", "cbrt", "hypot", "pow", "powr", "pown", "exp", "exp2", "exp10"),
+    *(
+        "log",
+        "log2",
+        "log10",
+        "sin",
+        "cos",
+        "tan",
+        "asin",
+        "acos",
+        "atan",
+        "atan2",
+        "sinh",
+        "cosh",
+        "tanh",
+        "erf",
+    ),
+}
+_NOTICEABLE_ALUTS = 1000
+
+
+@dataclass(frozen=True, slots=True)
+class _Operation:
+    """All copies of one operation in the source."""
+
+    node: Node
+    what: str
+    copies: int
+    area: Area
+    rewrite: str | None
+    """A cheaper way to the same result."""
+
+
+def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
+    for operation in _operations(kernel):
+        is_large = device_share(context, operation.area) >= DEVICE_SHARE
+        is_integer = operation.node.type.kind != "float"
+        is_noticeable = operation.area.alut >= _NOTICEABLE_ALUTS or operation.area.dsp >= 2
+        if not (
+            is_large or (is_noticeable and (operation.rewrite or is_integer or operation.node.type == DOUBLE))
+        ):
+            continue
+        subject = f"{operation.copies:,} copies of this" if operation.copies > 1 else "this"
+        yield Problem(
+            "warning" if is_large and operation.rewrite else "info",
+            operation.node.span,
+            f"{subject} {operation.what} take{'' if operation.copies > 1 else 's'} "
+            f"{area_text(context, operation.area)}",
+            operation.rewrite or _general_remedy(operation.node),
+            subject=operation.node,
+        )
+    for unit in kernel.units:
+        if unit.op == "atomic" and unit.memory.space == "global" and repeats(kernel, unit.region):
+            message = (
+                f"each atomic on `{unit.memory.name}` is a round trip to DDR, through a unit of "
+                f"{area_text(context, unit.area)}"
+            )
+            remedy = "combine the values in a private variable or on chip, and update global memory once"
+            yield Problem("info", unit.span, message, remedy, subject=unit.accesses[0])
+
+
+@per_kernel
+def _operations(kernel: KernelEstimate) -> list[_Operation]:
+    by_place: dict[tuple[Span, str], list[tuple[Node, AreaItem]]] = {}
+    for item in kernel.items:
+        if (node := item.node) and node.op in _FUNCTIONS and repeats(kernel, node.region):
+            by_place.setdefault((item.span, node.op), []).append((node, item))
+    operations = []
+    for copies in by_place.values():
+        node, item = copies[0]
+        count = round(sum(node.weight for node, _ in copies)) * kernel.compute_units
+        area = total(item.area for _, item in copies) * kernel.compute_units
+        operations.append(_Operation(node, item.what, count, area, _rewrite(node)))
+    return operations
+
+
+def _rewrite(node: Node) -> str | None:
+    last = node.args[-1]
+    if node.op.startswith("pow") and last.op == "constant" and last.value in (2, 3, 4):
+        return f"multiply {int(last.value or 0)} factors instead"
+    if node.op not in ("div", "rem") or not _is_fixed(last, node):
+        return None
+    if node.type.kind == "float":
+        return "compute the reciprocal once, and multiply by that (changes rounding)"
+    if node.region.source and not any(
+        isinstance(origin, Effect) for origin in origins([node.args[0]], node.region)
+    ):
+        return "keep a second counter that wraps at the divisor, or make the divisor a constant power of two"
+    return None
+
+
+def _is_fixed(value: Node, user: Node) -> bool:
+    return value.op in ("constant", "argument") or value.region is not user.region
+
+
+def _general_remedy(node: Node) -> str:
+    if node.type.kind != "float":
+        return "make the divisor a constant power of two, or use a narrow unsigned type"
+    if node.type == DOUBLE:
+        return "use `float` if its precision is enough"
+    return "look the result up in a table, or compute it once for several lanes"

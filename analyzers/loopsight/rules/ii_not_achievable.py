@@ -1,0 +1,77 @@
+"""A loop asks for an II that its dependencies do not allow, so the vendor's compiler will stop.
+
+A requested II is not a wish: the compiler lowers the clock to meet it, and fails if that is not
+enough. The directive does not remove the dependency. Cure that, or ask for no less than the
+loop can do.
+
+This is an error where the chain is far too long for the request, and a warning where a lower
+clock might still meet it. See "Specifying a Loop Initiation Interval" in Intel's Programming
+Guide.
+
+## Example
+
+```opencl
+kernel void count(global const int *restrict bin, global int *restrict tally, int n) {
+    #pragma ii 1
+    for (int i = 0; i < n; i++)
+        tally[bin[i]] += 1;
+}
+```
+
+## Instead
+
+```opencl
+kernel void count(global const int *restrict bin, global int *restrict out, int n) {
+    int zeros = 0;
+    #pragma ii 1
+    for (int i = 0; i < n; i++)
+        zeros += bin[i] == 0;
+    *out = zeros;
+}
+```
+"""
+
+from collections.abc import Iterator
+
+from loopsight.ir.declarations import find_directive
+from loopsight.model.estimates import KernelEstimate, Recurrence
+from loopsight.rules.finding import Problem
+from loopsight.rules.support.context import Context
+from loopsight.rules.support.recurrences import kind_of, path_notes
+from loopsight.rules.support.wording import directive_text, names
+from loopsight.source.figures import count
+
+# How many times the requested II the least one must be for no error of the model to explain it.
+_SURE_MARGIN = 4
+
+
+def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
+    for loop in kernel.loops:
+        directive = find_directive(loop.source.directives, "ii")
+        asked, least = directive and directive.number, loop.least_ii
+        if not (directive and asked and least and loop.recurrences and 0 < asked < least):
+            continue
+        worst = loop.recurrences[0]
+        sure = least >= _SURE_MARGIN * asked
+        yield Problem(
+            "error" if sure else "warning",
+            directive.span,
+            f"II {asked} cannot be met, so the compiler will {'' if sure else 'probably '}stop: "
+            f"{_chain(worst)} needs at least {count(least, 'cycle')} an iteration",
+            "cure that dependency, or remove the directive; "
+            f"{directive_text(context, 'ii', max(loop.ii or 0, least))} would compile, but is no faster",
+            path_notes(worst),
+            loop,
+            topic=("ii", loop.source.span),
+        )
+
+
+def _chain(recurrence: Recurrence) -> str:
+    dependence = recurrence.dependence
+    if dependence and kind_of(dependence) != "memory":
+        return (
+            f"the assumed overlap of {names([dependence.earlier.memory.name, dependence.later.memory.name])}"
+        )
+    if recurrence.cause == "exit-condition":
+        return "the exit test"
+    return f"the dependency through `{recurrence.name}`"

@@ -1,0 +1,94 @@
+"""A loop of a single-task kernel runs one iteration at a time.
+
+Each iteration must leave the pipeline before the next enters, so every one pays the whole
+latency of the loop's body. That matters when the loops inside it are short.
+
+The causes, and their cures:
+
+- inner loops in different branches: use one inner loop, with the condition inside it.
+- an inner loop whose trip count changes, so that iterations could overtake each other: give it
+  a fixed bound and guard its body, or merge the nest into one loop.
+- an exit test that waits for memory, a channel or an inner loop: work out the number of
+  iterations before the loop.
+
+Newer releases pipeline more of these, so name yours with `--compiler`. A loop that asks not to
+be pipelined is not reported. See "Loops in a Single Work-Item Kernel" in Intel's Best Practices
+Guide.
+
+## Example
+
+```opencl compiler=17.1
+kernel void rows(global const int *restrict x,
+                 global const int *restrict length,
+                 global int *restrict out,
+                 int n) {
+    for (int r = 0; r < n; r++) {
+        int sum = 0;
+        for (int c = 0; c < length[r]; c++)
+            sum += x[r * 32 + c];
+        out[r] = sum;
+    }
+}
+```
+
+## Instead
+
+```opencl compiler=17.1
+kernel void rows(global const int *restrict x,
+                 global const int *restrict length,
+                 global int *restrict out,
+                 int n) {
+    for (int r = 0; r < n; r++) {
+        int sum = 0;
+        for (int c = 0; c < 32; c++)
+            if (c < length[r])
+                sum += x[r * 32 + c];
+        out[r] = sum;
+    }
+}
+```
+"""
+
+from collections.abc import Iterator
+
+from loopsight.model.estimates import KernelEstimate
+from loopsight.rules.finding import Problem
+from loopsight.rules.support.context import Context
+from loopsight.rules.support.loops import drain_cycles
+from loopsight.source.figures import count
+from loopsight.timing.results import Change
+
+# By cause: why, the note on each line to blame, and the remedy.
+_WORDS = {
+    "divergent-inner-loops": (
+        "its iterations may take different inner loops",
+        "only some iterations run this loop",
+        "use one inner loop, with the condition inside it",
+    ),
+    "out-of-order-inner-loop": (
+        "an inner loop's trip count changes from one iteration to the next",
+        "this loop's trip count changes",
+        "give the inner loop a fixed bound and guard its body, or merge both into one loop",
+    ),
+    "exit-condition": (
+        "its exit test is not known when an iteration starts",
+        "the exit test waits for this",
+        "work out the number of iterations before the loop, or merge the nest into one loop",
+    ),
+}
+
+
+def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
+    for loop in kernel.loops:
+        if loop.status == "not-pipelined" and loop.cause in _WORDS:
+            why, note, remedy = _WORDS[loop.cause]
+            wait = count(drain_cycles(kernel, loop), "cycle")
+            yield Problem(
+                "warning",
+                loop.source.header,
+                f"loop is not pipelined, which adds about {wait} to each iteration: {why}",
+                remedy,
+                [(span, note) for span in loop.blockers],
+                loop,
+                cure=Change(ii={loop: 1}),
+            )

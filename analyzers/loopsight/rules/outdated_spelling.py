@@ -1,0 +1,68 @@
+"""A vendor spelling is misspelt, or is one that the chosen compiler no longer knows.
+
+Intel renamed its attributes, channel functions and namespaces several times. A compiler that
+does not know an attribute ignores it with a warning that is easily missed, and builds something
+else than was meant: from 2022 on, `[[intelfpga::ivdep]]` does nothing. The estimates leave an
+ignored directive out, as the compiler would.
+
+Without `--compiler`, loopsight assumes the newest release that the file's spellings allow, and
+an info names the releases that would ignore them. Name your release to silence it.
+
+## Example
+
+```sycl compiler=2023.1
+void twice(sycl::queue &q, int *x, int n) {
+  q.single_task<class Twice>([=] {
+    [[intelfpga::ivdep]]
+    for (int i = 0; i < n; i++) x[i] *= 2;
+  });
+}
+```
+
+## Instead
+
+```sycl compiler=2023.1
+void twice(sycl::queue &q, int *x, int n) {
+  q.single_task<class Twice>([=] {
+    [[intel::ivdep]]
+    for (int i = 0; i < n; i++) x[i] *= 2;
+  });
+}
+```
+"""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from loopsight.ir.design import Spelling
+from loopsight.rules.finding import Problem
+from loopsight.rules.support.context import Context
+
+
+def check_design(context: Context) -> Iterator[Problem]:
+    spellings = context.design.spellings
+    uses = Counter(spelling.written for spelling in spellings)
+    for spelling in spellings:
+        remedy = f"write `{spelling.current}`"
+        if spelling.ignored:
+            yield Problem("warning", spelling.span, _ignored(context, spelling), remedy, subject=spelling)
+        elif spelling.dropped_in and not context.settings.compiler:
+            times = f" ({uses[spelling.written]} uses)" if uses[spelling.written] > 1 else ""
+            yield Problem(
+                "info",
+                spelling.span,
+                f"releases from {spelling.dropped_in} on do not know `{spelling.written}`{times}, "
+                f"so {context.design.compiler} is assumed",
+                f"{remedy}, or name your release with `--compiler`",
+                subject=spelling,
+                cause=spelling.written,
+            )
+
+
+def _ignored(context: Context, spelling: Spelling) -> str:
+    if spelling.dropped_in is None:
+        return f"no release knows `{spelling.written}`, so it has no effect"
+    return (
+        f"release {context.design.compiler} does not know `{spelling.written}`, so it has no effect: "
+        f"it was dropped in {spelling.dropped_in}"
+    )

@@ -1,0 +1,88 @@
+"""Data is reached through a pointer that was itself read from global memory.
+
+The compiler tracks which buffer each pointer argument leads to. Of a pointer loaded from memory
+it knows nothing, and `restrict` on the field is lost. Every access through it might touch any
+buffer. So its accesses are not merged into wide ones, each gets a unit of its own with a port
+on the arbiter in front of DDR, and each store must be acknowledged before the next load starts.
+One such design measured 1% memory efficiency.
+
+Pass the pointer as a kernel argument of its own. The struct can still be assembled inside the
+kernel, at no cost; so can a SYCL functor or lambda hold pointers.
+
+## Example
+
+```opencl
+typedef struct { int length; global int *restrict data; } list_t;
+
+kernel void increment(global const list_t *restrict from, global const list_t *restrict to) {
+    list_t in = *from, out = *to;
+    for (int i = 0; i < in.length; i++)
+        out.data[i] = in.data[i] + 1;
+}
+```
+
+## Instead
+
+```opencl
+typedef struct { int length; global int *restrict data; } list_t;
+
+kernel void increment(global int *restrict from, global int *restrict to, int length) {
+    list_t in = {length, from}, out = {length, to};
+    for (int i = 0; i < in.length; i++)
+        out.data[i] = in.data[i] + 1;
+}
+```
+"""
+
+from collections.abc import Iterator
+
+from loopsight.ir.types import Pointer, Struct
+from loopsight.model.estimates import KernelEstimate, Unit
+from loopsight.rules.finding import Problem
+from loopsight.rules.support.context import Context
+from loopsight.rules.support.loops import repeats
+from loopsight.rules.support.recurrences import slow_loops
+from loopsight.rules.support.wording import names
+from loopsight.source.figures import count, listing
+from loopsight.timing.results import Change
+
+
+def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
+    by_holder: dict[Struct | None, list[Unit]] = {}
+    for unit in kernel.units:
+        if unit.memory.loaded_at:
+            by_holder.setdefault(unit.memory.holder, []).append(unit)
+    for holder, units in by_holder.items():
+        yield _problem(context, kernel, holder, units)
+
+
+def _problem(context: Context, kernel: KernelEstimate, holder: Struct | None, units: list[Unit]) -> Problem:
+    memories = list(dict.fromkeys(unit.memory for unit in units))
+    stalled = {loop: worst.ii for loop, (worst, *_) in slow_loops(kernel, "loaded-pointer")}
+    ports = sum(unit.count for unit in units)
+    effects = [
+        f"{count(ports, 'load-store unit')} {'goes' if ports == 1 else 'go'} through DDR's arbitration"
+    ]
+    if any("write-ack" in unit.modifiers for unit in units):
+        effects.append("each store is acknowledged before the next access may start")
+    if stalled:
+        effects.append(f"the loop starts an iteration only every {count(max(stalled.values()), 'cycle')}")
+    fields = [field for field in holder.fields if isinstance(field.type, Pointer)] if holder else []
+    saving = context.timing.of_kernel(kernel).saving(Change(dict.fromkeys(stalled, 1), frozenset(units)))
+    is_hot = len(units) > 1 or any(repeats(kernel, unit.region) for unit in units)
+    return Problem(
+        "warning" if is_hot else "info",
+        units[0].span,
+        f"{names(memory.name for memory in memories)} {'is' if len(memories) == 1 else 'are'} read from "
+        "memory, so the compiler ignores `restrict` and assumes that any buffer may be touched: "
+        f"{listing(effects)}",
+        f"pass {'it' if len(memories) == 1 else 'each'} as a kernel argument of its own"
+        + (f", and assemble `{holder.name}` inside the kernel" if holder else "")
+        + "; no attribute brings back what the compiler has lost",
+        [
+            *((field.span, f"`{field.name}` is the pointer in the struct") for field in fields),
+            *((memory.loaded_at, f"`{memory.name}` is read here") for memory in memories if memory.loaded_at),
+        ],
+        memories[0],
+        share=saving if stalled else None,
+    )

@@ -1,0 +1,106 @@
+"""An address in global memory comes from data, so each access is a DDR request of its own.
+
+Such accesses cannot be merged into bursts: each moves a 64-byte word to use a few bytes of it.
+The compiler adds a cache to such a load, at about 40 RAM blocks, which helps only if addresses
+repeat soon.
+
+Copy a small table on chip before the loop. For a large one, sort or block the indices on the
+host. Where neither is possible this is the price of the algorithm, so it is a warning only for
+a table that is known to fit on chip.
+
+See "Load-Store Unit Modifiers" in Intel's Best Practices Guide.
+
+## Example
+
+```opencl
+kernel void recolour(global const uchar *restrict in,
+                     global const int *restrict palette,
+                     global int *restrict out,
+                     int n) {
+    for (int i = 0; i < n; i++)
+        out[i] = palette[in[i]];
+}
+```
+
+## Instead
+
+```opencl
+kernel void recolour(global const uchar *restrict in,
+                     global const int *restrict palette,
+                     global int *restrict out,
+                     int n) {
+    int colours[256];
+    for (int c = 0; c < 256; c++)
+        colours[c] = palette[c];
+    for (int i = 0; i < n; i++)
+        out[i] = colours[in[i]];
+}
+```
+"""
+
+from collections.abc import Iterator
+
+from loopsight.dataflow.graph import Access, ChannelCall, Node
+from loopsight.model.estimates import KernelEstimate, Unit
+from loopsight.rules.finding import Problem
+from loopsight.rules.support.context import Context
+from loopsight.rules.support.flow import first_origin
+from loopsight.rules.support.units import busy_units, efficiency_text
+from loopsight.rules.support.wording import access_text
+from loopsight.source.figures import size
+from loopsight.timing.results import Change
+
+_FITS_ON_CHIP = 512 * 1024
+"""Bytes: about a tenth of the device's RAM."""
+
+
+def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
+    for units in busy_units(kernel, lambda unit: unit.pattern.kind == "random" and unit.op != "atomic"):
+        first = units[0]
+        reach = _reach(first)
+        is_small = reach is not None and reach <= _FITS_ON_CHIP
+        source = first_origin((node for node, _ in first.accesses[0].terms), _is_read)
+        cure = (
+            f"it spans only {size(reach or 0)}: work on a copy of `{first.memory.name}` on chip"
+            if is_small
+            else f"if `{first.memory.name}` is small, work on a copy on chip; if not, sort the indices"
+        )
+        yield Problem(
+            "warning" if is_small else "info",
+            first.span,
+            f"the address of {access_text(context, first.accesses[0])} comes from data, and each access is a "
+            f"request of its own{efficiency_text(context, kernel, first)}",
+            f"{cure}; unrolling will not help",
+            [(source.span, "the index is read here")] if source else [],
+            first,
+            cure=Change(ideal_units=frozenset(units)),
+            topic=("ddr", first.region) if is_small else None,
+        )
+
+
+def _is_read(node: Node) -> bool:
+    return isinstance(node, Access | ChannelCall)
+
+
+def _reach(unit: Unit) -> int | None:
+    """The bytes that the address can range over."""
+    reach = unit.used_bytes
+    for node, scale in unit.accesses[0].terms:
+        largest = _largest(node)
+        if largest is None:
+            return None
+        reach += largest * abs(scale)
+    return reach
+
+
+def _largest(node: Node) -> int | None:
+    constants = [operand.value for operand in node.args if operand.op == "constant"]
+    if node.op in ("and", "rem") and constants and isinstance(constants[-1], int) and constants[-1] > 0:
+        return constants[-1] - (node.op == "rem")
+    if (
+        node.op == "convert"
+        and node.args[0].type.kind != "float"
+        and node.args[0].type.bits <= node.type.bits
+    ):
+        return _largest(node.args[0])
+    return (1 << node.type.bits) - 1 if node.type.bits <= 16 else None

@@ -1,0 +1,44 @@
+"""Questions about where a value comes from."""
+
+from collections.abc import Callable, Iterable, Iterator
+
+from loopsight.dataflow.graph import Effect, Node, Phi, Region
+
+
+def origins(roots: Iterable[Node], within: Region | None = None) -> Iterator[Node]:
+    """The roots and all that they are computed from, across iterations; with `within`, in that region."""
+    pending = list(roots)
+    seen = set(pending)
+    while pending:
+        node = pending.pop()
+        yield node
+        for operand in _operands(node):
+            if operand not in seen and (within is None or within.holds(operand.region)):
+                seen.add(operand)
+                pending.append(operand)
+
+
+def _operands(node: Node) -> Iterable[Node]:
+    if isinstance(node, Phi) and node.next:
+        return (*node.args, node.next)
+    if isinstance(node, Effect):
+        return (operand for operand in node.args if operand is not node.guard)
+    return node.args
+
+
+def first_origin(roots: Iterable[Node], wanted: Callable[[Node], bool]) -> Node | None:
+    return next(filter(wanted, origins(roots)), None)
+
+
+def is_work_item_id(node: Node) -> bool:
+    return node.op in ("global_id", "local_id")
+
+
+def cycle_of(phi: Phi) -> list[Node]:
+    """The operations that lead from a carried value to its next value, in order."""
+    upstream = origins([phi.next] if phi.next else [], phi.region)
+    reached: dict[Node, None] = {phi: None}
+    for node in sorted(upstream, key=lambda node: node.id):
+        if any(operand in reached for operand in node.args):
+            reached[node] = None
+    return list(reached)[1:]

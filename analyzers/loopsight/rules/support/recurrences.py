@@ -1,0 +1,67 @@
+"""Sorts what holds a loop's II up by the rule that reports it, and explains the chain."""
+
+from collections.abc import Iterator
+from typing import Literal
+
+from loopsight.analyses.facts import Dependence
+from loopsight.ir.declarations import directive_number
+from loopsight.model.estimates import KernelEstimate, LoopEstimate, Recurrence
+from loopsight.rules.finding import Problem
+from loopsight.source.figures import count, number
+from loopsight.source.positions import Span
+from loopsight.timing.results import Change
+
+Kind = Literal["value", "memory", "alias", "loaded-pointer"]
+_MOST_STEPS = 6
+
+
+def kind_of(dependence: Dependence | None) -> Kind:
+    if dependence is None:
+        return "value"
+    if dependence.certainty != "alias":
+        return "memory"
+    loaded = dependence.earlier.memory.loaded_at or dependence.later.memory.loaded_at
+    return "loaded-pointer" if loaded else "alias"
+
+
+def slow_loops(kernel: KernelEstimate, kind: Kind) -> Iterator[tuple[LoopEstimate, list[Recurrence]]]:
+    """Loops with recurrences of this kind, worst first, beyond any II that the user asked for."""
+    for loop in kernel.loops:
+        if loop.recurrences and loop.ii and loop.ii > 1:
+            accepted = directive_number(loop.source.directives, "ii") or 1
+            if own := [r for r in loop.recurrences if r.ii > accepted and kind_of(r.dependence) == kind]:
+                yield loop, own
+
+
+def slow_loop_problem(loop: LoopEstimate, recurrence: Recurrence, why: str, remedy: str) -> Problem:
+    """A warning if the recurrence is what limits the loop; an info if a far worse one hides it."""
+    ii = loop.ii or 1
+    problem = Problem("warning", loop.source.header, "", remedy, path_notes(recurrence), loop)
+    if recurrence.ii * 2 < ii:
+        problem.severity = "info"
+        problem.message = f"once its II of {ii} is cured, this loop will still have II {recurrence.ii}: {why}"
+        return problem
+    clock = f", at only {number(loop.clock_mhz)} MHz" if loop.clock_mhz else ""
+    problem.message = f"loop starts an iteration every {count(ii, 'cycle')}{clock}: {why}"
+    problem.cure = Change(ii={loop: 1})
+    if directive_number(loop.source.directives, "ii"):
+        problem.topic = ("ii", loop.source.span)
+    return problem
+
+
+def path_notes(recurrence: Recurrence) -> list[tuple[Span, str]]:
+    """The slowest steps of the chain, in order. Unrolled copies of a step are counted together."""
+    totals: dict[tuple[Span, str], list[float]] = {}
+    for step in recurrence.steps:
+        if step.cycles >= 0.5:
+            totals.setdefault((step.span, step.operation), []).append(step.cycles)
+    slowest = sorted(totals, key=lambda key: -sum(totals[key]))[:_MOST_STEPS]
+    return [
+        (span, f"{_times(len(cycles))}{operation}: {count(max(sum(cycles), 1), 'cycle')}")
+        for (span, operation), cycles in totals.items()
+        if (span, operation) in slowest
+    ]
+
+
+def _times(copies: int) -> str:
+    return f"{copies} x " if copies > 1 else ""

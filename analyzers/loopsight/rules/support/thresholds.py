@@ -1,0 +1,10 @@
+"""When a cost matters enough for a warning. These are choices, not measurements."""
+
+TIME_SHARE = 0.1
+"""Of a kernel's run time."""
+
+DEVICE_SHARE = 0.02
+"""Of any one of the device's resources."""
+
+KERNEL_SHARE = 0.25
+"""Of a kernel's own area, for area that a small edit wins back."""

@@ -1,0 +1,45 @@
+"""Questions about a kernel's load-store units."""
+
+from collections.abc import Callable, Iterator
+
+from loopsight.dataflow.graph import Access, Memory, Region
+from loopsight.ir.types import Struct, next_power_of_two
+from loopsight.model.estimates import KernelEstimate, Unit
+from loopsight.rules.support.context import Context
+from loopsight.rules.support.loops import repeats
+from loopsight.source.figures import percent
+
+
+def unit_of(kernel: KernelEstimate, access: Access) -> Unit | None:
+    return next((unit for unit in kernel.units if access in unit.accesses), None)
+
+
+def busy_units(kernel: KernelEstimate, wanted: Callable[[Unit], bool]) -> Iterator[list[Unit]]:
+    """The wanted global units that work in every cycle of a loop or NDRange, by buffer and loop."""
+    groups: dict[tuple[Memory, Region], list[Unit]] = {}
+    for unit in kernel.units:
+        is_busy = repeats(kernel, unit.region) and not unit.region.loops
+        if unit.memory.space == "global" and is_busy and wanted(unit):
+            groups.setdefault((unit.memory, unit.region), []).append(unit)
+    yield from groups.values()
+
+
+def odd_struct(unit: Unit) -> Struct | None:
+    """The element of the unit's buffer, if that is a struct whose size puts its accesses out of line."""
+    struct = unit.memory.type
+    if not isinstance(struct, Struct) or struct.size == next_power_of_two(struct.size):
+        return None
+    is_whole = unit.used_bytes * 2 > struct.size
+    is_misaligned = "non-aligned" in unit.modifiers or (is_whole and unit.pattern.alignment < 4)
+    return struct if is_misaligned and unit.pattern.kind != "invariant" else None
+
+
+def efficiency_text(context: Context, kernel: KernelEstimate, unit: Unit) -> str:
+    timing = context.timing.of_kernel(kernel).of_unit(unit)
+    if not timing or timing.efficiency > 0.95:
+        return ""
+    return f", so only {percent(timing.efficiency)} of the bytes that DDR moves for it are used"
+
+
+def step_name(unit: Unit) -> str:
+    return "iteration" if unit.region.source else "work-item"

@@ -1,0 +1,97 @@
+"""A wide access to global memory does not start at a multiple of its width.
+
+It then straddles DDR's 64-byte words. The compiler builds a larger, non-aligned unit, and a
+cycle is lost for each word: a stream of 16 floats a cycle runs at half speed.
+
+Make every offset a multiple of the access's width: pad margins and rows on the host. Where the
+offset is a run-time value, the compiler cannot know that it is aligned; write it as a multiple,
+or index a vector type.
+
+See "Load-Store Unit Modifiers" in Intel's Best Practices Guide.
+
+## Example
+
+```opencl
+kernel void skip(global const float *restrict in, global float *restrict out, int n) {
+    for (int i = 0; i < n; i++) {
+        #pragma unroll
+        for (int k = 0; k < 8; k++)
+            out[8 * i + k] = in[1 + 8 * i + k];
+    }
+}
+```
+
+## Instead
+
+```opencl
+kernel void skip(global const float *restrict in, global float *restrict out, int n) {
+    for (int i = 0; i < n; i++) {
+        #pragma unroll
+        for (int k = 0; k < 8; k++)
+            out[8 * i + k] = in[8 + 8 * i + k];
+    }
+}
+```
+"""
+
+from collections.abc import Iterator
+
+from loopsight.analyses.describe import describe
+from loopsight.analyses.polynomial import Polynomial
+from loopsight.ir.types import next_power_of_two
+from loopsight.model.estimates import KernelEstimate, Unit
+from loopsight.rules.finding import Problem, Severity
+from loopsight.rules.support.context import Context
+from loopsight.rules.support.units import busy_units, odd_struct, step_name
+from loopsight.rules.support.wording import access_text, names
+from loopsight.source.figures import count
+from loopsight.timing.results import Change
+
+
+def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
+    for units in busy_units(kernel, _is_unaligned):
+        first = units[0]
+        severity, why, remedy = _diagnose(first, context.target.board.port_bits // 8)
+        yield Problem(
+            severity,
+            first.span,
+            f"the {first.used_bytes}-byte {first.op} of {access_text(context, first.accesses[0])} needs a "
+            f"larger and slower non-aligned unit: {why}",
+            remedy,
+            [(unit.span, "not aligned either") for unit in units if unit.span != first.span],
+            first,
+            cure=Change(ideal_units=frozenset(units)),
+            topic=("ddr", first.region) if severity == "warning" else None,
+        )
+
+
+def _is_unaligned(unit: Unit) -> bool:
+    return "non-aligned" in unit.modifiers and unit.pattern.kind == "contiguous" and not odd_struct(unit)
+
+
+def _diagnose(unit: Unit, word_bytes: int) -> tuple[Severity, str, str]:
+    width = min(next_power_of_two(unit.used_bytes), word_bytes)
+    element = unit.memory.type.size
+    multiple = f"a multiple of {count(max(width // element, 1), 'element')}"
+    address = unit.pattern.address
+    if unit.used_bytes % width:
+        whole = max(width // element, 1)
+        why = f"it advances by {count(unit.used_bytes, 'byte')}, which is no power of two"
+        return (
+            "warning",
+            why,
+            f"move {count(whole, 'element')} in each {step_name(unit)}, padding the data if need be",
+        )
+    loose = {term: factor for term, factor in address.varying.terms.items() if factor % width}
+    unknown = [symbol for term in loose for symbol in term if symbol.op == "argument"]
+    if unknown:
+        why = f"its offset depends on {names(describe(Polynomial.of(symbol)) for symbol in unknown)}"
+        return "info", why, f"if the offset is always {multiple}, write it as one; otherwise pad the data"
+    if loose:
+        return (
+            "info",
+            f"its rows do not all start at {multiple}",
+            f"pad each row of `{unit.memory.name}` to that",
+        )
+    why = f"it starts {count(address.offset % width, 'byte')} past a {width}-byte boundary"
+    return "warning", why, f"pad `{unit.memory.name}` so that the offset is {multiple}"
