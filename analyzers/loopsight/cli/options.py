@@ -4,16 +4,16 @@ import argparse
 from functools import partial
 
 from loopsight.errors import RefusedInput
+from loopsight.rules.support.registry import all_rules
+from loopsight.settings.layers import suggestion
 from loopsight.settings.resolve import Resolved, settings_for
 from loopsight.settings.schema import OPTIONS
-
-_EDITOR_ONLY = {"report", "profile"}
 
 
 def add_settings_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("settings", "These override loopsight.toml and compile_commands.json.")
     for option in OPTIONS:
-        if option.key in _EDITOR_ONLY:
+        if not option.flag:
             continue
         add = partial(group.add_argument, option.flag, dest=f"setting {option.key}", help=option.help)
         if option.placeholder:
@@ -30,4 +30,10 @@ def resolve_settings(arguments: argparse.Namespace, path: str) -> Resolved:
     resolved = settings_for(path, overrides, configuration=arguments.configuration)
     if resolved.mistakes:
         raise RefusedInput("\n".join(map(str, resolved.mistakes)))
+    for code in resolved.settings.ignore:
+        if code not in all_rules():
+            origin = " or ".join(resolved.origins("ignore"))
+            raise RefusedInput(
+                f"`{code}`, ignored in {origin}, is not a finding code{suggestion(code, all_rules())}"
+            )
     return resolved

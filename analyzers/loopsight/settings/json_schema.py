@@ -3,13 +3,13 @@
 from typing import Any
 
 from loopsight.settings.project_file import FILE_NAME, FORMAT_VERSION
-from loopsight.settings.schema import OPTIONS, Settings
+from loopsight.settings.schema import OPTIONS
 
-_CONFIGURATION_HELP = "The named configuration to use."
+_CONFIGURATION_HELP = f"The named configuration of {FILE_NAME} to use."
 
 
 def project_file_schema() -> dict[str, Any]:
-    settings = {option.key: {"description": option.help, **option.kind.schema} for option in OPTIONS}
+    settings = _setting_schemas()
     referenced = {key: {"$ref": f"#/definitions/{key}"} for key in settings}
     paths = _sections("Settings for the files that match a pattern.", referenced)
     top = {
@@ -33,19 +33,22 @@ def project_file_schema() -> dict[str, Any]:
 
 def editor_entries() -> dict[str, dict[str, Any]]:
     """Entries for `contributes.configuration`, by key. The default, null, leaves it to the project."""
-    entries: dict[str, dict[str, Any]] = {"configuration": {"type": ["string", "null"]}}
-    descriptions = {"configuration": f"{_CONFIGURATION_HELP[:-1]}, from {FILE_NAME}."}
-    for option in OPTIONS:
-        types = option.kind.schema["type"]
-        entries[option.key] = option.kind.schema | {
-            "type": [*([types] if isinstance(types, str) else types), "null"]
-        }
-        default = getattr(Settings(), option.field)
-        descriptions[option.key] = option.help + (f" Unless set anywhere, {default}." if default else "")
-    return {
-        key: entry | {"default": None, "scope": "resource", "description": descriptions[key]}
-        for key, entry in entries.items()
+    schemas: dict[str, dict[str, Any]] = {
+        "configuration": {"description": _CONFIGURATION_HELP, "type": "string"},
+        **_setting_schemas(),
     }
+    return {
+        key: schema | {"type": [*_as_list(schema["type"]), "null"], "default": None, "scope": "resource"}
+        for key, schema in schemas.items()
+    }
+
+
+def _setting_schemas() -> dict[str, dict[str, Any]]:
+    return {option.key: {"description": option.help, **option.kind.schema} for option in OPTIONS}
+
+
+def _as_list(types: str | list[str]) -> list[str]:
+    return [types] if isinstance(types, str) else types
 
 
 def _sections(description: str, properties: dict[str, Any]) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from loopsight.settings.values import Kind
 class Option(NamedTuple):
     field: str
     kind: Kind
-    flag: str
+    flag: str  # empty if only editors use the setting
     placeholder: str
     help: str
 
@@ -43,7 +43,10 @@ class Settings:
         False, values.SWITCH, "--templates", "Read Jinja templates, with one copy of each repeated part."
     )
     board: str = _setting(
-        "a10gx", values.BOARD, "--board BOARD", "a10gx, pac_a10, 385a, or the path of a board_spec.xml."
+        "a10gx",
+        values.BOARD,
+        "--board BOARD",
+        "a10gx (the default), pac_a10, 385a, or the path of a board_spec.xml.",
     )
     compiler: str | None = _setting(
         None,
@@ -75,10 +78,10 @@ class Settings:
         None, values.MEGAHERTZ, "--clock MHZ", "The fitted clock in MHz, if it is known."
     )
     report: str | None = _setting(
-        None, values.PATH, "--vendor-report PATH", "A vendor report, whose figures editors show beside ours."
+        None, values.PATH, "", "A vendor report, whose figures editors show beside ours."
     )
     profile: str | None = _setting(
-        None, values.PATH, "--vendor-profile PATH", "A profile, whose figures editors show on their lines."
+        None, values.PATH, "", "A profile, whose figures editors show on their lines."
     )
     ignore: tuple[str, ...] = _setting((), values.CODES, "--ignore CODE", "Finding codes to leave out.")
     max_ii: int | None = _setting(
