@@ -1,0 +1,20 @@
+"""The clock that a design is likely to reach. All its kernels share one."""
+
+from collections.abc import Iterable
+
+from loopsight.model.estimates import KernelEstimate
+from loopsight.model.resources import total
+from loopsight.model.tables import table
+from loopsight.model.target import Target
+from loopsight.timing.results import Clock
+
+
+def expected_clock(kernels: Iterable[KernelEstimate], target: Target, given: float | None) -> Clock:
+    if given:
+        return Clock(given, given, given, given=True)
+    kernels = list(kernels)
+    spread = table("timing")["clock"]
+    mhz = min([target.target_mhz, *(loop.clock_mhz for k in kernels for loop in k.loops if loop.clock_mhz)])
+    full = min(1, total(kernel.area for kernel in kernels).scarcest(target.capacity)[1])
+    high = spread["high_when_empty"] + full * (spread["high_when_full"] - spread["high_when_empty"])
+    return Clock(mhz, round(mhz * spread["low"], -1), max(mhz, round(mhz * high, -1)))

@@ -1,0 +1,128 @@
+"""How often each loop starts and each iteration and access runs.
+
+A small iteration space is walked whole. A large one is sampled evenly, so that cost does not grow with size.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from loopsight.dataflow.graph import Graph, Node, Region
+from loopsight.ir.types import BOOL
+from loopsight.model.tables import table
+from loopsight.timing.bindings import Bindings
+from loopsight.timing.evaluation.inputs import Inputs
+from loopsight.timing.evaluation.operators import Values, noise
+from loopsight.timing.evaluation.orbits import TooIrregular
+from loopsight.timing.evaluation.points import Points
+from loopsight.timing.evaluation.trips import TripCounts, trip_counts
+
+_SAMPLES = 512
+_PLACES = (np.arange(_SAMPLES) + noise(np.arange(_SAMPLES), 0) / 2**24) / _SAMPLES
+"""One in each of equal strata, jittered so that no period in a guard can hide between them."""
+
+
+@dataclass(eq=False, frozen=True, slots=True)
+class RegionCount:
+    starts: float
+    iterations: float
+    """In one run of the kernel; for its body, the work-items."""
+    trips: TripCounts
+    points: Points
+    """Equally weighted."""
+
+    @property
+    def mean_trips(self) -> float:
+        return self.iterations / self.starts if self.starts else float(self.trips.values.mean())
+
+
+class Counts:
+    def __init__(self, graph: Graph, bindings: Bindings) -> None:
+        nominal = table("timing")["nominal"]
+        self.inputs = inputs = Inputs(graph, bindings, nominal["single"])
+        if self._unbound_depth(graph.top) + (not inputs.size_is_bound) > 1:
+            inputs.nominal = nominal["nested"]
+        self.guessed_branches = False
+        """Whether a count rests on which way a condition goes."""
+        self._polarities: dict[Node, set[bool]] = {}
+        guards = {loop.guard for loop in graph.top.regions()} | {own.guard for own in graph.top.effects()}
+        for guard in guards:
+            for test, wanted in _tests(guard):
+                self._polarities.setdefault(test, set()).add(wanted)
+        items = inputs.work_items
+        chosen = np.arange(items) if items <= _SAMPLES else (_PLACES * items).astype(np.int64)
+        whole = TripCounts(np.array([items]), "exact")
+        self.of = {graph.top: RegionCount(1, items, whole, Points.of_kernel(inputs, chosen))}
+        for region in graph.top.regions():
+            for loop in region.loops:
+                self.of[loop] = self._count(loop, self.of[region])
+
+    def chance(self, guard: Node, region: Region) -> float:
+        held = self.holds(guard, self.of[region].points)
+        return np.count_nonzero(held) / len(held)
+
+    def holds(self, guard: Node, points: Points) -> Values:
+        """A test that cannot be decided lets its code run; with code on both sides, half of the time."""
+        if not self.inputs.origin(guard).oversized:
+            if guard.type == BOOL and guard.op == "not":
+                return ~self.holds(guard.args[0], points)
+            if guard.type == BOOL and guard.op in ("and", "or"):
+                left, right = (self.holds(operand, points) for operand in guard.args)
+                return np.asarray(left & right if guard.op == "and" else left | right)
+            if self.inputs.origin(guard).known:
+                with suppress(TooIrregular):
+                    return np.asarray(points.of(guard) != 0)
+        self.guessed_branches |= self.inputs.origin(guard).data
+        wanted = self._polarities.get(guard, {True})
+        return np.asarray(points.noise(guard.id) & 1 == 0) if len(wanted) > 1 else np.array([*wanted])
+
+    def trips(self, around: Points, loop: Region) -> TripCounts:
+        trips = trip_counts(around, loop)
+        if trips.unbound and trips.values.max() <= 1:
+            # Nominal values cancelled out, as they do in `end - start`.
+            return replace(trips, values=np.array([max(2, self.inputs.nominal // loop.unroll)]))
+        return trips
+
+    def _count(self, loop: Region, outer: RegionCount) -> RegionCount:
+        around = outer.points
+        trips = self.trips(around, loop)
+        started = around.each(self.holds(loop.guard, around))
+        weight = outer.iterations / len(around) * loop.weight / around.region.weight
+        lengths = around.each(trips.values) * (started if started.any() else 1)
+        ends = np.cumsum(lengths, dtype=np.float64)
+        total = float(ends[-1])
+        places = np.arange(total) if total <= _SAMPLES else _PLACES * total
+        picks = np.searchsorted(ends, places, side="right")
+        points = around.enter(loop, (places - (ends - lengths)[picks]).astype(np.int64), picks)
+        starts = weight * np.count_nonzero(started)
+        return RegionCount(starts, weight * total if starts else 0, trips, points)
+
+    def _unbound_depth(self, region: Region) -> int:
+        """The most unbound counts that any nest multiplies."""
+        own = 0
+        if region.source:
+            trips = self.inputs.evolution.trips(region)
+            terms = trips.distance.terms if trips else [(region.proceed,)]
+            own = max((sum(self._is_open(symbol) for symbol in term) for term in terms), default=0)
+        return own + max(map(self._unbound_depth, region.loops), default=0)
+
+    def _is_open(self, symbol: Node) -> bool:
+        return symbol.op == "iteration" or not self.inputs.origin(symbol).known
+
+
+def _tests(guard: Node) -> Iterator[tuple[Node, bool]]:
+    """The tests in a guard, each with the outcome that favours it."""
+    pending, seen = [(guard, True)], set()
+    while pending:
+        node, wanted = entry = pending.pop()
+        if entry in seen:
+            continue
+        seen.add(entry)
+        if node.type == BOOL and node.op in ("and", "or", "not"):
+            pending += [(operand, wanted != (node.op == "not")) for operand in node.args]
+        else:
+            yield entry

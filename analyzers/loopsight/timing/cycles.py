@@ -1,0 +1,227 @@
+"""The cycles that each loop of a kernel takes, and where they go. All figures are totals for one run."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from loopsight.dataflow.graph import Region
+from loopsight.model.estimates import KernelEstimate
+from loopsight.model.tables import table
+from loopsight.timing.counts import Counts
+from loopsight.timing.ddr import Ddr, Flow
+from loopsight.timing.pace import Pace
+from loopsight.timing.results import Change
+from loopsight.timing.traffic import Traffic
+
+Reason = Literal[
+    "issue",  # its own iterations, one each II
+    "ports",  # of an on-chip memory
+    "unit",  # a misaligned or very wide global access
+    "restart",  # speculated iterations and start-up, each time that it starts
+    "drain",  # not pipelined
+    "serial",
+    "copies",  # of its arrays, or `max_concurrency`
+    "ddr",
+    "fill",  # of the kernel's pipeline, once
+]
+
+
+@dataclass(eq=False, frozen=True, slots=True)
+class Cost:
+    region: Region
+    busy: float
+    """Cycles for which it keeps its next start waiting."""
+    span: float
+    """Cycles from entering it to leaving it."""
+    unstalled: float
+    """`busy` if DDR kept up with it. Stalls of the loops in it are still included."""
+    restart: float
+    own: tuple[tuple[Reason, float], ...]
+    critical: tuple[Cost, ...]
+    """`own` and these inner loops add up to `busy`. Other inner loops run in their shadow."""
+    inner: tuple[Cost, ...]
+    flows: tuple[Flow, ...]
+    """With those of its inner loops."""
+
+    def walk(self) -> Iterator[Cost]:
+        yield self
+        for cost in self.inner:
+            yield from cost.walk()
+
+    def critical_path(self) -> Iterator[Cost]:
+        yield self
+        for cost in self.critical:
+            yield from cost.critical_path()
+
+
+@dataclass(frozen=True, slots=True)
+class _Bound:
+    own: tuple[tuple[Reason, float], ...]
+    critical: tuple[Cost, ...] = ()
+
+    @property
+    def cycles(self) -> float:
+        return sum(cycles for _, cycles in self.own) + sum(cost.busy for cost in self.critical)
+
+
+@dataclass(frozen=True, slots=True)
+class Pipeline:
+    estimate: KernelEstimate
+    counts: Counts
+    paces: Mapping[Region, Pace]
+    traffic: Mapping[Region, Sequence[tuple[Traffic, Flow]]]
+    ddr: Ddr
+    change: Change
+
+    def cost(self) -> Cost:
+        return self._cost(self.estimate.graph.top, interleaved=False)
+
+    def _cost(self, region: Region, *, interleaved: bool) -> Cost:
+        count, pace = self.counts.of[region], self.paces[region]
+        serial = self._serial_loops(region)
+        overlaps = region.parent is not None and self._is_pipelined(region)
+        inner = tuple(
+            self._cost(loop, interleaved=overlaps and not any(loop in loops for loops in serial))
+            for loop in region.loops
+        )
+        flows = (*self._flows(region), *(flow for cost in inner for flow in cost.flows))
+        # Every iteration from end to end, as if none overlapped another.
+        in_turn = count.iterations * pace.latency + sum(cost.span for cost in self._in_sequence(inner))
+        if self._is_pipelined(region):
+            issue = self._issue(region, interleaved=interleaved)
+            bounds = [issue, *(_Bound((), (cost,)) for cost in inner)]
+            bounds += [
+                self._serial([c for c in inner if c.region in loops], pace, region) for loops in serial
+            ]
+            bounds += self._in_flight(region, inner, in_turn)
+            bound = max(bounds, key=lambda bound: bound.cycles)
+            alone = max(bound.cycles, self._issue(region, interleaved=False).cycles)
+        else:
+            critical = self._in_sequence(inner)
+            waiting = in_turn - sum(cost.busy for cost in critical)
+            bound = _Bound((("drain" if region.parent else "fill", waiting),), critical)
+            alone = bound.cycles
+        waiting = self._ddr_wait(region, bound, inner, flows)
+        busy = bound.cycles + waiting
+        first = max(0, in_turn - alone) * count.starts / count.iterations if count.iterations else 0
+        return Cost(
+            region=region,
+            busy=busy,
+            span=max(busy, alone) + first,
+            unstalled=bound.cycles,
+            restart=self._restart(region),
+            own=(*bound.own, ("ddr", waiting)),
+            critical=bound.critical,
+            inner=inner,
+            flows=flows,
+        )
+
+    def _is_pipelined(self, region: Region) -> bool:
+        loop = self.paces[region].loop
+        if self.estimate.kernel.kind == "ndrange":
+            return True
+        return loop is not None and (loop.status != "not-pipelined" or loop in self.change.ii)
+
+    def _serial_loops(self, region: Region) -> list[tuple[Region, ...]]:
+        loop = self.paces[region].loop
+        if not loop or loop in self.change.ii:
+            return []
+        return [serial.loops for serial in loop.serial_regions]
+
+    def _in_sequence(self, inner: Sequence[Cost]) -> tuple[Cost, ...]:
+        """A fused loop runs together with the one before it."""
+        found: list[Cost] = []
+        for cost in inner:
+            loop = self.paces[cost.region].loop
+            if found and loop and loop.status == "fused":
+                found[-1] = max(found[-1], cost, key=lambda either: either.span)
+            else:
+                found.append(cost)
+        return tuple(found)
+
+    def _interval(self, region: Region) -> float:
+        pace = self.paces[region]
+        if pace.loop and pace.loop in self.change.ii:
+            return self.change.ii[pace.loop]
+        if pace.loop and pace.loop.status == "coalesced" and region.parent:
+            return max(pace.ii, self._interval(region.parent))
+        return pace.ii
+
+    def _issue(self, region: Region, *, interleaved: bool) -> _Bound:
+        count, pace = self.counts.of[region], self.paces[region]
+        ii = self._interval(region)
+        if interleaved and pace.loop and region.parent:
+            ii = max(1, ii / max(1, min(pace.loop.interleaving, self.counts.of[region.parent].mean_trips)))
+        mended = self.change.ideal_units
+        needs: list[tuple[Reason, float]] = [("issue", ii)]
+        if pace.crowded and mended.isdisjoint(pace.crowded.units):
+            needs.append(("ports", pace.crowded.stall_cycles))
+        needs += [("unit", own.cycles) for own, _ in self.traffic.get(region, ()) if own.unit not in mended]
+        reason, cycles = max(needs, key=lambda need: need[1])
+        return _Bound(((reason, count.iterations * cycles / self._lanes), ("restart", self._restart(region))))
+
+    def _restart(self, region: Region) -> float:
+        loop, count = self.paces[region].loop, self.counts.of[region]
+        if not loop or loop.status != "pipelined" or region.depth == 1:
+            return 0
+        varies = loop.trips is None or loop.trips.constant is None
+        start: float = table("timing")["loops"]["start_cycles"] * varies
+        return count.starts * (loop.speculated * min(self._interval(region), loop.ii or 1) + start)
+
+    def _serial(self, loops: Sequence[Cost], pace: Pace, region: Region) -> _Bound:
+        critical = self._in_sequence(loops)
+        draining = sum(cost.span - cost.busy for cost in critical)
+        return _Bound((("serial", draining + self.counts.of[region].iterations * pace.ii),), critical)
+
+    def _in_flight(self, region: Region, inner: Sequence[Cost], in_turn: float) -> list[_Bound]:
+        """An iteration, or a work-group, holds its copy of each array from end to end."""
+        pace, count = self.paces[region], self.counts.of[region]
+        if math.isinf(pace.concurrency):
+            return []
+        if self.estimate.kernel.kind == "ndrange":
+            if region.parent:
+                return []
+            in_turn = self._groups_in_turn(inner)
+        elif not count.iterations:
+            return []
+        slowest = tuple(sorted(inner, key=lambda cost: cost.busy)[-1:])
+        critical = self._in_sequence(inner) if pace.concurrency == 1 else slowest
+        waiting = in_turn / pace.concurrency - sum(cost.busy for cost in critical)
+        return [_Bound((("copies", waiting),), critical)] if waiting > 0 else []
+
+    def _groups_in_turn(self, inner: Sequence[Cost]) -> float:
+        """A work-group must have passed a barrier whole before its first work-item goes on."""
+        group = math.prod(self.counts.inputs.local_size)
+        total = sum(cost.busy for cost in inner)
+        for region, pace in self.paces.items():
+            passes = self.counts.of[region].iterations / self._lanes
+            waits = pace.barriers + (not region.parent and not inner)
+            if region.parent and not region.loops:
+                waits = max(0, waits - 1)
+            total += passes * (waits + pace.latency * self.estimate.simd / group * bool(pace.barriers))
+        return total
+
+    def _ddr_wait(self, region: Region, bound: _Bound, inner: Sequence[Cost], flows: Sequence[Flow]) -> float:
+        if not flows:
+            return 0
+        service = self.ddr.serve(flows)
+        if any(cost.flows for cost in inner):
+            # The inner loops have queued already; what is left is that all share the same banks.
+            return max(0, service.cycles - bound.cycles)
+        return service.joined_with(bound.cycles) - bound.cycles
+
+    def _flows(self, region: Region) -> Iterator[Flow]:
+        for traffic, flow in self.traffic.get(region, ()):
+            if traffic.unit in self.change.ideal_units:
+                yield flow._replace(words=min(flow.words, traffic.bytes / self.ddr.word_bytes), jumps=0)
+            else:
+                yield flow
+
+    @property
+    def _lanes(self) -> int:
+        """Work-items that start in one cycle."""
+        estimate = self.estimate
+        return estimate.simd * estimate.compute_units if estimate.kernel.kind == "ndrange" else 1

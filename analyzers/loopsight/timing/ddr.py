@@ -1,0 +1,93 @@
+"""How long DDR takes to serve units that run at the same time."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from loopsight.model.board import Board
+from loopsight.model.tables import table
+
+
+class Flow(NamedTuple):
+    """The words that one unit, with its copies, moves."""
+
+    words: float
+    jumps: float
+    writes: bool
+    bank: int | None = None
+    streams: int = 1
+    staggered: bool = False
+    """Whether its buffer's size makes the next buffer start in another bank."""
+
+
+class Service(NamedTuple):
+    cycles: float
+    contention: float
+    """0 for a stream that has its bank to itself, 1 for two or more alike."""
+
+    def joined_with(self, pipeline_cycles: float) -> float:
+        """Competing streams queue, so a pipeline near the limit is slower than either side alone."""
+        slower = max(self.cycles, pipeline_cycles)
+        if not slower:
+            return 0
+        power: float = table("timing")["ddr"]["queueing"]
+        queued: float = (1 + (min(self.cycles, pipeline_cycles) / slower) ** power) ** (1 / power)
+        return slower * (1 + self.contention * (queued - 1))
+
+
+@dataclass(frozen=True, slots=True)
+class Ddr:
+    board: Board
+    mhz: float
+
+    @property
+    def word_bytes(self) -> int:
+        return self.board.port_bits // 8
+
+    @property
+    def peak(self) -> float:
+        """Bytes a second."""
+        return self.board.bandwidth_mb_s * 1e6
+
+    def bank_of(self, buffer: str, placed: Mapping[str, int], *, interleaved: bool) -> int | None:
+        """Placing any buffer implies that interleaving is off. Those left out go to the first bank."""
+        if (interleaved and not placed) or self.board.banks == 1:
+            return None
+        first = 0 if 0 in placed.values() else 1
+        return first + (placed.get(buffer, first) - first) % self.board.banks
+
+    def serve(self, flows: Sequence[Flow]) -> Service:
+        """In kernel cycles, at the busiest bank."""
+        by_bank: dict[int | None, list[Flow]] = {}
+        for flow in flows:
+            if flow.words:
+                by_bank.setdefault(flow.bank, []).append(flow)
+        served = (self._serve(own, self.board.banks if bank is None else 1) for bank, own in by_bank.items())
+        return max(served, default=Service(0, 0))
+
+    def _serve(self, flows: Sequence[Flow], banks: int) -> Service:
+        constants = table("timing")["ddr"]
+        words = sum(flow.words for flow in flows)
+        written = sum(flow.words for flow in flows if flow.writes)
+        streams = words**2 / sum(flow.words**2 / flow.streams for flow in flows)
+        mixed = 2 * min(written, words - written) / words
+        efficiency = constants["efficiency"] + mixed * (
+            constants["mixed_efficiency"] - constants["efficiency"]
+        )
+        if banks > 1:
+            efficiency *= _interleaving_efficiency(flows, streams, banks)
+        word_times = words / efficiency + constants["jump_words"] * sum(flow.jumps for flow in flows)
+        seconds = word_times * self.word_bytes * self.board.banks / banks / self.peak
+        # In the kernel's clock, a bank takes one word a cycle, and interleaved banks one read and one write.
+        port_cycles = max(words / banks, written, words - written)
+        return Service(max(seconds * self.mhz * 1e6, port_cycles), min(1, streams - 1))
+
+
+def _interleaving_efficiency(flows: Sequence[Flow], streams: float, banks: int) -> float:
+    """Streams that start in one bank move through the banks in lockstep, and leave the others idle."""
+    constants = table("timing")["ddr"]
+    if max(flows).staggered:
+        return float(1 - min(1, streams - 1) * (1 - constants["staggered"]))
+    return float(max(1 / banks, 1 / (1 + constants["lockstep_loss"] * (streams - 1))))

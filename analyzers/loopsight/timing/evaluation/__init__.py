@@ -1,0 +1,1 @@
+"""Runs the control arithmetic of a kernel over many iterations at once, with numpy."""

@@ -1,0 +1,87 @@
+"""How many iterations a loop runs, each time that it starts."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from loopsight.dataflow.graph import Region
+from loopsight.dataflow.operations import integer
+from loopsight.model.tables import table
+from loopsight.timing.evaluation.operators import Values
+from loopsight.timing.evaluation.orbits import TooIrregular
+from loopsight.timing.evaluation.points import Points
+
+_SCANNED = 64
+_FURTHEST = 1 << 48
+
+
+@dataclass(frozen=True, slots=True)
+class TripCounts:
+    """One count for each point around the loop, or a single one.
+
+    exact     as the code gives it, at nominal values of what is `unbound`
+    at-most   a further test can end the loop sooner
+    estimate  stated by the user, or found by a search that takes the exit test to flip only once
+    unknown   nominal
+    endless   nominal
+    """
+
+    values: Values
+    kind: Literal["exact", "at-most", "estimate", "unknown", "endless"]
+    unbound: frozenset[str] = frozenset()
+
+
+def trip_counts(around: Points, loop: Region) -> TripCounts:
+    inputs = around.inputs
+    counted = None
+    with suppress(TooIrregular):
+        counted = _from_formula(around, loop) or _from_exit_test(around, loop)
+    stated = dict(inputs.bindings.trips).get(loop)
+    if stated and not (counted and counted.kind == "exact" and not counted.unbound):
+        return TripCounts(np.array([-(-stated // loop.unroll)]), "estimate")
+    if counted:
+        return counted
+    if integer(loop.proceed) == 1:
+        return TripCounts(np.array([inputs.nominal]), "endless")
+    outermost = loop.depth == 1 and inputs.work_items == 1
+    nominal = inputs.nominal if outermost else table("timing")["nominal"]["data_trips"]
+    return TripCounts(np.array([max(1, nominal // loop.unroll)]), "unknown")
+
+
+def _from_formula(around: Points, loop: Region) -> TripCounts | None:
+    inputs = around.inputs
+    trips = inputs.evolution.trips(loop)
+    if trips is None or (origin := inputs.origin_of_all(trips.distance.symbols)).data:
+        return None
+    values = np.maximum(1, -(-around.polynomial(trips.distance) // trips.step))
+    return TripCounts(values, "exact" if trips.exact else "at-most", origin.unbound)
+
+
+def _from_exit_test(around: Points, loop: Region) -> TripCounts | None:
+    origin = around.inputs.origin(loop.proceed)
+    if origin.data or integer(loop.proceed) == 1:
+        return None
+    differ = any(len(around.of(node)) > 1 for node in origin.nodes if node.region.depth < loop.depth)
+    starts = np.arange(len(around) if differ else 1)
+
+    def proceeds(iterations: Values, picks: Values) -> Values:
+        points = around.enter(loop, iterations, picks)
+        return np.asarray(points.each(points.of(loop.proceed)) != 0)
+
+    early = proceeds(np.tile(np.arange(_SCANNED), len(starts)), starts.repeat(_SCANNED)).reshape(-1, _SCANNED)
+    ended = ~early.all(axis=1)
+    low = np.where(ended, early.argmin(axis=1) - 1, _SCANNED - 1)
+    high = np.where(ended, low + 1, 2 * low)
+    while (going := proceeds(high, starts)).any():
+        if high.max() > _FURTHEST:
+            return None
+        low, high = np.where(going, high, low), np.where(going, 2 * high, high)
+    while (high - low > 1).any():
+        middle = (low + high + 1) // 2
+        going = proceeds(middle, starts)
+        low, high = np.where(going, middle, low), np.where(going, high, middle)
+    return TripCounts(high + 1, "exact" if ended.all() else "estimate", origin.unbound)

@@ -1,0 +1,97 @@
+"""A kernel's cycles in the user's names, for counts that nothing binds."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Callable
+
+from loopsight.analyses.describe import describe
+from loopsight.analyses.polynomial import Polynomial
+from loopsight.dataflow.graph import Region
+from loopsight.source.figures import count, number
+from loopsight.timing.evaluation.inputs import GLOBAL_SIZE
+from loopsight.timing.run import Run
+
+Factors = tuple[tuple[str, float], ...]
+"""Unbound quantities that multiply, each with its nominal value."""
+
+_SMALLEST_TERM = 0.01
+
+
+def formula(run: Run, trips_name: Callable[[Region], str]) -> str:
+    """The leading terms. Each coefficient is read off the cycles at the nominal values."""
+    terms: dict[Factors, float] = {}
+    for cost in run.cost.critical_path():
+        factors = tuple(sorted(_nest_factors(run, cost.region, trips_name)))
+        terms[factors] = terms.get(factors, 0) + sum(cycles for _, cycles in cost.own)
+    ranked = sorted(terms.items(), key=lambda term: -term[1])
+    kept = [_term(*term) for term in ranked if term[1] >= _SMALLEST_TERM * ranked[0][1]]
+    return " + ".join(kept)
+
+
+def trips_text(run: Run, loop: Region) -> str:
+    own = run.counts.of[loop]
+    if own.trips.kind in ("unknown", "endless"):
+        return own.trips.kind
+    limit = "at most " if own.trips.kind == "at-most" else ""
+    if not own.trips.unbound:
+        if own.trips.values.min() == own.trips.values.max():
+            return limit + count(own.mean_trips)
+        return f"{limit}{number(own.mean_trips)} on average"
+    trips = run.counts.inputs.evolution.trips(loop)
+    if trips is None:
+        return f"set by {', '.join(sorted(own.trips.unbound))}"
+    if trips.step == 1:
+        return limit + describe(trips.distance)
+    return f"{limit}{_operand(describe(trips.distance.varying))} / {trips.step}"
+
+
+def _nest_factors(run: Run, region: Region, trips_name: Callable[[Region], str]) -> Factors:
+    inputs = run.counts.inputs
+    if region.parent is None:
+        return () if inputs.size_is_bound else ((GLOBAL_SIZE, inputs.work_items),)
+    return _nest_factors(run, region.parent, trips_name) + _loop_factors(run, region, trips_name)
+
+
+def _loop_factors(run: Run, loop: Region, trips_name: Callable[[Region], str]) -> Factors:
+    own, inputs = run.counts.of[loop], run.counts.inputs
+    trips = inputs.evolution.trips(loop)
+    if own.trips.kind in ("unknown", "endless") or (own.trips.unbound and not trips):
+        return ((trips_name(loop), own.mean_trips * loop.unroll),)
+    if not trips or own.trips.kind == "estimate":
+        return ()
+    fixed = {
+        monomial: factor
+        for monomial, factor in trips.distance.terms.items()
+        if all(symbol.region.parent is None for symbol in monomial) and inputs.origin_of_all(monomial).unbound
+    }
+    if not fixed:
+        # A triangular loop grows as the loops that it follows do.
+        nodes = inputs.origin_of_all(trips.distance.symbols).nodes
+        followed = sorted((node for node in nodes if node.op == "iteration"), key=lambda node: node.id)
+        return next(
+            (found for node in followed if (found := _loop_factors(run, node.region, trips_name))), ()
+        )
+    top = run.counts.of[inputs.graph.top].points
+    if len(fixed) == 1:
+        return tuple(
+            (_operand(describe(symbol)), float(top.of(symbol).mean())) for symbol in next(iter(fixed))
+        )
+    value = float(top.polynomial(Polynomial(fixed)).mean())
+    return ((_operand(describe(Polynomial(fixed))), value if value > 1 else own.mean_trips * trips.step),)
+
+
+def _term(factors: Factors, cycles: float) -> str:
+    coefficient = cycles / math.prod(max(value, 1) for _, value in factors)
+    powers = Counter(name for name, _ in factors)
+    product = " * ".join(name if power == 1 else f"{name}^{power}" for name, power in powers.items())
+    if not product:
+        return number(coefficient)
+    if coefficient >= 0.75 or coefficient <= 0:
+        return product if abs(coefficient - 1) < 0.02 else f"{number(coefficient)} * {product}"
+    return f"{product} / {number(1 / coefficient)}"
+
+
+def _operand(text: str) -> str:
+    return f"({text})" if " " in text else text

@@ -1,0 +1,230 @@
+"""A kernel's run, put into seconds and into words."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from loopsight.dataflow.graph import Region
+from loopsight.model.estimates import KernelEstimate
+from loopsight.model.tables import table
+from loopsight.model.target import Target
+from loopsight.settings.schema import Settings
+from loopsight.source.figures import duration, listing, number, percent
+from loopsight.source.positions import SourceMap, Span
+from loopsight.timing.bindings import bind
+from loopsight.timing.clock import expected_clock
+from loopsight.timing.cycles import Cost
+from loopsight.timing.evaluation.inputs import GLOBAL_SIZE
+from loopsight.timing.formula import formula, trips_text
+from loopsight.timing.limiter import costliest, is_ddr_bound, limiter, traffic_in
+from loopsight.timing.results import Change, Clock, KernelTiming, Limiter, LoopTiming, MemoryBound, UnitTiming
+from loopsight.timing.run import Run, run_kernel
+from loopsight.timing.traffic import Traffic
+
+
+@dataclass(frozen=True, slots=True)
+class Company:
+    """How the kernels that one is connected to change its run."""
+
+    cycles: float
+    """Of its own run, with waiting."""
+    is_bound: bool
+    """Whether the others fix how much work it gets."""
+    limiter: Limiter | None
+    floor: float
+    """The cycles that the others would still take if it took none."""
+
+
+def time_kernel(
+    estimate: KernelEstimate, target: Target, settings: Settings, sources: SourceMap
+) -> KernelTiming:
+    """As if it ran alone, and no channel made it wait."""
+    clock = expected_clock([estimate], target, settings.clock)
+    return kernel_timing(
+        run_kernel(estimate, target, bind(estimate, settings, sources), clock.mhz), clock, sources
+    )
+
+
+def kernel_timing(run: Run, clock: Clock, sources: SourceMap, company: Company | None = None) -> KernelTiming:
+    return _Account(run, clock, sources, company or Company(run.cycles, run.is_bound, None, 0)).timing()
+
+
+@dataclass(frozen=True)
+class _Account:
+    run: Run
+    clock: Clock
+    sources: SourceMap
+    company: Company
+
+    def timing(self) -> KernelTiming:
+        run, bound = self.run, self.company.is_bound
+        used = sum(traffic.bytes for traffic in run.traffic)
+        return KernelTiming(
+            estimate=run.estimate,
+            clock=self.clock,
+            cycles=self.company.cycles if bound else None,
+            seconds=self._total_seconds if bound else None,
+            low=self._at_clock(self.clock.high) if bound else None,
+            high=self._at_clock(self.clock.low) if bound else None,
+            nominal_seconds=self._total_seconds,
+            unbound=() if bound else (*run.unbound, *map(self._trips_name, run.open_loops)),
+            formula=self._formula,
+            cycles_per_iteration=self._per_iteration(self._hot),
+            limiter=self._limiter,
+            summary=self._summary(),
+            loops=tuple(self._loops()),
+            units=tuple(self._units.values()),
+            memory_bounds=tuple(self._memory_bounds()),
+            bytes_per_second=used / self._seconds(max(self.company.cycles, 1)),
+            transfers=run.transfers,
+            assumptions=tuple(self._assumptions()),
+            saving=self._saving,
+        )
+
+    def _seconds(self, cycles: float) -> float:
+        return cycles / self.clock.mhz / 1e6
+
+    @property
+    def _launch(self) -> float:
+        """Left out of nominal times, which stand for large sizes."""
+        return float(table("timing")["host"]["launch_seconds"]) if self.company.is_bound else 0
+
+    @property
+    def _total_seconds(self) -> float:
+        return self._launch + self._seconds(max(self.company.cycles, 1))
+
+    def _at_clock(self, mhz: float) -> float:
+        run = self.run
+        stretch = self.company.cycles / run.cycles if run.cycles else 1
+        return self._launch + max(run.cycles_at(mhz) * stretch, 1) / mhz / 1e6
+
+    def _saving(self, change: Change) -> float:
+        run, company = self.run, self.company
+        own = run.cycles * run.saving(change)
+        if company.floor:
+            own = min(own, max(0, run.cycles - company.floor))
+        return own / company.cycles if company.cycles else 0
+
+    def _line(self, span: Span) -> int:
+        return self.sources.locate(span).line
+
+    def _place(self, loop: Region) -> str:
+        return f"line {self._line(loop.source.header if loop.source else self.run.estimate.kernel.name_span)}"
+
+    def _trips_name(self, loop: Region) -> str:
+        return f"trips({self._place(loop)})"
+
+    @cached_property
+    def _formula(self) -> str:
+        return formula(self.run, self._trips_name) if not self.run.is_bound else number(self.run.cycles)
+
+    @cached_property
+    def _limiter(self) -> Limiter:
+        if self._launch > self._seconds(self.company.cycles):
+            where = self.run.estimate.kernel.name_span
+            return Limiter("launch", "the time to launch it", where, "give each launch more work")
+        return self.company.limiter or limiter(self.run, self._line)
+
+    @cached_property
+    def _hot(self) -> Cost:
+        return costliest(self.run)[0]
+
+    @cached_property
+    def _costs(self) -> dict[Region, Cost]:
+        return {cost.region: cost for cost in self.run.cost.walk()}
+
+    def _cycles(self, cost: Cost) -> float:
+        """A loop that starts once has its fill and drain to itself."""
+        once = cost.region.depth <= 1 and self.run.counts.inputs.work_items == 1
+        return cost.span if once or not cost.region.parent else cost.busy
+
+    def _share(self, cost: Cost) -> float:
+        return min(1, self._cycles(cost) / self.run.cycles) if self.run.cycles else 0
+
+    def _per_iteration(self, cost: Cost) -> float:
+        iterations = self.run.counts.of[cost.region].iterations
+        return self._cycles(cost) / iterations if iterations else self.run.pipeline.paces[cost.region].ii
+
+    def _loops(self) -> Iterator[LoopTiming]:
+        run = self.run
+        for region, cost in self._costs.items():
+            if loop := run.pipeline.paces[region].loop:
+                count = run.counts.of[region]
+                yield LoopTiming(
+                    loop=loop,
+                    trips=count.mean_trips if run.has_bound_trips(region) else None,
+                    trips_text=trips_text(run, region),
+                    iterations=count.iterations if run.has_bound_iterations(region) else None,
+                    cycles_per_iteration=self._per_iteration(cost),
+                    seconds=self._seconds(self._cycles(cost)) if run.is_bound else None,
+                    share=self._share(cost),
+                )
+
+    @cached_property
+    def _units(self) -> dict[Traffic, UnitTiming]:
+        run, word = self.run, self.run.pipeline.ddr.word_bytes
+        stretch = self.company.cycles / run.cycles if self.run.is_bound and run.cycles else 1
+        found = {}
+        for region, pairs in run.pipeline.traffic.items():
+            seconds = self._seconds(max(1, self._cycles(self._costs[region]) * stretch))
+            for traffic, flow in pairs:
+                found[traffic] = UnitTiming(
+                    unit=traffic.unit,
+                    bytes=traffic.bytes if run.has_bound_iterations(region) else None,
+                    bytes_per_second=traffic.bytes / seconds,
+                    efficiency=min(1, traffic.bytes / (traffic.words * word)) if traffic.words else 1,
+                    bank=flow.bank,
+                    note=traffic.note,
+                )
+        return found
+
+    def _memory_bounds(self) -> Iterator[MemoryBound]:
+        for cost in self.run.cost.critical_path():
+            if is_ddr_bound(cost) and cost.unstalled:
+                traffics = traffic_in(self.run, cost)
+                word = self.run.pipeline.ddr.word_bytes
+                used = sum(min(traffic.bytes, traffic.words * word) for traffic in traffics)
+                yield MemoryBound(
+                    loop=self.run.pipeline.paces[cost.region].loop,
+                    units=tuple(self._units[traffic] for traffic in traffics),
+                    wanted=used / self._seconds(cost.unstalled),
+                    delivered=used / self._seconds(cost.busy),
+                    share=(cost.busy - cost.unstalled) / self.run.cycles,
+                )
+
+    def _summary(self) -> str:
+        hot, run = self._hot, self.run
+        at = f"at {self.clock.mhz:.0f} MHz"
+        about = "about" if run.estimate.kernel.complete else "at least"
+        if self.company.is_bound:
+            parts = [f"{about} {duration(self._total_seconds)} {at}"]
+        else:
+            each = "iteration" if hot.region.parent else "work-item"
+            cost = duration(self._seconds(self._per_iteration(hot)))
+            endless = any(run.counts.of[loop].trips.kind == "endless" for loop in run.open_loops)
+            whole = "runs without end" if endless else f"{about} {self._formula} cycles"
+            parts = [f"{whole}, {cost} for each {each} {at}"]
+        if hot.region.parent and self._limiter.kind != "launch":
+            parts.append(f"{percent(self._share(hot))} of it in the loop at {self._place(hot.region)}")
+        parts += [f"limited by {self._limiter.text}", self._limiter.advice]
+        return "; ".join(filter(None, parts))
+
+    def _assumptions(self) -> Iterator[str]:
+        run, clock = self.run, self.clock
+        if not clock.given:
+            yield f"a clock of {clock.mhz:.0f} MHz; fitting may give {clock.low:.0f} to {clock.high:.0f}"
+        if names := [name for name in run.unbound if name != GLOBAL_SIZE]:
+            listed = listing([f"`{name}`" for name in names])
+            yield f"large values for {listed}; use --param, or a comment like `// loopsight: {names[0]}=4096`"
+        if GLOBAL_SIZE in run.unbound:
+            yield "many work-items; give their number with --global-size"
+        for region, count in run.counts.of.items():
+            if count.trips.kind == "unknown":
+                trips = f"{count.mean_trips * region.unroll:,.0f} trips of the loop at {self._place(region)}"
+                yield f"{trips}; state them there with `// loopsight: trips=N`"
+            elif count.trips.kind == "at-most":
+                yield f"the loop at {self._place(region)} is not left early"
+        if run.counts.guessed_branches:
+            yield "branches that depend on data are taken; of two sides, each half of the time"

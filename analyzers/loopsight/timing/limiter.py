@@ -1,0 +1,114 @@
+"""Names what holds a kernel back, and what would help."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from loopsight.source.figures import bandwidth, count, number, percent
+from loopsight.source.positions import Span
+from loopsight.timing.cycles import Cost, Reason
+from loopsight.timing.results import Limiter
+from loopsight.timing.run import Run
+from loopsight.timing.traffic import Traffic
+
+Line = Callable[[Span], int]
+
+# Where DDR adds this much to a loop, a faster pipeline would gain little.
+_DDR_BOUND = 1.2
+_WASTEFUL = 0.7
+_LARGE_LOSS = 0.3
+
+
+def is_ddr_bound(cost: Cost) -> bool:
+    return cost.busy > _DDR_BOUND * cost.unstalled
+
+
+def costliest(run: Run) -> tuple[Cost, Reason]:
+    """The loop whose own work or waiting takes most cycles. A large loss outranks the useful work."""
+    parts = [(cycles, cost, reason) for cost in run.cost.critical_path() for reason, cycles in cost.own]
+    losses = [
+        part for part in parts if part[2] not in ("issue", "fill") and part[0] > _LARGE_LOSS * run.cycles
+    ]
+    _, cost, reason = max(losses or parts, key=lambda part: part[0])
+    return cost, "ddr" if is_ddr_bound(cost) else reason
+
+
+def traffic_in(run: Run, cost: Cost) -> list[Traffic]:
+    """Heaviest first."""
+    within = [traffic for traffic in run.traffic if cost.region.holds(traffic.unit.region)]
+    return sorted(within, key=lambda traffic: -(traffic.words + traffic.jumps))
+
+
+def limiter(run: Run, line: Line) -> Limiter:
+    cost, reason = costliest(run)
+    pace, estimate = run.pipeline.paces[cost.region], run.estimate
+    where = cost.region.source.header if cost.region.source else estimate.kernel.name_span
+    match reason:
+        case "ddr":
+            return _ddr(run, cost, line)
+        case "unit":
+            slowest = max(traffic_in(run, cost), key=lambda traffic: traffic.cycles)
+            kind, advice = ("misaligned", "align it") if slowest.misaligned else ("wider than the port", "")
+            text = f"the {slowest.unit.op} of `{slowest.unit.memory.name}`, which is {kind}"
+            return Limiter("ddr", text, slowest.unit.span, advice or "more unrolling will not help")
+        case "ports" if pace.crowded:
+            memory, cycles = pace.crowded.memory, number(pace.crowded.stall_cycles)
+            text = f"the ports of `{memory.name}`, at {cycles} cycles an iteration"
+            return Limiter("local-memory", text, where, "bank the array, or access it less often")
+        case "restart":
+            trips = number(run.counts.of[cost.region].mean_trips)
+            text = f"the cost of starting an inner loop that runs only {trips} times"
+            return Limiter("latency", text, where, "unroll it fully, or coalesce the nest")
+        case "drain":
+            return Limiter("latency", "a loop that is not pipelined", where, "unrolling will not help much")
+        case "serial" if pace.loop and pace.loop.serial_regions:
+            text = f"a serial region on `{pace.loop.serial_regions[0].name}`"
+            return Limiter("latency", text, where, "break that dependency, so that iterations overlap")
+        case "copies":
+            unit = "iteration" if cost.region.parent else "work-group"
+            text = f"room for only {count(pace.concurrency, unit)} at a time"
+            return Limiter("latency", text, where, f"more copies of its arrays would let {unit}s overlap")
+        case "fill":
+            return Limiter(
+                "launch", "the time to launch it and fill its pipeline", where, "give it more work"
+            )
+    return _issue(run, cost, where)
+
+
+def _issue(run: Run, cost: Cost, where: Span) -> Limiter:
+    pace, estimate = run.pipeline.paces[cost.region], run.estimate
+    if pace.loop and pace.loop.ii and cost.busy > 1.5 * run.counts.of[cost.region].iterations:
+        name = f" through `{pace.recurrence.name}`" if pace.recurrence else ""
+        if pace.ii < pace.loop.ii:
+            text = f"a DDR round trip{name}, about {count(pace.ii, 'cycle')} an iteration (II {pace.loop.ii})"
+        else:
+            text = f"II {pace.loop.ii}{name and f', a dependency{name}'}"
+        return Limiter("ii", text, where, "lower the II before you unroll")
+    ndrange = estimate.kernel.kind == "ndrange"
+    lanes = estimate.simd * estimate.compute_units if ndrange else 1
+    noun = "work-item" if ndrange and not cost.region.parent else "iteration"
+    remedy = "more SIMD lanes" if noun == "work-item" else "unrolling"
+    headroom = cost.busy / max(run.pipeline.ddr.serve(cost.flows).cycles, 1)
+    if headroom < 2:
+        advice = f"DDR is {percent(1 / headroom)} busy, so {remedy} would gain little"
+    elif headroom < 64:
+        advice = f"{remedy} could give up to {int(headroom)}x before DDR limits it"
+    else:
+        advice = f"{remedy} would speed it up"
+    return Limiter("pipeline", f"the pipeline, at {count(lanes, noun)} a cycle", where, advice)
+
+
+def _ddr(run: Run, cost: Cost, line: Line) -> Limiter:
+    ddr, traffics = run.pipeline.ddr, traffic_in(run, cost)
+    heaviest = traffics[0]
+    used = sum(min(traffic.bytes, traffic.words * ddr.word_bytes) for traffic in traffics)
+    rate = used / cost.busy * ddr.mhz * 1e6
+    peak = bandwidth(ddr.peak)
+    text = f"DDR at {number(rate / 1e9)} of {peak}" if peak.endswith("GB/s") else f"DDR at {bandwidth(rate)}"
+    advice = "more unrolling will not help"
+    if heaviest.bytes < _WASTEFUL * heaviest.words * ddr.word_bytes:
+        unit, share = heaviest.unit, percent(heaviest.bytes / heaviest.words / ddr.word_bytes)
+        advice = (
+            f"the {unit.op} of `{unit.memory.name}` at line {line(unit.span)} uses {share} of what it moves"
+        )
+    return Limiter("ddr", text, heaviest.unit.span, advice)

@@ -1,0 +1,114 @@
+"""One iteration of each loop as a board runs it, which is not quite as the compiler scheduled it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from loopsight.dataflow.graph import Access, Region
+from loopsight.ir.declarations import directive_number
+from loopsight.model.estimates import KernelEstimate, LoopEstimate, MemoryEstimate, Recurrence, Unit
+from loopsight.model.tables import table
+from loopsight.timing.counts import Counts
+
+
+@dataclass(frozen=True, slots=True)
+class Pace:
+    loop: LoopEstimate | None
+    ii: float
+    recurrence: Recurrence | None
+    """The one that sets `ii`."""
+    latency: float
+    concurrency: float
+    """The most iterations, or work-groups, in flight at once."""
+    crowded: MemoryEstimate | None
+    """The on-chip memory whose ports its accesses wait for longest."""
+    barriers: int
+
+
+def paces(estimate: KernelEstimate, counts: Counts, mhz: float) -> dict[Region, Pace]:
+    loops = {loop.region: loop for loop in estimate.loops if loop.region}
+    off_chip = [unit for unit in estimate.units if unit.memory.space == "global"]
+    trips = _RoundTrips(off_chip, counts, mhz)
+    stalling = [memory for memory in estimate.memories if memory.stall_cycles > 1]
+    found = {}
+    for region in estimate.graph.top.regions():
+        loop = loops.get(region)
+        ii, recurrence = trips.interval(loop) if loop else (1, None)
+        crowded = [memory for memory in stalling if _busiest(memory) is region]
+        found[region] = Pace(
+            loop=loop,
+            ii=ii,
+            recurrence=recurrence,
+            latency=trips.latency(region, loop.latency if loop else estimate.latency),
+            concurrency=_concurrency(region, estimate.memories),
+            crowded=max(crowded, key=lambda memory: memory.stall_cycles, default=None),
+            barriers=sum(not isinstance(item, Region) and item.op == "barrier" for item in region.body),
+        )
+    return found
+
+
+class _RoundTrips:
+    """The schedule allows for DDR's worst latency. The hardware goes on as soon as the answer comes."""
+
+    def __init__(self, units: list[Unit], counts: Counts, mhz: float) -> None:
+        self._units = units
+        self._accesses = {access.span: access for unit in units for access in unit.accesses}
+        self._counts = counts
+        self._mhz = mhz
+
+    def interval(self, loop: LoopEstimate) -> tuple[float, Recurrence | None]:
+        reported = loop.ii or 1
+        if loop.status != "pipelined":
+            return 1, None
+        worst = loop.recurrences[0] if loop.recurrences else None
+        if loop.cause == "requested" or not any(map(self._reaches_ddr, loop.recurrences)):
+            return reported, worst
+        timed = [(self._cycles(recurrence), recurrence) for recurrence in loop.recurrences]
+        cycles, worst = max(timed, key=lambda pair: pair[0])
+        return max(1, min(cycles, reported)), worst
+
+    def latency(self, region: Region, scheduled: float) -> float:
+        loads = [unit for unit in self._units if unit.region is region and unit.op == "load"]
+        slowest = max(loads, key=lambda unit: unit.latency, default=None)
+        if not slowest or not slowest.latency:
+            return scheduled
+        in_a_row = min(len(loads), scheduled // slowest.latency)
+        return scheduled - in_a_row * max(0, slowest.latency - self._measured(slowest.accesses[0]))
+
+    def _reaches_ddr(self, recurrence: Recurrence) -> bool:
+        return any(step.span in self._accesses for step in recurrence.steps)
+
+    def _cycles(self, recurrence: Recurrence) -> float:
+        if not self._reaches_ddr(recurrence):
+            return recurrence.ii
+        ddr = table("timing")["ddr"]
+        total = 0.0
+        for step in recurrence.steps:
+            kind = step.operation.split()[0]
+            if kind in ("load", "store", "atomic") and (access := self._accesses.get(step.span)):
+                chance = self._counts.chance(access.guard, access.region)
+                total += chance * self._seconds(kind) * self._mhz * 1e6 + (1 - chance) * ddr["skipped_cycles"]
+            else:
+                total += step.cycles
+        return total / recurrence.distance
+
+    def _measured(self, access: Access) -> float:
+        return self._seconds(access.op) * self._mhz * 1e6
+
+    @staticmethod
+    def _seconds(kind: str) -> float:
+        ddr = table("timing")["ddr"]
+        return float(ddr["load_seconds"] * (kind != "store") + ddr["store_seconds"] * (kind != "load"))
+
+
+def _busiest(memory: MemoryEstimate) -> Region:
+    regions = [unit.region for unit in memory.units]
+    return max(dict.fromkeys(regions), key=lambda region: (regions.count(region), region.depth))
+
+
+def _concurrency(region: Region, memories: Iterable[MemoryEstimate]) -> float:
+    asked = directive_number(region.source.directives, "max_concurrency") if region.source else None
+    copies = [memory.copies for memory in memories if memory.memory.region is region]
+    return min([*copies, asked or math.inf])

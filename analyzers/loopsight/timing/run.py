@@ -1,0 +1,154 @@
+"""One run of one kernel on its own: all the costly work of this layer, kept while the kernel is unchanged."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from loopsight.dataflow.graph import Region
+from loopsight.model.estimates import KernelEstimate
+from loopsight.model.tables import table
+from loopsight.model.target import Target
+from loopsight.timing.bindings import Bindings
+from loopsight.timing.counts import Counts
+from loopsight.timing.cycles import Cost, Pipeline
+from loopsight.timing.ddr import Ddr, Flow
+from loopsight.timing.evaluation.inputs import GLOBAL_SIZE
+from loopsight.timing.pace import paces
+from loopsight.timing.results import Change, Transfer
+from loopsight.timing.traffic import Traffic, addresses, kernel_traffic
+
+
+@dataclass(eq=False, frozen=True)
+class Run:
+    target: Target
+    pipeline: Pipeline
+    cost: Cost
+
+    @property
+    def estimate(self) -> KernelEstimate:
+        return self.pipeline.estimate
+
+    @property
+    def counts(self) -> Counts:
+        return self.pipeline.counts
+
+    @cached_property
+    def unbound(self) -> tuple[str, ...]:
+        """The names that its counts lack."""
+        names = {name for count in self._started for name in self.counts.of[count].trips.unbound}
+        return tuple(sorted(names if self.counts.inputs.size_is_bound else names | {GLOBAL_SIZE}))
+
+    @cached_property
+    def open_loops(self) -> tuple[Region, ...]:
+        """Those whose trip count no value could bind."""
+        return tuple(
+            loop for loop in self._started if self.counts.of[loop].trips.kind in ("unknown", "endless")
+        )
+
+    @property
+    def is_bound(self) -> bool:
+        return not (self.unbound or self.open_loops)
+
+    @property
+    def cycles(self) -> float:
+        return self.cost.span
+
+    def has_bound_trips(self, region: Region) -> bool:
+        """A triangular loop's mean is bound only if the loops that it follows are."""
+        trips = self.counts.of[region].trips
+        if region.parent is None:
+            return self.counts.inputs.size_is_bound
+        if trips.unbound or trips.kind in ("unknown", "endless"):
+            return False
+        return trips.values.min() == trips.values.max() or self.has_bound_iterations(region.parent)
+
+    def has_bound_iterations(self, region: Region) -> bool:
+        return self.has_bound_trips(region) and (
+            not region.parent or self.has_bound_iterations(region.parent)
+        )
+
+    def cycles_at(self, mhz: float) -> float:
+        """DDR does not follow the kernel's clock."""
+        if mhz not in self._cycles_at:
+            slower = replace(self.pipeline, paces=paces(self.estimate, self.counts, mhz))
+            self._cycles_at[mhz] = replace(slower, ddr=Ddr(self.target.board, mhz)).cost().span
+        return self._cycles_at[mhz]
+
+    @cached_property
+    def _cycles_at(self) -> dict[float, float]:
+        return {self.pipeline.ddr.mhz: self.cycles}
+
+    def saving(self, change: Change) -> float:
+        after = replace(self.pipeline, change=change).cost().span
+        return max(0, 1 - after / self.cycles) if self.cycles else 0
+
+    @cached_property
+    def traffic(self) -> list[Traffic]:
+        return [traffic for pairs in self.pipeline.traffic.values() for traffic, _ in pairs]
+
+    @cached_property
+    def transfers(self) -> tuple[Transfer, ...]:
+        by_buffer: dict[tuple[str, bool], list[Traffic]] = {}
+        for traffic in self.traffic:
+            unit = traffic.unit
+            if any(
+                unit.memory.variable is parameter.variable for parameter in self.estimate.kernel.parameters
+            ):
+                for written in {"load": [False], "store": [True], "atomic": [False, True]}[unit.op]:
+                    by_buffer.setdefault((unit.memory.name, written), []).append(traffic)
+        host = table("timing")["host"]
+        found = []
+        for (name, written), traffics in by_buffer.items():
+            size = self._buffer_bytes(traffics)
+            seconds = size and host["transfer_seconds"] + size / host["pcie_bytes_per_second"]
+            found.append(Transfer(name, "from-device" if written else "to-device", size, seconds))
+        return tuple(found)
+
+    @property
+    def _started(self) -> list[Region]:
+        return [region for region, count in self.counts.of.items() if count.starts]
+
+    def _buffer_bytes(self, traffics: list[Traffic]) -> float | None:
+        memory = traffics[0].unit.memory
+        for parameter in self.estimate.kernel.parameters:
+            if parameter.variable is memory.variable and parameter.elements:
+                return parameter.elements * memory.type.size
+        units = [traffic.unit for traffic in traffics]
+        symbols = (symbol for unit in units for symbol in unit.pattern.address.symbols)
+        if not self.is_bound or not self.counts.inputs.origin_of_all(symbols).known:
+            return None
+        sampled = [addresses(unit, self.counts.of[unit.region].points) for unit in units]
+        extent = int(np.ptp(np.concatenate(sampled))) + units[0].used_bytes
+        used = sum(traffic.bytes for traffic in traffics)
+        # Samples miss the very ends of a range, so the bytes used are the better figure if they are near.
+        return used if extent <= used <= 1.01 * extent else extent
+
+
+def run_kernel(estimate: KernelEstimate, target: Target, bindings: Bindings, mhz: float) -> Run:
+    counts = Counts(estimate.graph, bindings)
+    ddr = Ddr(target.board, mhz)
+    placed = dict(bindings.banks)
+    traffic: dict[Region, list[tuple[Traffic, Flow]]] = {}
+    for own in kernel_traffic(estimate, counts, target.board):
+        unit = own.unit
+        flow = Flow(
+            words=own.words,
+            jumps=own.jumps,
+            writes=unit.op == "store",
+            bank=ddr.bank_of(unit.memory.name, placed, interleaved=target.interleaved),
+            streams=own.streams,
+            staggered=_is_staggered(own, counts, target),
+        )
+        traffic.setdefault(unit.region, []).append((own, flow))
+    pipeline = Pipeline(estimate, counts, paces(estimate, counts, mhz), traffic, ddr, Change())
+    return Run(target, pipeline, pipeline.cost())
+
+
+def _is_staggered(traffic: Traffic, counts: Counts, target: Target) -> bool:
+    """Buffers lie end to end, so those of a round size all start in the same bank."""
+    board = target.board
+    size = round(counts.of[traffic.unit.region].iterations * traffic.unit.used_bytes)
+    return size % (board.banks * board.interleave_bytes) != 0
