@@ -41,3 +41,6 @@ MAX_INSTANTIATIONS = 20_000
 
 MAX_CONSTEXPR_STEPS = 200_000
 """Operations spent on one constant expression."""
+
+MAX_VENDOR_FILE_BYTES = 512_000_000
+"""Size of one file of a vendor report, or of a profile."""
