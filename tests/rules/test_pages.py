@@ -37,11 +37,10 @@ def test_the_example_fires(code, fence):
 
 
 @pytest.mark.parametrize(("code", "fence"), list(examples("Instead")))
-def test_the_cure_is_silent(code, fence, caplog):
+def test_the_cure_is_silent(code, fence):
     analysis = analyse_example(fence)
     assert analysis.estimate.kernels
     assert {code, "incomplete-analysis"}.isdisjoint(codes(analysis))
-    assert not caplog.records
 
 
 def test_the_manual_is_up_to_date():

@@ -41,6 +41,7 @@ kernel void columns(global int *restrict out, int width, int n) {
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from loopsight.analyses.traversal import sources
 from loopsight.dataflow.graph import Effect, Node
 from loopsight.ir.types import DOUBLE
 from loopsight.model.estimates import AreaItem, KernelEstimate
@@ -48,7 +49,6 @@ from loopsight.model.resources import Area, total
 from loopsight.rules.finding import Problem
 from loopsight.rules.support.area import device_share
 from loopsight.rules.support.context import Context
-from loopsight.rules.support.flow import origins
 from loopsight.rules.support.loops import repeats
 from loopsight.rules.support.memo import per_kernel
 from loopsight.rules.support.thresholds import DEVICE_SHARE
@@ -141,7 +141,8 @@ def _rewrite(node: Node) -> str | None:
     if node.type.kind == "float":
         return "compute the reciprocal once, and multiply by that (changes rounding)"
     if node.region.source and not any(
-        isinstance(origin, Effect) for origin in origins([node.args[0]], node.region)
+        isinstance(origin, Effect) and origin.region is node.region
+        for origin in sources([node.args[0]], node.region)
     ):
         return "keep a second counter that wraps at the divisor, or make the divisor a constant power of two"
     return None

@@ -40,6 +40,7 @@ kernel void recolour(global const uchar *restrict in,
 
 from collections.abc import Iterator
 
+from loopsight.analyses.ranges import Ranges
 from loopsight.dataflow.graph import Access, ChannelCall, Node
 from loopsight.model.estimates import KernelEstimate, Unit
 from loopsight.rules.finding import Problem
@@ -58,10 +59,10 @@ def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
     for units in busy_units(kernel, lambda unit: unit.pattern.kind == "random" and unit.op != "atomic"):
         first = units[0]
         reach = _reach(first)
-        is_small = reach is not None and reach <= _FITS_ON_CHIP
+        is_small = reach <= _FITS_ON_CHIP
         source = first_origin((node for node, _ in first.accesses[0].terms), _is_read)
         cure = (
-            f"it spans only {size(reach or 0)}: work on a copy of `{first.memory.name}` on chip"
+            f"it spans only {size(reach)}: work on a copy of `{first.memory.name}` on chip"
             if is_small
             else f"if `{first.memory.name}` is small, work on a copy on chip; if not, sort the indices"
         )
@@ -82,25 +83,10 @@ def _is_read(node: Node) -> bool:
     return isinstance(node, Access | ChannelCall)
 
 
-def _reach(unit: Unit) -> int | None:
+def _reach(unit: Unit) -> int:
     """The bytes that the address can range over."""
-    reach = unit.used_bytes
+    ranges, reach = Ranges(), unit.used_bytes
     for node, scale in unit.accesses[0].terms:
-        largest = _largest(node)
-        if largest is None:
-            return None
-        reach += largest * abs(scale)
+        low, high = ranges.of(node)
+        reach += (high - low) * abs(scale)
     return reach
-
-
-def _largest(node: Node) -> int | None:
-    constants = [operand.value for operand in node.args if operand.op == "constant"]
-    if node.op in ("and", "rem") and constants and isinstance(constants[-1], int) and constants[-1] > 0:
-        return constants[-1] - (node.op == "rem")
-    if (
-        node.op == "convert"
-        and node.args[0].type.kind != "float"
-        and node.args[0].type.bits <= node.type.bits
-    ):
-        return _largest(node.args[0])
-    return (1 << node.type.bits) - 1 if node.type.bits <= 16 else None

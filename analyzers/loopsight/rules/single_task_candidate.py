@@ -37,7 +37,9 @@ kernel void total(global const int *restrict in, global int *restrict out, int n
 import math
 from collections.abc import Iterator
 
+from loopsight.analyses.ranges import unconverted
 from loopsight.dataflow.graph import Node, Region
+from loopsight.dataflow.operations import conjuncts
 from loopsight.model.estimates import KernelEstimate
 from loopsight.rules.finding import Problem
 from loopsight.rules.support.context import Context
@@ -91,7 +93,5 @@ def _for_one_work_item(region: Region | None) -> bool:
 
 
 def _picks_one(guard: Node) -> bool:
-    if guard.op == "and":
-        return any(map(_picks_one, guard.args))
-    operands = {(node.args[0] if node.op in ("convert", "bits") else node).op for node in guard.args}
-    return guard.op == "eq" and operands == {"global_id", "constant"}
+    tests = [test for test in conjuncts(guard) if test.op == "eq"]
+    return any({unconverted(side).op for side in test.args} == {"global_id", "constant"} for test in tests)

@@ -34,10 +34,11 @@ kernel void echo(global float *restrict x, int n) {
 
 from collections.abc import Iterator
 
+from loopsight.analyses.dependence import assumed_distance
 from loopsight.analyses.facts import Dependence
 from loopsight.ir.declarations import Directive
 from loopsight.model.estimates import KernelEstimate, LoopEstimate
-from loopsight.rules.finding import Problem
+from loopsight.rules.finding import Problem, Severity
 from loopsight.rules.support.context import Context
 from loopsight.rules.support.units import unit_of
 from loopsight.rules.support.wording import access_text, directive_text
@@ -52,7 +53,9 @@ def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
     for loop in kernel.loops:
         denied = [(d, d.waived_by) for d in loop.dependences if d.waived_by and _feeds_a_load(d)]
         for dependence, ivdep in sorted(denied, key=lambda pair: pair[0].distance):
-            if dependence.certainty == "proven" and dependence.distance < (ivdep.number or float("inf")):
+            if assumed_distance(dependence) == dependence.distance:
+                continue
+            if dependence.certainty == "proven" or _meets_if_both_happen(kernel, dependence):
                 yield _broken_promise(context, loop, dependence, ivdep)
             elif not ivdep.number and _updates_by_data(kernel, dependence):
                 yield _risky_promise(context, dependence, ivdep)
@@ -60,6 +63,18 @@ def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
 
 def _feeds_a_load(dependence: Dependence) -> bool:
     return dependence.earlier.op == "store" and dependence.later.op == "load"
+
+
+def _meets_if_both_happen(kernel: KernelEstimate, dependence: Dependence) -> bool:
+    """Whether only a condition on the load or the store keeps the dependence from being proven."""
+    store, load = (unit_of(kernel, access) for access in (dependence.earlier, dependence.later))
+    if not (
+        store and load and store.memory is load.memory and store.region is load.region is dependence.loop
+    ):
+        return False
+    stride = load.pattern.stride
+    moves = stride is not None and bool(stride.constant)
+    return moves and store.pattern.address.varying == load.pattern.address.varying
 
 
 def _updates_by_data(kernel: KernelEstimate, dependence: Dependence) -> bool:
@@ -73,21 +88,23 @@ def _updates_by_data(kernel: KernelEstimate, dependence: Dependence) -> bool:
 def _broken_promise(
     context: Context, loop: LoopEstimate, dependence: Dependence, ivdep: Directive
 ) -> Problem:
-    distance = dependence.distance
-    overlap = loop.status == "pipelined" and not dependence.loop.loops
-    sure = overlap and distance <= max(_ALWAYS_IN_FLIGHT, loop.latency)
-    outcome = (
-        "the hardware will compute wrongly"
-        if sure
-        else "this holds only while they are not in flight together"
-    )
-    remedy = f"promise no more than is true: {directive_text(context, 'ivdep', distance)}"
+    distance, region = dependence.distance, dependence.loop
+    overlap = loop.status == "pipelined" and not region.loops
+    severity: Severity = "warning"
+    if dependence.certainty != "proven":
+        outcome = "the hardware computes wrongly whenever both happen"
+    elif overlap and distance <= max(_ALWAYS_IN_FLIGHT, loop.latency):
+        severity, outcome = "error", "the hardware will compute wrongly"
+    else:
+        outcome = "the result is right only while the two are not in flight together"
+    safe = (distance - 1) * region.unroll + 1
+    remedy = f"promise no more than is true: {directive_text(context, 'ivdep', safe)}"
     return Problem(
-        "error" if sure else "warning",
+        severity,
         ivdep.span,
         f"`ivdep` is untrue: {access_text(context, dependence.later)} reads what was stored "
         f"{count(distance, 'iteration')} earlier; {outcome}",
-        (remedy if distance > 1 else "remove it") + "; the emulator will not show the fault",
+        (remedy if safe > 1 else "remove it") + "; the emulator will not show the fault",
         _notes(dependence),
         dependence,
     )

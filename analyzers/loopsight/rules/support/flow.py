@@ -2,18 +2,18 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
-from loopsight.dataflow.graph import Effect, Node, Phi, Region
+from loopsight.analyses.traversal import sources
+from loopsight.dataflow.graph import Effect, Exit, Node, Phi
 
 
-def origins(roots: Iterable[Node], within: Region | None = None) -> Iterator[Node]:
-    """The roots and all that they are computed from, across iterations; with `within`, in that region."""
+def origins(roots: Iterable[Node]) -> Iterator[Node]:
+    """All that decides the roots' values, nearest first. A load's guard decides only whether it happens."""
     pending = list(roots)
     seen = set(pending)
-    while pending:
-        node = pending.pop()
+    for node in pending:
         yield node
         for operand in _operands(node):
-            if operand not in seen and (within is None or within.holds(operand.region)):
+            if operand not in seen:
                 seen.add(operand)
                 pending.append(operand)
 
@@ -21,6 +21,8 @@ def origins(roots: Iterable[Node], within: Region | None = None) -> Iterator[Nod
 def _operands(node: Node) -> Iterable[Node]:
     if isinstance(node, Phi) and node.next:
         return (*node.args, node.next)
+    if isinstance(node, Exit):
+        return (*node.args, node.loop.proceed)
     if isinstance(node, Effect):
         return (operand for operand in node.args if operand is not node.guard)
     return node.args
@@ -36,7 +38,7 @@ def is_work_item_id(node: Node) -> bool:
 
 def cycle_of(phi: Phi) -> list[Node]:
     """The operations that lead from a carried value to its next value, in order."""
-    upstream = origins([phi.next] if phi.next else [], phi.region)
+    upstream = sources([phi.next] if phi.next else [], phi.region, earlier_iterations=False)
     reached: dict[Node, None] = {phi: None}
     for node in sorted(upstream, key=lambda node: node.id):
         if any(operand in reached for operand in node.args):
