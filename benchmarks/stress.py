@@ -40,9 +40,9 @@ def unrolled(factor: str, trips: str, body: str) -> str:
 
 CASES = {
     "file of 5 MB": kernel("a[0] = 1;\n" * 500_000),
-    "file of 3 MB": kernel("a[0] += n;\n" * 270_000),
-    "3 MB of comments": kernel("/**/" * 750_000),
-    "3 MB of noise": kernel("} ( ; [ ) { < ," * 200_000),
+    "file of 1.9 MB": kernel("a[0] += n;\n" * 170_000),
+    "1.9 MB of comments": kernel("/**/" * 475_000),
+    "1.9 MB of noise": kernel("} ( ; [ ) { < ," * 125_000),
     "200 kB of noise": kernel("} ( ; [ ) { < ," * 13_000),
     "binary file": {"k.cl": "\x7fELF\0" * 100_000},
     "include cycle": kernel("", '#include "k.cl"\n#include "k.cl"'),

@@ -1,12 +1,12 @@
 """Every stated limit. Each lies well above real use; input past one is refused quickly."""
 
-MAX_FILE_BYTES = 4_000_000
+MAX_FILE_BYTES = 2_000_000
 """Size of one source file."""
 
-MAX_DESIGN_CHARACTERS = 8_000_000
+MAX_DESIGN_CHARACTERS = 4_000_000
 """Text of a design, counting a header each time that it is included."""
 
-MAX_DIRECTIVES = 100_000
+MAX_DIRECTIVES = 30_000
 """Preprocessor directives met in a design."""
 
 MAX_INCLUDES = 10_000
@@ -15,7 +15,7 @@ MAX_INCLUDES = 10_000
 MAX_INCLUDE_DEPTH = 100
 """Headers open at once."""
 
-MAX_MACRO_TOKENS = 500_000
+MAX_MACRO_TOKENS = 200_000
 """Tokens that macro calls read and produce in a design."""
 
 MAX_MACRO_NESTING = 100

@@ -31,6 +31,11 @@ class Budget:
                 f"macros expand to more than {MAX_MACRO_TOKENS:,} tokens, the limit, at `{macro_name}`"
             )
 
+    def require(self, tokens: int, macro_name: str) -> None:
+        """Refuses ahead of work that may take this much."""
+        self.spend(tokens, macro_name)
+        self.spent -= tokens
+
     def spend_on_text(self, characters: int, macro_name: str) -> None:
         self.spend(characters // _CHARACTERS_PER_TOKEN, macro_name)
 
@@ -138,6 +143,7 @@ class Expander:
     def _replace(self, call: _Call) -> list[Token]:
         if call.macro.definition in BUILT_IN:
             return self._replace_built_in(call)
+        self._budget.require(len(call.macro.definition), call.macro.name)
         tokens = [token for token in self._substitute(call, call.macro.body) if token.text]
         if tokens and tokens[0].spaced != call.site.spaced:
             tokens[0] = tokens[0]._replace(spaced=call.site.spaced)
@@ -161,7 +167,7 @@ class Expander:
             if not pasting:
                 result += tokens
             elif result[-1].text == "," and _is_rest(call.macro, first.text):
-                result = result + tokens if tokens[0].text else result[:-1]
+                result[-1:] = [result[-1], *tokens] if tokens[0].text else []
             else:
                 result[-1:] = [*self._paste(call, result[-1], tokens[0]), *tokens[1:]]
         return result
@@ -180,7 +186,8 @@ class Expander:
         if token.text == "__VA_OPT__" and following == "(" and call.macro.parameters:
             end = _closing(body, index + 1)
             present = self._expanded_argument(call, call.macro.parameters[-1])
-            tokens = self._substitute(call, body[index + 2 : end]) if present else []
+            inner = [each for each in body[index + 2 : end] if each.text != "__VA_OPT__"]  # it may not nest
+            tokens = self._substitute(call, inner) if present else []
             return tokens or [site._replace(text=_NOTHING)], end + 1
         text = token.text
         if text == "#" and following in call.arguments:

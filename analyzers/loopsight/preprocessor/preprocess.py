@@ -20,12 +20,13 @@ from loopsight.source.files import FileReader, printable
 from loopsight.source.kinds import NotSourceCode
 
 _WORD_END = re.compile(r"[^\w$]")
-_HEADER_NAME = re.compile(r'"[^"]+"|<[^>]+>')
+_HEADER_NAME = re.compile(r'"[^"]{1,1000}"|<[^<>]{1,1000}>')
 _HAS_INCLUDE = re.compile(rf"__has_include\s*\(\s*({_HEADER_NAME.pattern})\s*\)")
 _OPENS_GROUP = {"if", "ifdef", "ifndef"}
 _CONTINUES_GROUP = {"elif", "elifdef", "elifndef", "else"}
 _WITHOUT_EFFECT = {"", "line", "warning", "ident"}
 _BYTES_PER_TOKEN = 100
+_MOST_PROBLEMS = 50
 
 
 def preprocess(
@@ -345,7 +346,7 @@ class _Run:
         self._report(file.path, directive.start, end, message, kind)
 
     def _report(self, path: str, start: int, end: int, message: str, kind: ProblemKind) -> None:
-        if message not in self._said:
+        if message not in self._said and len(self._said) < _MOST_PROBLEMS:
             self._said.add(message)
             self._result.problems.append(
                 Problem(self._result.locate(path, start, end), printable(message), kind)

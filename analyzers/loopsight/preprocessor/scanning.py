@@ -52,10 +52,10 @@ def scan(path: str, original: str) -> Scan:
         raise NotSourceCode(f"{path} is a binary file, or text in UTF-16; source code must be saved as UTF-8")
     text = clean(original) + "\n"
     tag = find_tag(text)
+    if text.count("#") + (text.count("{") if tag else 0) > MAX_DIRECTIVES:
+        raise RefusedInput(f"{path} has more than {MAX_DIRECTIVES:,} preprocessor directives")
     if tag:
         text = render_once(text)
-    if text.count("#") > MAX_DIRECTIVES:
-        raise RefusedInput(f"{path} has more than {MAX_DIRECTIVES:,} preprocessor directives")
     directives = [
         Directive(match[2], match[3].rstrip(), match.start(1) - 1, match.start(3) - 1, match.end() - 1)
         for match in _DIRECTIVE.finditer("\n" + text)
@@ -78,6 +78,8 @@ def _quieten(match: re.Match[str]) -> str:
         return '"' + re.sub(r'["\\\n]', " ", found[1:-1]) + '"'
     if "\\" not in found:
         return found
+    if found == "\\\n":
+        return "  "
     # What follows a line splice moves up to meet what precedes it, and the padding goes last.
     return re.sub(_SPLICE, "", re.sub(r'(?<=[\udc80-\udcff])\\(?=")', " ", found)).ljust(len(found))
 

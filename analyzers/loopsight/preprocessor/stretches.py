@@ -11,6 +11,7 @@ from loopsight.preprocessor.tokens import NAME, NUMBER, QUOTED, Token, split_cal
 
 _WORD = re.compile(f"({QUOTED}|{NAME}|{NUMBER})")
 _PARENTHESIS = re.compile(r"""[()]|"(?:[^"\\\n]++|\\.)*+"?|'\\?.'""")
+_TOKENS_PER_CALL = 4  # what setting up a call costs, in the time of a token
 _OPENING = re.compile(r"\s*+\(")
 
 
@@ -144,7 +145,8 @@ class StretchExpander:
             return self._built_in(name, start)
 
         spent_before = self._budget.spent
-        self._budget.spend_on_text(4 * len(call), name)
+        self._budget.require(len(call) // 2, name)
+        self._budget.spend(_TOKENS_PER_CALL + len(call) // 4, name)
         expander = Expander(self._macros, self._budget, built_in)
         tokens = expander.expand(split_call(call))
         self._budget.spend_on_text(sum(len(token.text) for token in tokens), name)
