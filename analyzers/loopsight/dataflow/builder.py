@@ -24,7 +24,8 @@ T = TypeVar("T")
 
 @dataclass(frozen=True, slots=True)
 class BuildOptions:
-    compute_id: tuple[int, ...] = (0, 0, 0)
+    compute_id: tuple[int, ...] | None = (0, 0, 0)
+    """None leaves it a symbol, so that one graph serves every compute unit."""
     unroll_overrides: Mapping[Loop, int] = field(default_factory=dict)
     keep_loops: bool = False
     """Unroll nothing, whatever the directives say."""

@@ -191,9 +191,9 @@ def _comma(b: Builder, comma: e.Comma) -> Value:
 
 def _work_item(b: Builder, item: e.WorkItem) -> Value:
     kernel, type = b.graph.kernel, item.type if isinstance(item.type, Scalar) else LONG
-    if item.query == "compute_id":
+    if item.query == "compute_id" and b.options.compute_id is not None:
         return b.ops.constant((*b.options.compute_id, 0, 0, 0)[min(item.dimension, 3)], type)
-    if kernel.kind == "single-task":
+    if kernel.kind == "single-task" and item.query != "compute_id":
         return b.ops.constant(0 if item.query.endswith("_id") else 1, type)
     required = find_directive(kernel.directives, "reqd_work_group_size")
     size = (*required.arguments, 1, 1, 1)[min(item.dimension, 3)] if required else None

@@ -24,6 +24,7 @@ Cause = Literal[
     "out-of-order-inner-loop",
     "pipelining-disabled",
 ]
+Operation = Literal["load", "store", "atomic"]
 UnitStyle = Literal[
     "burst-coalesced",
     "prefetching",
@@ -111,7 +112,7 @@ class Unit:
     """A load-store unit: the accesses that were coalesced into it, in address order."""
 
     accesses: tuple[Access, ...]
-    op: Literal["load", "store", "atomic"]
+    op: Operation
     memory: Memory
     region: Region
     used_bytes: int

@@ -1,0 +1,184 @@
+"""Maps the graph to hardware cells, fusing what a DSP block or an adder tree does in one."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from loopsight.analyses.describe import operation_name
+from loopsight.analyses.ranges import Ranges
+from loopsight.dataflow.graph import Access, Graph, Node, Phi
+from loopsight.dataflow.operations import number
+from loopsight.ir.types import FLOAT
+from loopsight.model.costs import Costs
+from loopsight.model.operators import hardware_for
+from loopsight.model.resources import Area, total
+from loopsight.model.tables import table
+from loopsight.model.target import Target
+
+_FAMILIES = {"add": "add", "sub": "add", "and": "and", "or": "or", "xor": "xor", "mul": "mul"}
+_NO_AREA = Area()
+
+
+class Delay(NamedTuple):
+    cycles: float = 0
+    logic: float = 0
+    """The part that can share a cycle, or be stretched by a slower clock."""
+
+
+@dataclass(slots=True)
+class Cell:
+    node: Node
+    hardware: str
+    inputs: tuple[Node, ...]
+    delay: Delay
+    area: Area
+    feedback: Delay
+    """The delay for an input that the loop carries, which reordering lets in last."""
+    factors: tuple[Node, ...] = ()
+    """Inputs that are multiplied first, and so cannot come in last."""
+
+    @property
+    def name(self) -> str:
+        fused = {"float_multiply_add": "float multiply-add", "float_dot_term": "float dot product"}
+        return fused.get(self.hardware) or operation_name(self.node)
+
+
+class Circuit:
+    def __init__(self, graph: Graph, ranges: Ranges, target: Target, costs: Costs) -> None:
+        self.cells: dict[Node, Cell] = {}
+        """Nodes that were fused into another have none."""
+        self.accumulators: set[Phi] = set()
+        self._ranges, self._costs, self._reassociate = ranges, costs, target.reassociate
+        self._speed = target.target_mhz / table("boards")["device"]["target_mhz"]
+        self._priced: dict[tuple[str, float], tuple[Delay, Area]] = {}
+        self._uses: Counter[Node] = Counter()
+        self._fused: set[Node] = set()
+        for region in graph.top.regions():
+            self._uses.update(arg for node in region.nodes for arg in node.args)
+            self._uses.update([region.guard, region.proceed, *(phi.next for phi in region.phis if phi.next)])
+        for region in graph.top.regions():
+            for node in reversed(region.nodes):
+                if node not in self._fused:
+                    self.cells[node] = self._map(node)
+
+    def _price(self, hardware: str, amount: float = 1) -> tuple[Delay, Area]:
+        if (hardware, amount) not in self._priced:
+            row = self._costs.operators[hardware]
+            area = Area(alut=row.per_bit * amount) if row.per_bit else row.area * amount
+            # Carry chains and dividers are as slow as they are wide; a faster clock cuts more stages.
+            scales = (
+                hardware in ("add", "compare") or "remainder" in hardware or hardware.endswith("ed_divide")
+            )
+            width = (
+                (0.4 + 0.6 * amount / 32 if row.per_bit else min(amount, math.sqrt(amount))) if scales else 1
+            )
+            cycles = math.ceil(row.cycles * width * max(1, math.sqrt(self._speed)))
+            self._priced[hardware, amount] = Delay(cycles, row.logic * width * self._speed), area
+        return self._priced[hardware, amount]
+
+    def _single(self, node: Node) -> Cell:
+        hardware, amount = ("wire", 0) if isinstance(node, Access) else hardware_for(node, self._ranges)
+        delay, area = self._price(hardware, amount)
+        if node.op == "mux":
+            delay = Delay(0, delay.logic * math.log2(len(node.args)))
+        return Cell(node, hardware, node.args, delay, area, delay)
+
+    def _map(self, node: Node) -> Cell:
+        family = _FAMILIES.get(node.op)
+        if family == "add" and node.type == FLOAT:
+            return self._float_sum(node)
+        is_float = node.type.kind == "float"
+        if family and (self._reassociate if is_float else family != "mul"):
+            return self._tree(node)
+        return self._single(node)
+
+    def _is_private(self, operand: Node, user: Node) -> bool:
+        return self._uses[operand] == 1 and operand.region is user.region and operand.type == user.type
+
+    def _flatten(self, root: Node) -> tuple[list[Node], list[Node]]:
+        """The operands of a chain of one associative operation, and its links."""
+        operands: list[Node] = []
+        links, family = [root], _FAMILIES[root.op]
+        for link in links:
+            for operand in link.args[:1] if link.op == "lanes" else link.args:
+                chained = _FAMILIES.get(operand.op) == family or operand.op == "lanes"
+                private = self._is_private(operand, root) or (chained and self._only_sampled(operand, links))
+                (links if chained and private else operands).append(operand)
+        self._fused.update(links[1:])
+        return operands, links
+
+    def _only_sampled(self, operand: Node, links: list[Node]) -> bool:
+        """Its second use is as the measuring point of a `lanes` node in the same chain."""
+        return self._uses[operand] == 2 and any(
+            link.op == "lanes" and link.args[1] is operand for link in links[-3:]
+        )
+
+    def _tree(self, root: Node) -> Cell:
+        operands, links = self._flatten(root)
+        cell = self._single(root)
+        if len(links) > 1:
+            parts = [self._single(link) for link in links]
+            cell.area = total(part.area * (part.node.weight / root.weight) for part in parts)
+            cell.feedback = max(part.delay for part in parts)
+            levels = math.ceil(math.log2(1 + sum(link.weight for link in links) / root.weight))
+            cell.delay = Delay(cell.feedback.cycles * levels, cell.feedback.logic * levels)
+            cell.inputs = tuple(operands)
+        return cell
+
+    def _float_sum(self, root: Node) -> Cell:
+        operands = self._flatten(root)[0] if self._reassociate else list(root.args)
+        products = [term for term in operands if term.op == "mul" and self._is_private(term, root)]
+        self._fused.update(products)
+        others = [term for term in operands if term not in self._fused]
+        multiplies, addends = (
+            sum(max(1, term.weight / root.weight) for term in terms) for terms in (products, others)
+        )
+        add, add_area = self._price("float_add")
+        carried = self._carried_sum(root, others)
+        if carried and self._accumulates(root, carried):
+            self.accumulators.add(carried)
+        if not multiplies:
+            hardware, first, area, apart = "float_add", 0.0, _NO_AREA, addends - 1
+        elif multiplies == 1:
+            hardware, apart = "float_multiply_add", addends - 1
+            (first, _), area = self._price(hardware)
+        else:
+            # A dot product takes one addend into its chain, unless the loop is waiting for that addend.
+            hardware, apart = "float_dot_term", max(0, addends - (0 if carried else 1))
+            (level, _), area = self._price(hardware, multiplies)
+            first = self._price("float_multiply")[0].cycles + level * math.ceil(math.log2(multiplies))
+        delay = Delay(first + add.cycles * math.ceil(math.log2(apart + 1)))
+        factors = tuple(factor for product in products for factor in product.args)
+        fused_addend = Delay(self._price("float_multiply_add")[0].cycles)
+        feedback = add if apart else fused_addend
+        return Cell(root, hardware, (*others, *factors), delay, area + add_area * apart, feedback, factors)
+
+    def _carried_sum(self, root: Node, addends: list[Node]) -> Phi | None:
+        """The variable that `root` adds to and that takes its result, perhaps under a condition."""
+        for addend in addends:
+            for phi in _through_selects(addend):
+                if isinstance(phi, Phi) and phi.next and root in _through_selects(phi.next):
+                    return phi
+        return None
+
+    def _accumulates(self, root: Node, phi: Phi) -> bool:
+        """A DSP block's accumulator starts at zero, and adds in every iteration."""
+        assert phi.next
+        restarts = phi.next.op == "select" and any(number(arm) == 0 for arm in phi.next.args[1:])
+        unconditional = phi.next is root or (restarts and root in phi.next.args)
+        return unconditional and self._uses[phi] == 1 and _starts_at_zero(phi)
+
+
+def _through_selects(node: Node) -> list[Node]:
+    found = [node]
+    for reached in found:
+        if reached.op == "select" and len(found) < 16:
+            found += reached.args[1:]
+    return found
+
+
+def _starts_at_zero(phi: Phi) -> bool:
+    return number(phi.args[0]) == 0 or phi.args[0].op == "undefined"

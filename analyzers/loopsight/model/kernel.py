@@ -1,0 +1,165 @@
+"""Estimates one kernel."""
+
+from __future__ import annotations
+
+import math
+from bisect import bisect_left
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+
+from loopsight.analyses.dependence import assumed_distance, carried_dependences
+from loopsight.analyses.evolution import Evolution
+from loopsight.analyses.facts import Dependence
+from loopsight.analyses.footprints import may_meet
+from loopsight.analyses.patterns import per_work_item
+from loopsight.dataflow.build import BuildOptions, build_graph
+from loopsight.dataflow.graph import Access, Graph, Region
+from loopsight.ir.declarations import directive_number, find_directive
+from loopsight.ir.design import Kernel
+from loopsight.ir.statements import Loop
+from loopsight.model.area import AreaModel
+from loopsight.model.circuit import Circuit, Delay
+from loopsight.model.coalescing import Placed, coalesce
+from loopsight.model.costs import costs_in
+from loopsight.model.estimates import AreaItem, KernelEstimate, LoopEstimate
+from loopsight.model.global_units import GlobalUnits
+from loopsight.model.loops import LoopModel
+from loopsight.model.onchip import lay_out
+from loopsight.model.pipelining import obstacle_to_pipelining
+from loopsight.model.recurrences import RecurrenceFinder
+from loopsight.model.resources import total
+from loopsight.model.schedule import schedule
+from loopsight.model.target import Target
+
+
+def graph_options(target: Target) -> BuildOptions:
+    behaviour = costs_in(target.release).behaviour
+    return BuildOptions(
+        fast_math=target.reassociate,
+        single_precision=target.single_precision_literals,
+        register_bytes=behaviour.register_bytes,
+        written_register_bytes=behaviour.written_register_bytes,
+        automatic_unroll_size=behaviour.automatic_unroll_size,
+        local_argument_bytes=behaviour.local_argument_bytes,
+    )
+
+
+def estimate_kernel(
+    kernel: Kernel,
+    target: Target,
+    unroll_overrides: Mapping[Loop, int] | None = None,
+    checkpoint: Callable[[], None] = lambda: None,
+) -> KernelEstimate:
+    if mhz := directive_number(kernel.directives, "scheduler_target_fmax_mhz"):
+        target = replace(target, target_mhz=max(1, mhz))
+    costs = costs_in(target.release)
+    options = replace(graph_options(target), unroll_overrides=unroll_overrides or {}, checkpoint=checkpoint)
+    graph = build_graph(kernel, options)
+    evolution, loops = Evolution(graph), list(graph.top.regions())[1:]
+    is_ndrange = kernel.kind == "ndrange"
+    simd = max(1, directive_number(kernel.directives, "num_simd_work_items") or 1) if is_ndrange else 1
+    along_items = per_work_item(graph, dimension=0) if is_ndrange else set()
+
+    placed = coalesce(evolution, along_items, simd)
+    units = [place.unit for place in placed]
+    dependences = {
+        loop: carried_dependences(evolution, loop, [p.footprint for p in placed if loop.holds(p.unit.region)])
+        for loop in loops
+    }
+    obstacles = {
+        loop: None if is_ndrange else obstacle_to_pipelining(loop, evolution, costs.behaviour)
+        for loop in loops
+    }
+    checkpoint()
+
+    off_chip = [unit for unit in units if unit.memory.space != "local"]
+    GlobalUnits(off_chip, _awaited_stores(placed, dependences), evolution, target, costs).choose()
+    pipelined = {loop for loop in loops if not obstacles[loop]}
+    memories = [
+        lay_out(memory, own, graph, pipelined, costs)
+        for memory in graph.memories
+        if memory.space == "local" and (own := [unit for unit in units if unit.memory is memory])
+    ]
+
+    circuit = Circuit(graph, evolution.ranges, target, costs)
+    for unit in units:
+        for access in unit.accesses:
+            circuit.cells[access].delay = Delay(unit.latency)
+    schedules = {region: schedule(region, circuit.cells) for region in graph.top.regions()}
+    checkpoint()
+    finder = RecurrenceFinder(circuit, placed, memories, costs)
+    estimates = LoopModel(
+        evolution, circuit, finder, schedules, dependences, obstacles, target, costs
+    ).estimate()
+
+    items = AreaModel(graph, circuit, schedules, evolution.ranges, costs, simd, along_items).items(
+        units, memories
+    )
+    _share_out(items, estimates, graph)
+    copies = _compute_units(kernel)
+    area = total(item.area for item in items) * copies
+    latency = schedules[graph.top].latency
+    return KernelEstimate(
+        kernel,
+        graph,
+        tuple(estimates),
+        tuple(units),
+        tuple(memories),
+        tuple(items),
+        area,
+        latency,
+        simd,
+        copies,
+        _assumptions(graph),
+    )
+
+
+def _compute_units(kernel: Kernel) -> int:
+    directive = find_directive(kernel.directives, "num_compute_units")
+    return math.prod(max(1, n) for n in directive.arguments if isinstance(n, int)) if directive else 1
+
+
+def _awaited_stores(placed: Sequence[Placed], dependences: Mapping[Region, list[Dependence]]) -> set[Access]:
+    """Stores that must be known to have arrived, as a later access may touch the same bytes."""
+    carried = (d for found in dependences.values() for d in found if d.earlier is not d.later)
+    awaited = {d.earlier for d in carried if d.earlier.op == "store" and assumed_distance(d)}
+    footprints = [place.footprint for place in placed if place.unit.memory.space != "local"]
+    for at, store in enumerate(footprints):
+        if (
+            store.writes
+            and store.access not in awaited
+            and any(may_meet(store, later) for later in footprints[at + 1 :])
+        ):
+            awaited.add(store.access)
+    return awaited
+
+
+def _share_out(items: Sequence[AreaItem], loops: Sequence[LoopEstimate], graph: Graph) -> None:
+    """Give each loop the area of what was built inside it."""
+    placed = sorted(((item.node, item.area) for item in items if item.node), key=lambda row: row[0].id)
+    ids = [node.id for node, _ in placed]
+    made: dict[Loop, list[range]] = {}
+    for record in graph.unrolled:
+        made.setdefault(record.source, []).append(record.ids)
+    for loop in loops:
+        if region := loop.region:
+            loop.area = total(area for node, area in placed if region.holds(node.region))
+        else:
+            stretches = (
+                placed[bisect_left(ids, r.start) : bisect_left(ids, r.stop)] for r in made[loop.source]
+            )
+            loop.area = total(area for stretch in stretches for _, area in stretch)
+
+
+def _assumptions(graph: Graph) -> tuple[str, ...]:
+    found = []
+    unread = dict.fromkeys(
+        effect.name for effect in graph.top.effects() if effect.op == "opaque" and effect.name
+    )
+    if unread or not graph.kernel.complete:
+        found.append(
+            f"its figures are lower bounds, as {', '.join(unread) or 'part of it'} could not be read"
+        )
+    if any(node.weight != 1 for node in graph.nodes()):
+        found.append("the first lanes of a very large unroll stand for all of them")
+    return tuple(found)

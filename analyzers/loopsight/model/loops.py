@@ -1,0 +1,132 @@
+"""Each loop's status and II."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from loopsight.analyses.evolution import Evolution
+from loopsight.analyses.facts import Dependence
+from loopsight.dataflow.graph import Graph, Node, Region
+from loopsight.ir.declarations import directive_number, find_directive
+from loopsight.model.circuit import Circuit
+from loopsight.model.costs import Costs
+from loopsight.model.estimates import LoopEstimate, Recurrence, Step
+from loopsight.model.pipelining import Obstacle, serial_regions
+from loopsight.model.recurrences import RecurrenceFinder
+from loopsight.model.schedule import Schedule, timed_inputs
+from loopsight.model.target import Target
+
+
+@dataclass(slots=True)
+class LoopModel:
+    evolution: Evolution
+    circuit: Circuit
+    finder: RecurrenceFinder
+    schedules: Mapping[Region, Schedule]
+    dependences: Mapping[Region, list[Dependence]]
+    obstacles: Mapping[Region, Obstacle | None]
+    target: Target
+    costs: Costs
+
+    def estimate(self) -> list[LoopEstimate]:
+        graph = self.evolution.graph
+        coalesced = _coalesced(graph.top, 0)
+        rolled = [self._rolled(loop, loop in coalesced) for loop in graph.top.regions() if loop.source]
+        return [*rolled, *_unrolled(graph)]
+
+    def _rolled(self, loop: Region, coalesced: bool) -> LoopEstimate:
+        assert loop.source
+        estimate = LoopEstimate(loop.source, "pipelined", loop, unroll=loop.unroll)
+        estimate.trips, estimate.latency = self.evolution.trips(loop), self.schedules[loop].latency
+        estimate.dependences = tuple(self.dependences[loop])
+        if self.evolution.graph.kernel.kind == "ndrange":
+            estimate.status = "ndrange"
+        elif obstacle := self.obstacles[loop]:
+            estimate.status, (estimate.cause, estimate.blockers) = "not-pipelined", obstacle
+        else:
+            self._pipeline(estimate, loop)
+            estimate.status = "coalesced" if coalesced else "pipelined"
+        return estimate
+
+    def _pipeline(self, estimate: LoopEstimate, loop: Region) -> None:
+        directives = estimate.source.directives
+        feedback = self.finder.of(loop, estimate.dependences)
+        estimate.speculated, exit_test = self._exit_test(estimate, loop)
+        recurrences = feedback.recurrences + ([exit_test] if exit_test else [])
+        estimate.recurrences = tuple(sorted(recurrences, key=lambda recurrence: -recurrence.ii))
+        estimate.ii = estimate.least_ii = max((recurrence.ii for recurrence in recurrences), default=1)
+        estimate.cause = estimate.recurrences[0].cause if recurrences else None
+        if (asked := directive_number(directives, "ii") or 0) > estimate.ii:
+            estimate.ii, estimate.cause = asked, "requested"
+        if feedback.logic > estimate.ii:
+            estimate.clock_mhz = self.target.target_mhz * estimate.ii / feedback.logic
+        estimate.serial_regions = tuple(serial_regions(loop, self.evolution, estimate.dependences))
+        sums = (phi.name for phi in loop.phis if phi in self.circuit.accumulators and phi.name)
+        estimate.accumulators = tuple(dict.fromkeys(sums))
+        estimate.interleaving = self._interleaving(estimate, loop)
+
+    def _exit_test(self, estimate: LoopEstimate, loop: Region) -> tuple[int, Recurrence | None]:
+        """The iterations started on speculation, and the wait for the exit test if that is still too long."""
+        behaviour, plan = self.costs.behaviour, self.schedules[loop]
+        asked = directive_number(estimate.source.directives, "speculated_iterations")
+        usual = 0 if loop.loops else min(behaviour.usual_speculation, 1 if loop.depth > 1 else math.inf)
+        steps = [] if estimate.trips and estimate.trips.exact else self._path_to(loop.proceed, plan)
+        cells = [self.circuit.cells[node] for node in steps]
+        cycles = sum(cell.delay.cycles for cell in cells if cell.hardware != "channel")
+        cycles += sum(cell.delay.logic for cell in cells) / (1 if cycles else behaviour.logic_stretch)
+        cycles = math.ceil(cycles) if cycles > 2 else math.floor(cycles)
+        speculated = (
+            max(0, asked) if asked is not None else int(max(usual, min(cycles - 1, behaviour.speculation)))
+        )
+        ii = math.ceil(cycles / (speculated + 1))
+        if ii <= 1:
+            return speculated, None
+        path = tuple(Step(cell.name, cell.node.span, sum(cell.delay)) for cell in cells if sum(cell.delay))
+        name = next((node.name for node in steps if node.name), "the exit test")
+        return speculated, Recurrence(
+            "exit-condition", name, loop.proceed.span, path, cycles, speculated + 1, ii
+        )
+
+    def _path_to(self, end: Node, plan: Schedule) -> list[Node]:
+        path = [end] if end in plan.ready else []
+        while path and (
+            inputs := [n for n in timed_inputs(self.circuit.cells[path[-1]]) if n in plan.earliest]
+        ):
+            path.append(max(inputs, key=plan.earliest.__getitem__))
+        return path[::-1]
+
+    def _interleaving(self, estimate: LoopEstimate, loop: Region) -> int:
+        """Idle slots of a slow inner loop can go to other iterations of the loop around it."""
+        outer, trips = loop.parent, estimate.trips
+        if not (outer and outer.source and trips and trips.exact and self.costs.behaviour.interleaves):
+            return 1
+        if self.obstacles[outer] or any(outer.holds(symbol.region) for symbol in trips.distance.symbols):
+            return 1
+        if any(
+            loop in serial.loops for serial in serial_regions(outer, self.evolution, self.dependences[outer])
+        ):
+            return 1
+        limit = directive_number(estimate.source.directives, "max_interleaving")
+        return max(1, min(estimate.ii or 1, limit or estimate.ii or 1))
+
+
+def _coalesced(region: Region, levels: float) -> set[Region]:
+    """The loops that `loop_coalesce` merges into an outer one. `levels` more may be merged from here."""
+    found = set()
+    for loop in region.loops:
+        if levels > 0:
+            found.add(loop)
+        directive = find_directive(loop.source.directives, "loop_coalesce") if loop.source else None
+        own = (directive.number or math.inf) - 1 if directive else 0
+        found |= _coalesced(loop, max(levels - 1, own))
+    return found
+
+
+def _unrolled(graph: Graph) -> list[LoopEstimate]:
+    full = {record.source: record for record in graph.unrolled if record.region is None}
+    return [
+        LoopEstimate(source, "unrolled", unroll=record.factor, automatic=record.automatic)
+        for source, record in full.items()
+    ]

@@ -1,0 +1,207 @@
+"""Lays each on-chip array out in RAM: banks, replicates, pumping and private copies."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+
+from loopsight.analyses.polynomial import Polynomial
+from loopsight.dataflow.graph import Graph, Memory, Region
+from loopsight.ir.declarations import directive_number, find_directive
+from loopsight.ir.types import Array, next_power_of_two
+from loopsight.model.costs import Costs
+from loopsight.model.estimates import MemoryEstimate, Unit
+from loopsight.model.resources import Area
+from loopsight.model.storage import m20k_area, mlab_area
+from loopsight.model.tables import table
+
+_PORTS = {False: 2, True: 4}
+"""Of one block, by whether it is double-pumped."""
+
+
+def lay_out(
+    memory: Memory, units: Sequence[Unit], graph: Graph, pipelined: set[Region], costs: Costs
+) -> MemoryEstimate:
+    layout = _Layout(memory, units, _copies(memory, units, graph, pipelined, costs), graph, costs)
+    options = list(layout.options())
+    if free := [option for option in options if option.stall_free]:
+        best = min(free, key=lambda option: (_blocks(option.area), option.banks * option.replicates))
+    else:
+        wanted = max(table("memory")["choice"]["arbitrated_banks"], layout.most_lanes())
+        best = min(options, key=lambda option: (abs(option.banks - wanted), not option.double_pumped))
+    for unit in units:
+        _finish_unit(unit, best, costs)
+    return best
+
+
+def _blocks(area: Area) -> float:
+    return area.ram + area.mlab
+
+
+def _copies(memory: Memory, units: Sequence[Unit], graph: Graph, pipelined: set[Region], costs: Costs) -> int:
+    """One for each work-group, or iteration of the declaring loop, that is in flight."""
+    if asked := directive_number(memory.variable.directives if memory.variable else (), "private_copies"):
+        return max(1, asked)
+    if memory.read_only:
+        return 1
+    if graph.kernel.kind == "ndrange":
+        barriers = [effect for effect in graph.top.effects() if effect.op == "barrier"]
+        looping = any(barrier.region.source for barrier in barriers)
+        return (
+            costs.behaviour.group_copies_looping
+            if looping and len(barriers) > 2
+            else costs.behaviour.group_copies
+        )
+    loop = memory.region
+    if loop.source is None or loop not in pipelined:
+        return 1
+    if asked := directive_number(loop.source.directives, "max_concurrency"):
+        return max(1, asked)
+    stages = sum(any(inner.holds(unit.region) for unit in units) for inner in loop.loops)
+    return stages + 1
+
+
+class _Layout:
+    def __init__(
+        self, memory: Memory, units: Sequence[Unit], copies: int, graph: Graph, costs: Costs
+    ) -> None:
+        self._memory, self._units, self._copies, self._costs = memory, units, copies, costs
+        self._directives = memory.variable.directives if memory.variable else ()
+        # With one copy in a single task, the loops that use a memory take turns, and so share its ports.
+        self._take_turns = copies == 1 and graph.kernel.kind == "single-task"
+
+    def most_lanes(self) -> int:
+        return max(Counter(unit.span for unit in self._units for _ in range(min(unit.count, 64))).values())
+
+    def options(self) -> Iterator[MemoryEstimate]:
+        word = self._word_bytes()
+        words = max(1, math.ceil(self._memory.type.size / word))
+        pumps = [double for double in _PORTS if not self._has("singlepump" if double else "doublepump")]
+        for banks in self._bank_counts(words):
+            reads, writes, busiest = self._demand(word, banks)
+            for double in pumps or [False]:
+                option = MemoryEstimate(
+                    self._memory, tuple(self._units), self._memory.type.size, banks, 8 * word
+                )
+                option.depth, option.copies = next_power_of_two(math.ceil(words / banks)), self._copies
+                option.reads, option.writes, option.double_pumped = reads, writes, double
+                self._replicate(option, busiest)
+                option.area = self._area(option) * self._memory.weight
+                yield option
+
+    def _has(self, name: str) -> bool:
+        return find_directive(self._directives, name) is not None
+
+    def _number(self, name: str) -> int:
+        return max(0, directive_number(self._directives, name) or 0)
+
+    def _word_bytes(self) -> int:
+        if self._number("bankwidth"):
+            return self._number("bankwidth")
+        widest = max(unit.width_bits // 8 for unit in self._units)
+        if banks := self._asked_banks():
+            innermost = self._memory.type
+            while isinstance(innermost, Array) and isinstance(innermost.element, Array):
+                innermost = innermost.element
+            element = innermost.element.size if isinstance(innermost, Array) else innermost.size
+            return min(widest, max(next_power_of_two(element), next_power_of_two(innermost.size) // banks))
+        narrow = [unit for unit in self._units if unit.width_bits // 8 < widest]
+        many = len(narrow) > _PORTS[True]
+        return min(unit.width_bits // 8 for unit in narrow) if many else widest
+
+    def _asked_banks(self) -> int:
+        bits = find_directive(self._directives, "bank_bits")
+        return self._number("numbanks") or (1 << len(bits.arguments) if bits else 0)
+
+    def _bank_counts(self, words: int) -> list[int]:
+        if asked := self._asked_banks():
+            return [asked]
+        requests = sum(unit.count * unit.width_bits for unit in self._units) // (8 * self._word_bytes())
+        most = min(words, table("memory")["choice"]["most_banks"], max(4, next_power_of_two(requests)))
+        return [1 << power for power in range(most.bit_length())]
+
+    def _demand(self, word: int, banks: int) -> tuple[int, int, int]:
+        """Read and write ports wanted of the busiest bank, and the most requests that it gets at once."""
+        wanted: defaultdict[tuple[Region | None, int], list[int]] = defaultdict(lambda: [0, 0])
+        for unit in self._units:
+            for bank in self._banks_reached(unit, word, banks):
+                ports = wanted[unit.region if self._take_turns else None, bank]
+                ports[0] += unit.count * (unit.op != "store")
+                ports[1] += unit.count * (unit.op != "load")
+        reads, writes = (max(ports[side] for ports in wanted.values()) for side in (0, 1))
+        return reads, writes, max(map(sum, wanted.values()))
+
+    def _banks_reached(self, unit: Unit, word: int, banks: int) -> set[int]:
+        address = unit.pattern.address
+        if (lowest := self._lowest_bank_bit()) is not None:
+            word <<= lowest
+        if banks > 1 and self._asked_banks() and lowest is None:
+            address = self._padded(unit)
+        period = math.gcd(address.varying.divisor, word * banks)
+        if period < word or unit.count > 1:
+            return set(range(banks))
+        first, step = address.offset // word, period // word
+        touched = range(first, first + min(banks, math.ceil(unit.used_bytes / word)))
+        return {(start + turn) % banks for start in touched for turn in range(0, banks, step)}
+
+    def _padded(self, unit: Unit) -> Polynomial:
+        """The address once the innermost dimension is padded to a power of two, as banking does."""
+        address, row = unit.pattern.address, self._memory.type
+        while isinstance(row, Array) and isinstance(row.element, Array):
+            row = row.element
+        if not row.size or address.varying.divisor % row.size:
+            return address
+        padded = next_power_of_two(row.size)
+        return Polynomial({m: f // row.size * padded + f % row.size for m, f in address.terms.items()})
+
+    def _lowest_bank_bit(self) -> int | None:
+        bits = find_directive(self._directives, "bank_bits")
+        return (
+            min((bit for bit in bits.arguments if isinstance(bit, int) and 0 <= bit < 32), default=None)
+            if bits
+            else None
+        )
+
+    def _replicate(self, option: MemoryEstimate, busiest: int) -> None:
+        """A write goes to every replicate, and a read to one."""
+        ports = _PORTS[option.double_pumped]
+        spare = ports - option.writes
+        if busiest <= ports:
+            return
+        needed = math.ceil(option.reads / spare) if spare > 0 else 0
+        allowed = self._number("max_replicates") or self._number("numreadports") or needed
+        option.replicates, option.stall_free = max(1, min(needed, allowed)), 0 < needed <= allowed
+        if not option.stall_free:
+            option.stall_cycles = max(1, self._busiest_iteration() / (ports * option.replicates))
+
+    def _busiest_iteration(self) -> int:
+        requests: Counter[Region] = Counter()
+        for unit in self._units:
+            requests[unit.region] += unit.count
+        return max(requests.values())
+
+    def _area(self, option: MemoryEstimate) -> Area:
+        depth, bits = option.depth * option.copies, option.width_bits
+        asked = find_directive(self._directives, "memory")
+        kind = asked.arguments[0] if asked and asked.arguments else None
+        if kind == "MLAB" or (kind != "BLOCK_RAM" and depth <= self._costs.behaviour.mlab_depth):
+            block = mlab_area(depth, bits)
+        else:
+            block = m20k_area(depth, bits, true_dual_port=option.double_pumped)
+        pump = self._costs.units["double_pump"]
+        control = pump.area + pump.per_bit * bits if option.double_pumped else Area()
+        return (block * option.replicates + control) * option.banks
+
+
+def _finish_unit(unit: Unit, memory: MemoryEstimate, costs: Costs) -> None:
+    side = "load" if unit.op == "load" else "store"
+    price = costs.units[f"{'local' if memory.stall_free else 'stallable'}_{side}"]
+    unit.style = "atomic" if unit.op == "atomic" else "pipelined"
+    unit.area = (price.area + price.per_bit * unit.width_bits) * unit.count * unit.memory.weight
+    if memory.stall_free:
+        pumped = "double_pumped_" if memory.double_pumped and side == "load" else ""
+        unit.modifiers, unit.latency = ("never-stall",), round(costs.latency[f"{pumped}local_{side}"])
+        unit.reason = "it has a port of on-chip memory to itself"
+    else:
+        unit.latency, unit.reason = round(costs.latency["stallable"]), "it shares a port of on-chip memory"

@@ -1,0 +1,105 @@
+"""What keeps a loop from being pipelined, and which of its inner loops run one iteration at a time."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from itertools import combinations
+
+from loopsight.analyses.dependence import assumed_distance
+from loopsight.analyses.evolution import Evolution
+from loopsight.analyses.facts import Dependence
+from loopsight.analyses.traversal import sources
+from loopsight.dataflow.graph import Effect, Exit, Region
+from loopsight.dataflow.operations import exclusive
+from loopsight.ir.declarations import find_directive
+from loopsight.model.costs import Behaviour
+from loopsight.model.estimates import Cause, SerialRegion
+from loopsight.source.positions import Span
+
+Obstacle = tuple[Cause, tuple[Span, ...]]
+
+
+def obstacle_to_pipelining(loop: Region, evolution: Evolution, behaviour: Behaviour) -> Obstacle | None:
+    assert loop.source
+    if directive := find_directive(loop.source.directives, "disable_loop_pipelining"):
+        return "pipelining-disabled", (directive.span,)
+    inner = loop.loops
+    if not inner:
+        return None
+    if behaviour.needs_convergent_loops:
+        for a, b in combinations(inner, 2):
+            if exclusive(a.guard, b.guard) and loop.holds(a.guard.region):
+                return "divergent-inner-loops", _headers([a, b])
+    if late := _late_exit(loop, evolution, behaviour):
+        return "exit-condition", late
+    if behaviour.needs_ordered_iterations:
+        uneven = [
+            region for region in loop.regions() if region is not loop and _varies(region, loop, evolution)
+        ]
+        if uneven:
+            return "out-of-order-inner-loop", _headers(uneven)
+    return None
+
+
+def _headers(loops: Sequence[Region]) -> tuple[Span, ...]:
+    return tuple(loop.source.header for loop in loops if loop.source)
+
+
+def _late_exit(loop: Region, evolution: Evolution, behaviour: Behaviour) -> tuple[Span, ...]:
+    """What the exit test waits for, if that is too late in the iteration to start the next on time."""
+    trips = evolution.trips(loop)
+    if trips and trips.exact:
+        return ()
+    awaited = [node for node in sources([loop.proceed], loop) if node.region is loop]
+    late = [node.span for node in awaited if isinstance(node, Exit)]
+    first_inner = loop.loops[0].iteration.id
+    late += [
+        n.span for n in awaited if isinstance(n, Effect) and (n.id > first_inner or not behaviour.speculation)
+    ]
+    return tuple(sorted(set(late)))
+
+
+def _varies(inner: Region, outer: Region, evolution: Evolution) -> bool:
+    trips = evolution.trips(inner)
+    if trips and trips.exact:
+        return any(outer.holds(symbol.region) for symbol in trips.distance.symbols)
+    steering = sources([inner.proceed], inner)
+    return any(
+        outer.holds(node.region) and (isinstance(node, Effect) or not inner.holds(node.region))
+        for node in steering
+    )
+
+
+def serial_regions(
+    loop: Region, evolution: Evolution, dependences: Sequence[Dependence]
+) -> Iterator[SerialRegion]:
+    if not loop.loops:
+        return
+    seen = set()
+    for phi in loop.phis:
+        if phi.next and phi.name not in seen and not evolution.is_counter(phi):
+            feeding = sources([phi.next], loop, earlier_iterations=False)
+            exits = [node for node in feeding if isinstance(node, Exit) and node.region is loop]
+            through = {e.loop: None for e in exits if phi in sources([e], loop, earlier_iterations=False)}
+            if through:
+                seen.add(phi.name)
+                yield SerialRegion(phi.name or "a value", phi.span, tuple(through))
+    for dependence in dependences:
+        earlier, later = dependence.earlier, dependence.later
+        crosses_inner = earlier.region is not loop or later.region is not loop
+        if (
+            earlier.op != "load"
+            and later.op != "store"
+            and crosses_inner
+            and assumed_distance(dependence) == 1
+        ):
+            low, high = sorted((earlier.id, later.id))
+            spanned = [
+                inner
+                for inner in loop.loops
+                if low < inner.iteration.id < high or inner.holds(earlier.region) or inner.holds(later.region)
+            ]
+            if earlier.memory.name not in seen and later.id < earlier.id:
+                seen.add(earlier.memory.name)
+                span = earlier.memory.variable.span if earlier.memory.variable else earlier.span
+                yield SerialRegion(earlier.memory.name, span, tuple(spanned), dependence)
