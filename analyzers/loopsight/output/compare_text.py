@@ -37,10 +37,10 @@ def compare_text(
 
 
 def _cells(rows: Sequence[Row]) -> Iterator[tuple[str, ...]]:
-    one_file = len({row.place.file for row in rows if row.place.line}) == 1
+    files = {row.place.file for row in rows if row.place.line}
+    home = files.pop() if len(files) == 1 else None
     for row in rows:
-        where = f"line {row.place.line}" if one_file and row.place.line else str(row.place)
         what = f"{row.what} x{row.count:,}" if row.count > 1 else row.what
         absent = "" if row.agrees is None else "none"
         sides = (side.text if side else absent for side in (row.vendor, row.ours))
-        yield (row.kernel or "(design)", where, what, *sides)
+        yield (row.kernel or "(design)", row.place.short(home), what, *sides)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from loopsight.output.tables import Column, Row, Table, columns
-from loopsight.source.figures import bandwidth, count, duration, factor, number, percent
+from loopsight.source.figures import bandwidth, count, duration, factor, percent
 from loopsight.vendor.profile.activity import Task
 from loopsight.vendor.profile.model import Site
 from loopsight.vendor.profile.predicted import Expected
@@ -53,17 +53,19 @@ def device_table(study: Study) -> Table:
 
 def site_table(study: Study, sites: Iterable[tuple[Site, int]]) -> Table:
     """Each site comes with how many it stands for, and its prediction goes on a row below it."""
-    heading = columns("where", "kernel", "what", ">stall", ">occupancy", ">bandwidth", ">efficiency", ">fill")
+    heading = columns(
+        "where", "kernel", "what", ">stall", ">occupancy", ">bandwidth", ">efficiency", ">fill", ">peak"
+    )
     rows = []
     for site, alike in sites:
         expected = study.predicted.sites.get(site)
         what = " ".join(filter(None, [site.label, expected.name if expected else ""]))
         what += f" (worst of {alike})" if alike > 1 else ""
-        fill = f"{number(site.mean_depth or 0)} of {count(site.max_depth)}" if site.max_depth else ""
+        fill = _optional(count, site.mean_depth), _optional(count, site.max_depth)
         stalls = (site.stall or 0) >= _STALL_TO_MARK
-        rows.append(Row((site.place, site.kernel, what, *_counters(site), fill), is_problem=stalls))
+        rows.append(Row((site.place, site.kernel, what, *_counters(site), *fill), is_problem=stalls))
         if expected and any(_counters(expected)):
-            rows.append(Row(("", "", "predicted", *_counters(expected), ""), "predicted"))
+            rows.append(Row(("", "", "predicted", *_counters(expected), "", ""), "predicted"))
     return Table("Accesses, channels and loops", "measured", heading, rows)
 
 

@@ -8,6 +8,7 @@ from loopsight.output.profile_tables import device_table, kernel_table, site_tab
 from loopsight.output.tables import Table
 from loopsight.output.terminal import Terminal
 from loopsight.source.figures import duration, number
+from loopsight.vendor.names import Place
 from loopsight.vendor.profile.conclusion import Conclusion
 from loopsight.vendor.profile.model import Event
 from loopsight.vendor.profile.study import Study, worst_of_each_line
@@ -51,9 +52,12 @@ def _conclusion(conclusion: Conclusion, terminal: Terminal) -> list[str]:
 def _table(table: Table, terminal: Terminal, most: int | None) -> list[str]:
     if not table.rows:
         return []
-    rows = [[column.title for column in table.columns], *([*map(str, r.cells)] for r in table.rows[:most])]
+    files = {cell.file for row in table.rows for cell in row.cells if isinstance(cell, Place) and cell.line}
+    home = files.pop() if len(files) == 1 else None
+    rows = [[column.title for column in table.columns]]
+    rows += [[c.short(home) if isinstance(c, Place) else c for c in row.cells] for row in table.rows[:most]]
     right = {at for at, column in enumerate(table.columns) if column.numeric}
-    title = terminal.paint(f"{table.title} ({table.basis})", "bold")
+    title = terminal.paint(f"{table.title}{f' in {home}' if home else ''} ({table.basis})", "bold")
     return [title, *terminal.table(rows, right), *_left_out(len(table.rows), most, terminal)]
 
 

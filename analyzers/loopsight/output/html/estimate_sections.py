@@ -161,10 +161,10 @@ def memory(analysis: Analysis) -> Section:
             what = (access.place, name, f"`{unit.memory.name}`", describe_access(access), unit.pattern.kind)
             units[*what, bandwidth(traffic.bytes_per_second), percent(traffic.efficiency)] += unit.count
         for each in kernel.estimate.memories:
-            what = (restated.memory(sources, each).place, name, f"`{each.memory.name}`", size(each.bytes), "")
+            array = (restated.memory(sources, each).place, name, f"`{each.memory.name}`", size(each.bytes))
             layout = map(count, (each.banks, each.replicates, each.copies, each.area.ram))
             access_kind = "stall-free" if each.stall_free else "stalls"
-            arrays.append(Row((*what[:4], *layout, access_kind), is_problem=not each.stall_free))
+            arrays.append(Row((*array, *layout, access_kind), is_problem=not each.stall_free))
     ports = columns("access", "kernel", "buffer", "unit", "pattern", ">bandwidth", ">efficiency", ">copies")
     rams = columns(
         "declared", "kernel", "array", ">size", ">banks", ">replicates", ">copies", ">RAMs", "access"

@@ -19,10 +19,10 @@ function themed(json) {
 }
 
 async function drawCharts() {
-  const options = { responsive: true, displaylogo: false, modeBarButtons: [["zoomOut2d", "resetScale2d", "toImage"]] };
+  const options = { displaylogo: false, modeBarButtons: [["resetScale2d", "toImage"]] };
   for (const chart of document.querySelectorAll(".chart")) {
     const { data, layout } = themed(chart.nextElementSibling.textContent);
-    await Plotly.react(chart, data, layout, options);
+    await Plotly.react(chart, data, layout, { ...options, responsive: !layout.width });
   }
   document.documentElement.dataset.drawnOn = colour("--panel");
 }

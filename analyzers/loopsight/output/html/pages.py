@@ -5,7 +5,6 @@ from pathlib import Path
 from loopsight.analysis import Analysis
 from loopsight.errors import RefusedInput
 from loopsight.offload.results import OffloadReport
-from loopsight.output.assumptions import shown_path
 from loopsight.output.html import estimate_sections as estimated
 from loopsight.output.html import offload_sections as offloaded
 from loopsight.output.html import profile_sections as profiled
@@ -13,6 +12,7 @@ from loopsight.output.html.blocks import Block, Page, Remark, Section
 from loopsight.output.html.render import render
 from loopsight.output.html.source_sections import measured, predicted, source
 from loopsight.source.figures import number
+from loopsight.vendor.names import base_name
 from loopsight.vendor.profile.read import read_profile
 from loopsight.vendor.profile.study import Study, study
 
@@ -27,7 +27,7 @@ def report_page(analysis: Analysis) -> str:
         except RefusedInput as refusal:
             summary.append(Remark(str(refusal)))
     sections = [Section("Summary", [*summary, *_assumed(analysis)]), *_details(analysis, run)]
-    return render(Page(", ".join(map(shown_path, analysis.paths)), _target(analysis), sections))
+    return render(Page(", ".join(map(base_name, analysis.paths)), _target(analysis), sections))
 
 
 def profile_page(run: Study) -> str:
@@ -37,7 +37,9 @@ def profile_page(run: Study) -> str:
     summary += [Remark(f"Note: {note}.") for note in run.notes]
     facts = ["Run profile", run.profile.board, run.profile.clock and f"{number(run.profile.clock)} MHz"]
     sections = [Section("Summary", summary), *_details(run.analysis, run)]
-    return render(Page(shown_path(run.path), " · ".join(str(fact) for fact in facts if fact), sections))
+    return render(
+        Page(base_name(run.path.rstrip("/")), " · ".join(str(fact) for fact in facts if fact), sections)
+    )
 
 
 def offload_page(report: OffloadReport) -> str:
@@ -48,7 +50,7 @@ def offload_page(report: OffloadReport) -> str:
         offloaded.rooflines(report),
         offloaded.times(report),
     ]
-    return render(Page(shown_path(report.path), f"Offload estimate · host {report.host}", sections))
+    return render(Page(base_name(report.path), f"Offload estimate · host {report.host}", sections))
 
 
 def _details(analysis: Analysis | None, run: Study | None) -> list[Section]:

@@ -11,7 +11,7 @@ from loopsight.source.figures import count, duration, percent
 from loopsight.vendor.profile.conclusion import NOTABLE_SHARE
 from loopsight.vendor.profile.model import NANOSECOND, Event, Profile
 from loopsight.vendor.profile.study import Study, worst_of_each_line
-from loopsight.vendor.profile.trace import tracks
+from loopsight.vendor.profile.trace import Track, tracks
 
 _MOST_TRACKS = 64
 _MOST_BARS = 4000
@@ -90,13 +90,19 @@ def timeline(profile: Profile) -> list[Block]:
         for first, name, seconds in _runs(track.events, span * len(shown) // _MOST_BARS if merged else 0)
     ]
     several = len({track.device for track in shown}) > 1
-    rows = [f"device {track.device} " * several + track.name for track in shown]
+    rows = [f"device {track.device}, " * several + _track_name(track) for track in shown]
     captions = ["Drag to zoom in; double-click to zoom out."]
     if merged or len(every) > len(shown):
         captions.append(
             "This run is too detailed to draw in full. `--format trace` gives all of it, for Perfetto."
         )
     return [Chart("By queue", "measured", timeline_chart(rows, bars), tuple(captions))]
+
+
+def _track_name(track: Track) -> str:
+    first = track.events[0]
+    is_one_kernel = first.kind == "kernel" and all(event.name == first.name for event in track.events)
+    return f"queue {first.queue} {first.name}" if is_one_kernel else track.name
 
 
 def _series(profile: Profile) -> dict[str, str]:

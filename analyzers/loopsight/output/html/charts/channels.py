@@ -1,18 +1,20 @@
-"""The kernels as boxes from left to right, and the channels as arrows between them."""
+"""The kernels as boxes from left to right, and the channels as arrows between them. Lengths are pixels."""
 
 from collections import defaultdict
 from typing import Any, NamedTuple
 
 from loopsight.output.html.blocks import Figure
-from loopsight.output.html.charts.style import figure, hover, label
+from loopsight.output.html.charts.style import figure, hover, label, shortened
 
 _TONES = ("error", "warning", "good", "neutral")
-_ROW_PIXELS = 84
-_CROWDED_ROW_PIXELS = 30
-_HALF_BOX = 0.13
-"""In columns; arrows stop this far from a box's centre."""
+_CHARACTER = 7.3
+_BOX_HEIGHT = 28
+_ROW = 44
+_BEND = 56
+"""The room in which an arrow changes rows."""
+_MARGIN = 20
 
-Position = tuple[float, float]
+Point = tuple[float, float]
 
 
 class Edge(NamedTuple):
@@ -24,39 +26,49 @@ class Edge(NamedTuple):
     tone: str
 
 
+class _Box(NamedTuple):
+    column: int
+    left: float
+    right: float
+    y: float
+
+
 def channel_chart(edges: list[Edge]) -> Figure:
     bundles = defaultdict(list)
     for edge in sorted(edges, key=lambda edge: _TONES.index(edge.tone)):
         bundles[edge.writer, edge.reader].append(edge)
     columns = _columns([(edge.writer, edge.reader) for edge in edges])
-    rows = max(map(len, columns))
-    positions = {
-        kernel: (float(x), y + (rows - len(column)) / 2)
-        for x, column in enumerate(columns)
-        for y, kernel in enumerate(column)
-    }
-    crowded = rows > 6
+    gap = _BEND + 24 + _CHARACTER * max(len(line) for bundle in bundles.values() for line in _caption(bundle))
+    boxes = _boxes(columns, gap)
+    detours = {-1: -_ROW * 0.1, 1: max(box.y for box in boxes.values()) + _ROW * 0.1}
     traces, notes = [], []
     for (writer, reader), bundle in bundles.items():
-        path = _path(positions[writer], positions[reader])
+        start, end = boxes[writer], boxes[reader]
+        if end.column == start.column + 1:
+            path, at = _step(start, end, bend_first=len(columns[end.column]) >= len(columns[start.column]))
+        else:
+            side = -1 if end.column > start.column else 1
+            detours[side] += side * _ROW
+            path, at = _detour(start, end, detours[side])
         traces.append(_arrow(path, f"--{bundle[0].tone}"))
-        notes.append(_caption(path[len(path) * (3 if crowded else 2) // 4], bundle, one_line=crowded))
-    box = {
-        "bgcolor": "--page",
-        "bordercolor": "--faint",
-        "borderpad": 2 if crowded else 7,
-        "showarrow": False,
-    }
-    notes += [box | {"x": x, "y": y, "text": f"<b>{label(name)}</b>"} for name, (x, y) in positions.items()]
-    heights = [y for trace in traces for y in trace["y"]]
-    top, bottom = min(heights) - 0.5, max(heights) + 0.5
+        notes.append(_note(at, bundle))
+    notes += [
+        {"x": (box.left + box.right) / 2, "y": box.y, "text": label(name), "showarrow": False}
+        for name, box in boxes.items()
+    ]
+    left, right = -2 * _MARGIN, max(box.right for box in boxes.values()) + 2 * _MARGIN
+    top, bottom = detours[-1] - 2 * _MARGIN, detours[1] + 2 * _MARGIN
     hidden = {"visible": False, "fixedrange": True}
     return figure(
         traces,
-        round(50 + (bottom - top) * (_CROWDED_ROW_PIXELS if crowded else _ROW_PIXELS)),
+        round(bottom - top),
+        width=round(right - left),
+        margin=dict.fromkeys("lrtb", 0),
+        font={"family": "ui-monospace, Menlo, Consolas, monospace", "size": 12, "color": "--text"},
         showlegend=False,
         annotations=notes,
-        xaxis=hidden | {"range": [-0.4, len(columns) - 0.6]},
+        shapes=[_outline(box) for box in boxes.values()],
+        xaxis=hidden | {"range": [left, right]},
         yaxis=hidden | {"range": [bottom, top]},
     )
 
@@ -76,38 +88,71 @@ def _columns(links: list[tuple[str, str]]) -> list[list[str]]:
     return columns
 
 
-def _path(start: Position, end: Position) -> list[Position]:
-    """Straight to the next column. Further ones are reached in an arc above, and earlier ones below."""
-    (x0, y0), (x1, y1) = start, end
-    bow = 0 if x1 - x0 == 1 else (-1 if x1 > x0 else 1) * min(0.55 + 0.12 * abs(x1 - x0), 1.2)
-    if x1 == x0:
-        x0, x1 = x0 + _HALF_BOX, x1 - _HALF_BOX
-    steps = [step / 40 for step in range(41)]
-    return [(x0 + (x1 - x0) * t, y0 + (y1 - y0) * t + 4 * bow * t * (1 - t)) for t in steps]
+def _boxes(columns: list[list[str]], gap: float) -> dict[str, _Box]:
+    rows, left, boxes = max(map(len, columns)), 0.0, {}
+    for index, column in enumerate(columns):
+        right = left + 20 + _CHARACTER * max(len(shortened(kernel)) for kernel in column)
+        for row, kernel in enumerate(column):
+            boxes[kernel] = _Box(index, left, right, (row + (rows - len(column)) / 2) * _ROW)
+        left = right + gap
+    return boxes
 
 
-def _arrow(path: list[Position], colour: str) -> dict[str, Any]:
-    """Heads lie along the line, where no box of any width can hide them all."""
-    sizes = [11 if index in (11, 31) else 0 for index in range(len(path))]
+def _step(start: _Box, end: _Box, *, bend_first: bool) -> tuple[list[Point], Point]:
+    """Bends on the side with fewer kernels, so that each caption has a row to itself."""
+    bend = start.right + 6 if bend_first else end.left - _BEND - 12
+    shares = [step / 12 for step in range(13)]
+    curve = [(bend + _BEND * t, start.y + (end.y - start.y) * t * t * (3 - 2 * t)) for t in shares]
+    shift = (_BEND if bend_first else -_BEND) / 2 * (start.y != end.y)
+    at = ((start.right + end.left) / 2 + shift, end.y if bend_first else start.y)
+    return [(start.right, start.y), *curve, (end.left, end.y)], at
+
+
+def _detour(start: _Box, end: _Box, y: float) -> tuple[list[Point], Point]:
+    """Over the boxes to a later column, and under them to an earlier one."""
+    out, back = start.right + 10, end.left - 18
+    offset = 8 if y > start.y else -8
+    first, last = start.y + offset, end.y + offset
+    path = [(start.right, first), (out, first), (out, y), (back, y), (back, last), (end.left, last)]
+    return path, ((out + back) / 2, y)
+
+
+def _arrow(path: list[Point], colour: str) -> dict[str, Any]:
+    sizes = [0] * (len(path) - 1) + [11]
     return {
         "mode": "lines+markers",
         "x": [x for x, _ in path],
         "y": [y for _, y in path],
-        "line": {"color": colour, "width": 2},
-        "marker": {"symbol": "arrow", "angleref": "previous", "size": sizes, "color": colour, "opacity": 1},
+        "line": {"color": colour, "width": 1.5},
+        "marker": {
+            "symbol": "arrow-right",
+            "size": sizes,
+            "color": colour,
+            "opacity": 1,
+            "line": {"width": 0},
+        },
         "hoverinfo": "skip",
     }
 
 
-def _caption(at: Position, bundle: list[Edge], *, one_line: bool) -> dict[str, Any]:
-    worst = bundle[0]
-    name = label(worst.name) + (f" +{len(bundle) - 1}" if len(bundle) > 1 else "")
+def _caption(bundle: list[Edge]) -> tuple[str, str]:
+    """Of channels with the same ends, the one in most trouble."""
+    return shortened(bundle[0].name) + (f" +{len(bundle) - 1}" if len(bundle) > 1 else ""), bundle[0].figures
+
+
+def _note(at: Point, bundle: list[Edge]) -> dict[str, Any]:
+    tone = bundle[0].tone
     return {
         "x": at[0],
         "y": at[1],
-        "text": label(worst.figures) if one_line else f"{name}<br>{label(worst.figures)}",
+        "yshift": 2,  # or the arrow hides underscores
+        "text": hover(*_caption(bundle)),
         "hovertext": hover(*(f"{edge.name}: {edge.detail}" for edge in bundle[:8])),
-        "font": {"size": 11, "color": "--faint" if worst.tone == "neutral" else f"--{worst.tone}"},
-        "bgcolor": "--panel",
+        "font": {"size": 12, "color": "--faint" if tone == "neutral" else f"--{tone}"},
         "showarrow": False,
     }
+
+
+def _outline(box: _Box) -> dict[str, Any]:
+    corners = {"x0": box.left, "x1": box.right, "y0": box.y - _BOX_HEIGHT / 2, "y1": box.y + _BOX_HEIGHT / 2}
+    return {"type": "rect", **corners, "fillcolor": "--page", "line": {"color": "--faint", "width": 1}}

@@ -1,6 +1,7 @@
 """What all charts share."""
 
 import html
+import textwrap
 from typing import Any
 
 from loopsight.output.html.blocks import Figure
@@ -8,16 +9,22 @@ from loopsight.output.tables import Basis
 
 _SERIES_COLOURS = 6
 _LONGEST_LABEL = 44
+_WIDEST_HOVER = 70
+
+
+def shortened(text: str) -> str:
+    return text if len(text) <= _LONGEST_LABEL else f"{text[: _LONGEST_LABEL - 15]}…{text[-14:]}"
 
 
 def label(text: str) -> str:
     """Plotly reads tags in its strings, and a C++ name is full of angle brackets."""
-    short = text if len(text) <= _LONGEST_LABEL else f"{text[: _LONGEST_LABEL - 15]}…{text[-14:]}"
-    return html.escape(short, quote=False)
+    return html.escape(shortened(text), quote=False)
 
 
 def hover(*lines: str) -> str:
-    return "<br>".join(html.escape(line, quote=False) for line in lines if line)
+    """Plotly does not wrap."""
+    parts = (part for line in lines for part in textwrap.wrap(line, _WIDEST_HOVER))
+    return "<br>".join(html.escape(part, quote=False) for part in parts)
 
 
 def series_colour(index: int) -> str:
