@@ -14,7 +14,7 @@ from loopsight.rules.finding import Finding
 from loopsight.rules.run import run_rules
 from loopsight.settings.schema import Settings
 from loopsight.source.files import FileReader, read_file
-from loopsight.timing.design import DesignTiming, estimate_timing
+from loopsight.timing.design import DesignTiming, TimingCache, estimate_timing
 
 
 @dataclass(eq=False, frozen=True, slots=True)
@@ -33,6 +33,7 @@ class Cache:
 
     lowering: LoweringCache = field(default_factory=LoweringCache)
     estimates: EstimateCache = field(default_factory=EstimateCache)
+    timing: TimingCache = field(default_factory=TimingCache)
 
 
 def analyse(
@@ -48,7 +49,7 @@ def analyse(
     design = lower_design(paths, settings, read, cache=cache.lowering, checkpoint=checkpoint)
     target = make_target(settings, design.dialect, design.compiler)
     estimate = estimate_design(design, target, cache=cache.estimates, checkpoint=checkpoint)
-    timing = estimate_timing(design, estimate, settings)
+    timing = estimate_timing(design, estimate, settings, cache.timing)
     checkpoint()
     findings = run_rules(design, estimate, timing, settings)
     return Analysis(tuple(paths), settings, design, estimate, timing, findings)

@@ -5,11 +5,10 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 from loopsight.analyses.evolution import Evolution
-from loopsight.analyses.facts import Dependence
-from loopsight.analyses.footprints import Footprint, comparable, footprints_in, may_conflict, residue_meets
+from loopsight.analyses.facts import Certainty, Dependence
+from loopsight.analyses.footprints import Footprint, comparable, footprints_in, may_conflict, may_meet, residue_meets
 from loopsight.analyses.polynomial import Polynomial
 from loopsight.dataflow.graph import Access, Region
 from loopsight.dataflow.operations import integer
@@ -31,8 +30,13 @@ class _Motion:
 
 
 def carried_dependences(
-    evolution: Evolution, loop: Region, footprints: Sequence[Footprint] | None = None
+    evolution: Evolution,
+    loop: Region,
+    footprints: Sequence[Footprint] | None = None,
+    *,
+    whole_nest: bool = False,
 ) -> list[Dependence]:
+    """With `whole_nest`, add those seen by a compiler that needs addresses affine in every enclosing loop."""
     if footprints is None:
         footprints = footprints_in(evolution, loop)
     shared = [f for f in footprints if not loop.holds(f.access.memory.region)]
@@ -45,11 +49,13 @@ def carried_dependences(
     most = (trips.constant if trips else None) or math.inf
     found = []
     for a, b in pairs:
-        certainty: Literal["proven", "possible", "alias"]
+        certainty: Certainty
         if comparable(a, b):
             first, second = motions[a.access], motions[b.access]
             distance = _least_distance(first, second, a.size, b.size, most)
             certainty = "proven" if _surely_meet(loop, a, b, first, second) else "possible"
+            if distance is None and whole_nest and _baffles(a, b, first, second):
+                distance, certainty = 1, "disproved"
         else:
             distance, certainty = 1, "possible" if a.access.memory is b.access.memory else "alias"
         if distance is not None and distance < most:
@@ -76,6 +82,12 @@ def _waiver(loop: Region, a: Access, b: Access) -> Directive | None:
         if arrays is None or a.memory in arrays or b.memory in arrays
     ]
     return max(covering, key=lambda directive: directive.number or math.inf, default=None)
+
+
+def _baffles(a: Footprint, b: Footprint, first: _Motion, second: _Motion) -> bool:
+    """Whether an address rests on an outer loop's data, and no constant offset tells the two apart."""
+    outer_data = any(s.op != "iteration" and s.region.source for s in first.fixed.symbols | second.fixed.symbols)
+    return outer_data and a is not b and may_meet(a, b)
 
 
 def _surely_meet(loop: Region, a: Footprint, b: Footprint, first: _Motion, second: _Motion) -> bool:

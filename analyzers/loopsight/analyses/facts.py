@@ -9,6 +9,8 @@ from loopsight.analyses.polynomial import Polynomial
 from loopsight.dataflow.graph import Access, Region
 from loopsight.ir.declarations import Directive
 
+Certainty = Literal["proven", "possible", "alias", "disproved"]
+
 
 @dataclass(frozen=True, slots=True)
 class Trips:
@@ -57,6 +59,7 @@ class Dependence:
     proven    it does happen, `distance` iterations apart
     possible  same memory, and the addresses cannot be told apart
     alias     two pointers that the compiler must assume to overlap
+    disproved it never happens, but the chosen compiler cannot see that; so `ivdep` is safe
     """
 
     loop: Region
@@ -64,6 +67,6 @@ class Dependence:
     later: Access
     distance: int
     """The least that cannot be ruled out."""
-    certainty: Literal["proven", "possible", "alias"]
+    certainty: Certainty
     waived_by: Directive | None = None
     """The `ivdep` that tells the compiler to ignore it, or to assume a longer distance."""

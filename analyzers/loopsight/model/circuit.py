@@ -138,7 +138,7 @@ class Circuit:
         )
         add, add_area = self._price("float_add")
         carried = self._carried_sum(root, others)
-        if carried and self._accumulates(root, carried):
+        if carried and self._accumulates(root, carried, others):
             self.accumulators.add(carried)
         if not multiplies:
             hardware, first, area, apart = "float_add", 0.0, _NO_AREA, addends - 1
@@ -164,12 +164,23 @@ class Circuit:
                     return phi
         return None
 
-    def _accumulates(self, root: Node, phi: Phi) -> bool:
-        """A DSP block's accumulator starts at zero, and adds in every iteration."""
+    def _accumulates(self, root: Node, phi: Phi, addends: list[Node]) -> bool:
+        """A DSP block's accumulator adds in every iteration, and starts or restarts from zero."""
         assert phi.next
-        restarts = phi.next.op == "select" and any(number(arm) == 0 for arm in phi.next.args[1:])
-        unconditional = phi.next is root or (restarts and root in phi.next.args)
-        return unconditional and self._uses[phi] == 1 and _starts_at_zero(phi)
+        restarts_after = _other_arm(phi.next, root)
+        restarts_before = [_other_arm(addend, phi) for addend in addends if phi in addend.args]
+        restarts = [arm for arm in (restarts_after, *restarts_before) if arm]
+        if not all(number(arm) == 0 or (arm in addends and arm is not phi) for arm in restarts):
+            return False
+        unconditional = (phi.next is root or restarts_after is not None) and (phi in addends or any(restarts_before))
+        starts_at_zero = number(phi.args[0]) == 0 or phi.args[0].op == "undefined"
+        return unconditional and self._uses[phi] == 1 and (starts_at_zero or bool(restarts))
+
+
+def _other_arm(select: Node, arm: Node) -> Node | None:
+    if select.op != "select" or arm not in select.args[1:]:
+        return None
+    return select.args[2] if select.args[1] is arm else select.args[1]
 
 
 def _through_selects(node: Node) -> list[Node]:
@@ -178,7 +189,3 @@ def _through_selects(node: Node) -> list[Node]:
         if reached.op == "select" and len(found) < 16:
             found += reached.args[1:]
     return found
-
-
-def _starts_at_zero(phi: Phi) -> bool:
-    return number(phi.args[0]) == 0 or phi.args[0].op == "undefined"

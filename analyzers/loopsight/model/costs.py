@@ -41,6 +41,8 @@ class Behaviour:
     needs_convergent_loops: bool
     memory_order_cycles: int
     caches_in_single_task: bool
+    needs_affine_nest: bool
+    stores_wait_for_exit: bool
     streams: bool
     interleaves: bool
     names_write_ack: bool

@@ -63,11 +63,16 @@ def estimate_kernel(
     placed = coalesce(evolution, along_items, simd)
     units = [place.unit for place in placed]
     dependences = {
-        loop: carried_dependences(evolution, loop, [p.footprint for p in placed if loop.holds(p.unit.region)])
+        loop: carried_dependences(
+            evolution,
+            loop,
+            [place.footprint for place in placed if loop.holds(place.unit.region)],
+            whole_nest=costs.behaviour.needs_affine_nest,
+        )
         for loop in loops
     }
     obstacles = {
-        loop: None if is_ndrange else obstacle_to_pipelining(loop, evolution, costs.behaviour)
+        loop: None if is_ndrange else obstacle_to_pipelining(loop, evolution, dependences[loop], costs.behaviour)
         for loop in loops
     }
     checkpoint()

@@ -9,7 +9,7 @@ from loopsight.analyses.dependence import assumed_distance
 from loopsight.analyses.evolution import Evolution
 from loopsight.analyses.facts import Dependence
 from loopsight.analyses.traversal import sources
-from loopsight.dataflow.graph import Effect, Exit, Region
+from loopsight.dataflow.graph import Access, Effect, Exit, Region
 from loopsight.dataflow.operations import exclusive
 from loopsight.ir.declarations import find_directive
 from loopsight.model.costs import Behaviour
@@ -19,7 +19,9 @@ from loopsight.source.positions import Span
 Obstacle = tuple[Cause, tuple[Span, ...]]
 
 
-def obstacle_to_pipelining(loop: Region, evolution: Evolution, behaviour: Behaviour) -> Obstacle | None:
+def obstacle_to_pipelining(
+    loop: Region, evolution: Evolution, dependences: Sequence[Dependence], behaviour: Behaviour
+) -> Obstacle | None:
     assert loop.source
     if directive := find_directive(loop.source.directives, "disable_loop_pipelining"):
         return "pipelining-disabled", (directive.span,)
@@ -33,9 +35,10 @@ def obstacle_to_pipelining(loop: Region, evolution: Evolution, behaviour: Behavi
     if late := _late_exit(loop, evolution, behaviour):
         return "exit-condition", late
     if behaviour.needs_ordered_iterations:
-        uneven = [
-            region for region in loop.regions() if region is not loop and _varies(region, loop, evolution)
-        ]
+        # Outer iterations can overtake each other in such a loop, which matters if it nests or feeds back.
+        serial = {region for found in serial_regions(loop, evolution, dependences) for region in found.loops}
+        ordered = [region for top in inner if top.loops or top in serial for region in top.regions()]
+        uneven = [region for region in ordered if _varies(region, loop, evolution)]
         if uneven:
             return "out-of-order-inner-loop", _headers(uneven)
     return None
@@ -53,9 +56,9 @@ def _late_exit(loop: Region, evolution: Evolution, behaviour: Behaviour) -> tupl
     awaited = [node for node in sources([loop.proceed], loop) if node.region is loop]
     late = [node.span for node in awaited if isinstance(node, Exit)]
     first_inner = loop.loops[0].iteration.id
-    late += [
-        n.span for n in awaited if isinstance(n, Effect) and (n.id > first_inner or not behaviour.speculation)
-    ]
+    stores = any(isinstance(e, Access) and e.op == "store" and e.memory.space == "global" for e in loop.body)
+    always_late = stores and behaviour.stores_wait_for_exit
+    late += [node.span for node in awaited if isinstance(node, Effect) and (node.id > first_inner or always_late)]
     return tuple(sorted(set(late)))
 
 

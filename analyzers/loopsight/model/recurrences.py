@@ -10,7 +10,7 @@ from typing import NamedTuple
 from loopsight.analyses.dependence import assumed_distance
 from loopsight.analyses.facts import Dependence
 from loopsight.analyses.footprints import may_meet
-from loopsight.dataflow.graph import Node, Phi, Region
+from loopsight.dataflow.graph import ChannelCall, Node, Phi, Region
 from loopsight.model.circuit import Circuit, Delay
 from loopsight.model.coalescing import Placed
 from loopsight.model.costs import Costs
@@ -101,7 +101,11 @@ class RecurrenceFinder:
                 yield _Link(later, earlier, delay, distance, dependence)
 
     def _order_delay(self, earlier: Node, later: Node) -> Delay:
-        return self._access_delay(later)
+        delay = self._access_delay(later)
+        if earlier.op == "load" and self._units[later].memory.space == "local":
+            # On chip, a write only must not start before the read does.
+            return Delay(delay.cycles - self._access_delay(earlier).cycles)
+        return delay
 
     def _forward_links(self, loop: Region, *, through_memory: bool) -> list[_Link]:
         links = []
@@ -109,7 +113,11 @@ class RecurrenceFinder:
             if cell := self._circuit.cells.get(node):
                 user = self._leader(node)
                 delay = self._access_delay(node) if node in self._units else None
-                for source in timed_inputs(cell):
+                inputs = timed_inputs(cell)
+                if isinstance(node, ChannelCall):
+                    # Whether a call succeeds is known at once, and does not wait for the data.
+                    inputs, delay = (n for n in (node.guard, *node.indices) if n.region is loop), _NO_DELAY
+                for source in inputs:
                     through = delay or (cell.delay if source in cell.factors else cell.feedback)
                     links.append(_Link(user, self._leader(source), through))
         own = (
@@ -129,7 +137,7 @@ class RecurrenceFinder:
         at = cycle.index(carrier)
         cycle = cycle[at:] + cycle[:at]
         cells = self._circuit.cells
-        steps = tuple(Step(cells[k.user].name, k.user.span, sum(k.delay)) for k in cycle if sum(k.delay))
+        steps = tuple(Step(cells[k.user].name, k.user.span, sum(k.delay)) for k in cycle if sum(k.delay) > 0)
         cycles, distance = (
             math.floor(sum(self._weight(k.delay) for k in cycle) + 1e-6),
             sum(k.distance for k in cycle),
