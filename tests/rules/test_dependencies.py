@@ -50,7 +50,7 @@ def test_chains_that_cost_nothing_or_are_accepted_are_silent(source):
 
 
 def test_a_chain_behind_a_far_worse_one_is_an_info():
-    source = kernel(f"float s = 1;\n{LOOP} {{ s *= in[i]; out[i] = s; }}", arguments=ALIASING)
+    source = kernel(f"float s = 1;\n{LOOP} {{ s *= i; out[i] = in[i]; }}\n*out = s;", arguments=ALIASING)
     assert warnings(source) == ["missing-restrict"]
     assert "will still have" in only("data-dependency", source).message
 
@@ -80,6 +80,11 @@ def test_missing_restrict_is_said_once_for_a_kernel():
     assert warnings(source) == ["missing-restrict"]
     assert "`in` and `out`" in finding.remedy
     assert "same reason" in finding.notes[-1].text
+
+
+def test_restrict_is_not_passed_off_as_the_cure_of_a_real_dependency():
+    source = kernel(f"{LOOP} out[(int)in[i]] += 1;", arguments=ALIASING)
+    assert sorted(warnings(source)) == ["memory-dependency", "missing-restrict"]
 
 
 def test_missing_restrict_speaks_sycl():

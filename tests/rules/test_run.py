@@ -24,6 +24,15 @@ def test_findings_are_ranked_by_time_and_cold_loops_are_demoted():
     assert findings[0].seconds == pytest.approx(2 * findings[1].seconds, rel=0.01)
 
 
+def test_two_slow_loops_that_overlap_do_not_excuse_each_other():
+    source = kernel(
+        f"for (int r = 0; r < n; r++) {{\n{product('n', 'p')}{product('n', 'q')}}}".replace(
+            "out[n]", "out[r]"
+        )
+    )
+    assert [finding.severity for finding in found("data-dependency", source)] == ["warning", "warning"]
+
+
 def test_inlined_copies_and_several_kernels_share_one_finding():
     helper = "float all(global const float *x, int n) { float p = 1; while (n--) p *= x[n]; return p; }"
     first = kernel("out[0] = all(in, n); out[1] = all(in + n, n);", before=helper)

@@ -94,7 +94,9 @@ def _operations(recurrence: Recurrence) -> str:
     if not slow or len(slow) > 3:
         return f"a chain of {count(len(recurrence.steps), 'operation')}"
     kinds = dict.fromkeys(slow)
-    return listing([count(slow.count(kind), kind) for kind in kinds])
+    return listing(
+        [count(slow.count(kind), kind) if slow.count(kind) > 1 else f"the {kind}" for kind in kinds]
+    )
 
 
 def _exit_remedy(context: Context, recurrence: Recurrence) -> str:
@@ -107,11 +109,11 @@ def _exit_remedy(context: Context, recurrence: Recurrence) -> str:
 
 def _remedy(loop: LoopEstimate, recurrence: Recurrence) -> str:
     name, slots = recurrence.name, math.ceil(max(recurrence.cycles, recurrence.ii * recurrence.distance))
-    if recurrence.distance > 1:
-        return f"lengthen `{name}` from {recurrence.distance} to {slots} values in flight"
     phi = _carrier(loop, recurrence)
     cycle = cycle_of(phi) if phi else []
-    if not phi or not _is_reduction(phi, cycle):
+    if recurrence.distance > 1 and not cycle and len(recurrence.steps) == 1:
+        return f"lengthen `{name}` from {recurrence.distance} partial results to {slots}"
+    if not phi or not cycle or not _is_reduction(phi, cycle):
         return (
             f"move all work that does not need `{name}` off this chain, or let {slots} independent problems "
             "take turns in the loop; unrolling will not help"

@@ -70,7 +70,7 @@ def check_design(context: Context) -> Iterator[Problem]:
         for name, used in estimate.total.shares(capacity).items()
         if used > 1 and name != resource
     ]
-    large = [c for c in consumers if c is not main and c.area.shares(capacity)[resource] >= _NOTEWORTHY_SHARE]
+    large = [c for c in consumers if _is_noteworthy(c, main, resource, capacity)]
     needs = f"{percent(share)} of the device's {RESOURCE_NAMES[resource]} ({percent(low)} to {percent(high)})"
     excess = amount(estimate.total - capacity, resource)
     yield Problem(
@@ -84,6 +84,12 @@ def check_design(context: Context) -> Iterator[Problem]:
         main.kernel,
         topic="fit",
     )
+
+
+def _is_noteworthy(other: _Consumer, main: _Consumer, resource: str, capacity: Area) -> bool:
+    share, main_share = (each.area.shares(capacity)[resource] for each in (other, main))
+    merely_holds_main = other.kernel is main.kernel and 0 <= share - main_share < _NOTEWORTHY_SHARE
+    return share >= _NOTEWORTHY_SHARE and not merely_holds_main
 
 
 def _consumers(context: Context) -> Iterator[_Consumer]:
@@ -128,12 +134,14 @@ def _array(context: Context, kernel: KernelEstimate, memory: MemoryEstimate) -> 
 
 def _shrink(context: Context, kernel: KernelEstimate, memory: MemoryEstimate) -> str | None:
     area = memory.area * kernel.compute_units
-    if copies := copies_that_fit(context, area, memory.copies):
-        if kernel.kernel.kind == "ndrange":
-            return f"shrink it: there is room for {count(copies, 'copy', 'copies')} of this size"
+    in_loop = kernel.kernel.kind == "single-task"
+    if in_loop and (copies := copies_that_fit(context, area, memory.copies)):
         return f"put {directive_text(context, 'max_concurrency', copies)} on the loop that declares it"
     if replicates := copies_that_fit(context, area, memory.replicates):
         return f"read it from fewer places, or allow stalls with `max_replicates({replicates})`"
+    if in_loop and (both := copies_that_fit(context, area, memory.replicates * memory.copies)):
+        one_copy = directive_text(context, "max_concurrency", 1)
+        return f"put {one_copy} on the loop that declares it, and allow stalls with `max_replicates({both})`"
     if room := copies_that_fit(context, area, memory.bytes):
         return f"shrink it to {size(even_factor(room, None))}, or keep it in global memory and work on tiles"
     return None

@@ -62,7 +62,6 @@ def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
             f"{directive_text(context, 'ii', max(loop.ii or 0, least))} would compile, but is no faster",
             path_notes(worst),
             loop,
-            topic=("ii", loop.source.span),
         )
 
 

@@ -9,6 +9,8 @@ Write to the array from fewer places. Let unrolled or SIMD accesses differ by a 
 last index, so that they merge or fall into separate banks. Check `numbanks`, `bankwidth`,
 `singlepump` and `max_replicates`.
 
+Where the copies that avoid arbitration take a quarter of the device, an info says so.
+
 See "Kernel Memory" in Intel's oneAPI FPGA Optimization Guide.
 
 ## Example
@@ -45,24 +47,28 @@ from collections.abc import Iterator
 
 from loopsight.model.estimates import KernelEstimate, MemoryEstimate
 from loopsight.rules.finding import Problem
+from loopsight.rules.support.area import device_share
 from loopsight.rules.support.context import Context
-from loopsight.rules.support.wording import names
+from loopsight.rules.support.wording import area_text, names
 from loopsight.source.figures import count, number
 from loopsight.source.positions import Span
 from loopsight.timing.results import Change
 
 _LIMITING = ("singlepump", "max_replicates", "numbanks", "bankwidth", "bank_bits", "simple_dual_port")
 _MOST_NOTES = 6
+_COSTLY_REPLICATION = 0.25
+"""The share of the device from which replicates are worth a word."""
 
 
 def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
     for memory in kernel.memories:
-        if memory.stall_free or not memory.units:
+        if memory.stall_free:
+            yield from _replication(context, kernel, memory)
             continue
         variable = memory.memory.variable
         ports = 4 if memory.double_pumped else 2
         stall = (
-            f"an iteration takes up to {number(memory.stall_cycles)} cycles"
+            f"an iteration takes about {number(memory.stall_cycles)} cycles"
             if memory.stall_cycles > 1
             else ""
         )
@@ -76,6 +82,21 @@ def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
             _notes(memory),
             memory,
             cure=Change(ideal_units=frozenset(memory.units)),
+        )
+
+
+def _replication(context: Context, kernel: KernelEstimate, memory: MemoryEstimate) -> Iterator[Problem]:
+    """Arbitration that is avoided only at a high price."""
+    extra = memory.area * (kernel.compute_units * (1 - 1 / memory.replicates))
+    if (variable := memory.memory.variable) and device_share(context, extra) >= _COSTLY_REPLICATION:
+        yield Problem(
+            "info",
+            variable.span,
+            f"to spare {count(memory.writes, 'write')} and {count(memory.reads, 'read')} arbitration, "
+            f"`{variable.name}` is built {memory.replicates} times, which adds {area_text(context, extra)}",
+            "read and write it from fewer places, or accept stalls with `max_replicates`",
+            _notes(memory),
+            memory,
         )
 
 

@@ -42,8 +42,9 @@ from loopsight.rules.finding import Problem
 from loopsight.rules.support.context import Context
 from loopsight.rules.support.loops import repeats
 from loopsight.rules.support.recurrences import slow_loops
+from loopsight.rules.support.units import efficiency_text
 from loopsight.rules.support.wording import names
-from loopsight.source.figures import count, listing
+from loopsight.source.figures import count
 from loopsight.timing.results import Change
 
 
@@ -59,23 +60,20 @@ def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
 def _problem(context: Context, kernel: KernelEstimate, holder: Struct | None, units: list[Unit]) -> Problem:
     memories = list(dict.fromkeys(unit.memory for unit in units))
     stalled = {loop: worst.ii for loop, (worst, *_) in slow_loops(kernel, "loaded-pointer")}
-    ports = sum(unit.count for unit in units)
-    effects = [
-        f"{count(ports, 'load-store unit')} {'goes' if ports == 1 else 'go'} through DDR's arbitration"
-    ]
-    if any("write-ack" in unit.modifiers for unit in units):
-        effects.append("each store is acknowledged before the next access may start")
-    if stalled:
-        effects.append(f"the loop starts an iteration only every {count(max(stalled.values()), 'cycle')}")
     fields = [field for field in holder.fields if isinstance(field.type, Pointer)] if holder else []
     saving = context.timing.of_kernel(kernel).saving(Change(dict.fromkeys(stalled, 1), frozenset(units)))
     is_hot = len(units) > 1 or any(repeats(kernel, unit.region) for unit in units)
+    pointers = names(memory.name for memory in memories)
+    ports = count(sum(unit.count for unit in units), "load-store unit")
+    effect = (
+        f": the loop starts an iteration every {count(max(stalled.values()), 'cycle')}" if stalled else ""
+    )
     return Problem(
         "warning" if is_hot else "info",
         units[0].span,
-        f"{names(memory.name for memory in memories)} {'is' if len(memories) == 1 else 'are'} read from "
-        "memory, so the compiler ignores `restrict` and assumes that any buffer may be touched: "
-        f"{listing(effects)}",
+        f"the compiler cannot tell which buffer a pointer read from memory leads to, so {pointers} may alias "
+        f"anything, even with `restrict`. It wires {ports} through arbitration to all global memory, "
+        f"and keeps each access in order with every store{effect}{efficiency_text(context, kernel, units[0])}",
         f"pass {'it' if len(memories) == 1 else 'each'} as a kernel argument of its own"
         + (f", and assemble `{holder.name}` inside the kernel" if holder else "")
         + "; no attribute brings back what the compiler has lost",

@@ -1,7 +1,8 @@
 """Runs every rule, and turns their problems into the findings that the user sees."""
 
 import logging
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -34,20 +35,32 @@ def run_rules(
     """One finding for each cause: the gravest first, and among those the one that costs most time."""
     context = Context(design, estimate, timing, settings)
     rules = [rule for rule in all_rules().values() if rule.code not in settings.ignore]
-    entries = sorted((entry for rule in rules for entry in _run(rule, context)), key=_Entry.rank)
+    entries = [entry for kernel in (None, *estimate.kernels) for entry in _run(rules, context, kernel)]
+    entries.sort(key=_Entry.rank)
     findings = (entry.finding for entry in sorted(_without_repeats(entries), key=_Entry.rank))
     suppressions = Suppressions(design.sources.texts)
     return tuple(finding for finding in findings if not suppressions.covers(finding.code, finding.location))
 
 
-def _run(rule: Rule, context: Context) -> list[_Entry]:
-    entries = []
-    for kernel in (None, *context.estimate.kernels) if rule.check_kernel else (None,):
-        try:
-            entries += [_entry(rule.code, problem, context) for problem in _problems(rule, context, kernel)]
-        except Exception:
-            _log.exception("the rule %s failed, so some of its findings are missing", rule.code)
+def _run(rules: Sequence[Rule], context: Context, kernel: KernelEstimate | None) -> list[_Entry]:
+    """For one kernel, or with none for the design as a whole."""
+    found: list[tuple[Rule, Problem]] = []
+    for rule in rules:
+        with _contained(rule):
+            found += [(rule, problem) for problem in _problems(rule, context, kernel)]
+    entries, problems = [], [problem for _, problem in found] if kernel else []
+    for rule, problem in found:
+        with _contained(rule):
+            entries.append(_entry(rule.code, problem, cost_of(problem, problems, context.timing), context))
     return entries
+
+
+@contextmanager
+def _contained(rule: Rule) -> Iterator[None]:
+    try:
+        yield
+    except Exception:
+        _log.exception("the rule %s failed, so some of its findings are missing", rule.code)
 
 
 def _problems(rule: Rule, context: Context, kernel: KernelEstimate | None) -> Iterable[Problem]:
@@ -57,8 +70,7 @@ def _problems(rule: Rule, context: Context, kernel: KernelEstimate | None) -> It
     return (replace(problem, kernel=kernel) for problem in problems)
 
 
-def _entry(code: str, problem: Problem, context: Context) -> _Entry:
-    cost = cost_of(problem, context.timing)
+def _entry(code: str, problem: Problem, cost: Cost | None, context: Context) -> _Entry:
     finding = Finding(
         code=code,
         severity=_severity(problem, cost, context),

@@ -1,11 +1,12 @@
 """The run time that a problem costs."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from loopsight.rules.finding import Problem
 from loopsight.rules.support.thresholds import TIME_SHARE
 from loopsight.source.figures import duration, factor, percent
-from loopsight.timing.results import DesignTiming
+from loopsight.timing.results import Change, DesignTiming
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,11 +31,21 @@ class Cost:
         return f" (about {percent(self.share)} of the kernel's time{time})"
 
 
-def cost_of(problem: Problem, timing: DesignTiming) -> Cost | None:
+def cost_of(problem: Problem, others: Sequence[Problem], timing: DesignTiming) -> Cost | None:
+    """`others` are the problems of the same kernel."""
     if not problem.kernel or (problem.cure is None and problem.share is None):
         return None
     kernel = timing.of_kernel(problem.kernel)
     share = kernel.saving(problem.cure) if problem.cure else problem.share or 0
-    return Cost(
-        share, None if kernel.seconds is None else share * kernel.seconds, share * kernel.nominal_seconds
-    )
+    if problem.cure and share < TIME_SHARE:
+        # Of two slow loops that overlap, mending either alone saves nothing.
+        cures = [other.cure for other in others if other.cure and other.cure != problem.cure]
+        if cures and (rest := kernel.saving(_together(cures))) < 1 - TIME_SHARE:
+            share = max(share, kernel.saving(_together([*cures, problem.cure])) - rest)
+    seconds = None if kernel.seconds is None else share * kernel.seconds
+    return Cost(share, seconds, share * kernel.nominal_seconds)
+
+
+def _together(cures: Sequence[Change]) -> Change:
+    intervals = sorted((pair for cure in cures for pair in cure.ii.items()), key=lambda pair: -pair[1])
+    return Change(dict(intervals), frozenset().union(*(cure.ideal_units for cure in cures)))

@@ -1,8 +1,10 @@
 """Sorts what holds a loop's II up by the rule that reports it, and explains the chain."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Literal
 
+from loopsight.analyses.dependence import assumed_distance
 from loopsight.analyses.facts import Dependence
 from loopsight.ir.declarations import directive_number
 from loopsight.model.estimates import KernelEstimate, LoopEstimate, Recurrence
@@ -29,8 +31,26 @@ def slow_loops(kernel: KernelEstimate, kind: Kind) -> Iterator[tuple[LoopEstimat
     for loop in kernel.loops:
         if loop.recurrences and loop.ii and loop.ii > 1:
             accepted = directive_number(loop.source.directives, "ii") or 1
-            if own := [r for r in loop.recurrences if r.ii > accepted and kind_of(r.dependence) == kind]:
+            own = [r for r in loop.recurrences if kind_of(r.dependence) == kind] or _eclipsed(loop, kind)
+            if own := [recurrence for recurrence in own if recurrence.ii > accepted]:
                 yield loop, own
+
+
+def _eclipsed(loop: LoopEstimate, kind: Kind) -> list[Recurrence]:
+    """Of round trips to DDR that share accesses, the model names one. The others take as long."""
+    named = next((r for r in loop.recurrences if r.dependence and _is_round_trip(r.dependence)), None)
+    other = next((d for d in loop.dependences if kind_of(d) == kind and _is_round_trip(d)), None)
+    return (
+        [replace(named, name=other.earlier.memory.name, steps=(), dependence=other)]
+        if named and other
+        else []
+    )
+
+
+def _is_round_trip(dependence: Dependence) -> bool:
+    earlier, later = dependence.earlier, dependence.later
+    is_direct = earlier.region is later.region is dependence.loop and assumed_distance(dependence) == 1
+    return is_direct and later.memory.space == "global" and earlier.op != later.op and later.id < earlier.id
 
 
 def slow_loop_problem(loop: LoopEstimate, recurrence: Recurrence, why: str, remedy: str) -> Problem:
@@ -45,7 +65,7 @@ def slow_loop_problem(loop: LoopEstimate, recurrence: Recurrence, why: str, reme
     problem.message = f"loop starts an iteration every {count(ii, 'cycle')}{clock}: {why}"
     problem.cure = Change(ii={loop: 1})
     if directive_number(loop.source.directives, "ii"):
-        problem.topic = ("ii", loop.source.span)
+        problem.severity = "info"  # `ii-not-achievable` has the warning
     return problem
 
 
