@@ -55,7 +55,7 @@ CASES = {
     "doubling pastes": kernel("D(" * 60 + "a" + ")" * 60, "#define C(x) x##x\n#define D(x) C(x)"),
     "nested macro calls": kernel("F(" * DEEP + "1" + ")" * DEEP, "#define F(x) x"),
     "unclosed macro calls": kernel("F(" * DEEP, "#define F(x) x"),
-    "90,000 conditions": kernel("", lines("#if @ > 3\n#endif", 45_000)),
+    "45,000 conditions": kernel("", lines("#if @ > 3\n#endif", 45_000)),
     "nested parentheses": kernel(f"a[0] = {'(' * DEEP}n{')' * DEEP};"),
     "nested blocks": kernel("{" * DEEP + "}" * DEEP),
     "nested loops": kernel(lines("for (int i@ = 0; i@ < n; i@++)", 2000) + "a[0]++;"),
@@ -133,7 +133,7 @@ def measure(files: dict[str, str]) -> tuple[bool, float, int, str]:
         errors.seek(0)
         said = errors.read().strip()
     seconds = usage.ru_utime + usage.ru_stime
-    clean = child.returncode in (0, 2) and "Traceback" not in said
+    clean = (child.returncode, len(said.splitlines())) in ((0, 0), (2, 1))
     outcome = said.rpartition("\n")[2] or ("analysed" if clean else f"ended with {child.returncode}")
     return clean and seconds <= MOST_SECONDS, seconds, usage.ru_maxrss // 1024, outcome
 

@@ -12,12 +12,11 @@ from loopsight.analysis import analyse
 from loopsight.cli.main import describe_refusal
 from loopsight.errors import RefusedInput
 from loopsight.output.assumptions import Assumption, assumptions
-from loopsight.preprocessor.preprocess import preprocess
+from loopsight.preprocessor.device_code import holds_device_code
 from loopsight.rules.finding import Finding
 from loopsight.settings.resolve import Resolved
-from loopsight.settings.schema import Settings
 from loopsight.source.files import read_file
-from loopsight.source.kinds import NotSourceCode, is_device_code
+from loopsight.source.kinds import NotSourceCode
 
 _log = logging.getLogger(__name__)
 _WORTH_A_POOL = 4
@@ -59,11 +58,8 @@ def check_all(jobs: Sequence[Job]) -> list[Outcome]:
 
 def _check(job: Job) -> Outcome:
     try:
-        return (
-            _analyse(job)
-            if job.named or _holds_device_code(job.path, job.resolved.settings)
-            else Outcome(job.path)
-        )
+        wanted = job.named or holds_device_code(job.path, job.resolved.settings, read_file)
+        return _analyse(job) if wanted else Outcome(job.path)
     except (RefusedInput, OSError) as error:
         if isinstance(error, NotSourceCode) and not job.named:
             return Outcome(job.path, skipped=str(error))
@@ -72,14 +68,6 @@ def _check(job: Job) -> Outcome:
     except Exception:
         _log.exception("the analysis of %s failed", job.path)
         return Outcome(job.path, refusal=f"{job.path} was not checked, through a fault in loopsight")
-
-
-def _holds_device_code(path: str, settings: Settings) -> bool:
-    """A SYCL program often has all its kernels in headers."""
-    if is_device_code(path, read_file(path)):
-        return True
-    texts = preprocess([path], read_file, settings.defines, settings.include_dirs, templates=True).texts
-    return any(is_device_code(path, text) for text in texts.values())
 
 
 def _analyse(job: Job) -> Outcome:

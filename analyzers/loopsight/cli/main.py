@@ -7,10 +7,12 @@ import importlib
 import io
 import os
 import sys
+import traceback
 from collections.abc import Sequence
 from pathlib import Path
 
 from loopsight.errors import RefusedInput
+from loopsight.output.version import product_version
 
 _COMMANDS = {path.stem: path for path in sorted(Path(__file__).with_name("commands").glob("[!_]*.py"))}
 _DESCRIPTION = "Performance advice for OpenCL and SYCL kernels on Intel Arria 10 FPGAs."
@@ -36,6 +38,11 @@ def main(words: Sequence[str] | None = None) -> int:
         return REFUSED
     except KeyboardInterrupt:
         return _INTERRUPTED
+    except Exception:
+        # Python's own status, 1, would read as "there are warnings".
+        traceback.print_exc()
+        complain("stopped by a fault in loopsight itself; the lines above show where")
+        return REFUSED
     return status
 
 
@@ -59,10 +66,8 @@ def _run(words: list[str]) -> int:
 
 
 def _overview() -> argparse.ArgumentParser:
-    from importlib.metadata import version
-
     parser = argparse.ArgumentParser("loopsight", description=_DESCRIPTION)
-    parser.add_argument("-V", "--version", action="version", version=f"loopsight {version('loopsight')}")
+    parser.add_argument("-V", "--version", action="version", version=f"loopsight {product_version()}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name, path in _COMMANDS.items():
         summary = (ast.get_docstring(ast.parse(path.read_bytes())) or "").partition("\n")[0]

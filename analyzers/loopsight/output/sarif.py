@@ -1,12 +1,12 @@
 """Findings as SARIF 2.1.0, which code-scanning services read."""
 
 from collections.abc import Sequence
-from importlib.metadata import version
 from pathlib import Path
 from urllib.parse import quote
 
 from loopsight.output.assumptions import shown_path
 from loopsight.output.report_json import Json
+from loopsight.output.version import product_version
 from loopsight.rules.finding import Finding
 from loopsight.rules.support.registry import Rule, all_rules
 from loopsight.source.files import encode
@@ -19,7 +19,7 @@ _LEVELS = {"error": "error", "warning": "warning", "info": "note", "hint": "note
 def sarif_log(findings: Sequence[Finding], refusals: Sequence[str]) -> Json:
     driver = {
         "name": "loopsight",
-        "version": version("loopsight"),
+        "version": product_version(),
         "rules": list(map(_rule, all_rules().values())),
     }
     notifications = [{"level": "error", "message": {"text": _literal(message)}} for message in refusals]
