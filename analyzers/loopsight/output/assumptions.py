@@ -30,7 +30,7 @@ def given_settings(resolved: Resolved) -> Iterator[Assumption]:
     """The board first, then every setting that is in force. Overridden values are left out."""
     yield Assumption("board", resolved.settings.board, next(iter(resolved.origins("board")), "the default"))
     for key, option in OPTION_BY_KEY.items():
-        entries = [entry for entry in resolved.entries if entry.option is option and key != "board"]
+        entries = [entry for entry in resolved.entries if entry.key == key and key != "board"]
         if option.kind.shape == "table":
             latest = {
                 name: (f"{name}={value}", entry.origin) for entry in entries for name, value in entry.value
@@ -56,10 +56,10 @@ def shown_path(path: str) -> str:
 
 
 def _text(entry: Entry) -> str:
-    if entry.option.key == "include-dirs":
+    if entry.key == "include-dirs":
         return " ".join(map(shown_path, entry.value))
     if entry.value is True:
         return "on"
     if isinstance(entry.value, tuple):
-        return ("," if entry.option.key == "global-size" else " ").join(map(str, entry.value))
+        return ("," if entry.key == "global-size" else " ").join(map(str, entry.value))
     return f"{entry.value:g}" if isinstance(entry.value, float) else str(entry.value)

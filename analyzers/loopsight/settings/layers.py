@@ -12,9 +12,13 @@ from loopsight.settings.values import resolve_path
 
 
 class Entry(NamedTuple):
-    option: Option
+    key: str
     value: Any
     origin: str
+
+    @property
+    def option(self) -> Option:
+        return OPTION_BY_KEY[self.key]
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,7 +49,7 @@ def read_table(
             if key == "flags":
                 from_flags = entries_from_flags(parsed, base, origin)
             else:
-                entries.append(Entry(option, parsed, origin))
+                entries.append(Entry(key, parsed, origin))
         except ValueError as expected:
             complain(key, f"`{key}` needs {expected}, not {value!r:.60}")
     return from_flags + entries
@@ -59,16 +63,17 @@ def entries_from_flags(words: Sequence[str], base: Path, origin: str) -> list[En
         "board": command.board,
         "flags": tuple(command.flags),
     }
-    return [Entry(OPTION_BY_KEY[key], value, origin) for key, value in found.items() if value]
+    return [Entry(key, value, origin) for key, value in found.items() if value]
 
 
 def combine(entries: Iterable[Entry]) -> Settings:
     merged: dict[str, Any] = {}
-    for option, value, _ in entries:
+    for key, value, _ in entries:
+        option = OPTION_BY_KEY[key]
         earlier = merged.get(option.field, ())
         if option.kind.shape == "table":
             value = tuple(dict((*earlier, *value)).items())
-        elif option.key == "include-dirs":
+        elif key == "include-dirs":
             value = tuple(dict.fromkeys((*value, *earlier)))  # the first folder wins
         elif option.kind.shape == "list":
             value = (*earlier, *value)

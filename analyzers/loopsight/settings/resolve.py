@@ -47,7 +47,7 @@ class Resolved:
 
     def origins(self, key: str) -> list[str]:
         """The places that a setting's value came from; none if it is the default."""
-        entries = [entry for entry in self.entries if entry.option.key == key]
+        entries = [entry for entry in self.entries if entry.key == key]
         kept = entries[-1:] if entries and entries[0].option.kind.shape == "single" else entries
         return list(dict.fromkeys(entry.origin for entry in kept))
 
