@@ -8,7 +8,14 @@ from dataclasses import dataclass
 
 from loopsight.analyses.evolution import Evolution
 from loopsight.analyses.facts import Certainty, Dependence
-from loopsight.analyses.footprints import Footprint, comparable, footprints_in, may_conflict, may_meet, residue_meets
+from loopsight.analyses.footprints import (
+    Footprint,
+    comparable,
+    footprints_in,
+    may_conflict,
+    may_meet,
+    residue_meets,
+)
 from loopsight.analyses.polynomial import Polynomial
 from loopsight.dataflow.graph import Access, Region
 from loopsight.dataflow.operations import integer
@@ -86,7 +93,9 @@ def _waiver(loop: Region, a: Access, b: Access) -> Directive | None:
 
 def _baffles(a: Footprint, b: Footprint, first: _Motion, second: _Motion) -> bool:
     """Whether an address rests on an outer loop's data, and no constant offset tells the two apart."""
-    outer_data = any(s.op != "iteration" and s.region.source for s in first.fixed.symbols | second.fixed.symbols)
+    outer_data = any(
+        s.op != "iteration" and s.region.source for s in first.fixed.symbols | second.fixed.symbols
+    )
     return outer_data and a is not b and may_meet(a, b)
 
 

@@ -8,6 +8,7 @@ from loopsight.analyses.evolution import Evolution
 from loopsight.analyses.facts import Pattern
 from loopsight.analyses.footprints import Footprint
 from loopsight.analyses.polynomial import Polynomial
+from loopsight.analyses.traversal import sources
 from loopsight.dataflow.graph import Effect, Exit, Graph, Node, Phi, Region
 
 _ITEM_IDS = ("global_id", "local_id")
@@ -69,7 +70,7 @@ def pattern_of(evolution: Evolution, footprint: Footprint, along_items: set[Node
         kind = "invariant" if not stride else "contiguous" if stride.constant == footprint.size else "strided"
     divisor = address.divisor
     alignment = min(divisor & -divisor or BUFFER_ALIGNMENT, BUFFER_ALIGNMENT)
-    return Pattern(kind, address, stride, alignment, _repeats(evolution, address, region, along_items))
+    return Pattern(kind, address, stride, alignment, _repeats(evolution, address, region))
 
 
 def _from_data(moving: set[Node], region: Region, along_items: set[Node]) -> bool:
@@ -89,9 +90,11 @@ def _from_data(moving: set[Node], region: Region, along_items: set[Node]) -> boo
     return False
 
 
-def _repeats(evolution: Evolution, address: Polynomial, region: Region, along_items: set[Node]) -> bool:
-    if evolution.graph.kernel.kind == "ndrange" and not address.symbols & along_items:
-        return True
+def _repeats(evolution: Evolution, address: Polynomial, region: Region) -> bool:
+    if evolution.graph.kernel.kind == "ndrange":
+        inputs = {node.op for node in sources(address.symbols, evolution.graph.top)}
+        if not (inputs & {"global_id", "load"} or {"group_id", "local_id"} <= inputs):
+            return True
     moved_by = {symbol.region for symbol in address.symbols}
     while region.parent:
         if region not in moved_by and not any(

@@ -56,7 +56,12 @@ def conjuncts(condition: Node) -> list[Node]:
 def exclusive(a: Node, b: Node) -> bool:
     """Whether two guards are seen never to hold together."""
     first, second = conjuncts(a), conjuncts(b)
-    return any(_opposite(x, y) for x in first for y in second)
+    denied = (
+        (x.args[0], other) for own, other in ((first, second), (second, first)) for x in own if x.op == "not"
+    )
+    return any(_opposite(x, y) for x in first for y in second) or any(
+        set(conjuncts(test)) <= set(other) for test, other in denied
+    )
 
 
 def _opposite(a: Node, b: Node) -> bool:

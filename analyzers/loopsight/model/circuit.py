@@ -172,7 +172,9 @@ class Circuit:
         restarts = [arm for arm in (restarts_after, *restarts_before) if arm]
         if not all(number(arm) == 0 or (arm in addends and arm is not phi) for arm in restarts):
             return False
-        unconditional = (phi.next is root or restarts_after is not None) and (phi in addends or any(restarts_before))
+        unconditional = (phi.next is root or restarts_after is not None) and (
+            phi in addends or any(restarts_before)
+        )
         starts_at_zero = number(phi.args[0]) == 0 or phi.args[0].op == "undefined"
         return unconditional and self._uses[phi] == 1 and (starts_at_zero or bool(restarts))
 

@@ -10,10 +10,12 @@ from loopsight.analyses.footprints import Footprint, footprint_of, may_meet
 from loopsight.analyses.patterns import item_stride, pattern_of
 from loopsight.analyses.polynomial import Polynomial
 from loopsight.dataflow.graph import Access, Effect, Node, Region
+from loopsight.dataflow.operations import exclusive
 from loopsight.ir.types import next_power_of_two
 from loopsight.model.estimates import Operation, Unit
 
 _Key = tuple[object, ...]
+_MOST_TEAMS_TRIED = 16
 
 
 @dataclass(slots=True)
@@ -30,10 +32,30 @@ def coalesce(evolution: Evolution, along_items: set[Node], simd: int) -> list[Pl
     placed = []
     for region in evolution.graph.top.regions():
         for group in _groups(evolution, region, used):
-            for run in _runs(group):
+            for run in [[one] for one in group] if _is_stream(group[0], along_items) else _runs(group):
                 for piece in _aligned_pieces(run) if run[0].access.memory.space == "local" else [run]:
                     placed.append(_unit(evolution, piece, along_items, simd))
-    return sorted(placed, key=lambda place: min(access.id for access in place.unit.accesses))
+    placed.sort(key=lambda place: min(access.id for access in place.unit.accesses))
+    _share_between_branches([place.unit for place in placed])
+    return placed
+
+
+def _share_between_branches(units: list[Unit]) -> None:
+    """Like accesses on branches that exclude each other take turns in one unit."""
+    teams: defaultdict[_Key, list[list[Unit]]] = defaultdict(list)
+    for unit in units:
+        guard = unit.accesses[0].guard
+        if guard.op == "constant":
+            continue
+        reach = unit.memory if unit.memory.space == "local" else unit.memory.space
+        alike = teams[unit.region, unit.op, unit.width_bits, unit.count, reach]
+        for team in alike[-_MOST_TEAMS_TRIED:]:
+            if all(other.span != unit.span and exclusive(guard, other.accesses[0].guard) for other in team):
+                unit.shares = team[0]
+                team.append(unit)
+                break
+        else:
+            alike.append([unit])
 
 
 def _used_bytes(evolution: Evolution) -> dict[Node, tuple[int, int]]:
@@ -82,6 +104,13 @@ def _key(footprint: Footprint) -> _Key:
     access = footprint.access
     alone = access.op == "atomic" or access.others or (access.request and not access.request.coalesce)
     return (access,) if alone else (access.memory, access.op, access.request, footprint.address.varying)
+
+
+def _is_stream(footprint: Footprint, along_items: set[Node]) -> bool:
+    """Neighbouring work-items already take neighbouring elements, so a wider unit would fetch each twice."""
+    access = footprint.access
+    stride = item_stride(footprint.address, along_items) if access.memory.space == "global" else None
+    return stride is not None and stride.constant == footprint.size and access.region.source is None
 
 
 def _runs(group: list[Footprint]) -> list[list[Footprint]]:

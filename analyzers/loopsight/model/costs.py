@@ -40,17 +40,19 @@ class Behaviour:
     needs_ordered_iterations: bool
     needs_convergent_loops: bool
     memory_order_cycles: int
-    caches_in_single_task: bool
+    caches_on_suspicion: bool
+    widest_prefetch_bits: int
+    widens_indices: bool
     needs_affine_nest: bool
     stores_wait_for_exit: bool
     streams: bool
     interleaves: bool
     names_write_ack: bool
-    constant_argument_unit: bool
+    simple_loads: bool
     dispatch: list[float]
     mlab_depth: int
-    group_copies: int
-    group_copies_looping: int
+    fewest_group_copies: int
+    most_group_copies: int
 
 
 @dataclass(frozen=True, slots=True)

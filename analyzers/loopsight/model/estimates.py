@@ -127,6 +127,8 @@ class Unit:
     latency: int = 0
     area: Area = field(default_factory=Area)
     """For all copies."""
+    shares: Unit | None = None
+    """The unit on another branch whose hardware it uses, as the two never run together."""
 
     @property
     def span(self) -> Span:
@@ -184,6 +186,11 @@ class KernelEstimate:
     simd: int = 1
     compute_units: int = 1
     assumptions: tuple[str, ...] = ()
+
+    @property
+    def built_units(self) -> list[Unit]:
+        """The units that the vendor's report would list."""
+        return [unit for unit in self.units if not unit.shares]
 
 
 @dataclass(eq=False, slots=True)

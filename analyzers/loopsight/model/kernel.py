@@ -7,22 +7,20 @@ from bisect import bisect_left
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
-from loopsight.analyses.dependence import assumed_distance, carried_dependences
+from loopsight.analyses.dependence import carried_dependences
 from loopsight.analyses.evolution import Evolution
-from loopsight.analyses.facts import Dependence
-from loopsight.analyses.footprints import may_meet
 from loopsight.analyses.patterns import per_work_item
 from loopsight.dataflow.build import BuildOptions, build_graph
-from loopsight.dataflow.graph import Access, Graph, Region
+from loopsight.dataflow.graph import Graph
 from loopsight.ir.declarations import directive_number, find_directive
 from loopsight.ir.design import Kernel
 from loopsight.ir.statements import Loop
 from loopsight.model.area import AreaModel
 from loopsight.model.circuit import Circuit, Delay
-from loopsight.model.coalescing import Placed, coalesce
+from loopsight.model.coalescing import coalesce
 from loopsight.model.costs import costs_in
 from loopsight.model.estimates import AreaItem, KernelEstimate, LoopEstimate
-from loopsight.model.global_units import GlobalUnits
+from loopsight.model.global_units import price_units
 from loopsight.model.loops import LoopModel
 from loopsight.model.onchip import lay_out
 from loopsight.model.pipelining import obstacle_to_pipelining
@@ -30,6 +28,7 @@ from loopsight.model.recurrences import RecurrenceFinder
 from loopsight.model.resources import total
 from loopsight.model.schedule import schedule
 from loopsight.model.target import Target
+from loopsight.model.unit_styles import UnitStyles
 
 
 def graph_options(target: Target) -> BuildOptions:
@@ -72,13 +71,19 @@ def estimate_kernel(
         for loop in loops
     }
     obstacles = {
-        loop: None if is_ndrange else obstacle_to_pipelining(loop, evolution, dependences[loop], costs.behaviour)
+        loop: None
+        if is_ndrange
+        else obstacle_to_pipelining(loop, evolution, dependences[loop], costs.behaviour)
         for loop in loops
     }
     checkpoint()
 
-    off_chip = [unit for unit in units if unit.memory.space != "local"]
-    GlobalUnits(off_chip, _awaited_stores(placed, dependences), evolution, target, costs).choose()
+    off_chip = [place for place in placed if place.unit.memory.space != "local"]
+    carried = [dependence for found in dependences.values() for dependence in found]
+    styles = UnitStyles(off_chip, carried, evolution, target, costs.behaviour)
+    for place in off_chip:
+        styles.choose(place.unit)
+    price_units([place.unit for place in off_chip], styles.awaited, target, costs)
     pipelined = {loop for loop in loops if not obstacles[loop]}
     memories = [
         lay_out(memory, own, graph, pipelined, costs)
@@ -122,21 +127,6 @@ def estimate_kernel(
 def _compute_units(kernel: Kernel) -> int:
     directive = find_directive(kernel.directives, "num_compute_units")
     return math.prod(max(1, n) for n in directive.arguments if isinstance(n, int)) if directive else 1
-
-
-def _awaited_stores(placed: Sequence[Placed], dependences: Mapping[Region, list[Dependence]]) -> set[Access]:
-    """Stores that must be known to have arrived, as a later access may touch the same bytes."""
-    carried = (d for found in dependences.values() for d in found if d.earlier is not d.later)
-    awaited = {d.earlier for d in carried if d.earlier.op == "store" and assumed_distance(d)}
-    footprints = [place.footprint for place in placed if place.unit.memory.space != "local"]
-    for at, store in enumerate(footprints):
-        if (
-            store.writes
-            and store.access not in awaited
-            and any(may_meet(store, later) for later in footprints[at + 1 :])
-        ):
-            awaited.add(store.access)
-    return awaited
 
 
 def _share_out(items: Sequence[AreaItem], loops: Sequence[LoopEstimate], graph: Graph) -> None:

@@ -7,6 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from loopsight.analyses.polynomial import Polynomial
+from loopsight.analyses.traversal import sources
 from loopsight.dataflow.graph import Graph, Memory, Region
 from loopsight.ir.declarations import directive_number, find_directive
 from loopsight.ir.types import Array, next_power_of_two
@@ -47,12 +48,10 @@ def _copies(memory: Memory, units: Sequence[Unit], graph: Graph, pipelined: set[
         return 1
     if graph.kernel.kind == "ndrange":
         barriers = [effect for effect in graph.top.effects() if effect.op == "barrier"]
-        looping = any(barrier.region.source for barrier in barriers)
-        return (
-            costs.behaviour.group_copies_looping
-            if looping and len(barriers) > 2
-            else costs.behaviour.group_copies
-        )
+        behaviour = costs.behaviour
+        if len(barriers) > 2 and any(_runs_unevenly(barrier.region) for barrier in barriers):
+            return behaviour.fewest_group_copies
+        return max(behaviour.fewest_group_copies, min(len(barriers) + 1, behaviour.most_group_copies))
     loop = memory.region
     if loop.source is None or loop not in pipelined:
         return 1
@@ -60,6 +59,12 @@ def _copies(memory: Memory, units: Sequence[Unit], graph: Graph, pipelined: set[
         return max(1, asked)
     stages = sum(any(inner.holds(unit.region) for unit in units) for inner in loop.loops)
     return stages + 1
+
+
+def _runs_unevenly(region: Region) -> bool:
+    """Whether it is a loop whose trip count is not fixed when it is compiled."""
+    inputs = sources([region.proceed], region) if region.source else ()
+    return any(node.op != "constant" and not region.holds(node.region) for node in inputs)
 
 
 class _Layout:
@@ -72,7 +77,9 @@ class _Layout:
         self._take_turns = copies == 1 and graph.kernel.kind == "single-task"
 
     def most_lanes(self) -> int:
-        return max(Counter(unit.span for unit in self._units for _ in range(min(unit.count, 64))).values())
+        return max(
+            Counter((unit.span, unit.op) for unit in self._units for _ in range(min(unit.count, 64))).values()
+        )
 
     def options(self) -> Iterator[MemoryEstimate]:
         word = self._word_bytes()
@@ -124,7 +131,7 @@ class _Layout:
     def _demand(self, word: int, banks: int) -> tuple[int, int, int]:
         """Read and write ports wanted of the busiest bank, and the most requests that it gets at once."""
         wanted: defaultdict[tuple[Region | None, int], list[int]] = defaultdict(lambda: [0, 0])
-        for unit in self._units:
+        for unit in (unit for unit in self._units if not unit.shares):
             for bank in self._banks_reached(unit, word, banks):
                 ports = wanted[unit.region if self._take_turns else None, bank]
                 ports[0] += unit.count * (unit.op != "store")
@@ -198,7 +205,9 @@ def _finish_unit(unit: Unit, memory: MemoryEstimate, costs: Costs) -> None:
     side = "load" if unit.op == "load" else "store"
     price = costs.units[f"{'local' if memory.stall_free else 'stallable'}_{side}"]
     unit.style = "atomic" if unit.op == "atomic" else "pipelined"
-    unit.area = (price.area + price.per_bit * unit.width_bits) * unit.count * unit.memory.weight
+    unit.area = (price.area + price.per_bit * unit.width_bits) * (
+        0 if unit.shares else unit.count * unit.memory.weight
+    )
     if memory.stall_free:
         pumped = "double_pumped_" if memory.double_pumped and side == "load" else ""
         unit.modifiers, unit.latency = ("never-stall",), round(costs.latency[f"{pumped}local_{side}"])

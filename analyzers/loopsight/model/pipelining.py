@@ -58,7 +58,9 @@ def _late_exit(loop: Region, evolution: Evolution, behaviour: Behaviour) -> tupl
     first_inner = loop.loops[0].iteration.id
     stores = any(isinstance(e, Access) and e.op == "store" and e.memory.space == "global" for e in loop.body)
     always_late = stores and behaviour.stores_wait_for_exit
-    late += [node.span for node in awaited if isinstance(node, Effect) and (node.id > first_inner or always_late)]
+    late += [
+        node.span for node in awaited if isinstance(node, Effect) and (node.id > first_inner or always_late)
+    ]
     return tuple(sorted(set(late)))
 
 
