@@ -1,9 +1,9 @@
 """Every stated limit. Each lies well above real use; input past one is refused quickly."""
 
-MAX_FILE_BYTES = 2_000_000
+MAX_FILE_BYTES = 4_000_000
 """Size of one source file."""
 
-MAX_DESIGN_CHARACTERS = 4_000_000
+MAX_DESIGN_CHARACTERS = 8_000_000
 """Text of a design, counting a header each time that it is included."""
 
 MAX_DIRECTIVES = 30_000

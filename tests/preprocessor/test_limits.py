@@ -24,7 +24,7 @@ DOUBLING = "".join(f"#define M{n + 1} M{n} M{n}\n" for n in range(60))
         ("#define F(x) x\n" + "F(" * 101 + "1" + ")" * 101, "nest more than 100 deep"),
         ("#define F(x) x\n" + "F(" * 10_000, "macros expand to more than"),
         ("#\n" * 30_001, "directives"),
-        (" " * 2_000_001, "the limit is 2,000,000"),
+        (" " * 4_000_001, "the limit is 4,000,000"),
         ("\x7fELF\0\0", "binary file"),
     ],
     ids=lambda text: text[:20],

@@ -81,7 +81,7 @@ def test_patterns(project, pattern, applies):
 
 
 def test_paths_start_from_the_file_that_names_them(project, tmp_path):
-    text = '\ufeffinclude-dirs = [\'a\\b\']\r\nboard = "bsp/board_spec.xml"\r\nflags = "-I c"\r\n'
+    text = '\ufeffinclude-dirs = [\'a\\b\']\r\nboard =\xa0"bsp/board_spec.xml"\r\nflags = "-I c"\r\n'
     settings = project({"loopsight.toml": text}).settings
     assert set(settings.include_dirs) == {str(tmp_path / "a/b"), str(tmp_path / "c")}
     assert settings.board == str(tmp_path / "bsp/board_spec.xml")

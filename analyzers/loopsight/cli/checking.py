@@ -13,10 +13,11 @@ from loopsight.cli.main import describe_refusal
 from loopsight.errors import RefusedInput
 from loopsight.output.assumptions import Assumption, assumptions
 from loopsight.preprocessor.device_code import holds_device_code
+from loopsight.preprocessor.scanning import clean
 from loopsight.rules.finding import Finding
 from loopsight.settings.resolve import Resolved
 from loopsight.source.files import read_file
-from loopsight.source.kinds import NotSourceCode
+from loopsight.source.kinds import NotSourceCode, is_device_code
 
 _log = logging.getLogger(__name__)
 _WORTH_A_POOL = 4
@@ -73,8 +74,14 @@ def _check(job: Job) -> Outcome:
 def _analyse(job: Job) -> Outcome:
     analysis = analyse([job.path], job.resolved.settings)
     texts = analysis.design.sources.texts
+    hidden = (
+        not analysis.design.kernels
+        and not analysis.findings
+        and is_device_code(job.path, clean(texts[job.path]))
+    )
     return Outcome(
         job.path,
+        skipped=f"{job.path} has no kernel with the present macros; does it need a `-D`?" if hidden else None,
         kernels=len(analysis.design.kernels),
         findings=[replace(finding, subject=None) for finding in analysis.findings],
         assumptions=assumptions(analysis, job.resolved),

@@ -27,7 +27,7 @@ def parse_commands(path: Path, text: str) -> list[Command]:
         commands = []
         for row in json.loads(text.removeprefix(BYTE_ORDER_MARK)):
             folder = Path(resolve_path(row["directory"], path.parent))
-            line = [str(word) for word in row["arguments"]] if "arguments" in row else str(row["command"])
+            line = [str(word) for word in row["arguments"]] if "arguments" in row else row["command"].strip()
             commands.append(Command(Path(resolve_path(row["file"], folder)), folder, line))
     except (KeyError, TypeError, AttributeError, RecursionError) as error:
         raise ValueError("each entry needs `directory`, `file`, and `arguments` or `command`") from error

@@ -49,7 +49,7 @@ def matches(pattern: str, relative: PurePosixPath) -> bool:
 
 
 def parse_project_file(path: Path, text: str) -> ProjectFile:
-    return _Reader(path, text.removeprefix(BYTE_ORDER_MARK)).read()
+    return _Reader(path, text.removeprefix(BYTE_ORDER_MARK).replace("\xa0", " ")).read()
 
 
 class _Reader:
@@ -61,7 +61,7 @@ class _Reader:
         project = self._project
         table = self._parse()
         version = table.pop("version", FORMAT_VERSION)
-        if version != FORMAT_VERSION:
+        if str(version) != str(FORMAT_VERSION):
             self._complain("", "version", f"this loopsight reads version {FORMAT_VERSION}, not {version!r}")
             return project
         exclude = table.pop("exclude", [])

@@ -4,6 +4,7 @@ import os.path
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
+from json import JSONDecodeError
 from pathlib import Path, PurePosixPath
 
 from loopsight.errors import RefusedInput
@@ -107,9 +108,10 @@ def _build_entries(source: Path, read: FileReader, mistakes: list[Mistake]) -> l
                     return entries
             except _ABSENT:
                 continue
+            except JSONDecodeError as error:
+                mistakes.append(Mistake(f"this is not valid JSON: {error.msg}", str(path), error.lineno))
             except (OSError, RefusedInput, ValueError) as error:
-                line = getattr(error, "lineno", 1)
-                mistakes.append(Mistake(f"cannot use this file: {error}", str(path), line))
+                mistakes.append(Mistake(f"cannot use this file: {error}", str(path)))
     return []
 
 
