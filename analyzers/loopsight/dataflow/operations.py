@@ -177,6 +177,13 @@ class Operations:
             if left and right and (x or y):
                 offset = self.constant(x + y if op == "add" else x - y, a.type)
                 return self.binary("add", self.binary(op, left, right, span), offset, span)
+        if op in ("add", "mul"):
+            # Operands from outside the loop go together, so that their part is computed outside it.
+            for inner, outer in ((a, b), (b, a)):
+                if inner.op == op and outer.region.depth < inner.region.depth:
+                    steady, moving = sorted(inner.args, key=lambda operand: operand.region.depth)
+                    if steady.region.depth < inner.region.depth and steady.op != "constant":
+                        return self.binary(op, moving, self.binary(op, steady, outer, span), span)
         return None
 
     def _simplify_with_constant(self, op: str, a: Node, y: int, span: Span) -> Node | None:

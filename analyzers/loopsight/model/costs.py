@@ -41,6 +41,7 @@ class Behaviour:
     needs_convergent_loops: bool
     memory_order_cycles: int
     caches_on_suspicion: bool
+    caches_declared_tasks: bool
     widest_prefetch_bits: int
     widens_indices: bool
     needs_affine_nest: bool

@@ -64,7 +64,7 @@ def _float(node: Node) -> tuple[str, float]:
         return "wire", 0
     kind = _FLOAT.get(node.op, "other")
     if node.args[0].type.bits <= 32:
-        return f"float_{kind}", 1
+        return f"float_{kind}", 2 if node.op == "round" else 1  # a floor and a ceiling
     return f"double_{kind if kind in _DOUBLE else 'other'}", 1
 
 

@@ -9,9 +9,11 @@ from loopsight.analyses.dependence import assumed_distance
 from loopsight.analyses.evolution import Evolution
 from loopsight.analyses.facts import Dependence
 from loopsight.analyses.footprints import may_meet
+from loopsight.analyses.ranges import unconverted
 from loopsight.analyses.traversal import sources
 from loopsight.dataflow.graph import Access, Region
 from loopsight.dataflow.operations import integer
+from loopsight.ir.declarations import find_directive
 from loopsight.model.coalescing import Placed
 from loopsight.model.costs import Behaviour
 from loopsight.model.estimates import Unit, UnitStyle
@@ -77,8 +79,8 @@ class UnitStyles:
             return "burst-coalesced", "stores are gathered into bursts"
         if stale or unit.pattern.kind != "contiguous":
             return "burst-coalesced", stale or f"its addresses are {unit.pattern.kind}"
-        if self._behaviour.streams and unit.pattern.repeats and self._target.caching and self._is_plain(unit):
-            return "semi-streaming", "it reads the same consecutive addresses again and again"
+        if self._behaviour.streams and self._target.caching and self._nearly_streams(unit):
+            return "semi-streaming", "it reads consecutive addresses, but may skip some or go back"
         if obstacle := self._against_prefetching(unit):
             return "burst-coalesced", obstacle
         return "prefetching", "it reads consecutive addresses that nothing writes first"
@@ -103,6 +105,12 @@ class UnitStyles:
         return (
             self._behaviour.streams and by_id and unit.pattern.kind == "contiguous" and not unit.region.source
         )
+
+    def _nearly_streams(self, unit: Unit) -> bool:
+        access = unit.accesses[0]
+        narrow = any(unconverted(node).type.bits < 16 for node, _ in access.terms)
+        in_group_loop = self._kernel.kind == "ndrange" and unit.region.source is not None
+        return (narrow or in_group_loop or integer(access.guard) != 1) and self._is_plain(unit)
 
     def _against_prefetching(self, unit: Unit) -> str | None:
         if self._is_non_aligned(unit):
@@ -149,6 +157,8 @@ class UnitStyles:
             return False
         if self._kernel.kind == "ndrange":
             return bool(unit.region.source) or unit.pattern.repeats or _waits_for_data(unit.accesses[0])
+        if find_directive(self._kernel.directives, "max_global_work_dim") and not self._behaviour.caches_declared_tasks:
+            return False
         if self._behaviour.caches_on_suspicion:
             return unit.pattern.kind != "contiguous" or unit.pattern.repeats or not self._is_plain(unit)
         return self._reuse_fits_cache(unit)
