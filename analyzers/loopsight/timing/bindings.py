@@ -8,9 +8,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
-from loopsight.dataflow.graph import Region
+from loopsight.dataflow.graph import Graph, Region
 from loopsight.ir.declarations import directive_number
-from loopsight.model.estimates import KernelEstimate
 from loopsight.settings.schema import Settings
 from loopsight.source.positions import SourceMap
 
@@ -38,11 +37,11 @@ class _Stated(NamedTuple):
     """Whether the comment has its line to itself."""
 
 
-def bind(estimate: KernelEstimate, settings: Settings, sources: SourceMap) -> Bindings:
+def bind(graph: Graph, settings: Settings, sources: SourceMap) -> Bindings:
     """Settings outrank comments, and comments the host code."""
-    kernel = estimate.kernel
+    kernel = graph.kernel
     values = {p.variable.name: p.value for p in kernel.parameters if p.value is not None}
-    stated = _stated_for(estimate, sources)
+    stated = _stated_for(graph, sources)
     values |= {entry.name: entry.value for entry in stated} | dict(settings.params)
     names = {parameter.variable.name for parameter in kernel.parameters}
     banks = {
@@ -52,26 +51,26 @@ def bind(estimate: KernelEstimate, settings: Settings, sources: SourceMap) -> Bi
     }
     return Bindings(
         values=tuple((name, value) for name, value in values.items() if name.split(".")[0] in names),
-        trips=tuple(_stated_trips(estimate, sources)),
+        trips=tuple(_stated_trips(graph, sources)),
         global_size=settings.global_size or kernel.global_size,
         banks=tuple((banks | dict(settings.banks)).items()),
     )
 
 
-def _stated_for(estimate: KernelEstimate, sources: SourceMap) -> list[_Stated]:
+def _stated_for(graph: Graph, sources: SourceMap) -> list[_Stated]:
     """All comments of the design, the strongest last: that is the last one before the kernel's end."""
     stated = {path: found for path, text in sources.texts.items() if (found := _comments(text))}
     if not stated:
         return []
-    place = sources.locate(estimate.kernel.span)
+    place = sources.locate(graph.kernel.span)
     own = stated.pop(place.path, ())
     elsewhere = [entry for entries in stated.values() for entry in entries]
     return elsewhere + sorted(own, key=lambda entry: entry.line <= place.end_line)
 
 
-def _stated_trips(estimate: KernelEstimate, sources: SourceMap) -> Iterator[tuple[Region, int]]:
+def _stated_trips(graph: Graph, sources: SourceMap) -> Iterator[tuple[Region, int]]:
     commented = any(map(_comments, sources.texts.values()))
-    for region in estimate.graph.top.regions():
+    for region in graph.top.regions():
         if not (loop := region.source):
             continue
         trips = directive_number(loop.directives, "loop_count_avg")

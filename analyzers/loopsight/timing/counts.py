@@ -8,19 +8,22 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from loopsight.dataflow.graph import Graph, Node, Region
+from loopsight.dataflow.graph import ChannelCall, Graph, Node, Region
 from loopsight.ir.types import BOOL
 from loopsight.model.tables import table
 from loopsight.timing.bindings import Bindings
-from loopsight.timing.evaluation.inputs import Inputs
+from loopsight.timing.evaluation.inputs import GLOBAL_SIZE, Inputs
 from loopsight.timing.evaluation.operators import Values, noise
 from loopsight.timing.evaluation.orbits import TooIrregular
 from loopsight.timing.evaluation.points import Points
 from loopsight.timing.evaluation.trips import TripCounts, trip_counts
 
+_MOST_ITERATIONS = 1e40
+"""Far more than can ever run, and far less than overflows a float."""
 _SAMPLES = 512
 _PLACES = (np.arange(_SAMPLES) + noise(np.arange(_SAMPLES), 0) / 2**24) / _SAMPLES
 """One in each of equal strata, jittered so that no period in a guard can hide between them."""
@@ -44,7 +47,8 @@ class Counts:
     def __init__(self, graph: Graph, bindings: Bindings) -> None:
         nominal = table("timing")["nominal"]
         self.inputs = inputs = Inputs(graph, bindings, nominal["single"])
-        if self._unbound_depth(graph.top) + (not inputs.size_is_bound) > 1:
+        has_channels = any(isinstance(effect, ChannelCall) for effect in graph.top.effects())
+        if has_channels or self._unbound_depth(graph.top) + (not inputs.size_is_bound) > 1:
             inputs.nominal = nominal["nested"]
         self.guessed_branches = False
         """Whether a count rests on which way a condition goes."""
@@ -61,9 +65,37 @@ class Counts:
             for loop in region.loops:
                 self.of[loop] = self._count(loop, self.of[region])
 
+    @cached_property
+    def unbound(self) -> tuple[str, ...]:
+        """The names that the counts lack."""
+        names = {name for count in self.of.values() if count.starts for name in count.trips.unbound}
+        return tuple(sorted(names if self.inputs.size_is_bound else names | {GLOBAL_SIZE}))
+
+    @cached_property
+    def open_loops(self) -> tuple[Region, ...]:
+        """Those whose trip count no value could bind."""
+        return tuple(loop for loop, count in self.of.items() if count.starts and count.trips.is_open)
+
+    @property
+    def is_bound(self) -> bool:
+        return not (self.unbound or self.open_loops)
+
+    def has_bound_trips(self, region: Region) -> bool:
+        """A triangular loop's mean is bound only if the loops that it follows are."""
+        trips = self.of[region].trips
+        if region.parent is None:
+            return self.inputs.size_is_bound
+        if trips.unbound or trips.is_open:
+            return False
+        return trips.values.min() == trips.values.max() or self.has_bound_iterations(region.parent)
+
+    def has_bound_iterations(self, region: Region) -> bool:
+        outer = region.parent
+        return self.has_bound_trips(region) and (not outer or self.has_bound_iterations(outer))
+
     def chance(self, guard: Node, region: Region) -> float:
         held = self.holds(guard, self.of[region].points)
-        return np.count_nonzero(held) / len(held)
+        return int(np.count_nonzero(held)) / len(held)
 
     def holds(self, guard: Node, points: Points) -> Values:
         """A test that cannot be decided lets its code run; with code on both sides, half of the time."""
@@ -91,14 +123,14 @@ class Counts:
         around = outer.points
         trips = self.trips(around, loop)
         started = around.each(self.holds(loop.guard, around))
-        weight = outer.iterations / len(around) * loop.weight / around.region.weight
+        weight = min(outer.iterations, _MOST_ITERATIONS) / len(around) * loop.weight / around.region.weight
         lengths = around.each(trips.values) * (started if started.any() else 1)
         ends = np.cumsum(lengths, dtype=np.float64)
         total = float(ends[-1])
         places = np.arange(total) if total <= _SAMPLES else _PLACES * total
         picks = np.searchsorted(ends, places, side="right")
         points = around.enter(loop, (places - (ends - lengths)[picks]).astype(np.int64), picks)
-        starts = weight * np.count_nonzero(started)
+        starts = weight * int(np.count_nonzero(started))
         return RegionCount(starts, weight * total if starts else 0, trips, points)
 
     def _unbound_depth(self, region: Region) -> int:

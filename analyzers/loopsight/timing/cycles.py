@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from loopsight.dataflow.graph import Region
@@ -25,7 +25,6 @@ Reason = Literal[
     "serial",
     "copies",  # of its arrays, or `max_concurrency`
     "ddr",
-    "fill",  # of the kernel's pipeline, once
 ]
 
 
@@ -77,7 +76,9 @@ class Pipeline:
     change: Change
 
     def cost(self) -> Cost:
-        return self._cost(self.estimate.graph.top, interleaved=False)
+        """Nominal counts stand for large ones, beside which filling the pipeline once is nothing."""
+        cost = self._cost(self.estimate.graph.top, interleaved=False)
+        return cost if self.counts.is_bound else replace(cost, span=cost.busy)
 
     def _cost(self, region: Region, *, interleaved: bool) -> Cost:
         count, pace = self.counts.of[region], self.paces[region]
@@ -101,8 +102,8 @@ class Pipeline:
             alone = max(bound.cycles, self._issue(region, interleaved=False).cycles)
         else:
             critical = self._in_sequence(inner)
-            waiting = in_turn - sum(cost.busy for cost in critical)
-            bound = _Bound((("drain" if region.parent else "fill", waiting),), critical)
+            waiting = in_turn - sum(cost.busy for cost in critical) if region.parent else 1
+            bound = _Bound((("drain" if region.parent else "issue", waiting),), critical)
             alone = bound.cycles
         waiting = self._ddr_wait(region, bound, inner, flows)
         busy = bound.cycles + waiting

@@ -2,12 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from loopsight.ir.declarations import Channel
 from loopsight.ir.design import Design
 from loopsight.model.estimates import DesignEstimate
 from loopsight.settings.schema import Settings
+from loopsight.source.positions import Span
 from loopsight.timing.bindings import bind
+from loopsight.timing.channels.copies import Copy, copies_of
+from loopsight.timing.channels.group import Group, unused
+from loopsight.timing.channels.network import connected
 from loopsight.timing.clock import expected_clock
 from loopsight.timing.kernel import kernel_timing
 from loopsight.timing.results import DesignTiming
@@ -21,6 +27,8 @@ class TimingCache:
     """What the last analysis of a design worked out."""
 
     runs: dict[tuple[object, ...], Run] = field(default_factory=dict)
+    copies: dict[Run, list[Copy]] = field(default_factory=dict)
+    groups: dict[tuple[object, ...], Group] = field(default_factory=dict)
 
 
 def estimate_timing(
@@ -29,17 +37,43 @@ def estimate_timing(
     cache = cache or TimingCache()
     target, sources = estimate.target, design.sources
     clock = expected_clock(estimate.kernels, target, settings.clock)
-    keys = [(kernel, target, bind(kernel, settings, sources), clock.mhz) for kernel in estimate.kernels]
+    keys = [(kernel, target, bind(kernel.graph, settings, sources), clock.mhz) for kernel in estimate.kernels]
     runs = [cache.runs.get(key) or run_kernel(*key) for key in keys]
     cache.runs = dict(zip(keys, runs, strict=True))
-    kernels = tuple(kernel_timing(run, clock, sources) for run in runs)
-    seconds = [kernel.seconds for kernel in kernels]
-    copies = [transfer.seconds for kernel in kernels for transfer in kernel.transfers]
+    cache.copies = {run: cache.copies[run] if run in cache.copies else copies_of(run) for run in runs}
+    called = (
+        call.channel for copies in cache.copies.values() for copy in copies[:1] for call in copy.sites.calls
+    )
+    channels = {channel.name: channel for channel in (*called, *design.channels)}
+    groups = _groups(channels, cache)
+
+    def line(span: Span) -> int:
+        return sources.locate(span).line
+
+    company = {run: group.company(run, line) for group in groups for run in group.runs}
+    kernels = {run: kernel_timing(run, clock, sources, company.get(run)) for run in runs}
+    judged = {timing.channel.name: timing for group in groups for timing in group.channels(channels, line)}
+    together = [group.runs for group in groups] + [[run] for run in runs if run not in company]
+    spans = ([kernels[run].seconds for run in own] for own in together)
     return DesignTiming(
         clock=clock,
-        kernels=kernels,
-        channels=(),
-        seconds=None if None in seconds else sum(filter(None, seconds)),
-        transfer_seconds=None if None in copies else sum(filter(None, copies)),
+        kernels=tuple(kernels.values()),
+        channels=tuple(judged.get(name) or unused(channel) for name, channel in channels.items()),
+        seconds=_total(None if None in own else max(filter(None, own)) for own in spans),
+        transfer_seconds=_total(transfer.seconds for run in runs for transfer in run.transfers),
         peak_bytes_per_second=target.board.bandwidth_mb_s * 1e6,
     )
+
+
+def _groups(channels: dict[str, Channel], cache: TimingCache) -> list[Group]:
+    declared = tuple(
+        (own.name, own.depth, own.element.size, own.dimensions, own.external) for own in channels.values()
+    )
+    members = {(*copies, declared): copies for copies in connected(list(cache.copies.values()))}
+    cache.groups = {key: cache.groups.get(key) or Group(copies, channels) for key, copies in members.items()}
+    return list(cache.groups.values())
+
+
+def _total(parts: Iterable[float | None]) -> float | None:
+    known = list(parts)
+    return None if None in known else sum(filter(None, known))

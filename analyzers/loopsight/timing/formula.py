@@ -32,7 +32,7 @@ def formula(run: Run, trips_name: Callable[[Region], str]) -> str:
 
 def trips_text(run: Run, loop: Region) -> str:
     own = run.counts.of[loop]
-    if own.trips.kind in ("unknown", "endless"):
+    if own.trips.is_open:
         return own.trips.kind
     limit = "at most " if own.trips.kind == "at-most" else ""
     if not own.trips.unbound:
@@ -57,7 +57,7 @@ def _nest_factors(run: Run, region: Region, trips_name: Callable[[Region], str])
 def _loop_factors(run: Run, loop: Region, trips_name: Callable[[Region], str]) -> Factors:
     own, inputs = run.counts.of[loop], run.counts.inputs
     trips = inputs.evolution.trips(loop)
-    if own.trips.kind in ("unknown", "endless") or (own.trips.unbound and not trips):
+    if own.trips.is_open or (own.trips.unbound and not trips):
         return ((trips_name(loop), own.mean_trips * loop.unroll),)
     if not trips or own.trips.kind == "estimate":
         return ()

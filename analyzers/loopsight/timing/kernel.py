@@ -30,11 +30,13 @@ class Company:
 
     cycles: float
     """Of its own run, with waiting."""
+    own: float
+    """Those of them that it works."""
     is_bound: bool
-    """Whether the others fix how much work it gets."""
-    limiter: Limiter | None
-    floor: float
+    limiter: Limiter | None = None
+    floor: float = 0
     """The cycles that the others would still take if it took none."""
+    is_lower_bound: bool = False
 
 
 def time_kernel(
@@ -43,12 +45,14 @@ def time_kernel(
     """As if it ran alone, and no channel made it wait."""
     clock = expected_clock([estimate], target, settings.clock)
     return kernel_timing(
-        run_kernel(estimate, target, bind(estimate, settings, sources), clock.mhz), clock, sources
+        run_kernel(estimate, target, bind(estimate.graph, settings, sources), clock.mhz), clock, sources
     )
 
 
 def kernel_timing(run: Run, clock: Clock, sources: SourceMap, company: Company | None = None) -> KernelTiming:
-    return _Account(run, clock, sources, company or Company(run.cycles, run.is_bound, None, 0)).timing()
+    return _Account(
+        run, clock, sources, company or Company(run.cycles, run.cycles, run.counts.is_bound)
+    ).timing()
 
 
 @dataclass(frozen=True)
@@ -69,15 +73,16 @@ class _Account:
             low=self._at_clock(self.clock.high) if bound else None,
             high=self._at_clock(self.clock.low) if bound else None,
             nominal_seconds=self._total_seconds,
-            unbound=() if bound else (*run.unbound, *map(self._trips_name, run.open_loops)),
+            unbound=() if bound else (*run.counts.unbound, *map(self._trips_name, run.counts.open_loops)),
             formula=self._formula,
+            work_items=run.counts.inputs.work_items if run.counts.inputs.size_is_bound else None,
             cycles_per_iteration=self._per_iteration(self._hot),
             limiter=self._limiter,
             summary=self._summary(),
             loops=tuple(self._loops()),
             units=tuple(self._units.values()),
             memory_bounds=tuple(self._memory_bounds()),
-            bytes_per_second=used / self._seconds(max(self.company.cycles, 1)),
+            bytes_per_second=used / self._seconds(max(run.cycles * self._stretch, 1)),
             transfers=run.transfers,
             assumptions=tuple(self._assumptions()),
             saving=self._saving,
@@ -100,11 +105,14 @@ class _Account:
         stretch = self.company.cycles / run.cycles if run.cycles else 1
         return self._launch + max(run.cycles_at(mhz) * stretch, 1) / mhz / 1e6
 
+    @property
+    def _stretch(self) -> float:
+        """How much longer waiting at channels makes its work take."""
+        return max(1, self.company.cycles / max(self.company.own + self.run.cycles - self.run.cost.busy, 1))
+
     def _saving(self, change: Change) -> float:
-        run, company = self.run, self.company
-        own = run.cycles * run.saving(change)
-        if company.floor:
-            own = min(own, max(0, run.cycles - company.floor))
+        company = self.company
+        own = min(company.own * self.run.saving(change), max(0, company.own - company.floor))
         return own / company.cycles if company.cycles else 0
 
     def _line(self, span: Span) -> int:
@@ -118,7 +126,9 @@ class _Account:
 
     @cached_property
     def _formula(self) -> str:
-        return formula(self.run, self._trips_name) if not self.run.is_bound else number(self.run.cycles)
+        return (
+            formula(self.run, self._trips_name) if not self.run.counts.is_bound else number(self.run.cycles)
+        )
 
     @cached_property
     def _limiter(self) -> Limiter:
@@ -137,7 +147,8 @@ class _Account:
 
     def _cycles(self, cost: Cost) -> float:
         """A loop that starts once has its fill and drain to itself."""
-        once = cost.region.depth <= 1 and self.run.counts.inputs.work_items == 1
+        counts = self.run.counts
+        once = cost.region.depth <= 1 and counts.inputs.work_items == 1 and counts.is_bound
         return cost.span if once or not cost.region.parent else cost.busy
 
     def _share(self, cost: Cost) -> float:
@@ -154,25 +165,24 @@ class _Account:
                 count = run.counts.of[region]
                 yield LoopTiming(
                     loop=loop,
-                    trips=count.mean_trips if run.has_bound_trips(region) else None,
+                    trips=count.mean_trips if run.counts.has_bound_trips(region) else None,
                     trips_text=trips_text(run, region),
-                    iterations=count.iterations if run.has_bound_iterations(region) else None,
+                    iterations=count.iterations if run.counts.has_bound_iterations(region) else None,
                     cycles_per_iteration=self._per_iteration(cost),
-                    seconds=self._seconds(self._cycles(cost)) if run.is_bound else None,
+                    seconds=self._seconds(self._cycles(cost)) if run.counts.is_bound else None,
                     share=self._share(cost),
                 )
 
     @cached_property
     def _units(self) -> dict[Traffic, UnitTiming]:
         run, word = self.run, self.run.pipeline.ddr.word_bytes
-        stretch = self.company.cycles / run.cycles if self.run.is_bound and run.cycles else 1
         found = {}
         for region, pairs in run.pipeline.traffic.items():
-            seconds = self._seconds(max(1, self._cycles(self._costs[region]) * stretch))
+            seconds = self._seconds(max(1, self._cycles(self._costs[region]) * self._stretch))
             for traffic, flow in pairs:
                 found[traffic] = UnitTiming(
                     unit=traffic.unit,
-                    bytes=traffic.bytes if run.has_bound_iterations(region) else None,
+                    bytes=traffic.bytes if run.counts.has_bound_iterations(region) else None,
                     bytes_per_second=traffic.bytes / seconds,
                     efficiency=min(1, traffic.bytes / (traffic.words * word)) if traffic.words else 1,
                     bank=flow.bank,
@@ -197,13 +207,13 @@ class _Account:
     def _summary(self) -> str:
         hot, run = self._hot, self.run
         at = f"at {self.clock.mhz:.0f} MHz"
-        about = "about" if run.estimate.kernel.complete else "at least"
+        about = "about" if run.estimate.kernel.complete and not self.company.is_lower_bound else "at least"
         if self.company.is_bound:
             parts = [f"{about} {duration(self._total_seconds)} {at}"]
         else:
             each = "iteration" if hot.region.parent else "work-item"
             cost = duration(self._seconds(self._per_iteration(hot)))
-            endless = any(run.counts.of[loop].trips.kind == "endless" for loop in run.open_loops)
+            endless = any(run.counts.of[loop].trips.kind == "endless" for loop in run.counts.open_loops)
             whole = "runs without end" if endless else f"{about} {self._formula} cycles"
             parts = [f"{whole}, {cost} for each {each} {at}"]
         if hot.region.parent and self._limiter.kind != "launch":
@@ -215,10 +225,10 @@ class _Account:
         run, clock = self.run, self.clock
         if not clock.given:
             yield f"a clock of {clock.mhz:.0f} MHz; fitting may give {clock.low:.0f} to {clock.high:.0f}"
-        if names := [name for name in run.unbound if name != GLOBAL_SIZE]:
+        if names := [name for name in run.counts.unbound if name != GLOBAL_SIZE]:
             listed = listing([f"`{name}`" for name in names])
             yield f"large values for {listed}; use --param, or a comment like `// loopsight: {names[0]}=4096`"
-        if GLOBAL_SIZE in run.unbound:
+        if GLOBAL_SIZE in run.counts.unbound:
             yield "many work-items; give their number with --global-size"
         for region, count in run.counts.of.items():
             if count.trips.kind == "unknown":

@@ -26,9 +26,7 @@ def is_ddr_bound(cost: Cost) -> bool:
 def costliest(run: Run) -> tuple[Cost, Reason]:
     """The loop whose own work or waiting takes most cycles. A large loss outranks the useful work."""
     parts = [(cycles, cost, reason) for cost in run.cost.critical_path() for reason, cycles in cost.own]
-    losses = [
-        part for part in parts if part[2] not in ("issue", "fill") and part[0] > _LARGE_LOSS * run.cycles
-    ]
+    losses = [part for part in parts if part[2] != "issue" and part[0] > _LARGE_LOSS * run.cycles]
     _, cost, reason = max(losses or parts, key=lambda part: part[0])
     return cost, "ddr" if is_ddr_bound(cost) else reason
 
@@ -43,6 +41,8 @@ def limiter(run: Run, line: Line) -> Limiter:
     cost, reason = costliest(run)
     pace, estimate = run.pipeline.paces[cost.region], run.estimate
     where = cost.region.source.header if cost.region.source else estimate.kernel.name_span
+    if run.cycles > 2 * run.cost.busy:
+        return Limiter("latency", "the time to fill its pipeline", where, "give each launch more work")
     match reason:
         case "ddr":
             return _ddr(run, cost, line)
@@ -68,10 +68,6 @@ def limiter(run: Run, line: Line) -> Limiter:
             unit = "iteration" if cost.region.parent else "work-group"
             text = f"room for only {count(pace.concurrency, unit)} at a time"
             return Limiter("latency", text, where, f"more copies of its arrays would let {unit}s overlap")
-        case "fill":
-            return Limiter(
-                "launch", "the time to launch it and fill its pipeline", where, "give it more work"
-            )
     return _issue(run, cost, where)
 
 

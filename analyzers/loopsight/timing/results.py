@@ -28,6 +28,7 @@ LimiterKind = Literal[
 ChannelVerdict = Literal[
     "balanced", "too-shallow", "too-deep", "rate-mismatch", "deadlock", "call-sites", "external", "unknown"
 ]
+Confidence = Literal["sure", "likely", "possible"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -132,6 +133,7 @@ class KernelTiming:
     """What `seconds` lacks, such as ("n", "global size")."""
     formula: str
     """Cycles in the user's names, such as "12 * n * m"."""
+    work_items: int | None
     cycles_per_iteration: float
     """Of the loop that takes most time, or for each work-item."""
     limiter: Limiter
@@ -169,6 +171,14 @@ class ChannelEnd:
     """Such as "128 in a row every 512 cycles"."""
 
 
+@dataclass(frozen=True, slots=True)
+class Involved:
+    """A call that has a part in a verdict."""
+
+    span: Span
+    text: str
+
+
 @dataclass(eq=False, frozen=True, slots=True)
 class ChannelTiming:
     """A declared channel. The figures of an array are those of its worst element."""
@@ -185,12 +195,20 @@ class ChannelTiming:
     verdict: ChannelVerdict
     summary: str
     """The verdict as one sentence of plain text."""
+    remedy: str = ""
+    confidence: Confidence = "sure"
+    """Less than sure where the verdict rests on the model's timing, or on what the host does."""
     slowdown: float = 1
     """Time at the built depth over time at the needed one; for a mismatch, slower end over faster."""
-    sure: bool = True
-    """False where the verdict rests on an assumption."""
+    involved: tuple[Involved, ...] = ()
+    """The call to look at comes first."""
+    slower: KernelEstimate | None = None
     culprit: Limiter | None = None
-    """What holds the slower end back, or the call that hangs."""
+    """For a mismatch: the slower end, and what holds it back."""
+
+    @property
+    def sure(self) -> bool:
+        return self.confidence == "sure"
 
 
 @dataclass(eq=False, frozen=True, slots=True)

@@ -15,7 +15,6 @@ from loopsight.timing.bindings import Bindings
 from loopsight.timing.counts import Counts
 from loopsight.timing.cycles import Cost, Pipeline
 from loopsight.timing.ddr import Ddr, Flow
-from loopsight.timing.evaluation.inputs import GLOBAL_SIZE
 from loopsight.timing.pace import paces
 from loopsight.timing.results import Change, Transfer
 from loopsight.timing.traffic import Traffic, addresses, kernel_traffic
@@ -35,40 +34,9 @@ class Run:
     def counts(self) -> Counts:
         return self.pipeline.counts
 
-    @cached_property
-    def unbound(self) -> tuple[str, ...]:
-        """The names that its counts lack."""
-        names = {name for count in self._started for name in self.counts.of[count].trips.unbound}
-        return tuple(sorted(names if self.counts.inputs.size_is_bound else names | {GLOBAL_SIZE}))
-
-    @cached_property
-    def open_loops(self) -> tuple[Region, ...]:
-        """Those whose trip count no value could bind."""
-        return tuple(
-            loop for loop in self._started if self.counts.of[loop].trips.kind in ("unknown", "endless")
-        )
-
-    @property
-    def is_bound(self) -> bool:
-        return not (self.unbound or self.open_loops)
-
     @property
     def cycles(self) -> float:
         return self.cost.span
-
-    def has_bound_trips(self, region: Region) -> bool:
-        """A triangular loop's mean is bound only if the loops that it follows are."""
-        trips = self.counts.of[region].trips
-        if region.parent is None:
-            return self.counts.inputs.size_is_bound
-        if trips.unbound or trips.kind in ("unknown", "endless"):
-            return False
-        return trips.values.min() == trips.values.max() or self.has_bound_iterations(region.parent)
-
-    def has_bound_iterations(self, region: Region) -> bool:
-        return self.has_bound_trips(region) and (
-            not region.parent or self.has_bound_iterations(region.parent)
-        )
 
     def cycles_at(self, mhz: float) -> float:
         """DDR does not follow the kernel's clock."""
@@ -107,10 +75,6 @@ class Run:
             found.append(Transfer(name, "from-device" if written else "to-device", size, seconds))
         return tuple(found)
 
-    @property
-    def _started(self) -> list[Region]:
-        return [region for region, count in self.counts.of.items() if count.starts]
-
     def _buffer_bytes(self, traffics: list[Traffic]) -> float | None:
         memory = traffics[0].unit.memory
         for parameter in self.estimate.kernel.parameters:
@@ -118,7 +82,7 @@ class Run:
                 return parameter.elements * memory.type.size
         units = [traffic.unit for traffic in traffics]
         symbols = (symbol for unit in units for symbol in unit.pattern.address.symbols)
-        if not self.is_bound or not self.counts.inputs.origin_of_all(symbols).known:
+        if not self.counts.is_bound or not self.counts.inputs.origin_of_all(symbols).known:
             return None
         sampled = [addresses(unit, self.counts.of[unit.region].points) for unit in units]
         extent = int(np.ptp(np.concatenate(sampled))) + units[0].used_bytes

@@ -46,6 +46,12 @@ class Points:
     def enter(self, loop: Region, iterations: Values, picks: Values | int) -> Points:
         return Points(self.inputs, loop, iterations, self, np.atleast_1d(picks))
 
+    def only(self, pick: int) -> Points:
+        picks = None if self._picks is None else self._picks[[pick % len(self._picks)]]
+        one = Points(self.inputs, self.region, self.iterations[[pick]], self._outer, picks)
+        one._compute_id = self._compute_id
+        return one
+
     def __len__(self) -> int:
         return len(self.iterations)
 

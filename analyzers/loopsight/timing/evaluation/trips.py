@@ -34,6 +34,10 @@ class TripCounts:
     kind: Literal["exact", "at-most", "estimate", "unknown", "endless"]
     unbound: frozenset[str] = frozenset()
 
+    @property
+    def is_open(self) -> bool:
+        return self.kind in ("unknown", "endless")
+
 
 def trip_counts(around: Points, loop: Region) -> TripCounts:
     inputs = around.inputs

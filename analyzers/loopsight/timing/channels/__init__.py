@@ -1,0 +1,1 @@
+"""Channels and pipes: what each end does, and what happens when they run together."""
