@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from loopsight.analyses.ranges import Ranges
-from loopsight.dataflow.graph import ChannelCall, Effect, Graph, Node, Region
+from loopsight.dataflow.graph import ChannelCall, Effect, Graph, Node, Phi, Region
 from loopsight.ir.declarations import find_directive
 from loopsight.model.circuit import Circuit
 from loopsight.model.costs import Costs
@@ -20,6 +20,16 @@ from loopsight.model.storage import delay_line_area
 _FREE = Area()
 _LONGEST_REGISTER_WAIT = 4
 _LONGEST_SHORT_WAIT = 32
+
+
+def _role(phi: Phi) -> str:
+    """A value that only moves along a shift register, or through an inner loop, needs no feedback logic."""
+    moves = phi.next is not None and phi.next.op in ("phi", "exit", "delay")
+    return "shifted bits" if moves else "carried bits"
+
+
+def _only_moves(node: Node) -> bool:
+    return isinstance(node, Phi) and node.next is not None and node.next.op == "exit"
 
 
 @dataclass(slots=True)
@@ -80,8 +90,10 @@ class AreaModel:
         """How much there is of each thing that `data/overheads.toml` prices."""
         plan, cells = self.schedules[region], self.circuit.cells
         amounts: dict[str, float] = defaultdict(float)
-        amounts["loop"] = region.weight if region.source else 0
-        amounts["carried bits"] = sum(map(self._bits, region.phis))
+        if region.source:
+            amounts["work-item loop" if self.graph.kernel.kind == "ndrange" else "loop"] = region.weight
+        for phi in region.phis:
+            amounts[_role(phi)] += self._bits(phi)
         amounts["passing bits"] = sum(map(self._bits, self._passing(region)))
         for node, wait in waits(plan, cells).items():
             if wait <= _LONGEST_REGISTER_WAIT:
@@ -92,7 +104,7 @@ class AreaModel:
                 )
         for node in plan.start:
             if node.op == "fpga_reg":
-                amounts["pipeline bits"] += self._bits(node)
+                amounts["requested register bits"] += self._bits(node)
             elif isinstance(node, Effect) and (
                 isinstance(node, ChannelCall) or plan.ready[node] - plan.start[node] > 1
             ):
@@ -117,6 +129,7 @@ class AreaModel:
             node
             for node in used
             if node.id < first
+            and not _only_moves(node)
             and node.region.depth >= varying
             and node.op not in ("constant", "argument", "undefined")
         }

@@ -52,6 +52,7 @@ class Circuit:
         """Nodes that were fused into another have none."""
         self.accumulators: set[Phi] = set()
         self._ranges, self._costs, self._reassociate = ranges, costs, target.reassociate
+        self._contract = target.contract
         self._speed = target.target_mhz / table("boards")["device"]["target_mhz"]
         self._priced: dict[tuple[str, float], tuple[Delay, Area]] = {}
         self._uses: Counter[Node] = Counter()
@@ -81,6 +82,8 @@ class Circuit:
 
     def _single(self, node: Node) -> Cell:
         hardware, amount = ("wire", 0) if isinstance(node, Access) else hardware_for(node, self._ranges)
+        if self._contract and f"fused_{hardware}" in self._costs.operators:
+            hardware = f"fused_{hardware}"
         delay, area = self._price(hardware, amount)
         if node.op == "mux":
             delay = Delay(0, delay.logic * math.log2(len(node.args)))

@@ -79,7 +79,7 @@ def costs_in(release: Release) -> Costs:
     }
     latency = {
         name: in_release(value, release) if isinstance(value, dict) else value
-        for name, value in table("memory")["latency"].items()
+        for name, value in table("hardware")["latency"].items()
     }
     overheads = {
         name: Area(*price) for name, price in in_release(table("overheads")["prices"], release).items()

@@ -53,7 +53,7 @@ def _area(unit: Unit, costs: Costs) -> Area:
 
 def interconnect_area(kernels: Sequence[KernelEstimate], target: Target) -> Area:
     """With interleaving every unit is wired to every bank; without it, to one."""
-    figures = table("memory")["interconnect"]
+    figures = table("hardware")["interconnect"]
     area = Area(*figures["description_rom"])
     if any(unit.style == "constant" for kernel in kernels for unit in kernel.units):
         area += Area(*figures["constant_cache"])

@@ -29,7 +29,7 @@ def lay_out(
     if free := [option for option in options if option.stall_free]:
         best = min(free, key=lambda option: (_blocks(option.area), option.banks * option.replicates))
     else:
-        wanted = max(table("memory")["choice"]["arbitrated_banks"], layout.most_lanes())
+        wanted = max(table("hardware")["choice"]["arbitrated_banks"], layout.most_lanes())
         best = min(options, key=lambda option: (abs(option.banks - wanted), not option.double_pumped))
     for unit in units:
         _finish_unit(unit, best, costs)
@@ -87,6 +87,7 @@ class _Layout:
         pumps = [double for double in _PORTS if not self._has("singlepump" if double else "doublepump")]
         for banks in self._bank_counts(words):
             reads, writes, busiest = self._demand(word, banks)
+            used = len({bank for unit in self._units for bank in self._banks_reached(unit, word, banks)})
             for double in pumps or [False]:
                 option = MemoryEstimate(
                     self._memory, tuple(self._units), self._memory.type.size, banks, 8 * word
@@ -94,7 +95,7 @@ class _Layout:
                 option.depth, option.copies = next_power_of_two(math.ceil(words / banks)), self._copies
                 option.reads, option.writes, option.double_pumped = reads, writes, double
                 self._replicate(option, busiest)
-                option.area = self._area(option) * self._memory.weight
+                option.area = self._area(option) * (self._memory.weight * used)
                 yield option
 
     def _has(self, name: str) -> bool:
@@ -125,7 +126,7 @@ class _Layout:
         if asked := self._asked_banks():
             return [asked]
         requests = sum(unit.count * unit.width_bits for unit in self._units) // (8 * self._word_bytes())
-        most = min(words, table("memory")["choice"]["most_banks"], max(4, next_power_of_two(requests)))
+        most = min(words, table("hardware")["choice"]["most_banks"], max(4, next_power_of_two(requests)))
         return [1 << power for power in range(most.bit_length())]
 
     def _demand(self, word: int, banks: int) -> tuple[int, int, int]:
@@ -189,6 +190,7 @@ class _Layout:
         return max(requests.values())
 
     def _area(self, option: MemoryEstimate) -> Area:
+        """Of one bank. Those that no access reaches are not built."""
         depth, bits = option.depth * option.copies, option.width_bits
         asked = find_directive(self._directives, "memory")
         kind = asked.arguments[0] if asked and asked.arguments else None
@@ -198,7 +200,7 @@ class _Layout:
             block = m20k_area(depth, bits, true_dual_port=option.double_pumped)
         pump = self._costs.units["double_pump"]
         control = pump.area + pump.per_bit * bits if option.double_pumped else Area()
-        return (block * option.replicates + control) * option.banks
+        return block * option.replicates + control
 
 
 def _finish_unit(unit: Unit, memory: MemoryEstimate, costs: Costs) -> None:

@@ -6,6 +6,8 @@ from loopsight.analyses.ranges import Ranges
 from loopsight.dataflow.graph import ChannelCall, Node
 from loopsight.dataflow.operations import integer
 from loopsight.ir.arithmetic import COMPARISONS
+from loopsight.ir.types import next_power_of_two
+from loopsight.model.tables import table
 
 _WIRES = {"constant", "argument", "undefined", "undefined-store", "iteration", "phi", "exit", "part", "bits"}
 _WIRES |= {"delay", "lanes", "fence", "opaque", "probe", "not", "fabs", "copysign", "upsample"}
@@ -98,7 +100,8 @@ def _divider(node: Node, ranges: Ranges, constant: int | None) -> tuple[str, flo
     signed, bits = ranges.of(node.args[0])[0] < 0, ranges.bits(node.args[0])
     if constant is not None and abs(constant).bit_count() == 1:
         return ("add", bits) if signed else ("wire", 0)
-    if node.op == "div" and constant is not None:
-        return "constant_divide", bits / 32
+    if constant is not None and (node.op == "div" or node.type.kind == "uint"):
+        # A multiplication by the reciprocal, and for a remainder one more by the constant.
+        return "constant_divide", bits / 32 * (1 if node.op == "div" else 2)
     name = ("signed_" if node.type.kind == "int" else "") + ("divide" if node.op == "div" else "remainder")
-    return name, max(bits / 32, (bits / 32) ** 2)
+    return name, table("hardware")["divider_size"][str(min(64, max(8, next_power_of_two(bits))))]

@@ -36,7 +36,7 @@ class UnitStyles:
             parameter.variable for parameter in self._kernel.parameters if parameter.is_accessor
         }
         self._written = {place.unit.memory for place in placed if place.unit.op != "load"}
-        self._choice = table("memory")["choice"]
+        self._choice = table("hardware")["choice"]
         ordered = [
             (d.earlier, d.later) for d in dependences if d.earlier is not d.later and assumed_distance(d)
         ]
@@ -157,7 +157,10 @@ class UnitStyles:
             return False
         if self._kernel.kind == "ndrange":
             return bool(unit.region.source) or unit.pattern.repeats or _waits_for_data(unit.accesses[0])
-        if find_directive(self._kernel.directives, "max_global_work_dim") and not self._behaviour.caches_declared_tasks:
+        if (
+            find_directive(self._kernel.directives, "max_global_work_dim")
+            and not self._behaviour.caches_declared_tasks
+        ):
             return False
         if self._behaviour.caches_on_suspicion:
             return unit.pattern.kind != "contiguous" or unit.pattern.repeats or not self._is_plain(unit)
