@@ -1,6 +1,8 @@
 """A comparison in a terminal: the disagreements, the agreements, the fitted results, and the count."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
 from loopsight.output.assumptions import Assumption, sentence
 from loopsight.output.terminal import Terminal
@@ -28,19 +30,29 @@ def compare_text(
     blocks = [heading]
     for verdict, title, style in _GROUPS:
         if group := [row for row in rows if row.agrees is verdict]:
-            table = [("kernel", "where", "what", "vendor", "loopsight"), *_cells(group)]
-            blocks.append([terminal.paint(title, style), *terminal.table(table)])
+            blocks.append([terminal.paint(title, style), *_by_kernel(group, terminal)])
     tallies = {_PLURALS[subject]: comparison.tally(subject) for subject in SUBJECTS}
     if parts := [f"{agree:,} of {judged:,} {name}" for name, (agree, judged) in tallies.items() if judged]:
         blocks.append(terminal.paragraph("agreed: ", ", ".join(parts)))
     return "\n\n".join("\n".join(block) for block in blocks)
 
 
-def _cells(rows: Sequence[Row]) -> Iterator[tuple[str, ...]]:
-    files = {row.place.file for row in rows if row.place.line}
-    home = files.pop() if len(files) == 1 else None
+def _by_kernel(rows: Sequence[Row], terminal: Terminal) -> Iterator[str]:
+    """One table, so that columns line up, with each kernel's name above its rows."""
+    groups = defaultdict(list)
     for row in rows:
-        what = f"{row.what} x{row.count:,}" if row.count > 1 else row.what
-        absent = "" if row.agrees is None else "none"
-        sides = (side.text if side else absent for side in (row.vendor, row.ours))
-        yield (row.kernel or "(design)", row.place.short(home), what, *sides)
+        groups[row.kernel].append(row)
+    homes = {kernel: group[0].place.file for kernel, group in groups.items()}
+    cells = [_cells(row, homes[kernel]) for kernel, group in groups.items() for row in group]
+    lines = iter(terminal.table([("", "", "vendor", "loopsight"), *cells], indent="    "))
+    yield next(lines)
+    for kernel, group in groups.items():
+        name = f"{kernel} in {homes[kernel]}" if homes[kernel] else kernel
+        yield terminal.paint(f"  {name or 'whole design'}", "bold")
+        yield from islice(lines, len(group))
+
+
+def _cells(row: Row, home: str) -> tuple[str, ...]:
+    what = f"{row.what} x{row.count:,}" if row.count > 1 else row.what
+    absent = "" if row.agrees is None else "none"
+    return (row.place.short(home), what, *(side.text if side else absent for side in (row.vendor, row.ours)))

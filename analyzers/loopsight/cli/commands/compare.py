@@ -17,7 +17,6 @@ from loopsight.output.compare_text import compare_text
 from loopsight.output.terminal import Terminal
 from loopsight.settings.layers import combine
 from loopsight.settings.resolve import Resolved
-from loopsight.source.files import read_file
 from loopsight.vendor.compare import compare
 from loopsight.vendor.embedded import EmbeddedFiles, recorded_settings
 from loopsight.vendor.report.model import Report
@@ -66,8 +65,7 @@ def _analyse(files: list[str], report: Report, resolved: Resolved) -> Analysis |
         return analyse(files, settings)
     if not embedded.inputs:
         return None
-    # aoc 16.1 leaves out headers that own no reported line; -I supplies them.
-    read = embedded.reader(read_file if settings.include_dirs else None)
+    read = embedded.reader(settings.include_dirs)
     return analyse(
         embedded.inputs, replace(settings, include_dirs=embedded.folders + settings.include_dirs), read
     )
