@@ -1,0 +1,110 @@
+"""The public reports that accuracy is measured on, read out of git clones.
+
+Run it to list the repositories. Clone each, with its history, as CLONES/owner+name.
+"""
+
+import argparse
+import shlex
+import subprocess
+import sys
+import tomllib
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path, PurePosixPath
+from tempfile import TemporaryDirectory
+
+from loopsight.analysis import Analysis, analyse
+from loopsight.cli.options import add_settings_options, resolve_settings
+from loopsight.model.estimates import KernelEstimate
+from loopsight.model.resources import Area, total
+from loopsight.settings.schema import Settings
+from loopsight.vendor.embedded import EmbeddedFiles
+from loopsight.vendor.pairing import copies_of_kernels
+from loopsight.vendor.report.locate import SCRIPTS
+from loopsight.vendor.report.model import Kernel, Report
+from loopsight.vendor.report.read import read_report
+
+REPOSITORIES = tomllib.loads(Path(__file__).with_suffix(".toml").read_text())["repositories"]
+
+
+@dataclass(frozen=True)
+class KernelPair:
+    vendor: Kernel
+    """The first of its compute units."""
+    vendor_area: Area
+    """Of all of them."""
+    ours: KernelEstimate | None
+
+
+@dataclass(frozen=True)
+class VendorDesign:
+    id: str
+    project: str
+    tuned: bool
+    report: Report
+    settings: Settings
+
+    def analyse(self) -> Analysis:
+        files = EmbeddedFiles(self.report)
+        return analyse(files.inputs, replace(self.settings, include_dirs=files.folders), files.reader(()))
+
+    def pairs(self, analysis: Analysis) -> list[KernelPair]:
+        return [
+            KernelPair(copies[0], total(copy.area for copy in copies), ours)
+            for ours, copies in copies_of_kernels(self.report.kernels, analysis.estimate.kernels)
+        ]
+
+
+def load_designs(clones: Path, only: str = "") -> Iterator[VendorDesign]:
+    """Those whose id contains `only`."""
+    for repository in REPOSITORIES:
+        for row in repository["designs"]:
+            if only in row["id"]:
+                with TemporaryDirectory() as scratch:
+                    report = _report(_clone(clones, repository["name"]), row, Path(scratch))
+                    settings = _settings(row["options"], scratch)
+                yield VendorDesign(
+                    row["id"], repository["project"], row.get("tuned", False), report, settings
+                )
+
+
+def _clone(clones: Path, name: str) -> Path:
+    folder = clones / name.replace("/", "+")
+    if not folder.is_dir():
+        sys.exit(f"clone https://github.com/{name} as {folder}")
+    return folder
+
+
+def _blob(clone: Path, commit: str, path: str) -> bytes | None:
+    command = ["git", "-C", str(clone), "cat-file", "blob", f"{commit}:{path}"]
+    done = subprocess.run(command, capture_output=True, check=False)
+    return None if done.returncode else done.stdout
+
+
+def _report(clone: Path, row: dict, scratch: Path) -> Report:
+    is_object = row["report"].endswith(".aoco")
+    for path in [row["report"]] if is_object else [f"{row['report']}/{name}" for name in SCRIPTS]:
+        if data := _blob(clone, row["commit"], path):
+            (scratch / PurePosixPath(path).name).write_bytes(data)
+    if not (first := next(scratch.iterdir(), None)):
+        sys.exit(f"{clone} lacks {row['report']} at commit {row['commit']}")
+    report = read_report(first)
+    # The left-out headers of these designs all lie one folder above the kernels.
+    above = PurePosixPath(EmbeddedFiles(report).inputs[0]).parent.parent
+    headers = {
+        str(above / PurePosixPath(path).name): (_blob(clone, row["commit"], path) or b"").decode(
+            errors="replace"
+        )
+        for path in row.get("headers", [])
+    }
+    return replace(report, sources=report.sources | headers)
+
+
+def _settings(options: str, folder: str) -> Settings:
+    parser = argparse.ArgumentParser()
+    add_settings_options(parser)
+    return resolve_settings(parser.parse_args(shlex.split(options)), folder).settings
+
+
+if __name__ == "__main__":
+    print(*(repository["name"] for repository in REPOSITORIES), sep="\n")
