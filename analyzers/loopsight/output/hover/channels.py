@@ -1,0 +1,34 @@
+"""The page on a channel or pipe: both ends' rates, and the depth that they need."""
+
+from loopsight.output.hover.context import Context, Section, listed
+from loopsight.output.hover.labels import SEPARATOR
+from loopsight.output.hover.markup import Line, paragraph, sentence
+from loopsight.source.figures import count, number
+from loopsight.timing.results import ChannelEnd, ChannelTiming
+
+
+def describe_channel(context: Context, timing: ChannelTiming) -> Section:
+    verdict = [f"depth {count(timing.channel.depth)} asked for", f"{count(timing.built_depth)} built"]
+    if timing.needed_depth is not None:
+        verdict.append(f"{count(timing.needed_depth)} needed")
+    ends = [_end(context, "writes", end) for end in timing.writers]
+    ends += [_end(context, "reads", end) for end in timing.readers]
+    blocks = (
+        paragraph(sentence(timing.summary)),
+        *listed("Ends:", ends),
+        paragraph(f"Area: {context.area(timing.area)}."),
+    )
+    kind = "pipe" if context.analysis.design.dialect == "sycl" else "channel"
+    return Section(f"{kind} `{timing.channel.name}`", SEPARATOR.join(verdict), blocks)
+
+
+def _end(context: Context, verb: str, end: ChannelEnd) -> Line:
+    figures = [
+        "" if end.tokens is None else count(end.tokens, "token"),
+        "at a rate that depends on data" if end.rate is None else f"{number(end.rate)} a cycle",
+        end.pattern,
+    ]
+    return (
+        context.line(end.calls[0].span),
+        f": `{end.kernel.kernel.name}` {verb} {', '.join(filter(None, figures))}",
+    )

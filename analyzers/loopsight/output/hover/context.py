@@ -1,0 +1,72 @@
+"""What every page needs: the analysis, and ways to point at and quote the source."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from loopsight.analysis import Analysis, Cache
+from loopsight.model.resources import RESOURCES, Area
+from loopsight.output.hover.markup import Block, Items, Line, Link, paragraph
+from loopsight.source.figures import count, number, percent
+from loopsight.source.positions import Location, Span
+
+LONGEST_LIST = 8
+_LONGEST_QUOTE = 60
+
+
+@dataclass(frozen=True, slots=True)
+class Context:
+    analysis: Analysis
+    path: str
+    """The file that the reader has open."""
+    cache: Cache
+    checkpoint: Callable[[], None]
+    """With `cache`, for analysing variants of the design."""
+
+    def locate(self, span: Span) -> Location:
+        return self.analysis.design.sources.locate(span)
+
+    def line(self, span: Span) -> Link:
+        location = self.locate(span)
+        prefix = "line " if location.path == self.path else f"{Path(location.path).name}:"
+        return Link(f"{prefix}{location.line}", location)
+
+    def quote(self, span: Span) -> str:
+        location = self.locate(span)
+        text = self.analysis.design.sources.texts[location.path][location.start : location.end]
+        text = " ".join(text.replace("`", "'").split())
+        return f"`{text if len(text) <= _LONGEST_QUOTE else text[: _LONGEST_QUOTE - 3] + '...'}`"
+
+    def area(self, area: Area) -> str:
+        """Such as "4,210 ALUT, 9,100 FF, 16 RAM (0.6% of the device's RAM)"."""
+        parts = [
+            f"{amount(value)} {name.upper()}" for name in RESOURCES if (value := round(getattr(area, name)))
+        ]
+        if not parts:
+            return "no area to speak of"
+        name, share = area.scarcest(self.analysis.estimate.target.capacity)
+        return f"{', '.join(parts)} ({percent(share)} of the device's {name.upper()})"
+
+
+@dataclass(frozen=True, slots=True)
+class Section:
+    """The page on one subject, as one kernel builds it."""
+
+    title: str
+    verdict: str
+    """The main figures, in a few words."""
+    blocks: tuple[Block, ...]
+
+
+def amount(value: float) -> str:
+    return number(value) if value >= 1000 else count(value)
+
+
+def listed(heading: str, lines: Iterable[Line], *, numbered: bool = False) -> list[Block]:
+    """A heading and its list, cut short if long; nothing if the list is empty."""
+    kept = list(lines if numbered else dict.fromkeys(lines))
+    if len(kept) > LONGEST_LIST + 1:
+        kept[LONGEST_LIST:] = [(f"and {count(len(kept) - LONGEST_LIST)} more",)]
+    return [paragraph(heading), Items(tuple(kept), numbered)] if kept else []

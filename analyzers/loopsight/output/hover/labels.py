@@ -1,0 +1,109 @@
+"""The few words that stand beside a loop or an access, or above a kernel."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from loopsight.analysis import Analysis
+from loopsight.model.estimates import LoopEstimate, Unit
+from loopsight.output.hover.places import Place
+from loopsight.source.figures import count, duration, number, percent
+from loopsight.source.positions import Location, Span
+from loopsight.timing.results import KernelTiming
+
+SEPARATOR = " · "
+_MOST_VARIANTS = 3
+_LONGEST_COUNT = 24
+
+
+class Label(NamedTuple):
+    location: Location
+    text: str
+
+
+def loop_labels(places: Iterable[Place]) -> list[Label]:
+    return _merged(
+        Label(location, loop_label(loop, kernel))
+        for location, loop, kernel in places
+        if kernel and isinstance(loop, LoopEstimate)
+    )
+
+
+def access_labels(places: Iterable[Place]) -> list[Label]:
+    return _merged(
+        Label(location, f"{unit.memory.name}: {unit_kind(unit)} {percent(timing.efficiency)}")
+        for location, unit, kernel in places
+        if kernel and isinstance(unit, Unit) and (timing := kernel.of_unit(unit))
+    )
+
+
+def kernel_labels(analysis: Analysis, path: str) -> Iterator[Label]:
+    """One for each instantiation, named where a template has several."""
+    spans: list[Span] = [kernel.estimate.kernel.name_span for kernel in analysis.timing.kernels]
+    for span, kernel in zip(spans, analysis.timing.kernels, strict=True):
+        if (where := analysis.design.sources.locate(span)).path == path:
+            name = f"{kernel.estimate.kernel.name}: " if spans.count(span) > 1 else ""
+            yield Label(where, name + kernel_label(kernel, analysis))
+
+
+def kernel_label(kernel: KernelTiming, analysis: Analysis) -> str:
+    resource, share = kernel.estimate.area.scarcest(analysis.estimate.target.capacity)
+    at_least = "" if kernel.estimate.kernel.complete else "at least "
+    size = f"{at_least}{percent(share)} of the device's {resource.upper()}"
+    return SEPARATOR.join([kernel_time(kernel), f"limited by {kernel.limiter.text}", size]).replace("`", "")
+
+
+def kernel_time(kernel: KernelTiming) -> str:
+    complete = kernel.estimate.kernel.complete
+    if kernel.seconds is not None:
+        return f"{'about' if complete else 'at least'} {duration(kernel.seconds)}"
+    each = "iteration" if kernel.estimate.kernel.kind == "single-task" else "work-item"
+    return f"{'' if complete else 'at least '}{cycles(kernel.cycles_per_iteration)} per {each}"
+
+
+def loop_label(loop: LoopEstimate, kernel: KernelTiming) -> str:
+    parts = [loop_status(loop)]
+    if loop.unroll > 1 and loop.status != "unrolled":
+        parts.append(f"unrolled {count(loop.unroll)}x")
+    if timing := kernel.of_loop(loop):
+        trips = timing.trips_text.replace("`", "")
+        if len(trips) <= _LONGEST_COUNT:
+            parts.append(f"{trips} {'trip' if trips == '1' else 'trips'}")
+        parts.append(f"{percent(timing.share)} of the time")
+    return SEPARATOR.join(parts)
+
+
+def loop_status(loop: LoopEstimate) -> str:
+    match loop.status:
+        case "pipelined":
+            return f"II {count(loop.ii or 1)}{', serial' if loop.serial_regions else ''}"
+        case "unrolled":
+            return f"unrolled {count(loop.unroll)}x" if loop.unroll > 1 else "unrolled"
+        case "ndrange":
+            return "shared by work-items"
+    return loop.status.replace("-", " ")
+
+
+def unit_kind(unit: Unit) -> str:
+    """The style in one word, or the modifiers that say more than the usual style does."""
+    if unit.style != "burst-coalesced":
+        return unit.style
+    return " ".join((*unit.modifiers, "burst"))
+
+
+def cycles(value: float) -> str:
+    text = number(value)
+    return f"{text} {'cycle' if text == '1' else 'cycles'}"
+
+
+def _merged(labels: Iterable[Label]) -> list[Label]:
+    """One label for each place, though instantiations and inlined calls build it several times."""
+    variants: dict[Location, dict[str, None]] = {}
+    for location, text in labels:
+        variants.setdefault(location, {})[text] = None
+    return [Label(location, _first_few(list(texts))) for location, texts in sorted(variants.items())]
+
+
+def _first_few(texts: list[str]) -> str:
+    if len(texts) > _MOST_VARIANTS:
+        texts[_MOST_VARIANTS - 1 :] = [f"{len(texts) - _MOST_VARIANTS + 1} more"]
+    return " | ".join(texts)

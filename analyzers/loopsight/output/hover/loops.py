@@ -1,0 +1,125 @@
+"""The page on a loop: its II and why, its time and its area."""
+
+from collections.abc import Iterator
+from itertools import groupby
+
+from loopsight.model.estimates import LoopEstimate, Recurrence
+from loopsight.output.hover.context import Context, Section, listed
+from loopsight.output.hover.labels import cycles, loop_label
+from loopsight.output.hover.markup import Block, Line, paragraph
+from loopsight.source.figures import bandwidth, count, duration, listing, number, percent
+from loopsight.timing.results import KernelTiming
+
+_STATUSES = {
+    "coalesced": "It is merged with the loop around it, and shares that loop's pipeline.",
+    "fused": "It is fused with its neighbour, and shares that loop's pipeline.",
+    "ndrange": "Work-items take turns in its pipeline, so it has no II of its own.",
+    "not-pipelined": "An iteration starts only when the one before it has ended.",
+}
+_CAUSES = {
+    "requested": "A directive asks for this II.",
+    "inner-loop": "This release of the compiler gives that II to a loop with an inner loop.",
+    "pipelining-disabled": "A directive turns pipelining off.",
+    "exit-condition": "Whether to go on is not known early enough.",
+    "divergent-inner-loops": "Iterations may take different inner loops, and so overtake one another.",
+    "out-of-order-inner-loop": "Iterations may leave an inner loop in another order than they entered it.",
+}
+_CERTAINTIES = {
+    "proven": "The dependence is real: a later iteration uses the same address.",
+    "possible": "The dependence is assumed: the addresses cannot be told apart.",
+    "alias": "The dependence is assumed: the two pointers may overlap.",
+}
+
+
+def describe_loop(context: Context, loop: LoopEstimate, kernel: KernelTiming) -> Section:
+    blocks = [*_status(context, loop), *_recurrences(context, loop), *_serial_regions(context, loop)]
+    blocks += [*_time(context, loop, kernel), *_build(context, loop)]
+    return Section("loop", loop_label(loop, kernel), tuple(blocks))
+
+
+def _status(context: Context, loop: LoopEstimate) -> Iterator[Block]:
+    said = [_STATUSES.get(loop.status, "")]
+    if loop.status == "unrolled":
+        how = ", which the compiler does unasked" if loop.automatic else ""
+        said.append(f"Every iteration has hardware of its own{how}.")
+    elif loop.status == "pipelined":
+        said.append(
+            f"An iteration starts every {count(loop.ii, 'cycle') if loop.ii and loop.ii > 1 else 'cycle'}."
+        )
+    said.append(_CAUSES.get(loop.cause or "", ""))
+    if loop.clock_mhz:
+        said.append(f"To reach this II, the clock falls to about {number(loop.clock_mhz)} MHz.")
+    if loop.accumulators:
+        names = listing([f"`{name}`" for name in loop.accumulators])
+        said.append(f"A DSP block's accumulator holds {names}, so the sum does not slow the loop.")
+    yield paragraph(" ".join(filter(None, said)))
+    yield from listed(
+        "Because of:", ((context.line(span), f": {context.quote(span)}") for span in loop.blockers)
+    )
+
+
+def _recurrences(context: Context, loop: LoopEstimate) -> Iterator[Block]:
+    if not loop.recurrences:
+        return
+    worst, *others = loop.recurrences
+    yield from listed(f"Critical path, through {_carrier(worst)}:", _steps(context, worst), numbered=True)
+    arithmetic = (
+        f"{cycles(worst.cycles)} / a distance of {count(worst.distance, 'iteration')} = II {count(worst.ii)}."
+    )
+    yield paragraph(arithmetic, f" {_CERTAINTIES[worst.dependence.certainty]}" if worst.dependence else "")
+    yield from listed(
+        "Next in line:",
+        ((f"{_carrier(other)} at ", context.line(other.span), f": II {count(other.ii)}") for other in others),
+    )
+
+
+def _carrier(recurrence: Recurrence) -> str:
+    return "the exit condition" if recurrence.cause == "exit-condition" else f"`{recurrence.name}`"
+
+
+def _steps(context: Context, recurrence: Recurrence) -> Iterator[Line]:
+    """Unrolling repeats a step, which is shown once with its count."""
+    for step, same in groupby(recurrence.steps):
+        times = len(list(same))
+        price = cycles(step.cycles) if times == 1 else f"{count(times)} x {cycles(step.cycles)}"
+        yield (context.line(step.span), f": {step.operation}, {price}")
+
+
+def _serial_regions(context: Context, loop: LoopEstimate) -> list[Block]:
+    return listed(
+        "These inner loops admit one outer iteration at a time:",
+        (
+            (context.line(inner.source.header), f", because of `{serial.name}`")
+            for serial in loop.serial_regions
+            for inner in serial.loops
+            if inner.source
+        ),
+    )
+
+
+def _time(context: Context, loop: LoopEstimate, kernel: KernelTiming) -> Iterator[Block]:
+    timing = kernel.of_loop(loop)
+    if timing is None:
+        return
+    each, clock = cycles(timing.cycles_per_iteration), f"{number(kernel.clock.mhz)} MHz"
+    if timing.iterations is None or timing.seconds is None:
+        time = f"{each} per iteration at {clock}, with a trip count of {timing.trips_text}"
+    else:
+        time = f"{count(timing.iterations, 'iteration')} x {each} / {clock} = {duration(timing.seconds)}"
+    yield paragraph(f"Time: {time}; {percent(timing.share)} of the kernel's.")
+    for bound in kernel.memory_bounds:
+        if bound.loop is loop and bound.wanted:
+            wanted, delivered = bandwidth(bound.wanted), bandwidth(bound.delivered)
+            yield paragraph(f"It waits for DDR: it asks for {wanted}, and gets {delivered}.")
+
+
+def _build(context: Context, loop: LoopEstimate) -> Iterator[Block]:
+    said = []
+    if loop.region:
+        speculated = f", {count(loop.speculated, 'speculated iteration')}" if loop.speculated else ""
+        interleaved = f", {count(loop.interleaving)} starts interleaved" if loop.interleaving > 1 else ""
+        said.append(f"Latency: {count(loop.latency, 'cycle')}{speculated}{interleaved}.")
+    if loop.area:
+        said.append(f"Area: {context.area(loop.area)}.")
+    if said:
+        yield paragraph(" ".join(said))

@@ -1,0 +1,123 @@
+"""The pages on an access, a buffer and an on-chip array."""
+
+from collections.abc import Iterator
+
+from loopsight.analyses.describe import describe
+from loopsight.ir.declarations import Variable
+from loopsight.ir.design import Parameter
+from loopsight.model.estimates import MemoryEstimate, Unit
+from loopsight.output.hover.context import Context, Section, listed
+from loopsight.output.hover.labels import SEPARATOR, cycles, unit_kind
+from loopsight.output.hover.markup import Block, Line, paragraph, sentence
+from loopsight.source.figures import bandwidth, count, duration, percent, size
+from loopsight.timing.results import KernelTiming, UnitTiming
+
+_ACTIONS = {"load": "load from", "store": "store to", "atomic": "atomic on"}
+_PATTERNS = {
+    "invariant": "The address does not change",
+    "contiguous": "Each address follows the one before",
+    "strided": "The address moves by a fixed stride",
+    "irregular": "The address moves with no fixed stride",
+    "random": "The address depends on data",
+}
+
+
+def describe_unit(context: Context, unit: Unit, kernel: KernelTiming) -> Section:
+    timing = kernel.of_unit(unit)
+    verdict = [" ".join((unit.style, *unit.modifiers)), count(unit.width_bits, "bit")]
+    blocks: list[Block] = [paragraph(_pattern(unit))]
+    if unit.reason:
+        blocks.append(paragraph(f"Why this unit: {unit.reason}."))
+    if timing:
+        verdict.append(f"{percent(timing.efficiency)} efficient")
+        blocks.append(paragraph(_traffic(context, timing)))
+    for memory in kernel.estimate.memories:
+        if memory.memory is unit.memory and memory.memory.variable:
+            declared = context.line(memory.memory.variable.span)
+            blocks.append(paragraph("The array, at ", declared, f": {_layout(memory)}. {_ports(memory)}"))
+    blocks.append(paragraph(f"Latency: {count(unit.latency, 'cycle')}. Area: {context.area(unit.area)}."))
+    return Section(f"{_ACTIONS[unit.op]} `{unit.memory.name}`", SEPARATOR.join(verdict), tuple(blocks))
+
+
+def describe_buffer(context: Context, parameter: Parameter, kernel: KernelTiming) -> Section:
+    variable = parameter.variable
+    units = [unit for unit in kernel.estimate.units if unit.memory.variable is variable]
+    blocks = listed("Accesses:", (_access(context, unit, kernel) for unit in units))
+    for transfer in kernel.transfers:
+        if transfer.name == variable.name and transfer.bytes is not None and transfer.seconds is not None:
+            direction = transfer.direction.replace("-", " the ")
+            blocks.append(
+                paragraph(f"PCIe: {size(transfer.bytes)} {direction} in {duration(transfer.seconds)}.")
+            )
+    verdict = count(sum(unit.count for unit in units), "load-store unit")
+    return Section(f"buffer `{variable.name}`", verdict, tuple(blocks))
+
+
+def describe_memory(context: Context, memory: MemoryEstimate, kernel: KernelTiming) -> Section:
+    built = memory.depth * memory.width_bits / 8 * memory.banks * memory.replicates * memory.copies
+    blocks: list[Block] = [
+        paragraph(f"{size(memory.bytes)} asked for; {size(built)} built: {_layout(memory)}."),
+        paragraph(_ports(memory)),
+        *listed("Accesses:", (_access(context, unit, kernel) for unit in memory.units)),
+        paragraph(f"Area: {context.area(memory.area)}."),
+    ]
+    verdict = ["on-chip RAM", count(memory.banks, "bank"), "stall-free" if memory.stall_free else "stalls"]
+    return Section(f"array `{memory.memory.name}`", SEPARATOR.join(verdict), tuple(blocks))
+
+
+def describe_registers(context: Context, variable: Variable, kernel: KernelTiming) -> Section:
+    dynamic = [each for each in kernel.estimate.graph.dynamic_registers if each.variable is variable]
+    blocks = listed(
+        "Each index that is known only at run time needs a multiplexer:",
+        ((context.line(each.node.span), f": {count(each.elements)} ways") for each in dynamic),
+    ) or [
+        paragraph("Every index is a constant once loops are unrolled, so all elements can be used at once.")
+    ]
+    return Section(
+        f"array `{variable.name}`", f"registers{SEPARATOR}{size(variable.type.size)}", tuple(blocks)
+    )
+
+
+def _pattern(unit: Unit) -> str:
+    pattern = unit.pattern
+    stride = f" of `{describe(pattern.stride)}` bytes" if pattern.kind == "strided" and pattern.stride else ""
+    return " ".join([f"{_PATTERNS[pattern.kind]}{stride}.", *_merging(unit)])
+
+
+def _merging(unit: Unit) -> Iterator[str]:
+    if len(unit.accesses) > 1:
+        yield f"{count(len(unit.accesses))} accesses are coalesced into one of {size(unit.used_bytes)}."
+    if unit.count > 1:
+        yield f"The unit is built {count(unit.count)} times."
+
+
+def _traffic(context: Context, timing: UnitTiming) -> str:
+    peak = bandwidth(context.analysis.timing.peak_bytes_per_second)
+    total = "" if timing.bytes is None else f", {size(timing.bytes)} in all"
+    bank = "" if timing.bank is None else f", in bank {timing.bank}"
+    used = f"It uses {percent(timing.efficiency)} of the bytes that DDR moves for it"
+    why = sentence(f"{used}: {timing.note}" if timing.note else used)
+    return f"Bandwidth: {bandwidth(timing.bytes_per_second)} of the board's {peak}{total}{bank}. {why}"
+
+
+def _access(context: Context, unit: Unit, kernel: KernelTiming) -> Line:
+    timing = kernel.of_unit(unit)
+    kind = f", {unit_kind(unit)}, {percent(timing.efficiency)} efficient" if timing else ""
+    return (context.line(unit.span), f": {unit.op} of {count(unit.width_bits, 'bit')}{kind}")
+
+
+def _layout(memory: MemoryEstimate) -> str:
+    factors = [
+        count(memory.banks, "bank"),
+        count(memory.replicates, "replicate"),
+        count(memory.copies, "private copy", "private copies"),
+        f"{count(memory.depth, 'word')} of {count(memory.width_bits, 'bit')}",
+    ]
+    return " x ".join(factors) + (", double-pumped" if memory.double_pumped else "")
+
+
+def _ports(memory: MemoryEstimate) -> str:
+    wanted = f"The busiest bank serves {count(memory.reads, 'read')} and {count(memory.writes, 'write')}"
+    if memory.stall_free:
+        return f"{wanted}, each through a port of its own."
+    return f"{wanted}, which share ports: an iteration takes up to {cycles(memory.stall_cycles)}."

@@ -1,0 +1,72 @@
+"""Inlay hints at the ends of lines, where they move no code, and a lens above each kernel."""
+
+from contextlib import suppress
+
+from lsprotocol import types as lsp
+
+from loopsight.errors import RefusedInput
+from loopsight.output.hover.labels import access_labels, kernel_labels, loop_labels
+from loopsight.output.hover.places import places_on
+from loopsight.source.files import printable
+from loopsight_lsp.features.report import OPEN_REPORT
+from loopsight_lsp.positions import lines_of
+from loopsight_lsp.server import Server, request
+
+
+def register(server: Server) -> None:
+    server.feature(lsp.TEXT_DOCUMENT_INLAY_HINT)(inlay_hints)
+    server.feature(lsp.TEXT_DOCUMENT_CODE_LENS)(code_lenses)
+
+
+@request
+async def inlay_hints(ls: Server, params: lsp.InlayHintParams) -> list[lsp.InlayHint]:
+    found = await ls.analysed(params.text_document.uri)
+    if not found or not (analysis := found[1].analysis):
+        return []
+    document = found[0]
+    text, hidden = document.text, ls.session.options.of(document.path).hidden
+    lines = range(params.range.start.line + 1, min(params.range.end.line + 1, len(lines_of(text))) + 1)
+    places = list(places_on(analysis, document.path, lines))
+    hints = [
+        (label.location.end_line, label.text)
+        for switch, labels in (("loopHints", loop_labels), ("accessHints", access_labels))
+        if switch not in hidden
+        for label in labels(places)
+    ]
+    if (profile := analysis.settings.profile) and "measuredHints" not in hidden:
+        measured = await ls.session.aside(document, lambda _: _measured(profile, document.path))
+        hints += [(line, hint) for line, hint in measured.items() if line in lines]
+    return [
+        lsp.InlayHint(ls.codec.position(text, _end_of(line, text)), printable(label), padding_left=True)
+        for line, label in sorted(hints, key=lambda hint: hint[0])
+    ]
+
+
+@request
+async def code_lenses(ls: Server, params: lsp.CodeLensParams) -> list[lsp.CodeLens]:
+    found = await ls.analysed(params.text_document.uri)
+    if not found or not (analysis := found[1].analysis):
+        return []
+    document = found[0]
+    if "kernelLenses" in ls.session.options.of(document.path).hidden:
+        return []
+    return [
+        lsp.CodeLens(
+            ls.codec.range(document.text, location),
+            lsp.Command(printable(text), OPEN_REPORT, arguments=[document.uri]),
+        )
+        for location, text in kernel_labels(analysis, document.path)
+    ]
+
+
+def _end_of(line: int, text: str) -> int:
+    lines = lines_of(text)
+    return lines.offset(line) + len(lines.line(line))
+
+
+def _measured(profile: str, path: str) -> dict[int, str]:
+    from loopsight.vendor.profile.lines import measured_lines  # slow to import, and seldom wanted
+
+    with suppress(RefusedInput, OSError):  # hover says what is wrong with the profile
+        return {line: measured.hint for line, measured in measured_lines(profile, path).items()}
+    return {}

@@ -1,0 +1,79 @@
+"""The code action on a host loop: would it gain on an accelerator, and if so, port it."""
+
+import re
+
+from lsprotocol import types as lsp
+
+from loopsight.errors import RefusedInput
+from loopsight.output.hover.markup import sentence
+from loopsight.source.kinds import OPENCL_SUFFIXES
+from loopsight_lsp.designs import Outcome
+from loopsight_lsp.edits import apply, workspace_edit
+from loopsight_lsp.files import Files
+from loopsight_lsp.includers import suffix_of
+from loopsight_lsp.positions import lines_of
+from loopsight_lsp.progress import with_progress
+from loopsight_lsp.server import Server, request
+from loopsight_lsp.session import Document
+
+OFFLOAD = "loopsight.offload"
+_LOOP = re.compile(r"\s*(?:for|while)\s*\(")
+
+
+def register(server: Server) -> None:
+    server.command(OFFLOAD)(offload_loop)
+
+
+def offload_actions(document: Document, outcome: Outcome, line: int) -> list[lsp.CodeAction]:
+    """Offered by the look of the line alone, as host code is not analysed until the user asks."""
+    lines = lines_of(document.text)
+    if suffix_of(outcome.source) in OPENCL_SUFFIXES or line > len(lines) or not _LOOP.match(lines.line(line)):
+        return []
+    if analysis := outcome.analysis:
+        locate = analysis.design.sources.locate
+        in_kernels = (
+            locate(loop.source.header) for kernel in analysis.estimate.kernels for loop in kernel.loops
+        )
+        if any((header.path, header.line) == (document.path, line) for header in in_kernels):
+            return []
+    title = "Estimate offloading this loop"
+    command = lsp.Command(title, OFFLOAD, arguments=[document.uri, line])
+    return [lsp.CodeAction(title, lsp.CodeActionKind.RefactorRewrite, command=command)]
+
+
+@request
+async def offload_loop(ls: Server, uri: str, line: int) -> None:
+    from loopsight.offload.actions import offload_at  # slow to import, and seldom wanted
+    from loopsight.output.offload_text import candidate_summary
+
+    if not (found := await ls.analysed(uri)):
+        raise RefusedInput("open the loop's file first")
+    document, outcome = found
+    files = Files(ls.session.open_texts())
+    texts: dict[str, str] = {}
+
+    def read(path: str) -> str:
+        return texts.setdefault(path, files.read(path))
+
+    offer = await with_progress(
+        ls,
+        document,
+        "Estimating the offload",
+        lambda _, checkpoint: offload_at(
+            document.path, line, outcome.resolved.settings, read, checkpoint=checkpoint
+        ),
+    )
+    if offer is None:
+        ls.tell(f"Line {line} is not in a loop of host code that can be read.")
+        return
+    summary = candidate_summary(offer.candidate)
+    if not offer.ports:
+        ls.tell(f"{summary} {sentence(offer.refusal)}" if offer.refusal else summary)
+        return
+    ls.tell(summary)
+    chosen = await ls.choose("Rewrite the loop as a SYCL kernel?", [port.title for port in offer.ports])
+    if chosen is not None:
+        port = offer.ports[chosen]
+        await apply(
+            ls, port.title, workspace_edit(ls, port.edits, texts, files.stamps), map(sentence, port.notes)
+        )

@@ -1,0 +1,69 @@
+"""The code action that searches a kernel's factors, shows the best for each area, and applies a choice."""
+
+from lsprotocol import types as lsp
+
+from loopsight.analysis import Analysis
+from loopsight.errors import RefusedInput
+from loopsight.fixes.fix import Refusal
+from loopsight.source.figures import count, duration, factor, percent
+from loopsight_lsp.edits import apply, workspace_edit
+from loopsight_lsp.progress import with_progress
+from loopsight_lsp.server import Server, request
+from loopsight_lsp.session import Document
+
+TUNE = "loopsight.tune"
+
+
+def register(server: Server) -> None:
+    server.command(TUNE)(tune_kernel)
+
+
+def tune_actions(document: Document, analysis: Analysis, line: int) -> list[lsp.CodeAction]:
+    actions = []
+    for kernel in analysis.design.kernels:
+        name = analysis.design.sources.locate(kernel.name_span)
+        if (name.path, name.line) == (document.path, line) and kernel.complete:
+            title = f"Tune {kernel.name}: find the fastest factors that fit"
+            command = lsp.Command(title, TUNE, arguments=[document.uri, kernel.name])
+            actions.append(lsp.CodeAction(title, lsp.CodeActionKind.RefactorRewrite, command=command))
+    return actions
+
+
+@request
+async def tune_kernel(ls: Server, uri: str, name: str) -> None:
+    from loopsight.fixes.tuning.apply import fix_of
+    from loopsight.fixes.tuning.search import tune
+
+    found = await ls.analysed(uri)
+    if not found or not (analysis := found[1].analysis):
+        raise RefusedInput("open the kernel's file first")
+    document, outcome = found
+    tuning = await with_progress(
+        ls,
+        document,
+        f"Tuning {name}",
+        lambda report, checkpoint: tune(analysis, name, progress=report, checkpoint=checkpoint),
+    )
+    tried = count(tuning.tried, "design")
+    if tuning.best is None:
+        ls.tell(f"None of {tried} that were tried for {name} fits and is faster than the present one.")
+        return
+    points = sorted(tuning.front, key=lambda point: (point is not tuning.best, -point.speedup))
+    chosen = await ls.choose(
+        f"The best of {tried} for {name}, by time against area", [_answer(each) for each in points]
+    )
+    if chosen is None:
+        return
+    fix = await ls.session.aside(
+        document, lambda checkpoint: fix_of(analysis, points[chosen], checkpoint=checkpoint)
+    )
+    if isinstance(fix, Refusal):
+        raise RefusedInput(f"{fix.action}: {fix.reason}")
+    notes = [f"This assumes that {fix.assumption}."] if fix.assumption else []
+    notes += [f"The host program must change: {fix.host}"] if fix.host else []
+    await apply(ls, fix.action, workspace_edit(ls, fix.edits, outcome.texts, outcome.stamps), notes)
+
+
+def _answer(point) -> str:
+    time = f"{duration(point.seconds)}, " if point.seconds else ""
+    return f"{point.label}: {time}{factor(point.speedup)} the speed, {percent(point.share)} of the device"

@@ -1,0 +1,92 @@
+"""Finds the source files that may include a header, so that it can take its context from one."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections import deque
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
+from itertools import islice
+from pathlib import Path
+
+from loopsight.errors import RefusedInput
+from loopsight.source.files import read_file
+from loopsight.source.kinds import CPP_SUFFIXES, OPENCL_SUFFIXES
+from loopsight_lsp.files import Stamp, stamp_of
+
+_INCLUDE = re.compile(r'include[ \t]*["<](?:[^">\r\n]{0,300}[/\\])?([^">/\\\r\n]{1,200})[">]')
+_SOURCE_SUFFIXES = OPENCL_SUFFIXES | CPP_SUFFIXES
+_SCANNED_SUFFIXES = _SOURCE_SUFFIXES | {".h", ".hh", ".hpp", ".hxx", ".clh", ".inc", ".inl"}
+_LEVELS_UP = 2
+_MOST_ENTRIES = 3000
+_MOST_SAVED_CANDIDATES = 3
+
+
+def suffix_of(path: str) -> str:
+    return os.path.splitext(path)[1].lower()  # noqa: PTH122  # called for every file nearby
+
+
+@lru_cache(maxsize=64)
+def included_names(text: str) -> frozenset[str]:
+    """File names without their folders. Comments and `#if` are not looked at: the analysis settles it."""
+    return frozenset(_INCLUDE.findall(text))
+
+
+class Includers:
+    def __init__(self) -> None:
+        self._saved: dict[tuple[Path, bool], dict[str, list[str]]] = {}
+
+    def candidates(self, path: str, open_texts: Mapping[str, str], folder: Path | None) -> list[str]:
+        """Source files that seem to include `path`, directly or not: open ones, then the nearest others."""
+        if suffix_of(path) in CPP_SUFFIXES | {".c"}:
+            return []
+        saved = self._saved_near(path, folder)
+        found, pending = {path: 0}, deque([path])
+        while pending:
+            included = pending.popleft()
+            name = Path(included).name
+            includers = [each for each in saved.get(name, ()) if each not in open_texts]
+            includers += [each for each, text in open_texts.items() if name in included_names(text)]
+            for includer in includers:
+                if includer not in found:
+                    found[includer] = found[included] + 1
+                    pending.append(includer)
+        sources = [each for each in found if each != path and suffix_of(each) in _SOURCE_SUFFIXES]
+        above = set(Path(path).parents)
+        # Where sources include one another, the outermost is the one that is compiled.
+        sources.sort(key=lambda each: (-found[each], -len(set(Path(each).parents) & above), each))
+        closed = [each for each in sources if each not in open_texts]
+        return [each for each in sources if each in open_texts] + closed[:_MOST_SAVED_CANDIDATES]
+
+    def _saved_near(self, path: str, folder: Path | None) -> dict[str, list[str]]:
+        """By included name, the files that include it. Only OpenCL is taken to include a `.cl` file."""
+        key = start, opencl = Path(path).parent, suffix_of(path) in OPENCL_SUFFIXES
+        if key not in self._saved:
+            index: dict[str, list[str]] = {}
+            for each in islice(_nearest_first(start, folder), _MOST_ENTRIES):
+                if suffix_of(each) in (OPENCL_SUFFIXES if opencl else _SCANNED_SUFFIXES):
+                    for name in _saved_names(each, stamp_of(each, {})):
+                        index.setdefault(name, []).append(each)
+            self._saved[key] = index
+        return self._saved[key]
+
+
+@lru_cache(maxsize=_MOST_ENTRIES)
+def _saved_names(path: str, _version: Stamp) -> frozenset[str]:
+    try:
+        return frozenset(_INCLUDE.findall(read_file(path)))
+    except (OSError, RefusedInput):
+        return frozenset()
+
+
+def _nearest_first(start: Path, workspace: Path | None) -> Iterator[str]:
+    """Every entry under `start`, then under its parents, without leaving the workspace."""
+    parents = [each for each in start.parents[:_LEVELS_UP] if workspace and each.is_relative_to(workspace)]
+    done = None
+    for top in (start, *parents):
+        for folder, folders, names in os.walk(top):
+            folders[:] = sorted(name for name in folders if name[0] != "." and Path(folder, name) != done)
+            yield folder
+            yield from (f"{folder}{os.sep}{name}" for name in sorted(names))
+        done = top

@@ -1,0 +1,83 @@
+"""Start and end, documents coming and going, and the editor's settings."""
+
+from pathlib import Path
+
+from lsprotocol import types as lsp
+
+from loopsight.source.files import printable
+from loopsight_lsp.options import WorkspaceOptions, parse_options
+from loopsight_lsp.positions import Codec, path_of, uri_of
+from loopsight_lsp.server import Server
+from loopsight_lsp.session import Document
+
+_SECTION = "loopsight"
+
+
+def register(server: Server) -> None:
+    server.feature(lsp.INITIALIZE)(initialize)
+    server.feature(lsp.INITIALIZED)(fetch_settings)
+    server.feature(lsp.SHUTDOWN)(shut_down)
+    server.feature(lsp.TEXT_DOCUMENT_DID_OPEN)(did_open)
+    server.feature(lsp.TEXT_DOCUMENT_DID_CHANGE)(did_change)
+    server.feature(lsp.TEXT_DOCUMENT_DID_CLOSE)(did_close)
+    server.feature(lsp.WORKSPACE_DID_CHANGE_CONFIGURATION)(did_change_settings)
+    server.feature(lsp.WORKSPACE_DID_CHANGE_WORKSPACE_FOLDERS)(fetch_settings)
+
+
+def initialize(ls: Server, params: lsp.InitializeParams) -> None:
+    ls.codec = Codec(ls.workspace.position_encoding or lsp.PositionEncodingKind.Utf16)
+    ls.given_settings = params.initialization_options
+    _configure(ls, {})
+    ls.session.start()
+
+
+def shut_down(ls: Server, _params: None) -> None:
+    ls.was_shut_down = True
+
+
+def did_open(ls: Server, params: lsp.DidOpenTextDocumentParams) -> None:
+    opened = params.text_document
+    if path := path_of(opened.uri):
+        ls.session.open(Document(opened.uri, path, printable(opened.text), opened.version))
+
+
+def did_change(ls: Server, params: lsp.DidChangeTextDocumentParams) -> None:
+    changed = params.text_document
+    if document := ls.document(changed.uri):
+        text = ls.workspace.get_text_document(changed.uri).source
+        ls.session.change(document, printable(text), changed.version)
+
+
+def did_close(ls: Server, params: lsp.DidCloseTextDocumentParams) -> None:
+    if document := ls.document(params.text_document.uri):
+        ls.session.close(document.path)
+        ls.publisher.withdraw(document)
+
+
+async def did_change_settings(ls: Server, params: lsp.DidChangeConfigurationParams) -> None:
+    if isinstance(params.settings, dict) and _SECTION in params.settings:
+        ls.given_settings = params.settings[_SECTION]
+    await fetch_settings(ls, params)
+
+
+async def fetch_settings(ls: Server, _params: object) -> None:
+    fetched: dict[Path | None, object] = {}
+    if ls.supports("workspace.configuration"):
+        scopes = [None, *_folders(ls)]
+        items = [lsp.ConfigurationItem(uri_of(str(scope)) if scope else None, _SECTION) for scope in scopes]
+        sections = await ls.workspace_configuration_async(lsp.ConfigurationParams(items))
+        fetched = dict(zip(scopes, sections or (), strict=False))
+    _configure(ls, fetched)
+
+
+def _configure(ls: Server, fetched: dict[Path | None, object]) -> None:
+    """Editors send settings when they start or when one changes, or wait to be asked; the answer wins."""
+    default, *by_folder = (
+        parse_options(fetched.get(scope) or ls.given_settings, scope) for scope in (None, *_folders(ls))
+    )
+    ls.session.configure(WorkspaceOptions(default, tuple(by_folder)))
+
+
+def _folders(ls: Server) -> list[Path]:
+    uris = [folder.uri for folder in ls.workspace.folders.values()] or [ls.workspace.root_uri or ""]
+    return [Path(path) for uri in uris if (path := path_of(uri))]

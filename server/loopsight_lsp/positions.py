@@ -1,0 +1,59 @@
+"""Between the analysis's locations and the protocol's, whose columns count the editor's code units."""
+
+import os.path
+from dataclasses import dataclass
+from functools import lru_cache
+
+from lsprotocol import types as lsp
+from pygls import uris
+
+from loopsight.source.lines import LineIndex
+from loopsight.source.positions import Location
+
+
+def path_of(uri: str) -> str | None:
+    """None for a document that is not a file."""
+    path = uris.to_fs_path(uri)
+    return os.path.normpath(path) if path else None
+
+
+@lru_cache(maxsize=256)
+def uri_of(path: str) -> str:
+    return uris.from_fs_path(path) or path
+
+
+@lru_cache(maxsize=8)
+def lines_of(text: str) -> LineIndex:
+    """pygls has its own, which also ends lines at form feeds, as editors do not."""
+    return LineIndex(text)
+
+
+@dataclass(frozen=True, slots=True)
+class Codec:
+    encoding: str = lsp.PositionEncodingKind.Utf16
+
+    def range(self, text: str, location: Location) -> lsp.Range:
+        start = self._position(text, location.start, location.line, location.column)
+        return lsp.Range(start, self._position(text, location.end, location.end_line, location.end_column))
+
+    def position(self, text: str, offset: int) -> lsp.Position:
+        return self._position(text, offset, *lines_of(text).position(offset))
+
+    def offset(self, text: str, position: lsp.Position) -> int:
+        lines = lines_of(text)
+        if position.line >= len(lines):
+            return len(text)
+        line, units, column = lines.line(position.line + 1), 0, 0
+        while column < len(line) and (units := units + self._width(line[column])) <= position.character:
+            column += 1
+        return lines.offset(position.line + 1, column + 1)
+
+    def _position(self, text: str, offset: int, line: int, column: int) -> lsp.Position:
+        return lsp.Position(line - 1, self._width(text[offset - column + 1 : offset]))
+
+    def _width(self, text: str) -> int:
+        if text.isascii() or self.encoding == lsp.PositionEncodingKind.Utf32:
+            return len(text)
+        if self.encoding == lsp.PositionEncodingKind.Utf8:
+            return len(text.encode("utf-8", "replace"))
+        return len(text.encode("utf-16-le", "replace")) // 2

@@ -1,0 +1,124 @@
+"""The server's shared state, and the frame around every request."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Awaitable, Callable, Sequence
+from functools import wraps
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, ParamSpec, TypeVar
+
+from lsprotocol import types as lsp
+from pygls.capabilities import get_capability  # type: ignore[attr-defined]
+from pygls.exceptions import JsonRpcException
+from pygls.lsp.server import LanguageServer
+from pygls.protocol import LanguageServerProtocol
+
+from loopsight.errors import Cancelled, RefusedInput
+from loopsight.output.version import product_version
+from loopsight.source.files import printable
+from loopsight_lsp.designs import Outcome
+from loopsight_lsp.positions import Codec, path_of
+from loopsight_lsp.publishing import Publisher
+from loopsight_lsp.session import Document, Session
+
+Parameters = ParamSpec("Parameters")
+Result = TypeVar("Result")
+_log = logging.getLogger(__name__)
+
+
+class Declined(JsonRpcException):
+    """An answer that is no fault of the server's, and so is not logged."""
+
+
+class Protocol(LanguageServerProtocol):
+    def structure_message(self, data: dict[str, Any]) -> Any:
+        """pygls leaves a malformed request unanswered, and its sender waiting."""
+        try:
+            return super().structure_message(data)
+        except JsonRpcException as error:
+            if "method" in data and isinstance(data.get("id"), int | str):
+                self._send_response(data["id"], error=error.to_response_error())
+            raise
+
+
+class Server(LanguageServer):
+    def __init__(self) -> None:
+        super().__init__("loopsight", product_version(), lsp.TextDocumentSyncKind.Full, protocol_cls=Protocol)
+        self._scratch = TemporaryDirectory(prefix="loopsight-", ignore_cleanup_errors=True)
+        self.scratch = Path(self._scratch.name)
+        """For pages that the editor is sent a link to."""
+        self.publisher = Publisher(self)
+        self.session = Session(self.publisher.publish)
+        self.codec = Codec()
+        self.given_settings: object = None
+        self.was_shut_down = False
+        logging.getLogger("pygls.protocol.json_rpc").addFilter(_is_a_fault)
+
+    def close(self) -> None:
+        self.session.stop()
+        self._scratch.cleanup()
+
+    def report_server_error(self, error: Exception, source: object) -> None:
+        """To the log: pygls would open a message box for each."""
+        if not isinstance(error, Declined):
+            _log.error("%r", error)
+
+    def supports(self, capability: str) -> Any:
+        return get_capability(self.client_capabilities, capability)
+
+    @property
+    def has_extension(self) -> bool:
+        """Whether the client is our VS Code extension, or another that knows the `loopsight/` messages."""
+        experimental = self.client_capabilities.experimental
+        return isinstance(experimental, dict) and bool(experimental.get("loopsight"))
+
+    def document(self, uri: str) -> Document | None:
+        return self.session.documents.get(path_of(uri) or "")
+
+    async def analysed(self, uri: str) -> tuple[Document, Outcome] | None:
+        """The document with the outcome for its present text; None if it is not open."""
+        document = self.document(uri)
+        outcome = await self.session.outcome(document) if document else None
+        return (document, outcome) if document and outcome else None
+
+    def tell(self, message: str, kind: lsp.MessageType = lsp.MessageType.Info) -> None:
+        self.window_show_message(lsp.ShowMessageParams(kind, _inert(message)))
+
+    async def choose(self, question: str, answers: Sequence[str]) -> int | None:
+        """The index of the user's answer, or None if they give none."""
+        if self.has_extension:  # VS Code's message boxes cut long answers short
+            chosen = await self.protocol.send_request_async(
+                "loopsight/choose", {"question": question, "answers": answers}
+            )
+        else:
+            items = [lsp.MessageActionItem(answer) for answer in answers]
+            asked = lsp.ShowMessageRequestParams(lsp.MessageType.Info, _inert(question), items)
+            chosen = getattr(await self.window_show_message_request_async(asked), "title", None)
+        return answers.index(chosen) if chosen in answers else None
+
+
+def request(handler: Callable[Parameters, Awaitable[Result]]) -> Callable[Parameters, Awaitable[Result]]:
+    """Gives the two ways in which work ends early their protocol errors."""
+
+    @wraps(handler)
+    async def answer(*arguments: Parameters.args, **keywords: Parameters.kwargs) -> Result:
+        try:
+            return await handler(*arguments, **keywords)
+        except Cancelled:
+            raise Declined("the text has changed since", lsp.LSPErrorCodes.ContentModified) from None
+        except RefusedInput as refusal:
+            raise Declined(_inert(str(refusal)), lsp.LSPErrorCodes.RequestFailed) from None
+
+    return answer
+
+
+def _inert(message: str) -> str:
+    """VS Code turns `[text](target)` in a message into a link, which may run a command."""
+    return printable(message).replace("](", "] (")
+
+
+def _is_a_fault(record: logging.LogRecord) -> bool:
+    declined = record.exc_info and isinstance(record.exc_info[1], Declined)
+    return not declined and not str(record.msg).startswith("Cancel notification for unknown")
