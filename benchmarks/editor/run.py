@@ -1,0 +1,150 @@
+"""Times loopsight and clangd on the same edits, and prints the table of docs/editors.md."""
+
+import argparse
+import itertools
+import os
+import shutil
+import sys
+import sysconfig
+import tempfile
+from pathlib import Path
+from statistics import median, quantiles
+
+from client import Client
+
+KERNEL = Path(__file__).with_name("heat.cl").read_text(encoding="utf-8")
+LINES = KERNEL.count("\n")
+LOOPSIGHT = [shutil.which("loopsight", path=sysconfig.get_path("scripts")), "server"]
+TOOLS = Path(os.environ.get("LOOPSIGHT_TOOLS", Path.home() / ".cache/loopsight-tools"))
+SCREEN_LINES = 60
+_serial = itertools.count(1)
+
+
+class Source:
+    """Copies of the kernel. No two are alike, and no edit repeats an earlier text."""
+
+    def __init__(self, folder, copies):
+        self.path = folder / f"heat{next(_serial)}.cl"
+        self._kernels = [self._changed(KERNEL.replace("COPY", str(next(_serial)))) for _ in range(copies)]
+        self._turns = itertools.cycle(range(copies))
+        self.edited = 0
+
+    @property
+    def text(self):
+        return "".join(self._kernels)
+
+    def edit(self):
+        self.edited = next(self._turns)
+        self._kernels[self.edited] = self._changed(self._kernels[self.edited])
+        return self.text
+
+    @staticmethod
+    def _changed(kernel):
+        """Another coefficient in the main loop's body, and in turn one more operation or none."""
+        before, _, rest = kernel.partition("* centre) * ")
+        number = next(_serial)
+        extra = "" if " - centre; // edited" in rest else " - centre"
+        return f"{before}* centre) * 0.1{number:06}f{extra}{rest[rest.index('; // edited') :]}"
+
+
+def start_clangd(program, folder):
+    (folder / ".clang-tidy").write_text("Checks: '-*,altera-*'\n")
+    (folder / "compile_flags.txt").write_text("-xcl\n-cl-std=CL1.2\n--target=spir64\n-ferror-limit=0\n")
+    return Client([program, "--clang-tidy", "--background-index=false"], folder)
+
+
+def require_analysed(client, expected_code):
+    codes = {each.get("code", "") for each in client.answer}
+    if not any(code.startswith(expected_code) for code in codes) or "incomplete-analysis" in codes:
+        sys.exit(f"the server did not analyse the kernels: {client.answer[:3]}")
+
+
+def first_analysis(clients, folder, copies, times):
+    """The median for each client, each time on text that it has not seen."""
+    taken = [[] for _ in clients]
+    for _ in range(times):
+        source = Source(folder, copies)
+        for client, own in zip(clients, taken, strict=True):
+            own.append(client.open(source.path, source.text))
+            client.close(source.path)
+    return [median(own) for own in taken]
+
+
+def keystrokes(ours, clangd, folder, copies, edits):
+    """Times of edits for both servers, which take turns; then of our first hints and hover after each."""
+    source = Source(folder, copies)
+    ours.open(source.path, source.text)
+    clangd.open(source.path, source.text)
+    require_analysed(clangd, "altera-")
+    require_analysed(ours, "")
+    document = {"textDocument": {"uri": source.path.as_uri()}}
+    loop_line = KERNEL[: KERNEL.index("for (int front")].count("\n")
+    samples = []
+    for _ in range(edits):
+        text = source.edit()
+        loop = {"line": source.edited * LINES + loop_line, "character": 5}
+        screen = {"start": loop, "end": {"line": loop["line"] + SCREEN_LINES, "character": 0}}
+        theirs, edit = clangd.change(source.path, text), ours.change(source.path, text)
+        hints = ours.request("textDocument/inlayHint", document | {"range": screen})
+        assert ours.answer
+        hover = ours.request("textDocument/hover", document | {"position": loop})
+        assert ours.answer
+        samples.append((edit, theirs, hints, hover))
+    ours.close(source.path)
+    clangd.close(source.path)
+    return list(zip(*samples, strict=True))
+
+
+def memory(folder, edits):
+    """After each fifth of the edits, in 20 open files of 100 to 1,000 lines."""
+    with Client(LOOPSIGHT, folder) as ours:
+        sources = [Source(folder, copies) for copies in (1, 2, 3, 4, 10) * 4]
+        for source in sources:
+            ours.open(source.path, source.text)
+        readings = []
+        for done, source in enumerate(itertools.islice(itertools.cycle(sources), edits), 1):
+            ours.change(source.path, source.edit())
+            if done % (edits // 5) == 0:
+                readings.append(ours.megabytes())
+        return readings
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--clangd", default=shutil.which("clangd", path=TOOLS / "clangd/bin") or "clangd")
+    parser.add_argument("--edits", type=int, default=100, help="for each size of file")
+    parser.add_argument("--memory-edits", type=int, default=5000, help="0 leaves the memory test out")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        with Client(LOOPSIGHT, folder) as ours, start_clangd(arguments.clangd, folder) as clangd:
+            first_analysis((ours, clangd), folder, 1, 1)  # loads what either server loads lazily
+            sizes = (1, 10, 50)
+            first = [first_analysis((ours, clangd), folder, copies, 5) for copies in sizes]
+            runs = [keystrokes(ours, clangd, folder, copies, arguments.edits) for copies in sizes]
+        print_table([copies * LINES for copies in sizes], first, runs)
+        if arguments.memory_edits:
+            readings = ", ".join(f"{each:.0f}" for each in memory(folder, arguments.memory_edits))
+            edits = f"{arguments.memory_edits:,} edits in 20 open files"
+            print(f"\nMemory after each fifth of {edits}: {readings} MB.")
+
+
+def print_table(lines, first, runs):
+    edits, theirs, hints, hovers = zip(*runs, strict=True)
+    rows = {
+        "Edit to diagnostics, median": [f"{median(each):.1f} ms" for each in edits],
+        "95th percentile": [f"{quantiles(each, n=20)[-1]:.1f} ms" for each in edits],
+        "clangd, median": [f"{median(each):.1f} ms" for each in theirs],
+        "Ours over clangd's": [f"{median(a) / median(b):.2f}x" for a, b in zip(edits, theirs, strict=True)],
+        f"Hints for {SCREEN_LINES} lines, median": [f"{median(each):.1f} ms" for each in hints],
+        "Hover on a loop, median": [f"{median(each):.1f} ms" for each in hovers],
+        "First analysis": [f"{each:,.0f} ms" for each, _ in first],
+        "clangd, first analysis": [f"{each:,.0f} ms" for _, each in first],
+    }
+    print(f"| Lines | {' | '.join(f'{each:,}' for each in lines)} |\n|---|{'--:|' * len(lines)}")
+    for name, cells in rows.items():
+        print(f"| {name} | {' | '.join(cells)} |")
+
+
+if __name__ == "__main__":
+    main()

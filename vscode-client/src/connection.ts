@@ -1,0 +1,126 @@
+// Starts and stops the server, and says what is wrong when it cannot.
+
+import { homedir } from "node:os";
+import * as vscode from "vscode";
+import { LanguageClient, RevealOutputChannelOn } from "vscode-languageclient/node";
+import { findServer, installServer, run } from "./programs";
+import { showReport } from "./report";
+import type { Status, Target } from "./status";
+
+export class Connection {
+  client: LanguageClient | undefined;
+  private lastChange: Promise<unknown> = Promise.resolve();
+
+  constructor(
+    private readonly context: vscode.ExtensionContext,
+    private readonly log: vscode.LogOutputChannel,
+    private readonly status: Status,
+  ) {}
+
+  /** `quiet` is for plain C and C++, whose authors may not want loopsight at all. */
+  restart(quiet = false): Promise<unknown> {
+    this.lastChange = this.lastChange
+      .then(() => this.stop())
+      .then(() => this.start(quiet))
+      .catch((error: unknown) => void this.complain("loopsight cannot start", error, quiet));
+    return this.lastChange;
+  }
+
+  async install() {
+    try {
+      await vscode.window.withProgress(
+        { location: vscode.ProgressLocation.Notification, title: "Installing loopsight" },
+        () => this.stop().then(() => installServer(this.context, this.log)),
+      );
+      await this.restart();
+    } catch (error) {
+      void this.complain("loopsight cannot be installed", error, false);
+    }
+  }
+
+  async stop() {
+    const client = this.client;
+    this.client = undefined;
+    this.status.reset();
+    await client?.dispose().catch((error: unknown) => {
+      this.log.warn(String(error));
+    });
+  }
+
+  private async start(quiet: boolean) {
+    const command = await findServer(this.context);
+    if (!command) {
+      this.log.warn("No loopsight program is in the selected Python environment or on PATH");
+      if (!quiet) {
+        void this.offerInstall();
+      }
+      return;
+    }
+    this.log.info(`Starting ${command} (${await run(command, ["--version"])})`);
+    this.client = this.makeClient(command);
+    await this.client.start();
+  }
+
+  private makeClient(command: string): LanguageClient {
+    const client: LanguageClient = new LanguageClient(
+      "loopsight",
+      { command, args: ["server"], options: { cwd: homedir() } },
+      {
+        documentSelector: ["opencl", "c", "cpp"].map((language) => ({ scheme: "file", language })),
+        outputChannel: this.log,
+        revealOutputChannelOn: RevealOutputChannelOn.Never,
+        initializationOptions: () => vscode.workspace.getConfiguration().get("loopsight"),
+        middleware: {
+          // Other editors get the page in a browser.
+          executeCommand: (name, parameters, next): unknown =>
+            name === "loopsight.openReport"
+              ? showReport(client, vscode.Uri.parse(parameters[0] as string))
+              : next(name, parameters),
+        },
+      },
+    );
+    client.registerFeature({
+      fillClientCapabilities: (capabilities) => (capabilities.experimental = { loopsight: true }),
+      initialize: () => undefined,
+      getState: () => ({ kind: "static" }),
+      clear: () => undefined,
+    });
+    client.onNotification("loopsight/target", (target: Target) => {
+      this.status.update(target);
+    });
+    client.onRequest("loopsight/choose", async ({ question, answers }: { question: string; answers: string[] }) => {
+      return (await vscode.window.showQuickPick(answers, { title: question, ignoreFocusOut: true })) ?? null;
+    });
+    return client;
+  }
+
+  private async offerInstall() {
+    const problem = "The loopsight server is not installed";
+    this.status.reset(problem);
+    const choice = await vscode.window.showWarningMessage(
+      `${problem}. Install the copy that this extension carries? pip will download the libraries that it needs.`,
+      "Install",
+      "Open Settings",
+    );
+    await this.follow(choice);
+  }
+
+  private async complain(what: string, error: unknown, quiet: boolean) {
+    const problem = `${what}: ${error instanceof Error ? error.message : String(error)}`;
+    this.log.error(problem, error instanceof Error ? (error.cause ?? "") : "");
+    if (!quiet) {
+      this.status.reset(problem);
+      await this.follow(await vscode.window.showErrorMessage(problem, "Open Settings", "Show Log"));
+    }
+  }
+
+  private async follow(choice: "Install" | "Open Settings" | "Show Log" | undefined) {
+    if (choice === "Install") {
+      await this.install();
+    } else if (choice === "Open Settings") {
+      await vscode.commands.executeCommand("workbench.action.openSettings", "loopsight.serverPath");
+    } else if (choice === "Show Log") {
+      this.log.show();
+    }
+  }
+}
