@@ -1,7 +1,10 @@
 """What a fix is made of, and what comes of asking for one."""
 
+import io
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from difflib import SequenceMatcher
+from itertools import accumulate
 
 from loopsight.rules.finding import Finding
 
@@ -78,3 +81,20 @@ def moved(path: str, offset: int, edits: Sequence[Edit]) -> range:
             return range(edit.start + shift, edit.start + shift + len(edit.text))
         shift += len(edit.text) - (edit.end - edit.start)
     return range(offset + shift, offset + shift + 1)
+
+
+def differences(before: Mapping[str, str], after: Mapping[str, str]) -> tuple[Edit, ...]:
+    """Edits of whole lines that turn the first texts into the second."""
+    edits = []
+    for path in sorted(path for path in after if before[path] != after[path]):
+        old, new = lines_of(before[path]), lines_of(after[path])
+        starts = [0, *accumulate(map(len, old))]
+        for change, low, high, new_low, new_high in SequenceMatcher(None, old, new).get_opcodes():
+            if change != "equal":
+                edits.append(Edit(path, starts[low], starts[high], "".join(new[new_low:new_high])))
+    return tuple(edits)
+
+
+def lines_of(text: str) -> list[str]:
+    """With their line ends. Unlike `splitlines`, it does not cut at form feeds."""
+    return io.StringIO(text, newline="").readlines()

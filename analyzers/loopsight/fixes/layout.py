@@ -164,12 +164,14 @@ class Names:
 
     def __init__(self, texts: Iterable[str]) -> None:
         self._taken = {name for text in texts for name in re.findall(NAME, text)}
+        self.made: set[str] = set()
 
     def fresh(self, *wishes: str) -> str:
         """The first wish that is free, or else the first with a number."""
         numbered = (f"{wishes[0]}{number}" for number in count(2))
         name = next(name for names in (wishes, numbered) for name in names if name not in self._taken)
         self._taken.add(name)
+        self.made.add(name)
         return name
 
     def derived(self, name: str, suffix: str) -> str:

@@ -2,16 +2,18 @@
 
 import logging
 from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import replace
 
 from loopsight.analysis import Analysis, Cache
 from loopsight.errors import Cancelled
-from loopsight.fixes.fix import Fix, Offers, Refusal
-from loopsight.fixes.support.draft import Refuse
+from loopsight.fixes.fix import Edit, Fix, Offers, Refusal, apply_edits, differences, moved
+from loopsight.fixes.support.draft import Draft, Refuse
 from loopsight.fixes.support.registry import Rewrite, all_rewrites
 from loopsight.fixes.support.site import Site
-from loopsight.fixes.trial import try_draft
+from loopsight.fixes.trial import result_of, try_draft
+from loopsight.model.estimates import LoopEstimate
 from loopsight.rules.finding import Finding
-from loopsight.source.positions import Span
+from loopsight.source.positions import Location, Span
 
 _log = logging.getLogger(__name__)
 
@@ -44,10 +46,11 @@ def refactors_at(
     path: str,
     offset: int,
     *,
+    select: Collection[str] = (),
     cache: Cache | None = None,
     checkpoint: Callable[[], None] = lambda: None,
 ) -> Offers:
-    """What gains time or area on the loop header or kernel name at `offset`, with no finding to ask for it."""
+    """What gains time or area on the loop header or kernel name at `offset`, with no finding."""
 
     def is_here(span: Span) -> bool:
         location = analysis.design.sources.locate(span)
@@ -60,8 +63,34 @@ def refactors_at(
         for loop in kernel.loops:
             if is_here(loop.source.header):
                 sites.setdefault("loop", Site(analysis, loop, None, kernel, checkpoint))
-    pairs = ((rewrite, sites[rewrite.on]) for rewrite in all_rewrites().values() if rewrite.on in sites)
+    wanted = (rewrite for rewrite in all_rewrites().values() if not select or rewrite.name in select)
+    pairs = ((rewrite, sites[rewrite.on]) for rewrite in wanted if rewrite.on in sites)
     return _offers(pairs, cache or Cache())
+
+
+def offers_on_line(analysis: Analysis, path: str, line: int, *, select: Collection[str] = ()) -> Offers:
+    """The fixes for a line's findings, and then its refactorings."""
+    findings = [
+        each for each in analysis.findings if (each.location.path, each.location.line) == (path, line)
+    ]
+    places = [each for each in refactoring_places(analysis) if (each.path, each.line) == (path, line)]
+    cache = Cache()
+    found = [fixes_for(analysis, finding, select=select, cache=cache) for finding in findings]
+    found += [refactors_at(analysis, path, place.start, select=select, cache=cache) for place in places]
+    fixes: dict[tuple[Edit, ...], Fix] = {}
+    for fix in (fix for offers in found for fix in offers.fixes):
+        fixes.setdefault(fix.edits, fix)
+    return Offers(tuple(fixes.values()), tuple(refusal for offers in found for refusal in offers.refusals))
+
+
+def refactoring_places(analysis: Analysis) -> list[Location]:
+    """Every kernel's name and loop's header."""
+    spans = (
+        span
+        for kernel in analysis.estimate.kernels
+        for span in (kernel.kernel.name_span, *(loop.source.header for loop in kernel.loops))
+    )
+    return sorted(set(map(analysis.design.sources.locate, spans)))
 
 
 def _offers(pairs: Iterable[tuple[Rewrite, Site]], cache: Cache) -> Offers:
@@ -81,7 +110,7 @@ def _attempt(rewrite: Rewrite, site: Site, cache: Cache) -> Iterator[Fix | Refus
         for draft in rewrite.propose(site):
             site.checkpoint()
             try:
-                yield try_draft(rewrite.name, draft, site, cache)
+                yield try_draft(rewrite.name, _followed_up(draft, site, cache), site, cache)
             except Refuse as reason:
                 refusals.append(Refusal(rewrite.name, draft.action, str(reason), site.finding))
             else:
@@ -93,3 +122,23 @@ def _attempt(rewrite: Rewrite, site: Site, cache: Cache) -> Iterator[Fix | Refus
     except Exception:
         _log.exception("the rewrite %s failed, and is not offered", rewrite.name)
     yield from refusals[:1]
+
+
+def _followed_up(draft: Draft, site: Site, cache: Cache) -> Draft:
+    """With its second rewrite, if the first leaves a new finding that this clears."""
+    if draft.then is None or not isinstance(site.subject, LoopEstimate):
+        return draft
+    after, wanted = result_of(draft, site, cache), all_rewrites()[draft.then]
+    header = site.sources.locate(site.subject.source.header)
+    for finding in after.findings:
+        if finding.code in wanted.codes and finding.location.start in moved(
+            header.path, header.start, draft.edits
+        ):
+            for fix in fixes_for(
+                after, finding, select=[wanted.name], cache=cache, checkpoint=site.checkpoint
+            ).fixes:
+                edits = differences(site.sources.texts, apply_edits(after.design.sources.texts, fix.edits))
+                action = f"{draft.action}, and {fix.action[0].lower()}{fix.action[1:]}"
+                assumption = " and ".join(filter(None, (draft.assumption, fix.assumption))) or None
+                return replace(draft, action=action, edits=edits, assumption=assumption)
+    return draft

@@ -40,19 +40,26 @@ def reanalyse(
         raise Refuse(str(refusal)) from refusal
 
 
+def result_of(draft: Draft, site: Site, cache: Cache) -> Analysis:
+    settings = site.analysis.settings
+    defines = tuple((dict(settings.defines) | dict(draft.defines)).items())
+    settings = replace(settings, params=settings.params + draft.params, defines=defines)
+    return reanalyse(
+        site.analysis, apply_edits(site.sources.texts, draft.edits), settings, cache, site.checkpoint
+    )
+
+
 def try_draft(rewrite: str, draft: Draft, site: Site, cache: Cache) -> Fix:
-    before = site.analysis
-    settings = replace(before.settings, params=before.settings.params + draft.params)
-    after = reanalyse(before, apply_edits(site.sources.texts, draft.edits), settings, cache, site.checkpoint)
+    before, after = site.analysis, result_of(draft, site, cache)
     _require_no_harm(before, after)
     if site.finding and _remains(site.finding, draft.edits, before, after):
         raise Refuse(f"`{site.finding.code}` would remain")
     speedup = _seconds(before, site) / _seconds(after, site)
     gains = [*_loop_gain(site, draft.edits, after), *_time_gain(speedup)]
-    mends = draft.mends or ("the design fits" if after.estimate.fits and not before.estimate.fits else None)
-    if not mends and speedup < 1 / NOTICEABLE and before.estimate.fits:
+    mends = "the design fits" if after.estimate.fits and not before.estimate.fits else draft.mends
+    if mends is None and speedup < 1 / NOTICEABLE and before.estimate.fits:
         raise Refuse(f"it would be about {factor(1 / speedup)} slower")
-    if not (mends or gains or _is_smaller(site, after)):
+    if mends is None and not (gains or _is_smaller(site, after)):
         raise Refuse("it would gain nothing")
     prices = [f"about {factor(1 / speedup)} slower"] if speedup < 1 / NOTICEABLE else []
     prices += _area_change(after.estimate.total - before.estimate.total)

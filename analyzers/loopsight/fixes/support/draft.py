@@ -18,6 +18,10 @@ class Draft:
     assumption: str | None = None
     host: str | None = None
     mends: str | None = None
-    """Its gain, if that is neither time nor area: "the compiler obeys it again"."""
+    """Its gain, if that is neither time nor area: "the compiler obeys it again". Empty if it needs none."""
     params: tuple[tuple[str, int], ...] = ()
     """Values of the arguments that it adds, so that the estimates before and after are of the same work."""
+    defines: tuple[tuple[str, str], ...] = ()
+    """Macros that the user is told to pass to the compiler."""
+    then: str | None = None
+    """A rewrite that becomes part of this one, if the loop has a finding for it afterwards."""

@@ -1,0 +1,117 @@
+"""Make `double` literals `float`.
+
+One literal with no suffix turns the arithmetic around it into double precision, which Arria 10 builds from
+logic. A named constant is changed where it is defined if nothing else uses it, and is cast otherwise. The fix
+is safe when no result can change: a single operation, on a literal that a `float` holds exactly.
+
+```diff
+-#define KNEE 0.7071
++#define KNEE 0.7071f
+ __kernel void soften(__global const float *restrict in, __global float *restrict out, int n)
+ {
+     for (int i = 0; i < n; i++)
+-        out[i] = in[i] - KNEE * in[i] * in[i] + 0.05;
++        out[i] = in[i] - KNEE * in[i] * in[i] + 0.05f;
+ }
+```
+
+```diff
+ void halve(sycl::queue &q, const float *in, float *out, int n) {
+   q.single_task<class Halve>([=]() [[intel::kernel_args_restrict]] {
+     for (int i = 0; i < n; i++) out[i] = in[i] * 1.5;
+   });
+ }
+```
+"""
+
+import math
+import re
+import struct
+from collections.abc import Iterator
+
+from loopsight.fixes.support.directives import sole_definition
+from loopsight.fixes.support.draft import OTHER_ROUNDING, Draft, Refuse
+from loopsight.fixes.support.patch import Patch
+from loopsight.fixes.support.queries import bare
+from loopsight.fixes.support.site import Site
+from loopsight.ir import expressions as ir
+from loopsight.ir.types import BOOL, FLOAT
+from loopsight.preprocessor.tokens import NUMBER
+from loopsight.source.figures import listing
+from loopsight.source.positions import Location, Span
+
+CODES = ("double-promotion",)
+_OPENCL_CONSTANTS = re.compile(r"M_(?:E|LOG2E|LOG10E|LN2|LN10|PI|PI_2|PI_4|1_PI|2_PI|2_SQRTPI|SQRT2|SQRT1_2)")
+_FLOAT_RANGE = (2.0**-126, 3.4e38)
+
+
+def propose(site: Site) -> Iterator[Draft]:
+    literals = (
+        [each for each in site.subject if isinstance(each, ir.Constant)]
+        if isinstance(site.subject, tuple)
+        else []
+    )
+    uses: dict[str, list[Span]] = {}
+    for literal in literals:
+        if literal.value and not _FLOAT_RANGE[0] <= abs(literal.value) <= _FLOAT_RANGE[1]:
+            raise Refuse(f"{literal.value:g} is beyond the range of a `float`")
+        span = _typed(site, literal.span)
+        uses.setdefault(site.text(span), []).append(span)
+    patch = Patch(site)
+    for text, spans in uses.items():
+        definition = sole_definition(site, spans)
+        for place in [definition] if definition and _is_macro(site, definition) else map(site.place, spans):
+            patch.splice(place.path, place.start, place.end, _as_float(site, place, text))
+    is_exact = all(_is_exact(site, literal) for literal in literals)
+    names = listing([f"`{text}`" for text in uses][:3]) if len(uses) <= 3 else f"{len(uses)} literals"
+    yield Draft(f"Make {names} `float`", patch.edits(), None if is_exact else OTHER_ROUNDING)
+
+
+def _typed(site: Site, span: Span) -> Span:
+    """With the parentheses and sign of a macro such as `(-0.5)`, whose call is what the user typed."""
+    wider = [
+        Span(span.chunk, span.start - left, span.end + right)
+        for left, right in ((0, 0), (1, 0), (1, 1), (2, 1))
+    ]
+    whole = (each for each in wider if site.sources.editable(each))
+    return next(
+        (
+            each
+            for each in whole
+            if each == span or re.fullmatch(rf"\(?-?{NUMBER}\)?", site.sources.expanded(each))
+        ),
+        span,
+    )
+
+
+def _is_macro(site: Site, definition: Location) -> bool:
+    layout = site.layout(definition.path)
+    return layout.code[layout.line_start(definition.start) :].lstrip().startswith("#")
+
+
+def _as_float(site: Site, place: Location, used_as: str) -> str:
+    text = site.sources.texts[place.path][place.start : place.end]
+    if re.fullmatch(rf"-?{NUMBER}", text):
+        return text.rstrip("lL") + "f"
+    if not site.is_sycl and _OPENCL_CONSTANTS.fullmatch(text):
+        return f"{text}_F"
+    return f"(float){text}" if re.fullmatch(r"[\w:.]+", used_as) else f"(float)({text})"
+
+
+def _is_exact(site: Site, literal: ir.Constant) -> bool:
+    """A `double` is over twice as precise as a `float`, so rounding one operation twice does no harm."""
+    operation = site.parents.get(literal)
+    if (
+        not isinstance(operation, ir.Binary)
+        or struct.unpack("f", struct.pack("f", literal.value))[0] != literal.value
+    ):
+        return False
+    other = bare(operation.right if operation.left is literal else operation.left)
+    user = site.parents.get(operation)
+    if other.type != FLOAT or operation.type == BOOL:
+        return other.type == FLOAT
+    # Next to another float operation it could now be fused with it, which rounds once less.
+    is_alone = not isinstance(other, ir.Binary) and not isinstance(
+        site.parents.get(user or operation), ir.Binary
+    )
+    return isinstance(user, ir.Convert) and user.type == FLOAT and is_alone and math.isfinite(literal.value)

@@ -1,0 +1,57 @@
+"""Give the inner loop a sum of its own.
+
+While an inner loop changes a variable that the outer loop carries, only one outer iteration can be inside it.
+With a local sum that is merged afterwards, they overlap.
+
+```diff
+ __kernel void checksum(__global const uint *restrict word, __global uint *restrict result,
+                        int packets, int length)
+ {
+     uint sum = 0;
+     for (int p = 0; p < packets; p++) {
++        uint sum_local = 0;
+         for (int w = 0; w < length; w++)
+-            sum += word[p * length + w];
++            sum_local += word[p * length + w];
++        sum += sum_local;
+         result[p] = sum;
+     }
+ }
+```
+
+```diff
+ void volume(sycl::queue &q, const int *depth, int *result, int rows, int columns) {
+   q.single_task<class Volume>([=]() [[intel::kernel_args_restrict]] {
+     int sum = 0;
+     for (int y = 0; y < rows; y++)
+       for (int x = 0; x < columns; x++) sum += depth[y * columns + x];
+     *result = sum;
+   });
+ }
+```
+"""
+
+from collections.abc import Iterator
+
+from loopsight.fixes.support.draft import Draft
+from loopsight.fixes.support.patch import Patch
+from loopsight.fixes.support.reductions import reductions_of
+from loopsight.fixes.support.regrouping import names_of, regroup_into, rounding
+from loopsight.fixes.support.site import Site
+
+CODES = ("serial-region",)
+
+
+def propose(site: Site) -> Iterator[Draft]:
+    serials = [each for each in site.loop.serial_regions if each.dependence is None]
+    inner = dict.fromkeys(region.source for each in serials for region in each.loops if region.source)
+    patch, everything = Patch(site), []
+    for loop in inner:
+        if not any(outer in inner for outer in site.loops_around(loop)):
+            reductions = reductions_of(site, loop, [each.span for each in serials])
+            regroup_into(patch, loop, reductions, total=True)
+            everything += reductions
+    if everything:
+        yield Draft(
+            f"Sum {names_of(everything)} locally in the inner loop", patch.edits(), rounding(everything)
+        )

@@ -1,0 +1,147 @@
+"""Keep an element in a private variable while the loop runs.
+
+A loop that updates one element of a buffer waits for memory in every iteration. The element is loaded once
+before the loop and stored once after it, even if the loop does not run: unless the statement before it sets
+the element, the fix assumes that this does no harm.
+
+```diff
+ __kernel void row_sums(__global const int *restrict cell, __global int *restrict sums, int rows, int columns)
+ {
+     for (int y = 0; y < rows; y++) {
+         sums[y] = 0;
+         for (int x = 0; x < columns; x++) {
+             if (cell[y * columns + x] > sums[y])
+                 sums[y] += cell[y * columns + x];
+         }
+     }
+ }
+```
+
+```diff
+ void peak(sycl::queue &q, sycl::buffer<int> &level_buf, sycl::buffer<int> &top_buf, int n) {
+   q.submit([&](sycl::handler &h) {
+     sycl::accessor level(level_buf, h, sycl::read_only);
+     sycl::accessor top(top_buf, h, sycl::read_write);
+     h.single_task<class Peak>([=]() [[intel::kernel_args_restrict]] {
+       for (int i = 0; i < n; i++) {
+         if (level[i] > top[0]) top[0] = level[i];
+       }
+     });
+   });
+ }
+```
+"""
+
+from collections.abc import Hashable, Iterator
+from itertools import combinations
+
+from loopsight.fixes.support.draft import Draft, Refuse
+from loopsight.fixes.support.memory_uses import Uses, is_written, require_no_return, slow_memories, uses_of
+from loopsight.fixes.support.patch import Patch
+from loopsight.fixes.support.queries import bare, form, is_pure
+from loopsight.fixes.support.site import Site
+from loopsight.fixes.support.type_names import type_name
+from loopsight.fixes.support.values import is_invariant
+from loopsight.ir import expressions as ir
+from loopsight.ir.expressions import Expression
+from loopsight.ir.statements import Block, Evaluate, Loop
+from loopsight.ir.walk import walk
+from loopsight.source.figures import listing
+
+CODES = ("memory-dependency",)
+
+
+def propose(site: Site) -> Iterator[Draft]:
+    loop, patch = site.loop.source, Patch(site)
+    kept: dict[str, bool] = {}
+    for memory in slow_memories(site):
+        units = [
+            unit for unit in site.estimate.units if unit.memory is memory and unit.region is site.loop.region
+        ]
+        if all(unit.pattern.kind == "invariant" for unit in units):
+            require_no_return(site, loop)
+            uses = uses_of(site, loop, memory)
+            kept |= (_keep(patch, loop, uses, places) for places in _elements(site, loop, uses))
+            patch.require_replaced(uses.variable.name, loop.span)
+    if kept:
+        unsure = listing([f"`{text}`" for text, is_sure in kept.items() if not is_sure])
+        assumption = f"{unsure} may be read and written back even when the loop would not" if unsure else None
+        names = listing([f"`{text}`" for text in kept])
+        yield Draft(f"Keep {names} in a private variable", patch.edits(), assumption)
+
+
+def _elements(site: Site, loop: Loop, uses: Uses) -> list[list[Expression]]:
+    """The places, grouped by element."""
+    groups: dict[Hashable, list[Expression]] = {}
+    for place in uses.places.values():
+        if not all(
+            is_invariant(site, index, loop) for index in _path(place) if isinstance(index, Expression)
+        ):
+            raise Refuse(f"`{site.text(place.span)}` is not the same element in every iteration")
+        groups.setdefault(form(place), []).append(place)
+    for (one, *_), (other, *_) in combinations(groups.values(), 2):
+        if not any(map(_differ, _path(one), _path(other))):
+            raise Refuse(f"`{site.text(one.span)}` and `{site.text(other.span)}` may be the same element")
+    return list(groups.values())
+
+
+def _path(place: Expression) -> list[Expression | str]:
+    """The subscripts and field names that lead to a place."""
+    match place:
+        case ir.Member(base=base, field=field):
+            return [*_path(base), "" if getattr(base.type, "is_union", False) else field.name]
+        case ir.Index(base=base, index=index) | ir.Offset(pointer=base, count=index):
+            return [*_path(base), index]
+        case ir.Dereference(pointer=ir.Name()):
+            return [ir.Constant(place.type, place.span, 0)]
+        case ir.Dereference(pointer=inner) | ir.AddressOf(place=inner) | ir.Convert(operand=inner):
+            return _path(inner)
+    return []
+
+
+def _differ(one: Expression | str, other: Expression | str) -> bool:
+    if isinstance(one, str) or isinstance(other, str):
+        return isinstance(one, str) and isinstance(other, str) and one != other
+    (base, offset), (other_base, other_offset) = _split(one), _split(other)
+    return base == other_base and offset != other_offset
+
+
+def _split(index: Expression) -> tuple[Hashable, float]:
+    match bare(index):
+        case ir.Constant(value=value):
+            return None, value
+        case ir.Binary(operator="add", left=left, right=right) if isinstance(
+            last := bare(right), ir.Constant
+        ):
+            return form(bare(left)), last.value
+    return form(bare(index)), 0
+
+
+def _keep(patch: Patch, loop: Loop, uses: Uses, places: list[Expression]) -> tuple[str, bool]:
+    """Gives the element's text, and whether the program is known to write it anyway."""
+    site, first = patch.site, places[0]
+    text, kind = site.text(first.span), type_name(site, first.type, uses.variable)
+    name = patch.names.derived(
+        uses.variable.name, first.field.name if isinstance(first, ir.Member) else "value"
+    )
+    for place in places:
+        patch.replace(place.span, name)
+    start = _assignment_before(site, loop, first)
+    if start:
+        patch.replace(start.target.span, f"{kind} {name}")
+    else:
+        patch.before(loop, [f"{kind} {name} = {text};"])
+    if start or any(is_written(site, place) for place in places):
+        patch.after(loop, [f"{text} = {name};"])
+    return text, start is not None
+
+
+def _assignment_before(site: Site, loop: Loop, place: Expression) -> ir.Assign | None:
+    """A plain `place = value;` just above the loop, which can become the variable's declaration."""
+    block = site.parents.get(loop)
+    earlier = block.statements[: block.statements.index(loop)] if isinstance(block, Block) else ()
+    match earlier:
+        case [*_, Evaluate(expression=ir.Assign(target=target, value=value) as assignment)]:
+            is_plain = is_pure(value) and not any(isinstance(node, ir.Current) for node in walk(value))
+            return assignment if is_plain and form(target) == form(place) else None
+    return None

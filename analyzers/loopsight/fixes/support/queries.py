@@ -1,0 +1,93 @@
+"""Questions about the structured IR."""
+
+import dataclasses
+from collections.abc import Hashable, Iterator
+
+from loopsight.ir import expressions as ir
+from loopsight.ir.declarations import Variable
+from loopsight.ir.expressions import Expression
+from loopsight.ir.statements import Break, Continue, Declare, Loop, Return, Statement, Switch
+from loopsight.ir.walk import Node, children, walk
+
+_EFFECTS = (
+    *(ir.Assign, ir.Call, ir.ChannelRead, ir.ChannelWrite, ir.Atomic),
+    *(ir.Synchronise, ir.Print, ir.GroupCopy, ir.Opaque),
+)
+
+
+def bare(expression: Expression) -> Expression:
+    """Without the conversions that the user did not write."""
+    while isinstance(expression, ir.Convert) and expression.implicit:
+        expression = expression.operand
+    return expression
+
+
+def holder(place: Expression) -> Variable | None:
+    """The variable whose own storage a place lies in."""
+    while isinstance(place, ir.Index | ir.Member | ir.Swizzle):
+        place = place.base
+    return place.variable if isinstance(place, ir.Name) else None
+
+
+def origin(place: Expression) -> Variable | None:
+    """The array or pointer by which a place or an address is reached."""
+    match place:
+        case ir.Name(variable=variable):
+            return variable
+        case (
+            ir.Index(base=inner) | ir.Member(base=inner) | ir.Swizzle(base=inner) | ir.AddressOf(place=inner)
+        ):
+            return origin(inner)
+        case ir.Dereference(pointer=inner) | ir.Offset(pointer=inner) | ir.Convert(operand=inner):
+            return origin(inner)
+    return None
+
+
+def mentions(variable: Variable, within: Node) -> list[ir.Name]:
+    found = walk(within, into_calls=True)
+    return [node for node in found if isinstance(node, ir.Name) and node.variable is variable]
+
+
+def assigned(within: Node) -> set[Variable]:
+    """The variables that are assigned to, or whose address is taken."""
+    found = set()
+    for node in walk(within, into_calls=True):
+        match node:
+            case ir.Assign(target=place) | ir.AddressOf(place=place) if variable := holder(place):
+                found.add(variable)
+    return found
+
+
+def declared(within: Node) -> set[Variable]:
+    return {node.variable for node in walk(within) if isinstance(node, Declare)}
+
+
+def is_pure(expression: Expression) -> bool:
+    return not any(isinstance(node, _EFFECTS) for node in walk(expression))
+
+
+def form(expression: Expression) -> Hashable:
+    """Equal for expressions that are written alike."""
+
+    def part(value: object) -> Hashable:
+        if isinstance(value, tuple):
+            return tuple(map(part, value))
+        return form(value) if isinstance(value, Expression) else value
+
+    fields = (field.name for field in dataclasses.fields(expression) if field.name != "span")
+    return type(expression), *(part(getattr(expression, name)) for name in fields)
+
+
+def jumps(loop: Loop) -> Iterator[Break | Continue | Return]:
+    """The statements that end one of this loop's iterations early."""
+
+    def search(node: Node, own: tuple[type[Break | Continue], ...]) -> Iterator[Break | Continue | Return]:
+        if isinstance(node, Break | Continue | Return) and type(node) in (Return, *own):
+            yield node
+        if isinstance(node, Loop | Switch):
+            own = tuple(kind for kind in own if kind is Continue and isinstance(node, Switch))
+        for child in children(node):
+            if isinstance(child, Statement):
+                yield from search(child, own)
+
+    return search(loop.body, (Break, Continue))

@@ -1,0 +1,192 @@
+"""A choice of factors for one kernel, and what the model makes of it. No text is read again."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+
+from loopsight.analysis import Analysis
+from loopsight.fixes.trial import NOTICEABLE
+from loopsight.ir.declarations import Directive, directive_number, find_directive
+from loopsight.ir.design import Kernel
+from loopsight.ir.statements import Loop
+from loopsight.model.design import assemble
+from loopsight.model.estimates import KernelEstimate
+from loopsight.model.kernel import estimate_kernel
+from loopsight.model.resources import Area
+from loopsight.timing.kernel import time_kernel
+
+USUAL_GROUP = 64
+"""The work-group size that is required of a kernel that has none, for it to have SIMD."""
+
+
+@dataclass(frozen=True, slots=True)
+class Choice:
+    """What is left out stays as it is."""
+
+    unrolls: Mapping[Loop, int] = field(default_factory=dict)
+    simd: int | None = None
+    compute_units: int | None = None
+    macros: tuple[tuple[str, str], ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Point:
+    choice: Choice
+    changes: tuple[str, ...]
+    """How it differs from the code as it is, such as "unroll 8 at line 12"."""
+    seconds: float
+    """At nominal sizes, where nothing binds them."""
+    speedup: float
+    area: Area
+    """Of the kernel."""
+    share: float
+    """Of the device's scarcest resource, for the whole design."""
+    weight: float
+    """The shares of all resources, added up: one figure by which to compare areas."""
+    fits: bool
+    has_margin: bool
+    """Whether it fits even if the estimate is too low by the model's usual error."""
+    evaluator: Evaluator
+
+    @property
+    def label(self) -> str:
+        return ", ".join(self.changes) or "as it is"
+
+
+class Evaluator:
+    def __init__(
+        self,
+        analysis: Analysis,
+        estimate: KernelEstimate,
+        checkpoint: Callable[[], None],
+        macros: tuple[tuple[str, str], ...] = (),
+        reference: float | None = None,
+    ) -> None:
+        """`analysis` already has the `macros`. Speed-ups are over `reference`, or the kernel's own time."""
+        self.analysis, self.estimate, self.checkpoint, self.macros = analysis, estimate, checkpoint, macros
+        self.target = analysis.estimate.target
+        self.factors = {loop.source: _factor(estimate, loop.source) for loop in estimate.loops}
+        self.reference = reference or self._seconds(estimate)
+        self.current = self._point(Choice(macros=macros), estimate)
+        self.points: dict[frozenset[str], Point] = {frozenset(self.current.changes): self.current}
+
+    @property
+    def is_bound(self) -> bool:
+        """Whether times are for known sizes."""
+        return self.analysis.timing.of_kernel(self.estimate).seconds is not None
+
+    def point(self, choice: Choice) -> Point:
+        choice = self._changes_only(choice)
+        key = frozenset(self._changes(choice))
+        if key not in self.points:
+            kernel = _with_attributes(self.estimate.kernel, choice)
+            self.points[key] = self._point(
+                choice, estimate_kernel(kernel, self.target, choice.unrolls, self.checkpoint)
+            )
+        return self.points[key]
+
+    def _changes_only(self, choice: Choice) -> Choice:
+        return Choice(
+            {loop: factor for loop, factor in choice.unrolls.items() if factor != self.factors.get(loop)},
+            None if choice.simd == self.estimate.simd else choice.simd,
+            None if choice.compute_units == self.estimate.compute_units else choice.compute_units,
+            self.macros,
+        )
+
+    def _changes(self, choice: Choice) -> tuple[str, ...]:
+        places = sorted(
+            (self.analysis.design.sources.locate(loop.header), n) for loop, n in choice.unrolls.items()
+        )
+        lines = [
+            place.line
+            for place in map(self.analysis.design.sources.locate, (each.header for each in self.factors))
+        ]
+        return (
+            *(f"{name}={value}" for name, value in choice.macros),
+            *(
+                f"unroll {n} at line {at.line}" + f":{at.column}" * (lines.count(at.line) > 1)
+                for at, n in places
+            ),
+            *([f"SIMD {choice.simd}"] if choice.simd else []),
+            *(
+                [f"{choice.compute_units} compute unit{'s' * (choice.compute_units > 1)}"]
+                if choice.compute_units
+                else []
+            ),
+        )
+
+    def _seconds(self, estimate: KernelEstimate) -> float:
+        return time_kernel(
+            estimate, self.target, self.analysis.settings, self.analysis.design.sources
+        ).nominal_seconds
+
+    def _point(self, choice: Choice, estimate: KernelEstimate) -> Point:
+        kernels = tuple(
+            estimate if each is self.estimate else each for each in self.analysis.estimate.kernels
+        )
+        design, capacity = assemble(self.analysis.design, self.target, kernels), self.target.capacity
+        seconds = self._seconds(estimate)
+        return Point(
+            choice,
+            self._changes(choice),
+            seconds,
+            self.reference / seconds,
+            estimate.area,
+            share=design.total.scarcest(capacity)[1],
+            weight=sum((design.total - design.board).shares(capacity).values()),
+            fits=design.fits and _keeps_promises(estimate),
+            has_margin=design.high.scarcest(capacity)[1] <= 1,
+            evaluator=self,
+        )
+
+
+def _factor(estimate: KernelEstimate, loop: Loop) -> int:
+    return max((each.factor for each in estimate.graph.unrolled if each.source is loop), default=1)
+
+
+def _keeps_promises(estimate: KernelEstimate) -> bool:
+    """An `ii` that cannot be reached fails the compile."""
+    asked = ((directive_number(loop.source.directives, "ii"), loop.least_ii) for loop in estimate.loops)
+    return all(ii >= least for ii, least in asked if ii and least)
+
+
+def group_size(kernel: Kernel) -> tuple[int, ...]:
+    """The work-group size that a kernel has, or would be given."""
+    required = find_directive(kernel.directives, "reqd_work_group_size")
+    sizes = required.arguments if required else kernel.local_size if all(kernel.local_size) else ()
+    known = [size for size in sizes if isinstance(size, int)]
+    return (*(known or [USUAL_GROUP]), 1, 1)[:3]
+
+
+def _with_attributes(kernel: Kernel, choice: Choice) -> Kernel:
+    wanted: dict[str, tuple[int, ...]] = {}
+    if choice.simd:
+        wanted |= {"num_simd_work_items": (choice.simd,), "reqd_work_group_size": group_size(kernel)}
+    if choice.compute_units:
+        wanted["num_compute_units"] = (choice.compute_units,)
+    kept = (each for each in kernel.directives if each.name not in wanted)
+    added = (Directive(name, arguments, kernel.name_span) for name, arguments in wanted.items())
+    return replace(kernel, directives=(*kept, *added)) if wanted else kernel
+
+
+def front_of(points: Iterable[Point]) -> list[Point]:
+    """Smallest first, each noticeably faster than the one before."""
+    front: list[Point] = []
+    for point in sorted(
+        (each for each in points if each.fits), key=lambda each: (each.weight, len(each.changes))
+    ):
+        if not front or point.seconds * NOTICEABLE < front[-1].seconds:
+            front.append(point)
+    return front
+
+
+def by_merit(points: Iterable[Point]) -> list[Point]:
+    """Those that fit. Of two that are about as fast, the smaller comes first."""
+    fitting = [each for each in points if each.fits]
+    fastest = min((each.seconds for each in fitting if each.has_margin), default=0)
+
+    def rank(point: Point) -> tuple[bool, float, float]:
+        return not point.has_margin, max(point.seconds, fastest * NOTICEABLE), point.weight
+
+    return sorted(fitting, key=rank)
