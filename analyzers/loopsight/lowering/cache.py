@@ -7,9 +7,10 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from loopsight.ir.declarations import Channel
-from loopsight.ir.design import Dialect, Kernel, Spelling
-from loopsight.lowering.entities import Problem
+from loopsight.ir.design import Dialect, Spelling
+from loopsight.lowering.declarators import declared_name
+from loopsight.lowering.entities import Lowered
+from loopsight.lowering.sameness import alike
 from loopsight.lowering.spellings import find_spellings
 from loopsight.preprocessor.cache import Cache
 from loopsight.syntax.chunks import split_chunks
@@ -36,15 +37,21 @@ class Parsed:
         return frozenset(_WORD.findall(self.text))
 
     @cached_property
+    def functions(self) -> tuple[tuple[str, frozenset[str]], ...]:
+        """The name of each function defined here, and the words of its body."""
+        found, pending = [], [self.root]
+        while pending:
+            node = pending.pop()
+            if node.kind != "function_definition":
+                pending += node.children
+            elif (name := declared_name(node.get("declarator"))) and (body := node.get("body")):
+                own = _WORD.findall(name.text.rpartition("::")[2])
+                found.append((own[0] if own else "", frozenset(_WORD.findall(body.text))))
+        return tuple(found)
+
+    @cached_property
     def spellings(self) -> tuple[Spelling, ...]:
         return tuple(find_spellings(self.root.chunk, self.dialect))
-
-
-@dataclass(frozen=True, slots=True)
-class Lowered:
-    kernel: Kernel
-    problems: tuple[Problem, ...]
-    channels: tuple[Channel, ...] = ()
 
 
 @dataclass(eq=False, slots=True)
@@ -67,6 +74,16 @@ class LoweringCache:
             found[parsed] = start
         self.chunks = kept
         return found
+
+    def reuse(self, fresh: list[Lowered]) -> list[Lowered]:
+        """What a SYCL kernel depends on shows only in following the host, so it is compared afterwards."""
+        kept: dict[Hashable, Lowered] = {}
+        for each in fresh:
+            key = each.kernel.name, each.kernel.span
+            known = self.kernels.get(key)
+            kept[key] = known if known and alike(known, each) else each
+        self.kernels = kept
+        return list(kept.values())
 
 
 def _identity(text: str, repetition: int) -> int:

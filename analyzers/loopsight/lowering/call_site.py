@@ -1,15 +1,19 @@
 """The arguments of one call."""
 
+from __future__ import annotations
+
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from loopsight.ir.expressions import Expression
 from loopsight.ir.types import Pointer, Type
-from loopsight.lowering import expressions, initialisers
+from loopsight.lowering import expressions, objects, packs
 from loopsight.lowering.constants import fold_integer
-from loopsight.lowering.conversions import decayed
-from loopsight.lowering.entities import Entity, Unreadable
+from loopsight.lowering.conversions import convert, decayed
+from loopsight.lowering.entities import Entity, Handle, Library, Unreadable, excerpt
 from loopsight.lowering.scope import Scope
 from loopsight.source.positions import Span
+from loopsight.syntax.tree import Node
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,6 +22,19 @@ class CallSite:
     spans: list[Span]
     span: Span
     scope: Scope
+
+    @staticmethod
+    def of(nodes: Iterable[Node], span: Span, scope: Scope) -> CallSite:
+        site = CallSite([], [], span, scope)
+        for node, each in packs.expanded(nodes, scope):
+            try:
+                site.arguments.append(expressions.evaluate(node, each))
+            except Unreadable as error:
+                if not scope.unit.frame.on_host:
+                    raise
+                site.arguments.append(Handle(Library(excerpt(node)), error.problem))
+            site.spans.append(node.span)
+        return site
 
     def __len__(self) -> int:
         return len(self.arguments)
@@ -30,7 +47,9 @@ class CallSite:
     def value(self, position: int, to: Type | None = None) -> Expression:
         entity, span = self.entity(position), self.spans[position]
         if to is not None:
-            return initialisers.converted(entity, to, span, self.scope)
+            return convert(
+                expressions.as_value(objects.initialised(entity, to, span, self.scope), span, self.scope), to
+            )
         return decayed(expressions.as_value(entity, span, self.scope))
 
     def values(self) -> list[Expression]:

@@ -1,103 +1,129 @@
-"""Calls, and the functions that they lead to."""
+"""Calls: what is called, and with what."""
 
-from loopsight.errors import RefusedInput
-from loopsight.ir.declarations import Variable
-from loopsight.ir.expressions import Call, Expression, Opaque
-from loopsight.ir.statements import Block, Function
+from __future__ import annotations
+
+from dataclasses import replace
+
+from loopsight.ir.expressions import Expression, Opaque
 from loopsight.ir.types import INT
-from loopsight.limits import MAX_CALL_DEPTH
-from loopsight.lowering import declarators, expressions, initialisers, opencl_library, statements
-from loopsight.lowering.call_site import CallSite
+from loopsight.lowering import (
+    call_site,
+    expressions,
+    functions,
+    host,
+    library,
+    members,
+    names,
+    objects,
+    overloads,
+    packs,
+    records,
+    templates,
+)
 from loopsight.lowering.conversions import decayed
 from loopsight.lowering.entities import (
+    IR_TYPES,
+    Closure,
     Entity,
     Library,
     Overloads,
-    Routine,
-    Stored,
+    Record,
+    Template,
     Unreadable,
     undefined,
-    unsupported,
 )
-from loopsight.lowering.scope import Frame, Instance, Scope
+from loopsight.lowering.scope import Scope
+from loopsight.source.positions import Span
 from loopsight.syntax.tree import Node
 
 
 def call(node: Node, scope: Scope) -> Entity:
-    callee = expressions.evaluate(node["function"], scope)
-    nodes = node["arguments"].children
-    arguments = [expressions.evaluate(argument, scope) for argument in nodes]
-    site = CallSite(arguments, [argument.span for argument in nodes], node.span, scope)
-    if isinstance(callee, Library):
-        if builtin := opencl_library.call(callee.name, site):
+    function = node["function"]
+    if function.kind == "field_expression":
+        return _method_call(node, function, scope)
+    callee = expressions.evaluate(function, scope)
+    return invoke(callee, call_site.CallSite.of(node["arguments"].children, node.span, scope), function.span)
+
+
+def _method_call(node: Node, function: Node, scope: Scope) -> Entity:
+    receiver = members.receiver(function, scope)
+    name, listed = names.split_template_id(names.last_component(function["field"]))
+    record = records.record_of(templates.type_of(receiver), scope)
+    arguments = packs.template_arguments(listed, scope, tolerant=record is None) if listed else ()
+    site = call_site.CallSite.of(node["arguments"].children, node.span, scope)
+    if record is None or record.scope.member(name) is None:
+        return library.method(receiver, Library(name, arguments, name), function["field"], site)
+    callee = members.field(receiver, name, function.span, scope)
+    return invoke(
+        replace(callee, arguments=arguments) if isinstance(callee, Overloads) else callee, site, function.span
+    )
+
+
+def invoke(callee: Entity, site: call_site.CallSite, named_at: Span) -> Entity:
+    if isinstance(callee, Overloads):
+        try:
+            choice = overloads.choose(callee, site)
+        except Unreadable:
+            if (builtin := library.function(Library(callee.name, callee.arguments), site)) is None:
+                raise
             return builtin
-        scope.unit.report(undefined(callee.name, node["function"].span))
-        return Opaque(INT, node.span, callee.name, _reachable(arguments))
-    if not isinstance(callee, Overloads):
-        raise unsupported(node)
-    routine = next((routine for routine in callee.routines if routine.body), callee.routines[0])
-    instance = _instance(callee.name, routine, scope)
-    function = instance.function
-    if len(arguments) != len(function.parameters):
-        raise Unreadable(node.span, f"`{callee.name}` takes {len(function.parameters)} arguments")
-    values = tuple(
-        initialisers.converted(argument, parameter.type, span, scope)
-        for argument, parameter, span in zip(arguments, function.parameters, site.spans, strict=True)
-    )
-    if routine.body is None or not instance.finished:
-        why = (
-            "calls itself, which a kernel cannot do"
-            if routine.body
-            else "has no source here, as an RTL library's functions have not"
-        )
-        scope.unit.report(Unreadable(routine.declarator.span, f"`{callee.name}` {why}"))
-        return Opaque(function.result, node.span, callee.name, values)
-    scope.unit.problems += instance.problems
-    return Call(function.result, node.span, function, values)
+        return run(choice, callee.receiver, site)
+    if isinstance(callee, Library):
+        return _undeclared(callee, site, named_at)
+    if isinstance(callee, (*IR_TYPES, Record, Template)):
+        return objects.construct(callee, site)
+    if isinstance(callee, Closure):
+        return run(overloads.choose(Overloads(callee.name, [callee.routine]), site), None, site)
+    result = operator("()", callee, site)
+    if result is None:
+        raise Unreadable(site.span, "this is not a function")
+    return result
 
 
-def _reachable(arguments: list[Entity]) -> tuple[Expression, ...]:
-    return tuple(decayed(argument) for argument in arguments if isinstance(argument, Expression))
+def run(choice: overloads.Choice, receiver: Entity | None, site: call_site.CallSite) -> Entity:
+    if receiver is None and choice.routine.is_method and site.scope.find("this") is not None:
+        receiver = names.this(site.span, site.scope)
+    receiver = receiver if choice.routine.is_method else None
+    if site.scope.unit.frame.on_host and (result := host.call(choice, receiver, site)) is not None:
+        return result
+    return functions.call(choice, receiver, site)
 
 
-def parameter_nodes(declarator: Node) -> list[Node]:
-    return [node for node in declarator["parameters"].children if node.text != "void" and node.get("type")]
+def operator(symbol: str, first: Entity, others: call_site.CallSite) -> Entity | None:
+    """The user's overload of an operator, if there is one."""
+    scope, name = others.scope, f"operator{symbol}"
+    record = records.record_of(templates.type_of(first), scope)
+    if record and isinstance(own := record.scope.member(name), Overloads):
+        try:
+            return run(overloads.choose(own, others), first, others)
+        except Unreadable:
+            if symbol in ("()", "[]"):
+                raise
+    site = replace(others, arguments=[first, *others.arguments], spans=[others.span, *others.spans])
+    operands = [record, *(records.record_of(templates.type_of(other), scope) for other in others.arguments)]
+    for where in (scope, *(each.scope for each in operands if each)) if any(operands) else ():
+        for candidate in (where.find(f"friend {name}"), where.find(name)):
+            if isinstance(candidate, Overloads) and not candidate.routines[0].is_method:
+                try:
+                    return run(overloads.choose(candidate, site), None, site)
+                except Unreadable:
+                    continue
+    return None
 
 
-def _instance(name: str, routine: Routine, caller: Scope) -> Instance:
-    unit = caller.unit
-    if routine in unit.instances:
-        return unit.instances[routine]
-    if unit.call_depth >= MAX_CALL_DEPTH:
-        raise RefusedInput(f"calls are nested more than {MAX_CALL_DEPTH} deep at `{name}`")
-    scope, node = routine.scope.child(), routine.node
-    with unit.collecting() as problems:
-        outermost = node["declarator"] if routine.body else routine.declarator
-        result = declarators.declarator(declarators.specifiers(node, scope), outermost, scope).qualified
-        parameters = tuple(parameter(inner, scope) for inner in parameter_nodes(routine.declarator))
-        function = Function(
-            name,
-            node.span,
-            parameters,
-            declarators.storable(result.type, node.span, scope),
-            Block(node.span, ()),
-        )
-        instance = unit.instances[routine] = Instance(function, result, problems)
-        unit.call_depth += 1
-        with unit.inside(Frame(result)):
-            if routine.body:
-                function.body = statements.block(routine.body, scope)
-        unit.call_depth -= 1
-        problems[:] = dict.fromkeys(problems)
-    instance.finished = True
-    return instance
-
-
-def parameter(node: Node, scope: Scope) -> Variable:
-    found = declarators.declarator(declarators.specifiers(node, scope), node.get("declarator"), scope)
-    name = found.name or node
-    variable = Variable(
-        name.text, declarators.parameter_type(found.qualified, node["type"].span, scope), name.span
-    )
-    scope.names[variable.name] = Stored(variable)
-    return variable
+def _undeclared(callee: Library, site: call_site.CallSite, named_at: Span) -> Entity:
+    if (result := library.function(callee, site)) is not None:
+        return result
+    for argument in site.arguments:
+        record = records.record_of(templates.type_of(argument), site.scope)
+        if (
+            record
+            and callee.owner is None
+            and isinstance(nearby := record.scope.find(callee.name), Overloads)
+        ):
+            return invoke(replace(nearby, arguments=callee.arguments), site, named_at)
+    if site.scope.unit.frame.on_host:
+        return host.unknown_call(callee, site)
+    site.scope.unit.report(undefined(callee.name, named_at))
+    reachable = tuple(decayed(argument) for argument in site.arguments if isinstance(argument, Expression))
+    return Opaque(INT, site.span, callee.name, reachable)

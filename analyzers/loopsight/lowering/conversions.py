@@ -3,6 +3,7 @@
 from loopsight.ir.expressions import (
     AddressOf,
     Binary,
+    Compose,
     Constant,
     Convert,
     Dereference,
@@ -15,8 +16,9 @@ from loopsight.ir.expressions import (
     Swizzle,
 )
 from loopsight.ir.types import BOOL, INT, Array, Pointer, Scalar, Space, Struct, Type, Vector, Void
-from loopsight.lowering.entities import ExactInteger, Unreadable, ValueArray
+from loopsight.lowering.entities import Complex, ExactInteger, Unreadable, ValueArray
 from loopsight.lowering.type_names import describe
+from loopsight.lowering.wide_arithmetic import fraction_of, rescaled
 from loopsight.source.positions import Span
 
 
@@ -48,6 +50,8 @@ def decayed(value: Expression) -> Expression:
 def convert(value: Expression, to: Type, cast: Span | None = None) -> Expression:
     """`cast` is the span of the cast, where the user wrote one."""
     source = value.type
+    if isinstance(source, Scalar) and isinstance(to, Scalar) and fraction_of(source) != fraction_of(to):
+        return rescaled(value, source, to, cast or value.span)
     if source == to and cast is None:
         return value
     span = cast or value.span
@@ -60,6 +64,8 @@ def convert(value: Expression, to: Type, cast: Span | None = None) -> Expression
     match source, to:
         case Scalar(), Scalar():
             return Convert(to, span, value, cast is None)
+        case Scalar(), Complex():
+            return Compose(to, span, ((0, convert(value, to.element)),))
         case Scalar(), Vector():
             return Convert(to, span, convert(value, to.element), cast is None)
         case Vector(), Vector() if source.lanes == to.lanes:

@@ -4,16 +4,20 @@ from dataclasses import replace
 from typing import cast
 
 from loopsight.ir.declarations import directive_number
+from loopsight.ir.expressions import Expression
 from loopsight.ir.types import INT, Array, Pointer, Scalar, Space, Type, Vector
-from loopsight.lowering import directives, expressions, records
+from loopsight.lowering import directives, expressions, pipes, records
 from loopsight.lowering.constants import fold_integer
 from loopsight.lowering.entities import (
     AUTO,
     IR_TYPES,
     AnyType,
+    Container,
     Declarator,
+    Entity,
     ExactInteger,
     Library,
+    Overloads,
     Qualified,
     Unreadable,
     excerpt,
@@ -29,6 +33,7 @@ from loopsight.syntax.tree import Node
 _SPACES = ("global", "local", "constant", "private")
 _WORD_KINDS = ("type_qualifier", "storage_class_specifier")
 _WRAPPERS = ("parenthesized_declarator", "abstract_parenthesized_declarator", "variadic_declarator")
+_NAMES = ("type_identifier", "qualified_identifier", "template_type", "primitive_type", "decltype")
 _RECORDS = ("struct_specifier", "union_specifier", "class_specifier")
 
 
@@ -64,21 +69,37 @@ def _specified(node: Node, scope: Scope, record_name: str) -> AnyType:
         return sized_type(node.text.split())
     if node.kind in _RECORDS:
         return records.specified(node, scope, record_name)
+    if node.kind == "placeholder_type_specifier":
+        return AUTO
     if node.kind == "enum_specifier":
         return records.enumeration(node, scope)
     return as_type(node, scope)
 
 
 def as_type(node: Node, scope: Scope) -> AnyType:
-    if node.kind == "type_descriptor":
-        return declarator(specifiers(node, scope), node.get("declarator"), scope).qualified.type
     found = expressions.evaluate(node, scope)
-    if not isinstance(found, (*IR_TYPES, Library)):
+    if isinstance(found, Expression | Overloads | Scope):
         raise Unreadable(node.span, f"`{excerpt(node)}` is not a type")
     return found
 
 
-def storable(of: AnyType, span: Span, scope: Scope) -> Type:
+def described(node: Node, scope: Scope) -> Entity:
+    """A `type_descriptor`, which is also how the grammar reads `N` or `f(N)` among template arguments."""
+    inner, specifier = node.get("declarator"), node["type"]
+    if specifier.kind not in _NAMES:
+        return declarator(specifiers(node, scope), inner, scope).qualified.type
+    found = expressions.evaluate(specifier, scope)
+    if inner is None:
+        return found
+    is_value = isinstance(found, Expression | Overloads) or inner.kind == "abstract_function_declarator"
+    if is_value and (value := parse_fragment(node.chunk, node.start, node.end)):
+        return expressions.evaluate(value, scope)
+    if isinstance(found, Expression):
+        raise unsupported(node)
+    return declarator(_with_words(found, words_of(node)), inner, scope).qualified.type
+
+
+def storable(of: Entity, span: Span, scope: Scope) -> Type:
     """The type as the IR has it. An unknown one is taken for `int`, so that code around it is still read."""
     if isinstance(of, IR_TYPES):
         return of
@@ -90,6 +111,7 @@ def storable(of: AnyType, span: Span, scope: Scope) -> Type:
 
 def declarator(base: Qualified, node: Node | None, scope: Scope) -> Declarator:
     function = initial = None
+    lengths: tuple[Expression, ...] = ()
     while node is not None:
         kind = node.kind.removeprefix("abstract_")
         if kind == "init_declarator":
@@ -97,19 +119,19 @@ def declarator(base: Qualified, node: Node | None, scope: Scope) -> Declarator:
         elif kind == "pointer_declarator":
             base = _pointer_to(base, node, scope)
         elif kind == "array_declarator":
-            element = storable(base.type, node.span, scope)
-            base = replace(base, type=Array(element, _length(node.get("size"), scope)))
+            base, length = _array_of(base, node, scope)
+            lengths += length
         elif kind == "reference_declarator":
             base = replace(base, reference=True)
         elif kind == "function_declarator":
             function = node
         elif node.kind not in _WRAPPERS:
             break
-        node = _inner(node)
-    return Declarator(node, base, function, initial)
+        node = inner_declarator(node)
+    return Declarator(node, base, function, initial, lengths)
 
 
-def _inner(node: Node) -> Node | None:
+def inner_declarator(node: Node) -> Node | None:
     if node.kind in _WRAPPERS or node.kind.endswith("reference_declarator"):
         return node.children[-1] if node.children else None
     return node.get("declarator")
@@ -122,7 +144,7 @@ def declared_name(node: Node | None) -> Node | None:
         and node.kind.endswith("_declarator")
         and node.kind != "structured_binding_declarator"
     ):
-        node = _inner(node)
+        node = inner_declarator(node)
     return node
 
 
@@ -130,28 +152,33 @@ def function_declarator(node: Node | None) -> Node | None:
     while node is not None and node.kind.endswith("_declarator"):
         if node.kind.endswith("function_declarator"):
             return node
-        node = _inner(node)
+        node = inner_declarator(node)
     return None
 
 
 def _pointer_to(base: Qualified, node: Node, scope: Scope) -> Qualified:
     words = words_of(node) | {m.text.strip("_") for m in node.children if m.kind == "ms_pointer_modifier"}
+    if not isinstance(base.type, IR_TYPES) and scope.unit.dialect != "opencl":
+        return replace(base, const=False)  # A pointer to a thing known only here is the thing itself.
     pointee = storable(base.type, node.span, scope)
     pointer = Pointer(pointee, base.space, "restrict" in words, base.const, base.volatile)
     qualified = _with_words(pointer, words)
     return replace(qualified, const=qualified.const or "constexpr" in base.words, words=base.words)
 
 
-def _length(size: Node | None, scope: Scope) -> int | None:
-    if size is None:
-        return None
-    known = len(scope.unit.problems)
-    length = fold_integer(expressions.value(size, scope), scope.unit)
-    if length is not None and length >= 0:
-        return length
-    if len(scope.unit.problems) == known:
-        scope.unit.report(Unreadable(size.span, f"the length `{excerpt(size)}` is not a positive constant"))
-    return None
+def _array_of(base: Qualified, node: Node, scope: Scope) -> tuple[Qualified, tuple[Expression, ...]]:
+    """Also gives the length, if it is known only at run time."""
+    unit, size = scope.unit, node.get("size")
+    element, known = storable(base.type, node.span, scope), len(unit.problems)
+    value = expressions.scalar(expressions.evaluate(size, scope), size.span, scope) if size else None
+    length = fold_integer(value, unit) if value else None
+    if value and unit.dialect == "cpp" and (length is None or isinstance(element, Container)):
+        return replace(base, type=Container(element)), (value,)
+    if size and (length is None or length < 0):
+        length = None
+        if len(unit.problems) == known:
+            unit.report(Unreadable(size.span, f"the length `{excerpt(size)}` is not a positive constant"))
+    return replace(base, type=Array(element, length)), ()
 
 
 def parameter_type(qualified: Qualified, span: Span, scope: Scope) -> Type:
@@ -180,7 +207,7 @@ def aliased(node: Node, inner: Node, scope: Scope) -> AnyType:
                     of = Vector(of, count)
                 case "vector_size":
                     of = Vector(of, max(count // of.size, 1))
-    return of
+    return pipes.aliased(of, first.text, first.span, scope)
 
 
 def alignment(node: Node, first: int, last: int, scope: Scope) -> tuple[int, bool]:

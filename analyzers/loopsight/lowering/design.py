@@ -7,8 +7,11 @@ from pathlib import PurePath
 
 from loopsight.errors import RefusedInput
 from loopsight.ir.design import Design, Dialect
+from loopsight.ir.statements import Function
 from loopsight.lowering import predefined
 from loopsight.lowering.cache import LoweringCache
+from loopsight.lowering.cpp_design import lower_functions, lower_sycl
+from loopsight.lowering.entities import Lowered
 from loopsight.lowering.gaps import find_gaps
 from loopsight.lowering.opencl_design import lower_opencl
 from loopsight.lowering.scope import Unit
@@ -22,6 +25,7 @@ from loopsight.source.files import FileReader, read_file
 __all__ = ["LoweringCache", "lower_design"]
 
 _OPENCL_KERNEL = re.compile(r"^[^\"/\n]*\b(?:__)?kernel\s+(?:void|__attribute)", re.MULTILINE)
+_SYCL = re.compile(r"sycl\.hpp|\bsycl::|namespace\s+sycl\b")
 _PYTHON_FRAMES = 20_000
 
 
@@ -37,7 +41,7 @@ def lower_design(
     """Reads `paths` as one design. Raises `RefusedInput` past a limit; any other fault becomes a gap."""
     sys.setrecursionlimit(max(sys.getrecursionlimit(), _PYTHON_FRAMES))
     cache = cache or LoweringCache()
-    dialect = _dialect(paths, read)
+    dialect = _dialect(paths, read, host_functions)
     defines = predefined.macros(dialect, settings.compiler or NEWEST[dialect]) + settings.defines
     preprocessed = preprocess(paths, read, defines, settings.include_dirs, cache.preprocessing)
     checkpoint()
@@ -46,8 +50,16 @@ def lower_design(
     spellings = [spelling for parsed in chunks for spelling in parsed.spellings]
     compiler = settings.compiler or default_compiler(dialect, spellings, preprocessed.texts.values())
     unit = Unit(dialect, compiler, checkpoint)
+    lowered: list[Lowered] = []
+    functions: tuple[Function, ...] = ()
     try:
-        lowered = lower_opencl(chunks, unit, cache)
+        if dialect == "opencl":
+            lowered = lower_opencl(chunks, unit, cache)
+        elif dialect == "sycl":
+            lowered = lower_sycl(list(chunks), unit, lambda span: sources.locate(span).path in paths)
+            lowered = cache.reuse(sorted(lowered, key=lambda each: sources.absolute(each.kernel.span)))
+        if host_functions and dialect != "opencl":
+            functions = lower_functions(list(chunks), Unit("cpp", compiler, checkpoint))
     except RecursionError:
         raise RefusedInput("declarations depend on one another too deeply to be read") from None
     channels = {channel.name: channel for each in lowered for channel in each.channels} | unit.channels
@@ -60,10 +72,16 @@ def lower_design(
         tuple(channels.values()),
         find_gaps(problems, sources, all_is_device_code=dialect == "opencl"),
         tuple(under_compiler(spelling, compiler) for spelling in spellings),
+        functions,
     )
 
 
-def _dialect(paths: Sequence[str], read: FileReader) -> Dialect:
+def _dialect(paths: Sequence[str], read: FileReader, host_functions: bool) -> Dialect:
     if any(PurePath(path).suffix.lower() in (".cl", ".ocl", ".clh") for path in paths):
         return "opencl"
-    return "opencl" if any(_OPENCL_KERNEL.search(read(path)) for path in paths) else "sycl"
+    texts = [read(path) for path in paths]
+    if any(map(_OPENCL_KERNEL.search, texts)) and not any(map(_SYCL.search, texts)):
+        return "opencl"
+    # SYCL may come in through a header alone, so C++ is read as SYCL unless host functions are wanted.
+    plain = host_functions or all(PurePath(path).suffix == ".c" for path in paths)
+    return "cpp" if plain and not any(map(_SYCL.search, texts)) else "sycl"

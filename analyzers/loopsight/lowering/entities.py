@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
-from loopsight.ir.arithmetic import Number
 from loopsight.ir.declarations import Channel, Variable
+from loopsight.ir.design import Kernel
 from loopsight.ir.expressions import Expression
 from loopsight.ir.types import Array, Pointer, Scalar, Space, Struct, Type, Vector, Void
 from loopsight.source.positions import Span
@@ -64,9 +64,35 @@ class ExactInteger(Scalar):
     __slots__ = ()
 
 
+class FixedPoint(ExactInteger):
+    """An `ac_fixed`: an integer that counts units of 2 to the power of minus `fraction`."""
+
+    fraction: int
+
+    @classmethod
+    def of(cls, signed: bool, bits: int, fraction: int) -> FixedPoint:
+        made = cls("int" if signed else "uint", bits)
+        made.fraction = fraction
+        return made
+
+
+class Enumeration(Scalar):
+    enumerators: dict[str, int]
+
+
 class ValueArray(Array):
     """A `std::array`, which is copied where a C array would decay."""
 
+    __slots__ = ()
+
+
+class Container(Pointer):
+    """A `std::vector`, or an array whose length is known only at run time: a pointer to its elements."""
+
+    __slots__ = ()
+
+
+class Complex(Vector):
     __slots__ = ()
 
 
@@ -96,6 +122,8 @@ class Declarator:
     """For a function, its result."""
     function: Node | None = None
     initial: Node | None = None
+    lengths: tuple[Expression, ...] = ()
+    """Of an array sized at run time, innermost first."""
 
 
 @dataclass(eq=False, slots=True)
@@ -124,7 +152,7 @@ class Library(Static):
     arguments: tuple[Entity, ...] = field(default=(), compare=False)
     spelt: str = ""
     """The name with its arguments, which identifies it."""
-    owner: Library | None = None
+    owner: Library | None = field(default=None, compare=False)
     """The class or namespace named just before it."""
 
 
@@ -133,13 +161,35 @@ class Routine:
     """A function as written: its declaration, and the template parameters before it."""
 
     node: Node
-    declarator: Node
+    declarator: Node | None
     scope: Scope
     template: Node | None = None
+    is_method: bool = False
+    """Whether it has a `this`."""
+    doubly_templated: bool = False
+    name: str = ""
+    owner: Record | None = None
 
     @property
     def body(self) -> Node | None:
         return self.node.get("body")
+
+    @property
+    def parameters(self) -> list[Node]:
+        listed = self.declarator and self.declarator.get("parameters")
+        return (
+            [node for node in listed.children if "type" in node.fields and node.text != "void"]
+            if listed
+            else []
+        )
+
+    @property
+    def is_lambda(self) -> bool:
+        return self.node.kind == "lambda_expression"
+
+    @property
+    def is_generic(self) -> bool:
+        return bool(self.template and self.template.children) or bool(self.owner and self.owner.template)
 
 
 @dataclass(eq=False, slots=True)
@@ -188,5 +238,116 @@ class HostValue(Static):
     type: Type
     span: Span
     declaration: Span
-    value: Number | None = None
-    elements: int | None = None
+    known: Expression | None = None
+    """Its value, or the allocation that it points to."""
+
+
+@dataclass(eq=False, slots=True)
+class Closure(Static):
+    routine: Routine
+    name: str = "lambda"
+
+
+@dataclass(eq=False, slots=True)
+class Template(Static):
+    """Of a class, an alias or a variable. A specialisation has parameters, a node and patterns."""
+
+    name: str
+    parameters: Node
+    node: Node
+    scope: Scope
+    defaults: Node | None = None
+    """The parameters as an earlier declaration gave them."""
+    specialisations: list[tuple[Node, Node, Node]] = field(default_factory=list)
+    instances: dict[Hashable, Lazy] = field(default_factory=dict)
+
+
+class DataMember(NamedTuple):
+    name: str
+    span: Span
+    qualified: Qualified
+    node: Node
+    default: Node | None
+
+
+@dataclass(eq=False, slots=True)
+class Record(Static):
+    """A struct, union or class. `type` is the record itself if it holds what cannot be stored."""
+
+    name: str
+    node: Node
+    scope: Scope
+    template: Template | None = None
+    arguments: tuple[Entity, ...] = ()
+    type: AnyType = AUTO
+    members: list[DataMember] = field(default_factory=list)
+    bases: list[Record] = field(default_factory=list)
+    constructors: list[Routine] = field(default_factory=list)
+
+
+class FieldName(Static):
+    """The meaning of a data member's name within its class."""
+
+
+@dataclass(eq=False, slots=True)
+class Object(Static):
+    """An object kept in parts, each field with a meaning of its own."""
+
+    record: Record
+    fields: dict[str, Entity] = field(default_factory=dict)
+
+
+@dataclass(eq=False, slots=True)
+class Handle(Static):
+    """An object whose inside is of no concern, such as a queue; or one that could not be read."""
+
+    of: Library
+    problem: Problem | None = None
+
+
+@dataclass(eq=False, slots=True)
+class Buffer(Static):
+    element: Entity
+    extents: tuple[int | None, ...]
+
+
+@dataclass(eq=False, slots=True)
+class Accessor(Static):
+    element: Entity
+    extents: tuple[int | None, ...]
+    space: Space
+    read_only: bool
+    no_alias: bool
+    atomic: bool
+    name: str
+    span: Span
+    declaration: Span
+
+
+@dataclass(eq=False, slots=True)
+class Row(Static):
+    """An accessor with some of its subscripts."""
+
+    accessor: Accessor
+    span: Span
+    indices: tuple[Expression, ...]
+
+
+@dataclass(eq=False, slots=True)
+class AtomicReference(Static):
+    pointer: Expression
+
+
+@dataclass(frozen=True, slots=True)
+class Item(Static):
+    """SYCL's `item`, `nd_item` or `group`."""
+
+    kind: str
+    dimensions: int
+
+
+@dataclass(frozen=True, slots=True)
+class Lowered:
+    kernel: Kernel
+    problems: tuple[Problem, ...]
+    channels: tuple[Channel, ...] = ()

@@ -1,27 +1,57 @@
 """Expressions. The grammar cannot tell a type's name from a value's, so both are evaluated here."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 
-from loopsight.ir.expressions import Comma, Constant, Expression, Member, Opaque
-from loopsight.ir.types import BOOL, INT, ULONG, VOID, Array, Pointer, Struct, Type, Vector
-from loopsight.lowering import calls, declarators, initialisers, literals, names, operators, records
+from loopsight.ir.expressions import Comma, Constant, Convert, Expression, Opaque, Print
+from loopsight.ir.types import BOOL, INT, ULONG, VOID, Pointer, Scalar, Struct, Type, Vector, Void
+from loopsight.ir.walk import walk
+from loopsight.lowering import (
+    call_site,
+    calls,
+    declarators,
+    initialisers,
+    literals,
+    members,
+    names,
+    objects,
+    operators,
+    packs,
+    sycl_memory,
+    sycl_work_items,
+    templates,
+    value_methods,
+    variables,
+)
 from loopsight.lowering.constants import fold_integer
 from loopsight.lowering.conversions import address_of, convert
 from loopsight.lowering.entities import (
+    AUTO,
     IR_TYPES,
+    Accessor,
+    AtomicReference,
     Braces,
     ChannelEnd,
+    Closure,
     Entity,
-    ExactInteger,
+    Handle,
+    Item,
     Library,
+    Object,
+    Pack,
+    Problem,
+    Qualified,
+    Routine,
+    Row,
     Text,
     Unreadable,
     excerpt,
     undefined,
     unsupported,
 )
-from loopsight.lowering.scope import Scope
-from loopsight.lowering.type_names import describe
+from loopsight.lowering.scope import Frame, Scope
+from loopsight.lowering.type_names import sized_type
 from loopsight.source.positions import Span
 from loopsight.syntax.casts import repair_binary, repair_postfix
 from loopsight.syntax.tree import Node
@@ -41,28 +71,58 @@ def value(node: Node, scope: Scope) -> Expression:
 def as_value(entity: Entity, span: Span, scope: Scope) -> Expression:
     if isinstance(entity, Expression):
         return entity
-    if isinstance(entity, Text):
-        return Constant(Pointer(literals.CHAR, "constant"), span, 0)
-    if isinstance(entity, Library):
-        scope.unit.report(undefined(entity.name, span))
-        return Opaque(INT, span, entity.name)
+    match entity:
+        case Text():
+            return Constant(Pointer(literals.CHAR, "constant"), span, 0)
+        case Library(name="integral_constant", arguments=(_, Constant() as constant)):
+            return Constant(constant.type, span, constant.value)
+        case Library():
+            scope.unit.report(undefined(entity.name, span))
+            return Opaque(INT, span, entity.name)
+        case Handle():
+            unknown = Problem(span, f"the type of this `{entity.of.name}` is not known", entity.of.name)
+            scope.unit.problems.append(entity.problem or unknown)
+            return Opaque(INT, span, entity.of.name)
+        case Item():
+            return sycl_work_items.own_id(entity, span)
+        case Accessor():
+            return sycl_memory.first_element(entity, span, scope)
+        case AtomicReference():
+            return operators.dereference(entity.pointer, span)
+        case Object():
+            return objects.assembled(entity, span, scope)
     raise Unreadable(span, "a value is needed here")
 
 
+def scalar(entity: Entity, span: Span, scope: Scope) -> Expression:
+    """As a value for a built-in operator, through a class's conversion if need be."""
+    if isinstance(entity, Expression) and not isinstance(entity.type, Struct):
+        return entity
+    return as_value(objects.converted_by_class(entity, None, span, scope) or entity, span, scope)
+
+
 def integer(node: Node, scope: Scope) -> int:
-    with scope.unit.collecting() as problems:
-        number = fold_integer(value(node, scope), scope.unit)
-    if number is not None:
-        return number
-    raise (
-        Unreadable(*problems[0])
-        if problems
-        else Unreadable(node.span, f"`{excerpt(node)}` is not a constant")
+    with scope.unit.collecting():
+        found = scalar(evaluate(node, scope), node.span, scope)
+    number = fold_integer(found, scope.unit)
+    if number is None:
+        raise not_constant(node, found)
+    return number
+
+
+def not_constant(node: Node, found: Expression) -> Unreadable:
+    unknown = next(
+        (each for each in walk(found) if isinstance(each, Opaque) and each.what.isidentifier()), None
     )
+    if unknown and not unknown.operands:
+        return undefined(unknown.what, unknown.span)
+    return Unreadable(node.span, f"`{excerpt(node)}` is not a constant")
 
 
 def memory_named(entity: Entity, span: Span, scope: Scope) -> Expression | None:
     """For the argument of `ivdep`."""
+    if isinstance(entity, Accessor):
+        return sycl_memory.storage(entity, span, scope)
     return entity if isinstance(entity, Expression) else None
 
 
@@ -70,49 +130,112 @@ def _is_type(scope: Scope) -> Callable[[Node], bool]:
     return lambda node: names.is_type(node, scope)
 
 
+def _is_plain(entity: Entity) -> bool:
+    return isinstance(entity, Expression) and not isinstance(entity.type, Struct)
+
+
+def _overloaded(symbol: str, operands: list[tuple[Entity, Node]], node: Node, scope: Scope) -> Entity | None:
+    if all(_is_plain(operand) for operand, _ in operands):
+        return None
+    others = call_site.CallSite(
+        [each for each, _ in operands[1:]], [at.span for _, at in operands[1:]], node.span, scope
+    )
+    return calls.operator(symbol, operands[0][0], others)
+
+
+def _symbol(node: Node) -> str:
+    symbol = node["operator"].text
+    return operators.ALTERNATIVE_TOKENS.get(symbol, symbol)
+
+
 def _binary(node: Node, scope: Scope) -> Entity:
     if repaired := repair_binary(node, _is_type(scope)):
         return evaluate(repaired, scope)
-    symbol = node["operator"].text
-    symbol = operators.ALTERNATIVE_TOKENS.get(symbol, symbol)
-    return operators.binary(symbol, value(node["left"], scope), value(node["right"], scope), node.span)
+    symbol, first, second = _symbol(node), node["left"], node["right"]
+    left, right = evaluate(first, scope), evaluate(second, scope)
+    if symbol == "<<" and _is_stream(left):
+        printed = (*(left.arguments if isinstance(left, Print) else ()), right)
+        return Print(VOID, node.span, tuple(each for each in printed if isinstance(each, Expression)))
+    if (result := _overloaded(symbol, [(left, first), (right, second)], node, scope)) is not None:
+        return result
+    return operators.binary(
+        symbol, scalar(left, first.span, scope), scalar(right, second.span, scope), node.span
+    )
+
+
+def _is_stream(entity: Entity) -> bool:
+    named = entity.of if isinstance(entity, Handle) else entity
+    return isinstance(entity, Print) or (
+        isinstance(named, Library) and named.name.endswith(("stream", "cout", "cerr"))
+    )
 
 
 def _unary(node: Node, scope: Scope) -> Entity:
-    symbol = node["operator"].text
-    symbol = operators.ALTERNATIVE_TOKENS.get(symbol, symbol)
-    return operators.unary(symbol, value(node["argument"], scope), node.span)
+    symbol, argument = _symbol(node), node["argument"]
+    operand = evaluate(argument, scope)
+    if (result := _overloaded(symbol, [(operand, argument)], node, scope)) is not None:
+        return result
+    return operators.unary(symbol, scalar(operand, argument.span, scope), node.span)
 
 
 def _pointer(node: Node, scope: Scope) -> Entity:
-    operand = value(node["argument"], scope)
-    if node["operator"].text == "&":
-        return address_of(operand, node.span)
-    return operators.dereference(operand, node.span)
+    operand = evaluate(node["argument"], scope)
+    if not isinstance(operand, Expression | Library | Accessor):
+        return operand
+    pointer = as_value(operand, node["argument"].span, scope)
+    return (
+        address_of(pointer, node.span) if _symbol(node) == "&" else operators.dereference(pointer, node.span)
+    )
 
 
 def _assignment(node: Node, scope: Scope) -> Entity:
-    target = value(node["left"], scope)
-    symbol, right = node["operator"].text[:-1], node["right"]
-    given = (
-        value(right, scope)
-        if symbol
-        else initialisers.converted(evaluate(right, scope), target.type, right.span, scope)
+    symbol, left, right = node["operator"].text[:-1], node["left"], node["right"]
+    target, given = evaluate(left, scope), evaluate(right, scope)
+    if (result := _overloaded(f"{symbol}=", [(target, left), (given, right)], node, scope)) is not None:
+        return result
+    if isinstance(target, AtomicReference):
+        return sycl_memory.atomic_update(target, symbol, scalar(given, right.span, scope), node.span)
+    if isinstance(target, Object):
+        return objects.assign_parts(target, given, node.span, scope)
+    place = as_value(target, left.span, scope)
+    if isinstance(place, Convert) and left.kind == "subscript_expression" and not symbol:
+        bit = convert(scalar(given, right.span, scope), BOOL)
+        return value_methods.set_bits(
+            value(left["argument"], scope), value(left["indices"].first, scope), bit, node.span
+        )
+    if not symbol and not isinstance(place, Opaque):
+        given = as_value(objects.initialised(given, place.type, right.span, scope), right.span, scope)
+    return operators.assign(
+        symbol,
+        place,
+        scalar(given, right.span, scope) if symbol else as_value(given, right.span, scope),
+        node.span,
     )
-    return operators.assign(symbol, target, given, node.span)
 
 
 def _update(node: Node, scope: Scope) -> Entity:
-    operator, operand = node["operator"], node["argument"]
-    one = Constant(INT, operator.span, 1)
+    operator, argument = node["operator"], node["argument"]
+    one, operand, postfix = (
+        Constant(INT, operator.span, 1),
+        evaluate(argument, scope),
+        operator.start > argument.start,
+    )
+    if isinstance(operand, AtomicReference):
+        return sycl_memory.atomic_update(operand, operator.text[0], one, node.span)
+    operands: list[tuple[Entity, Node]] = [(operand, argument), (one, operator)]
+    if (result := _overloaded(operator.text, operands[: 1 + postfix], node, scope)) is not None:
+        return result
     return operators.assign(
-        operator.text[0], value(operand, scope), one, node.span, old=operator.start > operand.start
+        operator.text[0], as_value(operand, argument.span, scope), one, node.span, old=postfix
     )
 
 
 def _conditional(node: Node, scope: Scope) -> Entity:
-    parts = [value(node[role], scope) for role in ("condition", "consequence", "alternative")]
-    return operators.conditional(parts[0], parts[1], parts[2], node.span)
+    test = node["condition"]
+    condition = scalar(evaluate(test, scope), test.span, scope)
+    return operators.conditional(
+        condition, value(node["consequence"], scope), value(node["alternative"], scope), node.span
+    )
 
 
 def listed(node: Node) -> list[Node]:
@@ -137,13 +260,22 @@ def _cast(node: Node, scope: Scope) -> Entity:
     operand = node["value"]
     if isinstance(to, Vector) and (literal := _vector_literal(node, operand, to, scope)):
         return literal
-    return convert(value(operand, scope), to, node.span)
+    given = evaluate(operand, scope)
+    if isinstance(to, Void) and not isinstance(given, Expression):
+        return given
+    return convert(
+        as_value(given, operand.span, scope)
+        if isinstance(to, Struct)
+        else scalar(given, operand.span, scope),
+        to,
+        node.span,
+    )
 
 
 def _vector_literal(cast: Node, operand: Node, to: Vector, scope: Scope) -> Expression | None:
     if operand.kind == "field_expression":
         literal = _vector_literal(cast, operand["argument"], to, scope)
-        return literal and member(literal, operand["field"].text, cast.span, scope)
+        return literal and operators.swizzle(literal, operand["field"].text, cast.span)
     items = listed(operand) if operand.kind == "parenthesized_expression" else []
     if len(items) < 2:
         return None
@@ -153,8 +285,9 @@ def _vector_literal(cast: Node, operand: Node, to: Vector, scope: Scope) -> Expr
 
 
 def _compound_literal(node: Node, scope: Scope) -> Entity:
-    to = declarators.storable(declarators.as_type(node["type"], scope), node["type"].span, scope)
-    return initialisers.converted(Braces(node["value"], scope), to, node.span, scope)
+    return objects.initialised(
+        Braces(node["value"], scope), declarators.as_type(node["type"], scope), node.span, scope
+    )
 
 
 def type_named_by(node: Node, scope: Scope) -> Type:
@@ -165,7 +298,10 @@ def type_named_by(node: Node, scope: Scope) -> Type:
 
 def _sizeof(node: Node, scope: Scope) -> Entity:
     operand = node.get("type") or node["value"]
-    of = type_named_by(operand, scope)
+    if node.text.startswith("sizeof...") and isinstance(pack := scope.find(operand.text), Pack):
+        return Constant(ULONG, node.span, len(pack.items))
+    with scope.unit.inside(Frame()):
+        of = type_named_by(operand, scope)
     return Constant(ULONG, node.span, of.size if node.kind == "sizeof_expression" else of.align)
 
 
@@ -179,44 +315,83 @@ def _postfix(lower: Callable[[Node, Scope], Entity]) -> Callable[[Node, Scope], 
 
 
 def _subscript(node: Node, scope: Scope) -> Entity:
-    base, index = evaluate(node["argument"], scope), value(node["indices"].first, scope)
+    argument, listed_index = node["argument"], node["indices"].first
+    base, given = evaluate(argument, scope), evaluate(listed_index, scope)
+    if not _is_plain(base) and (
+        result := _overloaded("[]", [(base, argument), (given, listed_index)], node, scope)
+    ):
+        return result
+    if isinstance(given, Braces):
+        given = sycl_work_items.index(call_site.CallSite([given], [listed_index.span], node.span, scope), 0)
+    index = scalar(given, listed_index.span, scope)
     if isinstance(base, ChannelEnd):
         return ChannelEnd(base.channel, (*base.indices, index))
-    return operators.subscript(as_value(base, node["argument"].span, scope), index, node.span)
+    if isinstance(base, Accessor | Row):
+        return sycl_memory.subscript(base, index, argument.span, node.span, scope)
+    if isinstance(base, Item):
+        site = call_site.CallSite([index], [index.span], node.span, scope)
+        return sycl_work_items.method(base, "get_id", site) or as_value(base, node.span, scope)
+    return value_methods.subscript(as_value(base, argument.span, scope), index, node.span)
 
 
-def _field(node: Node, scope: Scope) -> Entity:
-    base = value(node["argument"], scope)
-    if isinstance(base.type, Pointer | Array):
-        base = operators.dereference(base, node["argument"].span)
-    return member(base, node["field"].text, node.span, scope)
+def _this(node: Node, scope: Scope) -> Entity:
+    found = names.this(node.span, scope)
+    return address_of(found, node.span) if isinstance(found, Expression) else found
 
 
-def member(base: Expression, name: str, span: Span, scope: Scope) -> Expression:
-    if isinstance(base.type, Struct):
-        for field in records.completed(base.type, scope).fields:
-            if field.name == name:
-                return Member(field.type, span, base, field)
-    elif isinstance(base.type, Vector) and (lanes := operators.swizzle(base, name, span)):
-        return lanes
-    if isinstance(base, Opaque) or scope.unit.problems:
-        return Opaque(INT, span, name, (base,))  # Its type is one of those already reported as unknown.
-    raise Unreadable(span, f"`{describe(base.type)}` has no member `{name}`")
+def _lambda(node: Node, scope: Scope) -> Entity:
+    """Its body names the variables around it directly, so a capture by copy is read as one by reference."""
+    inner = scope.child()
+    for capture in node["captures"].children:
+        if capture.kind == "lambda_capture_initializer":
+            name, given = capture["left"], evaluate(capture["right"], scope)
+            qualified = Qualified(AUTO, reference=capture.text.startswith("&"))
+            inner.names[name.text] = variables.define(
+                variables.Declared(name.text, name.span, qualified, capture.span), given, inner
+            )
+    return Closure(Routine(node, node.get("declarator"), inner, node.get("template_parameters")))
 
 
-def _exact_integer(node: Node, scope: Scope) -> Entity:
-    if node["name"].text not in ("ap_int", "ap_uint"):
-        raise unsupported(node)
-    return ExactInteger(
-        "int" if node["name"].text == "ap_int" else "uint", max(integer(node["arguments"].first, scope), 1)
-    )
+def _new(node: Node, scope: Scope) -> Entity:
+    of, array = declarators.specifiers(node, scope).type, node.get("declarator")
+    if array is None and not isinstance(of, Scalar):
+        arguments = node.get("arguments")
+        made = objects.construct(
+            of, call_site.CallSite.of(arguments.children if arguments else (), node.span, scope)
+        )
+        if not isinstance(made, Expression):
+            return made
+    count = value(array["length"], scope) if array else Constant(INT, node.span, 1)
+    return Opaque(Pointer(declarators.storable(of, node.span, scope)), node.span, "new", (count,))
 
 
 _HANDLERS: dict[str, Callable[[Node, Scope], Entity]] = {
-    **dict.fromkeys(["identifier", "type_identifier", "primitive_type"], lambda n, s: names.resolve(n, s)),
+    **dict.fromkeys(["identifier", "type_identifier", "primitive_type"], lambda n, s: names.plain(n, s)),
+    **dict.fromkeys(
+        [
+            "qualified_identifier",
+            "template_type",
+            "template_function",
+            "namespace_identifier",
+            "nested_namespace_specifier",
+        ],
+        lambda node, scope: names.qualified(node, scope),
+    ),
+    "dependent_type": lambda node, scope: evaluate(node.first, scope),
+    "parameter_pack_expansion": lambda node, scope: evaluate(node["pattern"], scope),
+    "fold_expression": lambda node, scope: packs.fold_expression(node, scope),
+    "decltype": lambda node, scope: templates.declared_type(node, scope),
+    "sized_type_specifier": lambda node, _: sized_type(node.text.split()),
+    "this": _this,
+    "lambda_expression": _lambda,
+    "new_expression": _new,
+    "delete_expression": lambda node, _: Opaque(VOID, node.span, "delete"),
     "number_literal": lambda node, _: literals.number(node),
     "char_literal": lambda node, _: literals.character(node),
-    **dict.fromkeys(["string_literal", "concatenated_string"], lambda node, _: Text(node.text.strip('"'))),
+    **dict.fromkeys(
+        ["string_literal", "concatenated_string", "raw_string_literal"],
+        lambda node, _: Text(node.text.strip('"')),
+    ),
     "true": lambda node, _: Constant(BOOL, node.span, 1),
     "false": lambda node, _: Constant(BOOL, node.span, 0),
     "null": lambda node, _: Constant(Pointer(VOID), node.span, 0),
@@ -233,9 +408,8 @@ _HANDLERS: dict[str, Callable[[Node, Scope], Entity]] = {
     "sizeof_expression": _sizeof,
     "alignof_expression": _sizeof,
     "subscript_expression": _postfix(_subscript),
-    "field_expression": _postfix(_field),
+    "field_expression": _postfix(lambda node, scope: members.access(node, scope)),
     "call_expression": _postfix(lambda node, scope: calls.call(node, scope)),
     "initializer_list": Braces,
-    "type_descriptor": lambda node, scope: declarators.as_type(node, scope),
-    "template_type": _exact_integer,
+    "type_descriptor": lambda node, scope: declarators.described(node, scope),
 }

@@ -1,15 +1,21 @@
 """Gives a value, or a list in braces, the type of what it initialises."""
 
+from __future__ import annotations
+
 from collections import deque
+from typing import TYPE_CHECKING
 
 from loopsight.ir.expressions import Compose, Constant, Expression
 from loopsight.ir.types import Array, Field, Pointer, Scalar, Struct, Type, Vector
-from loopsight.lowering import expressions, literals
+from loopsight.lowering import expressions, literals, objects, packs
 from loopsight.lowering.conversions import convert
-from loopsight.lowering.entities import Braces, Entity, Text, Unreadable
+from loopsight.lowering.entities import Braces, Entity, Text, Unreadable, ValueArray
 from loopsight.lowering.scope import Scope
 from loopsight.source.positions import Span
 from loopsight.syntax.tree import Node
+
+if TYPE_CHECKING:
+    from loopsight.lowering.call_site import CallSite
 
 _Parts = list[tuple[int, Expression]]
 _Item = tuple[Node, Entity | None]
@@ -22,6 +28,8 @@ def converted(given: Entity, to: Type, span: Span, scope: Scope) -> Expression:
     if isinstance(given, Text) and isinstance(to, Array):
         parts = tuple((at, Constant(literals.CHAR, span, ord(c))) for at, c in enumerate(given.value))
         return Compose(Array(to.element, to.length or len(parts) + 1), span, parts[: to.length])
+    if not isinstance(given, Expression) or isinstance(given.type, Struct):
+        given = objects.converted_by_class(given, to, span, scope) or given
     return convert(expressions.as_value(given, span, scope), to)
 
 
@@ -49,19 +57,43 @@ def vector(items: list[Expression], to: Vector, span: Span) -> Expression:
 
 
 def _braced(braces: Braces, to: Type, span: Span) -> Expression:
-    nodes, scope = braces.node.children, braces.scope
-    if not nodes:
+    scope = braces.scope
+    items: deque[_Item] = deque(
+        (node, None if node.kind == "initializer_pair" else expressions.evaluate(node, each))
+        for node, each in packs.expanded(braces.node.children, scope)
+    )
+    first = items[0][1] if len(items) == 1 else None
+    if not items:
         return zero(to, span)
+    if isinstance(to, ValueArray) and isinstance(first, Braces) and len(first.node.children) > 1:
+        flat = not isinstance(to.element, Array | Struct | Vector)
+        if flat or first.node.first.kind == "initializer_list":
+            return _braced(first, to, span)
+    if first and (
+        not isinstance(to, Array | Struct | Vector) or (isinstance(first, Expression) and first.type == to)
+    ):
+        return converted(first, to, items[0][0].span, scope)
     if isinstance(to, Vector):
-        return vector([expressions.value(node, scope) for node in nodes], to, span)
+        if first and scope.unit.dialect != "opencl":
+            return converted(first, to, span, scope)
+        return vector(
+            [expressions.as_value(given or to, node.span, scope) for node, given in items], to, span
+        )
     if not isinstance(to, Array | Struct):
-        return converted(expressions.evaluate(nodes[0], scope), to, nodes[0].span, scope)
-    items: deque[_Item] = deque((node, None) for node in nodes)
+        raise Unreadable(span, "these braces hold too many values")
     parts: _Parts = []
     count = _fill(to, 0, items, parts, scope, braced=True)
     if isinstance(to, Array) and to.length is None:
         to = Array(to.element, count)
     return Compose(to, span, tuple(parts))
+
+
+def aggregate(site: CallSite, of: Array | Struct) -> Compose:
+    """From one argument for each element."""
+    slots = [slot for position in range(len(site)) if (slot := _slot(of, position))]
+    return Compose(
+        of, site.span, tuple((offset, site.value(at, part)) for at, (offset, part) in enumerate(slots))
+    )
 
 
 def _slot(of: Array | Struct, position: int) -> tuple[int, Type] | None:
@@ -108,7 +140,14 @@ def _fill(
                 break
         else:
             items.popleft()
-            parts.append((at, converted(given, part, node.span, scope)))
+            parts.append(
+                (
+                    at,
+                    expressions.as_value(
+                        objects.initialised(given, part, node.span, scope), node.span, scope
+                    ),
+                )
+            )
         position += 1
         reached = max(reached, position)
     return reached

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable
 
 from loopsight.lowering import declarators, file_scope, statements
-from loopsight.lowering.cache import Lowered, LoweringCache, Parsed
-from loopsight.lowering.entities import Lazy, Routine, Unreadable
+from loopsight.lowering.cache import LoweringCache, Parsed
+from loopsight.lowering.entities import Lazy, Lowered, Overloads, Routine, Unreadable
 from loopsight.lowering.opencl_kernels import is_kernel, lower_kernel
 from loopsight.lowering.scope import Scope, Unit
 from loopsight.source.positions import Span
@@ -21,7 +21,7 @@ def lower_opencl(chunks: Iterable[Parsed], unit: Unit, cache: LoweringCache) -> 
         unit.checkpoint()
         for node in parsed.root.children:
             declared = list(file_scope.declarations(node, scope))
-            if any(file_scope.redefines(name, meaning, scope) for name, meaning in declared):
+            if any(_redefines(name, meaning, scope) for name, meaning in declared):
                 scope = scope.child()
                 declared = list(file_scope.declarations(node, scope))
             if node.broken and not any(
@@ -29,7 +29,7 @@ def lower_opencl(chunks: Iterable[Parsed], unit: Unit, cache: LoweringCache) -> 
             ):
                 unit.report(statements.syntax_error(node))
             for name, meaning in declared:
-                file_scope.bind(name, meaning, scope)
+                _bind(name, meaning, scope)
                 declarers[name.split()[-1] if name.strip() else name].append(parsed)
                 if isinstance(meaning, Routine) and is_kernel(meaning):
                     kernels.append((parsed, meaning))
@@ -48,6 +48,25 @@ def lower_opencl(chunks: Iterable[Parsed], unit: Unit, cache: LoweringCache) -> 
         lowered[key] = cache.kernels.get(key) or _lowered(routine, unit)
     cache.kernels = lowered
     return list(lowered.values())
+
+
+def _redefines(name: str, meaning: Lazy | Routine, scope: Scope) -> bool:
+    """Whether a later file of the design has its own meaning for a name."""
+    known = scope.find(name)
+    if isinstance(known, Overloads) and isinstance(meaning, Routine):
+        overloaded = "overloadable" in meaning.node.chunk.text
+        return not overloaded and meaning.body is not None and any(routine.body for routine in known.routines)
+    return known is not None
+
+
+def _bind(name: str, meaning: Lazy | Routine, scope: Scope) -> None:
+    known = scope.find(name)
+    if isinstance(meaning, Lazy):
+        scope.names[name] = meaning
+    elif isinstance(known, Overloads) and not _redefines(name, meaning, scope):
+        known.routines.append(meaning)
+    else:
+        scope.names[name] = Overloads(name, [meaning])
 
 
 def _lowered(routine: Routine, unit: Unit) -> Lowered:

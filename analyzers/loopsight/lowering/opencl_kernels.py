@@ -2,14 +2,14 @@
 
 from dataclasses import replace
 
-from loopsight.ir.declarations import Directive, directive_number, find_directive
+from loopsight.ir.declarations import Directive, Variable, directive_number, find_directive
 from loopsight.ir.design import Kernel, KernelKind, Parameter
 from loopsight.ir.expressions import Synchronise, WorkItem
 from loopsight.ir.statements import Block
 from loopsight.ir.types import VOID, Pointer
 from loopsight.ir.walk import walk
-from loopsight.lowering import calls, declarators, directives, statements, variables
-from loopsight.lowering.entities import ChannelEnd, Qualified, Routine, Unreadable
+from loopsight.lowering import declarators, directives, statements, variables
+from loopsight.lowering.entities import ChannelEnd, Qualified, Routine, Stored, Unreadable
 from loopsight.lowering.scope import Frame, Scope
 from loopsight.syntax.tree import Node, Unparsed
 
@@ -27,7 +27,7 @@ def lower_kernel(routine: Routine) -> Kernel:
         if head.broken and head is not routine.body:
             unit.report(statements.syntax_error(head))
     parameters = []
-    for inner in calls.parameter_nodes(routine.declarator):
+    for inner in routine.parameters:
         try:
             parameters += _parameter(inner, scope)
         except Unreadable as error:
@@ -35,12 +35,9 @@ def lower_kernel(routine: Routine) -> Kernel:
         except Unparsed:
             unit.report(statements.syntax_error(inner))
     attributes = directives.between(node.chunk, node.start, name.start, scope)
-    attributes += directives.between(
-        node.chunk, routine.declarator["parameters"].end, node["body"].start, scope
-    )
-    with unit.inside(Frame(Qualified(VOID))):
-        body = replace(statements.block(node["body"], scope), span=node["body"].span)
-    body.directives = tuple(directive for directive in body.directives if directive.name.startswith("fp_"))
+    attributes += directives.between(node.chunk, (routine.declarator or name).end, node["body"].start, scope)
+    with unit.inside(Frame(Qualified(VOID), evaluated=True)):
+        body = statements.function_body(routine, scope)
     kind = _kind(attributes, body)
     return Kernel(
         name.text, node.span, name.span, kind, tuple(parameters), body, attributes, complete=not unit.problems
@@ -57,18 +54,22 @@ def _parameter(node: Node, scope: Scope) -> list[Parameter]:
         if a.anchor < node.end or (node.chunk.text[a.anchor] in ",)" and _follows(node, a.start))
     ]
     attributes = tuple(directives.lower_all(own, node.chunk, scope))
+    found = declarators.declarator(declarators.specifiers(node, scope), node.get("declarator"), scope)
     if (
         " pipe "
         in f" {' '.join(node.chunk.text[max(node.start - 6, 0) : node.end].replace('(', ' ').split())} "
     ):
-        found = declarators.declarator(declarators.specifiers(node, scope), node["declarator"], scope)
         channel = variables.channel(found, attributes, scope)
         scope.names[channel.name] = ChannelEnd(
             channel, blocking=find_directive(attributes, "blocking") is not None
         )
         return []
-    variable = calls.parameter(node, scope)
+    name = found.name or node
+    variable = Variable(
+        name.text, declarators.parameter_type(found.qualified, node["type"].span, scope), name.span
+    )
     variable.directives = attributes
+    scope.names[variable.name] = Stored(variable)
     if isinstance(variable.type, Pointer) and variable.type.space is None:
         variable.type = replace(variable.type, space="global")
     return [Parameter(variable, node.span)]

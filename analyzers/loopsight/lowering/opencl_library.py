@@ -8,10 +8,8 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, cast
 
 from loopsight.ir import expressions as ex
-from loopsight.ir.declarations import Variable
-from loopsight.ir.statements import Declare
 from loopsight.ir.types import BOOL, FLOAT, HALF, INT, UINT, ULONG, VOID, Array, Pointer, Scalar, Type, Vector
-from loopsight.lowering import mathematics, operators
+from loopsight.lowering import mathematics, operators, variables
 from loopsight.lowering.conversions import address_of, convert, shaped_like
 from loopsight.lowering.entities import ChannelEnd, Library, Unreadable, undefined
 from loopsight.lowering.type_names import builtin_type
@@ -74,9 +72,7 @@ def _pipe(match: re.Match[str], site: CallSite) -> ex.Expression:
     else:
         read = ex.ChannelRead(end.channel.element, span, end.channel)
         if not end.blocking:
-            flag = Variable("success", BOOL, span)
-            site.scope.unit.frame.prelude.append(Declare(span, flag))
-            succeeded = ex.Name(BOOL, span, flag)
+            succeeded = variables.temporary(BOOL, span, site.scope)
             read.success = address_of(succeeded, span)
         succeeded = ex.Comma(BOOL, span, (operators.assign("", place, read, span), succeeded))
     return ex.Conditional(INT, span, succeeded, ex.Constant(INT, span, 0), ex.Constant(INT, span, -1))

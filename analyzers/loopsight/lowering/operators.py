@@ -9,6 +9,7 @@ from loopsight.ir.expressions import (
     BinaryOperator,
     Conditional,
     Constant,
+    Convert,
     Current,
     Dereference,
     Expression,
@@ -18,7 +19,7 @@ from loopsight.ir.expressions import (
     Swizzle,
     Unary,
 )
-from loopsight.ir.types import BOOL, INT, LONG, Array, Pointer, Scalar, Type, Vector, Void
+from loopsight.ir.types import BOOL, INT, LONG, Array, Pointer, Scalar, Vector, Void
 from loopsight.lowering.conversions import (
     common_type,
     convert,
@@ -28,8 +29,9 @@ from loopsight.lowering.conversions import (
     promoted,
     shaped_like,
 )
-from loopsight.lowering.entities import ExactInteger, Unreadable
+from loopsight.lowering.entities import Complex, ExactInteger, FixedPoint, Unreadable
 from loopsight.lowering.type_names import describe
+from loopsight.lowering.wide_arithmetic import complex_product, exact_types
 from loopsight.source.positions import Span
 
 _ARITHMETIC = {"+": "add", "-": "sub", "*": "mul", "/": "div", "%": "rem", "&": "and", "|": "or", "^": "xor"}
@@ -75,20 +77,31 @@ def binary(symbol: str, left: Expression, right: Expression, span: Span) -> Expr
     of = common_type(left.type, right.type, span)
     if symbol in _SHIFTS and isinstance(of, Scalar):
         of = common_type(left.type, left.type, span)
-    elif isinstance(left.type, ExactInteger) or isinstance(right.type, ExactInteger):
-        of = _exact_type(symbol, left.type, right.type) or of
+    elif (
+        isinstance(of, Complex)
+        and isinstance(left.type, Complex)
+        and left.type == right.type
+        and symbol == "*"
+    ):
+        return complex_product(left, right, of, span)
+    elif isinstance(of, Complex) and symbol in "*/":
+        of = Vector(of.element, of.lanes)  # A real factor scales both parts.
+        left, right = (
+            Convert(of, each.span, each, True) if isinstance(each.type, Complex) else each
+            for each in (left, right)
+        )
+        return Binary(
+            Complex(of.element, of.lanes), span, _NAMES[symbol], convert(left, of), convert(right, of)
+        )
+    elif (isinstance(left.type, ExactInteger) or isinstance(right.type, ExactInteger)) and (
+        exact := exact_types(symbol, left.type, right.type)
+    ):
+        of = BOOL if symbol in _COMPARISONS else exact[2]
+        return Binary(of, span, _NAMES[symbol], convert(left, exact[0]), convert(right, exact[1]))
     result = mask_type(of) if symbol in _COMPARISONS else of
+    if symbol in _SHIFTS and isinstance(of, FixedPoint):
+        return Binary(of, span, _NAMES[symbol], left, Convert(of, right.span, right, implicit=True))
     return Binary(result, span, _NAMES[symbol], convert(left, of), convert(right, of))
-
-
-def _exact_type(symbol: str, left: Type, right: Type) -> Scalar | None:
-    """Wide enough that nothing overflows, as `ac_int` promises."""
-    if not isinstance(left, Scalar) or not isinstance(right, Scalar) or "float" in (left.kind, right.kind):
-        return None
-    signed = "int" in (left.kind, right.kind)
-    widths = [of.bits + (signed and of.kind != "int") for of in (left, right)]
-    bits = left.bits + right.bits if symbol == "*" else max(widths) + (symbol in "+-")
-    return ExactInteger("int" if signed or symbol == "-" else "uint", bits)
 
 
 def _logical(symbol: str, left: Expression, right: Expression, span: Span) -> Expression:

@@ -5,17 +5,37 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
+from loopsight.errors import RefusedInput
 from loopsight.ir.declarations import Channel, Variable
-from loopsight.ir.design import Dialect
+from loopsight.ir.design import Dialect, Parameter
 from loopsight.ir.expressions import Expression
 from loopsight.ir.statements import Function, Statement
-from loopsight.lowering.entities import AUTO, Entity, Lazy, Problem, Qualified, Static, Unreadable
+from loopsight.limits import MAX_INSTANTIATIONS
+from loopsight.lowering.entities import (
+    AUTO,
+    Accessor,
+    Entity,
+    Lazy,
+    Lowered,
+    Problem,
+    Qualified,
+    Record,
+    Routine,
+    Static,
+    Unreadable,
+)
 from loopsight.source.positions import Span
+from loopsight.syntax.tree import Node
 
-if TYPE_CHECKING:
-    from loopsight.lowering.records import Record
+
+@dataclass(eq=False, slots=True)
+class Captures:
+    """What a SYCL kernel has been seen to use of the host's."""
+
+    restrict: bool
+    parameters: dict[Hashable, Parameter] = field(default_factory=dict)
+    locals: dict[Accessor, Variable] = field(default_factory=dict)
 
 
 @dataclass(eq=False, slots=True)
@@ -24,7 +44,17 @@ class Frame:
 
     result: Qualified = field(default_factory=lambda: Qualified(AUTO))
     prelude: list[Statement] = field(default_factory=list)
-    """Temporaries to declare before the statement at hand."""
+    """Statements that go before the one at hand, such as the declarations of its temporaries."""
+    kernel: Captures | None = None
+    on_host: bool = False
+    """Host code is followed, not lowered."""
+    evaluated: bool = False
+    """False outside any function, and within `decltype`."""
+    constexpr: bool = False
+    recursive: bool = False
+    returned: Entity | None = None
+    """A result that the IR cannot hold, or that of a host function."""
+    constructed: Expression | None = None
 
 
 @dataclass(eq=False, slots=True)
@@ -34,6 +64,7 @@ class Instance:
     function: Function
     result: Qualified
     problems: list[Problem] = field(default_factory=list)
+    returned: Entity | None = None
     finished: bool = False
     recursive: bool = False
 
@@ -51,8 +82,36 @@ class Unit:
     channels: dict[str, Channel] = field(default_factory=dict)
     constants: dict[Variable, Expression] = field(default_factory=dict)
     """The initial values of variables that never change."""
-    instances: dict[Hashable, Instance] = field(default_factory=dict)
+    instances: dict[tuple[Routine, Hashable], Instance] = field(default_factory=dict)
     call_depth: int = 0
+    template_depth: int = 0
+    instantiations: int = 0
+
+    # What C++ declares outside functions.
+    texts: dict[int, str] = field(default_factory=dict)
+    routines: list[Routine] = field(default_factory=list)
+    classes: list[tuple[str, Node, Scope]] = field(default_factory=list)
+    out_of_line: dict[str, list[tuple[str, Routine]]] = field(default_factory=dict)
+    pipe_aliases: dict[str, tuple[str, Span]] = field(default_factory=dict)
+
+    # How far SYCL's host code has been followed.
+    launchers: set[str] = field(default_factory=set)
+    host_calls: dict[tuple[Routine, Hashable], str] = field(default_factory=dict)
+    host_reads: int = 0
+    followed: set[Node] = field(default_factory=set)
+    launched: list[Span] = field(default_factory=list)
+    decided: list[Span] = field(default_factory=list)
+    """Each `if constexpr`, whose other arm launches nothing."""
+    lost: list[tuple[Span, Problem]] = field(default_factory=list)
+    kernels: dict[Hashable, Lowered] = field(default_factory=dict)
+
+    def count_instantiation(self) -> None:
+        self.checkpoint()
+        self.instantiations += 1
+        if self.instantiations > MAX_INSTANTIATIONS:
+            raise RefusedInput(
+                f"the design instantiates more than {MAX_INSTANTIATIONS} functions and classes"
+            )
 
     @contextmanager
     def collecting(self) -> Iterator[list[Problem]]:
@@ -91,13 +150,23 @@ class Unit:
 class Scope(Static):
     """A block, class or namespace. `also` are its bases, or the namespaces that it uses."""
 
-    __slots__ = ("also", "names", "parent", "unit")
+    __slots__ = ("also", "names", "parent", "prefix", "unit")
 
     def __init__(self, unit: Unit, parent: Scope | None = None) -> None:
         self.unit = unit
         self.parent = parent
         self.names: dict[str, Entity] = {}
         self.also: list[Scope] = []
+        self.prefix: str = parent.prefix if parent else ""
+        """What qualifies the name of a class that is declared here."""
+
+    @property
+    def root(self) -> Scope:
+        return self.parent.root if self.parent else self
+
+    @property
+    def in_class(self) -> bool:
+        return ">::" in self.prefix
 
     def child(self) -> Scope:
         return Scope(self.unit, self)

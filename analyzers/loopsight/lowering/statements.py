@@ -1,13 +1,32 @@
 """Statements. One that cannot be read becomes opaque, and its neighbours are read all the same."""
 
+import contextlib
 from collections.abc import Callable, Iterable
 
 from loopsight.ir import statements as st
-from loopsight.ir.expressions import Expression, Opaque
+from loopsight.ir.declarations import Variable
+from loopsight.ir.expressions import Constant, Expression, Name, Opaque
 from loopsight.ir.types import BOOL, INT, VOID, Type, Void
-from loopsight.lowering import declarators, directives, expressions, initialisers, variables
+from loopsight.lowering import (
+    declarators,
+    directives,
+    expressions,
+    file_scope,
+    functions,
+    objects,
+    operators,
+    pipes,
+    value_methods,
+    variables,
+)
 from loopsight.lowering.conversions import convert, promoted
-from loopsight.lowering.entities import Unreadable, excerpt, unsupported
+from loopsight.lowering.entities import (
+    Library,
+    Routine,
+    Unreadable,
+    excerpt,
+    unsupported,
+)
 from loopsight.lowering.scope import Scope
 from loopsight.source.positions import Span
 from loopsight.syntax.tree import Node, Unparsed
@@ -21,6 +40,13 @@ def block(node: Node, scope: Scope) -> st.Block:
     if node.children and (opening := node.chunk.annotations_at(node.start + 1, node.first.start)):
         own += directives.float_pragmas(opening, node.chunk)
     return st.Block(node.span, statements, own)
+
+
+def function_body(routine: Routine, scope: Scope) -> st.Block:
+    """Of the attributes before its brace, most are the function's."""
+    body = block(routine.node["body"], scope)
+    body.directives = tuple(each for each in body.directives if each.name.startswith(("fp_", "loop_fuse")))
+    return body
 
 
 def sequence(nodes: Iterable[Node], scope: Scope) -> tuple[st.Statement, ...]:
@@ -68,10 +94,35 @@ def _part(node: Node, of: Type | None, scope: Scope) -> Expression:
     try:
         if node.broken:
             raise Unparsed
-        value = expressions.value(node["value"] if node.kind == "condition_clause" else node, scope)
+        if node.kind == "condition_clause":
+            node = _condition(node, scope)
+        value = expressions.scalar(expressions.evaluate(node, scope), node.span, scope)
         return value if of is None else convert(value, of)
     except (Unreadable, Unparsed) as error:
         return _opaque(node, of or INT, error, scope)
+
+
+def _condition(clause: Node, scope: Scope) -> Node:
+    """Declares what `if (int n = f(); n > 0)` declares, and gives what it tests."""
+    first, tested = clause.get("initializer"), clause["value"]
+    for node in (*(first.children if first else ()), tested):
+        if node.kind == "declaration":
+            variables.local(node, scope)
+        elif node is not tested:
+            scope.unit.frame.prelude += lower(node, scope)
+    return (
+        declarators.declared_name(tested["declarator"]) or tested if tested.kind == "declaration" else tested
+    )
+
+
+def is_constexpr_if(node: Node) -> bool:
+    return "constexpr" in node.chunk.text[node.start : node["condition"].start]
+
+
+def chosen_arm(node: Node, scope: Scope) -> Node | None:
+    if expressions.integer(_condition(node["condition"], scope), scope):
+        return node["consequence"]
+    return node["alternative"].children[-1] if node.get("alternative") else None
 
 
 def _note_errors(node: Node, scope: Scope) -> None:
@@ -81,11 +132,19 @@ def _note_errors(node: Node, scope: Scope) -> None:
 
 def _evaluate(node: Node, scope: Scope) -> _Statements:
     if node.children:
-        yield st.Evaluate(node.span, expressions.value(node.first, scope))
+        result = expressions.evaluate(node.first, scope)
+        if isinstance(result, Expression | Library):
+            yield st.Evaluate(node.span, expressions.as_value(result, node.span, scope))
 
 
 def _if(node: Node, scope: Scope) -> _Statements:
     _note_errors(node, scope)
+    scope = scope.child()
+    if is_constexpr_if(node):
+        with contextlib.suppress(Unreadable):  # If the condition is unknown, both arms are read.
+            arm = chosen_arm(node, scope)
+            yield from lower(arm, scope) if arm else ()
+            return
     condition = _part(node["condition"], BOOL, scope)
     then, alternative = _single(node["consequence"], scope), node.get("alternative")
     if alternative:
@@ -128,12 +187,47 @@ def _loop(node: Node, scope: Scope) -> _Statements:
     condition = _part(test, BOOL, inner) if test else None
     step = _part(update, None, inner) if update else None
     tests_first = node.kind != "do_statement"
-    header_end = (
-        node.chunk.text.rfind(")", node.start, _code_start(body)) + 1 if tests_first else node.start + 2
-    )
-    header = Span(node.chunk.id, node.start, max(header_end, node.start))
+    header = _header(node, body)
     found = directives.before(node, inner)
     yield st.Loop(node.span, header, tuple(start), condition, step, _single(body, inner), tests_first, found)
+
+
+def _range_loop(node: Node, scope: Scope) -> _Statements:
+    """As a counted loop over the elements."""
+    inner, body = scope.child(), node["body"]
+    header = _header(node, body)
+    sequence_at = node["right"].span
+    elements = _part(node["right"], None, inner)
+    counter = Variable("index", INT, sequence_at)
+    index = Name(INT, sequence_at, counter)
+    condition = operators.binary(
+        "<", index, convert(value_methods.length(elements, sequence_at, scope), INT), header
+    )
+    step = operators.assign("+", index, Constant(INT, header, 1), header)
+    found = declarators.declarator(declarators.specifiers(node, inner), node["declarator"], inner)
+    name = found.name or node["declarator"]
+    frame = scope.unit.frame
+    first: list[st.Statement] = []
+    outer, frame.prelude = frame.prelude, first
+    element = objects.initialised(
+        operators.subscript(elements, index, sequence_at), found.qualified.type, header, inner
+    )
+    inner.names[name.text] = variables.define(
+        variables.Declared(name.text, name.span, found.qualified, header), element, inner
+    )
+    frame.prelude = outer
+    start = (st.Declare(header, counter, Constant(INT, header, 0)),)
+    each = st.Block(body.span, (*first, *lower(body, inner)))
+    yield st.Loop(node.span, header, start, condition, step, each, True, directives.before(node, inner))
+
+
+def _header(loop: Node, body: Node) -> Span:
+    end = (
+        loop.start + len("do")
+        if loop.kind == "do_statement"
+        else loop.chunk.text.rfind(")", loop.start, _code_start(body)) + 1
+    )
+    return Span(loop.chunk.id, loop.start, max(end, loop.start))
 
 
 def _code_start(node: Node) -> int:
@@ -146,20 +240,37 @@ def _code_start(node: Node) -> int:
 
 
 def _return(node: Node, scope: Scope) -> _Statements:
-    if not node.children:
-        yield st.Return(node.span)
-        return
-    result = declarators.storable(scope.unit.frame.result.type, node.span, scope)
-    value = initialisers.converted(expressions.evaluate(node.first, scope), result, node.first.span, scope)
-    if isinstance(result, Void):
+    value = scope.unit.frame.constructed
+    if node.children:
+        value = functions.returned(expressions.evaluate(node.first, scope), node.first.span, scope)
+    if value is not None and isinstance(scope.unit.frame.result.type, Void):
         yield st.Evaluate(node.span, value)
-    yield st.Return(node.span, None if isinstance(result, Void) else value)
+        value = None
+    yield st.Return(node.span, value)
 
 
 def _typedef(node: Node, scope: Scope) -> _Statements:
     for inner in node.every("declarator"):
         if name := declarators.declared_name(inner):
             scope.names[name.text] = declarators.aliased(node, inner, scope)
+    return ()
+
+
+def _declaration(node: Node, scope: Scope) -> _Statements:
+    variables.local(node, scope)
+    return ()
+
+
+def _alias(node: Node, scope: Scope) -> _Statements:
+    name = node["name"]
+    scope.names[name.text] = pipes.aliased(
+        declarators.as_type(node["type"], scope), name.text, name.span, scope
+    )
+    return ()
+
+
+def _using(node: Node, scope: Scope) -> _Statements:
+    file_scope.declare(node, scope)
     return ()
 
 
@@ -181,16 +292,21 @@ _NESTING: dict[str, Callable[[Node, Scope], _Statements]] = {
     "for_statement": _loop,
     "while_statement": _loop,
     "do_statement": _loop,
+    "for_range_loop": _range_loop,
+    "try_statement": lambda node, scope: [block(node["body"], scope)],
     "labeled_statement": lambda node, scope: sequence(node.children[1:], scope),
     "ERROR": _wreckage,
 }
 _HANDLERS = _NESTING | {
     "expression_statement": _evaluate,
-    "declaration": lambda node, scope: variables.local(node, scope),
+    "declaration": _declaration,
+    "alias_declaration": _alias,
+    "using_declaration": _using,
+    "namespace_alias_definition": _using,
     "type_definition": _typedef,
     "return_statement": _return,
     "break_statement": lambda node, _: [st.Break(node.span)],
     "continue_statement": lambda node, _: [st.Continue(node.span)],
     "static_assert_declaration": lambda *_: (),
-    **dict.fromkeys(["struct_specifier", "union_specifier", "enum_specifier"], _tag),
+    **dict.fromkeys(["struct_specifier", "union_specifier", "class_specifier", "enum_specifier"], _tag),
 }

@@ -28,7 +28,7 @@ def parse_chunk(chunk_id: int, text: str, *, opencl: bool) -> Node:
 
 def parse_fragment(chunk: Chunk, start: int, end: int) -> Node | None:
     """The expression in part of a chunk, such as a pragma's argument."""
-    code = f"{_FRAGMENT_OPENING}{chunk.text[start:end]});"
+    code = f"{_FRAGMENT_OPENING}{disguise(lift_annotations(chunk.text[start:end])[0], opencl=False)});"
     root = _parse(code, chunk, start - len(_FRAGMENT_OPENING))
     enclosed = next((node for node in root.descendants() if node.kind == "parenthesized_expression"), None)
     return enclosed.first if enclosed and not root.broken else None

@@ -88,6 +88,10 @@ class Node:
     def get(self, role: str) -> Node | None:
         return self.fields.get(role)
 
+    def part(self, role: str) -> Node:
+        """The field, or this node if it has none."""
+        return self.fields.get(role, self)
+
     def every(self, role: str) -> list[Node]:
         return [child for child in self.children if child.role == role]
 

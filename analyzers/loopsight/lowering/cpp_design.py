@@ -1,0 +1,200 @@
+"""Finds the kernels of a SYCL program, or the functions of a plain C or C++ one."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+
+from loopsight.ir.expressions import ChannelRead, ChannelWrite
+from loopsight.ir.statements import Function
+from loopsight.ir.walk import walk
+from loopsight.lowering import (
+    call_site,
+    file_scope,
+    functions,
+    host,
+    names,
+    objects,
+    overloads,
+    records,
+    templates,
+)
+from loopsight.lowering.cache import Parsed
+from loopsight.lowering.entities import (
+    Entity,
+    Library,
+    Lowered,
+    Overloads,
+    Pack,
+    Problem,
+    Routine,
+    Template,
+    Unreadable,
+)
+from loopsight.lowering.scope import Scope, Unit
+from loopsight.lowering.sycl_kernels import LAUNCHES
+from loopsight.source.positions import Span
+from loopsight.syntax.tree import Node, Unparsed
+
+LAUNCH = re.compile(rf"(?:\.|->)\s*(?:template\s+)?({'|'.join(LAUNCHES)}|parallel_for_work_group)\s*[<(]")
+IsOwn = Callable[[Span], bool]
+
+
+def declare_all(chunks: Iterable[Parsed], unit: Unit) -> Scope:
+    scope = Scope(unit)
+    for parsed in chunks:
+        unit.checkpoint()
+        unit.texts[parsed.id] = parsed.text
+        for node in parsed.root.children:
+            file_scope.declare(node, scope)
+    return scope
+
+
+def lower_sycl(chunks: list[Parsed], unit: Unit, is_own: IsOwn) -> list[Lowered]:
+    """`is_own` tells the files asked about from their headers, whose unused templates are left alone."""
+    scope = declare_all(chunks, unit)
+    _find_launchers(chunks, unit)
+    routines = [
+        routine
+        for routine in _routines(scope, launching=True)
+        if routine.body and host.may_launch(routine.body, scope)
+    ]
+    # Callers come after what they call, and know the arguments.
+    routines.reverse()
+    for routine in sorted(routines, key=lambda routine: routine.is_generic):
+        if routine.node not in unit.followed and (not routine.is_generic or is_own(routine.node.span)):
+            _run_uncalled(routine, unit)
+    unit.problems += _lost_launches(chunks, unit, is_own)
+    lowered = list(unit.kernels.values())
+    if any(parsed.words & {"experimental", "prototype"} for parsed in chunks):
+        _mark_host_pipes(lowered, unit)
+    return lowered
+
+
+def _find_launchers(chunks: list[Parsed], unit: Unit) -> None:
+    """The names of the functions that may lead to a launch."""
+    unit.launchers = set(LAUNCHES)
+    while reached := {
+        name
+        for parsed in chunks
+        if not parsed.words.isdisjoint(unit.launchers)
+        for name, words in parsed.functions
+        if name not in unit.launchers and not words.isdisjoint(unit.launchers)
+    }:
+        unit.launchers |= reached
+
+
+def _routines(scope: Scope, *, launching: bool) -> Iterator[Routine]:
+    """Every function, and the member functions of every class. `launching` spares classes with no launch."""
+    unit = scope.unit
+    yield from unit.routines
+    for owner, node, inner in list(unit.classes):
+        if launching and not host.may_launch(node, scope):
+            continue
+        try:
+            with unit.collecting():
+                meaning = names.used(inner.names[owner], owner, node.span, inner)
+                if isinstance(meaning, Template) and launching:
+                    meaning = templates.instantiate(
+                        meaning, list(_stand_ins(meaning.parameters).values()), node.span
+                    )
+        except (Unreadable, Unparsed):
+            continue
+        if record := records.record_of(meaning, scope):
+            members = [each for each in record.scope.names.values() if isinstance(each, Overloads)]
+            for routine in (
+                *record.constructors,
+                *(routine for each in members for routine in each.routines),
+            ):
+                routine.owner = record
+                yield routine
+
+
+def _stand_ins(listed: Node | None) -> dict[str, Entity]:
+    """For a template that nothing instantiates."""
+    return {
+        parameter.name: Pack(()) if parameter.is_pack else Library(parameter.name, spelt=parameter.name)
+        for parameter in templates.parameters_of(listed)
+        if parameter.default is None
+    }
+
+
+def _uncalled(routine: Routine) -> overloads.Choice:
+    parameters, span = templates.parameters_of(routine.template), routine.node.span
+    scope = templates.bound_scope(parameters, _stand_ins(routine.template), routine.scope, span)
+    formals = [overloads.formal(node, None, scope) for node in routine.parameters]
+    return overloads.Choice(routine.name, routine, scope, formals, overloads.result_of(routine, scope))
+
+
+def _run_uncalled(routine: Routine, unit: Unit) -> None:
+    known, span = set(unit.kernels), routine.node.span
+    try:
+        with unit.collecting(), unit.inside(host.frame()):
+            receiver = objects.unknown(routine.owner, span, routine.scope) if routine.owner else None
+            host.call(_uncalled(routine), receiver, call_site.CallSite([], [], span, routine.scope))
+    except (Unreadable, Unparsed):
+        return
+    open_names = {
+        *_stand_ins(routine.template),
+        *_stand_ins(routine.owner.template.parameters if routine.owner and routine.owner.template else None),
+    }
+    why = Problem(
+        (routine.declarator or routine.node).span,
+        f"nothing here instantiates `{routine.name}`, so its template arguments are not known",
+    )
+    for key in unit.kernels.keys() - known:
+        lowered = unit.kernels[key]
+        if any(problem.undefined in open_names for problem in lowered.problems):
+            others = [
+                problem
+                for problem in lowered.problems
+                if problem.undefined and problem.undefined not in open_names
+            ]
+            unit.kernels[key] = replace(lowered, problems=(why, *others))
+
+
+def _lost_launches(chunks: list[Parsed], unit: Unit, is_own: IsOwn) -> Iterator[Problem]:
+    """Launches that host code was not followed to."""
+
+    def covers(outer: Span, inner: Span) -> bool:
+        return outer.chunk == inner.chunk and outer.start <= inner.end and inner.start <= outer.end
+
+    for parsed in chunks:
+        for match in (
+            LAUNCH.finditer(parsed.text) if "submit" in parsed.words or parsed.words & unit.launchers else ()
+        ):
+            span = Span(parsed.id, *match.span(1))
+            cause = next((problem for where, problem in unit.lost if covers(where, span)), None)
+            if any(covers(seen, span) for seen in unit.launched):
+                continue
+            if cause or (is_own(span) and not any(covers(seen, span) for seen in unit.decided)):
+                yield cause or Problem(span, f"the kernel of this `{match[1]}` could not be read")
+
+
+def _mark_host_pipes(lowered: list[Lowered], unit: Unit) -> None:
+    """Only the experimental pipes can have the host at one end."""
+    transfers = [node for each in lowered for node in walk(each.kernel.body, into_calls=True)]
+    read = {node.channel for node in transfers if isinstance(node, ChannelRead)}
+    written = {node.channel for node in transfers if isinstance(node, ChannelWrite)}
+    for channel in read ^ written:
+        channel.external = True
+
+
+def lower_functions(chunks: list[Parsed], unit: Unit) -> tuple[Function, ...]:
+    """Every function that is not a template, for offload estimates. What cannot be read in them is no gap."""
+    scope = declare_all(chunks, unit)
+    routines = [
+        routine for routine in _routines(scope, launching=False) if routine.body and not routine.is_generic
+    ]
+    with unit.collecting():
+        for routine in reversed(routines):
+            unit.checkpoint()
+            if not any(key[0] is routine for key in unit.instances):
+                try:
+                    functions.lower_uncalled(_uncalled(routine))
+                except (Unreadable, Unparsed):
+                    continue
+    wanted = set(routines)
+    lowered = [(key[0], instance.function) for key, instance in unit.instances.items() if key[0] in wanted]
+    return tuple(function for _, function in sorted(lowered, key=lambda entry: routines.index(entry[0])))
