@@ -27,6 +27,7 @@ def test_a_double_sum_gives_the_ii_the_variable_and_the_number_of_slots():
         (reduction("if (index[i]) s += in[i];"), "add zero instead"),
         (reduction("s *= in[i];", start="1"), "partial results"),
         (reduction("s = s * 0.5f + in[i];"), "independent problems"),
+        (reduction("s *= in[i]; out[i + 1] = s;", start="1"), "independent problems"),
         (reduction("s = sqrt(s) + in[i];"), "independent problems"),
     ],
 )
@@ -131,6 +132,11 @@ def test_an_ii_that_is_nearly_reached_is_no_error():
     assert only("ii-not-achievable", source).severity == "warning"
 
 
+def test_logic_alone_never_makes_an_ii_unreachable():
+    rounds = "s = (s ^ index[i]) + (s >> 3); " * 40
+    assert found("ii-not-achievable", kernel(f"int s = 0;\n#pragma ii 1\n{LOOP} {{ {rounds} }}\n*out = s;")) == []
+
+
 def nest(trips):
     inner = f"#pragma unroll 1\nfor (int c = 0; c < {trips}; c++) s += in[i * {trips} + c] * index[c];"
     return kernel(f"int s = 0;\n{LOOP} {{\n{inner}\ns ^= i; }}\n*out = s;", "int")
@@ -138,6 +144,7 @@ def nest(trips):
 
 def test_a_serial_region_matters_only_around_a_short_loop():
     assert only("serial-region", nest(6)).severity == "warning"
+    assert "6 iterations fully" in only("serial-region", nest(6)).remedy
     assert only("serial-region", nest(100_000)).severity == "info"
 
 

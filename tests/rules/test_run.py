@@ -25,11 +25,9 @@ def test_findings_are_ranked_by_time_and_cold_loops_are_demoted():
 
 
 def test_two_slow_loops_that_overlap_do_not_excuse_each_other():
-    source = kernel(
-        f"for (int r = 0; r < n; r++) {{\n{product('n', 'p')}{product('n', 'q')}}}".replace(
-            "out[n]", "out[r]"
-        )
-    )
+    inner = "#pragma max_interleaving 1\nfor (int i = 0; i < {1}; i++) {0} *= in[i];\n"
+    loops = inner.format("p", 1000) + inner.format("q", 1001)
+    source = kernel(f"for (int r = 0; r < n; r++) {{ float p = r, q = -r;\n{loops}out[r] = p + q; }}")
     assert [finding.severity for finding in found("data-dependency", source)] == ["warning", "warning"]
 
 

@@ -120,6 +120,6 @@ def test_cheap_needed_or_hoisted_operators_are_silent(value):
 
 
 def test_copies_of_an_operator_are_one_finding():
-    finding = only("expensive-operator", unrolled(32, 4096, "out[j] = j % n;"))
+    finding = only("expensive-operator", unrolled(128, 4096, "out[j] = j % n;"))
     assert finding.severity == "warning"
-    assert "32 copies" in finding.message
+    assert "128 copies" in finding.message

@@ -130,7 +130,7 @@ def _carrier(loop: LoopEstimate, recurrence: Recurrence) -> Phi | None:
 
 
 def _is_reduction(phi: Phi, cycle: list[Node]) -> bool:
-    """Whether one kind of operation combines the value with terms that do not depend on it."""
+    """Whether one kind of operation adds independent terms to it, and only its last value is used."""
     on_cycle = {phi, *cycle}
     for node in cycle:
         carried = [operand in on_cycle for operand in node.args]
@@ -139,7 +139,10 @@ def _is_reduction(phi: Phi, cycle: list[Node]) -> bool:
         if carried[0] if node.op == "select" else scales or negates or sum(carried) > 1:
             return False
     operations = {node.op for node in cycle} - {"select", "lanes"}
-    return any(operations <= family for family in _REDUCTIONS)
+    is_needed_early = any(
+        node not in on_cycle and not on_cycle.isdisjoint(node.args) for node in phi.region.nodes
+    )
+    return bool(operations) and not is_needed_early and any(operations <= family for family in _REDUCTIONS)
 
 
 def _steps_to_accumulator(phi: Phi, cycle: list[Node]) -> list[str]:

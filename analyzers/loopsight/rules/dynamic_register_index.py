@@ -35,51 +35,52 @@ kernel void swap_in(global const int *restrict slot, global int *restrict out, i
 
 from collections.abc import Iterator
 
-from loopsight.dataflow.graph import DynamicRegister
-from loopsight.ir.declarations import Variable, find_directive
+from loopsight.dataflow.graph import DynamicRegister, Region
+from loopsight.ir.declarations import find_directive
 from loopsight.model.estimates import KernelEstimate
 from loopsight.model.resources import Area, total
 from loopsight.rules.finding import Problem
 from loopsight.rules.support.area import matters
 from loopsight.rules.support.context import Context
 from loopsight.rules.support.memo import per_kernel
-from loopsight.rules.support.wording import area_text
+from loopsight.rules.support.wording import area_text, names
 
+# Up to 8 choices, or this much logic, cost no more than the ports of a RAM would.
 _FEWEST_ELEMENTS = 9
-"""Up to 8 choices take two levels of logic: no more than RAM's own ports would."""
+_FEWEST_ALUTS = 100
 
 
 def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
-    for variable, uses, area in _indexed_arrays(kernel):
+    for uses, area in _indexed_arrays(kernel):
         first = uses[0]
-        forced = find_directive(variable.directives, "register")
+        variables = list(dict.fromkeys(use.variable for use in uses))
+        forced = find_directive(first.variable.directives, "register")
         memory = "`[[intel::fpga_memory]]`" if context.is_sycl else "`__attribute__((memory))`"
+        verb, pronoun = ("is", "it") if len(variables) == 1 else ("are", "them")
         yield Problem(
             "warning" if matters(context, kernel, area) else "info",
             first.node.span,
-            f"`{variable.name}` is in registers but indexed at run time: choosing among its {first.elements} "
-            f"elements takes {area_text(context, area)}, and may lower the clock",
-            f"put it in RAM {'by removing the register attribute' if forced else f'with {memory}'}, "
+            f"{names(variable.name for variable in variables)} {verb} in registers but indexed at run time: "
+            f"choosing among {first.elements} elements takes {area_text(context, area)}",
+            f"put {pronoun} in RAM {'by removing the register attribute' if forced else f'with {memory}'}, "
             "or make the index a constant by unrolling",
-            [
-                (variable.span, f"`{variable.name}` is declared here"),
-                *((use.node.span, "indexed here too") for use in uses if use.node.span != first.node.span),
-            ],
+            [(variable.span, f"`{variable.name}` is declared here") for variable in variables],
             first,
-            cause=variable.span,
+            cause=first.variable.span,
         )
 
 
 @per_kernel
-def _indexed_arrays(kernel: KernelEstimate) -> list[tuple[Variable, list[DynamicRegister], Area]]:
-    by_variable: dict[Variable, list[DynamicRegister]] = {}
-    for use in kernel.graph.dynamic_registers:
+def _indexed_arrays(kernel: KernelEstimate) -> list[tuple[list[DynamicRegister], Area]]:
+    """For each loop: its run-time indices, the widest first, and their logic."""
+    by_loop: dict[Region, list[DynamicRegister]] = {}
+    for use in sorted(kernel.graph.dynamic_registers, key=lambda use: -use.elements):
         if use.elements >= _FEWEST_ELEMENTS:
-            by_variable.setdefault(use.variable, []).append(use)
-    arrays = []
-    for variable, uses in by_variable.items():
+            by_loop.setdefault(use.node.region, []).append(use)
+    found = []
+    for uses in by_loop.values():
         spans = {use.node.span for use in uses}
         area = total(item.area for item in kernel.items if item.kind == "operator" and item.span in spans)
-        if area:
-            arrays.append((variable, uses, area * kernel.compute_units))
-    return arrays
+        if area.alut >= _FEWEST_ALUTS:
+            found.append((uses, area * kernel.compute_units))
+    return found

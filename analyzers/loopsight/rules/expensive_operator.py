@@ -13,8 +13,8 @@ What to write in place of:
 - `double` functions, and many copies of any function: `float`; a table; less unrolling.
 - an atomic on global memory: combine values privately, and update once.
 
-It is a warning only where the copies take a good part of the device. See "Avoid Expensive
-Functions" in Intel's Best Practices Guide.
+A kernel's three largest are reported. It is a warning only where the copies take a good part of
+the device. See "Avoid Expensive Functions" in Intel's Best Practices Guide.
 
 ## Example
 
@@ -47,11 +47,10 @@ from loopsight.ir.types import DOUBLE
 from loopsight.model.estimates import AreaItem, KernelEstimate
 from loopsight.model.resources import Area, total
 from loopsight.rules.finding import Problem
-from loopsight.rules.support.area import device_share
+from loopsight.rules.support.area import crowds_device, device_share
 from loopsight.rules.support.context import Context
 from loopsight.rules.support.loops import repeats
 from loopsight.rules.support.memo import per_kernel
-from loopsight.rules.support.thresholds import DEVICE_SHARE
 from loopsight.rules.support.wording import area_text
 from loopsight.source.positions import Span
 
@@ -74,7 +73,8 @@ _FUNCTIONS = {
         "erf",
     ),
 }
-_NOTICEABLE_ALUTS = 1000
+_NOTICEABLE_ALUTS = 500
+_MOST_PER_KERNEL = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,17 +90,13 @@ class _Operation:
 
 
 def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
-    for operation in _operations(kernel):
-        is_large = device_share(context, operation.area) >= DEVICE_SHARE
-        is_integer = operation.node.type.kind != "float"
-        is_noticeable = operation.area.alut >= _NOTICEABLE_ALUTS or operation.area.dsp >= 2
-        if not (
-            is_large or (is_noticeable and (operation.rewrite or is_integer or operation.node.type == DOUBLE))
-        ):
-            continue
+    notable = [operation for operation in _operations(kernel) if _is_notable(context, operation)]
+    notable.sort(key=lambda operation: -device_share(context, operation.area))
+    for rank, operation in enumerate(notable[:_MOST_PER_KERNEL]):
+        is_costly = rank == 0 and operation.rewrite and crowds_device(context, operation.area)
         subject = f"{operation.copies:,} copies of this" if operation.copies > 1 else "this"
         yield Problem(
-            "warning" if is_large and operation.rewrite else "info",
+            "warning" if is_costly else "info",
             operation.node.span,
             f"{subject} {operation.what} take{'' if operation.copies > 1 else 's'} "
             f"{area_text(context, operation.area)}",
@@ -115,6 +111,13 @@ def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
             )
             remedy = "combine the values in a private variable or on chip, and update global memory once"
             yield Problem("info", unit.span, message, remedy, subject=unit.accesses[0])
+
+
+def _is_notable(context: Context, operation: _Operation) -> bool:
+    area, type = operation.area, operation.node.type
+    has_alternative = operation.rewrite or type.kind != "float" or type == DOUBLE
+    is_large = area.alut >= _NOTICEABLE_ALUTS or area.dsp >= 2
+    return bool(has_alternative and is_large) or crowds_device(context, area)
 
 
 @per_kernel

@@ -43,6 +43,8 @@ from loopsight.source.figures import count
 
 # How many times the requested II the least one must be for no error of the model to explain it.
 _SURE_MARGIN = 4
+# An operation of this many cycles has registers in it. Shorter ones are logic, which a slower clock absorbs.
+_PIPELINED_STEP = 2
 
 
 def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
@@ -52,7 +54,10 @@ def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
         if not (directive and asked and least and loop.recurrences and 0 < asked < least):
             continue
         worst = loop.recurrences[0]
-        sure = least >= _SURE_MARGIN * asked
+        fixed = sum(step.cycles for step in worst.steps if step.cycles >= _PIPELINED_STEP) / worst.distance
+        if fixed <= asked:
+            continue
+        sure = min(least, fixed) >= _SURE_MARGIN * asked
         yield Problem(
             "error" if sure else "warning",
             directive.span,

@@ -64,6 +64,8 @@ def _why(context: Context, dependence: Dependence) -> str:
         first += f" of {access_text(context, earlier)}"
     if dependence.certainty == "proven":
         return f"{first} {count(dependence.distance, 'iteration')} earlier"
+    if dependence.certainty == "disproved":
+        return f"{first} in the last iteration: release {context.target.compiler} cannot see that they differ"
     return f"{first} in the last iteration, whose address may be the same"
 
 
@@ -72,6 +74,16 @@ def _remedy(context: Context, kernel: KernelEstimate, recurrence: Recurrence, de
     units = [unit_of(kernel, access) for access in (dependence.earlier, dependence.later)]
     patterns = {unit.pattern.kind for unit in units if unit}
     ivdep = directive_text(context, "ivdep")
+    if dependence.certainty == "disproved":
+        return f"add {ivdep}: it is safe for `{name}`"
+    if (
+        dependence.earlier.op == dependence.later.op == "store"
+        and dependence.earlier.span != dependence.later.span
+    ):
+        return (
+            f"store to `{name}` in one place, choosing address and value first; "
+            f"or add {ivdep} if no two iterations write the same element"
+        )
     if patterns == {"invariant"} and _same_address(dependence):
         return f"keep this element of `{name}` in a private variable, and store it once after the loop"
     if dependence.certainty == "proven":

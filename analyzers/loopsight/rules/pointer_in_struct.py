@@ -42,7 +42,6 @@ from loopsight.rules.finding import Problem
 from loopsight.rules.support.context import Context
 from loopsight.rules.support.loops import repeats
 from loopsight.rules.support.recurrences import slow_loops
-from loopsight.rules.support.units import efficiency_text
 from loopsight.rules.support.wording import names
 from loopsight.source.figures import count
 from loopsight.timing.results import Change
@@ -71,9 +70,9 @@ def _problem(context: Context, kernel: KernelEstimate, holder: Struct | None, un
     return Problem(
         "warning" if is_hot else "info",
         units[0].span,
-        f"the compiler cannot tell which buffer a pointer read from memory leads to, so {pointers} may alias "
-        f"anything, even with `restrict`. It wires {ports} through arbitration to all global memory, "
-        f"and keeps each access in order with every store{effect}{efficiency_text(context, kernel, units[0])}",
+        f"the compiler cannot tell where a pointer read from memory leads, so {pointers} may alias "
+        f"any buffer, even with `restrict`. It wires {ports} through arbitration to all global memory, "
+        f"and keeps each access in order with every store{effect}",
         f"pass {'it' if len(memories) == 1 else 'each'} as a kernel argument of its own"
         + (f", and assemble `{holder.name}` inside the kernel" if holder else "")
         + "; no attribute brings back what the compiler has lost",

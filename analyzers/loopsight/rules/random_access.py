@@ -59,7 +59,7 @@ def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
     for units in busy_units(kernel, lambda unit: unit.pattern.kind == "random" and unit.op != "atomic"):
         first = units[0]
         reach = _reach(first)
-        is_small = reach <= _FITS_ON_CHIP
+        is_small = reach <= _FITS_ON_CHIP and first.op == "load"
         source = first_origin((node for node, _ in first.accesses[0].terms), _is_read)
         cure = (
             f"it spans only {size(reach)}: work on a copy of `{first.memory.name}` on chip"

@@ -44,7 +44,7 @@ kernel void total(global const int *restrict x, global int *restrict out, int ro
 
 from collections.abc import Iterator
 
-from loopsight.model.estimates import KernelEstimate, SerialRegion
+from loopsight.model.estimates import KernelEstimate, LoopEstimate, SerialRegion
 from loopsight.rules.finding import Problem
 from loopsight.rules.support.context import Context
 from loopsight.rules.support.loops import loops_within
@@ -52,6 +52,8 @@ from loopsight.rules.support.recurrences import kind_of
 from loopsight.rules.support.wording import directive_text, names
 from loopsight.source.figures import count
 from loopsight.timing.results import Change
+
+_SHORT_LOOP = 16
 
 
 def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
@@ -69,7 +71,7 @@ def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
             loop.source.header,
             f"each iteration waits about {wait} for the last one to leave the inner "
             f"{'loop, which changes' if len(regions) == 1 else 'loops, which change'} {names(carried)}",
-            _remedy(context, serials[0]),
+            _unrolling(inner) + _remedy(context, serials[0]),
             [(region.source.header, "one outer iteration at a time") for region in regions if region.source],
             loop,
             cure=Change(ii={loop: loop.ii or 1}),
@@ -77,12 +79,22 @@ def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
         )
 
 
+def _unrolling(inner: list[LoopEstimate]) -> str:
+    trips = inner[0].trips.constant if len(inner) == 1 and inner[0].trips else None
+    if trips is None or trips * inner[0].unroll > _SHORT_LOOP:
+        return ""
+    return f"unroll the inner loop's {count(trips * inner[0].unroll, 'iteration')} fully; or "
+
+
 def _remedy(context: Context, serial: SerialRegion) -> str:
     if serial.dependence is None:
         return (
             "let the inner loop work on a variable of its own, "
-            f"and combine that with `{serial.name}` afterwards; or merge the nest into one loop"
+            f"and combine that with `{serial.name}` afterwards"
         )
+    ivdep = directive_text(context, "ivdep")
+    if serial.dependence.certainty == "disproved":
+        return f"put {ivdep} on this loop: it is safe for `{serial.name}`"
     if serial.dependence.later.memory.space == "local":
         return (
             f"if no iteration needs what the last one left in `{serial.name}`, declare it inside this loop; "
@@ -90,5 +102,4 @@ def _remedy(context: Context, serial: SerialRegion) -> str:
         )
     if serial.dependence.certainty == "proven":
         return f"keep the elements of `{serial.name}` that are used again on chip"
-    ivdep = directive_text(context, "ivdep")
     return f"if its iterations never touch the same element of `{serial.name}`, put {ivdep} on this loop"

@@ -39,11 +39,10 @@ from collections.abc import Iterator
 from loopsight.dataflow.graph import Memory, Unrolled
 from loopsight.model.estimates import KernelEstimate
 from loopsight.rules.finding import Problem
-from loopsight.rules.support.area import device_share
+from loopsight.rules.support.area import crowds_device
 from loopsight.rules.support.context import Context
 from loopsight.rules.support.loops import repeats
 from loopsight.rules.support.memo import per_kernel
-from loopsight.rules.support.thresholds import DEVICE_SHARE
 from loopsight.rules.support.unrolling import UnrollAdvice, Unrolling, culprit, even_factor, unrollings
 from loopsight.rules.support.wording import amount, area_text
 from loopsight.source.figures import count, percent
@@ -81,7 +80,7 @@ def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
         blamed.add(memory)
         region = copy.region or copy.within
         factor = even_factor(int(carried // lane), unrolling.trips)
-        is_costly = repeats(kernel, region) or device_share(context, unrolling.area) >= DEVICE_SHARE
+        is_costly = repeats(kernel, region) or crowds_device(context, unrolling.area)
         yield Problem(
             "warning" if is_costly else "info",
             unrolling.directive.span,

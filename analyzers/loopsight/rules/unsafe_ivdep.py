@@ -53,7 +53,7 @@ def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
     for loop in kernel.loops:
         denied = [(d, d.waived_by) for d in loop.dependences if d.waived_by and _feeds_a_load(d)]
         for dependence, ivdep in sorted(denied, key=lambda pair: pair[0].distance):
-            if assumed_distance(dependence) == dependence.distance:
+            if dependence.certainty == "disproved" or assumed_distance(dependence) == dependence.distance:
                 continue
             if dependence.certainty == "proven" or _meets_if_both_happen(kernel, dependence):
                 yield _broken_promise(context, loop, dependence, ivdep)

@@ -3,13 +3,22 @@
 from loopsight.model.estimates import KernelEstimate
 from loopsight.model.resources import Area
 from loopsight.rules.support.context import Context
-from loopsight.rules.support.thresholds import DEVICE_SHARE, KERNEL_SHARE
+from loopsight.rules.support.thresholds import DEVICE_SHARE, KERNEL_SHARE, NEARLY_FULL, SCARCE_SHARE
 
 
 def device_share(context: Context, area: Area) -> float:
     return area.scarcest(context.target.capacity)[1]
 
 
+def crowds_device(context: Context, area: Area) -> bool:
+    """Whether it is a large part of the device, or a noticeable part of a resource that is running out."""
+    used = context.estimate.total.shares(context.target.capacity)
+    return any(
+        share >= (SCARCE_SHARE if used[resource] >= NEARLY_FULL else DEVICE_SHARE)
+        for resource, share in area.shares(context.target.capacity).items()
+    )
+
+
 def matters(context: Context, kernel: KernelEstimate, area: Area) -> bool:
-    """Whether avoidable area is a good part of the device, or of its kernel's logic."""
-    return device_share(context, area) >= DEVICE_SHARE or area.alut >= KERNEL_SHARE * kernel.area.alut
+    """For area that a small edit wins back."""
+    return crowds_device(context, area) or area.alut >= KERNEL_SHARE * kernel.area.alut

@@ -3,8 +3,12 @@
 TIME_SHARE = 0.1
 """Of a kernel's run time."""
 
-DEVICE_SHARE = 0.02
+DEVICE_SHARE = 0.1
 """Of any one of the device's resources."""
+
+SCARCE_SHARE = 0.03
+NEARLY_FULL = 0.9
+"""Less counts of a resource of which the design uses this much."""
 
 KERNEL_SHARE = 0.25
 """Of a kernel's own area, for area that a small edit wins back."""
