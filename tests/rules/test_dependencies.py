@@ -134,7 +134,8 @@ def test_an_ii_that_is_nearly_reached_is_no_error():
 
 def test_logic_alone_never_makes_an_ii_unreachable():
     rounds = "s = (s ^ index[i]) + (s >> 3); " * 40
-    assert found("ii-not-achievable", kernel(f"int s = 0;\n#pragma ii 1\n{LOOP} {{ {rounds} }}\n*out = s;")) == []
+    source = kernel(f"int s = 0;\n#pragma ii 1\n{LOOP} {{ {rounds} }}\n*out = s;")
+    assert found("ii-not-achievable", source) == []
 
 
 def nest(trips):
@@ -145,7 +146,7 @@ def nest(trips):
 def test_a_serial_region_matters_only_around_a_short_loop():
     assert only("serial-region", nest(6)).severity == "warning"
     assert "6 iterations fully" in only("serial-region", nest(6)).remedy
-    assert only("serial-region", nest(100_000)).severity == "info"
+    assert only("serial-region", nest(100_000)).severity == "hint"
 
 
 def test_a_loop_that_asks_not_to_be_pipelined_is_left_alone():

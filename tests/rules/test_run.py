@@ -19,7 +19,7 @@ def test_findings_are_ranked_by_time_and_cold_loops_are_demoted():
     assert [(f.subject.recurrences[0].name, f.severity) for f in findings] == [
         ("hot", "warning"),
         ("warm", "warning"),
-        ("cold", "info"),
+        ("cold", "hint"),
     ]
     assert findings[0].seconds == pytest.approx(2 * findings[1].seconds, rel=0.01)
 

@@ -20,8 +20,8 @@ def test_a_remainder_names_the_factors_that_divide():
     assert "unroll by 5 or 10" in only("unroll-remainder", unrolled(8, 10)).remedy
 
 
-def test_a_small_remainder_is_an_info():
-    assert only("unroll-remainder", unrolled(8, 10_001)).severity == "info"
+def test_a_small_remainder_is_a_hint():
+    assert only("unroll-remainder", unrolled(8, 10_001)).severity == "hint"
 
 
 @pytest.mark.parametrize(("factor", "trips"), [(8, 64), (8, 5), (8, "n"), (1, 7)])

@@ -62,7 +62,7 @@ def check_design(context: Context) -> Iterator[Problem]:
         return
     resource, share = estimate.total.scarcest(capacity)
     low, high = (area.shares(capacity)[resource] for area in (estimate.low, estimate.high))
-    sure = estimate.low.scarcest(capacity)[1] > 1
+    sure = context.is_complete and estimate.low.scarcest(capacity)[1] > 1
     consumers = sorted(_consumers(context), key=lambda each: -getattr(each.area, resource))
     main = next((consumer for consumer in consumers if consumer.remedy), consumers[0])
     also = [
@@ -82,6 +82,7 @@ def check_design(context: Context) -> Iterator[Problem]:
         [(each.span, f"{each.what} takes {amount(each.area, resource)}") for each in large[:_MOST_NOTES]],
         estimate,
         main.kernel,
+        needs_whole_kernel=True,
         topic="fit",
     )
 

@@ -54,5 +54,7 @@ class Problem:
     """Its cost as a share of the kernel's time, in place of `cure`."""
     cause: Hashable = None
     """Of a rule's problems with one cause, the gravest is shown. By default the cause is the place."""
+    needs_whole_kernel: bool = False
+    """Whether code that could not be read may be all that causes it. It is then no more than an info."""
     topic: Hashable = None
     """Of the problems that several rules see in one topic, only the gravest is more than an info."""

@@ -82,6 +82,7 @@ def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
             _notes(memory),
             memory,
             cure=Change(ideal_units=frozenset(memory.units)),
+            needs_whole_kernel=True,
         )
 
 

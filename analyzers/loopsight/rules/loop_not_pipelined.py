@@ -91,4 +91,5 @@ def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
                 [(span, note) for span in loop.blockers],
                 loop,
                 cure=Change(ii={loop: 1}),
+                needs_whole_kernel=True,
             )

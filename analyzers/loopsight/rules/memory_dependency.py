@@ -53,7 +53,9 @@ def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
     for loop, (worst, *_) in slow_loops(kernel, "memory"):
         if dependence := worst.dependence:
             remedy = _remedy(context, kernel, worst, dependence)
-            yield slow_loop_problem(loop, worst, _why(context, dependence), remedy)
+            problem = slow_loop_problem(loop, worst, _why(context, dependence), remedy)
+            problem.needs_whole_kernel = dependence.certainty == "possible"
+            yield problem
 
 
 def _why(context: Context, dependence: Dependence) -> str:

@@ -42,6 +42,7 @@ from loopsight.rules.finding import Problem
 from loopsight.rules.support.context import Context
 from loopsight.rules.support.loops import repeats
 from loopsight.rules.support.recurrences import slow_loops
+from loopsight.rules.support.thresholds import TIME_SHARE
 from loopsight.rules.support.wording import names
 from loopsight.source.figures import count
 from loopsight.timing.results import Change
@@ -81,5 +82,5 @@ def _problem(context: Context, kernel: KernelEstimate, holder: Struct | None, un
             *((memory.loaded_at, f"`{memory.name}` is read here") for memory in memories if memory.loaded_at),
         ],
         memories[0],
-        share=saving if stalled else None,
+        share=saving if saving >= TIME_SHARE else None,
     )

@@ -86,6 +86,10 @@ def _entry(code: str, problem: Problem, cost: Cost | None, context: Context) -> 
 
 
 def _severity(problem: Problem, cost: Cost | None, context: Context) -> Severity:
+    if problem.severity != "error" and cost and cost.is_negligible:
+        return "hint"
+    if problem.needs_whole_kernel and problem.kernel and not problem.kernel.kernel.complete:
+        return "info"
     if problem.severity == "error" and not context.is_complete:
         return "warning"
     if problem.severity == "warning" and cost and not cost.matters:

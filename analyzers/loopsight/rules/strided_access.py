@@ -35,7 +35,7 @@ from collections.abc import Iterator
 
 from loopsight.analyses.describe import describe
 from loopsight.analyses.polynomial import Polynomial
-from loopsight.dataflow.graph import Region
+from loopsight.ir.statements import Loop
 from loopsight.ir.types import Struct
 from loopsight.model.estimates import KernelEstimate, Unit
 from loopsight.rules.finding import Problem
@@ -57,8 +57,8 @@ def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
             "warning",
             first.span,
             f"{access_text(context, first.accesses[0])} moves by {_stride_text(first, stride)} from one "
-            f"{step_name(first)} to the next{efficiency_text(context, kernel, first)}",
-            _remedy(context, first, stride),
+            f"{step_name(kernel, first)} to the next{efficiency_text(context, kernel, first)}",
+            _remedy(context, first, stride, step_name(kernel, first)),
             [(unit.span, "strided too") for unit in skipping if unit.span != first.span],
             first,
             cure=Change(ideal_units=frozenset(skipping)),
@@ -89,7 +89,7 @@ def _stride_text(unit: Unit, stride: Polynomial) -> str:
     )
 
 
-def _remedy(context: Context, unit: Unit, stride: Polynomial) -> str:
+def _remedy(context: Context, unit: Unit, stride: Polynomial, step: str) -> str:
     name, element = unit.memory.name, unit.memory.type
     if isinstance(element, Struct) and stride.constant == element.size:
         return f"keep the fields that this loop uses in an array apart from the rest of `{element.name}`"
@@ -104,12 +104,12 @@ def _remedy(context: Context, unit: Unit, stride: Polynomial) -> str:
     return f"{cure}, or move it through an on-chip tile; unrolling will not help"
 
 
-def _contiguous_loop(unit: Unit) -> Region | None:
+def _contiguous_loop(unit: Unit) -> Loop | None:
     """An enclosing loop along which the access does move to its neighbour."""
     region = unit.region.parent
     while region and region.source:
         step = unit.pattern.address.split(region.iteration)[0].constant
         if step and abs(step) <= max(unit.used_bytes, unit.memory.type.size):
-            return region
+            return region.source
         region = region.parent
     return None

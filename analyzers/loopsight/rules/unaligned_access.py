@@ -80,7 +80,7 @@ def _diagnose(unit: Unit, word_bytes: int) -> tuple[Severity, str, str]:
         return (
             "warning",
             why,
-            f"move {count(whole, 'element')} in each {step_name(unit)}, padding the data if need be",
+            f"move {count(whole, 'element')} at a time, padding the data if need be",
         )
     loose = {term: factor for term, factor in address.varying.terms.items() if factor % width}
     unknown = [symbol for term in loose for symbol in term if symbol.op == "argument"]

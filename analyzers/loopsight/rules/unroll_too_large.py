@@ -37,7 +37,8 @@ from collections import Counter
 from collections.abc import Iterator
 
 from loopsight.dataflow.graph import Memory, Unrolled
-from loopsight.model.estimates import KernelEstimate
+from loopsight.model.estimates import KernelEstimate, Unit
+from loopsight.source.positions import Span
 from loopsight.rules.finding import Problem
 from loopsight.rules.support.area import crowds_device
 from loopsight.rules.support.context import Context
@@ -65,6 +66,7 @@ def check_design(context: Context) -> Iterator[Problem]:
         f"the largest factor that fits is about {factor}: write `#pragma unroll {factor}`",
         subject=UnrollAdvice(unrolling.loop, factor),
         kernel=kernel,
+        needs_whole_kernel=True,
         topic="fit",
     )
 
@@ -93,17 +95,21 @@ def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
         )
 
 
+def _is_reused(unit: Unit) -> bool:
+    return "cached" in unit.modifiers and unit.pattern.repeats
+
+
 @per_kernel
 def _widest_traffic(kernel: KernelEstimate) -> list[tuple[Unrolling, Unrolled, Memory, int]]:
     """For each unrolling, the buffer that it moves most of at once, and the bytes; the least first."""
-    units = [unit for unit in kernel.units if unit.memory.space == "global"]
+    units = [unit for unit in kernel.units if unit.memory.space == "global" and not _is_reused(unit)]
     found = []
     for unrolling in unrollings(kernel) if units else ():
         copy = unrolling.copies[0]
-        traffic: Counter[tuple[Memory, str]] = Counter()
+        traffic: Counter[tuple[Memory, Span]] = Counter()
         for unit in units:
             if unit.region is (copy.region or copy.within):
                 inside = sum(access.id in copy.ids for access in unit.accesses) / len(unit.accesses)
-                traffic[unit.memory, unit.op] += round(unit.used_bytes * unit.count * inside)
+                traffic[unit.memory, unit.span] += round(unit.used_bytes * unit.count * inside)
         found += [(unrolling, copy, memory, wanted) for (memory, _), wanted in traffic.most_common(1)]
     return sorted(found, key=lambda entry: entry[3])

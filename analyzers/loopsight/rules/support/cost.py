@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from loopsight.rules.finding import Problem
-from loopsight.rules.support.thresholds import TIME_SHARE
+from loopsight.rules.support.thresholds import NEGLIGIBLE_SHARE, TIME_SHARE
 from loopsight.source.figures import duration, factor, percent
 from loopsight.timing.results import Change, DesignTiming
 
@@ -21,9 +21,13 @@ class Cost:
     def matters(self) -> bool:
         return self.share >= TIME_SHARE
 
+    @property
+    def is_negligible(self) -> bool:
+        return self.share < NEGLIGIBLE_SHARE
+
     def remark(self) -> str:
         """What to add to a message."""
-        if self.share < 0.01:
+        if self.is_negligible:
             return " (hardly affects the kernel's time)"
         time = f", {duration(self.seconds)}" if self.seconds else ""
         if 0.5 <= self.share < 1:

@@ -1,7 +1,8 @@
 """When a cost matters enough for a warning. These are choices, not measurements."""
 
 TIME_SHARE = 0.1
-"""Of a kernel's run time."""
+NEGLIGIBLE_SHARE = 0.01
+"""Of a kernel's run time. Below the first a finding is an info, below the second a hint."""
 
 DEVICE_SHARE = 0.1
 """Of any one of the device's resources."""

@@ -2,12 +2,18 @@
 
 from collections.abc import Callable, Iterator
 
-from loopsight.dataflow.graph import Access, Memory, Region
+from loopsight.analyses.patterns import per_work_item
+from loopsight.dataflow.graph import Access, Memory, Node, Region
+from loopsight.rules.support.memo import per_kernel
 from loopsight.ir.types import Struct, next_power_of_two
 from loopsight.model.estimates import KernelEstimate, Unit
 from loopsight.rules.support.context import Context
 from loopsight.rules.support.loops import repeats
 from loopsight.source.figures import percent
+
+
+_LARGEST_RECORD = 256
+"""Bytes. A larger struct that is read in parts is a container of arrays, and those decide the alignment."""
 
 
 def unit_of(kernel: KernelEstimate, access: Access) -> Unit | None:
@@ -30,6 +36,8 @@ def odd_struct(unit: Unit) -> Struct | None:
     if not isinstance(struct, Struct) or struct.size == next_power_of_two(struct.size):
         return None
     is_whole = unit.used_bytes * 2 > struct.size
+    if not is_whole and struct.size > _LARGEST_RECORD:
+        return None
     is_misaligned = "non-aligned" in unit.modifiers or (is_whole and unit.pattern.alignment < 4)
     return struct if is_misaligned and unit.pattern.kind != "invariant" else None
 
@@ -41,5 +49,12 @@ def efficiency_text(context: Context, kernel: KernelEstimate, unit: Unit) -> str
     return f", so only {percent(timing.efficiency)} of the bytes that DDR moves for it are used"
 
 
-def step_name(unit: Unit) -> str:
-    return "iteration" if unit.region.source else "work-item"
+def step_name(kernel: KernelEstimate, unit: Unit) -> str:
+    """What the unit's pattern is along."""
+    by_item = kernel.kernel.kind == "ndrange" and unit.pattern.address.symbols & _along_items(kernel)
+    return "work-item" if by_item else "iteration"
+
+
+@per_kernel
+def _along_items(kernel: KernelEstimate) -> set[Node]:
+    return per_work_item(kernel.graph, dimension=0)
