@@ -39,7 +39,7 @@ from loopsight.rules.finding import Problem
 from loopsight.rules.support.context import Context
 from loopsight.rules.support.unrolling import copies_that_fit, culprit, even_factor, unrollings
 from loopsight.rules.support.wording import RESOURCE_NAMES, amount, directive_text
-from loopsight.source.figures import count, listing, percent, size
+from loopsight.source.figures import count, listing, number, percent, size
 from loopsight.source.positions import Span
 
 _MOST_NOTES = 4
@@ -63,7 +63,7 @@ def check_design(context: Context) -> Iterator[Problem]:
     resource, share = estimate.total.scarcest(capacity)
     low, high = (area.shares(capacity)[resource] for area in (estimate.low, estimate.high))
     sure = context.is_complete and estimate.low.scarcest(capacity)[1] > 1
-    consumers = sorted(_consumers(context), key=lambda each: -getattr(each.area, resource))
+    consumers = sorted(_consumers(context, resource), key=lambda each: -getattr(each.area, resource))
     main = next((consumer for consumer in consumers if consumer.remedy), consumers[0])
     also = [
         f"{percent(used)} of its {RESOURCE_NAMES[name]}"
@@ -93,20 +93,30 @@ def _is_noteworthy(other: _Consumer, main: _Consumer, resource: str, capacity: A
     return share >= _NOTEWORTHY_SHARE and not merely_holds_main
 
 
-def _consumers(context: Context) -> Iterator[_Consumer]:
+def _consumers(context: Context, resource: str) -> Iterator[_Consumer]:
+    """All that take a noteworthy share of the resource, and in any case the largest kernel."""
+
+    def used(area: Area) -> float:
+        return float(getattr(area, resource) / getattr(context.target.capacity, resource))
+
     blamed = culprit(context)
-    for kernel in context.estimate.kernels:
+    kernels = sorted(context.estimate.kernels, key=lambda kernel: -used(kernel.area))
+    for kernel in kernels[:_MOST_NOTES]:
         for memory in kernel.memories:
-            yield _array(context, kernel, memory)
+            if used(memory.area) * kernel.compute_units >= _NOTEWORTHY_SHARE:
+                yield _array(context, kernel, memory)
         for unrolling in unrollings(kernel):
-            remedy = f"unroll it by {blamed[2]} at most" if blamed and blamed[1] is unrolling else None
-            what = f"this loop, unrolled {count(unrolling.factor, 'time')},"
-            yield _Consumer(kernel, unrolling.directive.span, what, unrolling.area, remedy)
+            if used(unrolling.area) >= _NOTEWORTHY_SHARE:
+                remedy = f"unroll it by {blamed[2]} at most" if blamed and blamed[1] is unrolling else None
+                what = f"this loop, unrolled {count(unrolling.factor, 'time')},"
+                yield _Consumer(kernel, unrolling.directive.span, what, unrolling.area, remedy)
         yield _whole_kernel(context, kernel)
     for channel in context.timing.channels:
-        what = f"`{channel.channel.name}`, {channel.built_depth:,} deep,"
-        remedy = "make it shallower" if copies_that_fit(context, channel.area, channel.built_depth) else None
-        yield _Consumer(None, channel.channel.span, what, channel.area, remedy)
+        if used(channel.area) >= _NOTEWORTHY_SHARE:
+            what = f"`{channel.channel.name}`, {channel.built_depth:,} deep,"
+            fitting = copies_that_fit(context, channel.area, channel.built_depth)
+            remedy = f"there is room for a depth of about {number(fitting)}" if fitting else None
+            yield _Consumer(None, channel.channel.span, what, channel.area, remedy)
 
 
 def _whole_kernel(context: Context, kernel: KernelEstimate) -> _Consumer:

@@ -56,7 +56,7 @@ _FITS_ON_CHIP = 512 * 1024
 
 
 def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
-    for units in busy_units(kernel, lambda unit: unit.pattern.kind == "random" and unit.op != "atomic"):
+    for units in busy_units(kernel, "random"):
         first = units[0]
         reach = _reach(first)
         is_small = reach <= _FITS_ON_CHIP and first.op == "load"

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Hashable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -17,6 +16,7 @@ from loopsight.settings.schema import Settings
 from loopsight.timing.results import DesignTiming
 
 _log = logging.getLogger(__name__)
+_FAILED = "the rule %s failed, so some of its findings are missing"
 
 
 class _Entry(NamedTuple):
@@ -44,30 +44,25 @@ def run_rules(
 
 def _run(rules: Sequence[Rule], context: Context, kernel: KernelEstimate | None) -> list[_Entry]:
     """For one kernel, or with none for the design as a whole."""
-    found: list[tuple[Rule, Problem]] = []
-    for rule in rules:
-        with _contained(rule):
-            found += [(rule, problem) for problem in _problems(rule, context, kernel)]
+    found = [(rule.code, problem) for rule in rules for problem in _problems(rule, context, kernel)]
     entries, problems = [], [problem for _, problem in found] if kernel else []
-    for rule, problem in found:
-        with _contained(rule):
-            entries.append(_entry(rule.code, problem, cost_of(problem, problems, context.timing), context))
+    for code, problem in found:
+        try:
+            entries.append(_entry(code, problem, cost_of(problem, problems, context.timing), context))
+        except Exception:
+            _log.exception(_FAILED, code)
     return entries
 
 
-@contextmanager
-def _contained(rule: Rule) -> Iterator[None]:
+def _problems(rule: Rule, context: Context, kernel: KernelEstimate | None) -> Sequence[Problem]:
     try:
-        yield
+        if kernel and rule.check_kernel:
+            return [replace(problem, kernel=kernel) for problem in rule.check_kernel(context, kernel)]
+        if not kernel and rule.check_design:
+            return list(rule.check_design(context))
     except Exception:
-        _log.exception("the rule %s failed, so some of its findings are missing", rule.code)
-
-
-def _problems(rule: Rule, context: Context, kernel: KernelEstimate | None) -> Iterable[Problem]:
-    if kernel is None:
-        return rule.check_design(context) if rule.check_design else ()
-    problems = rule.check_kernel(context, kernel) if rule.check_kernel else ()
-    return (replace(problem, kernel=kernel) for problem in problems)
+        _log.exception(_FAILED, rule.code)
+    return ()
 
 
 def _entry(code: str, problem: Problem, cost: Cost | None, context: Context) -> _Entry:

@@ -41,14 +41,14 @@ from loopsight.model.estimates import KernelEstimate, Unit
 from loopsight.rules.finding import Problem
 from loopsight.rules.support.context import Context
 from loopsight.rules.support.flow import is_work_item_id
-from loopsight.rules.support.units import busy_units, efficiency_text, odd_struct, step_name
+from loopsight.rules.support.units import busy_units, efficiency_text, step_name
 from loopsight.rules.support.wording import access_text
 from loopsight.source.figures import count
 from loopsight.timing.results import Change
 
 
 def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
-    for units in busy_units(kernel, lambda unit: unit.pattern.kind == "strided" and not odd_struct(unit)):
+    for units in busy_units(kernel, "strided"):
         skipping = [unit for unit in units if _leaves_gaps(unit, units)]
         if not skipping or not (stride := skipping[0].pattern.stride):
             continue
@@ -93,11 +93,9 @@ def _remedy(context: Context, unit: Unit, stride: Polynomial, step: str) -> str:
     name, element = unit.memory.name, unit.memory.type
     if isinstance(element, Struct) and stride.constant == element.size:
         return f"keep the fields that this loop uses in an array apart from the rest of `{element.name}`"
-    if outer := _contiguous_loop(unit):
-        cure = (
-            f"make the loop at line {context.line(outer.source.header) if outer.source else 0} the innermost"
-        )
-    elif not unit.region.source and any(is_work_item_id(s) and s.value for s in unit.pattern.address.symbols):
+    if step == "iteration" and (outer := _contiguous_loop(unit)):
+        cure = f"make the loop at line {context.line(outer.header)} the innermost"
+    elif step == "work-item" and any(is_work_item_id(s) and s.value for s in unit.pattern.address.symbols):
         cure = f"let the {'last' if context.is_sycl else 'first'} dimension's id be the last index"
     else:
         cure = f"lay `{name}` out in the order in which it is used"

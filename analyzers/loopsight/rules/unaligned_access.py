@@ -42,14 +42,16 @@ from loopsight.ir.types import next_power_of_two
 from loopsight.model.estimates import KernelEstimate, Unit
 from loopsight.rules.finding import Problem, Severity
 from loopsight.rules.support.context import Context
-from loopsight.rules.support.units import busy_units, odd_struct, step_name
+from loopsight.rules.support.units import busy_units
 from loopsight.rules.support.wording import access_text, names
 from loopsight.source.figures import count
 from loopsight.timing.results import Change
 
 
 def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
-    for units in busy_units(kernel, _is_unaligned):
+    for group in busy_units(kernel, "contiguous"):
+        if not (units := [unit for unit in group if "non-aligned" in unit.modifiers]):
+            continue
         first = units[0]
         severity, why, remedy = _diagnose(first, context.target.board.port_bits // 8)
         yield Problem(
@@ -63,10 +65,6 @@ def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
             cure=Change(ideal_units=frozenset(units)),
             topic=("ddr", first.region) if severity == "warning" else None,
         )
-
-
-def _is_unaligned(unit: Unit) -> bool:
-    return "non-aligned" in unit.modifiers and unit.pattern.kind == "contiguous" and not odd_struct(unit)
 
 
 def _diagnose(unit: Unit, word_bytes: int) -> tuple[Severity, str, str]:

@@ -38,7 +38,6 @@ from collections.abc import Iterator
 
 from loopsight.dataflow.graph import Memory, Unrolled
 from loopsight.model.estimates import KernelEstimate, Unit
-from loopsight.source.positions import Span
 from loopsight.rules.finding import Problem
 from loopsight.rules.support.area import crowds_device
 from loopsight.rules.support.context import Context
@@ -47,6 +46,7 @@ from loopsight.rules.support.memo import per_kernel
 from loopsight.rules.support.unrolling import UnrollAdvice, Unrolling, culprit, even_factor, unrollings
 from loopsight.rules.support.wording import amount, area_text
 from loopsight.source.figures import count, percent
+from loopsight.source.positions import Span
 
 # Up to this many times the ports' width, a wider unit can still gain from longer bursts.
 _USEFUL_EXCESS = 2

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from loopsight.rules.finding import Problem
 from loopsight.rules.support.thresholds import NEGLIGIBLE_SHARE, TIME_SHARE
 from loopsight.source.figures import duration, factor, percent
-from loopsight.timing.results import Change, DesignTiming
+from loopsight.timing.results import Change, DesignTiming, KernelTiming
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,14 +40,23 @@ def cost_of(problem: Problem, others: Sequence[Problem], timing: DesignTiming) -
     if not problem.kernel or (problem.cure is None and problem.share is None):
         return None
     kernel = timing.of_kernel(problem.kernel)
-    share = kernel.saving(problem.cure) if problem.cure else problem.share or 0
-    if problem.cure and share < TIME_SHARE:
-        # Of two slow loops that overlap, mending either alone saves nothing.
-        cures = [other.cure for other in others if other.cure and other.cure != problem.cure]
-        if cures and (rest := kernel.saving(_together(cures))) < 1 - TIME_SHARE:
-            share = max(share, kernel.saving(_together([*cures, problem.cure])) - rest)
+    share = _saving(problem.cure, others, kernel) if problem.cure else problem.share or 0
     seconds = None if kernel.seconds is None else share * kernel.seconds
     return Cost(share, seconds, share * kernel.nominal_seconds)
+
+
+def _saving(cure: Change, others: Sequence[Problem], kernel: KernelTiming) -> float:
+    regions = {loop.region for loop in cure.ii} | {unit.region for unit in cure.ideal_units}
+    in_loops = all(region and region.source for region in regions)
+    at_stake = sum(each.share for each in kernel.loops if each.loop.region in regions) if in_loops else 1
+    if at_stake < NEGLIGIBLE_SHARE:
+        return 0
+    alone = kernel.saving(cure)
+    rest = [other.cure for other in others if other.cure and other.cure != cure]
+    if not (rest and alone < TIME_SHARE <= at_stake):
+        return alone
+    # Of two slow loops that overlap, mending either alone saves nothing.
+    return max(alone, kernel.saving(_together([*rest, cure])) - kernel.saving(_together(rest)))
 
 
 def _together(cures: Sequence[Change]) -> Change:

@@ -1,16 +1,13 @@
 """Questions about a kernel's load-store units."""
 
-from collections.abc import Callable, Iterator
-
 from loopsight.analyses.patterns import per_work_item
 from loopsight.dataflow.graph import Access, Memory, Node, Region
-from loopsight.rules.support.memo import per_kernel
 from loopsight.ir.types import Struct, next_power_of_two
 from loopsight.model.estimates import KernelEstimate, Unit
 from loopsight.rules.support.context import Context
 from loopsight.rules.support.loops import repeats
+from loopsight.rules.support.memo import per_kernel
 from loopsight.source.figures import percent
-
 
 _LARGEST_RECORD = 256
 """Bytes. A larger struct that is read in parts is a container of arrays, and those decide the alignment."""
@@ -20,14 +17,24 @@ def unit_of(kernel: KernelEstimate, access: Access) -> Unit | None:
     return next((unit for unit in kernel.units if access in unit.accesses), None)
 
 
-def busy_units(kernel: KernelEstimate, wanted: Callable[[Unit], bool]) -> Iterator[list[Unit]]:
-    """The wanted global units that work in every cycle of a loop or NDRange, by buffer and loop."""
-    groups: dict[tuple[Memory, Region], list[Unit]] = {}
+def busy_units(kernel: KernelEstimate, pattern: str) -> list[list[Unit]]:
+    """The global units of one pattern that work in every cycle of a loop or NDRange, by buffer and loop."""
+    return list(_busy_by_pattern(kernel).get(pattern, {}).values())
+
+
+@per_kernel
+def _busy_by_pattern(kernel: KernelEstimate) -> dict[str, dict[tuple[Memory, Region], list[Unit]]]:
+    busy = {region for region in kernel.graph.top.regions() if repeats(kernel, region) and not region.loops}
+    groups: dict[str, dict[tuple[Memory, Region], list[Unit]]] = {}
     for unit in kernel.units:
-        is_busy = repeats(kernel, unit.region) and not unit.region.loops
-        if unit.memory.space == "global" and is_busy and wanted(unit):
-            groups.setdefault((unit.memory, unit.region), []).append(unit)
-    yield from groups.values()
+        if (
+            unit.memory.space == "global"
+            and unit.region in busy
+            and unit.op != "atomic"
+            and not odd_struct(unit)
+        ):
+            groups.setdefault(unit.pattern.kind, {}).setdefault((unit.memory, unit.region), []).append(unit)
+    return groups
 
 
 def odd_struct(unit: Unit) -> Struct | None:
@@ -39,7 +46,7 @@ def odd_struct(unit: Unit) -> Struct | None:
     if not is_whole and struct.size > _LARGEST_RECORD:
         return None
     is_misaligned = "non-aligned" in unit.modifiers or (is_whole and unit.pattern.alignment < 4)
-    return struct if is_misaligned and unit.pattern.kind != "invariant" else None
+    return struct if is_misaligned and unit.pattern.kind not in ("invariant", "random") else None
 
 
 def efficiency_text(context: Context, kernel: KernelEstimate, unit: Unit) -> str:

@@ -68,10 +68,12 @@ def copies_that_fit(context: Context, area: Area, copies: int) -> int:
 def culprit(context: Context) -> tuple[KernelEstimate, Unrolling, int] | None:
     """The largest unrolling that alone could make the design fit, with the factor that would."""
     resource, _ = context.estimate.total.scarcest(context.target.capacity)
+    excess = getattr(context.estimate.total - context.target.capacity, resource)
     candidates = [
         (kernel, unrolling, even_factor(fitting, unrolling.trips))
         for kernel in context.estimate.kernels
         for unrolling in unrollings(kernel)
-        if 0 < (fitting := copies_that_fit(context, unrolling.area, unrolling.factor)) < unrolling.factor
+        if getattr(unrolling.area, resource) > excess
+        and 0 < (fitting := copies_that_fit(context, unrolling.area, unrolling.factor)) < unrolling.factor
     ]
     return max(candidates, key=lambda candidate: getattr(candidate[1].area, resource), default=None)
