@@ -51,7 +51,7 @@ def _kernel(study: Study, task: Task) -> Json:
 
 
 def _device(use: DeviceUse) -> Json:
-    return {name: value for name, value in vars(use).items() if name != "gaps"}
+    return {name: value for name, value in vars(use).items() if name == "device" or name.endswith("seconds")}
 
 
 def _located(row: Json) -> Json:

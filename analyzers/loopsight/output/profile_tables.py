@@ -59,7 +59,9 @@ def site_table(study: Study, sites: Iterable[tuple[Site, int]]) -> Table:
     rows = []
     for site, alike in sites:
         expected = study.predicted.sites.get(site)
-        what = " ".join(filter(None, [site.label, expected.name if expected else ""]))
+        what = " ".join(
+            filter(None, [site.label, f"`{expected.name}`" if expected and expected.name else ""])
+        )
         what += f" (worst of {alike})" if alike > 1 else ""
         fill = _optional(count, site.mean_depth), _optional(count, site.max_depth)
         stalls = (site.stall or 0) >= _STALL_TO_MARK

@@ -5,10 +5,8 @@ from collections.abc import Iterator
 
 from loopsight.analysis import Analysis
 from loopsight.model.estimates import LoopEstimate
-from loopsight.model.resources import RESOURCES
 from loopsight.offload.fpga_roofline import kernel_rooflines
 from loopsight.output.html.blocks import Block, Card, Cards, Chart, Gallery, Remark, Section, Tile, Tiles
-from loopsight.output.html.charts.area import area_chart
 from loopsight.output.html.charts.channels import Edge, channel_chart
 from loopsight.output.html.charts.roofline import roofline_chart
 from loopsight.output.html.charts.timeline import Bar, timeline_chart
@@ -58,7 +56,10 @@ def summary(analysis: Analysis) -> list[Block]:
 
 
 def _slowest(analysis: Analysis) -> KernelTiming:
-    return max(analysis.timing.kernels, key=lambda timing: timing.nominal_seconds)
+    """Of kernels that wait for one another, the one that sets the pace."""
+    return max(
+        analysis.timing.kernels, key=lambda each: (each.limiter.kind != "channel", each.nominal_seconds)
+    )
 
 
 def _time_tile(analysis: Analysis) -> Tile:
@@ -76,9 +77,13 @@ def _time_tile(analysis: Analysis) -> Tile:
 
 
 def _limit_tile(analysis: Analysis) -> Tile:
-    limiter = _slowest(analysis).limiter
+    slowest = _slowest(analysis)
+    limiter = slowest.limiter
+    where = f"in `{slowest.estimate.kernel.name}`: " if len(analysis.timing.kernels) > 1 else ""
     names = {"ii": "Loop II", "ddr": "DDR", "local-memory": "On-chip memory"}
-    return Tile("Limited by", names.get(limiter.kind, limiter.kind.capitalize()), limiter.text, "predicted")
+    return Tile(
+        "Limited by", names.get(limiter.kind, limiter.kind.capitalize()), where + limiter.text, "predicted"
+    )
 
 
 def _area_tile(analysis: Analysis) -> Tile:
@@ -103,17 +108,13 @@ def _area_tile(analysis: Analysis) -> Tile:
 
 def findings(analysis: Analysis, title: str) -> Cards:
     def card(finding: Finding) -> Card:
-        aside = [
-            finding.kernel and f"in {finding.kernel}",
-            finding.seconds and f"costs {duration(finding.seconds)}",
-        ]
         return Card(
             label=f"{finding.severity}: {finding.code}",
             tone=finding.severity,
             message=finding.message,
             remedy=finding.remedy,
             place=place_of(finding.location),
-            aside=", ".join(str(part) for part in aside if part),
+            aside=f"in {finding.kernel}" if finding.kernel else "",
             notes=tuple((place_of(note.location), note.text) for note in finding.notes),
         )
 
@@ -147,7 +148,9 @@ def loops(analysis: Analysis) -> Section:
     heading = columns(
         "loop", "kernel", "status", ">II", ">unroll", ">trips", ">latency", ">time", "held back by"
     )
-    return Section("Loops", [Table("Loops", "predicted", heading, list(rows))])
+    return Section(
+        "Loops", [Table("Status, II and share of the kernel's time", "predicted", heading, list(rows))]
+    )
 
 
 def memory(analysis: Analysis) -> Section:
@@ -173,23 +176,6 @@ def memory(analysis: Analysis) -> Section:
     return Section(
         "Memory", [Table("DDR", "predicted", ports, rows), Table("On chip", "predicted", rams, arrays)]
     )
-
-
-def area(analysis: Analysis) -> Section:
-    estimate = analysis.estimate
-    if not estimate.kernels:
-        return Section("Area", [])
-    parts = [(kernel.kernel.name, kernel.area) for kernel in estimate.kernels]
-    parts += [
-        ("interconnect", estimate.interconnect),
-        ("channels", estimate.channels),
-        ("board", estimate.board),
-    ]
-    parts += [("total", estimate.total), ("the device has", estimate.target.capacity)]
-    rows = [Row((name, *(count(getattr(amount, r)) for r in RESOURCES))) for name, amount in parts if amount]
-    heading = columns("part", *(f">{RESOURCE_NAMES[resource]}" for resource in RESOURCES))
-    chart = Chart(f"Against the {estimate.target.device}", "predicted", area_chart(estimate))
-    return Section("Area", [chart, Table("By part", "predicted", heading, rows)])
 
 
 def channels(analysis: Analysis) -> list[Block]:

@@ -8,6 +8,7 @@ from loopsight.offload.results import OffloadReport
 from loopsight.output.html import estimate_sections as estimated
 from loopsight.output.html import offload_sections as offloaded
 from loopsight.output.html import profile_sections as profiled
+from loopsight.output.html.area_section import area
 from loopsight.output.html.blocks import Block, Page, Remark, Section
 from loopsight.output.html.render import render
 from loopsight.output.html.source_sections import measured, predicted, source
@@ -67,7 +68,7 @@ def _details(analysis: Analysis | None, run: Study | None) -> list[Section]:
         source(texts, [*(measured(run.profile, texts) if run else ()), *predicted(analysis)]),
         estimated.loops(analysis),
         estimated.memory(analysis),
-        estimated.area(analysis),
+        area(analysis),
         channels,
         estimated.rooflines(analysis),
         *([] if run else [timeline]),

@@ -102,7 +102,7 @@ def timeline(profile: Profile) -> list[Block]:
 def _track_name(track: Track) -> str:
     first = track.events[0]
     is_one_kernel = first.kind == "kernel" and all(event.name == first.name for event in track.events)
-    return f"queue {first.queue} {first.name}" if is_one_kernel else track.name
+    return f"queue {first.queue}: {first.name}" if is_one_kernel else track.name
 
 
 def _series(profile: Profile) -> dict[str, str]:

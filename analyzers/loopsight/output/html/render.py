@@ -20,6 +20,9 @@ from loopsight.vendor.names import Place, base_name
 
 # Highlighting takes about a second for this much.
 _MOST_HIGHLIGHTED_CHARACTERS = 300_000
+_OPENCL_WORDS = [
+    f"{prefix}{word}" for word in ("kernel", "global", "local", "constant") for prefix in ("", "__")
+]
 
 
 def render(page: Page) -> str:
@@ -79,5 +82,7 @@ def _lines(text: str) -> list[Markup]:
     lines = [index.line(number) for number in range(1, len(index) + 1)]
     if len(text) > _MOST_HIGHLIGHTED_CHARACTERS:
         return [escape(line) for line in lines]
-    html = highlight("\n".join(lines), get_lexer_by_name("cpp", stripnl=False), HtmlFormatter(nowrap=True))
+    lexer = get_lexer_by_name("cpp", stripnl=False)
+    lexer.add_filter("highlight", names=_OPENCL_WORDS, tokentype="Keyword")
+    html = highlight("\n".join(lines), lexer, HtmlFormatter(nowrap=True))
     return [Markup(line) for line in html.split("\n")[: len(lines)]]

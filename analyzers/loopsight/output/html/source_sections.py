@@ -67,6 +67,8 @@ def _figures(analysis: Analysis, timing: KernelTiming) -> Iterator[tuple[Span, s
         yield loop.source.header, ", ".join(parts), ""
     for traffic in timing.units:
         unit = traffic.unit
+        if not unit.region.source and estimate.kernel.kind == "single-task":
+            continue  # it runs once, so it has no rate to speak of
         waste = f", {percent(traffic.efficiency)} efficient" if traffic.efficiency < 0.95 else ""
         yield (
             unit.span,

@@ -74,7 +74,7 @@ def channel_chart(edges: list[Edge]) -> Figure:
 
 
 def _columns(links: list[tuple[str, str]]) -> list[list[str]]:
-    """Each kernel stands right of all that feed it, but for the links that close a cycle."""
+    """Each kernel stands right of all that feed it; in a cycle, right of one of them."""
     writers = defaultdict(set)
     for writer, reader in links:
         writers[reader].add(writer)
@@ -82,7 +82,8 @@ def _columns(links: list[tuple[str, str]]) -> list[list[str]]:
     columns = []
     while left:
         waiting = set(left)
-        ready = [kernel for kernel in left if not (writers[kernel] - {kernel}) & waiting] or left[:1]
+        ready = [kernel for kernel in left if not (writers[kernel] - {kernel}) & waiting]
+        ready = ready or [kernel for kernel in left if writers[kernel] - waiting] or left[:1]
         columns.append(ready)
         left = [kernel for kernel in left if kernel not in ready]
     return columns
