@@ -17,33 +17,28 @@ Guide.
 
 ## Example
 
-```opencl compiler=17.1
-kernel void rows(global const int *restrict x,
-                 global const int *restrict length,
-                 global int *restrict out,
-                 int n) {
+```opencl
+kernel void rows(global const int *restrict x, global int *restrict out, int n, int m) {
     for (int r = 0; r < n; r++) {
-        int sum = 0;
-        for (int c = 0; c < length[r]; c++)
-            sum += x[r * 32 + c];
-        out[r] = sum;
+        int all = 0;
+        if (r % 2)
+            for (int c = 0; c < m; c++) all += x[r * m + c];
+        else
+            for (int c = 0; c < m; c++) all ^= x[r * m + c];
+        out[r] = all;
     }
 }
 ```
 
 ## Instead
 
-```opencl compiler=17.1
-kernel void rows(global const int *restrict x,
-                 global const int *restrict length,
-                 global int *restrict out,
-                 int n) {
+```opencl
+kernel void rows(global const int *restrict x, global int *restrict out, int n, int m) {
     for (int r = 0; r < n; r++) {
-        int sum = 0;
-        for (int c = 0; c < 32; c++)
-            if (c < length[r])
-                sum += x[r * 32 + c];
-        out[r] = sum;
+        int all = 0;
+        for (int c = 0; c < m; c++)
+            all = r % 2 ? all + x[r * m + c] : all ^ x[r * m + c];
+        out[r] = all;
     }
 }
 ```
