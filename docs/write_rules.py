@@ -18,7 +18,7 @@ INTRODUCTION = """\
 | error | The vendor's compiler would refuse it, or the design would not fit, hang or compute wrongly. |
 | warning | It costs at least 10% of its kernel's time or a good part of the area, and can be mended. |
 | info | It costs less, is hidden behind a larger cost, or is a guess. |
-| hint | It costs under 1% of its kernel's time. |
+| hint | It costs under 1% of its kernel's time. A kernel gets one hint of each code at most. |
 
 Nothing is an error while part of the design cannot be read. Findings come gravest first, and then in the
 order of the time that they cost, so the first is the one to mend first. Where sizes are unknown, shares of

@@ -50,6 +50,12 @@ def test_chains_that_cost_nothing_or_are_accepted_are_silent(source):
     assert found("data-dependency", source) == []
 
 
+def test_a_short_loop_over_an_array_of_sums_is_to_be_unrolled():
+    sums = "for (int j = 0; j < 4; j++) s[j] += in[4 * i + j];"
+    source = kernel(f"float s[4] = {{0}};\n{LOOP} {{\n#pragma unroll 2\n{sums} }}\n*out = s[0] * s[3];")
+    assert "unroll all 4 iterations" in only("data-dependency", source).remedy
+
+
 def test_a_chain_behind_a_far_worse_one_is_an_info():
     source = kernel(f"float s = 1;\n{LOOP} {{ s *= i; out[i] = in[i]; }}\n*out = s;", arguments=ALIASING)
     assert warnings(source) == ["missing-restrict"]

@@ -93,11 +93,13 @@ def test_valid_memory_attributes(text):
 
 
 OLD = sycl_kernel("[[intelfpga::ivdep]] for (int i = 0; i < n; i++) out[i] = 0;\n" * 2)
+OLD = OLD.replace("<sycl/sycl.hpp>", "<CL/sycl.hpp>\nusing namespace cl;")
 
 
-def test_each_ignored_spelling_is_a_warning():
-    findings = found("outdated-spelling", OLD, compiler="2023.1")
-    assert [(f.severity, f.remedy) for f in findings] == [("warning", "write `intel::ivdep`")] * 2
+def test_an_ignored_spelling_is_one_warning_that_leads_to_its_other_uses():
+    finding = only("outdated-spelling", OLD, compiler="2023.1")
+    assert (finding.severity, finding.remedy) == ("warning", "write `intel::ivdep`")
+    assert [note.location.line for note in finding.notes] == [finding.location.line + 1]
 
 
 def test_an_assumed_old_release_is_one_info_that_names_the_newer_ones():

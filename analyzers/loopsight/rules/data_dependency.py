@@ -61,6 +61,7 @@ from loopsight.rules.finding import Problem
 from loopsight.rules.support.context import Context
 from loopsight.rules.support.flow import cycle_of
 from loopsight.rules.support.recurrences import slow_loop_problem, slow_loops
+from loopsight.rules.support.thresholds import SHORT_LOOP
 from loopsight.rules.support.wording import directive_text, names
 from loopsight.source.figures import count, listing
 
@@ -111,6 +112,12 @@ def _remedy(loop: LoopEstimate, recurrence: Recurrence) -> str:
     name, slots = recurrence.name, math.ceil(max(recurrence.cycles, recurrence.ii * recurrence.distance))
     phi = _carrier(loop, recurrence)
     cycle = cycle_of(phi) if phi else []
+    trips = loop.trips.constant if loop.trips else None
+    if trips and trips * loop.unroll <= SHORT_LOOP and any(node.op == "mux" for node in cycle):
+        return (
+            f"unroll all {trips * loop.unroll} iterations: `{name}` is indexed at run time, "
+            "so the compiler chains all its elements together"
+        )
     if recurrence.distance > 1 and not cycle and len(recurrence.steps) == 1:
         return f"lengthen `{name}` from {recurrence.distance} partial results to {slots}"
     if not phi or not cycle or not _is_reduction(phi, cycle):
@@ -120,7 +127,7 @@ def _remedy(loop: LoopEstimate, recurrence: Recurrence) -> str:
         )
     partial = f"keep {slots} partial results in a shift register and combine them after the loop"
     if phi.type == FLOAT and (steps := _steps_to_accumulator(phi, cycle)):
-        return f"a DSP block can keep this sum at II 1: {listing(steps)}; or {partial} (both change rounding)"
+        return f"let a DSP block keep this sum at II 1: {'; '.join(steps)}. Or {partial}. Both change rounding"
     return partial + (" (changes rounding)" if phi.type.kind == "float" else "") + "; unrolling will not help"
 
 

@@ -160,4 +160,4 @@ def _general_remedy(node: Node) -> str:
         return "make the divisor a constant power of two, or use a narrow unsigned type"
     if node.type == DOUBLE:
         return "use `float` if its precision is enough"
-    return "look the result up in a table, or compute it once for several lanes"
+    return "unroll less, compute it once for several lanes, or look the result up in a table"

@@ -31,7 +31,6 @@ void twice(sycl::queue &q, int *x, int n) {
 ```
 """
 
-from collections import Counter
 from collections.abc import Iterator
 
 from loopsight.ir.design import Spelling
@@ -40,22 +39,23 @@ from loopsight.rules.support.context import Context
 
 
 def check_design(context: Context) -> Iterator[Problem]:
-    spellings = context.design.spellings
-    uses = Counter(spelling.written for spelling in spellings)
-    for spelling in spellings:
-        remedy = f"write `{spelling.current}`"
-        if spelling.ignored:
-            yield Problem("warning", spelling.span, _ignored(context, spelling), remedy, subject=spelling)
-        elif spelling.dropped_in and not context.settings.compiler:
-            times = f" ({uses[spelling.written]} uses)" if uses[spelling.written] > 1 else ""
+    by_name: dict[str, list[Spelling]] = {}
+    for spelling in context.design.spellings:
+        by_name.setdefault(spelling.written, []).append(spelling)
+    for first, *rest in by_name.values():
+        remedy = f"write `{first.current}`"
+        notes = [(other.span, "also here") for other in rest]
+        if first.ignored:
+            yield Problem("warning", first.span, _ignored(context, first), remedy, notes, first)
+        elif first.dropped_in and not context.settings.compiler:
             yield Problem(
                 "info",
-                spelling.span,
-                f"releases from {spelling.dropped_in} on do not know `{spelling.written}`{times}, "
+                first.span,
+                f"releases from {first.dropped_in} on do not know `{first.written}`, "
                 f"so {context.design.compiler} is assumed",
                 f"{remedy}, or name your release with `--compiler`",
-                subject=spelling,
-                cause=spelling.written,
+                notes,
+                first,
             )
 
 

@@ -96,10 +96,12 @@ def _without_repeats(ranked: Iterable[_Entry]) -> Iterator[_Entry]:
     causes: set[tuple[str, Hashable]] = set()
     code_by_topic: dict[Hashable, str] = {}
     for finding, problem, cost in ranked:
-        cause = finding.code, problem.cause or finding.location
-        if cause in causes:
+        keys = {(finding.code, problem.cause or finding.location)}
+        if finding.severity == "hint":
+            keys.add((finding.code, problem.kernel))
+        if not causes.isdisjoint(keys):
             continue
-        causes.add(cause)
+        causes |= keys
         is_echo = problem.topic and code_by_topic.setdefault(problem.topic, finding.code) != finding.code
         if is_echo and finding.severity == "warning":
             finding = replace(finding, severity="info")

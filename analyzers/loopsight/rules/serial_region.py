@@ -49,12 +49,10 @@ from loopsight.rules.finding import Problem
 from loopsight.rules.support.context import Context
 from loopsight.rules.support.loops import loops_within
 from loopsight.rules.support.recurrences import kind_of
+from loopsight.rules.support.thresholds import SHORT_LOOP
 from loopsight.rules.support.wording import directive_text, names
 from loopsight.source.figures import count
 from loopsight.timing.results import Change
-
-_SHORT_LOOP = 16
-
 
 def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
     for loop in kernel.loops:
@@ -81,7 +79,7 @@ def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
 
 def _unrolling(inner: list[LoopEstimate]) -> str:
     trips = inner[0].trips.constant if len(inner) == 1 and inner[0].trips else None
-    if trips is None or trips * inner[0].unroll > _SHORT_LOOP:
+    if trips is None or trips * inner[0].unroll > SHORT_LOOP:
         return ""
     return f"unroll the inner loop's {count(trips * inner[0].unroll, 'iteration')} fully; or "
 

@@ -72,6 +72,7 @@ def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
         [(loop.source.header, "an NDRange kernel does not pipeline this loop's iterations")],
         kernel,
         share=busiest.share * (1 - items / loop.latency),
+        topic=("ddr", loop.region),
     )
 
 

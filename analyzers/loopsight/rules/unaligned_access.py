@@ -49,11 +49,12 @@ from loopsight.timing.results import Change
 
 
 def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
+    word_bytes = context.target.board.port_bits // 8
     for group in busy_units(kernel, "contiguous"):
-        if not (units := [unit for unit in group if "non-aligned" in unit.modifiers]):
+        if not (units := [unit for unit in group if _is_out_of_line(unit, word_bytes)]):
             continue
         first = units[0]
-        severity, why, remedy = _diagnose(first, context.target.board.port_bits // 8)
+        severity, why, remedy = _diagnose(first, word_bytes)
         yield Problem(
             severity,
             first.span,
@@ -65,6 +66,11 @@ def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
             cure=Change(ideal_units=frozenset(units)),
             topic=("ddr", first.region) if severity == "warning" else None,
         )
+
+
+def _is_out_of_line(unit: Unit, word_bytes: int) -> bool:
+    """Not where only an accessor's possible offset makes the unit non-aligned: that costs no time."""
+    return "non-aligned" in unit.modifiers and unit.pattern.alignment < min(unit.width_bits // 8, word_bytes)
 
 
 def _diagnose(unit: Unit, word_bytes: int) -> tuple[Severity, str, str]:

@@ -4,6 +4,9 @@ TIME_SHARE = 0.1
 NEGLIGIBLE_SHARE = 0.01
 """Of a kernel's run time. Below the first a finding is an info, below the second a hint."""
 
+SHORT_LOOP = 16
+"""Iterations up to which unrolling fully is the first advice."""
+
 DEVICE_SHARE = 0.1
 """Of any one of the device's resources."""
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from loopsight.dataflow.graph import Access
+from loopsight.model.releases import parse_release
 from loopsight.model.resources import RESOURCES, Area
 from loopsight.rules.support.context import Context
 from loopsight.source.figures import listing, number, percent
@@ -41,7 +42,8 @@ def access_text(context: Context, access: Access) -> str:
 def directive_text(context: Context, name: str, argument: object = "") -> str:
     """A loop directive, spelt for the file's dialect."""
     if context.is_sycl:
-        name = "initiation_interval" if name == "ii" else name
+        if name == "ii" and parse_release(context.target.compiler) >= (2021, 3):
+            name = "initiation_interval"
         return f"`[[intel::{name}{f'({argument})' if argument != '' else ''}]]`"
     argument = f"safelen({argument})" if name == "ivdep" and argument else argument
     return f"`#pragma {name} {argument}".rstrip() + "`"
