@@ -127,7 +127,9 @@ def _remedy(loop: LoopEstimate, recurrence: Recurrence) -> str:
         )
     partial = f"keep {slots} partial results in a shift register and combine them after the loop"
     if phi.type == FLOAT and (steps := _steps_to_accumulator(phi, cycle)):
-        return f"let a DSP block keep this sum at II 1: {'; '.join(steps)}. Or {partial}. Both change rounding"
+        return (
+            f"let a DSP block keep this sum at II 1: {'; '.join(steps)}. Or {partial}. Both change rounding"
+        )
     return partial + (" (changes rounding)" if phi.type.kind == "float" else "") + "; unrolling will not help"
 
 

@@ -54,6 +54,7 @@ from loopsight.rules.support.wording import directive_text, names
 from loopsight.source.figures import count
 from loopsight.timing.results import Change
 
+
 def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
     for loop in kernel.loops:
         serials = [s for s in loop.serial_regions if kind_of(s.dependence) in ("value", "memory")]
