@@ -6,7 +6,7 @@ the stalls, though the cause lies in the slower one (Best Practices Guide, 5.7 I
 Information).
 
 The finding names the kernel that sets the pace of the whole network, and the loop or memory access that
-limits it. It is a warning where that kernel stalls, and an info where it simply has more to do.
+limits it. It is a warning where that kernel stalls and the counts are known, and otherwise an info.
 
 ## Example
 
@@ -65,8 +65,9 @@ def check_design(context: Context) -> Iterator[Problem]:
         else:
             cause = f"`{name}` spends its time at line {line}, limited by {culprit.text}"
         stalls = culprit.kind in ("ii", "latency", "local-memory") and timing.slowdown >= _NOTABLE_RATIO
+        is_bound = context.timing.of_kernel(timing.slower).seconds is not None
         yield Problem(
-            "warning" if stalls else "info",
+            "warning" if stalls and is_bound else "info",
             timing.involved[0].span,
             f"{timing.summary}; {cause}",
             f"only a faster `{name}` helps; there, {culprit.advice}",

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from loopsight.ir.declarations import directive_number
 from loopsight.model.estimates import KernelEstimate
 from loopsight.model.resources import total
 from loopsight.model.tables import table
@@ -14,7 +15,9 @@ def expected_clock(kernels: Iterable[KernelEstimate], target: Target, given: flo
         return Clock(given, given, given, given=True)
     kernels = list(kernels)
     spread = table("timing")["clock"]
-    mhz = min([target.target_mhz, *(loop.clock_mhz for k in kernels for loop in k.loops if loop.clock_mhz)])
+    aims = [directive_number(k.kernel.directives, "scheduler_target_fmax_mhz") for k in kernels]
+    aim = min((max(1, own) if own else target.target_mhz for own in aims), default=target.target_mhz)
+    mhz = min([aim, *(loop.clock_mhz for k in kernels for loop in k.loops if loop.clock_mhz)])
     full = min(1, total(kernel.area for kernel in kernels).scarcest(target.capacity)[1])
     high = spread["high_when_empty"] + full * (spread["high_when_full"] - spread["high_when_empty"])
     return Clock(mhz, round(mhz * spread["low"], -1), max(mhz, round(mhz * high, -1)))

@@ -212,7 +212,11 @@ class Pipeline:
         if any(cost.flows for cost in inner):
             # The inner loops have queued already; what is left is that all share the same banks.
             return max(0, service.cycles - bound.cycles)
-        return service.joined_with(bound.cycles) - bound.cycles
+        requests = bound.cycles
+        if bound.own and bound.own[0][0] == "unit":
+            # A unit that splits or realigns its words buffers them, which hides the queueing.
+            requests = self.counts.of[region].iterations * self._interval(region) / self._lanes
+        return max(0, service.joined_with(requests) - bound.cycles)
 
     def _flows(self, region: Region) -> Iterator[Flow]:
         for traffic, flow in self.traffic.get(region, ()):

@@ -23,18 +23,23 @@ class Flow(NamedTuple):
 
 
 class Service(NamedTuple):
-    cycles: float
+    """In kernel cycles."""
+
+    memory: float
+    port: float
     contention: float
     """0 for a stream that has its bank to itself, 1 for two or more alike."""
 
-    def joined_with(self, pipeline_cycles: float) -> float:
-        """Competing streams queue, so a pipeline near the limit is slower than either side alone."""
-        slower = max(self.cycles, pipeline_cycles)
-        if not slower:
-            return 0
+    @property
+    def cycles(self) -> float:
+        return max(self.memory, self.port)
+
+    def joined_with(self, requests: float) -> float:
+        """Competing streams queue, so requests made near the limit take longer than either side alone."""
+        faster, slower = sorted((self.memory, requests))
         power: float = table("timing")["ddr"]["queueing"]
-        queued: float = (1 + (min(self.cycles, pipeline_cycles) / slower) ** power) ** (1 / power)
-        return slower * (1 + self.contention * (queued - 1))
+        queued: float = (1 + (faster / slower) ** power) ** (1 / power) if slower else 1
+        return max(self.port, slower * (1 + self.contention * (queued - 1)))
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,21 +56,21 @@ class Ddr:
         """Bytes a second."""
         return self.board.bandwidth_mb_s * 1e6
 
-    def bank_of(self, buffer: str, placed: Mapping[str, int], *, interleaved: bool) -> int | None:
+    def bank_of(self, buffer: str, placed: Mapping[str, int]) -> int | None:
         """Placing any buffer implies that interleaving is off. Those left out go to the first bank."""
-        if (interleaved and not placed) or self.board.banks == 1:
+        if not placed or self.board.banks == 1:
             return None
         first = 0 if 0 in placed.values() else 1
         return first + (placed.get(buffer, first) - first) % self.board.banks
 
     def serve(self, flows: Sequence[Flow]) -> Service:
-        """In kernel cycles, at the busiest bank."""
+        """At the busiest bank."""
         by_bank: dict[int | None, list[Flow]] = {}
         for flow in flows:
             if flow.words:
                 by_bank.setdefault(flow.bank, []).append(flow)
         served = (self._serve(own, self.board.banks if bank is None else 1) for bank, own in by_bank.items())
-        return max(served, default=Service(0, 0))
+        return max(served, key=lambda service: service.cycles, default=Service(0, 0, 0))
 
     def _serve(self, flows: Sequence[Flow], banks: int) -> Service:
         constants = table("timing")["ddr"]
@@ -82,7 +87,7 @@ class Ddr:
         seconds = word_times * self.word_bytes * self.board.banks / banks / self.peak
         # In the kernel's clock, a bank takes one word a cycle, and interleaved banks one read and one write.
         port_cycles = max(words / banks, written, words - written)
-        return Service(max(seconds * self.mhz * 1e6, port_cycles), min(1, streams - 1))
+        return Service(seconds * self.mhz * 1e6, port_cycles, min(1, streams - 1))
 
 
 def _interleaving_efficiency(flows: Sequence[Flow], streams: float, banks: int) -> float:

@@ -89,7 +89,7 @@ def _term(factors: Factors, cycles: float) -> str:
     if not product:
         return number(coefficient)
     if coefficient >= 0.75 or coefficient <= 0:
-        return product if abs(coefficient - 1) < 0.02 else f"{number(coefficient)} * {product}"
+        return product if number(coefficient) == "1" else f"{number(coefficient)} * {product}"
     return f"{product} / {number(1 / coefficient)}"
 
 

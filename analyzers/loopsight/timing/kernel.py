@@ -236,5 +236,7 @@ class _Account:
                 yield f"{trips}; state them there with `// loopsight: trips=N`"
             elif count.trips.kind == "at-most":
                 yield f"the loop at {self._place(region)} is not left early"
+        if run.banks_are_assumed:
+            yield "the buffers are dealt out over the banks in turn; give their banks with --bank"
         if run.counts.guessed_branches:
             yield "branches that depend on data are taken; of two sides, each half of the time"

@@ -49,6 +49,13 @@ class Run:
     def _cycles_at(self) -> dict[float, float]:
         return {self.pipeline.ddr.mhz: self.cycles}
 
+    @property
+    def banks_are_assumed(self) -> bool:
+        """With interleaving off and no bank given, the host is taken to deal its buffers out in turn."""
+        return not self.counts.inputs.bindings.banks and any(
+            flow.bank is not None for flow in self.cost.flows
+        )
+
     def saving(self, change: Change) -> float:
         after = replace(self.pipeline, change=change).cost().span
         return max(0, 1 - after / self.cycles) if self.cycles else 0
@@ -94,15 +101,19 @@ class Run:
 def run_kernel(estimate: KernelEstimate, target: Target, bindings: Bindings, mhz: float) -> Run:
     counts = Counts(estimate.graph, bindings)
     ddr = Ddr(target.board, mhz)
-    placed = dict(bindings.banks)
+    traffics = kernel_traffic(estimate, counts, target.board)
+    buffers = dict.fromkeys(own.unit.memory.name for own in traffics)
+    placed = dict(bindings.banks) or (
+        {} if target.interleaved else {name: at + 1 for at, name in enumerate(buffers)}
+    )
     traffic: dict[Region, list[tuple[Traffic, Flow]]] = {}
-    for own in kernel_traffic(estimate, counts, target.board):
+    for own in traffics:
         unit = own.unit
         flow = Flow(
             words=own.words,
             jumps=own.jumps,
             writes=unit.op == "store",
-            bank=ddr.bank_of(unit.memory.name, placed, interleaved=target.interleaved),
+            bank=ddr.bank_of(unit.memory.name, placed),
             streams=own.streams,
             staggered=_is_staggered(own, counts, target),
         )

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from loopsight.dataflow.build import build_graph
-from loopsight.dataflow.graph import ChannelCall, Node, Region
+from loopsight.dataflow.graph import ChannelCall, Effect, Node, Region
 from loopsight.dataflow.operations import conjuncts, integer
 from loopsight.ir.declarations import find_directive
 from loopsight.model.kernel import graph_options
@@ -25,6 +25,7 @@ from loopsight.timing.run import Run
 ANY_ELEMENT = (-1,)
 """For an array that is indexed at run time, in a way that could not be followed."""
 
+_IRREGULAR = "follows no pattern that could be worked out"
 _MOST_COPIES = 256
 _RESTARTS = 1 << 24
 _OVERLAPPING = 1.1
@@ -130,10 +131,10 @@ class _Follower:
         origin = self._sites.origin(call)
         if not call.blocking:
             return "does not block, so its traffic depends on timing"
-        if origin.data:
+        if any(isinstance(node, Effect) or node.op == "part" for node in origin.nodes):
             return "depends on data"
-        irregular = call.weight != 1 or any(node.op in _WORK_ITEM_IDS for node in origin.nodes)
-        return "follows no short pattern" if irregular else ""
+        by_item = any(node.op in _WORK_ITEM_IDS for node in origin.nodes)
+        return _IRREGULAR if origin.data or by_item or call.weight != 1 else ""
 
     def _new_tracer(self) -> Tracer:
         return Tracer(self._sites, {c for c in self._sites.calls if c not in self._obscure}, self._tempos)
@@ -147,7 +148,7 @@ class _Follower:
             except Untraceable as failure:
                 for call in self._sites.calls:
                     if failure.loop.holds(call.region):
-                        self._obscure.setdefault(call, "follows no short pattern")
+                        self._obscure.setdefault(call, _IRREGULAR)
                 self._tracer = self._new_tracer()
 
     def _ports(self, call: ChannelCall, top: Points, trace: Trace) -> Iterator[Port]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from loopsight.dataflow.graph import ChannelCall
 from loopsight.source.figures import count, listing
@@ -24,11 +25,12 @@ def shared_ends(fifo: Fifo) -> Judgement | None:
             names = list(dict.fromkeys(f"`{terminal.copy.name}`" for terminal in certain))
             who = listing(names) if len(names) > 1 else f"all {len(certain)} compute units of {names[0]}"
             own = "kernel its own channel" if len(names) > 1 else "copy its own element of an array"
+            other_end = "merge" if verb == "written" else "split"
             return Judgement(
                 fifo,
                 "call-sites",
                 f"`{fifo.label}` is {verb} by {who}, but a channel has one writing and one reading kernel",
-                f"give each {own}, and let the other end {'merge' if verb == 'written' else 'split'} the tokens",
+                f"give each {own}, and let the other end {other_end} the tokens",
                 involved=tuple(
                     Involved(t.end.calls[0].span, f"{verb} by `{t.copy.name}`")
                     for t in certain[1:] + certain[:1]
@@ -95,16 +97,7 @@ def circular_wait(network: Network) -> Judgement | None:
     if not all(_is_firm(waiting[at].copy, circle[at], circle[at - 1]) for at in range(len(circle))):
         return None
     full = [fifos[wait.link] for wait in circle if wait.writing]
-    fifo = full[0] if full else fifos[circle[0].link]
-
-    def hangs_at(depth: int | None) -> bool:
-        return bool(replay.run([depth if other.channel == fifo.channel else None for other in fifos]).hang)
-
-    needed = None
-    if full and not hangs_at(None):
-        most = max(link.tokens for link in links)
-        needed = least(lambda depth: not hangs_at(depth), network.built[fifo.channel] + 1, most)
-        needed = min(most, needed + start.stride - 1)
+    fifo, needed, remedy = _cure(network, replay, full, start.stride)
     ends = [terminal for wait in circle for terminal in network.pairs[fifos[wait.link]]]
     unbound = sorted({name for terminal in ends for name in terminal.end.unbound})
     at_once = all(wait.token == 0 for wait in circle) and not any(own.end.shape_lacks for own in ends)
@@ -112,13 +105,33 @@ def circular_wait(network: Network) -> Judgement | None:
     summary = f"the design hangs: {', while '.join(step.text for step in steps)}"
     if unbound and not at_once:
         summary = f"with a large {listing([f'`{name}`' for name in unbound])}, {summary}"
-    remedy = "change the order of the calls, so that one of these kernels can go on; no depth helps"
-    if needed:
-        remedy = (
-            f"give `{fifo.channel}` a depth of at least {count(needed)}, or read in the order of the writes"
-        )
     confidence: Confidence = "sure" if at_once or not unbound else "possible"
+    fifo = fifo or fifos[circle[0].link]
     return Judgement(fifo, "deadlock", summary, remedy, confidence, needed, involved=tuple(steps))
+
+
+def _cure(
+    network: Network, replay: Replay, full: Sequence[Fifo], stride: int
+) -> tuple[Fifo | None, int | None, str]:
+    """The FIFO to blame, the depth at which it ends every hang if there is one, and the advice."""
+
+    def runs_with(channel: str, depth: int | None) -> bool:
+        depths = network.built | {channel: depth}
+        return not replay.run([depths[fifo.channel] for fifo in network.links]).hang
+
+    most = max(link.tokens for link in network.links.values())
+    for fifo in full:
+        if runs_with(name := fifo.channel, None):
+            needed = least(partial(runs_with, name), network.built[name] + 1, most)
+            needed = min(most, needed + stride - 1)
+            return (
+                fifo,
+                needed,
+                f"give `{name}` a depth of at least {count(needed)}, or read in the order of the writes",
+            )
+    if full and not replay.run([None] * len(network.links)).hang:
+        return full[0], None, "read in the order of the writes; otherwise several channels need more depth"
+    return next(iter(full), None), None, "reorder the calls, so that one kernel can go on; no depth helps"
 
 
 def _steps(

@@ -169,11 +169,13 @@ class Network:
     def flows(self) -> list[Flow]:
         """The DDR traffic of all its kernels."""
         shares = {c.run: self.load(c) / max(c.run.cost.busy, 1) for c in self.copies if c.run.cost.flows}
-        return [
-            flow._replace(words=flow.words * share, jumps=flow.jumps * share)
-            for run, share in shares.items()
-            for flow in run.cost.flows
-        ]
+        flows: list[Flow] = []
+        for run, share in shares.items():
+            dealt, banks = len(flows) if run.banks_are_assumed else 0, run.target.board.banks
+            for flow in run.cost.flows:
+                bank = None if flow.bank is None else (flow.bank + dealt) % banks
+                flows.append(flow._replace(words=flow.words * share, jumps=flow.jumps * share, bank=bank))
+        return flows
 
     def _is_rigid(self, link: Link) -> bool:
         return self.copies[link.writer].rigid and self.copies[link.reader].rigid

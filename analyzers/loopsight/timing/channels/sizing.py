@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from loopsight.timing.channels.replay import Link, Replay, window
@@ -39,19 +40,20 @@ def size_channels(traces: Sequence[Trace], links: Sequence[Link], built: Mapping
     if finish(dict.fromkeys(built, 0)) <= allowed:
         return Sizing(dict.fromkeys(built, Size(0, 1)), 1)
     whole = finish(built) / best
+
+    def suffices(name: str, depth: int) -> bool:
+        return finish({name: depth}) <= allowed
+
     sizes = {}
     for name, depth in built.items():
-        most = max(
-            int(own[-1]) + 1
-            for own, link in zip(start.tokens, links, strict=True)
-            if link.write.channel == name
-        )
+        own = (tokens for tokens, link in zip(start.tokens, links, strict=True) if link.write.channel == name)
+        most = max(int(tokens[-1]) + 1 for tokens in own)
         slowdown = finish({name: depth}) / best if whole * best > allowed else 1
         if slowdown * best > allowed:
             # Skipped tokens can hide up to a stride of the longest queue.
-            needed = least(lambda d, n=name: finish({n: d}) <= allowed, depth + 1, most) + start.stride - 1  # type: ignore[misc]
+            needed = least(partial(suffices, name), depth + 1, most) + start.stride - 1
         else:
-            needed = least(lambda d, n=name: finish({n: d}) <= allowed, 0, min(depth, most))  # type: ignore[misc]
+            needed = least(partial(suffices, name), 0, min(depth, most))
         sizes[name] = Size(needed, slowdown)
         depths[name] = max(depth, needed)
     return Sizing(sizes, whole)

@@ -134,7 +134,7 @@ def _too_deep(network: Network, fifo: Fifo, channel: Channel) -> Judgement | Non
     if saved.ram < _FEW_BLOCKS or not (network.is_tree and all_known) or lacks or holds_all or rides_out_ddr:
         return None
     summary = (
-        f"`{channel.name}` has depth {count(channel.depth)}, which takes {_area_text(channel_area(channel))}, "
+        f"`{channel.name}` has depth {count(channel.depth)} and takes {_area_text(channel_area(channel))}, "
         f"but runs just as fast at {count(enough)}"
     )
     remedy = f"set its depth to {count(enough)}, which saves {count(saved.ram, 'RAM block')}"
