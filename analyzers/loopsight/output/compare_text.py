@@ -13,7 +13,7 @@ _PLURALS |= {"area": "area figures", "fitted": "clocks"}
 _GROUPS = (
     (False, "Disagree", "warning"),
     (True, "Agree", "bold"),
-    (None, "After place and route, which estimates only approximate", "bold"),
+    (None, "After place and route (our figures count all that the board reserves, used or not)", "bold"),
 )
 
 

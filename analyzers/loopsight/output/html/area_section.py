@@ -12,6 +12,7 @@ from loopsight.vendor import restated
 from loopsight.vendor.wording import RESOURCE_NAMES
 
 _MOST_LINES = 6
+_OVERHEADS = {"state": "pipeline registers", "control": "control logic"}
 _RESOURCE_COLUMNS = columns(*(f">{RESOURCE_NAMES[resource]}" for resource in RESOURCES))
 
 
@@ -45,7 +46,7 @@ def _by_line(analysis: Analysis) -> Table:
     for kernel in analysis.estimate.kernels:
         for item in kernel.items:
             place = restated.place(analysis.design.sources, item.span)
-            lines[place].append((item.what, item.area * kernel.compute_units))
+            lines[place].append((_OVERHEADS.get(item.kind, item.what), item.area * kernel.compute_units))
     sums = {place: total(amount for _, amount in items) for place, items in lines.items()}
     rows = [
         Row((place, max(lines[place], key=lambda item: weight(item[1]))[0], *_amounts(sums[place])))

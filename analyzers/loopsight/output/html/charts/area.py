@@ -44,7 +44,7 @@ def area_chart(estimate: DesignEstimate) -> Figure:
         {
             "x": top,
             "y": row,
-            "text": f"<b>{percent(value)}</b>",
+            "text": f"<b>{percent(value)}</b> (up to {percent(top)})",
             "xanchor": "left",
             "xshift": 6,
             "showarrow": False,
@@ -56,7 +56,7 @@ def area_chart(estimate: DesignEstimate) -> Figure:
         280,
         barmode="stack",
         bargap=0.35,
-        xaxis=axis("share of the device", tickformat=",.0%", range=[0, max(1, *high) * 1.09]),
+        xaxis=axis("share of the device", tickformat=",.0%", range=[0, max(1, *high) * 1.16]),
         yaxis=row_axis([RESOURCE_NAMES[resource] for resource in RESOURCES]),
         shapes=[limit | {"line": {"color": "--error", "width": 2, "dash": "dot"}}],
         annotations=totals,

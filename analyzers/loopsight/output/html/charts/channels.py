@@ -111,7 +111,9 @@ def _step(start: _Box, end: _Box, *, bend_first: bool) -> tuple[list[Point], Poi
 
 def _detour(start: _Box, end: _Box, y: float) -> tuple[list[Point], Point]:
     """Over the boxes to a later column, and under them to an earlier one."""
-    out, back = start.right + 10, end.left - 18
+    # Boxes further from the lane swing wider, so that the lines of one column stay apart.
+    out = start.right + 4 + min(abs(y - start.y) / _ROW * 2, 16)
+    back = end.left - 12 - min(abs(y - end.y) / _ROW * 2, 16)
     offset = 8 if y > start.y else -8
     first, last = start.y + offset, end.y + offset
     path = [(start.right, first), (out, first), (out, y), (back, y), (back, last), (end.left, last)]
