@@ -4,7 +4,8 @@ It becomes the least depth at which neither end stalls or hangs, whether that is
 
 ```diff
  #pragma OPENCL EXTENSION cl_intel_channels : enable
- channel int payload __attribute__((depth(4)));
+-channel int payload __attribute__((depth(4)));
++channel int payload __attribute__((depth(96)));
  __kernel void capture(__global const int *restrict raw)
  {
      for (int t = 0; t < 64 * 512; t++)

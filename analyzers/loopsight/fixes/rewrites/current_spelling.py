@@ -24,7 +24,8 @@ together, since no release takes a mixture. An ignored `ivdep` comes into force,
 ```diff compiler=2024.2
  void negate(sycl::queue &q, const int *in, int *out, int n) {
    q.single_task<class Negate>([=]() [[intel::kernel_args_restrict]] {
-     [[intelfpga::ii(1)]]
+-    [[intelfpga::ii(1)]]
++    [[intel::initiation_interval(1)]]
      for (int i = 0; i < n; i++) out[i] = -in[i];
    });
  }

@@ -1,0 +1,40 @@
+"""Starts the emulator and DPC++, which `.ci/execution` installs."""
+
+import os
+import subprocess
+from pathlib import Path
+
+TOOLS = Path(os.environ.get("LOOPSIGHT_TOOLS") or Path.home() / ".cache" / "loopsight-tools")
+EMULATOR, DPCPP = TOOLS / "emulator", TOOLS / "dpcpp"
+# A kernel that waits on a channel for ever would otherwise hang the suite.
+SECONDS = 900
+
+
+class ToolFailed(Exception):
+    pass
+
+
+def _run(command, folder, **environment):
+    if not Path(command[0]).exists():
+        raise ToolFailed(f"{command[0]} is missing; .ci/execution installs it")
+    environment = os.environ | {"OCL_ICD_VENDORS": str(EMULATOR / "lib" / "libintelocl_emu.so")} | environment
+    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True, timeout=SECONDS)
+    if done.returncode:
+        raise ToolFailed(f"{Path(command[0]).name} ended with {done.returncode}:\n{done.stdout}{done.stderr}")
+    return done.stdout
+
+
+def run_with_pyopencl(script, folder):
+    return _run([EMULATOR / "bin" / "python", script], folder, PYOPENCL_NO_CACHE="1", PYTHONPATH="")
+
+
+def run_sycl_program(source, folder, flags=()):
+    """Builds a whole program, runs it on the emulator, and gives what it printed."""
+    (folder / "program.cpp").write_text(source)
+    _run(
+        [DPCPP / "bin" / "icpx", "-fsycl", "-fintelfpga", *flags, "program.cpp", f"-Wl,-rpath,{DPCPP}/lib", "-o", "program"],
+        folder,
+        ICPXCFG=str(DPCPP / "bin" / "x86_64-conda-linux-gnu-icpx.cfg"),
+        PATH=f"{DPCPP / 'bin'}{os.pathsep}{os.environ['PATH']}",
+    )
+    return _run([folder / "program"], folder)
