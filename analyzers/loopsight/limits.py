@@ -24,6 +24,9 @@ MAX_MACRO_NESTING = 100
 MAX_DATABASE_BYTES = 64_000_000
 """Size of a `compile_commands.json` or another settings file."""
 
+MAX_ACCESSES = 4_000
+"""Memory accesses built for one kernel. Of a very large unroll, only the first lanes are built."""
+
 MAX_BUILD_STEPS = 3_000_000
 """Expressions evaluated in one kernel once its calls are inlined and its loops unrolled."""
 

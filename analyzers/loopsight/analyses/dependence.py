@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from loopsight.analyses.evolution import Evolution
 from loopsight.analyses.facts import Certainty, Dependence
@@ -23,6 +23,7 @@ from loopsight.ir.declarations import Directive
 
 _ZERO = Polynomial.of(0)
 _DISTANCES_TRIED = 64
+_MOST_COMPARED = 128
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +48,7 @@ def carried_dependences(
     if footprints is None:
         footprints = footprints_in(evolution, loop)
     shared = [f for f in footprints if not loop.holds(f.access.memory.region)]
+    shared = _thinned(shared)
     stores = [f for f in shared if f.writes]
     pairs = [(a, b) for a in shared for b in (shared if a.writes else stores) if may_conflict(a, b)]
     motions = {
@@ -70,6 +72,22 @@ def carried_dependences(
                 Dependence(loop, a.access, b.access, distance, certainty, _waiver(loop, a.access, b.access))
             )
     return found
+
+
+def _thinned(footprints: list[Footprint]) -> list[Footprint]:
+    """Of very many like accesses, the first and last few stand for all, and may then be anywhere."""
+    kinds: dict[tuple[object, str], list[Footprint]] = {}
+    for footprint in footprints:
+        kinds.setdefault((footprint.access.memory, footprint.access.op), []).append(footprint)
+    return [
+        footprint
+        for alike in kinds.values()
+        for footprint in (
+            alike
+            if len(alike) <= _MOST_COMPARED
+            else [replace(f, exact=False) for f in alike[:8] + alike[-8:]]
+        )
+    ]
 
 
 def assumed_distance(dependence: Dependence) -> int | None:

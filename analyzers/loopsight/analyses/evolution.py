@@ -26,6 +26,7 @@ class Evolution:
         self._counters: dict[Phi, Polynomial | None] = {}
         self._closed: dict[Node, Polynomial] = {}
         self._addresses: dict[tuple[tuple[Node, int], ...], Polynomial] = {}
+        self._trips: dict[Region, Trips | None] = {}
         self._open_trips: dict[Region, Trips | None] = {}
 
     def of(self, node: Node) -> Polynomial:
@@ -40,8 +41,10 @@ class Evolution:
         return self._addresses[access.terms] + access.offset
 
     def trips(self, loop: Region) -> Trips | None:
-        trips = self._trips_with_phis(loop)
-        return trips and Trips(self._close_all(trips.distance), trips.step, trips.exact)
+        if loop not in self._trips:
+            trips = self._trips_with_phis(loop)
+            self._trips[loop] = trips and Trips(self._close_all(trips.distance), trips.step, trips.exact)
+        return self._trips[loop]
 
     def is_counter(self, phi: Phi) -> bool:
         return self._counter(phi) is not None

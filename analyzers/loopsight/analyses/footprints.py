@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from loopsight.analyses.evolution import Evolution
 from loopsight.analyses.polynomial import Polynomial
-from loopsight.dataflow.graph import Access, Region
+from loopsight.dataflow.graph import Access, Memory, Region
 from loopsight.dataflow.operations import exclusive
+
+_NEAREST = 64
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,6 +56,17 @@ def residue_meets(offset: int, modulus: int, first_size: int, second_size: int) 
     if not modulus:
         return -second_size < offset < first_size
     return (offset + second_size - 1) % modulus < first_size + second_size - 1
+
+
+def meetings(footprints: Sequence[Footprint]) -> Iterator[tuple[Footprint, Footprint]]:
+    """Pairs that must stay in program order. Beyond the nearest, order follows from the pairs between."""
+    recent: dict[Memory, list[Footprint]] = {}
+    for later in footprints:
+        memory = later.access.memory
+        for other, earlier in recent.items():
+            if other.may_alias(memory):
+                yield from ((one, later) for one in earlier[-_NEAREST:] if may_meet(one, later))
+        recent.setdefault(memory, []).append(later)
 
 
 def may_meet(a: Footprint, b: Footprint) -> bool:

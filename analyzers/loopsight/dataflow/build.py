@@ -30,7 +30,9 @@ def build_graph(kernel: Kernel, options: BuildOptions) -> Graph:
     prune(graph, builder.forwarding.overwritten)
     graph.not_unrolled = list(lessons.not_unrollable)
     arrays = (
-        slot.variable for slot in builder.arrays if slot.variable and isinstance(slot.variable.type, Array)
+        slot.variable
+        for slot in builder.arrays
+        if slot.variable not in lessons.in_memory and slot.variable and isinstance(slot.variable.type, Array)
     )
     graph.registers = list(dict.fromkeys(arrays))
     return graph

@@ -6,12 +6,14 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import TypeVar
 
+from loopsight import limits
 from loopsight.dataflow.forwarding import Forwarding
 from loopsight.dataflow.graph import Effect, Graph, Memory, Node, Region
 from loopsight.dataflow.lessons import Lessons
 from loopsight.dataflow.operations import Operations
 from loopsight.dataflow.registers import Changes, Mark, Registers
 from loopsight.dataflow.values import Slot, Value
+from loopsight.errors import RefusedInput
 from loopsight.ir.declarations import Variable
 from loopsight.ir.design import Kernel
 from loopsight.ir.expressions import Expression
@@ -20,6 +22,14 @@ from loopsight.ir.types import BOOL, Scalar
 from loopsight.source.positions import Span
 
 T = TypeVar("T")
+_STEPS_PER_ACCESS = 150
+"""Accesses are compared in pairs later, so each counts as this much effort."""
+
+
+def too_large(kernel: Kernel, limit: int, what: str) -> RefusedInput:
+    return RefusedInput(
+        f"kernel '{kernel.name}' has more than {limit:,} {what} once its calls are inlined and its loops unrolled"
+    )
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,8 +40,6 @@ class BuildOptions:
     keep_loops: bool = False
     """Unroll nothing, whatever the directives say."""
     fast_math: bool = False
-    single_precision: bool = False
-    """Whether double constants are read as floats."""
     register_bytes: int = 0
     """An array up to this size stays in registers even if it is indexed at run time."""
     written_register_bytes: int = 0
@@ -86,12 +94,26 @@ class Builder:
         self.probing: Mark | None = None
         """Set while a lane is tried out, to see whether its loop is a shift."""
         self.steps = 0
+        self.accesses = 0
+        self.unrolls_open = 0
 
     def evaluate(self, expression: Expression) -> Value:
         return self._evaluate(self, expression)
 
     def execute(self, statement: Statement) -> None:
         self._execute(self, statement)
+
+    def count_access(self) -> None:
+        self.steps += _STEPS_PER_ACCESS
+        self.accesses += 1
+        self.check_effort()
+
+    def check_effort(self) -> None:
+        self.options.checkpoint()
+        if self.steps > limits.MAX_BUILD_STEPS:
+            raise too_large(self.graph.kernel, limits.MAX_BUILD_STEPS, "operations")
+        if self.accesses > limits.MAX_ACCESSES:
+            raise too_large(self.graph.kernel, limits.MAX_ACCESSES, "memory accesses")
 
     def scalar(self, expression: Expression) -> Node:
         value = self._evaluate(self, expression)

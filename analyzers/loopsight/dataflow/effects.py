@@ -77,7 +77,8 @@ def group_copy(b: Builder, copy: e.GroupCopy) -> Value:
 
 def opaque(b: Builder, unread: e.Opaque) -> Value:
     values = [b.evaluate(operand) for operand in unread.operands]
-    reached = [base for value in values if isinstance(value, Address) for base in value.bases]
+    pointers = [value for value in values if isinstance(value, Address)]
+    reached = [getattr(base, "replaced_by", None) or base for pointer in pointers for base in pointer.bases]
     slots = [base for base in reached if isinstance(base, Slot)]
     held = [node for slot in slots for node in nodes_in(slot.cells)]
     effect = b.emit("opaque", (*(node for value in values for node in nodes_in(value)), *held), unread.span)

@@ -6,14 +6,15 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from loopsight import limits
 from loopsight.dataflow import effects, library, storage
-from loopsight.dataflow.builder import Builder
+from loopsight.dataflow.builder import Builder, too_large
 from loopsight.dataflow.graph import Node
 from loopsight.dataflow.operations import split_constant
 from loopsight.dataflow.values import Address, Aggregate, Slot, Value, as_aggregate, from_aggregate, leaves
 from loopsight.ir import expressions as e
 from loopsight.ir.declarations import Variable, find_directive
-from loopsight.ir.types import BOOL, DOUBLE, FLOAT, LONG, Pointer, Scalar, Type, Vector
+from loopsight.ir.types import BOOL, LONG, Pointer, Scalar, Type, Vector
 from loopsight.source.positions import Span
 
 
@@ -24,8 +25,7 @@ def evaluate(b: Builder, expression: e.Expression) -> Value:
 
 def _constant(b: Builder, constant: e.Constant) -> Value:
     if isinstance(constant.type, Scalar):
-        narrow = b.options.single_precision and constant.type == DOUBLE
-        return b.ops.constant(constant.value, FLOAT if narrow else constant.type)
+        return b.ops.constant(constant.value, constant.type)
     return _zeros(b, constant.type)
 
 
@@ -45,7 +45,7 @@ def _address(b: Builder, place: e.Expression) -> Address:
         case e.Name():
             return Address((storage.storage_of(b, place.variable),))
         case e.Index():
-            return _advance(_address(b, place.base), b.scalar(place.index), place.type.size)
+            return _element(b, place)
         case e.Dereference():
             return _pointer(b, place.pointer)
         case e.Member():
@@ -56,6 +56,16 @@ def _address(b: Builder, place: e.Expression) -> Address:
     slot = b.registers.new_slot(temporary)
     slot.cells.update(as_aggregate(b.evaluate(place)))
     return Address((slot,))
+
+
+def _element(b: Builder, place: e.Index) -> Address:
+    start, index, size = _address(b, place.base), b.scalar(place.index), place.type.size
+    if index.op == "constant" or not any(
+        isinstance(base, Slot) and not base.replaced_by for base in start.bases
+    ):
+        return _advance(start, index, size)
+    extent = size, max(1, place.base.type.size // max(1, size))
+    return start.plus(index, size)._replace(extents=(*start.extents, extent))
 
 
 def _pointer(b: Builder, expression: e.Expression) -> Address:
@@ -203,6 +213,8 @@ def _work_item(b: Builder, item: e.WorkItem) -> Value:
 
 
 def _call(b: Builder, call: e.Call) -> Value:
+    if b.lessons.shapes.inlined_size(call.function) > limits.MAX_BUILD_STEPS:
+        raise too_large(b.graph.kernel, limits.MAX_BUILD_STEPS, "operations")
     values = [b.evaluate(argument) for argument in call.arguments]
     result = b.registers.new_slot(None)
     for parameter, value in zip(call.function.parameters, values, strict=False):

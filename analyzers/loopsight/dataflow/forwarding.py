@@ -12,13 +12,13 @@ from loopsight.dataflow.values import Address, Value
 from loopsight.ir.types import Type
 
 Terms = tuple[tuple[Node, int], ...]
+_MOST_UNREAD = 64
 
 
 @dataclass(slots=True)
 class _Known:
     access: Access
     value: Value
-    observed: bool = False
 
 
 def _overlap(a: Memory, b: Memory) -> bool:
@@ -32,6 +32,8 @@ class Forwarding:
         self._known: dict[Memory, dict[Terms, dict[int, _Known]]] = {}
         self._assumed_steady: defaultdict[Region, set[Memory]] = defaultdict(set)
         self._written: defaultdict[Region, set[Memory]] = defaultdict(set)
+        self._unread: list[Access] = []
+        """Recent stores that no load can have seen yet."""
         self.overwritten: set[Access] = set()
 
     def steady(self, memory: Memory, loop: Region) -> bool:
@@ -54,24 +56,24 @@ class Forwarding:
         return known.value if implies(guard, known.access.guard) else None
 
     def loaded(self, access: Access, value: Value) -> None:
-        for memory, by_terms in self._known.items():
-            if memory in self._written[access.region] or access.region.source:
-                for terms, entries in by_terms.items() if memory.may_alias(access.memory) else ():
-                    for known in _near(entries, access, memory is access.memory and terms == access.terms):
-                        known.observed = True
+        self._unread = [store for store in self._unread if not _may_touch(store, access)]
         self._remember(access, value)
 
     def stored(self, access: Access, value: Value | None) -> None:
         last = self._known.get(access.memory, {}).get(access.terms, {}).get(access.offset)
-        if last and value is not None and not last.observed and _hides(access, last.access):
+        if last and value is not None and last.access in self._unread and _hides(access, last.access):
             self.overwritten.add(last.access)
+        self._unread = [*self._unread[-_MOST_UNREAD:], access]
         for other in access.others:
             self.clobber(other, access.region)
         self._written[access.region].add(access.memory)
         entries = self._known.get(access.memory, {}).get(access.terms, {})
         self._forget(access.memory)
-        for known in _near(entries, access, True):
-            del entries[known.access.offset]
+        end = access.offset + access.size
+        for at in [
+            at for at, known in entries.items() if at < end and access.offset < at + known.access.size
+        ]:
+            del entries[at]
         self._known[access.memory] = {access.terms: entries}
         if value is not None:
             self._remember(access, value)
@@ -108,12 +110,10 @@ class Forwarding:
             entries[access.offset] = _Known(access, value)
 
 
-def _near(entries: dict[int, _Known], access: Access, comparable: bool) -> list[_Known]:
-    """The entries that `access` may touch."""
-    if not comparable:
-        return list(entries.values())
-    end = access.offset + access.size
-    return [known for at, known in entries.items() if at < end and access.offset < at + known.access.size]
+def _may_touch(a: Access, b: Access) -> bool:
+    if a.memory is b.memory and a.terms == b.terms:
+        return a.offset < b.offset + b.size and b.offset < a.offset + a.size
+    return any(a.memory.may_alias(memory) for memory in (b.memory, *b.others))
 
 
 def _hides(store: Access, earlier: Access) -> bool:

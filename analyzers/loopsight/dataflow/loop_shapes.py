@@ -55,6 +55,14 @@ class LoopShape:
 class LoopShapes:
     def __init__(self) -> None:
         self._known: dict[s.Loop, LoopShape] = {}
+        self._sizes: dict[s.Function, int] = {}
+
+    def inlined_size(self, function: s.Function) -> int:
+        if function not in self._sizes:
+            nodes = list(walk(function.body))
+            calls = (self.inlined_size(node.function) for node in nodes if isinstance(node, e.Call))
+            self._sizes[function] = len(nodes) + sum(calls)
+        return self._sizes[function]
 
     def of(self, loop: s.Loop) -> LoopShape:
         if loop not in self._known:

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from loopsight.dataflow.builder import Builder
 from loopsight.dataflow.graph import Exit, Memory, Node, Phi, Region
 from loopsight.dataflow.registers import Changes
+from loopsight.dataflow.storage import memories_at
 from loopsight.dataflow.values import Address, Leaf, Slot
 from loopsight.ir.declarations import Directive, Variable
 from loopsight.ir.expressions import AddressOf
@@ -31,7 +32,6 @@ def build_rolled(b: Builder, loop: Loop, build_body: Callable[[], None]) -> Regi
         return None
     region = Region(loop, outer, outer.depth + 1, weight=ops.weight)
     region.guard, region.iteration = guard, ops.make("iteration", LONG, (), loop.header, region=region)
-    region.ivdeps = [(d, _named_memories(b, d)) for d in loop.directives if d.name == "ivdep"]
     returning = b.registers.new_slot(None)
     returning.cells[0] = ops.false
     before = b.registers.mark()
@@ -45,6 +45,7 @@ def build_rolled(b: Builder, loop: Loop, build_body: Callable[[], None]) -> Regi
     changes = b.registers.undo(before)
     b.region, b.guard = outer, outer_guard
     outer.body.append(region)
+    region.ivdeps = [(d, _named_memories(b, d)) for d in loop.directives if d.name == "ivdep"]
     b.forwarding.leave(region)
     _leave(b, region, changes, carried)
     if region.proceed is ops.true:
@@ -61,7 +62,7 @@ def _named_memories(b: Builder, ivdep: Directive) -> set[Memory] | None:
     if not isinstance(array.type, Pointer):
         array = AddressOf(Pointer(array.type), array.span, array)
     at = b.evaluate(array)
-    return {base for base in at.bases if isinstance(base, Memory)} if isinstance(at, Address) else set()
+    return set(memories_at(at)) if isinstance(at, Address) else set()
 
 
 def _start_carrying(b: Builder, loop: Loop) -> Carried:

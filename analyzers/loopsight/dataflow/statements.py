@@ -4,11 +4,9 @@ from __future__ import annotations
 
 from functools import partial, reduce
 
-from loopsight import limits
 from loopsight.dataflow import storage, unrolling
 from loopsight.dataflow.builder import Builder
 from loopsight.dataflow.values import as_aggregate
-from loopsight.errors import RefusedInput
 from loopsight.ir import statements as s
 
 
@@ -19,7 +17,7 @@ def execute(b: Builder, statement: s.Statement) -> None:
         case s.Evaluate():
             b.evaluate(statement.expression)
         case s.Block():
-            _check_effort(b)
+            b.check_effort()
             for inner in statement.statements:
                 if not b.alive:
                     break
@@ -33,7 +31,7 @@ def execute(b: Builder, statement: s.Statement) -> None:
                 statement.span,
             )
         case s.Loop():
-            _check_effort(b)
+            b.check_effort()
             unrolling.build_loop(b, statement)
         case s.Switch():
             _switch(b, statement)
@@ -43,15 +41,6 @@ def execute(b: Builder, statement: s.Statement) -> None:
             b.jump("continue")
         case s.Return():
             _return(b, statement)
-
-
-def _check_effort(b: Builder) -> None:
-    b.options.checkpoint()
-    if b.steps > limits.MAX_BUILD_STEPS:
-        raise RefusedInput(
-            f"kernel '{b.graph.kernel.name}' has more than {limits.MAX_BUILD_STEPS:,} operations "
-            "once its calls are inlined and its loops unrolled"
-        )
 
 
 def _return(b: Builder, statement: s.Return) -> None:

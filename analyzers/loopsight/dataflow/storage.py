@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import product
 
 from loopsight.dataflow.builder import Builder
-from loopsight.dataflow.graph import Access, DynamicRegister, Memory, Node
+from loopsight.dataflow.graph import Access, DynamicRegister, Memory, Node, Region
 from loopsight.dataflow.values import (
     MOST_LEAVES,
     Address,
@@ -33,7 +35,7 @@ def storage_of(b: Builder, variable: Variable) -> Slot | Memory:
         initial = None if variable.initial is None else b.evaluate(variable.initial)
         home = _allocate(b, variable, shared=variable.initial is None and variable.space != "private")
         if isinstance(home, Slot):
-            home.serial, home.zeroed = 0, initial is not None
+            home.serial, home.region, home.zeroed = 0, b.graph.top, initial is not None
             home.cells = {} if initial is None else dict(as_aggregate(initial))
         else:
             home.region = b.graph.top
@@ -60,18 +62,21 @@ def bind(b: Builder, variable: Variable, value: Value) -> None:
 
 
 def _allocate(b: Builder, variable: Variable, *, shared: bool) -> Slot | Memory:
-    home: Slot | Memory
     asked = variable.directives and any(d.name in _ASKS_FOR_RAM for d in variable.directives)
     if shared or asked or variable in b.lessons.in_memory:
-        home = Memory(variable.name, "local", variable.type, variable, b.region, weight=b.ops.weight)
-        home.read_only, home.volatile = True, variable.volatile
-        b.graph.memories.append(home)
-    else:
-        home = b.registers.new_slot(variable)
-        if not isinstance(variable.type, Scalar | Pointer):
-            b.arrays.append(home)
-    b.storage[variable] = home
-    return home
+        return _memory_for(b, variable, b.region, b.ops.weight)
+    slot = b.storage[variable] = b.registers.new_slot(variable)
+    if not isinstance(variable.type, Scalar | Pointer):
+        slot.region, slot.weight = b.region, b.ops.weight
+        b.arrays.append(slot)
+    return slot
+
+
+def _memory_for(b: Builder, variable: Variable, region: Region, weight: float) -> Memory:
+    memory = b.storage[variable] = Memory(variable.name, "local", variable.type, variable, region)
+    memory.read_only, memory.volatile, memory.weight = True, variable.volatile, weight
+    b.graph.memories.append(memory)
+    return memory
 
 
 def argument(b: Builder, variable: Variable) -> Value:
@@ -117,7 +122,7 @@ def read(b: Builder, at: Address, type: Type, span: Span, request: UnitRequest |
             return from_aggregate(parts, type)
         if choices := _register_choices(b, slot, at, type, b.options.register_bytes):
             return _read_chosen(b, slot, at, choices, type, span)
-    memories = [base for base in at.bases if isinstance(base, Memory)]
+    memories = memories_at(at)
     if not memories:
         return unknown(b, b.emit("undefined", nodes_in(at), span), type, span)
     return _load(b, memories, at, type, span, request)
@@ -142,13 +147,14 @@ def write(
 
 
 def access(b: Builder, op: str, at: Address, type: Type, data: tuple[Node, ...], span: Span) -> Access | None:
-    memories = [base for base in at.bases if isinstance(base, Memory)]
+    memories = memories_at(at)
     if not memories:
         return None
     if op != "load":
         for memory in memories:
             b.tables.pop(memory, None)
             memory.read_only = False
+    b.count_access()
     node = Access(
         *(op, BOOL, (b.guard, *nodes_in(at), *data), b.region, span, b.ops.next_id()),
         guard=b.guard,
@@ -226,16 +232,26 @@ def _hoist(b: Builder, load: Access) -> None:
 
 def _slot(b: Builder, at: Address) -> Slot | None:
     if len(at.bases) == 1:
-        return at.bases[0] if isinstance(at.bases[0], Slot) else None
+        base = at.bases[0]
+        return base if isinstance(base, Slot) and not base.replaced_by else None
     require_memory(b, at)
     return None
 
 
 def require_memory(b: Builder, at: Address) -> None:
     for base in at.bases:
-        if isinstance(base, Slot) and base.variable and base.variable not in b.lessons.in_memory:
-            b.lessons.in_memory.add(base.variable)
-            b.lessons.learned = True
+        if isinstance(base, Slot) and (variable := base.variable) and not base.replaced_by:
+            unused = not (base.touched or base.missed or base.zeroed or base.cells)
+            if unused and base.region and b.storage.get(variable) is base:
+                base.replaced_by = _memory_for(b, variable, base.region, base.weight)
+            elif variable not in b.lessons.in_memory:
+                b.lessons.learned = True
+            b.lessons.in_memory.add(variable)
+
+
+def memories_at(at: Address) -> list[Memory]:
+    homes = (base.replaced_by if isinstance(base, Slot) else base for base in at.bases)
+    return [memory for memory in homes if memory]
 
 
 def _read_cell(b: Builder, slot: Slot, offset: int, type: Scalar | Pointer, span: Span) -> Leaf:
@@ -255,18 +271,19 @@ def _write_cell(b: Builder, slot: Slot, offset: int, leaf: Leaf) -> None:
     b.registers.write_part(slot, offset, leaf)
 
 
-def _register_choices(b: Builder, slot: Slot, at: Address, type: Type, most_bytes: int) -> range | None:
+def _register_choices(b: Builder, slot: Slot, at: Address, type: Type, most_bytes: int) -> Sequence[int]:
     """The offsets that a run-time index can pick, if the variable stays in registers despite it."""
     variable = slot.variable
     assert variable
     size, step = variable.type.size, max(1, min(abs(scale) for _, scale in at.terms), type.size)
     small = size <= most_bytes or isinstance(variable.type, Vector | Scalar)
-    forced = find_directive(variable.directives, "register") and size // step <= MOST_LEAVES
-    choices = range(at.offset % step, size - type.size + 1, step)
-    if choices and (small or forced):
-        return choices
-    require_memory(b, at)
-    return None
+    if not small and not (find_directive(variable.directives, "register") and size // step <= MOST_LEAVES):
+        require_memory(b, at)
+        return ()
+    if len(at.extents) != len(at.terms):
+        return range(at.offset % step, size - type.size + 1, step)
+    dimensions = (range(0, scale * length, max(1, scale)) for scale, length in at.extents)
+    return [at.offset + sum(parts) for parts in product(*dimensions)]
 
 
 def _index(b: Builder, at: Address, span: Span) -> tuple[Node, int, int]:
@@ -276,7 +293,9 @@ def _index(b: Builder, at: Address, span: Span) -> tuple[Node, int, int]:
     return b.registers.as_node(at, span), 1, 0
 
 
-def _read_chosen(b: Builder, slot: Slot, at: Address, choices: range, type: Type, span: Span) -> Value:
+def _read_chosen(
+    b: Builder, slot: Slot, at: Address, choices: Sequence[int], type: Type, span: Span
+) -> Value:
     index, _, _ = _index(b, at, span)
     parts: Aggregate = {}
     for offset, leaf in leaves(type):
@@ -290,7 +309,9 @@ def _read_chosen(b: Builder, slot: Slot, at: Address, choices: range, type: Type
     return from_aggregate(parts, type)
 
 
-def _write_chosen(b: Builder, slot: Slot, at: Address, choices: range, value: Value, span: Span) -> None:
+def _write_chosen(
+    b: Builder, slot: Slot, at: Address, choices: Sequence[int], value: Value, span: Span
+) -> None:
     index, scale, start = _index(b, at, span)
     for choice in choices:
         picked = b.ops.binary("eq", index, b.ops.constant((choice - start) // scale, index.type), span)

@@ -19,7 +19,7 @@ from loopsight.ir.statements import Loop
 MOST_LANES_BUILT = 256
 STEPS_PER_UNROLL = 400_000
 SAMPLED_LANES = 16
-FEWEST_SAMPLED_LANES = 3
+FEWEST_SAMPLED_LANES = 2
 MOST_UNCOUNTED_LANES = 1024
 
 
@@ -135,12 +135,13 @@ def _lanes(b: Builder, count: int, build_lane: Callable[[int], None], loop: Loop
     """Build `count` lanes, or a weighted sample of them if that is too much work."""
     if not count:
         return
-    before = b.steps
+    before, budget = b.steps, STEPS_PER_UNROLL // FEWEST_SAMPLED_LANES**b.unrolls_open
+    b.unrolls_open += 1
     build_lane(0)
-    affordable = STEPS_PER_UNROLL // max(1, b.steps - before)
+    affordable = budget // max(1, b.steps - before)
     built = count
     if count > min(MOST_LANES_BUILT, affordable):
-        built = min(count, SAMPLED_LANES, max(FEWEST_SAMPLED_LANES, affordable // SAMPLED_LANES))
+        built = min(count, SAMPLED_LANES, max(FEWEST_SAMPLED_LANES, affordable // 4))
     outer_weight = b.ops.weight
     if built < count:
         b.ops.weight *= (count - 1) / (built - 1)
@@ -152,6 +153,7 @@ def _lanes(b: Builder, count: int, build_lane: Callable[[int], None], loop: Loop
         if built < count and index == built - 1 and b.alive:
             _skip_lanes(b, b.registers.undo(mark), count - built, loop)
     b.ops.weight = outer_weight
+    b.unrolls_open -= 1
 
 
 def _skip_lanes(b: Builder, last_lane: Changes, skipped: int, loop: Loop) -> None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
 
-from loopsight.dataflow.graph import Memory, Node
+from loopsight.dataflow.graph import Memory, Node, Region
 from loopsight.ir.declarations import Variable
 from loopsight.ir.types import Array, Pointer, Scalar, Struct, Type, Vector
 
@@ -20,6 +20,10 @@ class Slot:
 
     variable: Variable | None
     serial: int
+    region: Region | None = None
+    weight: float = 1
+    replaced_by: Memory | None = None
+    """Set if its first access showed that it needs RAM."""
     cells: dict[int, Leaf] = field(default_factory=dict)
     zeroed: bool = False
     """Whether a cell that was never written holds zero."""
@@ -36,9 +40,11 @@ class Address(NamedTuple):
     bases: tuple[Slot | Memory, ...]
     offset: int = 0
     terms: tuple[tuple[Node, int], ...] = ()
+    extents: tuple[tuple[int, int], ...] = ()
+    """For a variable in registers: the scale and length of each dimension that is indexed at run time."""
 
     def moved(self, by: int) -> Address:
-        return Address(self.bases, self.offset + by, self.terms) if by else self
+        return Address(self.bases, self.offset + by, self.terms, self.extents) if by else self
 
     def plus(self, node: Node, scale: int) -> Address:
         terms = dict(self.terms)

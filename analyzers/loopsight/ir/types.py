@@ -72,7 +72,7 @@ class Struct:
     """A struct, class or union. The fields of an anonymous member are listed among its owner's."""
 
     name: str
-    fields: tuple[Field, ...]
+    fields: tuple[Field, ...] = field(hash=False)
     size: int
     align: int
     is_union: bool = False

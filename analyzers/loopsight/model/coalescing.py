@@ -16,6 +16,7 @@ from loopsight.model.estimates import Operation, Unit
 
 _Key = tuple[object, ...]
 _MOST_TEAMS_TRIED = 16
+_MOST_OPEN_GROUPS = 128
 
 
 @dataclass(slots=True)
@@ -87,12 +88,15 @@ def _groups(evolution: Evolution, region: Region, used: dict[Node, tuple[int, in
         # Loads move up to the first of their group, and stores down to the last.
         if key in open_groups and item.op == "load" and any(may_meet(store, exact) for store in between[key]):
             del open_groups[key]
+        own = open_groups.get(key)
         for other, group in list(open_groups.items()):
-            if other != key and group[0].access.memory.may_alias(item.memory):
+            if group is not own and group[0].access.memory.may_alias(item.memory):
                 if not group[0].writes:
                     between[other] += [exact] * exact.writes
                 elif any(may_meet(replace(store, exact=True), exact) for store in group):
                     del open_groups[other]
+        if len(open_groups) > _MOST_OPEN_GROUPS:
+            del open_groups[next(iter(open_groups))]
         if key not in open_groups:
             groups.append(open_groups.setdefault(key, []))
             between[key] = []

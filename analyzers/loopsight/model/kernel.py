@@ -35,7 +35,6 @@ def graph_options(target: Target) -> BuildOptions:
     behaviour = costs_in(target.release).behaviour
     return BuildOptions(
         fast_math=target.reassociate,
-        single_precision=target.single_precision_literals,
         register_bytes=behaviour.register_bytes,
         written_register_bytes=behaviour.written_register_bytes,
         automatic_unroll_size=behaviour.automatic_unroll_size,

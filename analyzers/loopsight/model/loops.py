@@ -12,9 +12,9 @@ from loopsight.dataflow.graph import Graph, Node, Region
 from loopsight.ir.declarations import directive_number, find_directive
 from loopsight.model.circuit import Circuit
 from loopsight.model.costs import Costs
-from loopsight.model.estimates import LoopEstimate, Recurrence, Step
+from loopsight.model.estimates import LoopEstimate, Recurrence
 from loopsight.model.pipelining import Obstacle, serial_regions
-from loopsight.model.recurrences import RecurrenceFinder
+from loopsight.model.recurrences import RecurrenceFinder, share_cycles
 from loopsight.model.schedule import Schedule, timed_inputs
 from loopsight.model.target import Target
 
@@ -73,8 +73,8 @@ class LoopModel:
         asked = directive_number(estimate.source.directives, "speculated_iterations")
         usual = 0 if loop.loops else min(behaviour.usual_speculation, 1 if loop.depth > 1 else math.inf)
         steps = [] if estimate.trips and estimate.trips.exact else self._path_to(loop.proceed, plan)
-        cells = [self.circuit.cells[node] for node in steps]
-        cycles = sum(cell.delay.cycles for cell in cells if cell.hardware != "channel")
+        cells = [cell for node in steps if (cell := self.circuit.cells[node]).hardware != "channel"]
+        cycles = sum(cell.delay.cycles for cell in cells)
         cycles += sum(cell.delay.logic for cell in cells) / (1 if cycles else behaviour.logic_stretch)
         cycles = math.ceil(cycles) if cycles > 2 else math.floor(cycles)
         speculated = (
@@ -83,7 +83,7 @@ class LoopModel:
         ii = math.ceil(cycles / (speculated + 1))
         if ii <= 1:
             return speculated, None
-        path = tuple(Step(cell.name, cell.node.span, sum(cell.delay)) for cell in cells if sum(cell.delay))
+        path = share_cycles([(cell, cell.delay) for cell in cells], cycles)
         name = next((node.name for node in steps if node.name), "the exit test")
         return speculated, Recurrence(
             "exit-condition", name, loop.proceed.span, path, cycles, speculated + 1, ii

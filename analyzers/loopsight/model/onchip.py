@@ -17,6 +17,7 @@ from loopsight.model.resources import Area
 from loopsight.model.storage import m20k_area, mlab_area
 from loopsight.model.tables import table
 
+_MOST_BANKS_LISTED = 4096
 _PORTS = {False: 2, True: 4}
 """Of one block, by whether it is double-pumped."""
 
@@ -124,7 +125,7 @@ class _Layout:
 
     def _bank_counts(self, words: int) -> list[int]:
         if asked := self._asked_banks():
-            return [asked]
+            return [min(asked, next_power_of_two(words), _MOST_BANKS_LISTED)]
         requests = sum(unit.count * unit.width_bits for unit in self._units) // (8 * self._word_bytes())
         most = min(words, table("hardware")["choice"]["most_banks"], max(4, next_power_of_two(requests)))
         return [1 << power for power in range(most.bit_length())]

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from loopsight.analyses.dependence import assumed_distance
 from loopsight.analyses.facts import Dependence
-from loopsight.analyses.footprints import may_meet
-from loopsight.dataflow.graph import ChannelCall, Node, Phi, Region
-from loopsight.model.circuit import Circuit, Delay
+from loopsight.analyses.footprints import meetings
+from loopsight.dataflow.graph import Access, ChannelCall, Node, Phi, Region
+from loopsight.model.circuit import Cell, Circuit, Delay
 from loopsight.model.coalescing import Placed
 from loopsight.model.costs import Costs
 from loopsight.model.cycle_ratio import Edge, slowest_cycles
@@ -52,10 +52,7 @@ class RecurrenceFinder:
         links = _on_cycles(
             back, self._forward_links(loop, through_memory=any(link.dependence for link in back))
         )
-        if (
-            sum(self._weight(link.delay) for link in links) < 2
-            and sum(link.delay.logic for link in links) <= 1
-        ):
+        if sum(max(0, sum(link.delay)) for link in links) <= 1:
             return Feedback([], 0)
         number = {
             node: at for at, node in enumerate(dict.fromkeys(n for k in links for n in (k.user, k.source)))
@@ -123,11 +120,7 @@ class RecurrenceFinder:
         own = (
             [place.footprint for place in self._placed if place.unit.region is loop] if through_memory else []
         )
-        for at, later in enumerate(own):
-            ordered = (earlier.access for earlier in own[:at] if may_meet(earlier, later))
-            links += [
-                _Link(later.access, earlier, self._order_delay(earlier, later.access)) for earlier in ordered
-            ]
+        links += [_Link(b.access, a.access, self._order_delay(a.access, b.access)) for a, b in meetings(own)]
         return [link for link in links if link.user is not link.source]
 
     def _describe(self, cycle: list[_Link]) -> Recurrence:
@@ -137,11 +130,9 @@ class RecurrenceFinder:
         at = cycle.index(carrier)
         cycle = cycle[at:] + cycle[:at]
         cells = self._circuit.cells
-        steps = tuple(Step(cells[k.user].name, k.user.span, sum(k.delay)) for k in cycle if sum(k.delay) > 0)
-        cycles, distance = (
-            math.floor(sum(self._weight(k.delay) for k in cycle) + 1e-6),
-            sum(k.distance for k in cycle),
-        )
+        cycles = math.floor(sum(self._weight(link.delay) for link in cycle) + 1e-6)
+        distance = sum(link.distance for link in cycle)
+        steps = share_cycles([(cells[link.user], link.delay) for link in cycle], cycles)
         ii = math.ceil(cycles / distance)
         if dependence := carrier.dependence:
             memory = (dependence.earlier if dependence.earlier.op != "load" else dependence.later).memory
@@ -150,6 +141,14 @@ class RecurrenceFinder:
         return Recurrence(
             "data-dependency", carrier.user.name or "a value", carrier.user.span, steps, cycles, distance, ii
         )
+
+
+def share_cycles(path: Sequence[tuple[Cell, Delay]], cycles: int) -> tuple[Step, ...]:
+    """The steps of a path, adding up to `cycles`: its logic shares what the pipelined cells leave."""
+    logic = sum(delay.logic for _, delay in path)
+    share = max(0, cycles - sum(delay.cycles for _, delay in path)) / logic if logic else 0
+    timed = [(cell, delay) for cell, delay in path if any(delay) or isinstance(cell.node, Access)]
+    return tuple(Step(cell.name, cell.node.span, delay.cycles + delay.logic * share) for cell, delay in timed)
 
 
 def _on_cycles(back: list[_Link], forward: list[_Link]) -> list[_Link]:

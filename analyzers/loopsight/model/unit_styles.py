@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from loopsight.analyses.dependence import assumed_distance
 from loopsight.analyses.evolution import Evolution
 from loopsight.analyses.facts import Dependence
-from loopsight.analyses.footprints import may_meet
+from loopsight.analyses.footprints import meetings
 from loopsight.analyses.ranges import unconverted
 from loopsight.analyses.traversal import sources
 from loopsight.dataflow.graph import Access, Region
@@ -40,13 +40,7 @@ class UnitStyles:
         ordered = [
             (d.earlier, d.later) for d in dependences if d.earlier is not d.later and assumed_distance(d)
         ]
-        for at, place in enumerate(placed):
-            later = placed[at + 1 :] if place.footprint.writes else ()
-            ordered += [
-                (place.footprint.access, p.footprint.access)
-                for p in later
-                if may_meet(place.footprint, p.footprint)
-            ]
+        ordered += [(a.access, b.access) for a, b in meetings([place.footprint for place in placed])]
         self._follows = {later: earlier for earlier, later in ordered if earlier.op != "load"}
         self.awaited = {earlier for earlier, _ in ordered if earlier.op == "store"}
         """Stores that must be known to have arrived, as a later access may touch the same bytes."""
