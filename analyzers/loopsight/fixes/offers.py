@@ -11,7 +11,6 @@ from loopsight.fixes.support.draft import Draft, Refuse
 from loopsight.fixes.support.registry import Rewrite, all_rewrites
 from loopsight.fixes.support.site import Site
 from loopsight.fixes.trial import result_of, try_draft
-from loopsight.model.estimates import LoopEstimate
 from loopsight.rules.finding import Finding
 from loopsight.source.positions import Location, Span
 
@@ -110,7 +109,7 @@ def _attempt(rewrite: Rewrite, site: Site, cache: Cache) -> Iterator[Fix | Refus
         for draft in rewrite.propose(site):
             site.checkpoint()
             try:
-                yield try_draft(rewrite.name, _followed_up(draft, site, cache), site, cache)
+                yield try_draft(rewrite.name, followed_up(draft, site, cache), site, cache)
             except Refuse as reason:
                 refusals.append(Refusal(rewrite.name, draft.action, str(reason), site.finding))
             else:
@@ -124,21 +123,26 @@ def _attempt(rewrite: Rewrite, site: Site, cache: Cache) -> Iterator[Fix | Refus
     yield from refusals[:1]
 
 
-def _followed_up(draft: Draft, site: Site, cache: Cache) -> Draft:
-    """With its second rewrite, if the first leaves a new finding that this clears."""
-    if draft.then is None or not isinstance(site.subject, LoopEstimate):
-        return draft
-    after, wanted = result_of(draft, site, cache), all_rewrites()[draft.then]
-    header = site.sources.locate(site.subject.source.header)
-    for finding in after.findings:
-        if finding.code in wanted.codes and finding.location.start in moved(
-            header.path, header.start, draft.edits
-        ):
-            for fix in fixes_for(
-                after, finding, select=[wanted.name], cache=cache, checkpoint=site.checkpoint
-            ).fixes:
-                edits = differences(site.sources.texts, apply_edits(after.design.sources.texts, fix.edits))
-                action = f"{draft.action}, and {fix.action[0].lower()}{fix.action[1:]}"
-                assumption = " and ".join(filter(None, (draft.assumption, fix.assumption))) or None
-                return replace(draft, action=action, edits=edits, assumption=assumption)
+def followed_up(draft: Draft, site: Site, cache: Cache) -> Draft:
+    """With its second rewrite, wherever the first leaves a finding that this clears."""
+    for loop in draft.at:
+        after, header = result_of(draft, site, cache), site.sources.locate(loop.header)
+        place = moved(header.path, header.start, draft.edits)
+        there = (
+            each
+            for each in after.findings
+            if each.location.path == header.path and each.location.start in place
+        )
+        offers = (
+            fixes_for(after, each, select=[draft.then or ""], cache=cache, checkpoint=site.checkpoint)
+            for each in there
+        )
+        if fix := next((fix for each in offers for fix in each.fixes), None):
+            draft = replace(
+                draft,
+                action=f"{draft.action}, and {fix.action[0].lower()}{fix.action[1:]}",
+                edits=differences(site.sources.texts, apply_edits(after.design.sources.texts, fix.edits)),
+                assumption=" and ".join(dict.fromkeys(filter(None, (draft.assumption, fix.assumption))))
+                or None,
+            )
     return draft

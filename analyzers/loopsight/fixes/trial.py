@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import replace
 
 from loopsight.analysis import Analysis, Cache, analyse
 from loopsight.errors import RefusedInput
@@ -41,12 +40,8 @@ def reanalyse(
 
 
 def result_of(draft: Draft, site: Site, cache: Cache) -> Analysis:
-    settings = site.analysis.settings
-    defines = tuple((dict(settings.defines) | dict(draft.defines)).items())
-    settings = replace(settings, params=settings.params + draft.params, defines=defines)
-    return reanalyse(
-        site.analysis, apply_edits(site.sources.texts, draft.edits), settings, cache, site.checkpoint
-    )
+    texts = apply_edits(site.sources.texts, draft.edits)
+    return reanalyse(site.analysis, texts, draft.settings or site.analysis.settings, cache, site.checkpoint)
 
 
 def try_draft(rewrite: str, draft: Draft, site: Site, cache: Cache) -> Fix:
@@ -54,7 +49,7 @@ def try_draft(rewrite: str, draft: Draft, site: Site, cache: Cache) -> Fix:
     _require_no_harm(before, after)
     if site.finding and _remains(site.finding, draft.edits, before, after):
         raise Refuse(f"`{site.finding.code}` would remain")
-    speedup = _seconds(before, site) / _seconds(after, site)
+    speedup = draft.work * _seconds(before, site) / _seconds(after, site)
     gains = [*_loop_gain(site, draft.edits, after), *_time_gain(speedup)]
     mends = "the design fits" if after.estimate.fits and not before.estimate.fits else draft.mends
     if mends is None and speedup < 1 / NOTICEABLE and before.estimate.fits:

@@ -25,6 +25,8 @@ from loopsight.output.report_json import SCHEMA_VERSION
 from loopsight.output.terminal import Terminal
 from loopsight.source.figures import count, duration, factor, listing, number, percent
 
+_NOT_CURED_BY_FACTORS = {"missing-restrict", "data-dependency", "memory-dependency", "pointer-in-struct"}
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE")
@@ -126,6 +128,15 @@ def _text(name: str, tuning: Tuning, fix: Fix | None, terminal: Terminal) -> Ite
     if not is_timed:
         yield from terminal.paragraph(
             "  assumed: ", "large sizes; give them with --param or --global-size to see times"
+        )
+    held = {
+        each.code
+        for each in tuning.current.evaluator.analysis.findings
+        if each.kernel == name and each.severity == "warning"
+    }
+    if held := held & _NOT_CURED_BY_FACTORS:
+        yield from terminal.paragraph(
+            "  note: ", f"{listing(sorted(held))} will limit every choice; run `loopsight fix` first"
         )
     if fix:
         yield from terminal.paragraph("  chosen: ", f"{fix.action}: {fix.effect}")

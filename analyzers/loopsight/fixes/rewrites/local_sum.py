@@ -4,16 +4,12 @@ While an inner loop changes a variable that the outer loop carries, only one out
 With a local sum that is merged afterwards, they overlap.
 
 ```diff
- __kernel void checksum(__global const uint *restrict word, __global uint *restrict result,
-                        int packets, int length)
+ __kernel void checksum(__global const uint *restrict word, __global uint *restrict result, int packets)
  {
      uint sum = 0;
      for (int p = 0; p < packets; p++) {
-+        uint sum_local = 0;
-         for (int w = 0; w < length; w++)
--            sum += word[p * length + w];
-+            sum_local += word[p * length + w];
-+        sum += sum_local;
+         for (int w = 0; w < 48; w++)
+             sum += word[p * 48 + w];
          result[p] = sum;
      }
  }

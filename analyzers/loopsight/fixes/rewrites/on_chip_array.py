@@ -87,7 +87,13 @@ def _around(site: Site, loop: Loop, memories: list[Memory]) -> Draft:
     patch = Patch(site)
     assumed = [_copy(patch, loop, uses_of(site, loop, memory), memory) for memory in memories]
     action = f"Work on a copy of {' and '.join(f'`{each.name}`' for each in memories)} on chip"
-    return Draft(action, patch.edits(), " and ".join(filter(None, assumed)) or None, then="forwarding-cache")
+    return Draft(
+        action,
+        patch.edits(),
+        " and ".join(filter(None, assumed)) or None,
+        then="forwarding-cache",
+        at=(site.loop.source,),
+    )
 
 
 def _copy(patch: Patch, loop: Loop, uses: Uses, memory: Memory) -> str | None:

@@ -5,14 +5,12 @@ before the loop and stored once after it, even if the loop does not run: unless 
 the element, the fix assumes that this does no harm.
 
 ```diff
- __kernel void row_sums(__global const int *restrict cell, __global int *restrict sums, int rows, int columns)
+ __kernel void high_tide(__global const int *restrict level, __global int *restrict marks, int day, int n)
  {
-     for (int y = 0; y < rows; y++) {
-         sums[y] = 0;
-         for (int x = 0; x < columns; x++) {
-             if (cell[y * columns + x] > sums[y])
-                 sums[y] += cell[y * columns + x];
-         }
+     marks[day] = 0;
+     for (int i = 0; i < n; i++) {
+         if (level[i] > marks[day])
+             marks[day] += level[i];
      }
  }
 ```

@@ -46,7 +46,7 @@ work-items. A kernel with barriers or local memory is refused: its work-items ca
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from loopsight.fixes.support import directives
 from loopsight.fixes.support.draft import Draft, Refuse
@@ -55,12 +55,14 @@ from loopsight.fixes.support.launches import make_single_task, parallel_for
 from loopsight.fixes.support.patch import Patch
 from loopsight.fixes.support.queries import assigned
 from loopsight.fixes.support.site import Site
+from loopsight.fixes.support.sizes import pinned
 from loopsight.fixes.support.type_names import operand, sycl_namespace
 from loopsight.ir import expressions as ir
 from loopsight.ir.declarations import find_directive
 from loopsight.ir.statements import Return
 from loopsight.ir.types import Pointer
 from loopsight.ir.walk import walk
+from loopsight.settings.schema import Settings
 from loopsight.source.figures import listing
 from loopsight.source.positions import Span
 
@@ -182,7 +184,7 @@ def _in_opencl(patch: Patch, queries: list[ir.WorkItem], has_groups: bool) -> Dr
         patch.edits(),
         "the launch has no global offset",
         host,
-        params=_values(space, sizes),
+        settings=_same_problem(space, sizes),
     )
 
 
@@ -203,7 +205,7 @@ def _in_sycl(patch: Patch, queries: list[ir.WorkItem], has_groups: bool) -> Draf
     if launch.item:
         patch.require_replaced(launch.item, site.kernel.body.span)
     make_single_task(patch, launch, list(captured.values()))
-    return Draft("Make it a `single_task`", patch.edits(), params=_values(space, list(captured)))
+    return Draft("Make it a `single_task`", patch.edits(), settings=_same_problem(space, list(captured)))
 
 
 def _loop_over(space: _Space, queries: list[ir.WorkItem], copies: list[str]) -> None:
@@ -251,11 +253,9 @@ def _rest_of_body(patch: Patch, queries: list[ir.WorkItem]) -> str:
     return "".join(code)
 
 
-def _values(space: _Space, sizes: list[tuple[str, int]]) -> tuple[tuple[str, int], ...]:
-    site = space.patch.site
-    launched = {
-        "global_size": site.analysis.settings.global_size or site.kernel.global_size,
-        "local_size": site.kernel.local_size,
-    }
-    values = ((space.name(query, at), dict(enumerate(launched[query])).get(at)) for query, at in sizes)
-    return tuple((name, value) for name, value in values if value)
+def _same_problem(space: _Space, sizes: list[tuple[str, int]]) -> Settings:
+    """With the new arguments set as the launch was."""
+    settings, group = pinned(space.patch.site.analysis, space.patch.site.estimate)
+    launched = {"global_size": settings.global_size, "local_size": group}
+    values = tuple((space.name(query, at), launched[query][at]) for query, at in sizes)
+    return replace(settings, params=settings.params + values)

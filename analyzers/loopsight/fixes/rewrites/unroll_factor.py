@@ -24,7 +24,6 @@ hold up gets its terms gathered as well.
 """
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from loopsight.fixes.support.draft import Draft, Refuse
 from loopsight.fixes.support.site import Site
@@ -56,9 +55,6 @@ def propose(site: Site) -> Iterator[Draft]:
     }
     if any(isinstance(node, ir.ChannelRead | ir.ChannelWrite) for node in walk(loop, into_calls=True)):
         raise Refuse("another factor would change the number of channel calls")
-    if any(each.accumulators for each in site.estimate.loops if each.source is loop):
-        # With its terms gathered first, a sum behaves as it does under fast math.
-        evaluator.target = replace(evaluator.target, reassociate=True)
     tried = list(_rising(evaluator, loop, sorted(factors - {present}), present))
     if not (ranked := by_merit(tried)):
         raise Refuse("no factor makes the design fit")
@@ -67,7 +63,7 @@ def propose(site: Site) -> Iterator[Draft]:
         action = (
             "Do not unroll" if factor == 1 else "Unroll fully" if factor == trips else f"Unroll by {factor}"
         )
-        yield replace(draft_of(site, point.choice, action), then="unrolled-terms")
+        yield draft_of(site, point.choice, action)
 
 
 def _loop(site: Site) -> Loop | None:

@@ -4,6 +4,7 @@ import re
 
 from loopsight.fixes.support.draft import Refuse
 from loopsight.fixes.support.headers import sycl_header
+from loopsight.fixes.support.launches import parallel_for
 from loopsight.fixes.support.patch import Patch
 from loopsight.fixes.support.site import Site
 from loopsight.ir.declarations import Directive, Variable, find_directive
@@ -22,13 +23,19 @@ def spelt(site: Site, name: str, *arguments: object) -> str:
     text = DIRECTIVES[name].spelt(design.dialect, *arguments, legacy=legacy)
     if text is None:
         raise Refuse(f"{'SYCL' if site.is_sycl else 'OpenCL'} has no `{name}`")
-    is_early = site.is_sycl and release(design.compiler) < release(_SYCL_NAMESPACE_SINCE)
-    return text.replace("[[sycl::", "[[cl::") if is_early else text
+    return text.replace("[[sycl::", "[[cl::") if _is_early(site) else text
 
 
 def spelt_group_size(site: Site, size: tuple[int, ...]) -> str:
-    """`size` has the fastest dimension first."""
-    return spelt(site, "reqd_work_group_size", *(reversed(size) if site.is_sycl else size))
+    """`size` has the fastest dimension first. Recent SYCL runtimes refuse more numbers than dimensions."""
+    if not site.is_sycl:
+        return spelt(site, "reqd_work_group_size", *size)
+    kept = 3 if _is_early(site) else len(parallel_for(site).global_size)
+    return spelt(site, "reqd_work_group_size", *reversed(size[:kept]))
+
+
+def _is_early(site: Site) -> bool:
+    return site.is_sycl and release(site.analysis.design.compiler) < release(_SYCL_NAMESPACE_SINCE)
 
 
 def spelt_ivdep(site: Site, array: str | None = None, safelen: object = None) -> str:

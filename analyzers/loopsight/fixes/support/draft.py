@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 
 from loopsight.fixes.fix import Edit
+from loopsight.ir.statements import Loop
+from loopsight.settings.schema import Settings
 
 OTHER_ROUNDING = "other rounding is acceptable"
 
@@ -19,9 +21,10 @@ class Draft:
     host: str | None = None
     mends: str | None = None
     """Its gain, if that is neither time nor area: "the compiler obeys it again". Empty if it needs none."""
-    params: tuple[tuple[str, int], ...] = ()
-    """Values of the arguments that it adds, so that the estimates before and after are of the same work."""
-    defines: tuple[tuple[str, str], ...] = ()
-    """Macros that the user is told to pass to the compiler."""
+    settings: Settings | None = None
+    """For analysing the result, where new arguments or macros need values to describe the same problem."""
+    work: float = 1
+    """How much larger the problem becomes, as it may with another value of a macro."""
     then: str | None = None
-    """A rewrite that becomes part of this one, if the loop has a finding for it afterwards."""
+    at: tuple[Loop, ...] = ()
+    """The rewrite `then` becomes part of this one, at those of these loops that have a finding for it."""

@@ -56,7 +56,7 @@ class Prover:
 
     def least_distance(self, dependence: Dependence) -> float:
         """No two iterations that are closer than this meet; infinite if none ever do."""
-        if self.are_apart(dependence):
+        if dependence.certainty == "disproved" or self.are_apart(dependence):
             return math.inf
         return max(dependence.distance, self._cycle(dependence)) if self._is_comparable(dependence) else 1
 

@@ -1,9 +1,11 @@
 """Writes a chosen point into the text."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from loopsight.analysis import Analysis, Cache
 from loopsight.fixes.fix import Fix, Refusal, apply_edits, differences
+from loopsight.fixes.offers import followed_up
 from loopsight.fixes.support import directives
 from loopsight.fixes.support.draft import Draft, Refuse
 from loopsight.fixes.support.patch import Patch
@@ -11,7 +13,7 @@ from loopsight.fixes.support.site import Site
 from loopsight.fixes.trial import try_draft
 from loopsight.fixes.tuning.knobs import trips_of
 from loopsight.fixes.tuning.macros import redefinitions
-from loopsight.fixes.tuning.points import Choice, Point, group_size
+from loopsight.fixes.tuning.points import Choice, Point, group_size, summing_loops
 from loopsight.ir.declarations import find_directive
 
 
@@ -23,23 +25,29 @@ def fix_of(
     action = f"Use {point.label}"
     within = next(each for each in analysis.estimate.kernels if each.kernel.name == estimate.kernel.name)
     try:
-        draft = draft_of(Site(varied, estimate, None, estimate, checkpoint), point.choice, action)
-        edits = draft.edits
-        _, flags = redefinitions(analysis, point.choice.macros)
+        site, cache = Site(varied, estimate, None, estimate, checkpoint), Cache()
+        draft = replace(followed_up(draft_of(site, point.choice, action), site, cache), mends="")
         if point.choice.macros:
-            edits = differences(
-                analysis.design.sources.texts, apply_edits(varied.design.sources.texts, edits)
-            )
-        steps = [
-            draft.host,
-            f"compile with {' '.join(f'`-D{name}={value}`' for name, value in flags)}" * bool(flags),
-        ]
-        assumption = "the host suits the new macro values" if point.choice.macros else None
-        host = "; ".join(filter(None, steps)) or None
-        whole = Draft(action, edits, assumption, host, mends="", defines=flags)
-        return try_draft("tune", whole, Site(analysis, within, None, within, checkpoint), Cache())
+            draft = _with_macros(draft, analysis, point)
+        return try_draft("tune", draft, Site(analysis, within, None, within, checkpoint), cache)
     except Refuse as reason:
         return Refusal("tune", action, str(reason))
+
+
+def _with_macros(draft: Draft, analysis: Analysis, point: Point) -> Draft:
+    varied, (_, flags) = point.evaluator.analysis, redefinitions(analysis, point.choice.macros)
+    typed = " ".join(f"`-D{name}={value}`" for name, value in flags)
+    assumptions = ["the host suits the new values of the macros", draft.assumption]
+    return replace(
+        draft,
+        edits=differences(
+            analysis.design.sources.texts, apply_edits(varied.design.sources.texts, draft.edits)
+        ),
+        assumption=" and ".join(filter(None, assumptions)),
+        host="; ".join(filter(None, [draft.host, typed and f"compile the kernel with {typed}"])) or None,
+        settings=varied.settings,
+        work=point.evaluator.work,
+    )
 
 
 def draft_of(site: Site, choice: Choice, action: str) -> Draft:
@@ -51,7 +59,7 @@ def draft_of(site: Site, choice: Choice, action: str) -> Draft:
         size = group_size(kernel)
         added.append(directives.spelt_group_size(site, size))
         if not (kernel.local_size and all(kernel.local_size)):
-            host = f"launch with a local size of {size[0]} in the fastest dimension, which must divide its global size"
+            host = f"launch with a local size of {size[0]}, which must divide the global size"
         if limit := find_directive(kernel.directives, "max_work_group_size"):
             directives.remove(patch, limit)
     for name, value in (("num_simd_work_items", choice.simd), ("num_compute_units", choice.compute_units)):
@@ -62,4 +70,6 @@ def draft_of(site: Site, choice: Choice, action: str) -> Draft:
             added.append(directives.spelt(site, name, value))
     if added:
         directives.add_to_kernel(patch, added)
-    return Draft(action, patch.edits(), host=host)
+    return Draft(
+        action, patch.edits(), host=host, then="unrolled-terms", at=summing_loops(site.estimate, choice)
+    )

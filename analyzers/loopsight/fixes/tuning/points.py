@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
 from loopsight.analysis import Analysis
+from loopsight.fixes.support.sizes import pinned
 from loopsight.fixes.trial import NOTICEABLE
 from loopsight.ir.declarations import Directive, directive_number, find_directive
 from loopsight.ir.design import Kernel
@@ -15,6 +16,8 @@ from loopsight.model.estimates import KernelEstimate
 from loopsight.model.kernel import estimate_kernel
 from loopsight.model.resources import Area
 from loopsight.timing.kernel import time_kernel
+from loopsight.timing.results import Change
+from loopsight.ir.walk import walk
 
 USUAL_GROUP = 64
 """The work-group size that is required of a kernel that has none, for it to have SIMD."""
@@ -61,13 +64,14 @@ class Evaluator:
         estimate: KernelEstimate,
         checkpoint: Callable[[], None],
         macros: tuple[tuple[str, str], ...] = (),
-        reference: float | None = None,
+        original: Evaluator | None = None,
     ) -> None:
-        """`analysis` already has the `macros`. Speed-ups are over `reference`, or the kernel's own time."""
+        """`analysis` already has the `macros`; `original` is for the design without them."""
         self.analysis, self.estimate, self.checkpoint, self.macros = analysis, estimate, checkpoint, macros
         self.target = analysis.estimate.target
         self.factors = {loop.source: _factor(estimate, loop.source) for loop in estimate.loops}
-        self.reference = reference or self._seconds(estimate)
+        self.work = self._work_against(original) if original else 1
+        self.reference: float = original.reference if original else self._seconds(estimate)
         self.current = self._point(Choice(macros=macros), estimate)
         self.points: dict[frozenset[str], Point] = {frozenset(self.current.changes): self.current}
 
@@ -81,9 +85,8 @@ class Evaluator:
         key = frozenset(self._changes(choice))
         if key not in self.points:
             kernel = _with_attributes(self.estimate.kernel, choice)
-            self.points[key] = self._point(
-                choice, estimate_kernel(kernel, self.target, choice.unrolls, self.checkpoint)
-            )
+            estimate = estimate_kernel(kernel, self.target, choice.unrolls, self.checkpoint)
+            self.points[key] = self._point(choice, estimate)
         return self.points[key]
 
     def _changes_only(self, choice: Choice) -> Choice:
@@ -117,9 +120,26 @@ class Evaluator:
         )
 
     def _seconds(self, estimate: KernelEstimate) -> float:
-        return time_kernel(
-            estimate, self.target, self.analysis.settings, self.analysis.design.sources
-        ).nominal_seconds
+        """For the original's amount of work."""
+        timing = time_kernel(estimate, self.target, self.analysis.settings, self.analysis.design.sources)
+        # A sum that unrolling holds up gets its terms gathered when the choice is applied.
+        sums = {name for loop in self.estimate.loops for name in loop.accumulators}
+        held = [
+            each for each in estimate.loops if each.recurrences and {r.name for r in each.recurrences} <= sums
+        ]
+        saving = (
+            timing.saving(Change(ii=dict.fromkeys(held, 1))) if held and estimate is not self.estimate else 0
+        )
+        return timing.nominal_seconds * (1 - saving) / self.work
+
+    def _work_against(self, original: Evaluator) -> float:
+        """A macro may change what the arguments mean; the bytes that the kernel touches show by how much."""
+        settings, _ = pinned(original.analysis, original.estimate)
+        timings = (
+            time_kernel(e.estimate, e.target, settings, e.analysis.design.sources) for e in (self, original)
+        )
+        now, before = (sum(each.bytes or 0 for each in timing.transfers) for timing in timings)
+        return now / before if now and before else 1
 
     def _point(self, choice: Choice, estimate: KernelEstimate) -> Point:
         kernels = tuple(
@@ -146,9 +166,18 @@ def _factor(estimate: KernelEstimate, loop: Loop) -> int:
 
 
 def _keeps_promises(estimate: KernelEstimate) -> bool:
-    """An `ii` that cannot be reached fails the compile."""
+    """An `ii` that cannot be reached fails the compile, as does a SIMD width that leaves a remainder."""
     asked = ((directive_number(loop.source.directives, "ii"), loop.least_ii) for loop in estimate.loops)
-    return all(ii >= least for ii, least in asked if ii and least)
+    is_even = group_size(estimate.kernel)[0] % estimate.simd == 0
+    return is_even and all(ii >= least for ii, least in asked if ii and least)
+
+
+def summing_loops(estimate: KernelEstimate, choice: Choice) -> tuple[Loop, ...]:
+    """The loops whose iterations the choice may give several terms for an accumulator."""
+    summing = {each.source for each in estimate.loops if each.accumulators}
+    unrolled = {loop for loop, factor in choice.unrolls.items() if factor > 1} & summing
+    loops = dict.fromkeys(each.source for each in estimate.loops)
+    return tuple(loop for loop in loops if not unrolled.isdisjoint(walk(loop)))
 
 
 def group_size(kernel: Kernel) -> tuple[int, ...]:
@@ -170,13 +199,13 @@ def _with_attributes(kernel: Kernel, choice: Choice) -> Kernel:
     return replace(kernel, directives=(*kept, *added)) if wanted else kernel
 
 
-def front_of(points: Iterable[Point]) -> list[Point]:
-    """Smallest first, each noticeably faster than the one before."""
+def front_of(points: Iterable[Point], gain: float = NOTICEABLE) -> list[Point]:
+    """Smallest first, each faster by `gain` than the one before."""
     front: list[Point] = []
     for point in sorted(
         (each for each in points if each.fits), key=lambda each: (each.weight, len(each.changes))
     ):
-        if not front or point.seconds * NOTICEABLE < front[-1].seconds:
+        if not front or point.seconds * gain < front[-1].seconds:
             front.append(point)
     return front
 

@@ -25,6 +25,7 @@ from loopsight.source.figures import listing
 
 _SHORT_LOOP = 16
 _MOST_COMBINATIONS = 24
+_WORTH_A_ROW = 1.2
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,15 +72,23 @@ def tune(
             raise RefusedInput(f"{' '.join(map('='.join, setting))}: {reason}") from reason
         if len(varied.design.gaps) > len(analysis.design.gaps):
             continue
-        evaluator = _evaluator(varied, kernel_name, checkpoint, setting, present.reference)
+        evaluator = _evaluator(varied, kernel_name, checkpoint, setting, present if setting else None)
         search = _Search(evaluator, loop_knobs(varied, evaluator.estimate, macros))
         for share in search.run():
             progress(int(100 * (index + share)), 100 * len(settings))
         points += evaluator.points.values()
         tried, covered = tried + len(evaluator.points), covered + search.size
     progress(100 * len(settings), 100 * len(settings))
-    front = front_of(points)
-    return Tuning(present.current, tuple(front), _best(front, present.current), tried, max(covered, tried))
+    best = next(iter(by_merit(front_of(points))), None)
+    shown = [each for each in front_of(points, _WORTH_A_ROW) if each is not best] + ([best] if best else [])
+    front = tuple(front_of(shown, 1))
+    return Tuning(
+        present.current,
+        front,
+        best if best and _beats(best, present.current) else None,
+        tried,
+        max(covered, tried),
+    )
 
 
 def _evaluator(
@@ -87,22 +96,19 @@ def _evaluator(
     name: str,
     checkpoint: Callable[[], None],
     macros: tuple[tuple[str, str], ...] = (),
-    reference: float | None = None,
+    original: Evaluator | None = None,
 ) -> Evaluator:
     kernels = {each.kernel.name: each for each in analysis.estimate.kernels}
     if name not in kernels:
         raise RefusedInput(
             f"there is no kernel '{name}'" + f", only {listing(list(kernels))}" * bool(kernels)
         )
-    return Evaluator(analysis, kernels[name], checkpoint, macros, reference)
+    return Evaluator(analysis, kernels[name], checkpoint, macros, original)
 
 
-def _best(front: list[Point], current: Point) -> Point | None:
-    best = next(iter(by_merit(front)), None)
-    if best is None or not current.fits:
-        return best
-    is_smaller = best.weight * NOTICEABLE < current.weight and best.seconds < current.seconds * NOTICEABLE
-    return best if is_smaller or best.seconds * NOTICEABLE < current.seconds else None
+def _beats(point: Point, current: Point) -> bool:
+    is_smaller = point.weight * NOTICEABLE < current.weight and point.seconds < current.seconds * NOTICEABLE
+    return is_smaller or point.seconds * NOTICEABLE < current.seconds or not current.fits
 
 
 class _Search:
