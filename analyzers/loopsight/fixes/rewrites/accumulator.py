@@ -22,9 +22,12 @@ iteration. So a condition moves to the term, and any other start value is added 
  void balance(sycl::queue &q, const float *flow, float *result, float opening, int n) {
    q.single_task<class Balance>([=]() [[intel::kernel_args_restrict]] {
      float total = opening;
++    float total_local = 0.0f;
      for (int i = 0; i < n; i++) {
-       total += flow[i];
+-      total += flow[i];
++      total_local += flow[i];
      }
++    total += total_local;
      *result = total;
    });
  }

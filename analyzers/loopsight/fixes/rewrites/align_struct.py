@@ -17,7 +17,8 @@ changes the layout of every array of the struct, so the host must use the same.
 ```
 
 ```diff
- struct Point { float x, y, z; };
+-struct Point { float x, y, z; };
++struct alignas(16) Point { float x, y, z; };
  void lift(sycl::queue &q, const Point *in, Point *out, int n) {
    q.single_task<class Lift>([=]() [[intel::kernel_args_restrict]] {
      for (int i = 0; i < n; i++) {

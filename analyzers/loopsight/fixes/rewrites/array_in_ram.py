@@ -18,7 +18,8 @@ Registers need a multiplexer for each such access; a RAM block has its address d
 ```diff
  void curve(sycl::queue &q, const int *points, const int *in, int *out, int n) {
    q.single_task<class Curve>([=]() [[intel::kernel_args_restrict]] {
-     [[intel::fpga_register]] int table[64];
+-    [[intel::fpga_register]] int table[64];
++    int table[64];
      for (int p = 0; p < 64; p++) table[p] = points[p];
      for (int i = 0; i < n; i++) out[i] = table[in[i] & 63];
    });

@@ -16,7 +16,7 @@ slower, and right: the emulator ignores `ivdep`, so the fault shows on hardware 
 ```diff
  void running(sycl::queue &q, int *sum, int n) {
    q.single_task<class Running>([=]() {
-     [[intel::ivdep]]
+-    [[intel::ivdep]]
      for (int i = 2; i < n; i++) sum[i] += sum[i - 1] ^ sum[i - 2];
    });
  }

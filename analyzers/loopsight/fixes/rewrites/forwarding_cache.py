@@ -45,10 +45,32 @@ on the RAM; an `ivdep` with that `safelen` says so.
    q.single_task<class Loudest>([=]() [[intel::kernel_args_restrict]] {
      int top[128];
      for (int b = 0; b < 128; b++) top[b] = 0;
++    int top_last_index[4];
++    int top_last_value[4];
++    #pragma unroll
++    for (int k = 0; k < 4; k++)
++      top_last_index[k] = -1;
++    [[intel::ivdep(top, 4)]]
      for (int i = 0; i < n; i++) {
        const int band = sample[i] & 127;
-       const int old = top[band];
-       top[band] = old + (i & 7);
+-      const int old = top[band];
+-      top[band] = old + (i & 7);
++      const int top_index = band;
++      int top_value = top[top_index];
++      #pragma unroll
++      for (int k = 0; k < 4; k++)
++        if (top_last_index[k] == top_index)
++          top_value = top_last_value[k];
++      const int old = top_value;
++      top_value = old + (i & 7);
++      top[top_index] = top_value;
++      #pragma unroll
++      for (int k = 0; k < 3; k++) {
++        top_last_index[k] = top_last_index[k + 1];
++        top_last_value[k] = top_last_value[k + 1];
++      }
++      top_last_index[3] = top_index;
++      top_last_value[3] = top_value;
      }
      for (int b = 0; b < 128; b++) result[b] = top[b];
    });

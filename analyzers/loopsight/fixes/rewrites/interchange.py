@@ -20,8 +20,10 @@ before it is written.
  void total(sycl::queue &q, const int *cell, int *result, int rows) {
    q.single_task<class Total>([=]() [[intel::kernel_args_restrict]] {
      int sum = 0;
-     for (int column = 0; column < 512; column++)
-       for (int row = 0; row < rows; row++) sum += cell[row * 512 + column];
+-    for (int column = 0; column < 512; column++)
+-      for (int row = 0; row < rows; row++) sum += cell[row * 512 + column];
++    for (int row = 0; row < rows; row++)
++      for (int column = 0; column < 512; column++) sum += cell[row * 512 + column];
      *result = sum;
    });
  }

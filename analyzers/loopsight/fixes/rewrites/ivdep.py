@@ -18,6 +18,7 @@ that `safelen`. Nothing is added on a guess, because no run on the emulator can 
    q.single_task<class Delay>([=]() [[intel::kernel_args_restrict]] {
      int ring[256];
      for (int r = 0; r < 256; r++) ring[r] = 0;
++    [[intel::ivdep(32)]]
      for (int i = 0; i < n; i++) {
        const int echo = ring[(i + 224) & 255];
        ring[i & 255] = in[i] + 3 * echo;

@@ -8,8 +8,11 @@ With a local sum that is merged afterwards, they overlap.
  {
      uint sum = 0;
      for (int p = 0; p < packets; p++) {
++        uint sum_local = 0;
          for (int w = 0; w < 48; w++)
-             sum += word[p * 48 + w];
+-            sum += word[p * 48 + w];
++            sum_local += word[p * 48 + w];
++        sum += sum_local;
          result[p] = sum;
      }
  }

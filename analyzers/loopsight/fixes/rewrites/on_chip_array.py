@@ -43,7 +43,35 @@ still holds the loop up. The fix assumes that the buffer covers that whole range
 ```diff
  void letters(sycl::queue &q, const unsigned char *text, int *seen, int n) {
    q.single_task<class Letters>([=]() [[intel::kernel_args_restrict]] {
-     for (int i = 0; i < n; i++) seen[text[i]]++;
+-    for (int i = 0; i < n; i++) seen[text[i]]++;
++    int seen_copy[256];
++    for (int k = 0; k < 256; k++)
++      seen_copy[k] = seen[k];
++    int seen_copy_last_index[4];
++    int seen_copy_last_value[4];
++    #pragma unroll
++    for (int s = 0; s < 4; s++)
++      seen_copy_last_index[s] = -1;
++    [[intel::ivdep(seen_copy, 4)]]
++    for (int i = 0; i < n; i++) {
++      const int seen_copy_index = text[i];
++      int seen_copy_value = seen_copy[seen_copy_index];
++      #pragma unroll
++      for (int s = 0; s < 4; s++)
++        if (seen_copy_last_index[s] == seen_copy_index)
++          seen_copy_value = seen_copy_last_value[s];
++      seen_copy_value++;
++      seen_copy[seen_copy_index] = seen_copy_value;
++      #pragma unroll
++      for (int s = 0; s < 3; s++) {
++        seen_copy_last_index[s] = seen_copy_last_index[s + 1];
++        seen_copy_last_value[s] = seen_copy_last_value[s + 1];
++      }
++      seen_copy_last_index[3] = seen_copy_index;
++      seen_copy_last_value[3] = seen_copy_value;
++    }
++    for (int k = 0; k < 256; k++)
++      seen[k] = seen_copy[k];
    });
  }
 ```

@@ -32,7 +32,21 @@ arrays of sums are handled alike.
  void survival(sycl::queue &q, const float *risk, float *result, int n) {
    q.single_task<class Survival>([=]() [[intel::kernel_args_restrict]] {
      float odds = 1.0f;
-     for (int i = 0; i < n; i++) odds *= 1.0f - 0.01f * risk[i];
+-    for (int i = 0; i < n; i++) odds *= 1.0f - 0.01f * risk[i];
++    float odds_parts[4];
++    #pragma unroll
++    for (int k = 0; k < 3; k++)
++      odds_parts[k] = 1.0f;
++    for (int i = 0; i < n; i++) {
++      #pragma unroll
++      for (int k = 3; k > 0; k--)
++        odds_parts[k] = odds_parts[k - 1];
++      odds_parts[0] = odds_parts[3];
++      odds_parts[0] *= 1.0f - 0.01f * risk[i];
++    }
++    #pragma unroll
++    for (int k = 0; k < 3; k++)
++      odds *= odds_parts[k];
      *result = odds;
    });
  }

@@ -21,8 +21,10 @@ reads it just before the launch, and the kernel captures it.
 ```diff
  struct Signal { int rate; float *samples; };
  void amplify(sycl::queue &q, const Signal *signal, float *out, int n) {
++  float *signal_samples = signal->samples;
    q.single_task<class Amplify>([=]() [[intel::kernel_args_restrict]] {
-     for (int i = 0; i < n; i++) out[i] = 2.0f * signal->samples[i];
+-    for (int i = 0; i < n; i++) out[i] = 2.0f * signal->samples[i];
++    for (int i = 0; i < n; i++) out[i] = 2.0f * signal_samples[i];
    });
  }
 ```

@@ -31,13 +31,23 @@ work-items. A kernel with barriers or local memory is refused: its work-items ca
 
 ```diff
  void smooth(sycl::queue &q, const int *in, int *out, int length) {
-   q.parallel_for<class Smooth>(sycl::nd_range<1>(4, 2),
-                                [=](sycl::nd_item<1> item) [[intel::kernel_args_restrict]] {
-     const size_t lane = item.get_group(0) * item.get_local_range(0) + item.get_local_id(0);
-     int level = 0;
-     for (int i = 0; i < length; i++) {
-       level += in[lane * length + i];
-       out[lane * length + i] = level;
+-  q.parallel_for<class Smooth>(sycl::nd_range<1>(4, 2),
+-                               [=](sycl::nd_item<1> item) [[intel::kernel_args_restrict]] {
+-    const size_t lane = item.get_group(0) * item.get_local_range(0) + item.get_local_id(0);
+-    int level = 0;
+-    for (int i = 0; i < length; i++) {
+-      level += in[lane * length + i];
+-      out[lane * length + i] = level;
++  q.single_task<class Smooth>([=]() [[intel::kernel_args_restrict]] {
++    for (size_t group_id = 0; group_id < 4 / 2; group_id++) {
++      for (size_t local_id = 0; local_id < 2; local_id++) {
++        const size_t lane = group_id * (size_t)2 + local_id;
++        int level = 0;
++        for (int i = 0; i < length; i++) {
++          level += in[lane * length + i];
++          out[lane * length + i] = level;
++        }
++      }
      }
    });
  }

@@ -17,6 +17,7 @@ hold up gets its terms gathered as well.
 ```diff
  void offset(sycl::queue &q, const float *in, float *out, float bias, int n) {
    q.single_task<class Offset>([=]() [[intel::kernel_args_restrict]] {
++    #pragma unroll 16
      for (int i = 0; i < n; i++) out[i] = in[i] + bias;
    });
  }

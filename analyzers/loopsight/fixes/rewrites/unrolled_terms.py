@@ -32,10 +32,24 @@ unrolled one.
    q.single_task<class Mass>([=]() [[intel::kernel_args_restrict]] {
  #pragma clang fp reassociate(off)
      double sum = 0.0;
++    double sum_parts[12];
++#pragma unroll
++    for (int k = 0; k < 11; k++)
++      sum_parts[k] = 0.0;
      for (int row = 0; row < rows; row++) {
++      double sum_term = 0.0;
  #pragma unroll
-       for (int lane = 0; lane < 4; lane++) sum += cell[4 * row + lane];
+-      for (int lane = 0; lane < 4; lane++) sum += cell[4 * row + lane];
++      for (int lane = 0; lane < 4; lane++) sum_term += cell[4 * row + lane];
++#pragma unroll
++      for (int k = 11; k > 0; k--)
++        sum_parts[k] = sum_parts[k - 1];
++      sum_parts[0] = sum_parts[11];
++      sum_parts[0] += sum_term;
      }
++#pragma unroll
++    for (int k = 0; k < 11; k++)
++      sum += sum_parts[k];
      *result = sum;
    });
  }
