@@ -45,6 +45,8 @@ from loopsight.source.figures import count
 _SURE_MARGIN = 4
 # An operation of this many cycles has registers in it. Shorter ones are logic, which a slower clock absorbs.
 _PIPELINED_STEP = 2
+# At a lower clock, the compiler can also take a register out of a multiplier or a RAM's output.
+_ABSORBED_CYCLES = 1
 
 
 def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
@@ -55,7 +57,7 @@ def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
             continue
         worst = loop.recurrences[0]
         fixed = sum(step.cycles for step in worst.steps if step.cycles >= _PIPELINED_STEP) / worst.distance
-        if fixed <= asked:
+        if min(fixed, least) <= asked + _ABSORBED_CYCLES:
             continue
         sure = min(least, fixed) >= _SURE_MARGIN * asked
         yield Problem(

@@ -37,6 +37,7 @@ kernel void prefix(global int *restrict x, int n) {
 ```
 """
 
+import math
 from collections.abc import Iterator
 
 from loopsight.analyses.facts import Dependence
@@ -76,6 +77,9 @@ def _remedy(context: Context, kernel: KernelEstimate, recurrence: Recurrence, de
     units = [unit_of(kernel, access) for access in (dependence.earlier, dependence.later)]
     patterns = {unit.pattern.kind for unit in units if unit}
     ivdep = directive_text(context, "ivdep")
+    if dependence.waived_by and dependence.certainty != "proven":
+        enough = directive_text(context, "ivdep", math.ceil(recurrence.cycles) * dependence.loop.unroll)
+        return f"its `ivdep` promises too little; {enough} would give II 1, if that is true of `{name}`"
     if dependence.certainty == "disproved":
         return f"add {ivdep}: it is safe for `{name}`"
     if (

@@ -44,6 +44,7 @@ kernel void total(global const int *restrict x, global int *restrict out, int ro
 
 from collections.abc import Iterator
 
+from loopsight.model.costs import costs_in
 from loopsight.model.estimates import KernelEstimate, LoopEstimate, SerialRegion
 from loopsight.rules.finding import Problem
 from loopsight.rules.support.context import Context
@@ -63,17 +64,19 @@ def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
         regions = dict.fromkeys(region for serial in serials for region in serial.loops)
         inner = loops_within(kernel, regions)
         carried = [serial.name for serial in serials]
-        already_slow = any(r.name in carried for each in inner for r in each.recurrences)
+        slow = [each for each in inner if any(r.name in carried for r in each.recurrences)]
+        could_interleave = slow if costs_in(context.target.release).behaviour.interleaves else []
         wait = count(sum(each.latency for each in inner), "cycle")
         yield Problem(
-            "info" if already_slow else "warning",
+            "info" if slow else "warning",
             loop.source.header,
             f"each iteration waits about {wait} for the last one to leave the inner "
-            f"{'loop, which changes' if len(regions) == 1 else 'loops, which change'} {names(carried)}",
+            f"{'loop, which changes' if len(regions) == 1 else 'loops, which change'} {names(carried)}"
+            + (", and cannot use its idle cycles" if could_interleave else ""),
             _unrolling(inner) + _remedy(context, serials[0]),
             [(region.source.header, "one outer iteration at a time") for region in regions if region.source],
             loop,
-            cure=Change(ii={loop: loop.ii or 1}),
+            cure=Change(ii={loop: loop.ii or 1, **dict.fromkeys(could_interleave, 1)}),
             cause=serials[0].span,
         )
 

@@ -41,7 +41,8 @@ def cost_of(problem: Problem, others: Sequence[Problem], timing: DesignTiming) -
         return None
     kernel = timing.of_kernel(problem.kernel)
     share = _saving(problem.cure, others, kernel) if problem.cure else problem.share or 0
-    seconds = None if kernel.seconds is None else share * kernel.seconds
+    share = min(share, 1)
+    seconds = None if kernel.cycles is None else share * kernel.cycles / (kernel.clock.mhz * 1e6)
     return Cost(share, seconds, share * kernel.nominal_seconds)
 
 
