@@ -29,7 +29,7 @@ class Fix:
     effect: str = ""
     """Gain and price, such as "II 12 to 1, about 11x faster, +900 ALUT"."""
     assumption: str | None = None
-    """Completes "assumes that ..."."""
+    """A clause, such as "`a` and `b` never overlap"."""
     host: str | None = None
     """What the host program must do from now on."""
     finding: Finding | None = None
@@ -41,7 +41,7 @@ class Fix:
 
     @property
     def title(self) -> str:
-        caveats = [f"assumes that {self.assumption}"] if self.assumption else []
+        caveats = [f"assumes {self.assumption}"] if self.assumption else []
         caveats += ["the host must change"] if self.host else []
         title = f"{self.action}: {self.effect}" if self.effect else self.action
         return f"{title} ({'; '.join(caveats)})" if caveats else title

@@ -27,11 +27,16 @@ def fix_all(
     unsafe: bool = False,
     select: Collection[str] = (),
     paths: Collection[str] | None = None,
+    cache: Cache | None = None,
+    lists_withheld: bool = True,
     checkpoint: Callable[[], None] = lambda: None,
 ) -> Outcome:
-    """`select` holds the codes of findings or the names of rewrites; `paths` the files that may be edited."""
+    """`select` holds the codes of findings or the names of rewrites; `paths` the files that may be edited.
+
+    Without `lists_withheld`, no time is spent on trying fixes that would not be applied.
+    """
     editable = analysis.paths if paths is None else paths
-    original, cache = analysis.design.sources.texts, Cache()
+    original, cache = analysis.design.sources.texts, cache or Cache()
     applied: list[Fix] = []
     seen = [original]
 
@@ -40,7 +45,14 @@ def fix_all(
         withheld: dict[tuple[Edit, ...], Fix] = {}
         refusals: list[Refusal] = []
         for finding in analysis.findings:
-            offers = fixes_for(analysis, finding, select=select, cache=cache, checkpoint=checkpoint)
+            offers = fixes_for(
+                analysis,
+                finding,
+                select=select,
+                unsafe=unsafe or lists_withheld,
+                cache=cache,
+                checkpoint=checkpoint,
+            )
             fresh = [fix for fix in offers.fixes if apply_edits(texts, fix.edits) not in seen]
             if fix := next((each for each in fresh if _is_allowed(each, unsafe, editable)), None):
                 break

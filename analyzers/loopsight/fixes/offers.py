@@ -22,6 +22,7 @@ def fixes_for(
     finding: Finding,
     *,
     select: Collection[str] = (),
+    unsafe: bool = True,
     cache: Cache | None = None,
     checkpoint: Callable[[], None] = lambda: None,
 ) -> Offers:
@@ -37,7 +38,7 @@ def fixes_for(
         for rewrite in all_rewrites().values()
         if finding.code in rewrite.codes and (not select or finding.code in select or rewrite.name in select)
     ]
-    return _offers(((rewrite, site) for rewrite in rewrites), cache or Cache())
+    return _offers(((rewrite, site) for rewrite in rewrites), cache or Cache(), unsafe)
 
 
 def refactors_at(
@@ -92,8 +93,8 @@ def refactoring_places(analysis: Analysis) -> list[Location]:
     return sorted(set(map(analysis.design.sources.locate, spans)))
 
 
-def _offers(pairs: Iterable[tuple[Rewrite, Site]], cache: Cache) -> Offers:
-    results = [result for rewrite, site in pairs for result in _attempt(rewrite, site, cache)]
+def _offers(pairs: Iterable[tuple[Rewrite, Site]], cache: Cache, unsafe: bool = True) -> Offers:
+    results = [result for rewrite, site in pairs for result in _attempt(rewrite, site, cache, unsafe)]
     fixes = [result for result in results if isinstance(result, Fix)]
     # Of two that gain about as much, the safe one comes first, and then the one that changes less.
     fixes.sort(
@@ -102,12 +103,14 @@ def _offers(pairs: Iterable[tuple[Rewrite, Site]], cache: Cache) -> Offers:
     return Offers(tuple(fixes), tuple(result for result in results if isinstance(result, Refusal)))
 
 
-def _attempt(rewrite: Rewrite, site: Site, cache: Cache) -> Iterator[Fix | Refusal]:
+def _attempt(rewrite: Rewrite, site: Site, cache: Cache, unsafe: bool) -> Iterator[Fix | Refusal]:
     """The first draft that holds; or why the first did not; or nothing, if the rewrite does not apply."""
     refusals = []
     try:
         for draft in rewrite.propose(site):
             site.checkpoint()
+            if not unsafe and (draft.assumption or draft.host):
+                continue
             try:
                 yield try_draft(rewrite.name, followed_up(draft, site, cache), site, cache)
             except Refuse as reason:

@@ -24,13 +24,18 @@ It becomes the least depth at which neither end stalls or hangs, whether that is
 ```
 
 ```diff
- using Words = sycl::ext::intel::pipe<class WordsId, int, 65536>;
+ using Words = sycl::ext::intel::pipe<class WordsId, int>;
  void relay(sycl::queue &q, const int *in, int *out) {
    q.single_task<class Send>([=]() {
-     for (int i = 0; i < 4096; i++) Words::write(in[i]);
+     for (int t = 0; t < 64 * 512; t++)
+       if (t % 512 < 128) Words::write(in[t]);
    });
    q.single_task<class Receive>([=]() {
-     for (int i = 0; i < 4096; i++) out[i] = Words::read();
+     int word = 0;
+     for (int t = 0; t < 64 * 512; t++) {
+       if (t % 4 == 0) word = Words::read();
+       out[t] = word + t;
+     }
    });
  }
 ```

@@ -16,9 +16,9 @@ is safe when no result can change: a single operation, on a literal that a `floa
 ```
 
 ```diff
- void halve(sycl::queue &q, const float *in, float *out, int n) {
-   q.single_task<class Halve>([=]() [[intel::kernel_args_restrict]] {
-     for (int i = 0; i < n; i++) out[i] = in[i] * 1.5;
+ void invert(sycl::queue &q, const float *in, float *out, int n) {
+   q.single_task<class Invert>([=]() [[intel::kernel_args_restrict]] {
+     for (int i = 0; i < n; i++) out[i] = 1.5 / in[i];
    });
  }
 ```

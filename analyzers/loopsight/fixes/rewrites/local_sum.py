@@ -19,11 +19,11 @@ With a local sum that is merged afterwards, they overlap.
 ```
 
 ```diff
- void volume(sycl::queue &q, const int *depth, int *result, int rows, int columns) {
+ void volume(sycl::queue &q, const int *depth, int *result, int rows) {
    q.single_task<class Volume>([=]() [[intel::kernel_args_restrict]] {
      int sum = 0;
      for (int y = 0; y < rows; y++)
-       for (int x = 0; x < columns; x++) sum += depth[y * columns + x];
+       for (int x = 0; x < 40; x++) sum += depth[y * 40 + x];
      *result = sum;
    });
  }

@@ -69,7 +69,7 @@ def propose(site: Site) -> Iterator[Draft]:
         raise Refuse("the struct is not a fixed element of one of the kernel's arguments")
     _require_unchanged(site, reads)
     patch, declarations = Patch(site), {}
-    for source, members in reads.items():
+    for source, members in sorted(reads.items(), key=lambda read: read[0].parameter.span):
         name = patch.names.derived(
             source.parameter.variable.name, "_".join(re.findall(r"[A-Za-z_]\w*", source.access))
         )

@@ -34,6 +34,7 @@ from loopsight.ir.types import Pointer
 from loopsight.source.figures import listing
 
 CODES = ("missing-restrict",)
+_MOST_NAMES = 5
 
 
 def propose(site: Site) -> Iterator[Draft]:
@@ -51,7 +52,10 @@ def propose(site: Site) -> Iterator[Draft]:
         for parameter in chosen:
             _qualify(patch, parameter)
         action = "Add `restrict`"
-    names = listing([f"`{each.variable.name}`" for each in chosen])
+    names = listing(
+        [f"`{each.variable.name}`" for each in sorted(chosen, key=lambda each: each.variable.span)]
+    )
+    names = names if len(chosen) <= _MOST_NAMES else f"its {len(chosen)} buffers"
     assumption = f"{names} never overlap" if len(chosen) > 1 else f"nothing else points into {names}"
     yield Draft(action, patch.edits(), assumption)
 

@@ -3,7 +3,7 @@
 import re
 
 from loopsight.fixes.support.draft import Refuse
-from loopsight.fixes.support.headers import sycl_header
+from loopsight.fixes.support.headers import LONGEST_LINE, sycl_header
 from loopsight.fixes.support.launches import parallel_for
 from loopsight.fixes.support.patch import Patch
 from loopsight.fixes.support.site import Site
@@ -60,8 +60,10 @@ def add_to_kernel(patch: Patch, texts: list[str]) -> None:
     site = patch.site
     header = sycl_header(site) if site.is_sycl else None
     if header and header.is_lambda:
-        lead = "" if header.parameters else "()"
-        patch.splice(header.path, header.attributes, header.attributes, " ".join([lead, *texts]))
+        layout, at = site.layout(header.path), header.attributes
+        is_long = layout.line_end(at) - layout.line_start(at) + len(" ".join(texts)) > LONGEST_LINE
+        gap = layout.newline(at) + layout.indent(at) + 2 * layout.step if is_long else " "
+        patch.splice(header.path, at, at, gap.join(["" if header.parameters else "()", *texts]))
         return
     place = site.place(site.kernel.span)
     path, start = (header.path, header.start) if header else (place.path, place.start)

@@ -10,7 +10,7 @@ from loopsight.fixes.support.site import Site
 _CALL_OPERATOR = re.compile(r"\boperator\s*\(\s*\)\s*(?=\()")
 _NOT_THE_DECLARATION = re.compile(r"\s*(?:(?:public|private|protected)\s*:\s*|template\s*<.*>\s*|#.*\s*)*")
 _CONTROL = re.compile(r"\b(?:if|else|for|while|do|case|default)\b|#")
-_LONGEST_LINE = 100
+LONGEST_LINE = 100
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,9 +89,9 @@ def add_parameters(patch: Patch, declarations: list[str]) -> None:
     if line > opening:
         gap = layout.newline(end) + layout.indent(last)
     elif (
-        end - line + len(", ".join(declarations)) > _LONGEST_LINE
+        end - line + len(", ".join(declarations)) > LONGEST_LINE
         and layout.ends_line(layout.line_end(end))
-        and first - line < _LONGEST_LINE / 2
+        and first - line < LONGEST_LINE / 2
     ):
         gap = layout.newline(end) + re.sub(r"[^\t]", " ", layout.text[line:first])
     else:
