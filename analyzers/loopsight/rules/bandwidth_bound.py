@@ -67,6 +67,7 @@ def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
                 for own in bound.units[:_HEAVIEST]
             ],
             subject=bound,
+            topic=("ddr", bound.loop.region if bound.loop else kernel.graph.top),
             share=bound.share,
         )
 

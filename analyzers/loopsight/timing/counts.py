@@ -52,6 +52,8 @@ class Counts:
             inputs.nominal = nominal["nested"]
         self.guessed_branches = False
         """Whether a count rests on which way a condition goes."""
+        self._held: dict[tuple[Node, Points], Values] = {}
+        self._chances: dict[tuple[Node, Region], float] = {}
         self._polarities: dict[Node, set[bool]] = {}
         guards = {loop.guard for loop in graph.top.regions()} | {own.guard for own in graph.top.effects()}
         for guard in guards:
@@ -94,11 +96,20 @@ class Counts:
         return self.has_bound_trips(region) and (not outer or self.has_bound_iterations(outer))
 
     def chance(self, guard: Node, region: Region) -> float:
-        held = self.holds(guard, self.of[region].points)
-        return int(np.count_nonzero(held)) / len(held)
+        if (guard, region) not in self._chances:
+            held = self.holds(guard, self.of[region].points)
+            self._chances[guard, region] = int(np.count_nonzero(held)) / len(held)
+        return self._chances[guard, region]
 
     def holds(self, guard: Node, points: Points) -> Values:
         """A test that cannot be decided lets its code run; with code on both sides, half of the time."""
+        if guard.op == "constant":
+            return np.array([bool(guard.value)])
+        if (guard, points) not in self._held:
+            self._held[guard, points] = self._decide(guard, points)
+        return self._held[guard, points]
+
+    def _decide(self, guard: Node, points: Points) -> Values:
         if not self.inputs.origin(guard).oversized:
             if guard.type == BOOL and guard.op == "not":
                 return ~self.holds(guard.args[0], points)

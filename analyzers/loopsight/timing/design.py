@@ -15,7 +15,7 @@ from loopsight.timing.channels.copies import Copy, copies_of
 from loopsight.timing.channels.group import Group, unused
 from loopsight.timing.channels.network import connected
 from loopsight.timing.clock import expected_clock
-from loopsight.timing.kernel import kernel_timing
+from loopsight.timing.kernel import Account, account
 from loopsight.timing.results import DesignTiming
 from loopsight.timing.run import Run, run_kernel
 
@@ -29,6 +29,7 @@ class TimingCache:
     runs: dict[tuple[object, ...], Run] = field(default_factory=dict)
     copies: dict[Run, list[Copy]] = field(default_factory=dict)
     groups: dict[tuple[object, ...], Group] = field(default_factory=dict)
+    accounts: dict[Run, Account] = field(default_factory=dict)
 
 
 def estimate_timing(
@@ -51,7 +52,10 @@ def estimate_timing(
         return sources.locate(span).line
 
     company = {run: group.company(run, line) for group in groups for run in group.runs}
-    kernels = {run: kernel_timing(run, clock, sources, company.get(run)) for run in runs}
+    cache.accounts = {
+        run: account(run, clock, line, company.get(run), cache.accounts.get(run)) for run in runs
+    }
+    kernels = {run: own.timing for run, own in cache.accounts.items()}
     judged = {timing.channel.name: timing for group in groups for timing in group.channels(channels, line)}
     together = [group.runs for group in groups] + [[run] for run in runs if run not in company]
     spans = ([kernels[run].seconds for run in own] for own in together)

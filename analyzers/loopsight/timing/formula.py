@@ -44,7 +44,10 @@ def trips_text(run: Run, loop: Region) -> str:
         return f"set by {', '.join(sorted(own.trips.unbound))}"
     if trips.step == 1:
         return limit + describe(trips.distance)
-    return f"{limit}{_operand(describe(trips.distance.varying))} / {trips.step}"
+    varying = trips.distance.varying
+    common = math.gcd(varying.divisor, trips.step)
+    text = describe(Polynomial({monomial: factor // common for monomial, factor in varying.terms.items()}))
+    return limit + (text if common == trips.step else f"{_operand(text)} / {trips.step // common}")
 
 
 def _nest_factors(run: Run, region: Region, trips_name: Callable[[Region], str]) -> Factors:

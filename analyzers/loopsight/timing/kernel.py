@@ -18,7 +18,7 @@ from loopsight.timing.clock import expected_clock
 from loopsight.timing.cycles import Cost
 from loopsight.timing.evaluation.inputs import GLOBAL_SIZE
 from loopsight.timing.formula import formula, trips_text
-from loopsight.timing.limiter import costliest, is_ddr_bound, limiter, traffic_in
+from loopsight.timing.limiter import Line, costliest, is_ddr_bound, limiter, traffic_in
 from loopsight.timing.results import Change, Clock, KernelTiming, Limiter, LoopTiming, MemoryBound, UnitTiming
 from loopsight.timing.run import Run, run_kernel
 from loopsight.timing.traffic import Traffic
@@ -44,25 +44,30 @@ def time_kernel(
 ) -> KernelTiming:
     """As if it ran alone, and no channel made it wait."""
     clock = expected_clock([estimate], target, settings.clock)
-    return kernel_timing(
-        run_kernel(estimate, target, bind(estimate.graph, settings, sources), clock.mhz), clock, sources
-    )
+    run = run_kernel(estimate, target, bind(estimate.graph, settings, sources), clock.mhz)
+    return account(run, clock, lambda span: sources.locate(span).line).timing
 
 
-def kernel_timing(run: Run, clock: Clock, sources: SourceMap, company: Company | None = None) -> KernelTiming:
-    return _Account(
-        run, clock, sources, company or Company(run.cycles, run.cycles, run.counts.is_bound)
-    ).timing()
+def account(
+    run: Run, clock: Clock, line: Line, company: Company | None = None, earlier: Account | None = None
+) -> Account:
+    """The `earlier` account of this run still holds if no line that it names has moved."""
+    company = company or Company(run.cycles, run.cycles, run.counts.is_bound)
+    is_current = earlier and all(line(span) == number for span, number in earlier.named_lines.items())
+    if earlier and is_current and (earlier.clock, earlier.company) == (clock, company):
+        return earlier
+    return Account(run, clock, company, line)
 
 
-@dataclass(frozen=True)
-class _Account:
-    run: Run
-    clock: Clock
-    sources: SourceMap
-    company: Company
+class Account:
+    def __init__(self, run: Run, clock: Clock, company: Company, line: Line) -> None:
+        self.run, self.clock, self.company = run, clock, company
+        self.named_lines: dict[Span, int] = {}
+        self._line: Line = lambda span: self.named_lines.setdefault(span, line(span))
+        self.timing = self._timing()
+        del self._line  # It holds on to the whole text of this version.
 
-    def timing(self) -> KernelTiming:
+    def _timing(self) -> KernelTiming:
         run, bound = self.run, self.company.is_bound
         used = sum(traffic.bytes for traffic in run.traffic)
         return KernelTiming(
@@ -114,9 +119,6 @@ class _Account:
         company = self.company
         own = min(company.own * self.run.saving(change), max(0, company.own - company.floor))
         return own / company.cycles if company.cycles else 0
-
-    def _line(self, span: Span) -> int:
-        return self.sources.locate(span).line
 
     def _place(self, loop: Region) -> str:
         return f"line {self._line(loop.source.header if loop.source else self.run.estimate.kernel.name_span)}"

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -25,6 +25,8 @@ class Run:
     target: Target
     pipeline: Pipeline
     cost: Cost
+    _cycles_at: dict[float, float] = field(default_factory=dict)
+    _savings: dict[object, float] = field(default_factory=dict)
 
     @property
     def estimate(self) -> KernelEstimate:
@@ -40,14 +42,12 @@ class Run:
 
     def cycles_at(self, mhz: float) -> float:
         """DDR does not follow the kernel's clock."""
+        if mhz == self.pipeline.ddr.mhz or not self.traffic:
+            return self.cycles
         if mhz not in self._cycles_at:
             slower = replace(self.pipeline, paces=paces(self.estimate, self.counts, mhz))
             self._cycles_at[mhz] = replace(slower, ddr=Ddr(self.target.board, mhz)).cost().span
         return self._cycles_at[mhz]
-
-    @cached_property
-    def _cycles_at(self) -> dict[float, float]:
-        return {self.pipeline.ddr.mhz: self.cycles}
 
     @property
     def banks_are_assumed(self) -> bool:
@@ -57,8 +57,11 @@ class Run:
         )
 
     def saving(self, change: Change) -> float:
-        after = replace(self.pipeline, change=change).cost().span
-        return max(0, 1 - after / self.cycles) if self.cycles else 0
+        key = frozenset(change.ii.items()), change.ideal_units
+        if key not in self._savings:
+            after = replace(self.pipeline, change=change).cost().span
+            self._savings[key] = max(0, 1 - after / self.cycles) if self.cycles else 0
+        return self._savings[key]
 
     @cached_property
     def traffic(self) -> list[Traffic]:

@@ -190,6 +190,5 @@ def _note(unit: Unit, moved: float, word: int, *, misaligned: bool) -> str:
     if moved < 0.9 * unit.used_bytes:
         return "repeated addresses are served without DDR"
     if moved > 1.1 * unit.used_bytes:
-        kind = {"random": "random", "strided": "strided"}.get(unit.pattern.kind, "scattered")
-        return f"{kind}: DDR moves {math.ceil(moved)} bytes for each {unit.used_bytes} used"
-    return f"misaligned: one cycle is lost for each {word} bytes" if misaligned else "contiguous"
+        return f"DDR moves {math.ceil(moved)} bytes for each {unit.used_bytes} used"
+    return f"misalignment costs a cycle for each {word} bytes" if misaligned else "every byte moved is used"

@@ -15,8 +15,9 @@ import numpy as np
 from loopsight.timing.channels.trace import Moments, Port, Trace
 from loopsight.timing.evaluation.operators import Values
 
-_FEWEST_TOKENS = 32
+_FEWEST_TOKENS = 16
 _MOST_TOKENS = 2048
+_EDGE_TOKENS = 40
 _PERIODS = 8
 _FEWEST_PERIODS = 3
 
@@ -83,10 +84,10 @@ def window(traces: Sequence[Trace], links: Sequence[Link]) -> Window:
 
 def whole_run(links: Sequence[Link], start: Window) -> list[Values]:
     """The window's tokens, every one of the very first and last, and some from in between."""
-    edge = np.arange(_FEWEST_TOKENS)
+    edge = np.arange(_EDGE_TOKENS)
     chosen = []
     for link, tokens in zip(links, start.tokens, strict=True):
-        spread = edge * (link.tokens // _FEWEST_TOKENS)
+        spread = edge * (link.tokens // _EDGE_TOKENS)
         every = np.unique(np.concatenate([tokens, edge, spread, link.tokens - 1 - edge]))
         chosen.append(every[(every >= 0) & (every < link.tokens)])
     return chosen
@@ -121,6 +122,8 @@ class Replay:
         self._lasts = [
             float(own.max(initial=0)) - first for own, first in zip(cycles, self._firsts, strict=True)
         ]
+        self._moments = {(side.link, side.writing): side.moments for sides in self._sides for side in sides}
+        self._side_conditions: dict[tuple[int, bool, int | None], tuple[Values, ...]] = {}
         self._conditions: dict[tuple[int, tuple[int | None, ...]], list[tuple[int, int, float]]] = {}
 
     def run(self, depths: Sequence[int | None]) -> Outcome:
@@ -154,28 +157,39 @@ class Replay:
         sides = self._sides[kernel]
         key = (kernel, tuple(depths[side.link] for side in sides if side.writing))
         if key not in self._conditions:
-            columns = zip(
-                *(self._side_conditions(kernel, side, depths[side.link]) for side in sides), strict=True
+            own = (
+                self._of_side(kernel, side.link, side.writing, depths[side.link] if side.writing else 0)
+                for side in sides
             )
+            columns = zip(*own, strict=True)
             ordered = (np.concatenate(column)[self._sorting[kernel]].tolist() for column in columns)
             self._conditions[key] = list(zip(*ordered, strict=True))
         return self._conditions[key]
 
-    def _side_conditions(self, kernel: int, side: _Side, depth: int | None) -> tuple[Values, Values, Values]:
-        link, tokens = self._links[side.link], self._tokens[side.link]
-        other = link.reader if side.writing else link.writer
-        wanted = self._wanted(side, tokens, depth)
-        free = tokens < (link.tokens if depth is None else depth) if side.writing else tokens < 0
-        lag = wanted.cycles - self._firsts[other] - side.moments.cycles + self._firsts[kernel]
-        lag += -link.latency if side.writing else link.latency
-        needed = np.searchsorted(self._orders[other], wanted.order)
-        return np.full(len(tokens), other), np.where(free, 0, needed), np.where(free, -np.inf, lag)
+    def _of_side(self, kernel: int, number: int, writing: bool, depth: int | None) -> tuple[Values, ...]:
+        if (key := (number, writing, depth)) not in self._side_conditions:
+            link, tokens = self._links[number], self._tokens[number]
+            other = link.reader if writing else link.writer
+            wanted = self._wanted(number, writing, depth)
+            lag = (
+                wanted.cycles
+                - self._firsts[other]
+                - self._moments[number, writing].cycles
+                + self._firsts[kernel]
+            )
+            lag += -link.latency if writing else link.latency
+            needed = self._orders[other].searchsorted(wanted.order)
+            unhindered = len(tokens) if depth is None else tokens.searchsorted(depth)
+            needed[:unhindered], lag[:unhindered] = 0, -np.inf
+            self._side_conditions[key] = np.full(len(tokens), other), needed, lag
+        return self._side_conditions[key]
 
-    def _wanted(self, side: _Side, tokens: Values, depth: int | None) -> Moments:
-        link = self._links[side.link]
-        if side.writing:
-            return self._traces[link.reader].at(link.read, np.maximum(0, tokens - (depth or 0)))
-        return self._traces[link.writer].at(link.write, tokens)
+    def _wanted(self, number: int, writing: bool, depth: int | None) -> Moments:
+        """The calls of the other end that this end's calls wait for."""
+        link = self._links[number]
+        if writing and depth:
+            return self._traces[link.reader].at(link.read, np.maximum(0, self._tokens[number] - depth))
+        return self._moments[number, not writing]
 
     def _circle(self, stuck: dict[int, int], depths: Sequence[int | None]) -> list[Wait]:
         waits: dict[int, Wait] = {}
@@ -192,12 +206,9 @@ class Replay:
             if at < len(side.moments.order):
                 break
             at -= len(side.moments.order)
-        token = self._tokens[side.link][at : at + 1]
-        wanted = self._wanted(side, token, depths[side.link])
-        own = int(side.moments.sites[at]), float(side.moments.cycles[at])
-        return Wait(
-            side.link, side.writing, int(token[0]), *own, int(wanted.sites[0]), float(wanted.cycles[0])
-        )
+        both = side.moments, self._wanted(side.link, side.writing, depths[side.link])
+        own, wanted = ((moments.sites.item(at), moments.cycles.item(at)) for moments in both)
+        return Wait(side.link, side.writing, self._tokens[side.link].item(at), *own, *wanted)
 
 
 def _joined(arrays: list[Values]) -> Values:

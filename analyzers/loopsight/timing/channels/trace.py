@@ -6,14 +6,14 @@ Each call has a place in program order, which decides what can hang, and a cycle
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from loopsight.timing.evaluation.operators import Values
 
-_LISTED = 4096
+_LISTED = 1024
 _MOST = 0.9
 """A part with this share of the tokens and the time stands for the whole."""
 _FEW = 4
@@ -44,7 +44,7 @@ class Trace:
         self._listed: dict[Port, Moments] = {}
 
     def at(self, port: Port, tokens: Values) -> Moments:
-        """`tokens` count from 0."""
+        """`tokens` count from 0, and never fall."""
         if self.tokens[port] > _LISTED:
             return self._find(port, tokens)
         if port not in self._listed:
@@ -71,7 +71,7 @@ class Step(Trace):
         return Moments(tokens * 0, tokens * 0.0, tokens * 0 + self._sites[port])
 
 
-class Chain(Trace):
+class _Chain(Trace):
     def __init__(self, parts: Iterable[Trace]) -> None:
         super().__init__()
         self._parts: list[tuple[Trace, int, float]] = []
@@ -94,34 +94,46 @@ class Chain(Trace):
         return 0, self.tokens[port]
 
     def _find(self, port: Port, tokens: Values) -> Moments:
-        found = Moments(tokens * 0, tokens * 0.0, tokens * 0)
-        before = 0
+        pieces, before, first = [], 0, 0
         for part, order, cycles in self._parts:
             if own := part.tokens.get(port):
-                chosen = np.flatnonzero((tokens >= before) & (tokens < before + own))
-                if len(chosen):
-                    within = part.at(port, tokens[chosen] - before)
-                    found.order[chosen] = within.order + order
-                    found.cycles[chosen] = within.cycles + cycles
-                    found.sites[chosen] = within.sites
-                before += own
-        return found
+                end = int(tokens.searchsorted(before + own))
+                if end > first:
+                    within = part.at(port, tokens[first:end] - before)
+                    pieces.append(Moments(within.order + order, within.cycles + cycles, within.sites))
+                before, first = before + own, end
+        return Moments(*map(np.concatenate, zip(*pieces, strict=True))) if len(pieces) > 1 else pieces[0]
 
 
-class Repeat(Trace):
+class _Repeat(Trace):
     def __init__(self, body: Trace, times: int) -> None:
         super().__init__()
-        self._body, self._times = body, times
+        self.body, self.times = body, times
         self.steps, self.cycles = body.steps * times, body.cycles * times
         self.tokens = {port: own * times for port, own in body.tokens.items()}
 
     def rhythm(self, port: Port, *, repeated: bool = False) -> tuple[int, int]:
-        lead, period = self._body.rhythm(port, repeated=repeated or self._times > 1)
+        lead, period = self.body.rhythm(port, repeated=True)
         return (lead, period) if _FEW * period <= self.tokens[port] else (0, self.tokens[port])
 
     def _find(self, port: Port, tokens: Values) -> Moments:
-        rounds, rest = np.divmod(tokens, self._body.tokens[port])
-        within = self._body.at(port, rest)
+        rounds, rest = np.divmod(tokens, self.body.tokens[port])
+        if self.body.tokens[port] <= _LISTED:
+            within = self.body.at(port, rest)
+        else:
+            rising, back = np.unique(rest, return_inverse=True)
+            within = Moments(*(column[back] for column in self.body.at(port, rising)))
         return Moments(
-            within.order + rounds * self._body.steps, within.cycles + rounds * self._body.cycles, within.sites
+            within.order + rounds * self.body.steps, within.cycles + rounds * self.body.cycles, within.sites
         )
+
+
+def chain(parts: Sequence[Trace]) -> Trace:
+    kept = [part for part in parts if part.steps or part.cycles]
+    return kept[0] if len(kept) == 1 else _Chain(kept)
+
+
+def repeat(body: Trace, times: int) -> Trace:
+    if isinstance(body, _Repeat):
+        return _Repeat(body.body, body.times * times)
+    return body if times == 1 else _Repeat(body, times)

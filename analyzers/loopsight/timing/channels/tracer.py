@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from loopsight.dataflow.graph import ChannelCall, Node, Region
 from loopsight.timing.channels.phases import phases
 from loopsight.timing.channels.sites import Sites
-from loopsight.timing.channels.trace import Chain, Port, Repeat, Step, Trace
+from loopsight.timing.channels.trace import Port, Step, Trace, chain, repeat
 from loopsight.timing.evaluation.orbits import TooIrregular
 from loopsight.timing.evaluation.points import Points
 from loopsight.timing.evaluation.trips import trip_counts
@@ -46,13 +46,16 @@ class Tracer:
         self._tempos = tempos
         self._stages = {region: list(sites.stages(region)) for region in tempos}
         self._watched: dict[Region, list[Node]] = {}
+        self._given: dict[Region, list[Node]] = {}
+        """For each loop, the values from outside it that decide its calls."""
+        self._loops: dict[tuple[object, ...], Trace] = {}
         self._stretches = 0
         self._watch(sites.inputs.graph.top)
 
     def trace(self, compute_id: Sequence[int], launches: int) -> Trace:
         self._stretches = 0
         top = Points.of_kernel(self._sites.inputs, np.zeros(1, np.int64), compute_id)
-        trace = Repeat(self._iteration(top, 0), launches)
+        trace = repeat(self._iteration(top, 0), launches)
         if trace.steps > _MOST_STEPS:
             raise Untraceable(top.region)
         return trace
@@ -63,8 +66,9 @@ class Tracer:
         deciding = {node for call in own for node in (call.guard, *call.indices)}
         for loop in region.loops:
             if any(loop.holds(call.region) for call in self._calls):
-                controls = self._sites.loop_controls(loop)
-                deciding |= self._watch(loop) | self._from_outside(controls, loop)
+                guard, *count = self._sites.loop_controls(loop)
+                self._given[loop] = list(self._watch(loop) | self._from_outside(count, loop))
+                deciding |= {guard, *self._given[loop]}
         self._watched[region] = sorted((n for n in deciding if n.region is region), key=lambda node: node.id)
         return self._from_outside(deciding, region)
 
@@ -75,9 +79,9 @@ class Tracer:
         return {node for node in used if node.region.depth < region.depth}
 
     def _iteration(self, points: Points, pick: int) -> Trace:
-        def value(node: Node) -> int:
+        def value(node: Node) -> Any:
             values = points.of(node)
-            return int(values[pick % len(values)])
+            return values.item(pick % len(values))
 
         parts: list[Trace] = []
         for stage in self._stages[points.region]:
@@ -92,11 +96,14 @@ class Tracer:
             elif stage not in self._watched:
                 parts.append(Step({}, self._tempos[stage].whole))
             elif value(stage.guard):
-                try:
-                    parts.append(self._loop(points.only(pick), stage))
-                except TooIrregular:
-                    raise Untraceable(stage) from None
-        return Chain([*parts, Step({}, self._tempos[points.region].iteration)])
+                key = (stage, *map(value, self._given[stage]))
+                if key not in self._loops:
+                    try:
+                        self._loops[key] = self._loop(points.only(pick), stage)
+                    except TooIrregular:
+                        raise Untraceable(stage) from None
+                parts.append(self._loops[key])
+        return chain([*parts, Step({}, self._tempos[points.region].iteration)])
 
     def _loop(self, around: Points, loop: Region) -> Trace:
         trips = trip_counts(around, loop)
@@ -118,6 +125,6 @@ class Tracer:
             for first, end in zip(firsts, [*firsts[1:], len(period)], strict=True):
                 if (key := rows[first].tobytes()) not in known:
                     known[key] = self._iteration(period, first)
-                stretches.append(Repeat(known[key], end - first))
-            parts.append(Repeat(Chain(stretches), times))
-        return Chain([*parts, Step({}, self._tempos[loop].restart)])
+                stretches.append(repeat(known[key], end - first))
+            parts.append(repeat(chain(stretches), times))
+        return chain([*parts, Step({}, self._tempos[loop].restart)])

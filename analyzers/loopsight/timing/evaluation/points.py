@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -72,8 +73,11 @@ class Points:
 
     def noise(self, seed: int) -> Values:
         """Differs from point to point."""
-        outer = self._from_outer(self._outer.noise(0)) << 24 if self._outer else 0
-        return noise(self.iterations + outer, seed)
+        return noise(self._keys, seed)
+
+    @cached_property
+    def _keys(self) -> Values:
+        return self.iterations + (self._from_outer(self._outer.noise(0)) << 24 if self._outer else 0)
 
     def orbit(self, phi: Phi) -> Orbit:
         """For points that lie in one start of their loop."""
