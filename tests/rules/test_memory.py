@@ -81,6 +81,12 @@ def test_a_small_table_gives_its_size():
     assert "1 KiB" in only("random-access", kernel(f"{LOOP} out[i] = in[index[i] & 255];")).remedy
 
 
+def test_only_the_gather_of_a_sparse_row_is_random():
+    row = "for (int j = index[id]; j < index[id + 1]; j++) s += in[index[j]];"
+    source = kernel(f"int id = get_global_id(0); float s = 0;\n{row}\nout[id] = s;")
+    assert "`in[index[j]]`" in only("random-access", source).message
+
+
 def test_an_offset_that_is_read_once_is_not_random():
     assert found("random-access", kernel(f"{LOOP} out[i] = in[index[0] + i];")) == []
 

@@ -99,6 +99,10 @@ def test_doubles_that_are_meant_or_folded_are_silent(statement, element):
     assert found("double-promotion", kernel(f"{LOOP} {statement}", element)) == []
 
 
+def test_a_library_constant_has_a_float_twin():
+    assert only("double-promotion", kernel(f"{LOOP} out[i] = in[i] * M_PI;")).remedy == "write `M_PI_F`"
+
+
 def test_the_single_precision_flag_silences_literals():
     source = kernel(f"{LOOP} out[i] = in[i] * 0.3;")
     assert found("double-promotion", source, flags=("-cl-single-precision-constant",)) == []

@@ -60,16 +60,21 @@ from loopsight.model.estimates import KernelEstimate, LoopEstimate, Recurrence
 from loopsight.rules.finding import Problem
 from loopsight.rules.support.context import Context
 from loopsight.rules.support.flow import cycle_of
+from loopsight.rules.support.loops import lowers_clock
 from loopsight.rules.support.recurrences import slow_loop_problem, slow_loops
 from loopsight.rules.support.thresholds import SHORT_LOOP
 from loopsight.rules.support.wording import directive_text, names
-from loopsight.source.figures import count, listing
+from loopsight.source.figures import count, listing, number
 
 _SUMS = {"add", "sub", "mad", "fma"}
 _REDUCTIONS = (_SUMS, {"mul"}, {"min", "fmin"}, {"max", "fmax"})
 
 
 def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
+    indexed = {use.node.region for use in kernel.graph.dynamic_registers}
+    for loop in kernel.loops:
+        if loop.ii == 1 and lowers_clock(context, loop) and loop.region not in indexed:
+            yield _slow_clock(loop)
     for loop, recurrences in slow_loops(kernel, "value"):
         worst = recurrences[0]
         if worst.cause == "exit-condition":
@@ -84,6 +89,17 @@ def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
                 (loop.source.header, f"II is also held above 1 by {names(others)}"),
             ]
         yield problem
+
+
+def _slow_clock(loop: LoopEstimate) -> Problem:
+    return Problem(
+        "info",
+        loop.source.header,
+        "this loop reaches II 1 only through a long chain of logic in one cycle, "
+        f"which may hold the clock of all kernels to about {number(loop.clock_mhz or 0)} MHz",
+        "compute less between one iteration's values and the next's, or ask for II 2 if the loop is short",
+        subject=loop,
+    )
 
 
 def _earlier(recurrence: Recurrence) -> str:

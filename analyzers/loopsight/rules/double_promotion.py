@@ -60,16 +60,25 @@ def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
     together = total(area for _, area in promotions)
     for position, (literals, area) in enumerate(promotions):
         quoted = list(dict.fromkeys(context.quote(literal.span) for literal in literals))
-        others = f", as in {count(len(promotions) - 1, 'more statement')}" if len(promotions) > 1 else ""
+        others = (
+            f", here and in {count(len(promotions) - 1, 'more statement')}" if len(promotions) > 1 else ""
+        )
         yield Problem(
             "warning" if position == 0 and matters(context, kernel, together) else "info",
             literals[0].span,
             f"{listing(quoted[:3])} {'is a `double`' if len(quoted) == 1 else 'are `double`s'}, so this is "
             f"computed in double precision, which takes {area_text(context, area)}",
-            f"add the suffix `f`{others if position == 0 else ''}",
+            _remedy(context, quoted) + (others if position == 0 else ""),
             _definitions(context, literals),
             literals,
         )
+
+
+def _remedy(context: Context, quoted: list[str]) -> str:
+    constants = [name.strip("`") for name in quoted if name.startswith("`M_")]
+    floats = [f"`float({name})`" if context.is_sycl else f"`{name}_F`" for name in constants]
+    steps = [f"write {listing(floats)}"] if floats else []
+    return listing(steps + ["add the suffix `f`"] * (len(constants) < len(quoted)))
 
 
 def _definitions(context: Context, literals: tuple[Constant, ...]) -> list[tuple[Location, str]]:

@@ -42,8 +42,10 @@ from loopsight.model.resources import Area, total
 from loopsight.rules.finding import Problem
 from loopsight.rules.support.area import matters
 from loopsight.rules.support.context import Context
+from loopsight.rules.support.loops import loop_of, lowers_clock
 from loopsight.rules.support.memo import per_kernel
 from loopsight.rules.support.wording import area_text, names
+from loopsight.source.figures import number
 
 # Up to 8 choices, or this much logic, cost no more than the ports of a RAM would.
 _FEWEST_ELEMENTS = 9
@@ -56,12 +58,15 @@ def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
         variables = list(dict.fromkeys(use.variable for use in uses))
         forced = find_directive(first.variable.directives, "register")
         memory = "`[[intel::fpga_memory]]`" if context.is_sycl else "`__attribute__((memory))`"
+        loop = loop_of(kernel, first.node.region)
+        clock = loop.clock_mhz if loop and lowers_clock(context, loop) else None
         verb, pronoun = ("is", "it") if len(variables) == 1 else ("are", "them")
         yield Problem(
-            "warning" if matters(context, kernel, area) else "info",
+            "warning" if clock or matters(context, kernel, area) else "info",
             first.node.span,
             f"{names(variable.name for variable in variables)} {verb} in registers but indexed at run time: "
-            f"choosing among {first.elements} elements takes {area_text(context, area)}",
+            f"choosing among {first.elements} elements takes {area_text(context, area)}"
+            + (f", and holds the clock of all kernels to about {number(clock)} MHz" if clock else ""),
             f"put {pronoun} in RAM {'by removing the register attribute' if forced else f'with {memory}'}, "
             "or make the index a constant by unrolling",
             [(variable.span, f"`{variable.name}` is declared here") for variable in variables],

@@ -74,6 +74,8 @@ _FUNCTIONS = {
     ),
 }
 _NOTICEABLE_ALUTS = 500
+_HEAVY_ALUTS = 2000
+"""A float function has no plain substitute, so each copy must take this much to be worth a word."""
 _MOST_PER_KERNEL = 3
 
 
@@ -115,9 +117,9 @@ def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
 
 def _is_notable(context: Context, operation: _Operation) -> bool:
     area, type = operation.area, operation.node.type
-    has_alternative = operation.rewrite or type.kind != "float" or type == DOUBLE
-    is_large = area.alut >= _NOTICEABLE_ALUTS or area.dsp >= 2
-    return bool(has_alternative and is_large) or crowds_device(context, area)
+    if operation.rewrite or type.kind != "float" or type == DOUBLE:
+        return area.alut >= _NOTICEABLE_ALUTS or area.dsp >= 2
+    return area.alut >= _HEAVY_ALUTS * operation.copies or crowds_device(context, area)
 
 
 @per_kernel

@@ -56,7 +56,9 @@ _FITS_ON_CHIP = 512 * 1024
 
 
 def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
-    for units in busy_units(kernel, "random"):
+    for group in busy_units(kernel, "random"):
+        if not (units := [unit for unit in group if not _walks_a_row(unit)]):
+            continue
         first = units[0]
         reach = _reach(first)
         is_small = reach <= _FITS_ON_CHIP and first.op == "load"
@@ -77,6 +79,12 @@ def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
             cure=Change(ideal_units=frozenset(units)),
             topic=("ddr", first.region) if is_small else None,
         )
+
+
+def _walks_a_row(unit: Unit) -> bool:
+    """In an NDRange, data may choose no more than where each work-item starts to read in order."""
+    step, start = unit.pattern.address.split(unit.region.iteration)
+    return step.constant == unit.used_bytes and all(s.region is not unit.region for s in start.symbols)
 
 
 def _is_read(node: Node) -> bool:

@@ -32,14 +32,17 @@ kernel void echo(global float *restrict x, int n) {
 ```
 """
 
+import math
 from collections.abc import Iterator
 
 from loopsight.analyses.dependence import assumed_distance
+from loopsight.analyses.evolution import Evolution
 from loopsight.analyses.facts import Dependence
 from loopsight.ir.declarations import Directive
 from loopsight.model.estimates import KernelEstimate, LoopEstimate
 from loopsight.rules.finding import Problem, Severity
 from loopsight.rules.support.context import Context
+from loopsight.rules.support.memo import per_kernel
 from loopsight.rules.support.units import unit_of
 from loopsight.rules.support.wording import access_text, directive_text
 from loopsight.source.figures import count
@@ -50,31 +53,44 @@ _ALWAYS_IN_FLIGHT = 16
 
 
 def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
+    for loop, dependence, ivdep, distance in _denied(kernel):
+        if distance is None:
+            yield _risky_promise(context, dependence, ivdep)
+        else:
+            yield _broken_promise(context, loop, dependence, ivdep, distance)
+
+
+@per_kernel
+def _denied(kernel: KernelEstimate) -> list[tuple[LoopEstimate, Dependence, Directive, int | None]]:
+    """Each store that feeds a load in spite of `ivdep`, the nearest first; no distance if data decides."""
+    evolution = Evolution(kernel.graph)
+    found: list[tuple[LoopEstimate, Dependence, Directive, int | None]] = []
     for loop in kernel.loops:
-        denied = [(d, d.waived_by) for d in loop.dependences if d.waived_by and _feeds_a_load(d)]
-        for dependence, ivdep in sorted(denied, key=lambda pair: pair[0].distance):
-            if dependence.certainty == "disproved" or assumed_distance(dependence) == dependence.distance:
+        for dependence in loop.dependences:
+            ivdep, store, load = dependence.waived_by, dependence.earlier, dependence.later
+            if not ivdep or (store.op, load.op) != ("store", "load") or store.memory is not load.memory:
                 continue
-            if dependence.certainty == "proven" or _meets_if_both_happen(kernel, dependence):
-                yield _broken_promise(context, loop, dependence, ivdep)
+            distance = _distance(evolution, dependence)
+            if distance and distance < (assumed_distance(dependence) or math.inf):
+                found.append((loop, dependence, ivdep, distance))
             elif not ivdep.number and _updates_by_data(kernel, dependence):
-                yield _risky_promise(context, dependence, ivdep)
+                found.append((loop, dependence, ivdep, None))
+    return sorted(found, key=lambda entry: entry[3] or math.inf)
 
 
-def _feeds_a_load(dependence: Dependence) -> bool:
-    return dependence.earlier.op == "store" and dependence.later.op == "load"
-
-
-def _meets_if_both_happen(kernel: KernelEstimate, dependence: Dependence) -> bool:
-    """Whether only a condition on the load or the store keeps the dependence from being proven."""
-    store, load = (unit_of(kernel, access) for access in (dependence.earlier, dependence.later))
-    if not (
-        store and load and store.memory is load.memory and store.region is load.region is dependence.loop
-    ):
-        return False
-    stride = load.pattern.stride
-    moves = stride is not None and bool(stride.constant)
-    return moves and store.pattern.address.varying == load.pattern.address.varying
+def _distance(evolution: Evolution, dependence: Dependence) -> int | None:
+    """The iterations after which the load has exactly the store's address, whatever the arguments are."""
+    loop, store, load = dependence.loop, dependence.earlier, dependence.later
+    if dependence.certainty == "proven":
+        return dependence.distance
+    stored, loaded = evolution.address(store), evolution.address(load)
+    is_regular = all(s.op == "iteration" or not loop.holds(s.region) for s in loaded.symbols)
+    step, _ = loaded.split(loop.iteration)
+    if dependence.certainty == "disproved" or not is_regular or not step or loop.iteration in step.symbols:
+        return None
+    gap, (monomial, factor) = stored - loaded, next(iter(step.terms.items()))
+    distance = gap.terms.get(monomial, 0) // factor
+    return distance if distance >= dependence.distance and gap == step * distance else None
 
 
 def _updates_by_data(kernel: KernelEstimate, dependence: Dependence) -> bool:
@@ -86,12 +102,12 @@ def _updates_by_data(kernel: KernelEstimate, dependence: Dependence) -> bool:
 
 
 def _broken_promise(
-    context: Context, loop: LoopEstimate, dependence: Dependence, ivdep: Directive
+    context: Context, loop: LoopEstimate, dependence: Dependence, ivdep: Directive, distance: int
 ) -> Problem:
-    distance, region = dependence.distance, dependence.loop
+    region = dependence.loop
     overlap = loop.status == "pipelined" and not region.loops
     severity: Severity = "warning"
-    if dependence.certainty != "proven":
+    if any(access.guard.op != "constant" for access in (dependence.earlier, dependence.later)):
         outcome = "the hardware computes wrongly whenever both happen"
     elif overlap and distance <= max(_ALWAYS_IN_FLIGHT, loop.latency):
         severity, outcome = "error", "the hardware will compute wrongly"

@@ -44,19 +44,23 @@ from loopsight.rules.support.memo import per_kernel
 
 
 def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
-    if kernel.kernel.kind != "ndrange":
+    if kernel.kernel.kind != "ndrange" or not (divergent := _divergent_loops(kernel)):
         return
+    (loop, work_item), *rest = divergent
     simd = directive_number(kernel.kernel.directives, "num_simd_work_items") or 1
-    for loop, work_item in _divergent_loops(kernel):
-        effect = f"the kernel cannot run {simd} work-items at once" if simd > 1 else "SIMD is ruled out"
-        yield Problem(
-            "warning" if simd > 1 else "info",
-            loop.source.header,
-            f"this loop's trip count depends on the id, so work-items must be reordered and {effect}",
-            "loop to a bound that all work-items share, and guard the body with this condition",
-            [(work_item.span, "the id comes from here")],
-            loop,
-        )
+    effect = f"the kernel cannot run {simd} work-items at once" if simd > 1 else "SIMD is ruled out"
+    others = [other.source.header for other, _ in rest if other.source is not loop.source]
+    yield Problem(
+        "warning" if simd > 1 else "info",
+        loop.source.header,
+        f"this loop's trip count depends on the id, so work-items must be reordered and {effect}",
+        "loop to a bound that all work-items share, and guard the body with this condition",
+        [
+            (work_item.span, "the id comes from here"),
+            *((header, "this loop depends on the id too") for header in others),
+        ],
+        loop,
+    )
 
 
 @per_kernel

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 
 from loopsight.dataflow.graph import Region
 from loopsight.model.estimates import KernelEstimate, LoopEstimate
+from loopsight.rules.support.context import Context
+from loopsight.rules.support.thresholds import SLOW_CLOCK
 
 
 def loop_of(kernel: KernelEstimate, region: Region) -> LoopEstimate | None:
@@ -19,6 +21,10 @@ def loops_within(kernel: KernelEstimate, regions: Iterable[Region]) -> list[Loop
 def drain_cycles(kernel: KernelEstimate, loop: LoopEstimate) -> int:
     """How long the pipelines of a loop and of the loops in it take to empty."""
     return sum(inner.latency for inner in loops_within(kernel, [loop.region] if loop.region else []))
+
+
+def lowers_clock(context: Context, loop: LoopEstimate) -> bool:
+    return loop.clock_mhz is not None and loop.clock_mhz < SLOW_CLOCK * context.target.target_mhz
 
 
 def repeats(kernel: KernelEstimate, region: Region) -> bool:

@@ -4,6 +4,9 @@ TIME_SHARE = 0.1
 NEGLIGIBLE_SHARE = 0.01
 """Of a kernel's run time. Below the first a finding is an info, below the second a hint."""
 
+SLOW_CLOCK = 0.6
+"""Of the target clock. Estimates of logic delay are rough, so a smaller loss is not reported."""
+
 SHORT_LOOP = 16
 """Iterations up to which unrolling fully is the first advice."""
 

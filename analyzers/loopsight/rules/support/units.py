@@ -5,6 +5,7 @@ from loopsight.dataflow.graph import Access, Memory, Node, Region
 from loopsight.ir.types import Struct, next_power_of_two
 from loopsight.model.estimates import KernelEstimate, Unit
 from loopsight.rules.support.context import Context
+from loopsight.rules.support.flow import first_origin
 from loopsight.rules.support.loops import repeats
 from loopsight.rules.support.memo import per_kernel
 from loopsight.source.figures import percent
@@ -32,9 +33,14 @@ def _busy_by_pattern(kernel: KernelEstimate) -> dict[str, dict[tuple[Memory, Reg
             and unit.region in busy
             and unit.op != "atomic"
             and not odd_struct(unit)
+            and (kernel.kernel.complete or not first_origin(unit.pattern.address.symbols, _is_unread))
         ):
             groups.setdefault(unit.pattern.kind, {}).setdefault((unit.memory, unit.region), []).append(unit)
     return groups
+
+
+def _is_unread(node: Node) -> bool:
+    return node.op in ("opaque", "undefined")
 
 
 def odd_struct(unit: Unit) -> Struct | None:
