@@ -1,0 +1,1 @@
+"""Cache traffic from working sets and strides, at a cost that does not grow with trip counts."""

@@ -1,0 +1,233 @@
+"""Wraps a host loop in a kernel, so that the analyses of kernels apply to it.
+
+What the loop uses from outside becomes arguments, or constants where its value is known. Arrays become
+buffers that do not overlap, unless the program is seen to pass one array twice.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+from loopsight.ir import expressions as e
+from loopsight.ir import statements as s
+from loopsight.ir.declarations import Variable
+from loopsight.ir.design import Kernel, Parameter
+from loopsight.ir.types import LONG, Array, Pointer, Scalar, Struct, Type, Vector
+from loopsight.ir.walk import Node, walk
+from loopsight.offload.program.liveness import declared_in, is_needed_after
+from loopsight.offload.program.sites import Site
+from loopsight.offload.program.values import ELEMENT, Allocation, Known, Place, Value
+from loopsight.source.positions import Span
+
+# Separately allocated rows are laid out this many elements apart: too far to meet, and no power of two.
+ROW_PITCH = 2**21 + 16
+
+
+@dataclass(eq=False, slots=True)
+class Outlined:
+    site: Site
+    kernel: Kernel = field(init=False)
+    free: list[Variable] = field(default_factory=list)
+    """The variables that it uses from outside."""
+    values: dict[str, Known] = field(default_factory=dict)
+    """The integers among them that became constants."""
+    array_bytes: dict[str, float] = field(default_factory=dict)
+    results: set[str] = field(default_factory=set)
+    """The buffers through which scalars leave."""
+    has_rows: bool = False
+    """Whether it reaches rows through an array of pointers."""
+
+
+def outline(site: Site, *, symbolic: bool = False) -> Outlined:
+    """With `symbolic`, no value is built in, and a constant that has a name is an argument of that name."""
+    return _Outliner(site, symbolic).build()
+
+
+def root_variable(place: e.Expression) -> Variable | None:
+    """The variable whose own storage holds a place."""
+    while isinstance(place, e.Member | e.Index | e.Swizzle):
+        place = place.base
+    return place.variable if isinstance(place, e.Name) else None
+
+
+class _Outliner:
+    def __init__(self, site: Site, symbolic: bool) -> None:
+        self.site, self.symbolic, self.span = site, symbolic, site.loop.header
+        self.sources = site.program.design.sources
+        self.result = Outlined(site)
+        self.nodes = list(walk(site.loop, into_calls=True))
+        self.parameters: dict[object, Variable] = {}
+        self.in_memory: dict[Variable, Variable] = {}
+        self.functions: dict[s.Function, s.Function] = {}
+        self.before: list[s.Statement] = []
+        self.after: list[s.Statement] = []
+        targets = [node.target for node in self.nodes if isinstance(node, e.Assign)]
+        taken = [node.place for node in self.nodes if isinstance(node, e.AddressOf)]
+        self.changed = {root_variable(place) for place in (*targets, *taken)}
+        self.moves_rows = any(map(_is_row, targets))
+
+    def build(self) -> Outlined:
+        site, local = self.site, declared_in(self.site.loop)
+        named = dict.fromkeys(node.variable for node in self.nodes if isinstance(node, e.Name))
+        self.result.free = [variable for variable in named if variable not in local]
+        for variable in self.result.free:
+            self._take(variable)
+        loop = self._rewritten(site.loop)
+        parameters = tuple(Parameter(variable, self.span) for variable in self.parameters.values())
+        body = s.Block(site.loop.span, (*self.before, loop, *self.after))
+        self.result.kernel = Kernel(site.function.name, loop.span, self.span, "single-task", parameters, body)
+        return self.result
+
+    def _take(self, variable: Variable) -> None:
+        name = e.Name(variable.type, variable.span, variable)
+        if _holds_array(variable.type):
+            self.in_memory[variable] = self._buffer(variable.name, _element(variable.type), Place(variable))
+            return
+        needed = variable in self.changed and is_needed_after(variable, self.site.loop, self.site.function)
+        self.before.append(s.Declare(self.span, variable))
+        value = self.site.evaluate(name)
+        if isinstance(variable.type, Pointer) and self._is_handle(variable, variable.type.pointee, value):
+            self._fill_target(name, variable.type.pointee, variable.name, value)
+        else:
+            self._fill(name, variable.name, value, keep=needed)
+
+    def _is_handle(self, variable: Variable, pointee: Type, value: Value) -> bool:
+        """Whether a pointer leads to one object, as a reference or `this` does, and not to an array."""
+
+        def is_it(pointer: e.Expression) -> bool:
+            return isinstance(pointer, e.Name) and pointer.variable is variable
+
+        indexed = any(isinstance(node, e.Offset) and is_it(node.pointer) for node in self.nodes)
+        if indexed or variable in self.changed or _holds_array(pointee):
+            return False
+        if isinstance(value, Place) and isinstance(value.root, Variable) and ELEMENT not in value.steps:
+            return True
+        followed = [node for node in self.nodes if isinstance(node, e.Dereference) and is_it(node.pointer)]
+        uses = sum(isinstance(node, e.Expression) and is_it(node) for node in self.nodes)
+        return len(followed) == uses or (isinstance(pointee, Struct) and _holds_pointer(pointee))
+
+    def _fill_target(self, pointer: e.Expression, pointee: Type, name: str, value: Value) -> None:
+        target = e.Name(pointee, pointer.span, Variable(name, pointee, pointer.span))
+        self.before.append(s.Declare(self.span, target.variable))
+        self.before.append(_assignment(pointer, e.AddressOf(pointer.type, self.span, target)))
+        held = self.site.store.read(value) if isinstance(value, Place) else None
+        self._fill(target, name, held, keep=isinstance(pointer.type, Pointer) and not pointer.type.const)
+
+    def _fill(self, place: e.Expression, name: str, value: Value, *, keep: bool) -> None:
+        """Give every scalar and pointer of a place its value, and keep the scalars that are results."""
+        match place.type:
+            case Struct(fields=fields):
+                for member in fields:
+                    held = value.get(member.name) if isinstance(value, dict) else None
+                    inner = e.Member(member.type, place.span, place, member)
+                    written = any(
+                        isinstance(n, e.Assign) and isinstance(n.target, e.Member) and n.target.field == member
+                        for n in self.nodes
+                    )
+                    self._fill(inner, f"{name}.{member.name}", held, keep=keep and written)
+            case Pointer(pointee=Struct() as pointee) if _holds_pointer(pointee) and name.count(".") == 1:
+                self._fill_target(place, pointee, name, value)
+            case Pointer(pointee=pointee):
+                buffer = self._buffer(name, _element(pointee), value)
+                source = e.Convert(place.type, self.span, e.Name(buffer.type, self.span, buffer))
+                self.before.append(_assignment(place, source))
+            case Scalar() | Vector():
+                self.before.append(_assignment(place, self._scalar(name, place.type, value)))
+                if keep:
+                    result = self._buffer(name, place.type, None, key=("result", name))
+                    self.result.results.add(name)
+                    pointer = e.Name(result.type, self.span, result)
+                    self.after.append(_assignment(e.Dereference(place.type, self.span, pointer), place))
+
+    def _scalar(self, name: str, type: Type, value: Value) -> e.Expression:
+        if isinstance(type, Scalar) and type.kind != "float" and not self.symbolic:
+            known = self.site.program.named(parameter_name(name), value)
+            if isinstance(known, Known):
+                self.result.values[name] = known
+                return e.Constant(type, self.span, int(known.number))
+        variable = self.parameters.setdefault(name, Variable(name, type, self.span))
+        return e.Convert(type, self.span, e.Name(variable.type, self.span, variable))
+
+    def _buffer(self, name: str, element: Type, value: Value, key: object = None) -> Variable:
+        if isinstance(value, Place):
+            key = value.array
+            if size := _bytes(value.array):
+                self.result.array_bytes[name] = size
+        variable = Variable(name, Pointer(element, "global", restrict=True), self.span)
+        return self.parameters.setdefault(key or ("buffer", name), variable)
+
+    def _rewritten(self, part: Any) -> Any:
+        """A copy of some IR, in which arrays, rows and lengths from outside are the kernel's own."""
+        match part:
+            case tuple() if not isinstance(part, Scalar | Span):
+                return tuple(map(self._rewritten, part))
+            case s.Function():
+                if part not in self.functions:
+                    self.functions[part] = dataclasses.replace(part, body=self._rewritten(part.body))
+                return self.functions[part]
+            case e.Name() if buffer := self.in_memory.get(part.variable):
+                pointer = e.Convert(Pointer(part.type), part.span, e.Name(buffer.type, part.span, buffer))
+                return e.Dereference(part.type, part.span, pointer)
+            case e.Dereference(pointer=e.Offset() as offset) if _is_row(part) and not self.moves_rows:
+                return self._row(part, offset)
+            case e.Opaque(what="size", operands=(vector,)):
+                return self._scalar(f"{self._text(vector)}.size()", part.type, self.site.evaluate(part))
+            case e.Constant(type=Scalar(kind="int" | "uint")) if self.symbolic and self._is_named(part):
+                return self._scalar(self._text(part), part.type, None)
+            case e.Expression() | s.Statement():
+                fields = {f.name: self._rewritten(getattr(part, f.name)) for f in dataclasses.fields(part)}
+                return type(part)(**fields)
+        return part
+
+    def _row(self, row: e.Dereference, offset: e.Offset) -> e.Expression:
+        self.result.has_rows = True
+        span, pitch, pointee = row.span, 1, row.type
+        while isinstance(pointee, Pointer):
+            pitch, pointee = pitch * ROW_PITCH, pointee.pointee
+        index = e.Convert(LONG, span, self._rewritten(offset.count))
+        start = e.Convert(Pointer(pointee), span, self._rewritten(offset.pointer))
+        moved = e.Offset(start.type, span, start, e.Binary(LONG, span, "mul", index, e.Constant(LONG, span, pitch)))
+        return e.Convert(row.type, span, moved)
+
+    def _text(self, node: Node) -> str:
+        where = self.sources.editable(node.span)
+        return self.sources.texts[where.path][where.start : where.end] if where else self.sources.expanded(node.span)
+
+    def _is_named(self, constant: e.Constant) -> bool:
+        return any(word.isidentifier() for word in re.findall(r"\w+", self._text(constant)))
+
+
+def parameter_name(name: str) -> str:
+    """What `--param` calls a value: `rows` for `m.rows`, and `v` for `v.size()`."""
+    return re.sub(r"\[.*|\W", "", name.removesuffix(".size()").replace("->", ".").rpartition(".")[2])
+
+
+def _assignment(place: e.Expression, value: e.Expression) -> s.Statement:
+    return s.Evaluate(place.span, e.Assign(place.type, place.span, place, value))
+
+
+def _is_row(place: e.Expression) -> bool:
+    return isinstance(place, e.Dereference) and isinstance(place.pointer, e.Offset) and isinstance(place.type, Pointer)
+
+
+def _element(type: Type) -> Type:
+    while isinstance(type, Array | Pointer):
+        type = type.element if isinstance(type, Array) else type.pointee
+    return type
+
+
+def _holds_array(type: Type) -> bool:
+    return isinstance(type, Array) or (isinstance(type, Struct) and any(_holds_array(f.type) for f in type.fields))
+
+
+def _holds_pointer(struct: Struct) -> bool:
+    return any(isinstance(member.type, Pointer) for member in struct.fields)
+
+
+def _bytes(array: Place) -> float | None:
+    if isinstance(array.root, Allocation):
+        return array.root.bytes and array.root.bytes.number
+    return array.root.type.size
