@@ -24,7 +24,9 @@ def nest(trips, *references):
 def trace(references):
     for point in itertools.product(*(range(int(level.trips)) for level, _ in references[0].strides)):
         for each in references:
-            address = each.offset + sum(at * stride for at, (_, stride) in zip(point, each.strides, strict=True))
+            address = each.offset + sum(
+                at * stride for at, (_, stride) in zip(point, each.strides, strict=True)
+            )
             yield each.array, int(address // LINE)
 
 

@@ -17,6 +17,7 @@ from loopsight.source.files import read_file
 Amount = Annotated[float, msgspec.Meta(ge=1e-12, le=1e18)]
 Seconds = Annotated[float, msgspec.Meta(ge=0, le=1e6)]
 Count = Annotated[int, msgspec.Meta(gt=0, le=2**50)]
+Precision = Literal["single", "double", "integer"]
 SlowClass = Literal["divide", "root", "function", "power", "integer_divide"]
 
 _DATA = resources.files("loopsight.offload") / "data"
@@ -80,7 +81,11 @@ class Gpu(CachedMachine, frozen=True, tag="gpu"):
 class Fpga(Machine, frozen=True, tag="fpga"):
     unroll_factors: Annotated[tuple[Count, ...], msgspec.Meta(min_length=1, max_length=16)]
     setup_seconds: Seconds
+    block_bytes: Count
     block_bytes_per_cycle: Amount
+    dsp_per_multiply: dict[Precision, Amount]
+    tile_share: Amount
+    widest_tile: Count
 
 
 Accelerator = Gpu | Fpga
@@ -108,7 +113,9 @@ def find_target(name: str) -> Accelerator:
 def _load(role: Literal["host", "target"], name: str, kind: Any) -> Any:
     known = built_in(role)
     try:
-        data = constants(f"{role}s/{name.lower()}") if name.lower() in known else tomllib.loads(read_file(name))
+        data = (
+            constants(f"{role}s/{name.lower()}") if name.lower() in known else tomllib.loads(read_file(name))
+        )
         return msgspec.convert(data, kind)
     except FileNotFoundError:
         raise RefusedInput(f"unknown {role} '{name}': give {', '.join(known)} or a machine file") from None

@@ -25,7 +25,7 @@ class Geometry(NamedTuple):
 
 class _Sweep(NamedTuple):
     stride: float
-    count: float
+    repeats: float
 
 
 class _Shape(NamedTuple):
@@ -101,8 +101,8 @@ def _merged(run: float, sweeps: list[_Sweep], line: int) -> tuple[float, tuple[_
     for stride, count in sweeps:
         if not kept and stride - run < line:
             run += (count - 1) * stride
-        elif kept and stride % kept[-1].stride == 0 and stride <= kept[-1].stride * kept[-1].count:
-            kept[-1] = _Sweep(kept[-1].stride, kept[-1].count + (count - 1) * stride / kept[-1].stride)
+        elif kept and stride % kept[-1].stride == 0 and stride <= kept[-1].stride * kept[-1].repeats:
+            kept[-1] = _Sweep(kept[-1].stride, kept[-1].repeats + (count - 1) * stride / kept[-1].stride)
         else:
             kept.append(_Sweep(stride, count))
     return run, tuple(kept)
@@ -130,7 +130,9 @@ def _run_lines(starts: list[float], shape: _Shape, line: int) -> float:
         else:
             runs.append([start, start + shape.run])
     unit = shape.alignment
-    return sum((math.ceil(end / unit) - math.floor(start / unit) - 1) * unit / line + 1 for start, end in runs)
+    return sum(
+        (math.ceil(end / unit) - math.floor(start / unit) - 1) * unit / line + 1 for start, end in runs
+    )
 
 
 def _coverage(shape: _Shape, geometry: Geometry) -> float:

@@ -38,14 +38,20 @@ def misses(references: Sequence[Reference], capacity: float, geometry: Geometry)
     written = sum(
         min(
             lines[array] * min(1, found.lines / touched[array].lines),
-            sum(each.executions * math.ceil(each.size / geometry.line) for each in writes if each.array == array),
+            sum(
+                each.executions * math.ceil(each.size / geometry.line)
+                for each in writes
+                if each.array == array
+            ),
         )
         for array, found in dirty.items()
     )
     return Misses({array: count * geometry.line for array, count in lines.items()}, written * geometry.line)
 
 
-def _body(references: Sequence[Reference], depth: int, capacity: float, geometry: Geometry) -> dict[str, float]:
+def _body(
+    references: Sequence[Reference], depth: int, capacity: float, geometry: Geometry
+) -> dict[str, float]:
     """Lines fetched by one pass over the statements and loops at `depth`, starting cold."""
     parts: dict[Level | None, list[Reference]] = defaultdict(list)
     for reference in references:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from itertools import pairwise
 
 from loopsight.ir import expressions as e
 from loopsight.ir import statements as s
@@ -21,8 +22,8 @@ def declared_in(root: Node) -> set[Variable]:
     return found
 
 
-def is_read_first(variable: Variable, loop: s.Loop) -> bool:
-    return bool(_first_use(variable, loop))
+def is_read_first(variable: Variable, statement: s.Statement) -> bool:
+    return bool(_first_use(variable, statement))
 
 
 def is_needed_after(variable: Variable, loop: s.Loop, function: s.Function) -> bool:
@@ -33,11 +34,14 @@ def is_needed_after(variable: Variable, loop: s.Loop, function: s.Function) -> b
         if isinstance(node, e.AddressOf) and node not in inside and _mentions(variable, node):
             return True
     path = _path_to(loop, function.body)
-    for child, parent in zip(path, path[1:], strict=False):
+    for child, parent in pairwise(path):
         if isinstance(parent, s.Block):
             use = _in_sequence(variable, parent.statements[parent.statements.index(child) + 1 :])
         elif isinstance(parent, s.Loop):
-            use = any(_first_use(variable, part) for part in (parent.step, parent.condition, parent.body)) or None
+            use = (
+                any(_first_use(variable, part) for part in (parent.step, parent.condition, parent.body))
+                or None
+            )
         else:
             use = (isinstance(parent, s.Switch) and _mentions(variable, parent)) or None
         if use is not None:

@@ -17,7 +17,7 @@ from loopsight.ir.declarations import Variable
 from loopsight.ir.design import Kernel, Parameter
 from loopsight.ir.types import LONG, Array, Pointer, Scalar, Struct, Type, Vector
 from loopsight.ir.walk import Node, walk
-from loopsight.offload.program.liveness import declared_in, is_needed_after
+from loopsight.offload.program.liveness import declared_in, is_needed_after, is_read_first
 from loopsight.offload.program.sites import Site
 from loopsight.offload.program.values import ELEMENT, Allocation, Known, Place, Value
 from loopsight.source.positions import Span
@@ -30,13 +30,13 @@ ROW_PITCH = 2**21 + 16
 class Outlined:
     site: Site
     kernel: Kernel = field(init=False)
+    loop: s.Loop = field(init=False)
+    """The kernel's copy of the site's loop."""
     free: list[Variable] = field(default_factory=list)
     """The variables that it uses from outside."""
     values: dict[str, Known] = field(default_factory=dict)
     """The integers among them that became constants."""
     array_bytes: dict[str, float] = field(default_factory=dict)
-    results: set[str] = field(default_factory=set)
-    """The buffers through which scalars leave."""
     has_rows: bool = False
     """Whether it reaches rows through an array of pointers."""
 
@@ -51,6 +51,12 @@ def root_variable(place: e.Expression) -> Variable | None:
     while isinstance(place, e.Member | e.Index | e.Swizzle):
         place = place.base
     return place.variable if isinstance(place, e.Name) else None
+
+
+def without_conversions(expression: e.Expression) -> e.Expression:
+    while isinstance(expression, e.Convert):
+        expression = expression.operand
+    return expression
 
 
 class _Outliner:
@@ -75,7 +81,7 @@ class _Outliner:
         self.result.free = [variable for variable in named if variable not in local]
         for variable in self.result.free:
             self._take(variable)
-        loop = self._rewritten(site.loop)
+        loop = self.result.loop = self._rewritten(site.loop)
         parameters = tuple(Parameter(variable, self.span) for variable in self.parameters.values())
         body = s.Block(site.loop.span, (*self.before, loop, *self.after))
         self.result.kernel = Kernel(site.function.name, loop.span, self.span, "single-task", parameters, body)
@@ -86,7 +92,11 @@ class _Outliner:
         if _holds_array(variable.type):
             self.in_memory[variable] = self._buffer(variable.name, _element(variable.type), Place(variable))
             return
-        needed = variable in self.changed and is_needed_after(variable, self.site.loop, self.site.function)
+        loop = self.site.loop
+        # A running total counts as a result even if it is unused, or its loop would vanish.
+        needed = variable in self.changed and (
+            is_read_first(variable, loop) or is_needed_after(variable, loop, self.site.function)
+        )
         self.before.append(s.Declare(self.span, variable))
         value = self.site.evaluate(name)
         if isinstance(variable.type, Pointer) and self._is_handle(variable, variable.type.pointee, value):
@@ -124,7 +134,9 @@ class _Outliner:
                     held = value.get(member.name) if isinstance(value, dict) else None
                     inner = e.Member(member.type, place.span, place, member)
                     written = any(
-                        isinstance(n, e.Assign) and isinstance(n.target, e.Member) and n.target.field == member
+                        isinstance(n, e.Assign)
+                        and isinstance(n.target, e.Member)
+                        and n.target.field == member
                         for n in self.nodes
                     )
                     self._fill(inner, f"{name}.{member.name}", held, keep=keep and written)
@@ -138,7 +150,6 @@ class _Outliner:
                 self.before.append(_assignment(place, self._scalar(name, place.type, value)))
                 if keep:
                     result = self._buffer(name, place.type, None, key=("result", name))
-                    self.result.results.add(name)
                     pointer = e.Name(result.type, self.span, result)
                     self.after.append(_assignment(e.Dereference(place.type, self.span, pointer), place))
 
@@ -189,12 +200,18 @@ class _Outliner:
             pitch, pointee = pitch * ROW_PITCH, pointee.pointee
         index = e.Convert(LONG, span, self._rewritten(offset.count))
         start = e.Convert(Pointer(pointee), span, self._rewritten(offset.pointer))
-        moved = e.Offset(start.type, span, start, e.Binary(LONG, span, "mul", index, e.Constant(LONG, span, pitch)))
+        moved = e.Offset(
+            start.type, span, start, e.Binary(LONG, span, "mul", index, e.Constant(LONG, span, pitch))
+        )
         return e.Convert(row.type, span, moved)
 
     def _text(self, node: Node) -> str:
         where = self.sources.editable(node.span)
-        return self.sources.texts[where.path][where.start : where.end] if where else self.sources.expanded(node.span)
+        return (
+            self.sources.texts[where.path][where.start : where.end]
+            if where
+            else self.sources.expanded(node.span)
+        )
 
     def _is_named(self, constant: e.Constant) -> bool:
         return any(word.isidentifier() for word in re.findall(r"\w+", self._text(constant)))
@@ -210,7 +227,11 @@ def _assignment(place: e.Expression, value: e.Expression) -> s.Statement:
 
 
 def _is_row(place: e.Expression) -> bool:
-    return isinstance(place, e.Dereference) and isinstance(place.pointer, e.Offset) and isinstance(place.type, Pointer)
+    return (
+        isinstance(place, e.Dereference)
+        and isinstance(place.pointer, e.Offset)
+        and isinstance(place.type, Pointer)
+    )
 
 
 def _element(type: Type) -> Type:
@@ -220,7 +241,9 @@ def _element(type: Type) -> Type:
 
 
 def _holds_array(type: Type) -> bool:
-    return isinstance(type, Array) or (isinstance(type, Struct) and any(_holds_array(f.type) for f in type.fields))
+    return isinstance(type, Array) or (
+        isinstance(type, Struct) and any(_holds_array(f.type) for f in type.fields)
+    )
 
 
 def _holds_pointer(struct: Struct) -> bool:

@@ -85,7 +85,7 @@ class _Walker:
             case s.Block():
                 return all(self.run(inner) for inner in statement.statements)
             case s.Declare():
-                self.store.roots[statement.variable] = statement.initial and self.value(statement.initial)
+                self.store.roots[statement.variable] = self.value(statement.initial)
             case s.Evaluate(expression=expression):
                 self.value(expression)
                 return not (isinstance(expression, e.Opaque) and expression.what in _ENDS_THE_PROGRAM)
@@ -103,7 +103,7 @@ class _Walker:
                     self.sites.append(Site(self.program, statement, self.function, self.store.copy()))
                 self.pass_over(statement)
             case s.Return():
-                self.results.append(statement.value and self.value(statement.value))
+                self.results.append(self.value(statement.value))
                 return False
         return True
 

@@ -1,0 +1,123 @@
+"""Turns a graph's accesses into references, by how each address moves in the middle of its loops."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+
+from loopsight.analyses.describe import describe
+from loopsight.dataflow.graph import Access, Region
+from loopsight.offload.caches.references import Level, Reference
+from loopsight.source.positions import SourceMap
+from loopsight.timing.counts import Counts
+from loopsight.timing.evaluation.operators import Values
+from loopsight.timing.evaluation.orbits import TooIrregular
+from loopsight.timing.evaluation.points import Points
+
+# Iterations over which a stride is averaged, so that `i / 2` has one too.
+_STRETCH = 8
+# An access that so few iterations make, as at a boundary, is left out.
+_RARE = 0.02
+
+
+class _Axis(NamedTuple):
+    level: Level
+    dimension: int
+    scale: int
+    """Global ids for each step."""
+
+
+class IterationSpace:
+    """The levels of a kernel: the dimensions of its NDRange, slowest first, and its loops."""
+
+    def __init__(self, counts: Counts, texts: SourceMap) -> None:
+        self.counts = counts
+        graph = counts.inputs.graph
+        self.has_groups = any(node.op in ("local_id", "group_id") for node in graph.top.nodes)
+        self._axes = self._range_axes(texts)
+        self.range = [axis.level for axis in self._axes]
+        self.levels = {
+            region: Level(describe(region.iteration), max(1, count.mean_trips))
+            for region, count in counts.of.items()
+            if region.source
+        }
+
+    def _range_axes(self, texts: SourceMap) -> list[_Axis]:
+        inputs = self.counts.inputs
+        names = {
+            node.value: node.name or " ".join(texts.expanded(node.span).split())
+            for node in inputs.graph.top.nodes
+            if node.op in ("global_id", "local_id", "group_id")
+        }
+        outer, inner = [], []
+        for dimension in (2, 1, 0):
+            name, size = names.get(dimension, f"dimension {dimension}"), inputs.global_size[dimension]
+            local = inputs.local_size[dimension] if self.has_groups else 1
+            outer.append(_Axis(Level(name, size // local), dimension, local))
+            inner.append(_Axis(Level(name, local), dimension, 1))
+        return [axis for axis in outer + inner if axis.level.trips > 1]
+
+    def references(self, array_bytes: Mapping[str, float]) -> list[Reference]:
+        return [
+            self._reference(access, array_bytes.get(access.memory.name))
+            for access in self.counts.inputs.graph.top.effects()
+            if isinstance(access, Access) and access.memory.space != "local"
+            if self.counts.of[access.region].iterations
+            and self.counts.chance(access.guard, access.region) > _RARE
+        ]
+
+    def _reference(self, access: Access, known_bytes: float | None) -> Reference:
+        path = _path(access.region)
+        levels = [*self.range, *(self.levels[region] for region in path)]
+        middle = np.array([int(level.trips - 1) // 2 for level in levels], np.int64)
+        steps = np.clip(middle, 1, _STRETCH)
+        moves = np.diag(steps)
+        at = self._addresses(access, self._points(path, np.vstack([middle, middle + moves, middle - moves])))
+        ahead, behind = at[1 : len(levels) + 1] - at[0], at[0] - at[len(levels) + 1 :]
+        origin = self.counts.inputs.origin_of_all(self.counts.inputs.evolution.address(access).symbols)
+        strides = [
+            None
+            if origin.data and forth != back
+            else float(min(forth, back, key=abs) if mid else forth) / step
+            for forth, back, step, mid in zip(ahead, behind, steps.tolist(), middle, strict=True)
+        ]
+        offset = float(at[0]) - sum(
+            (stride or 0) * mid for stride, mid in zip(strides, middle.tolist(), strict=True)
+        )
+        extent = known_bytes or math.inf
+        if None in strides:
+            count = self.counts.of[access.region]
+            spread = float(np.ptp(self._addresses(access, count.points))) + access.size
+            offset, extent = 0, min(spread, known_bytes or count.iterations * access.size)
+        moving = tuple(zip(levels, strides, strict=True))
+        return Reference(access.memory.name, offset, access.size, access.op != "load", moving, extent)
+
+    def _points(self, path: Sequence[Region], coordinates: Values) -> Points:
+        inputs, each = self.counts.inputs, np.arange(len(coordinates))
+        ids = np.zeros((3, len(coordinates)), np.int64)
+        for column, axis in enumerate(self._axes):
+            ids[axis.dimension] += np.maximum(0, coordinates[:, column]) * axis.scale
+        item, group = np.zeros((2, len(coordinates)), np.int64)
+        for dimension in (2, 1, 0):
+            local = inputs.local_size[dimension]
+            item = item * local + ids[dimension] % local
+            group = group * (inputs.global_size[dimension] // local) + ids[dimension] // local
+        points = Points.of_kernel(inputs, group * math.prod(inputs.local_size) + item)
+        for column, region in enumerate(path, len(self._axes)):
+            points = points.enter(region, np.maximum(0, coordinates[:, column]), each)
+        return points
+
+    def _addresses(self, access: Access, points: Points) -> Values:
+        address = points.inputs.evolution.address(access)
+        if not any(points.inputs.origin(symbol).oversized for symbol in address.symbols):
+            with suppress(TooIrregular):
+                return points.each(points.polynomial(address))
+        return points.noise(access.id) * access.size
+
+
+def _path(region: Region) -> list[Region]:
+    return [*_path(region.parent), region] if region.parent else []

@@ -1,0 +1,1 @@
+"""A nest's time on each kind of machine."""

@@ -1,0 +1,155 @@
+"""Finds what there is to estimate in a file: its loop nests with their sizes, and its kernels."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from loopsight.dataflow.build import BuildOptions, build_graph
+from loopsight.dataflow.graph import Region
+from loopsight.ir import expressions as e
+from loopsight.ir.design import Design, Kernel
+from loopsight.ir.types import Array, Pointer, Scalar
+from loopsight.ir.walk import walk
+from loopsight.offload.machines import constants
+from loopsight.offload.program.outline import Outlined, outline, parameter_name, without_conversions
+from loopsight.offload.program.sites import Program, Site, outermost_sites
+from loopsight.offload.program.values import Known
+from loopsight.offload.workload import Workload
+from loopsight.settings.schema import Settings
+from loopsight.source.positions import Location
+from loopsight.timing.bindings import bind
+
+
+@dataclass(eq=False, frozen=True, slots=True)
+class Nest:
+    location: Location
+    work: Workload
+    outlined: Outlined | None = None
+    """None for a kernel that the user wrote."""
+
+    @property
+    def _values(self) -> list[Known]:
+        return list(self.outlined.values.values()) if self.outlined else []
+
+    @property
+    def sized(self) -> bool:
+        return self.work.sized and not any(known.nominal for known in self._values)
+
+    @property
+    def assumptions(self) -> list[str]:
+        return sorted({text for known in self._values for text in known.assumptions}) + self.work.guesses
+
+
+def kernel_workload(
+    kernel: Kernel, design: Design, settings: Settings, checkpoint: Callable[[], None] = lambda: None
+) -> Workload:
+    lengths = {
+        each.variable.name: each.elements * each.variable.type.pointee.size
+        for each in kernel.parameters
+        if each.elements and isinstance(each.variable.type, Pointer)
+    }
+    graph = build_graph(kernel, BuildOptions(keep_loops=True, checkpoint=checkpoint))
+    return Workload(kernel.name, graph, bind(graph, settings, design.sources), design.sources, lengths)
+
+
+def nest_at(site: Site, settings: Settings, *, symbolic: bool = False) -> Nest | None:
+    """None for a loop that never runs or has no effect."""
+    sources, outlined = site.program.design.sources, outline(site, symbolic=symbolic)
+    graph = build_graph(outlined.kernel, BuildOptions(keep_loops=True, checkpoint=site.program.checkpoint))
+    location = sources.locate(site.loop.span)
+    title = f"{site.function.name}, line {location.line}"
+    work = Workload(title, graph, bind(graph, settings, sources), sources, outlined.array_bytes)
+    runs = any(loop.region.source is outlined.loop for loop in work.loops)
+    return Nest(location, work, outlined) if runs or (symbolic and graph.top.loops) else None
+
+
+def outermost_nests(
+    design: Design, path: str, settings: Settings, checkpoint: Callable[[], None]
+) -> list[Nest]:
+    """Sizes that stay open are chosen once for the whole file, and the program is then followed again."""
+
+    def follow(program: Program) -> list[Nest]:
+        return [nest for site in outermost_sites(program, path) if (nest := nest_at(site, settings))]
+
+    program = Program(design, {name: Known(value) for name, value in settings.params}, {}, checkpoint)
+    nests = follow(program)
+    late = _nominal_sizes(nests) | {
+        parameter_name(name): Known(value)
+        for nest in nests
+        for name, value in nest.work.counts.inputs.values.items()
+    }
+    return follow(replace(program, assumed=late)) if late else nests
+
+
+def inner_nests(nest: Nest, settings: Settings) -> list[Nest]:
+    """The loops within, as they are in the middle iteration."""
+    if nest.outlined is None:
+        return []
+    work, region = nest.work, outer_region(nest)
+    count = work.counts.of[region]
+    counters = {
+        phi.variable: Known(int(np.median(count.points.of(phi))), nominal=not nest.sized)
+        for phi in region.phis
+        if phi.variable
+        and work.counts.inputs.evolution.is_counter(phi)
+        and isinstance(phi.variable.type, Scalar)
+    }
+    found = [inner for site in nest.outlined.site.inner(counters) if (inner := nest_at(site, settings))]
+    for inner in found:
+        copies = [
+            each for each in region.loops if each.source and each.source.span == inner.work.graph.kernel.span
+        ]
+        starts = sum(work.counts.of[each].starts for each in copies) / len(copies) if copies else 0
+        inner.work.executions = work.executions * starts
+    return [inner for inner in found if inner.work.executions]
+
+
+def outer_region(nest: Nest) -> Region:
+    assert nest.outlined
+    return next(region for region in nest.work.graph.top.loops if region.source is nest.outlined.loop)
+
+
+def _nominal_sizes(nests: Sequence[Nest]) -> dict[str, Known]:
+    sizes: dict[str, int] = {}
+    for nest in nests:
+        for name, size in _suitable_sizes(nest.work, nest.work.graph.top, []):
+            sizes[name] = min(size, sizes.get(name, size))
+    return {
+        name: Known(size, frozenset({f"`{name}` is {size:,} (give its size with --param {name}=N)"}), True)
+        for name, size in sizes.items()
+    }
+
+
+def _suitable_sizes(work: Workload, region: Region, around: list[str]) -> Iterator[tuple[str, int]]:
+    """Sizes at which a nest is large but not absurd: the deeper it is, the smaller."""
+    policy = constants("policy")
+    names = [parameter_name(name) for name in sorted(work.counts.of[region].trips.unbound)]
+    if region.loops and not _moves_an_address(work, region):
+        yield from ((name, policy["nominal_repeats"]) for name in names)
+        names = []
+    elif len(names) == 1 and (length := _declared_length(region)):
+        yield names[0], length
+    sizes, around = policy["nominal_sizes"], around + names
+    yield from ((name, sizes[min(len(around), len(sizes)) - 1]) for name in around)
+    for loop in region.loops:
+        yield from _suitable_sizes(work, loop, around)
+
+
+def _moves_an_address(work: Workload, region: Region) -> bool:
+    level = work.of[region].level
+    return level is not None and any(reference.stride(level) != 0 for reference in work.references)
+
+
+def _declared_length(region: Region) -> int | None:
+    """Of the shortest array that the loop's counter indexes."""
+    counters = {phi.variable for phi in region.phis}
+    lengths = [
+        node.base.type.length
+        for node in (walk(region.source) if region.source else ())
+        if isinstance(node, e.Index) and isinstance(node.base.type, Array) and node.base.type.length
+        if isinstance(index := without_conversions(node.index), e.Name) and index.variable in counters
+    ]
+    return min(lengths, default=None)

@@ -1,0 +1,84 @@
+"""The roofline of a kernel on the FPGA, from its estimate and its timing."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from loopsight.model.target import Target
+from loopsight.offload.machines import Fpga, Precision
+from loopsight.offload.results import Roof, Roofline
+from loopsight.offload.roofline.advice import Remedies, advise
+from loopsight.offload.roofline.blocking import TileStore
+from loopsight.offload.roofline.chart import place
+from loopsight.offload.workload import Workload
+from loopsight.settings.schema import Settings
+from loopsight.source import figures
+from loopsight.source.positions import SourceMap
+from loopsight.timing.bindings import bind
+from loopsight.timing.results import KernelTiming
+from loopsight.timing.traffic import kernel_traffic
+
+
+class BuiltKernel:
+    """`written` has the loops of the source, for advice; the figures come from those that are built."""
+
+    def __init__(
+        self,
+        timing: KernelTiming,
+        written: Workload,
+        fpga: Fpga,
+        target: Target,
+        settings: Settings,
+        sources: SourceMap,
+    ) -> None:
+        self.timing, self.written, self.fpga, self.target = timing, written, fpga, target
+        self.hertz, self.word = timing.clock.mhz * 1e6, target.board.port_bits // 8
+        graph = timing.estimate.graph
+        self.built = Workload(written.title, graph, bind(graph, settings, sources), sources, {})
+        self.built.executions = written.executions
+        words = sum(each.words for each in kernel_traffic(timing.estimate, self.built.counts, target.board))
+        # What DDR moves, used or not.
+        self.ddr_bytes = words * self.word * written.executions
+        self.traffic = [("on-chip", self.built.on_chip_bytes), ("DDR", self.ddr_bytes)]
+
+    def roofline(self) -> Roofline | None:
+        fpga, spare = self.fpga, self.target.capacity - self.target.board.reserved
+        multiplies = spare.dsp / fpga.dsp_per_multiply.get(self.built.precision, 1)
+        device = Roof(f"all DSP blocks, {self.built.precision}", 2 * multiplies * self.hertz)
+        datapath = Roof("pipeline", self._operations_per_cycle() * self.hertz)
+        memories = [
+            Roof("on-chip", spare.ram * fpga.block_bytes_per_cycle * self.hertz),
+            Roof("DDR", self.target.board.bandwidth_mb_s * 1e6),
+        ]
+        levels = [(roof, total) for roof, (_, total) in zip(memories, self.traffic, strict=True)]
+        seconds = self.timing.nominal_seconds * self.built.executions
+        chart = place(self.built, fpga.name, [datapath, device], levels, seconds)
+        return chart and replace(chart, advice=advise(chart, self.written, self._remedies(chart, spare.ram)))
+
+    def _operations_per_cycle(self) -> float:
+        """If every operator that is built were busy in every cycle."""
+        kinds: tuple[Precision, ...] = ("single", "double") if self.built.float_operations else ("integer",)
+        estimate = self.timing.estimate
+        built = sum(
+            loop.operations.counts[kind] * loop.region.weight for loop in self.built.loops for kind in kinds
+        )
+        return built * estimate.simd * estimate.compute_units
+
+    def _remedies(self, chart: Roofline, blocks: float) -> Remedies:
+        fpga, limiter = self.fpga, self.timing.limiter
+        ddr_share = max((point.share for point in chart.points if point.level == "DDR"), default=0)
+        widen = "widen it by unrolling, SIMD or compute units"
+        if ddr_share > 0.01:
+            widen += f", until DDR is the limit at about {figures.factor(max(1, 1 / ddr_share))}"
+        limit = "; ".join(filter(None, (limiter.text, limiter.advice)))
+        written = self.written
+        innermost = [loop.level for loop in written.loops if loop.level and not loop.region.loops]
+        return Remedies(
+            on_compute_roof=widen,
+            under_no_roof=f"It is far from every roof, limited by {limit}.",
+            tiles=TileStore(
+                "on-chip RAM", blocks * fpga.block_bytes * fpga.tile_share, fpga.widest_tile, self.ddr_bytes
+            ),
+            line=self.word,
+            neighbours=written.parallel[-1:] if written.graph.kernel.kind == "ndrange" else innermost,
+        )

@@ -1,0 +1,187 @@
+"""What a nest or kernel does, on whichever machine: its loops, operations and memory references."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from functools import cached_property
+
+from loopsight.dataflow.graph import Access, Graph, Region
+from loopsight.ir.statements import Block, Statement
+from loopsight.offload.addresses import IterationSpace
+from loopsight.offload.caches.footprint import Geometry, footprints
+from loopsight.offload.caches.references import Level, Reference
+from loopsight.offload.machines import Precision
+from loopsight.offload.operations import count_operations
+from loopsight.offload.order import Order, host_only, order_of
+from loopsight.source import figures
+from loopsight.source.positions import SourceMap
+from loopsight.timing.bindings import Bindings
+from loopsight.timing.counts import Counts
+
+_MOST_DIMENSIONS = 3
+# A copy cannot skip gaps that are smaller than a page.
+_PAGES = Geometry(4096)
+
+
+class LoopWork:
+    """A loop without its inner loops, or the code outside all loops."""
+
+    def __init__(self, region: Region, space: IterationSpace, texts: SourceMap) -> None:
+        self.region, self._counts, self._texts = region, space.counts, texts
+        self.level = space.levels.get(region)
+        self.iterations = space.counts.of[region].iterations
+        self.operations = count_operations(region)
+        self.accesses = sum(isinstance(item, Access) for item in region.body)
+
+    @cached_property
+    def order(self) -> Order:
+        if self.region.source:
+            return order_of(self.region, self._counts.inputs.evolution, self._texts)
+        return Order("independent", "work-items are independent")
+
+
+class Workload:
+    """Its totals cover all `executions`; its loops and references describe one."""
+
+    def __init__(
+        self,
+        title: str,
+        graph: Graph,
+        bindings: Bindings,
+        texts: SourceMap,
+        array_bytes: Mapping[str, float],
+    ) -> None:
+        self.title, self.graph, self._texts, self._array_bytes = title, graph, texts, array_bytes
+        self.executions = 1.0
+        self.counts = Counts(graph, bindings)
+        self._space = IterationSpace(self.counts, texts)
+        self.has_groups = self._space.has_groups
+        self.of = {region: LoopWork(region, self._space, texts) for region in graph.top.regions()}
+        self.loops = [loop for loop in self.of.values() if loop.iterations]
+
+    @cached_property
+    def references(self) -> list[Reference]:
+        return self._space.references(self._array_bytes)
+
+    @cached_property
+    def host_only(self) -> str | None:
+        return host_only(self.graph.top, self._texts)
+
+    @cached_property
+    def order(self) -> Order:
+        """Of what would be spread over work-items."""
+        top = self.graph.top
+        if len(top.loops) == 1 and not self._space.range:
+            return self.of[top.loops[0]].order
+        return self.of[top].order if self._space.range else Order("dependent", "it is one serial task")
+
+    @cached_property
+    def parallel_loops(self) -> list[Region]:
+        """The outer loops that can become an NDRange: independent, rectangular and perfectly nested."""
+        found: list[Region] = []
+        region = self.graph.top
+        while len(region.loops) == 1 and len(found) < _MOST_DIMENSIONS and not self._space.range:
+            (region,) = region.loops
+            if not self.of[region].order.is_parallel or (found and not self._extends(found, region)):
+                break
+            found.append(region)
+        return found
+
+    def _extends(self, outer: list[Region], inner: Region) -> bool:
+        assert outer[-1].source
+        gathered = {each.phi.name for each in self.of[outer[0]].order.reductions}
+        trips = self.counts.inputs.evolution.trips(inner)
+        return (
+            sole_statement(outer[-1].source.body) is inner.source
+            and {each.phi.name for each in self.of[inner].order.reductions} <= gathered
+            and trips is not None
+            and not any(outer[0].holds(symbol.region) for symbol in trips.distance.symbols)
+        )
+
+    @property
+    def parallel(self) -> list[Level]:
+        return self._space.range or [self._space.levels[region] for region in self.parallel_loops]
+
+    @cached_property
+    def _operations(self) -> dict[Precision, float]:
+        total: dict[Precision, float] = dict.fromkeys(("single", "double", "integer"), 0)
+        for loop in self.loops:
+            for precision, count in loop.operations.counts.items():
+                total[precision] += count * loop.iterations
+        return total
+
+    @property
+    def float_operations(self) -> float:
+        return (self._operations["single"] + self._operations["double"]) * self.executions
+
+    @property
+    def integer_operations(self) -> float:
+        return self._operations["integer"] * self.executions
+
+    @property
+    def precision(self) -> Precision:
+        if not self.float_operations:
+            return "integer"
+        return "double" if self._operations["double"] >= self._operations["single"] else "single"
+
+    @property
+    def on_chip_bytes(self) -> float:
+        return self.executions * sum(
+            access.size * loop.iterations * self.counts.chance(access.guard, loop.region)
+            for loop in self.loops
+            for access in loop.region.body
+            if isinstance(access, Access) and access.memory.space == "local"
+        )
+
+    @cached_property
+    def _copies(self) -> list[float]:
+        """What is read goes to the device, and what is written comes back."""
+        sides = ([each for each in self.references if each.writes == writes] for writes in (False, True))
+        return [
+            min(pages.lines * _PAGES.line, self._array_bytes.get(array) or math.inf)
+            for side in sides
+            for array, pages in footprints(side, _PAGES).items()
+        ]
+
+    @property
+    def transfers(self) -> float:
+        return len(self._copies) * self.executions
+
+    @property
+    def transfer_bytes(self) -> float:
+        return sum(self._copies) * self.executions
+
+    @cached_property
+    def guesses(self) -> list[str]:
+        """The trip counts that the code does not settle."""
+        found = []
+        for loop in self.loops:
+            trips = self.counts.of[loop.region].trips
+            if (
+                loop.region.source
+                and loop.level
+                and (trips.unbound or trips.kind not in ("exact", "estimate"))
+            ):
+                line = self._texts.locate(loop.region.source.header).line
+                runs = "all of its" if trips.kind == "at-most" else "for"
+                found.append(
+                    f"the loop at line {line} runs {runs} {figures.count(loop.level.trips, 'iteration')}"
+                )
+        if not self.counts.inputs.size_is_bound:
+            found.append(
+                f"it has {figures.count(self.counts.inputs.work_items, 'work-item')} (see --global-size)"
+            )
+        return found
+
+    @property
+    def sized(self) -> bool:
+        trips = [self.counts.of[loop.region].trips for loop in self.loops]
+        open_ended = any(each.unbound or each.kind in ("unknown", "endless") for each in trips)
+        return self.counts.inputs.size_is_bound and not open_ended
+
+
+def sole_statement(statement: Statement) -> Statement:
+    while isinstance(statement, Block) and len(statement.statements) == 1:
+        (statement,) = statement.statements
+    return statement

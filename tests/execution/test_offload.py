@@ -1,0 +1,173 @@
+"""Ported loops are built with DPC++ and run beside their originals."""
+
+import re
+from textwrap import dedent
+
+import pytest
+
+from execution.harness.tools import run_sycl_program
+from loopsight.fixes.fix import apply_edits
+from loopsight.offload.actions import offload_at
+from loopsight.offload.advise import OffloadOptions
+from loopsight.settings.schema import Settings
+from support import reader
+
+SIZES = (0, 1, 2, 7, 33)
+# Each gets two inputs and an output of at least n * n + 1 elements. The loop to port is marked.
+SIGNATURE = "void run(int n, const double *a, const double *b, double *out)"
+CASES = {
+    "flat_product": """
+        RUN {
+            int i, j, k;
+            for (i = 0; i < n; i++)  // port
+                for (j = 0; j < n; j++)
+                    for (k = 0; k < n; k++)
+                        out[i * n + j] += a[i * n + k] * b[k * n + j];
+        }""",
+    "global_arrays": """
+        #define SIDE 12
+        static double grid[SIDE][SIDE], next[SIDE][SIDE];
+        double weight = 0.25;
+        RUN {
+            weight = a[0];
+            for (int i = 0; i < SIDE * SIDE; i++) grid[i / SIDE][i % SIDE] = i * b[0];
+            for (int i = 1; i < SIDE - 1; i++) {  // port
+                for (int j = 1; j <= SIDE - 2; ++j) {
+                    next[i][j] = weight * (grid[i - 1][j] + grid[i + 1][j] + grid[i][j - 1] + grid[i][j + 1]);
+                }
+            }
+            out[0] = next[1][1] + next[10][10] + next[0][3] + next[4][7];
+        }""",
+    "rows_of_known_length": """
+        void scale(int rows, double m[][4], const double by[4]) {
+            for (int r = rows - 1; r >= 0; r--)  // port
+                for (int c = 0; c < 4; c += 2) m[r][c] *= by[c] + r;
+        }
+        RUN {
+            double by[4] = {a[0], 2, 3, 4};
+            scale(n * n / 4, (double(*)[4])out, by);
+        }""",
+    "stencil_through_pointers": """
+        RUN {
+            for (int i = 1; i < n - 1; i++)  // port
+                for (int j = 1; j < n - 1; j++) {
+                    if (b[i * n + j] < 0) continue;
+                    out[i * n + j] = a[(i - 1) * n + j] + a[(i + 1) * n + j] - std::exp(a[i * n + j + 1]);
+                }
+        }""",
+    "vectors": """
+        void gather(const std::vector<double> &from, const std::vector<int> &at, std::vector<double> &to) {
+            for (std::size_t i = 0; i < to.size(); i++) to[i] = from[at[i]] + from.size();  // port
+        }
+        RUN {
+            std::vector<double> from(n + 1), to(n);
+            std::vector<int> at(n);
+            for (int i = 0; i < n; i++) from[i] = a[i], at[i] = i * 5 % n;
+            gather(from, at, to);
+            for (int i = 0; i < n; i++) out[i] = to[i];
+        }""",
+    "reductions": """
+        RUN {
+            double sum = 3, most = -9, term;
+            for (int i = 0; i < n; i++)  // port
+                for (int j = 0; j < n; j++) {
+                    term = a[i * n + j] * b[j];
+                    sum += term;
+                    if (term > most) most = term;
+                }
+            out[0] = sum + 100 * most;
+        }""",
+    "helper_and_triangle": """
+        static double dot(const double *x, const double *y, int count) {
+            double total = 0;
+            for (int k = 0; k < count; k++) total += x[k] * y[k];
+            return total;
+        }
+        RUN {
+            #pragma omp parallel for
+            for (int i = 0; i < n; i++) {  // port
+                out[i] += dot(a + i * n, b, i + 1);
+            }
+        }""",
+    "before_an_else": """
+        RUN {
+            if (a[0] > -5)
+                for (int i = 2; i < n; i++) out[i] = a[i - 2] - b[i];  // port
+            else
+                out[0] = 7;
+        }""",
+    "recurrence": """
+        RUN {
+            double state = b[0];
+            for (int i = 0; i < n; i++) {  // port
+                state = 0.5 * state + a[i];
+                out[i] = state;
+            }
+            out[n] = state;
+        }""",
+}
+SERIAL = {"recurrence"}
+PORTS = [
+    (name, target)
+    for name in CASES
+    for target in ("gen9_gt2", "arria10")
+    if name not in SERIAL or target == "arria10"
+]
+HEADERS = "#include <cmath>\n#include <cstdio>\n#include <random>\n#include <vector>\n"
+DRIVER = """
+using Function = void(int, const double *, const double *, double *);
+void compare(const char *name, Function *original, Function *ported) {
+    std::mt19937 generator(8);
+    std::uniform_real_distribution<double> uniform(-1, 1);
+    int wrong = 0, changed = 0;
+    for (int n : {SIZES}) {
+        std::vector<double> a(n * n + 1), b(a), before(a);
+        for (auto *values : {&a, &b, &before})
+            for (double &value : *values) value = uniform(generator);
+        std::vector<double> expected(before), actual(before);
+        original(n, a.data(), b.data(), expected.data());
+        ported(n, a.data(), b.data(), actual.data());
+        for (std::size_t i = 0; i < a.size(); i++) wrong += !(std::fabs(expected[i] - actual[i]) < 1e-9);
+        changed += expected != before;
+    }
+    std::printf("%s %s\\n", name, !changed ? "idle" : wrong ? "differs" : "same");
+}
+""".replace("SIZES", ", ".join(map(str, SIZES)))
+
+
+def original(name):
+    return dedent(CASES[name]).replace("RUN", SIGNATURE) + "\n"
+
+
+def ported(name, target):
+    files = {"p.cpp": HEADERS + original(name)}
+    line = files["p.cpp"].partition("// port")[0].count("\n") + 1
+    offer = offload_at("p.cpp", line, Settings(), reader(files), OffloadOptions(targets=(target,)))
+    assert offer.ports, (name, target, offer.refusal)
+    text = apply_edits(files, offer.ports[0].edits)["p.cpp"]
+    assert text.startswith("#include <sycl/sycl.hpp>\n" + HEADERS)
+    return re.sub(r"#include .*\n", "", text)
+
+
+@pytest.fixture(scope="module")
+def outcomes(tmp_path_factory):
+    versions = {f"{name}_{target}": (name, ported(name, target)) for name, target in PORTS}
+    sound = versions["flat_product_gen9_gt2"][1]
+    versions["broken"] = ("flat_product", sound.replace("range<2>(n, n)", "range<2>(n, n - 1)"))
+    parts = ["#include <sycl/sycl.hpp>\n", HEADERS, DRIVER]
+    parts += [f"namespace {name} {{{original(name)}}}\n" for name in CASES]
+    parts += [f"namespace {label} {{{text}}}\n" for label, (_, text) in versions.items()]
+    calls = [f'compare("{label}", {name}::run, {label}::run);' for label, (name, _) in versions.items()]
+    program = "".join(parts) + "int main() {\n" + "\n".join(calls) + "\n}\n"
+    return dict(
+        line.split() for line in run_sycl_program(program, tmp_path_factory.mktemp("ports")).splitlines()
+    )
+
+
+@pytest.mark.parametrize(("name", "target"), PORTS)
+def test_the_port_computes_what_the_loop_did(name, target, outcomes):
+    assert outcomes[f"{name}_{target}"] == "same"
+
+
+def test_a_broken_port_is_caught(outcomes):
+    assert outcomes["broken"] == "differs"
