@@ -12,7 +12,10 @@ EXAMPLES = {example.name: example for example in examples()}
 # Slips that a rewrite could make. The last two show only at size 0, and only past a whole block.
 BROKEN = {
     "partial-sums-opencl": ("sum_parts[0] = sum_parts[", "sum_parts[1] = sum_parts["),
-    "forwarding-cache-opencl": ("votes_last_value[3] = votes_value;", "votes_last_value[3] = votes_value - 1;"),
+    "forwarding-cache-opencl": (
+        "votes_last_value[3] = votes_value;",
+        "votes_last_value[3] = votes_value - 1;",
+    ),
     "interchange-opencl": ("y < height", "y < height +"),
     "local-sum-sycl": ("sum += sum_local;", "sum = sum_local;"),
     "accumulator-sycl": ("total += total_local;", "total = n ? total + total_local : 0.0f;"),

@@ -13,6 +13,7 @@ from loopsight.model.resources import Area
 from loopsight.rules.finding import Finding
 from loopsight.settings.schema import Settings
 from loopsight.source.figures import factor, number, percent
+from loopsight.timing.kernel import time_kernel
 
 NOTICEABLE = 1.03
 """Ratios of time or area closer to 1 than this are no gain and no loss."""
@@ -50,7 +51,12 @@ def try_draft(rewrite: str, draft: Draft, site: Site, cache: Cache) -> Fix:
     if site.finding and _remains(site.finding, draft.edits, before, after):
         raise Refuse(f"`{site.finding.code}` would remain")
     speedup = draft.work * _seconds(before, site) / _seconds(after, site)
-    gains = [*_loop_gain(site, draft.edits, after), *_time_gain(speedup)]
+    gains = list(_time_gain(speedup)) or [
+        f"{each} by itself" for each in _time_gain(_speedup_alone(site, after))
+    ]
+    # A lower II is a gain only where it saves time, now or once what else holds the kernel back is mended.
+    if gains or (site.finding and site.finding.severity == "warning"):
+        gains[:0] = _loop_gain(site, draft.edits, after)
     mends = "the design fits" if after.estimate.fits and not before.estimate.fits else draft.mends
     if mends is None and speedup < 1 / NOTICEABLE and before.estimate.fits:
         raise Refuse(f"it would be about {factor(1 / speedup)} slower")
@@ -96,11 +102,23 @@ def _remains(finding: Finding, edits: tuple[Edit, ...], before: Analysis, after:
 
 
 def _seconds(analysis: Analysis, site: Site) -> float:
-    """Of the site's kernel, or of all kernels if it lies in none or they wait for each other."""
+    """Of the site's kernel, waits for channels included; or of all kernels if it lies in none."""
     timings = analysis.timing.kernels
     name = site.within.kernel.name if site.within else None
     own = [each for each in timings if each.estimate.kernel.name == name]
     return sum(each.nominal_seconds for each in own or timings) or 1
+
+
+def _speedup_alone(site: Site, after: Analysis) -> float:
+    """Two kernels may hold each other back, so that neither gains until both are mended."""
+    if site.within is None or site.finding is None or not after.timing.channels:
+        return 1
+    name, seconds = site.within.kernel.name, []
+    for analysis in (site.analysis, after):
+        estimate = next(each for each in analysis.estimate.kernels if each.kernel.name == name)
+        timing = time_kernel(estimate, analysis.estimate.target, analysis.settings, analysis.design.sources)
+        seconds.append(timing.nominal_seconds)
+    return seconds[0] / seconds[1]
 
 
 def _loop_gain(site: Site, edits: tuple[Edit, ...], after: Analysis) -> Iterator[str]:

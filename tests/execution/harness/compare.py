@@ -25,7 +25,9 @@ def compare_all(originals, folder):
     for runner in (opencl, sycl):
         own = [source for source in originals if is_sycl(source) == (runner is sycl)]
         families = [[source, *(each.source for each in originals[source])] for source in own]
-        for source, (expected, *found) in zip(own, runner.run_all(families, folder) if own else (), strict=True):
+        for source, (expected, *found) in zip(
+            own, runner.run_all(families, folder) if own else (), strict=True
+        ):
             assert not isinstance(expected, str), f"the original does not run: {expected}\n{source}"
             for variant, runs in zip(originals[source], found, strict=True):
                 verdicts[source, variant] = _difference(expected, runs, variant.rounds)

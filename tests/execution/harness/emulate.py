@@ -23,7 +23,9 @@ def run(program, queues, finder, contents, pointers, launches):
     flags = cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR
     buffers = {name: cl.Buffer(program.context, flags, hostbuf=data) for name, data in contents.items()}
     for name, offset, target in pointers:
-        cl.enqueue_copy(queues[0], buffers[name], address_of(queues[0], finder, buffers[target]), dst_offset=offset)
+        cl.enqueue_copy(
+            queues[0], buffers[name], address_of(queues[0], finder, buffers[target]), dst_offset=offset
+        )
     for queue, (name, arguments, size, group) in zip(queues, launches, strict=False):
         values = [buffers[each] if isinstance(each, str) else each for each in arguments]
         if all(size):

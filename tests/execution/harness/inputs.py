@@ -30,7 +30,9 @@ def dtype_of(kind):
         case Struct(fields=fields):
             layout = {each.name: (dtype_of(each.type), each.offset) for each in fields}
             formats, offsets = zip(*layout.values(), strict=True)
-            return np.dtype({"names": list(layout), "formats": formats, "offsets": offsets, "itemsize": kind.size})
+            return np.dtype(
+                {"names": list(layout), "formats": formats, "offsets": offsets, "itemsize": kind.size}
+            )
     return np.dtype(f"{ {'int': 'i', 'float': 'f'}.get(kind.kind, 'u') }{kind.size}")
 
 

@@ -26,9 +26,13 @@ def run_all(families, folder):
         for variant, (source, design) in enumerate(zip(family, designs, strict=True)):
             runs = [_plan(design, designs, size) for size in SIZES]
             shapes[at, variant] = {name: data.dtype for name, data in runs[0][0].items()}
-            raw = [({name: data.view("u1").ravel() for name, data in run[0].items()}, *run[1:]) for run in runs]
+            raw = [
+                ({name: data.view("u1").ravel() for name, data in run[0].items()}, *run[1:]) for run in runs
+            ]
             # The emulator is too recent to know the old names.
-            (folder / f"{at}-{variant}.job").write_bytes(pickle.dumps((source.replace("_altera", "_intel"), raw)))
+            (folder / f"{at}-{variant}.job").write_bytes(
+                pickle.dumps((source.replace("_altera", "_intel"), raw))
+            )
     run_with_pyopencl(Path(__file__).with_name("emulate.py"), folder)
     return [
         [_results(folder / f"{at}-{variant}.result", shapes[at, variant]) for variant in range(len(family))]
@@ -39,7 +43,11 @@ def run_all(families, folder):
 def _results(path, dtypes):
     runs = pickle.loads(path.read_bytes())
     path.unlink()
-    return runs if isinstance(runs, str) else [{name: run[name].view(dtypes[name]) for name in run} for run in runs]
+    return (
+        runs
+        if isinstance(runs, str)
+        else [{name: run[name].view(dtypes[name]) for name in run} for run in runs]
+    )
 
 
 def _plan(design, family, size):
@@ -49,7 +57,9 @@ def _plan(design, family, size):
         arguments, integers = [], 0
         for variable in (parameter.variable for parameter in kernel.parameters):
             if isinstance(variable.type, Pointer):
-                buffers |= {each.name: each for each in buffers_for(variable.name, variable.type.pointee, size)}
+                buffers |= {
+                    each.name: each for each in buffers_for(variable.name, variable.type.pointee, size)
+                }
                 arguments.append(variable.name)
             elif asked := _SIZE_ARGUMENT.fullmatch(variable.name):
                 # What the single-task rewrite tells the host to pass.

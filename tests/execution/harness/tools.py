@@ -18,7 +18,9 @@ def _run(command, folder, **environment):
     if not Path(command[0]).exists():
         raise ToolFailed(f"{command[0]} is missing; .ci/execution installs it")
     environment = os.environ | {"OCL_ICD_VENDORS": str(EMULATOR / "lib" / "libintelocl_emu.so")} | environment
-    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True, timeout=SECONDS)
+    done = subprocess.run(
+        command, cwd=folder, env=environment, capture_output=True, text=True, timeout=SECONDS
+    )
     if done.returncode:
         raise ToolFailed(f"{Path(command[0]).name} ended with {done.returncode}:\n{done.stdout}{done.stderr}")
     return done.stdout
@@ -32,7 +34,16 @@ def run_sycl_program(source, folder, flags=()):
     """Builds a whole program, runs it on the emulator, and gives what it printed."""
     (folder / "program.cpp").write_text(source)
     _run(
-        [DPCPP / "bin" / "icpx", "-fsycl", "-fintelfpga", *flags, "program.cpp", f"-Wl,-rpath,{DPCPP}/lib", "-o", "program"],
+        [
+            DPCPP / "bin" / "icpx",
+            "-fsycl",
+            "-fintelfpga",
+            *flags,
+            "program.cpp",
+            f"-Wl,-rpath,{DPCPP}/lib",
+            "-o",
+            "program",
+        ],
         folder,
         ICPXCFG=str(DPCPP / "bin" / "x86_64-conda-linux-gnu-icpx.cfg"),
         PATH=f"{DPCPP / 'bin'}{os.pathsep}{os.environ['PATH']}",

@@ -19,14 +19,14 @@ tell its accesses apart, or is double-pumped, which may lower the clock.
 ```
 
 ```diff
- void stagger(sycl::queue &q, const int *in, int *out, int n) {
-   q.single_task<class Stagger>([=]() [[intel::kernel_args_restrict]] {
-     int rows[8][128];
-     for (int i = 0; i < 128; i++) {
- #pragma unroll
-       for (int lane = 0; lane < 8; lane++) rows[lane][(i + 3 * lane) & 127] = in[8 * i + lane];
+ void harmonics(sycl::queue &q, const int *in, int *out, int n) {
+   q.single_task<class Harmonics>([=]() [[intel::kernel_args_restrict]] {
+     [[intel::singlepump, intel::max_replicates(1)]] int curve[256];
+     for (int i = 0; i < 256; i++) curve[i] = in[i];
+     for (int i = 0; i < n; i++) {
+       const int at = in[i];
+       out[i] = curve[at & 255] + curve[(3 * at) & 255] + curve[(5 * at) & 255];
      }
-     for (int i = 0; i < n; i++) out[i] = rows[in[i] & 7][i & 127];
    });
  }
 ```

@@ -24,7 +24,8 @@ It becomes the least depth at which neither end stalls or hangs, whether that is
 ```
 
 ```diff
- using Words = sycl::ext::intel::pipe<class WordsId, int>;
+-using Words = sycl::ext::intel::pipe<class WordsId, int>;
++using Words = sycl::ext::intel::pipe<class WordsId, int, 96>;
  void relay(sycl::queue &q, const int *in, int *out) {
    q.single_task<class Send>([=]() {
      for (int t = 0; t < 64 * 512; t++)

@@ -17,6 +17,7 @@ The merged loop does not drain between runs of the inner one, and needs less con
 ```diff
  void shade(sycl::queue &q, int *out, int rows) {
    q.single_task<class Shade>([=]() {
++    [[intel::loop_coalesce(2)]]
      for (int y = 0; y < rows; y++) {
  #pragma unroll 1
        for (int x = 0; x < 5; x++) out[y * 5 + x] = x ^ y;

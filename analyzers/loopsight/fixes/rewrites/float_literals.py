@@ -1,8 +1,7 @@
 """Make `double` literals `float`.
 
 One literal with no suffix turns the arithmetic around it into double precision, which Arria 10 builds from
-logic. A named constant is changed where it is defined if nothing else uses it, and is cast otherwise. The fix
-is safe when no result can change: a single operation, on a literal that a `float` holds exactly.
+logic. A macro is changed where it is defined if nothing else uses it; other named constants are cast.
 
 ```diff
 -#define KNEE 0.7071
@@ -16,26 +15,24 @@ is safe when no result can change: a single operation, on a literal that a `floa
 ```
 
 ```diff
- void invert(sycl::queue &q, const float *in, float *out, int n) {
-   q.single_task<class Invert>([=]() [[intel::kernel_args_restrict]] {
-     for (int i = 0; i < n; i++) out[i] = 1.5 / in[i];
+ constexpr double kOffset = 273.15;
+ void kelvin(sycl::queue &q, const float *in, float *out, int n) {
+   q.single_task<class Kelvin>([=]() [[intel::kernel_args_restrict]] {
+-    for (int i = 0; i < n; i++) out[i] = 0.1 * in[i] + kOffset;
++    for (int i = 0; i < n; i++) out[i] = 0.1f * in[i] + (float)kOffset;
    });
  }
 ```
 """
 
-import math
 import re
-import struct
 from collections.abc import Iterator
 
 from loopsight.fixes.support.directives import sole_definition
 from loopsight.fixes.support.draft import OTHER_ROUNDING, Draft, Refuse
 from loopsight.fixes.support.patch import Patch
-from loopsight.fixes.support.queries import bare
 from loopsight.fixes.support.site import Site
 from loopsight.ir import expressions as ir
-from loopsight.ir.types import BOOL, FLOAT
 from loopsight.preprocessor.tokens import NUMBER
 from loopsight.source.figures import listing
 from loopsight.source.positions import Location, Span
@@ -62,9 +59,8 @@ def propose(site: Site) -> Iterator[Draft]:
         definition = sole_definition(site, spans)
         for place in [definition] if definition and _is_macro(site, definition) else map(site.place, spans):
             patch.splice(place.path, place.start, place.end, _as_float(site, place, text))
-    is_exact = all(_is_exact(site, literal) for literal in literals)
     names = listing([f"`{text}`" for text in uses][:3]) if len(uses) <= 3 else f"{len(uses)} literals"
-    yield Draft(f"Make {names} `float`", patch.edits(), None if is_exact else OTHER_ROUNDING)
+    yield Draft(f"Make {names} `float`", patch.edits(), OTHER_ROUNDING)
 
 
 def _typed(site: Site, span: Span) -> Span:
@@ -96,22 +92,3 @@ def _as_float(site: Site, place: Location, used_as: str) -> str:
     if not site.is_sycl and _OPENCL_CONSTANTS.fullmatch(text):
         return f"{text}_F"
     return f"(float){text}" if re.fullmatch(r"[\w:.]+", used_as) else f"(float)({text})"
-
-
-def _is_exact(site: Site, literal: ir.Constant) -> bool:
-    """A `double` is over twice as precise as a `float`, so rounding one operation twice does no harm."""
-    operation = site.parents.get(literal)
-    if (
-        not isinstance(operation, ir.Binary)
-        or struct.unpack("f", struct.pack("f", literal.value))[0] != literal.value
-    ):
-        return False
-    other = bare(operation.right if operation.left is literal else operation.left)
-    user = site.parents.get(operation)
-    if other.type != FLOAT or operation.type == BOOL:
-        return other.type == FLOAT
-    # Next to another float operation it could now be fused with it, which rounds once less.
-    is_alone = not isinstance(other, ir.Binary) and not isinstance(
-        site.parents.get(user or operation), ir.Binary
-    )
-    return isinstance(user, ir.Convert) and user.type == FLOAT and is_alone and math.isfinite(literal.value)

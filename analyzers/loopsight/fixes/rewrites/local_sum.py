@@ -22,8 +22,13 @@ With a local sum that is merged afterwards, they overlap.
  void volume(sycl::queue &q, const int *depth, int *result, int rows) {
    q.single_task<class Volume>([=]() [[intel::kernel_args_restrict]] {
      int sum = 0;
-     for (int y = 0; y < rows; y++)
-       for (int x = 0; x < 40; x++) sum += depth[y * 40 + x];
+-    for (int y = 0; y < rows; y++)
+-      for (int x = 0; x < 40; x++) sum += depth[y * 40 + x];
++    for (int y = 0; y < rows; y++) {
++      int sum_local = 0;
++      for (int x = 0; x < 40; x++) sum_local += depth[y * 40 + x];
++      sum += sum_local;
++    }
      *result = sum;
    });
  }

@@ -8,8 +8,8 @@ reads it just before the launch, and the kernel captures it.
  typedef struct { int rows, columns; __global int *data; } grid_t;
 -__kernel void raise(__global const grid_t *restrict from, __global const grid_t *restrict to, int n)
 +__kernel void raise(__global const grid_t *restrict from, __global const grid_t *restrict to, int n,
-+                    __global int *restrict to_data,
-+                    __global int *restrict from_data)
++                    __global int *restrict from_data,
++                    __global int *restrict to_data)
  {
      const grid_t source = *from;
      for (int i = 0; i < n; i++)

@@ -7,11 +7,15 @@ the element, the fix assumes that this does no harm.
 ```diff
  __kernel void high_tide(__global const int *restrict level, __global int *restrict marks, int day, int n)
  {
-     marks[day] = 0;
+-    marks[day] = 0;
++    int marks_value = 0;
      for (int i = 0; i < n; i++) {
-         if (level[i] > marks[day])
-             marks[day] += level[i];
+-        if (level[i] > marks[day])
+-            marks[day] += level[i];
++        if (level[i] > marks_value)
++            marks_value += level[i];
      }
++    marks[day] = marks_value;
  }
 ```
 
@@ -21,9 +25,12 @@ the element, the fix assumes that this does no harm.
      sycl::accessor level(level_buf, h, sycl::read_only);
      sycl::accessor top(top_buf, h, sycl::read_write);
      h.single_task<class Peak>([=]() [[intel::kernel_args_restrict]] {
++      int top_value = top[0];
        for (int i = 0; i < n; i++) {
-         if (level[i] > top[0]) top[0] = level[i];
+-        if (level[i] > top[0]) top[0] = level[i];
++        if (level[i] > top_value) top_value = level[i];
        }
++      top[0] = top_value;
      });
    });
  }

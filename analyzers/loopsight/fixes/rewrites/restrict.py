@@ -15,7 +15,8 @@ waits for it. In OpenCL the pointers that are involved become `restrict`; a SYCL
 
 ```diff
  void scale(sycl::queue &q, const float *in, float *out, float gain, int n) {
-   q.single_task<class Scale>([=]() {
+-  q.single_task<class Scale>([=]() {
++  q.single_task<class Scale>([=]() [[intel::kernel_args_restrict]] {
      for (int i = 0; i < n; i++) out[i] = gain * in[i];
    });
  }

@@ -17,7 +17,9 @@ required size gets the one that the host is seen to use, or 64 if its result can
 ```diff
  void square(sycl::queue &q, const float *in, float *out) {
 -  q.parallel_for<class Square>(sycl::nd_range<1>(32768, 32), [=](sycl::nd_item<1> item) {
-+  q.parallel_for<class Square>(sycl::nd_range<1>(32768, 32), [=](sycl::nd_item<1> item) [[sycl::reqd_work_group_size(32)]] [[intel::num_simd_work_items(8)]] {
++  q.parallel_for<class Square>(sycl::nd_range<1>(32768, 32), [=](sycl::nd_item<1> item)
++      [[sycl::reqd_work_group_size(32)]]
++      [[intel::num_simd_work_items(8)]] {
      const size_t i = item.get_global_id(0);
      out[i] = in[i] * in[i];
    });

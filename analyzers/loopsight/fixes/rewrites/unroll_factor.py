@@ -27,6 +27,9 @@ hold up gets its terms gathered as well.
 from collections.abc import Iterator
 
 from loopsight.fixes.support.draft import Draft, Refuse
+from loopsight.fixes.support import directives
+from loopsight.fixes.support.patch import Patch
+from loopsight.fixes.trial import NOTICEABLE
 from loopsight.fixes.support.site import Site
 from loopsight.fixes.tuning.apply import draft_of
 from loopsight.fixes.tuning.knobs import factors_for, trips_of
@@ -57,8 +60,15 @@ def propose(site: Site) -> Iterator[Draft]:
     if any(isinstance(node, ir.ChannelRead | ir.ChannelWrite) for node in walk(loop, into_calls=True)):
         raise Refuse("another factor would change the number of channel calls")
     tried = list(_rising(evaluator, loop, sorted(factors - {present}), present))
-    if not (ranked := by_merit(tried)):
-        raise Refuse("no factor makes the design fit")
+    ranked = by_merit(tried)
+    if isinstance(site.subject, Loop) and not (ranked and ranked[0].speedup >= NOTICEABLE):
+        patch = Patch(site)
+        directives.remove(patch, *(each for each in loop.directives if each.name == "unroll"))
+        yield Draft(
+            "Remove the `unroll`, as no factor gains", patch.edits(), mends="the compiler does not warn"
+        )
+    if not ranked:
+        raise Refuse("no other factor fits" if len(factors) > 1 else "the loop runs only once")
     for point in ranked[:_MOST_DRAFTS]:
         factor = point.choice.unrolls[loop]
         action = (

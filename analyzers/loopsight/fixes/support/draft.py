@@ -6,7 +6,7 @@ from loopsight.fixes.fix import Edit
 from loopsight.ir.statements import Loop
 from loopsight.settings.schema import Settings
 
-OTHER_ROUNDING = "rounding may differ"
+OTHER_ROUNDING = "other rounding is acceptable"
 
 
 class Refuse(Exception):

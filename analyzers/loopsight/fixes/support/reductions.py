@@ -10,9 +10,9 @@ from loopsight.fixes.support.site import Site
 from loopsight.ir import expressions as ir
 from loopsight.ir.declarations import Variable
 from loopsight.ir.expressions import Expression
-from loopsight.ir.statements import Evaluate, Loop
+from loopsight.ir.statements import Block, Evaluate, If, Loop
 from loopsight.ir.types import Array, Scalar, Type, Vector
-from loopsight.ir.walk import walk
+from loopsight.ir.walk import Node, walk
 from loopsight.source.positions import Span
 
 _EXTREMES = ("min", "max", "fmin", "fmax")
@@ -24,7 +24,7 @@ class Reduction:
 
     variable: Variable
     operator: str
-    """`add`, `mul`, `xor`, or the name of a built-in such as `fmax`."""
+    """`add`, `mul`, `xor`, a built-in such as `fmax`, or `>` or `<` for an extreme found by comparing."""
     updates: tuple[ir.Assign, ...]
     mentions: tuple[ir.Name, ...]
 
@@ -35,7 +35,7 @@ class Reduction:
     @property
     def rounds(self) -> bool:
         """Whether another order of the terms may give another result."""
-        return _is_float(self.element) and self.operator not in _EXTREMES
+        return _is_float(self.element) and self.operator in ("add", "mul")
 
 
 def reductions_of(site: Site, loop: Loop, declared_at: list[Span]) -> list[Reduction]:
@@ -49,18 +49,19 @@ def reductions_of(site: Site, loop: Loop, declared_at: list[Span]) -> list[Reduc
 
 def _reduction(site: Site, loop: Loop, variable: Variable, assignments: list[ir.Assign]) -> Reduction | None:
     updates = [each for each in assignments if holder(each.target) is variable]
-    chains = [list(_chains(each.value, each.target)) for each in updates]
+    chains = [list(_chains(each.value, each.target)) or _compares(site, each) for each in updates]
     operators = {operator for found in chains for operator, _ in found}
     in_registers = not isinstance(variable.type, Array) or variable in site.estimate.graph.registers
     if not (isinstance(_element(variable.type), Scalar | Vector) and in_registers and len(operators) == 1):
         return None
-    if not all(len(found) == 1 for found in chains) or None in operators:
+    if (
+        not all(len(found) == 1 or (found and found[0][0] in ("<", ">")) for found in chains)
+        or None in operators
+    ):
         return None
     # An update may name its variable as its target and as its old value, and nowhere else.
-    allowed = [
-        _name_in(place)
-        for each, found in zip(updates, chains, strict=True)
-        for place in (each.target, found[0][1])
+    allowed = [_name_in(each.target) for each in updates] + [
+        _name_in(old) for found in chains for _, old in found
     ]
     used: list[Expression] = [each for each in mentions(variable, loop) if each not in allowed]
     used += [each.target for each in updates if not isinstance(site.parents[each], Evaluate)]
@@ -98,6 +99,34 @@ def _chains(
             yield from through("add", addend)
         case ir.Builtin(name=name, arguments=arguments) if name in _EXTREMES:
             yield from through(name, *arguments) if value.type == target.type else ()
+
+
+def _compares(site: Site, update: ir.Assign) -> list[tuple[str | None, Expression]]:
+    """The old value's places in `if (x > m) m = x;` or `m = x > m ? x : m;`, and their mirror images."""
+    target, value, kept = form(update.target), update.value, []
+    branch = next((each for each in site.around(site.parents[update]) if not _is_lone_block(each)), None)
+    if isinstance(value, ir.Conditional) and target in (form(value.then), form(value.otherwise)):
+        keeps_if_true = form(value.then) == target
+        test, kept = value.condition, [value.then if keeps_if_true else value.otherwise]
+        value = value.otherwise if keeps_if_true else value.then
+        # Where a false test picks the new value, a NaN would replace the extreme.
+        if keeps_if_true and _is_float(value.type):
+            return []
+    elif isinstance(branch, If) and branch.otherwise is None and isinstance(site.parents[update], Evaluate):
+        test, keeps_if_true = branch.condition, False
+    else:
+        return []
+    if not (isinstance(test, ir.Binary) and test.operator in ("lt", "le", "gt", "ge") and is_pure(test)):
+        return []
+    if {form(test.left), form(test.right)} != {target, form(value)}:
+        return []
+    old = test.left if form(test.left) == target else test.right
+    is_greatest = (test.operator in ("gt", "ge")) == ((old is test.right) != keeps_if_true)
+    return [(">" if is_greatest else "<", place) for place in (old, *kept)]
+
+
+def _is_lone_block(node: Node) -> bool:
+    return isinstance(node, Block) and len(node.statements) == 1
 
 
 def _keeps_sums(source: Type, result: Type, above: str | None) -> bool:

@@ -212,6 +212,9 @@ class _Writer:
     def merge(self, into: str, part: str) -> list[str]:
         if symbol := _SYMBOLS.get(self.reduction.operator):
             return self._each(f"{into}{{at}} {symbol}= {part}{{at}};")
+        if self.reduction.operator in ("<", ">"):
+            test = f"{part}{{at}} {self.reduction.operator} {into}{{at}}"
+            return self._each(f"if ({test}) {into}{{at}} = {part}{{at}};")
         calls = (node for node in walk(self.reduction.updates[0]) if isinstance(node, ir.Builtin))
         call = next(each for each in calls if each.name == self.reduction.operator)
         function = self.site.text(call.span).partition("(")[0]

@@ -11,13 +11,13 @@ from loopsight.fixes.trial import NOTICEABLE
 from loopsight.ir.declarations import Directive, directive_number, find_directive
 from loopsight.ir.design import Kernel
 from loopsight.ir.statements import Loop
+from loopsight.ir.walk import walk
 from loopsight.model.design import assemble
 from loopsight.model.estimates import KernelEstimate
 from loopsight.model.kernel import estimate_kernel
 from loopsight.model.resources import Area
 from loopsight.timing.kernel import time_kernel
 from loopsight.timing.results import Change
-from loopsight.ir.walk import walk
 
 USUAL_GROUP = 64
 """The work-group size that is required of a kernel that has none, for it to have SIMD."""
