@@ -47,3 +47,9 @@ MAX_CONSTEXPR_STEPS = 200_000
 
 MAX_VENDOR_FILE_BYTES = 512_000_000
 """Size of one file of a vendor report, or of a profile."""
+
+MAX_STATEMENTS = 20_000
+"""Statements in one function, class or namespace."""
+
+MAX_DECLARATIONS = 50_000
+"""Top-level declarations in a design."""

@@ -7,7 +7,9 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from loopsight.errors import RefusedInput
 from loopsight.ir.design import Dialect, Spelling
+from loopsight.limits import MAX_DECLARATIONS
 from loopsight.lowering.declarators import declared_name
 from loopsight.lowering.entities import Lowered
 from loopsight.lowering.sameness import alike
@@ -67,6 +69,8 @@ class LoweringCache:
         found, kept = {}, {}
         seen: Counter[str] = Counter()
         for start, end in split_chunks(text, opencl=dialect == "opencl"):
+            if len(kept) >= MAX_DECLARATIONS:
+                raise RefusedInput(f"the design has more than {MAX_DECLARATIONS} declarations")
             part = text[start:end]
             key = part, seen[part], dialect
             seen[part] += 1

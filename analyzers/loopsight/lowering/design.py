@@ -8,6 +8,7 @@ from pathlib import PurePath
 from loopsight.errors import RefusedInput
 from loopsight.ir.design import Design, Dialect
 from loopsight.ir.statements import Function
+from loopsight.ir.types import DOUBLE, FLOAT
 from loopsight.lowering import predefined
 from loopsight.lowering.cache import LoweringCache
 from loopsight.lowering.cpp_design import lower_functions, lower_sycl
@@ -43,13 +44,22 @@ def lower_design(
     cache = cache or LoweringCache()
     dialect = _dialect(paths, read, host_functions)
     defines = predefined.macros(dialect, settings.compiler or NEWEST[dialect]) + settings.defines
-    preprocessed = preprocess(paths, read, defines, settings.include_dirs, cache.preprocessing)
+    preprocessed = preprocess(
+        paths,
+        read,
+        defines,
+        settings.include_dirs,
+        cache.preprocessing,
+        skip_headers=settings.skip_headers,
+        templates=settings.templates,
+    )
     checkpoint()
     chunks = cache.split(preprocessed.text, dialect)
     sources = ChunkMap(preprocessed, {parsed.id: offset for parsed, offset in chunks.items()})
     spellings = [spelling for parsed in chunks for spelling in parsed.spellings]
     compiler = settings.compiler or default_compiler(dialect, spellings, preprocessed.texts.values())
-    unit = Unit(dialect, compiler, checkpoint)
+    single = any(flag.endswith("single-precision-constant") for flag in settings.flags)
+    unit = Unit(dialect, compiler, checkpoint, FLOAT if single else DOUBLE)
     lowered: list[Lowered] = []
     functions: tuple[Function, ...] = ()
     try:
@@ -70,7 +80,7 @@ def lower_design(
         sources,
         tuple(each.kernel for each in lowered),
         tuple(channels.values()),
-        find_gaps(problems, sources, all_is_device_code=dialect == "opencl"),
+        find_gaps(problems, sources, dialect),
         tuple(under_compiler(spelling, compiler) for spelling in spellings),
         functions,
     )

@@ -386,7 +386,7 @@ _HANDLERS: dict[str, Callable[[Node, Scope], Entity]] = {
     "lambda_expression": _lambda,
     "new_expression": _new,
     "delete_expression": lambda node, _: Opaque(VOID, node.span, "delete"),
-    "number_literal": lambda node, _: literals.number(node),
+    "number_literal": lambda node, scope: literals.number(node, scope.unit.literal_type),
     "char_literal": lambda node, _: literals.character(node),
     **dict.fromkeys(
         ["string_literal", "concatenated_string", "raw_string_literal"],

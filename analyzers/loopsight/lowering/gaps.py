@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from loopsight.ir.design import Gap
+from loopsight.ir.design import Dialect, Gap
 from loopsight.lowering.entities import Problem
 from loopsight.lowering.source_map import ChunkMap
 from loopsight.source.figures import listing
@@ -10,7 +10,7 @@ from loopsight.source.figures import listing
 _NAMES_SHOWN = 4
 
 
-def find_gaps(problems: Iterable[Problem], sources: ChunkMap, *, all_is_device_code: bool) -> tuple[Gap, ...]:
+def find_gaps(problems: Iterable[Problem], sources: ChunkMap, dialect: Dialect) -> tuple[Gap, ...]:
     causes: dict[str, Problem] = {}
     for problem in sorted(
         set(problems), key=lambda problem: (sources.absolute(problem.span), problem.message)
@@ -22,7 +22,7 @@ def find_gaps(problems: Iterable[Problem], sources: ChunkMap, *, all_is_device_c
     for found in sources.preprocessed.problems:
         message = found.message
         if found.kind in ("missing-header", "unreadable-header"):
-            if not names and not all_is_device_code:
+            if not names and dialect != "opencl":
                 continue
             if names and not header_missing:
                 shown = (
@@ -35,11 +35,13 @@ def find_gaps(problems: Iterable[Problem], sources: ChunkMap, *, all_is_device_c
         gaps.append(Gap(found.location, message))
     for problem in causes.values():
         if not (problem.undefined and header_missing):
-            gaps.append(Gap(sources.locate(problem.span), _worded(problem)))
+            gaps.append(Gap(sources.locate(problem.span), _worded(problem, dialect)))
     return tuple(gaps)
 
 
-def _worded(problem: Problem) -> str:
+def _worded(problem: Problem, dialect: Dialect) -> str:
     if problem.undefined and problem.undefined.upper() == problem.undefined:
         return f"{problem.message}; if the build supplies it, pass `-D{problem.undefined}=...`"
+    if dialect != "opencl" and problem.message.endswith("is not defined"):
+        return f"{problem.message}, or is a part of the library that is not modelled"
     return problem.message

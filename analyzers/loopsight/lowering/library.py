@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from loopsight.ir import expressions as ex
 from loopsight.ir.declarations import Directive
-from loopsight.ir.types import INT, ULONG, VOID, Pointer, Scalar, Vector
+from loopsight.ir.types import INT, ULONG, VOID, Pointer, Scalar, Struct, Vector
 from loopsight.lowering import (
     calls,
     declarators,
@@ -225,10 +225,16 @@ def _run_lambda(callee: Library, site: CallSite) -> Entity:
 
 
 def _element(callee: Library, site: CallSite) -> Entity:
-    position = ex.Constant(INT, site.span, library_types.integer_at(callee.arguments, 0, site.span))
-    return operators.subscript(
-        expressions.as_value(site.entity(0), site.span, site.scope), position, site.span
-    )
+    position, span = library_types.integer_at(callee.arguments, 0, site.span), site.span
+    whole = expressions.as_value(site.entity(0), span, site.scope)
+    if isinstance(whole.type, Struct) and 0 <= position < len(whole.type.fields):
+        return ex.Member(whole.type.fields[position].type, span, whole, whole.type.fields[position])
+    return operators.subscript(whole, ex.Constant(INT, span, position), span)
+
+
+def _make_tuple(callee: Library, site: CallSite) -> Entity:
+    parts = [value.type for value in site.values()]
+    return initialisers.aggregate(site, library_types.tuple_type(callee.name.removeprefix("make_"), parts))
 
 
 def _pointer(_: Library, site: CallSite) -> Entity:
@@ -244,6 +250,7 @@ _FUNCTIONS: dict[str, Callable[[Library, CallSite], Entity]] = {
     "declval": _declval,
     "swap": _swap,
     "get": _element,
+    **dict.fromkeys(["make_pair", "make_tuple"], _make_tuple),
     "fpga_reg": lambda _, site: opencl_library.register(site),
     "group_barrier": lambda _, site: ex.Synchronise(VOID, site.span, "barrier"),
     "atomic_fence": lambda _, site: ex.Synchronise(VOID, site.span, "fence"),

@@ -7,12 +7,26 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from itertools import compress
 
 from loopsight.errors import RefusedInput
 from loopsight.ir.expressions import Constant
-from loopsight.ir.types import BOOL, INT, ULONG, VOID, Array, Pointer, Scalar, Space, Struct, Type, Vector
+from loopsight.ir.types import (
+    BOOL,
+    INT,
+    ULONG,
+    VOID,
+    Array,
+    Field,
+    Pointer,
+    Scalar,
+    Space,
+    Struct,
+    Type,
+    Vector,
+)
 from loopsight.limits import MAX_INSTANTIATIONS
-from loopsight.lowering import declarators, templates
+from loopsight.lowering import declarators, records, templates
 from loopsight.lowering.entities import (
     IR_TYPES,
     Accessor,
@@ -131,6 +145,19 @@ def index_type(dimensions: int) -> Scalar | Vector:
     return Vector(ULONG, dimensions) if dimensions > 1 else ULONG
 
 
+def tuple_type(name: str, parts: list[Type]) -> Struct:
+    labels = ["first", "second"] if name == "pair" else map(str, range(len(parts)))
+    return _struct(templates.spelt(name, parts), dict(zip(labels, parts, strict=False)))
+
+
+def _struct(name: str, members: dict[str, Type]) -> Struct:
+    fields, size, align = [], 0, max((of.align for of in members.values()), default=1)
+    for label, of in members.items():
+        fields.append(Field(label, of, records.rounded_up(size, of.align)))
+        size = fields[-1].offset + of.size
+    return Struct(name, tuple(fields), records.rounded_up(size, align), align)
+
+
 def _type(name: str, arguments: Arguments, span: Span, scope: Scope) -> Entity | None:
     def element() -> Type:
         return declarators.storable(arguments[0], span, scope)
@@ -148,6 +175,13 @@ def _type(name: str, arguments: Arguments, span: Span, scope: Scope) -> Entity |
             return Vector(lane, positive(1)) if positive(1) > 1 else lane
         case "complex" | "ac_complex" if isinstance(lane := element(), Scalar):
             return Complex(lane, 2)
+        case "pair" | "tuple":
+            parts = [declarators.storable(each, span, scope) for each in arguments]
+            return tuple_type(name, parts)
+        case "StreamingBeat":
+            wanted = [True, *[integer_at(arguments, 1, span, 0)] * 2, integer_at(arguments, 2, span, 0)]
+            every: dict[str, Type] = {"data": element(), "sop": BOOL, "eop": BOOL, "empty": INT}
+            return _struct(templates.spelt(name, arguments), dict(compress(every.items(), wanted)))
         case "array":
             return ValueArray(element(), positive(1))
         case "vector" | "valarray" if isinstance(arguments[0], IR_TYPES):

@@ -12,10 +12,10 @@ from loopsight.syntax.tree import Node
 CHAR = Scalar("int", 8)
 _INTEGER = re.compile(r"([-+]?)\s*(0x[0-9a-f]+|0b[01]+|0[0-7]*|[1-9]\d{0,30})([ulz]*)")
 _FLOAT = re.compile(r"([-+]?(?:0x[0-9a-f.]+p[-+]?\d+|[\d.]+(?:e[-+]?\d+)?))([fhld]?)")
-_FLOAT_TYPES = {"f": FLOAT, "h": HALF}
+_FLOAT_TYPES = {"f": FLOAT, "h": HALF, "l": DOUBLE, "d": DOUBLE}
 
 
-def number(node: Node) -> Constant:
+def number(node: Node, unsuffixed: Scalar) -> Constant:
     text = node.text.lower().replace("'", "")
     if match := _INTEGER.fullmatch(text):
         sign, digits, suffix = match.groups()
@@ -27,7 +27,7 @@ def number(node: Node) -> Constant:
             real = float.fromhex(match[1]) if "x" in text else float(match[1])
         except (ValueError, OverflowError):
             raise unsupported(node) from None
-        return Constant(_FLOAT_TYPES.get(match[2], DOUBLE), node.span, real)
+        return Constant(_FLOAT_TYPES.get(match[2], unsuffixed), node.span, real)
     raise unsupported(node)
 
 

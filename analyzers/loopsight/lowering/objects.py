@@ -115,11 +115,17 @@ def construct(of: Entity, site: CallSite) -> Entity:
         return initialisers.zero(of, site.span)
     if isinstance(of, Vector) and len(site) > 1:
         return initialisers.vector(site.values(), of, site.span)
-    if isinstance(of, Array | Struct) and len(site) > 1:
+    if isinstance(of, Array | Struct) and (
+        len(site) > 1 or templates.type_of(site.entity(0)) == _first_part(of)
+    ):
         return initialisers.aggregate(site, of)
     if isinstance(of, Array | Struct) or isinstance(site.arguments[0], Braces):
         return site.value(0, of)
     return convert(expressions.scalar(site.arguments[0], site.spans[0], scope), of, site.span)
+
+
+def _first_part(of: Array | Struct) -> Type | None:
+    return of.element if isinstance(of, Array) else next((field.type for field in of.fields), None)
 
 
 def _deduced(template: Template, site: CallSite) -> Entity:

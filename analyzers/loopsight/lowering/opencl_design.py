@@ -44,7 +44,7 @@ def lower_opencl(chunks: Iterable[Parsed], unit: Unit, cache: LoweringCache) -> 
     lowered: dict[Hashable, Lowered] = {}
     for parsed, routine in kernels:
         unit.checkpoint()
-        key = routine.node.span, unit.compiler, _dependencies(parsed, declarers)
+        key = routine.node.span, unit.compiler, unit.literal_type, _dependencies(parsed, declarers)
         lowered[key] = cache.kernels.get(key) or _lowered(routine, unit)
     cache.kernels = lowered
     return list(lowered.values())

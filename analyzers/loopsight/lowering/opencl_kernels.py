@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from loopsight.ir.declarations import Directive, Variable, directive_number, find_directive
 from loopsight.ir.design import Kernel, KernelKind, Parameter
-from loopsight.ir.expressions import Synchronise, WorkItem
+from loopsight.ir.expressions import GroupCopy, Synchronise, WorkItem
 from loopsight.ir.statements import Block
 from loopsight.ir.types import VOID, Pointer
 from loopsight.ir.walk import walk
@@ -45,15 +45,14 @@ def lower_kernel(routine: Routine) -> Kernel:
 
 
 def _parameter(node: Node, scope: Scope) -> list[Parameter]:
-    # Attributes before the next comma or the closing parenthesis are this parameter's.
-    after = node.chunk.text[node.end :]
-    annotations = node.chunk.annotations_at(node.start, node.end + len(after))
-    own = [
-        a
-        for a in annotations
-        if a.anchor < node.end or (node.chunk.text[a.anchor] in ",)" and _follows(node, a.start))
-    ]
-    attributes = tuple(directives.lower_all(own, node.chunk, scope))
+    # What stands between it and the next comma or parenthesis is this parameter's too.
+    following = node.chunk.annotations_at(node.end, len(node.chunk.text))[:1]
+    trails = following and not node.chunk.text[node.end : following[0].start].replace(
+        "__attribute__", ""
+    ).strip("( \t\r\n")
+    attributes = directives.between(
+        node.chunk, node.start, following[0].anchor if trails else node.end - 1, scope
+    )
     found = declarators.declarator(declarators.specifiers(node, scope), node.get("declarator"), scope)
     if (
         " pipe "
@@ -75,10 +74,6 @@ def _parameter(node: Node, scope: Scope) -> list[Parameter]:
     return [Parameter(variable, node.span)]
 
 
-def _follows(node: Node, offset: int) -> bool:
-    return "," not in node.chunk.text[node.end : offset] and "{" not in node.chunk.text[node.end : offset]
-
-
 def _kind(attributes: tuple[Directive, ...], body: Block) -> KernelKind:
     if directive_number(attributes, "max_global_work_dim") == 0 or find_directive(attributes, "task"):
         return "single-task"
@@ -88,6 +83,6 @@ def _kind(attributes: tuple[Directive, ...], body: Block) -> KernelKind:
     for node in walk(body, into_calls=True):
         if isinstance(node, WorkItem) and node.query in ("global_id", "local_id", "group_id"):
             return "ndrange"
-        if isinstance(node, Synchronise) and node.kind == "barrier":
+        if isinstance(node, GroupCopy) or (isinstance(node, Synchronise) and node.kind == "barrier"):
             return "ndrange"
     return "single-task"

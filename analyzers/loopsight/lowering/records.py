@@ -162,16 +162,16 @@ def _laid_out(record: Record) -> Struct:
         of = declarators.storable(member.qualified.type, member.span, scope)
         wanted, tight = declarators.alignment(member.node, member.node.start, member.node.end - 1, scope)
         own = max(wanted, 1 if packed or tight else of.align)
-        offset = 0 if is_union else _rounded_up(size, own)
+        offset = 0 if is_union else rounded_up(size, own)
         if member.name:
             fields.append(Field(member.name, of, offset, member.span))
         elif isinstance(of, Struct):
             fields += [replace(inner, offset=offset + inner.offset) for inner in of.fields]
         size, align = max(size, offset + of.size), max(align, own)
-    return Struct(record.name, tuple(fields), _rounded_up(max(size, 1), align), align, is_union, node.span)
+    return Struct(record.name, tuple(fields), rounded_up(max(size, 1), align), align, is_union, node.span)
 
 
-def _rounded_up(size: int, align: int) -> int:
+def rounded_up(size: int, align: int) -> int:
     return -(-size // align) * align
 
 

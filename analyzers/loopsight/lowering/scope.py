@@ -11,6 +11,7 @@ from loopsight.ir.declarations import Channel, Variable
 from loopsight.ir.design import Dialect, Parameter
 from loopsight.ir.expressions import Expression
 from loopsight.ir.statements import Function, Statement
+from loopsight.ir.types import DOUBLE, Scalar
 from loopsight.limits import MAX_INSTANTIATIONS
 from loopsight.lowering.entities import (
     AUTO,
@@ -76,6 +77,8 @@ class Unit:
     dialect: Dialect
     compiler: str
     checkpoint: Callable[[], None]
+    literal_type: Scalar = DOUBLE
+    """Of a floating-point literal with no suffix."""
     frame: Frame = field(default_factory=Frame)
     problems: list[Problem] = field(default_factory=list)
     records: dict[tuple[str, Span], Record] = field(default_factory=dict)

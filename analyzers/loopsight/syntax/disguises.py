@@ -17,7 +17,7 @@ _OPENCL = re.compile(
 _CPP = re.compile(
     rf"{LITERAL}"
     r"|(?P<dropped>\b(?:__extension__|__cdecl|typename(?=\s+(?:::\s*)?\w+\s*(?:::|<)))\b)"
-    r"|(?<!template)(?<!operator)\s(?P<less><)\s(?=[^<>;{}]*(?:&&|\|\||\?)[^<>;{}]*\s>[\s=>])"
+    r"|(?<!template)(?<!operator)\s(?P<less><)\s(?=[^<>;{}]{0,200}(?:&&|\|\||\?)[^<>;{}]{0,200}\s>[\s=>])"
 )
 
 
@@ -28,9 +28,25 @@ _DOUBTFUL_CAST = re.compile(
 )
 
 
+_MEMBER_TEMPLATE = re.compile(
+    r"((?:\.|->)[A-Za-z_]\w*)<(?:[\w\s,:*+/-]|<[\w\s,:*+/-]{0,200}>){1,200}>(?=\s*\()"
+)
+
+
 def disguise(code: str, *, opencl: bool) -> str:
     code = _DOUBTFUL_CAST.sub(lambda match: match[0].removesuffix(match[1]) + "1" * len(match[1]), code)
     return (_OPENCL if opencl else _CPP).sub(_respelt, code)
+
+
+def hide_member_templates(code: str) -> tuple[str, dict[int, int]]:
+    """Blanks the `<4>` of `x.slc<4>(i)`, which reads as two comparisons. Gives where each starts and ends."""
+    hidden = {}
+
+    def blanked(match: re.Match[str]) -> str:
+        hidden[match.end(1)] = match.end()
+        return match[1].ljust(len(match[0]))
+
+    return _MEMBER_TEMPLATE.sub(blanked, code), hidden
 
 
 def _respelt(match: re.Match[str]) -> str:
