@@ -55,7 +55,7 @@ def test_few_work_items_call_for_a_single_task():
     ("text", "severity", "advice"),
     [
         ("reqd_work_group_size(100, 1, 1), num_simd_work_items(8)", "error", "SIMD 4, or a size of 104"),
-        ("reqd_work_group_size(96, 1, 1), num_simd_work_items(6)", "error", "use 4"),
+        ("reqd_work_group_size(96, 1, 1), num_simd_work_items(6)", "warning", "use 4"),
         ("num_simd_work_items(4)", "warning", "require a work-group size"),
         ("reqd_work_group_size(64, 1, 1), max_work_group_size(32, 1, 1)", "error", "remove"),
         ("num_compute_units(0)", "error", "at least 1"),
@@ -66,6 +66,14 @@ def test_invalid_kernel_attributes(text, severity, advice):
     finding = only("invalid-attribute", kernel(COPY, before=attributes(text)))
     assert finding.severity == severity
     assert advice in finding.remedy
+
+
+def test_an_autorun_kernel_needs_a_size_that_divides_the_counters_range():
+    def autorun(size):
+        return f"{attributes(f'autorun, reqd_work_group_size({size}, 1, 1)')} kernel void k() {{}}"
+
+    assert only("invalid-attribute", autorun(10)).severity == "error"
+    assert found("invalid-attribute", autorun(16)) == []
 
 
 def array_with(text):

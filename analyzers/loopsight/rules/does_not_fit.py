@@ -34,7 +34,7 @@ from dataclasses import dataclass
 
 from loopsight.ir.declarations import find_directive
 from loopsight.model.estimates import KernelEstimate, MemoryEstimate
-from loopsight.model.resources import Area
+from loopsight.model.resources import Area, total
 from loopsight.rules.finding import Problem
 from loopsight.rules.support.context import Context
 from loopsight.rules.support.unrolling import copies_that_fit, culprit, even_factor, unrollings
@@ -43,6 +43,12 @@ from loopsight.source.figures import count, listing, number, percent, size
 from loopsight.source.positions import Span
 
 _MOST_NOTES = 4
+_KINDS = {
+    "unit": "its load-store units: each access gets its own, so merge them or keep data on chip",
+    "memory": "its on-chip arrays",
+    "state": "the values in flight in its pipelines",
+    "control": "the control of its loops",
+}
 _NOTEWORTHY_SHARE = 0.05
 
 
@@ -78,13 +84,25 @@ def check_design(context: Context) -> Iterator[Problem]:
         main.span,
         f"the design {'does not' if sure else 'may not'} fit: it needs {listing([needs, *also])}; "
         f"{main.what} takes {amount(main.area, resource)}",
-        main.remedy or f"free at least {excess}, starting here; no single factor is enough",
+        main.remedy or f"free at least {excess}{_largest_kind(main, resource)}",
         [(each.span, f"{each.what} takes {amount(each.area, resource)}") for each in large[:_MOST_NOTES]],
         estimate,
         main.kernel,
         needs_whole_kernel=True,
         topic="fit",
     )
+
+
+def _largest_kind(main: _Consumer, resource: str) -> str:
+    """Where no one factor or array is to blame: the kind of hardware that takes most of the kernel."""
+    if not main.kernel or main.area is not main.kernel.area:
+        return ", here or elsewhere"
+    by_kind: dict[str, list[Area]] = {}
+    for item in main.kernel.items:
+        kind = f"its {item.what} operations" if item.kind == "operator" else _KINDS[item.kind]
+        by_kind.setdefault(kind, []).append(item.area * main.kernel.compute_units)
+    kind, area = max(((k, total(v)) for k, v in by_kind.items()), key=lambda pair: getattr(pair[1], resource))
+    return f"; {amount(area, resource)} go to {kind}"
 
 
 def _is_noteworthy(other: _Consumer, main: _Consumer, resource: str, capacity: Area) -> bool:

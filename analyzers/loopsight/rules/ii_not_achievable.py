@@ -38,6 +38,7 @@ from loopsight.model.estimates import KernelEstimate, Recurrence
 from loopsight.rules.finding import Problem
 from loopsight.rules.support.context import Context
 from loopsight.rules.support.recurrences import kind_of, path_notes
+from loopsight.rules.support.units import unit_of
 from loopsight.rules.support.wording import directive_text, names
 from loopsight.source.figures import count
 
@@ -47,6 +48,7 @@ _SURE_MARGIN = 4
 _PIPELINED_STEP = 2
 # At a lower clock, the compiler can also take a register out of a multiplier or a RAM's output.
 _ABSORBED_CYCLES = 1
+_FLOAT_SUMS = ("float add", "float subtract", "float multiply-add", "float dot product")
 
 
 def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
@@ -59,7 +61,7 @@ def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
         fixed = sum(step.cycles for step in worst.steps if step.cycles >= _PIPELINED_STEP) / worst.distance
         if min(fixed, least) <= asked + _ABSORBED_CYCLES:
             continue
-        sure = min(least, fixed) >= _SURE_MARGIN * asked
+        sure = min(least, fixed) >= _SURE_MARGIN * asked and _is_unavoidable(kernel, worst)
         yield Problem(
             "error" if sure else "warning",
             directive.span,
@@ -70,6 +72,19 @@ def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
             path_notes(worst),
             loop,
         )
+
+
+def _is_unavoidable(kernel: KernelEstimate, recurrence: Recurrence) -> bool:
+    """The compiler may disprove a regular dependency, speculate further, or find a float accumulator."""
+    dependence = recurrence.dependence
+    if dependence is None:
+        is_float_sum = all(step.operation in _FLOAT_SUMS for step in recurrence.steps if step.cycles >= 1)
+        return recurrence.cause == "data-dependency" and not is_float_sum
+    units = (unit_of(kernel, access) for access in (dependence.earlier, dependence.later))
+    by_data = any(unit and unit.pattern.kind == "random" for unit in units)
+    return dependence.certainty in ("proven", "alias") or (
+        by_data and dependence.earlier.op != dependence.later.op
+    )
 
 
 def _chain(recurrence: Recurrence) -> str:

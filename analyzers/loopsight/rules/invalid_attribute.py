@@ -6,7 +6,8 @@ What each directive needs:
   fastest dimension: the first in OpenCL, the last in SYCL. No channels.
 - `reqd_work_group_size`: positive, and within `max_work_group_size`.
 - `max_global_work_dim(0)`: work-group sizes of (1, 1, 1).
-- `autorun`: no arguments, and `max_global_work_dim(0)` or a required size.
+- `autorun`: no arguments, and `max_global_work_dim(0)` or required sizes that are powers of
+  two.
 - `numbanks`, `bankwidth`, `local_mem_size`: a power of two.
 - `bank_bits`: consecutive bits, as many as `numbanks` needs.
 - `register`, `singlepump`: not with a RAM attribute; not with `doublepump`.
@@ -66,7 +67,6 @@ _RAM_ONLY = ("memory", "numbanks", "bankwidth", "bank_bits", "singlepump", "doub
 _CONFLICTS = {
     "register": (*_RAM_ONLY, "private_copies", "simple_dual_port", "merge"),
     "singlepump": ("doublepump",),
-    "disable_loop_pipelining": ("ivdep", "max_concurrency", "speculated_iterations"),
 }
 
 
@@ -136,7 +136,7 @@ def _check_simd(context: Context, kernel: KernelEstimate, simd: Directive) -> It
         yield _problem(simd, message, f"use SIMD {usable}, or a size of {size + -size % width}", required)
     elif width not in _SIMD_WIDTHS:
         usable = max(each for each in _SIMD_WIDTHS if each <= max(width, 1))
-        yield _problem(simd, f"SIMD width {width} is not 2, 4, 8 or 16", f"use {usable}")
+        yield _problem(simd, f"SIMD width {width} is not 2, 4, 8 or 16", f"use {usable}", severity="warning")
     elif reason := _why_not_vectorised(kernel, required):
         yield _problem(simd, f"SIMD width {width} has no effect {reason[0]}", reason[1], severity="warning")
 
@@ -160,6 +160,9 @@ def _check_autorun(kernel: KernelEstimate, autorun: Directive) -> Iterator[Probl
     ):
         message = "an autorun kernel must say how many work-items it has"
         yield _problem(autorun, message, "add `__attribute__((max_global_work_dim(0)))`")
+    required = find_directive(directives, "reqd_work_group_size")
+    if required and any(size != next_power_of_two(size) for size in _numbers(required)):
+        yield _problem(required, "an autorun kernel's sizes must divide 2^32", "give powers of two", autorun)
 
 
 def _check_sizes(directives: Sequence[Directive]) -> Iterator[Problem]:
