@@ -12,7 +12,7 @@ from loopsight.dataflow.values import Address, Leaf, Slot
 from loopsight.ir.declarations import Directive, Variable
 from loopsight.ir.expressions import AddressOf
 from loopsight.ir.statements import Loop
-from loopsight.ir.types import BOOL, LONG, Pointer, Scalar
+from loopsight.ir.types import BOOL, LONG, Array, Pointer, Scalar
 
 Carried = dict[tuple[Slot, int], Phi]
 
@@ -102,7 +102,9 @@ def _finish_carrying(b: Builder, loop: Loop, carried: Carried) -> None:
     for (slot, offset), phi in carried.items():
         last = slot.cells.get(offset, phi)
         phi.next = b.ops.reinterpret(b.registers.as_node(last, loop.header), phi.type, loop.header)
-        phi.weight = max(phi.weight, phi.next.weight if phi.next.region is phi.region else 0)
+        if slot.variable and isinstance(slot.variable.type, Array) and phi.next.region is phi.region:
+            # A sampled lane's cell stands for the cells of the lanes that were not built.
+            phi.weight = max(phi.weight, phi.next.weight)
 
 
 def _leave(b: Builder, region: Region, changes: Changes, carried: Carried) -> None:

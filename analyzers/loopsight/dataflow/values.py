@@ -58,12 +58,15 @@ Aggregate = dict[int, Leaf]
 Value = Node | Address | Aggregate
 
 
-@lru_cache(maxsize=1024)
 def leaves(type: Type) -> tuple[tuple[int, Scalar | Pointer], ...]:
     """The scalars and pointers in a type, by byte offset. Of overlapping fields, the largest counts."""
+    return ((0, type),) if isinstance(type, Scalar | Pointer) else _aggregate_leaves(type, id(type))
+
+
+# Equal types may differ in their spans, so the cache tells them apart by identity too.
+@lru_cache(maxsize=1024)
+def _aggregate_leaves(type: Type, _identity: int) -> tuple[tuple[int, Scalar | Pointer], ...]:
     match type:
-        case Scalar() | Pointer():
-            return ((0, type),)
         case Vector(element, lanes):
             return tuple((lane * element.size, element) for lane in range(lanes))
         case Array(element, length):

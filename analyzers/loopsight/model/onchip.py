@@ -28,7 +28,7 @@ def lay_out(
     layout = _Layout(memory, units, _copies(memory, units, graph, pipelined, costs), graph, costs)
     options = list(layout.options())
     if free := [option for option in options if option.stall_free]:
-        best = min(free, key=lambda option: (_blocks(option.area), option.banks * option.replicates))
+        best = min(free, key=_cost)
     else:
         wanted = max(table("hardware")["choice"]["arbitrated_banks"], layout.most_lanes())
         best = min(options, key=lambda option: (abs(option.banks - wanted), not option.double_pumped))
@@ -37,8 +37,11 @@ def lay_out(
     return best
 
 
-def _blocks(area: Area) -> float:
-    return area.ram + area.mlab
+def _cost(option: MemoryEstimate) -> tuple[float, bool, int]:
+    """Fewest blocks first. A second clock is avoided, unless that leaves the blocks part empty."""
+    fills_blocks = option.depth * option.copies >= table("hardware")["blocks"]["m20k"][0][0]
+    plain = fills_blocks and not option.double_pumped and option.replicates == 1
+    return option.area.ram + option.area.mlab, not plain, option.banks * option.replicates
 
 
 def _copies(memory: Memory, units: Sequence[Unit], graph: Graph, pipelined: set[Region], costs: Costs) -> int:

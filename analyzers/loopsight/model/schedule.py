@@ -35,7 +35,7 @@ def schedule(region: Region, cells: Mapping[Node, Cell]) -> Schedule:
         at = max((ready.get(source, 0) for source in timed_inputs(cell)), default=0)
         if node.op == "lanes" and isinstance(node.value, int):
             stretch = max(0, at - ready.get(node.args[1], at)) * node.value
-            cell.delay = cell.feedback = cell.delay._replace(cycles=math.floor(stretch))
+            cell.delay = cell.feedback = cell.delay._replace(cycles=round(stretch))
         cycles, logic = cell.delay
         if cycles or at % 1 + logic > 1:
             at = math.ceil(at)

@@ -1,0 +1,151 @@
+import pytest
+from support import estimate_kernel
+
+ARGUMENTS = (
+    "__global const {0} *restrict in, __global {0} *restrict out, __global const int *restrict at, int n"
+)
+
+
+def loops(body, type="float", **settings):
+    kernel = estimate_kernel(f"__kernel void k({ARGUMENTS.format(type)}) {{\n{body}\n}}", **settings)
+    return [loop for loop in kernel.loops if loop.region]
+
+
+def summed(update, start="0", type="float", pragma="", **settings):
+    body = f"{type} s = {start};\n{pragma}\nfor (int i = 0; i < n; i++) {{ {update} }} *out = s;"
+    return loops(body, type, **settings)[0]
+
+
+@pytest.mark.parametrize(
+    ("update", "start", "type", "ii"),
+    [
+        ("s += in[i];", "0", "float", 1),
+        ("s += in[i] * in[i + 1];", "0", "float", 1),
+        ("float v = in[i]; s = at[i] ? v : s + v;", "0", "float", 1),
+        ("s += in[i];", "in[0]", "float", 3),
+        ("s += in[i] * in[i + 1];", "in[0]", "float", 4),
+        ("if (at[i]) s += in[i];", "0", "float", 3),
+        ("s *= in[i];", "1", "float", 3),
+        ("s += in[i];", "0", "double", 10),
+        ("s = max(s + in[i], 0);", "0", "int", 1),
+    ],
+)
+def test_the_ii_of_a_reduction(update, start, type, ii):
+    assert summed(update, start, type).ii == ii
+
+
+def test_a_recurrence_names_its_variable_and_its_steps_add_up():
+    (recurrence,) = summed("s = sqrt(s) * in[i];").recurrences
+    assert (recurrence.name, recurrence.ii) == ("s", 18)
+    assert [(step.operation, step.cycles) for step in recurrence.steps] == [
+        ("float sqrt", 15),
+        ("float multiply", 3),
+    ]
+
+
+def test_unrolled_float_adds_chain_unless_they_may_be_reordered():
+    body = "float s = 0;\n#pragma unroll 4\nfor (int i = 0; i < 400; i++) s += in[i]; *out = s;"
+    assert loops(body)[0].ii == 12
+    assert loops(body, flags=("-fp-relaxed",))[0].ii == 1
+
+
+@pytest.mark.parametrize(("slots", "ii"), [(2, 5), (5, 2), (10, 1), (5000, 1)])
+def test_a_shift_register_divides_the_latency_by_its_length(slots, ii):
+    body = f"""double part[{slots + 1}] = {{0}};
+        for (int i = 0; i < n; i++) {{
+            part[{slots}] = part[0] + in[i];
+            #pragma unroll
+            for (int k = 0; k < {slots}; k++) part[k] = part[k + 1];
+        }}
+        *out = part[0];"""
+    assert loops(body, "double")[0].ii == ii
+
+
+@pytest.mark.parametrize(("type", "ii"), [("int", 2), ("float", 5)])
+def test_an_update_on_chip(type, ii):
+    body = f"{type} bins[1024]; for (int i = 0; i < n; i++) bins[at[i]] += in[i]; *out = bins[n];"
+    (loop,) = loops(body, type)
+    assert (loop.ii, loop.cause) == (ii, "memory-dependency")
+
+
+def test_a_double_buffer_that_is_written_and_then_read_keeps_ii_1():
+    body = "float held[1024]; for (int i = 0; i < n; i++) { held[at[i]] = in[i]; out[i] = held[i % 77]; }"
+    assert loops(body)[0].ii == 1
+
+
+def test_a_dependency_through_ddr_takes_both_latencies():
+    kernel = estimate_kernel(
+        "__kernel void k(__global int *a, __global int *b, int n) { while (n--) a[n] = b[n]; }"
+    )
+    assert kernel.loops[0].ii == sum(unit.latency for unit in kernel.units) + 1
+
+
+@pytest.mark.parametrize(
+    ("pragma", "slow"), [("", True), ("ivdep", False), ("ivdep array(at)", True), ("ivdep array(out)", False)]
+)
+def test_ivdep_covers_the_array_that_it_names(pragma, slow):
+    assert (loops(f"#pragma {pragma}\nfor (int i = 0; i < n; i++) out[at[i]] += in[i];")[0].ii > 100) == slow
+
+
+def test_safelen_divides_the_ii():
+    plain, waived = (
+        loops(f"{p}\nfor (int i = 0; i < n; i++) out[at[i]] += 1;")[0].ii
+        for p in ("", "#pragma ivdep safelen(8)")
+    )
+    assert waived == -(-plain // 8)
+
+
+def test_old_compilers_give_up_on_an_address_from_an_outer_loop():
+    nest = (
+        "for (int r = 0; r < n; r++) { int row = at[r]; for (int i = 0; i < n; i++) out[row + i] += in[i]; }"
+    )
+    old, new = (loops(nest, compiler=compiler)[1] for compiler in ("17.1", "21.1"))
+    assert {d.certainty for d in old.dependences} == {"disproved"}
+    assert (old.ii > 100, new.ii) == (True, 1)
+
+
+@pytest.mark.parametrize(("speculated", "ii"), [(0, 25), (10, 3), (30, 1)])
+def test_speculation_hides_a_slow_exit_test(speculated, ii):
+    body = (
+        f"int m = 0;\n#pragma speculated_iterations {speculated}\nwhile (log10((float)m) < n) m++; *out = m;"
+    )
+    assert loops(body)[0].ii == ii
+
+
+def test_inner_loops_on_different_branches_stop_the_outer_pipeline():
+    inner = "for (int i = 0; i < n; i++) out[i] = {};"
+    outer = loops(f"for (int r = 0; r < n; r++) if (at[r]) {inner.format('i')} else {inner.format('in[i]')}")[
+        0
+    ]
+    assert (outer.status, outer.cause, len(outer.blockers)) == ("not-pipelined", "divergent-inner-loops", 2)
+
+
+def test_an_exit_that_waits_for_an_inner_loop_stops_the_pipeline():
+    outer = loops("int s = 0; while (s < n) for (int i = 0; i < n; i++) s += at[i]; *out = s;")[0]
+    assert (outer.status, outer.cause) == ("not-pipelined", "exit-condition")
+
+
+def test_uneven_inner_loops_stop_only_old_compilers():
+    nest = "int s = 0; for (int r = 0; r < n; r++) for (int i = 0; i < r; i++) s += at[i]; *out = s;"
+    assert [loops(nest, compiler=c)[0].cause for c in ("17.1", "21.1")] == ["out-of-order-inner-loop", None]
+
+
+def test_a_sum_through_an_inner_loop_is_a_serial_region_but_a_counter_is_not():
+    nest = "int s = 0; for (int r = 0; r < n; r++) {{ for (int i = 0; i < n; i++) s += {}; out[r] = s++; }}"
+    assert [region.name for region in loops(nest.format("at[i]"))[0].serial_regions] == ["s"]
+    assert loops(nest.format("2"))[0].serial_regions == ()
+
+
+def test_coalescing_merges_as_many_levels_as_asked():
+    nest = (
+        "for (int r = 0; r < n; r++) for (int c = 0; c < n; c++) for (int i = 0; i < n; i++) out[i] = r + c;"
+    )
+    assert [loop.status for loop in loops(f"#pragma loop_coalesce 2\n{nest}")] == [
+        "pipelined",
+        "coalesced",
+        "pipelined",
+    ]
+
+
+def test_a_loop_without_a_result_is_not_built():
+    assert loops("float s = 0; for (int i = 0; i < n; i++) s += in[i];") == []
