@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import logging
 import time
-from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Hashable, Mapping
+from copy import copy
+from dataclasses import dataclass, field, fields
+from functools import cached_property
 from pathlib import Path
 
 from loopsight.analysis import Analysis, Cache, analyse
 from loopsight.errors import Cancelled, RefusedInput
+from loopsight.fixes.fix import Offers
 from loopsight.preprocessor.cache import Cache as PreprocessorCache
 from loopsight.preprocessor.device_code import holds_device_code
 from loopsight.settings.resolve import Resolved, settings_for
@@ -32,6 +35,12 @@ class Outcome:
     cache: Cache
     analysis: Analysis | None = None
     refusal: str | None = None
+    offers: dict[Hashable, Offers] = field(default_factory=dict)
+
+    @cached_property
+    def trial_cache(self) -> Cache:
+        """For variants of the text. It starts as warm as `cache`, and evicts nothing from it."""
+        return Cache(*(copy(getattr(self.cache, layer.name)) for layer in fields(Cache)))
 
     @property
     def texts(self) -> Mapping[str, str]:

@@ -4,7 +4,6 @@ import asyncio
 import json
 import shutil
 import sysconfig
-from ast import literal_eval
 from textwrap import dedent
 
 from lsprotocol import types as lsp
@@ -52,6 +51,11 @@ class Editor:
         self.run(self.client.initialize_session(hello))
 
     def _listen(self):
+        # lsprotocol would take an action that has a command for a bare command.
+        converter = self.client.protocol._converter
+        converter.register_structure_hook(
+            lsp.Command | lsp.CodeAction, lambda data, _: converter.structure(data, lsp.CodeAction)
+        )
         features = self.client.protocol.fm.features
         record = features[lsp.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS]
 
@@ -197,14 +201,7 @@ class Editor:
     def actions(self, name, words, only=None):
         at = self.position(name, words)
         params = lsp.CodeActionParams(self.document(name), lsp.Range(at, at), lsp.CodeActionContext([], only))
-        found = self.request(lsp.TEXT_DOCUMENT_CODE_ACTION, params)
-        # lsprotocol takes an action that has a command for a bare command.
-        return [
-            lsp.CodeAction(each.title, command=lsp.Command(**literal_eval(each.command)))
-            if isinstance(each, lsp.Command)
-            else each
-            for each in found
-        ]
+        return self.request(lsp.TEXT_DOCUMENT_CODE_ACTION, params)
 
     def act(self, name, words, title):
         action = next(each for each in self.actions(name, words) if title in each.title and not each.disabled)

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 from lsprotocol import types as lsp
 
@@ -61,7 +62,7 @@ async def code_actions(ls: Server, params: lsp.CodeActionParams) -> list[lsp.Cod
             actions += await menu.fix_everything()
     if wants(_REWRITE):
         actions += offload_actions(document, outcome, params.range.start.line + 1)
-    return actions
+    return sorted(actions, key=lambda action: action.disabled is not None)
 
 
 @dataclass(frozen=True)
@@ -79,26 +80,17 @@ class _Menu:
 
     async def quick_fixes(self) -> list[lsp.CodeAction]:
         findings = self._findings()
-        if not findings:
-            return []
-        cache = self.outcome.cache
-        offers = await self.server.session.reanalyse(
-            lambda checkpoint: [
-                fixes_for(self.analysis, each, cache=cache, checkpoint=checkpoint) for each in findings
-            ]
-        )
+        offers = [await self._offers(each, partial(fixes_for, self.analysis, each)) for each in findings]
         actions = [action for each in offers for action in self._offered(each, _QUICK_FIX)]
         actions += [
             self._action(fix, _QUICK_FIX) for each in findings if (fix := suppress(self.analysis, each))
         ]
-        return list({action.title: action for action in reversed(actions)}.values())[::-1]
+        return list({action.title: action for action in actions}.values())
 
     async def refactorings(self, offered: set[str]) -> list[lsp.CodeAction]:
-        path, cache = self.document.path, self.outcome.cache
         offset = self.server.codec.offset(self.document.text, self.params.range.start)
-        offers = await self.server.session.reanalyse(
-            lambda checkpoint: refactors_at(self.analysis, path, offset, cache=cache, checkpoint=checkpoint)
-        )
+        where = self.document.path, offset
+        offers = await self._offers(where, partial(refactors_at, self.analysis, *where))
         actions = [action for action in self._offered(offers, _REWRITE) if action.title not in offered]
         return actions + tune_actions(self.document, self.analysis, self.params.range.start.line + 1)
 
@@ -115,6 +107,15 @@ class _Menu:
                 f"Apply all safe fixes in this file ({count(len(result.applied))})", FIX_ALL, edit=edit
             )
         ]
+
+    async def _offers(self, key: Hashable, find: Callable[..., Offers]) -> Offers:
+        """Remembered, as editors ask whenever the cursor moves, and each fix costs an analysis."""
+        known = self.outcome.offers
+        if key not in known:
+            known[key] = await self.server.session.reanalyse(
+                lambda checkpoint: find(cache=self.outcome.trial_cache, checkpoint=checkpoint)
+            )
+        return known[key]
 
     def _findings(self) -> list[Finding]:
         """Those on the selected lines: in some editors the cursor is seldom right on the squiggle."""

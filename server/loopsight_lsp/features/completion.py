@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from loopsight.lowering.vendor_directives import DIRECTIVES, VendorDirective
 from lsprotocol import types as lsp
 
 from loopsight.ir.design import Dialect
+from loopsight.lowering.vendor_directives import DIRECTIVES, VendorDirective
 from loopsight.source.kinds import OPENCL_SUFFIXES
 from loopsight_lsp.includers import suffix_of
 from loopsight_lsp.server import Server

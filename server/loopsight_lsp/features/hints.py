@@ -1,6 +1,7 @@
 """Inlay hints at the ends of lines, where they move no code, and a lens above each kernel."""
 
 from contextlib import suppress
+from itertools import groupby
 
 from lsprotocol import types as lsp
 
@@ -28,10 +29,11 @@ async def inlay_hints(ls: Server, params: lsp.InlayHintParams) -> list[lsp.Inlay
     lines = range(params.range.start.line + 1, min(params.range.end.line + 1, len(lines_of(text))) + 1)
     places = list(places_on(analysis, document.path, lines))
     hints = [
-        (label.location.end_line, label.text)
+        (line, ", ".join(dict.fromkeys(label.text for label in on_line)))
         for switch, labels in (("loopHints", loop_labels), ("accessHints", access_labels))
         if switch not in hidden
-        for label in labels(places)
+        for line, on_line in groupby(labels(places), lambda label: label.location.end_line)
+        if line in lines
     ]
     if (profile := analysis.settings.profile) and "measuredHints" not in hidden:
         measured = await ls.session.aside(document, lambda _: _measured(profile, document.path))

@@ -28,7 +28,9 @@ async def hover(ls: Server, params: lsp.HoverParams) -> lsp.Hover | None:
         return None
 
     def page(checkpoint: Checkpoint) -> list[Block]:
-        return hover_page(analysis, outcome.resolved, places, cache=outcome.cache, checkpoint=checkpoint)
+        return hover_page(
+            analysis, outcome.resolved, places, cache=outcome.trial_cache, checkpoint=checkpoint
+        )
 
     if any(isinstance(place.subject, Directive) for place in places):
         blocks = await ls.session.reanalyse(page)

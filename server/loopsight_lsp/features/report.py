@@ -17,11 +17,11 @@ class PageParams(Protocol):
 
 def register(server: Server) -> None:
     server.command(OPEN_REPORT)(open_report)
-    server.feature("loopsight/reportPage")(report_page)
+    server.feature("loopsight/reportPage")(send_page)
 
 
 @request
-async def report_page(ls: Server, params: PageParams) -> str:
+async def send_page(ls: Server, params: PageParams) -> str:
     """For a client that shows the page itself."""
     return await _page(ls, params.uri)
 
@@ -38,9 +38,9 @@ async def open_report(ls: Server, uri: str) -> None:
 
 
 async def _page(ls: Server, uri: str) -> str:
-    from loopsight.output.html import pages  # slow to import, and seldom wanted
+    from loopsight.output.html.pages import report_page  # slow to import, and seldom wanted
 
     found = await ls.analysed(uri)
     if not found or not (analysis := found[1].analysis):
         raise RefusedInput((found and found[1].refusal) or "this file has no kernels to report on")
-    return printable(await ls.session.aside(found[0], lambda _: pages.report_page(analysis)))
+    return printable(await ls.session.aside(found[0], lambda _: report_page(analysis)))

@@ -5,6 +5,9 @@ from lsprotocol import types as lsp
 from loopsight.analysis import Analysis
 from loopsight.errors import RefusedInput
 from loopsight.fixes.fix import Refusal
+from loopsight.fixes.tuning.apply import fix_of
+from loopsight.fixes.tuning.points import Point
+from loopsight.fixes.tuning.search import tune
 from loopsight.source.figures import count, duration, factor, percent
 from loopsight_lsp.edits import apply, workspace_edit
 from loopsight_lsp.progress import with_progress
@@ -31,9 +34,6 @@ def tune_actions(document: Document, analysis: Analysis, line: int) -> list[lsp.
 
 @request
 async def tune_kernel(ls: Server, uri: str, name: str) -> None:
-    from loopsight.fixes.tuning.apply import fix_of
-    from loopsight.fixes.tuning.search import tune
-
     found = await ls.analysed(uri)
     if not found or not (analysis := found[1].analysis):
         raise RefusedInput("open the kernel's file first")
@@ -48,9 +48,11 @@ async def tune_kernel(ls: Server, uri: str, name: str) -> None:
     if tuning.best is None:
         ls.tell(f"None of {tried} that were tried for {name} fits and is faster than the present one.")
         return
-    points = sorted(tuning.front, key=lambda point: (point is not tuning.best, -point.speedup))
+    is_timed = all(each.seconds for each in analysis.timing.kernels if each.estimate.kernel.name == name)
+    changed = (point for point in tuning.front if point.changes)
+    points = sorted(changed, key=lambda point: (point is not tuning.best, -point.speedup))
     chosen = await ls.choose(
-        f"The best of {tried} for {name}, by time against area", [_answer(each) for each in points]
+        f"The best of {tried} for {name}, by time against area", [_answer(each, is_timed) for each in points]
     )
     if chosen is None:
         return
@@ -64,6 +66,6 @@ async def tune_kernel(ls: Server, uri: str, name: str) -> None:
     await apply(ls, fix.action, workspace_edit(ls, fix.edits, outcome.texts, outcome.stamps), notes)
 
 
-def _answer(point) -> str:
-    time = f"{duration(point.seconds)}, " if point.seconds else ""
+def _answer(point: Point, is_timed: bool) -> str:
+    time = f"{duration(point.seconds)}, " if is_timed else ""
     return f"{point.label}: {time}{factor(point.speedup)} the speed, {percent(point.share)} of the device"

@@ -1,0 +1,56 @@
+import re
+
+from lsprotocol import types as lsp
+
+from server.driver import ADD
+
+NEST = """\
+kernel void nest(global int *restrict b) {
+    for (int i = 0; i < 1000; i++) {
+        int x = i;
+        #pragma unroll
+        for (int k = 0; k < 4; k++) x ^= k << i;
+        for (int j = 0; j < 1000; j++) b[i * 1000 + j] = x;
+    }
+}
+"""
+
+
+def test_loops_and_global_accesses_have_hints(editor):
+    editor.open("k.cl", ADD)
+    loop, accesses = editor.hints("k.cl")
+    assert loop[0] == 2
+    assert re.fullmatch(r"II 1 · 1,048,576 trips · (99|100)% of the time", loop[1])
+    assert accesses[0] == 3
+    assert re.fullmatch(r"b: burst 100%, a: \w+ 100%", accesses[1])
+
+
+def test_a_kernel_has_a_lens_that_opens_the_report(editor):
+    editor.open("k.cl", ADD)
+    (lens,) = editor.lenses("k.cl")
+    assert re.fullmatch(r"about [\d.]+ ms · limited by .+ · [\d.]+% of the device's \w+", lens.command.title)
+    editor.execute(lens.command)
+    assert editor.client.shown_documents[-1].uri.endswith(".html")
+
+
+def test_each_kind_can_be_switched_off(editor):
+    editor.open("k.cl", ADD)
+    editor.diagnostics("k.cl")
+    refreshes = editor.refreshes
+    editor.configure(loopHints=False, kernelLenses=False)
+    assert ({line for line, _ in editor.hints("k.cl")}, list(editor.lenses("k.cl"))) == ({3}, [])
+    assert editor.refreshes > refreshes
+    editor.configure(accessHints=False)
+    assert ({line for line, _ in editor.hints("k.cl")}, len(editor.lenses("k.cl"))) == ({2}, 1)
+
+
+def test_the_outline_nests_loops_in_kernels(editor):
+    def tree(symbol):
+        return symbol.name[:10], [tree(child) for child in symbol.children]
+
+    editor.open("k.cl", NEST)
+    (kernel,) = editor.request(
+        lsp.TEXT_DOCUMENT_DOCUMENT_SYMBOL, lsp.DocumentSymbolParams(editor.document("k.cl"))
+    )
+    assert tree(kernel) == ("nest", [("for (int i", [("for (int k", []), ("for (int j", [])])])
+    assert kernel.children[0].children[0].detail == "unrolled 4x"
