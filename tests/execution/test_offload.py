@@ -89,6 +89,21 @@ CASES = {
                 out[i] += dot(a + i * n, b, i + 1);
             }
         }""",
+    "empty_inner_loop": """
+        RUN {
+            const int depth = n / 3;
+            for (int i = 0; i < n; i++) {  // port
+                out[i] = 1;
+                for (int k = 1; k < depth; k++) out[i] += a[i * depth + k] * b[k - 1];
+            }
+        }""",
+    "allocated_here": """
+        RUN {
+            double *table = new double[n + 1];
+            for (int i = 0; i <= n; i++) table[i] = b[i];
+            for (int i = 0; i < n; i++) out[i] = table[i * i % n] + (i > 0 ? table[i - 1] : 0);  // port
+            delete[] table;
+        }""",
     "before_an_else": """
         RUN {
             if (a[0] > -5)
@@ -153,7 +168,7 @@ def ported(name, target):
 def outcomes(tmp_path_factory):
     versions = {f"{name}_{target}": (name, ported(name, target)) for name, target in PORTS}
     sound = versions["flat_product_gen9_gt2"][1]
-    versions["broken"] = ("flat_product", sound.replace("range<2>(n, n)", "range<2>(n, n - 1)"))
+    versions["broken"] = ("flat_product", sound.replace("j = index[1]", "j = index[1] / 2"))
     parts = ["#include <sycl/sycl.hpp>\n", HEADERS, DRIVER]
     parts += [f"namespace {name} {{{original(name)}}}\n" for name in CASES]
     parts += [f"namespace {label} {{{text}}}\n" for label, (_, text) in versions.items()]

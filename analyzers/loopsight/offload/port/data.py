@@ -63,7 +63,6 @@ class Plumber:
         self.source, self.site, self.work = source, source.site, symbolic.work
         self.dimensions, self.combiners, self.handler = dimensions, combiners, handler
         self.lines = Plumbing()
-        self.own = declared_in(self.site.function.body) | set(self.site.function.parameters)
         nodes = list(walk(self.site.loop))
         places = [n.target for n in nodes if isinstance(n, e.Assign)]
         places += [
@@ -90,8 +89,14 @@ class Plumber:
             raise CannotPort(f"`{name}` holds its arrays as members: take local pointers to them first")
         elif variable in self.changed or any(each.op != "load" for each in self._accesses(name)):
             self._changed_value(variable, type)
-        elif variable not in self.own or re.search(r"\bstatic\b", self.source.declaration(variable)):
+        elif not self._is_automatic(variable):
             self.lines.captures.append(f"{name} = {name}")
+
+    def _is_automatic(self, variable: Variable) -> bool:
+        """A lambda captures no other kind unasked."""
+        function = self.site.function
+        is_static = re.search(r"\bstatic\b", self.source.declaration(variable))
+        return variable in function.parameters or (variable in declared_in(function.body) and not is_static)
 
     def _check_callees(self, variable: Variable) -> None:
         for call in (node for node in walk(self.site.loop) if isinstance(node, e.Call)):
