@@ -22,7 +22,6 @@ from loopsight.dataflow.operations import integer
 from loopsight.ir.declarations import Directive
 
 _ZERO = Polynomial.of(0)
-_DISTANCES_TRIED = 64
 _MOST_COMPARED = 128
 
 
@@ -143,13 +142,25 @@ def _reach(evolution: Evolution, loop: Region, inner: Polynomial) -> tuple[Polyn
         if symbol.op != "iteration":
             ends = [Polynomial.of(end) for end in evolution.ranges.of(symbol)]
         elif (last := _last_iteration(evolution, symbol.region)) is not None:
-            ends = [_ZERO, last]
+            ends = [_ZERO, _at_its_largest(evolution, loop, last)]
         else:
             return None
         if any(loop.holds(s.region) for s in ends[1].symbols):
             return None
         low, high = low + ends[factor < 0] * factor, high + ends[factor > 0] * factor
     return low, high
+
+
+def _at_its_largest(evolution: Evolution, loop: Region, bound: Polynomial) -> Polynomial:
+    """A triangular bound, over all iterations of `loop` and of the loops within it."""
+    while moving := [s for s in bound.symbols if s.op == "iteration" and loop.holds(s.region)]:
+        symbol = max(moving, key=lambda symbol: symbol.region.depth)
+        slope, rest = bound.split(symbol)
+        last = _last_iteration(evolution, symbol.region)
+        if slope.constant is None or last is None:
+            break
+        bound = rest + last * max(0, slope.constant)
+    return bound
 
 
 def _last_iteration(evolution: Evolution, loop: Region) -> Polynomial | None:
@@ -182,10 +193,15 @@ def _least_distance(a: _Motion, b: _Motion, a_size: int, b_size: int, trips: flo
         return 1 if least.offset <= 0 <= most.offset else None
     near, far = (least.offset, most.offset) if first > 0 else (-most.offset, -least.offset)
     candidates = range(max(1, -(-near // abs(first))), far // abs(first) + 1)
-    for tried, distance in enumerate(candidates):
-        if tried == _DISTANCES_TRIED or residue_meets(gap.offset + first * distance, loose, a_size, b_size):
-            return distance
-    return None
+    if not (candidates and loose):
+        return next(iter(candidates), None)
+    # Solve `first * distance = overlap - gap` modulo `loose`, for each way in which they can overlap.
+    common = math.gcd(first, loose)
+    period, inverse = loose // common, pow(first // common, -1, loose // common)
+    overlaps = range(1 - b_size + (gap.offset + b_size - 1) % common, a_size, common)
+    residues = ((overlap - gap.offset) // common * inverse for overlap in overlaps)
+    distance = min((candidates[0] + (residue - candidates[0]) % period for residue in residues), default=0)
+    return distance if distance in candidates else None
 
 
 def _can_add(first: int, second: int, least: int, most: int, trips: float) -> bool:
