@@ -16,6 +16,7 @@ from loopsight.analysis import Analysis, Cache
 from loopsight.fixes.fix import Fix, Offers, apply_edits
 from loopsight.fixes.offers import fixes_for, refactoring_places, refactors_at
 from loopsight.fixes.trial import reanalyse
+from loopsight.rules.finding import SEVERITIES
 
 
 def offers_in(analysis: Analysis, with_refactorings: bool) -> Iterator[Offers]:
@@ -34,9 +35,13 @@ def holds(analysis: Analysis, fix: Fix) -> bool:
         new.complete or not old.complete
         for old, new in zip(analysis.design.kernels, after.design.kernels, strict=True)
     )
-    code = fix.finding.code if fix.finding else None
-    before_count, after_count = (sum(f.code == code for f in each.findings) for each in (analysis, after))
-    return is_read and (code is None or after_count < before_count)
+    if fix.finding is None:
+        return is_read
+    code, grave = fix.finding.code, SEVERITIES[: SEVERITIES.index(fix.finding.severity) + 1]
+    earlier, now = (
+        sum(f.code == code and f.severity in grave for f in a.findings) for a in (analysis, after)
+    )
+    return is_read and now < earlier
 
 
 def main() -> None:

@@ -10,7 +10,7 @@ from loopsight.fixes.support.draft import Draft, Refuse
 from loopsight.fixes.support.site import Site
 from loopsight.model.estimates import LoopEstimate
 from loopsight.model.resources import Area
-from loopsight.rules.finding import Finding
+from loopsight.rules.finding import SEVERITIES, Finding
 from loopsight.settings.schema import Settings
 from loopsight.source.figures import factor, number, percent
 from loopsight.timing.kernel import time_kernel
@@ -92,13 +92,18 @@ def _require_no_harm(before: Analysis, after: Analysis) -> None:
 
 def _remains(finding: Finding, edits: tuple[Edit, ...], before: Analysis, after: Analysis) -> bool:
     """Whether the finding is still at its place, or has only moved."""
-    alike = [each for each in after.findings if (each.code, each.kernel) == (finding.code, finding.kernel)]
-    place = moved(finding.location.path, finding.location.start, edits)
-    if any(each.location.path == finding.location.path and each.location.start in place for each in alike):
+    path, grave = finding.location.path, SEVERITIES[: SEVERITIES.index(finding.severity) + 1]
+
+    def alike(analysis: Analysis) -> list[Finding]:
+        return [
+            each for each in analysis.findings if (each.code, each.kernel) == (finding.code, finding.kernel)
+        ]
+
+    place = moved(path, finding.location.start, edits)
+    if any(each.location.path == path and each.location.start in place for each in alike(after)):
         return True
-    return len(alike) >= sum(
-        (each.code, each.kernel) == (finding.code, finding.kernel) for each in before.findings
-    )
+    now, earlier = (sum(each.severity in grave for each in alike(analysis)) for analysis in (after, before))
+    return now >= earlier
 
 
 def _seconds(analysis: Analysis, site: Site) -> float:

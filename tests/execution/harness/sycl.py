@@ -28,7 +28,7 @@ def run_all(families, folder):
             function, parameters = _FUNCTION.findall(source)[-1]
             undefined = "".join(f"#undef {name}\n" for name in re.findall(r"#define (\w+)", source))
             spaces.append(f"namespace {space} {{\n{re.sub('#include.*', '', source)}\n}}\n{undefined}")
-            structs = _structs(source)
+            structs = _structs(family[0]) | _structs(source)
             for size in SIZES:
                 run = folder / f"{space}_{size}"
                 names, plans[space, size] = _write_inputs(run, parameters, structs, size)

@@ -29,25 +29,26 @@ Registers need a multiplexer for each such access; a RAM block has its address d
 
 from collections.abc import Iterator
 
-from loopsight.dataflow.graph import DynamicRegister
 from loopsight.fixes.support import directives
 from loopsight.fixes.support.draft import Draft
 from loopsight.fixes.support.patch import Patch
 from loopsight.fixes.support.site import Site
 from loopsight.ir.declarations import find_directive
+from loopsight.source.figures import listing
 
 CODES = ("dynamic-register-index",)
+_FEW_ELEMENTS = 8
 
 
 def propose(site: Site) -> Iterator[Draft]:
-    if not isinstance(site.subject, DynamicRegister):
-        return
-    variable = site.subject.variable
-    forced = find_directive(variable.directives, "register")
-    for is_asked in (False, True) if forced else (True,):
+    uses = [each for each in site.estimate.graph.dynamic_registers if each.elements > _FEW_ELEMENTS]
+    variables = list(dict.fromkeys(each.variable for each in uses if each.variable in site.declarations))
+    forced = [each for variable in variables for each in variable.directives if each.name == "register"]
+    names = listing(list(dict.fromkeys(f"`{variable.name}`" for variable in variables)))
+    for asks_all in (False, True) if variables else ():
         patch = Patch(site)
-        if forced:
-            directives.remove(patch, forced)
-        if is_asked:
-            directives.add_to_variable(patch, variable, [directives.spelt(site, "memory")])
-        yield Draft(f"Keep `{variable.name}` in RAM", patch.edits())
+        directives.remove(patch, *forced)
+        for variable in variables:
+            if asks_all or not find_directive(variable.directives, "register"):
+                directives.add_to_variable(patch, variable, [directives.spelt(site, "memory")])
+        yield Draft(f"Keep {names} in RAM", patch.edits())

@@ -21,7 +21,8 @@ tell its accesses apart, or is double-pumped, which may lower the clock.
 ```diff
  void harmonics(sycl::queue &q, const int *in, int *out, int n) {
    q.single_task<class Harmonics>([=]() [[intel::kernel_args_restrict]] {
-     [[intel::singlepump, intel::max_replicates(1)]] int curve[256];
+-    [[intel::singlepump, intel::max_replicates(1)]] int curve[256];
++    int curve[256];
      for (int i = 0; i < 256; i++) curve[i] = in[i];
      for (int i = 0; i < n; i++) {
        const int at = in[i];

@@ -36,10 +36,12 @@ from loopsight.fixes.support import directives
 from loopsight.fixes.support.draft import Draft, Refuse
 from loopsight.fixes.support.memory_uses import slow_memories
 from loopsight.fixes.support.patch import Patch
-from loopsight.fixes.support.proofs import provers
+from loopsight.fixes.support.proofs import Prover, provers
 from loopsight.fixes.support.queries import mentions
 from loopsight.fixes.support.site import Site
 from loopsight.ir.declarations import Variable, find_directive
+from loopsight.source.figures import listing
+from loopsight.source.positions import NO_SPAN, Span
 
 CODES = ("memory-dependency", "serial-region")
 
@@ -47,38 +49,42 @@ CODES = ("memory-dependency", "serial-region")
 def propose(site: Site) -> Iterator[Draft]:
     loop = site.loop.source
     serial = [each.dependence.later.memory for each in site.loop.serial_regions if each.dependence]
-    slow = list(dict.fromkeys(memory.variable for memory in (*slow_memories(site), *serial)))
+    slow = {memory.variable for memory in (*slow_memories(site), *serial)}
     if not slow or find_directive(loop.directives, "ivdep"):
         return
-    site.require_one_reading(loop)
     found = provers(site, loop)
-    distances: dict[Variable | None, float] = {}
-    for prover in found:
-        for dependence in prover.dependences:
-            distance = prover.least_distance(dependence)
-            for variable in {dependence.earlier.memory.variable, dependence.later.memory.variable}:
-                distances[variable] = min(distances.get(variable, math.inf), distance)
-    in_memory = {memory.variable for memory in site.estimate.graph.memories}
-    for variable in slow:
-        if not found or distances.get(variable, math.inf) <= 1:
-            name = variable.name if variable else "the memory"
-            raise Refuse(f"it cannot be proven that iterations keep to different elements of `{name}`")
-    least = min(distances.get(variable, math.inf) for variable in slow)
+    distances = _distances(found)
+    least = min(distances.get(_declared_at(variable), math.inf) for variable in slow)
+    if least <= 1 or not found:
+        names = listing(sorted(f"`{variable.name}`" if variable else "a loaded pointer" for variable in slow))
+        raise Refuse(f"it cannot be proven that iterations keep to different elements of {names}")
     safelen = None if least == math.inf else int(least)
-    others = (distance for variable, distance in distances.items() if len(found) > 1 or variable in in_memory)
-    if all(distance >= least for distance in others):
-        arrays: list[str | None] = [None]
-    elif (
-        len(found) == 1
-        and all(variable and mentions(variable, loop) for variable in slow)
-        and not site.in_helper(loop)
-    ):
-        arrays = [variable.name for variable in slow if variable]
-    else:
-        raise Refuse("the loop has other dependences, and the array has no name here to limit `ivdep` to")
+    # The proof sees arrays in memory that unrolling turns into registers, which `ivdep` leaves alone.
+    registers = {each.span for each in site.estimate.graph.registers} if len(found) == 1 else set()
+    arrays: list[str | None] = [None]
+    if any(distance < least for span, distance in distances.items() if span not in registers):
+        arrays = [each.name for each in slow if each and mentions(each, loop)]
+        if len(arrays) < len(slow) or site.in_helper(loop):
+            raise Refuse("the loop has other dependences, and the array has no name here to limit `ivdep` to")
     patch = Patch(site)
-    for array in arrays:
+    for array in sorted(arrays, key=str):
         directives.add_to_loop(patch, loop, directives.spelt_ivdep(site, array, safelen))
     yield Draft(
         "Add a proven `ivdep`" + (f" with a `safelen` of {safelen}" if safelen else ""), patch.edits()
     )
+
+
+def _distances(found: list[Prover]) -> dict[Span, float]:
+    """The least at which iterations may meet, by array or pointer, over all instantiations."""
+    distances: dict[Span, float] = {}
+    for prover in found:
+        for dependence in prover.dependences:
+            distance = prover.least_distance(dependence)
+            for access in (dependence.earlier, dependence.later):
+                span = _declared_at(access.memory.variable)
+                distances[span] = min(distances.get(span, math.inf), distance)
+    return distances
+
+
+def _declared_at(variable: Variable | None) -> Span:
+    return variable.span if variable else NO_SPAN

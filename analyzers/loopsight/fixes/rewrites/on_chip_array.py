@@ -156,8 +156,10 @@ def _subscript(site: Site, name: ir.Name) -> Expression:
 
 
 def _named(site: Site, length: int, ranges: Ranges) -> str:
-    """The user's macro for the length, if it is what bounds the index."""
-    places = (site.sources.editable(each.span) for each in ranges.constants if each.value == length)
-    texts = (site.sources.texts[place.path][place.start : place.end] for place in places if place)
+    """In terms of the user's macro or constant, if one bounds the index."""
     local = {variable.name for variable in site.declarations}
-    return next((text for text in texts if text.isidentifier() and text not in local), str(length))
+    for constant in sorted(ranges.constants, key=lambda each: -each.value):
+        name = site.text(constant.span) if site.sources.editable(constant.span) else ""
+        if name.isidentifier() and name not in local and length - constant.value in (0, 1):
+            return name if constant.value == length else f"{name} + 1"
+    return str(length)

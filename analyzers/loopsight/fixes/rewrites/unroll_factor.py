@@ -26,11 +26,11 @@ hold up gets its terms gathered as well.
 
 from collections.abc import Iterator
 
-from loopsight.fixes.support.draft import Draft, Refuse
 from loopsight.fixes.support import directives
+from loopsight.fixes.support.draft import Draft, Refuse
 from loopsight.fixes.support.patch import Patch
-from loopsight.fixes.trial import NOTICEABLE
 from loopsight.fixes.support.site import Site
+from loopsight.fixes.trial import NOTICEABLE
 from loopsight.fixes.tuning.apply import draft_of
 from loopsight.fixes.tuning.knobs import factors_for, trips_of
 from loopsight.fixes.tuning.points import Choice, Evaluator, Point, by_merit

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from loopsight.dataflow.graph import Access, Memory, Region
+from loopsight.dataflow.graph import Access, Memory
 from loopsight.fixes.support.draft import Refuse
 from loopsight.fixes.support.queries import assigned, declared, jumps, mentions, origin
 from loopsight.fixes.support.site import Site
@@ -31,7 +31,6 @@ def slow_memories(site: Site) -> list[Memory]:
 
 def uses_of(site: Site, loop: Loop, memory: Memory) -> Uses:
     """Refuses unless one name, in the loop's own text, is the only way to the memory while the loop runs."""
-    site.require_one_reading(loop)
     spans = {access.span for access in _accesses(site, loop, memory)}
     expressions = (
         node for node in walk(loop) if isinstance(node, ir.Dereference | ir.Index | ir.Member | ir.Swizzle)
@@ -49,10 +48,10 @@ def uses_of(site: Site, loop: Loop, memory: Memory) -> Uses:
 
 
 def _accesses(site: Site, loop: Loop, memory: Memory) -> list[Access]:
-    regions: list[Region] = [copy.region for copy in site.copies(loop) if copy.region]
-    effects = [effect for region in regions for effect in region.effects()]
-    if len(regions) != 1:
+    (copy, *others) = site.copies(loop)
+    if others or copy.region is None:
         raise Refuse("the loop is built more than once, perhaps for other arrays")
+    effects = list(copy.region.effects())
     if memory.volatile:
         raise Refuse(f"`{memory.name}` is volatile")
     if other := next((effect for effect in effects if effect.op in _SYNCHRONISING), None):

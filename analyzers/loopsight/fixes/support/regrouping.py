@@ -121,6 +121,8 @@ def _block(patch: Patch, loop: Loop, top: list[str]) -> None:
     is_wide = count and isinstance(count.counter.type, Scalar) and count.counter.type.bits >= 32
     if not (count and is_wide and count.declares and count.step == 1 and loop.condition and loop.step):
         raise Refuse("the unrolled loop does not simply count up by one")
+    if re.sub(rf"\b{count.counter.name}\b|[\s+=1]", "", site.text(loop.step.span)):
+        raise Refuse("the step of the unrolled loop depends on a macro or a constant")
     if any(each.name == "ivdep" and each.arguments for each in others):
         raise Refuse("its `safelen` would count blocks instead of iterations")
     factor, counter = operand(site.text(unroll.argument_spans[0])), count.counter.name

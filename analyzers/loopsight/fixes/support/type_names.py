@@ -5,7 +5,9 @@ import re
 from loopsight.fixes.support.draft import Refuse
 from loopsight.fixes.support.site import Site
 from loopsight.ir.declarations import Variable
+from loopsight.ir.expressions import Name
 from loopsight.ir.types import Array, Pointer, Scalar, Type, Vector
+from loopsight.ir.walk import walk
 
 _SPACES = r"\b(?:__)?(?:global|local|private|constant)\b"
 _NOT_THE_TYPE = re.compile(
@@ -22,12 +24,19 @@ def type_name(site: Site, wanted: Type, variable: Variable) -> str:
     """The name of `wanted`: the type of `variable`, or of its elements, or failing that of a part of it."""
     if typed := _as_declared(site, wanted, variable):
         return typed
-    place = site.sources.locate(site.kernel.span)
-    if sum(site.sources.locate(kernel.span) == place for kernel in site.analysis.design.kernels) > 1:
-        raise Refuse(f"the type of `{variable.name}` is not spelt out, and may differ between instantiations")
+    _require_one_type(site, variable)
     if plain := plain_name(site, wanted):
         return plain
     raise Refuse(f"the type of `{variable.name}` is not spelt out in its declaration")
+
+
+def _require_one_type(site: Site, variable: Variable) -> None:
+    nodes = (node for kernel in site.analysis.design.kernels for node in walk(kernel.body, into_calls=True))
+    if (
+        len({node.type for node in nodes if isinstance(node, Name) and node.variable.span == variable.span})
+        > 1
+    ):
+        raise Refuse(f"the type of `{variable.name}` is not spelt out, and differs between instantiations")
 
 
 def _as_declared(site: Site, wanted: Type, variable: Variable) -> str | None:
@@ -84,7 +93,10 @@ def dimensions(site: Site, variable: Variable) -> list[str]:
     place = site.place(variable.span)
     typed = re.compile(r"(?:\s*\[[^\[\]]+\])*").match(site.layout(place.path).code, place.end)
     written = re.findall(r"\[\s*(.+?)\s*\]", typed[0] if typed else "")
-    return written if len(written) == len(lengths) else lengths
+    if len(written) == len(lengths):
+        return written
+    _require_one_type(site, variable)
+    return lengths
 
 
 def operand(text: str) -> str:
