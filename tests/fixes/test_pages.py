@@ -1,0 +1,30 @@
+"""Each example in a rewrite's page is what the rewrite does."""
+
+import re
+
+import pytest
+
+from fixing import examples, fix_by
+from loopsight.fixes.support.registry import all_rewrites
+from loopsight.rules.support.registry import all_rules
+
+EXAMPLES = {example.name: example for example in examples()}
+
+
+def without_sizes(text):
+    """Latencies and the best factor are the model's business, and have tests of their own."""
+    return re.sub(r"\b\d+\b", "N", text)
+
+
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_example(name):
+    example = EXAMPLES[name]
+    fix, text = fix_by(example.rewrite, example.before, **example.settings)
+    assert without_sizes(text) == without_sizes(example.after)
+    assert re.search(r"(ALUT|RAM|DSP|same area)$", fix.effect)
+
+
+@pytest.mark.parametrize("name", all_rewrites())
+def test_a_rewrite_has_an_example_in_each_dialect_and_answers_real_findings(name):
+    assert {f"{name}-opencl", f"{name}-sycl"} <= EXAMPLES.keys()
+    assert set(all_rewrites()[name].codes) <= all_rules().keys()
