@@ -2,11 +2,11 @@ import itertools
 import random
 
 import pytest
-from dataflow.graph_runner import GraphRunner
-from support import estimate_kernel
 
+from dataflow.graph_runner import GraphRunner
 from loopsight.analyses.dependence import carried_dependences
 from loopsight.analyses.evolution import Evolution
+from support import estimate_kernel
 
 
 def kernel_with(body, pointers="__global int *restrict a, __global int *restrict b"):

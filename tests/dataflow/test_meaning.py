@@ -4,6 +4,7 @@ import random
 import subprocess
 
 import pytest
+
 from dataflow.graph_runner import GraphRunner
 from support import analyse_text
 

@@ -1,9 +1,9 @@
 import pytest
-from support import analyse_text, estimate_kernel
 
 from loopsight.dataflow import unrolling
 from loopsight.errors import RefusedInput
 from loopsight.model.resources import total
+from support import analyse_text, estimate_kernel
 
 
 def kernel(expression, type="float", attributes="", **settings):
