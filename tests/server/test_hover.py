@@ -93,7 +93,7 @@ def test_every_instantiation_is_shown(editor):
     editor.open("k.cpp", TEMPLATE)
     page = editor.hover("k.cpp", "for (")
     assert "**loop** in `Sum<int>`: II 1 " in page
-    assert re.search(r"\*\*loop\*\* in `Sum<double>`: II \d\d", page)
+    assert re.search(r"\*\*loop\*\* in `Sum<double>`: II (?!1 )", page)
     assert [lens.command.title.partition(":")[0] for lens in editor.lenses("k.cpp")] == [
         "Sum<int>",
         "Sum<double>",

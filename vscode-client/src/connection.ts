@@ -1,11 +1,20 @@
 // Starts and stops the server, and says what is wrong when it cannot.
 
 import { homedir } from "node:os";
+import { createInterface } from "node:readline";
 import * as vscode from "vscode";
 import { LanguageClient, RevealOutputChannelOn } from "vscode-languageclient/node";
 import { findServer, installServer, run } from "./programs";
 import { showReport } from "./report";
 import type { Status, Target } from "./status";
+
+// By default, all that comes on standard error would be logged as an error.
+function forwardLog(input: NodeJS.ReadableStream, log: vscode.LogOutputChannel) {
+  createInterface({ input }).on("line", (line) => {
+    const [, level, message] = /^[\d:]+ (INFO|WARNING|ERROR) (.*)/.exec(line) ?? [];
+    log[level === "INFO" ? "info" : level === "WARNING" ? "warn" : "error"](message ?? line);
+  });
+}
 
 export class Connection {
   client: LanguageClient | undefined;
@@ -68,6 +77,7 @@ export class Connection {
       {
         documentSelector: ["opencl", "c", "cpp"].map((language) => ({ scheme: "file", language })),
         outputChannel: this.log,
+        stdioOptions: { stdout: forwardLog, stderr: forwardLog },
         revealOutputChannelOn: RevealOutputChannelOn.Never,
         initializationOptions: () => vscode.workspace.getConfiguration().get("loopsight"),
         middleware: {
