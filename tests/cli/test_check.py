@@ -128,9 +128,9 @@ def test_the_line_is_underlined_and_stays_text(loopsight):
     source = SLOW.replace("  for", "\t/* 表\x1b[2J */ for")
     lines = loopsight("check", files={"k.cl": source}).out.splitlines()
     at = lines.index(" --> k.cl:2:14, in kernel scale")
-    assert lines[at + 1 : at + 3] == [
-        "2 |     /* 表?[2J */ for (int i = 0; i < n; i++)",
-        "  |                  ^^^^^^^^^^^^^^^^^^^^^^^^^^^",
+    assert lines[at + 2 : at + 4] == [
+        "2 | /* 表?[2J */ for (int i = 0; i < n; i++)",
+        "  |              ^^^^^^^^^^^^^^^^^^^^^^^^^^^",
     ]
 
 
@@ -155,3 +155,11 @@ def test_the_terminal_never_loads_the_editors_libraries(tmp_path):
         [sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True, check=True
     )
     assert {"loopsight.analysis"} == {"loopsight.analysis", "pygls", "lsprotocol"} & set(done.stdout.split())
+
+
+def test_hints_are_counted_and_shown_on_request(loopsight):
+    files = {"k.cl": SLOW.replace("in[i]", "in[16 * i]")}
+    assert "hint[" not in (default := loopsight("check", files=files).out)
+    assert "`--min-severity hint` shows 1 hint." in default
+    assert "hint[strided-access]" in loopsight("check", "--min-severity", "hint").out
+    assert '"hint"' in loopsight("check", "--format", "json").out

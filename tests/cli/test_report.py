@@ -70,3 +70,20 @@ def test_an_unknown_board_is_refused(loopsight):
     result = loopsight("report", "a.cl", "--board", "s10", files=FILES)
     assert (result.status, result.out) == (2, "")
     assert "pac_a10" in result.err
+
+
+def test_loops_are_nested_as_written_and_a_long_trip_count_is_a_footnote(loopsight):
+    source = """\
+        kernel void k(global int *restrict a, int number_of_rows, int number_of_columns) {
+          for (int i = 0; i < number_of_rows * number_of_columns; i++) {
+            #pragma unroll
+            for (int j = 0; j < 4; j++) a[4 * i + j] = j;
+          }
+        }
+    """
+    lines = loopsight("report", "k.cl", files={"k.cl": source}).out.splitlines()
+    at = next(at for at, line in enumerate(lines) if "loop at " in line and "status" in line)
+    outer, inner, footnote = lines[at + 1 : at + 4]
+    assert outer.startswith("  line 2 ") and "[1]" in outer
+    assert inner.startswith("    line 4 ")
+    assert footnote.startswith("  [1] ") and "number_of_rows" in footnote

@@ -35,7 +35,7 @@ class Outcome:
     kernels: int = 0
     findings: list[Finding] = field(default_factory=list)
     assumptions: list[Assumption] = field(default_factory=list)
-    texts: dict[str, str] = field(default_factory=dict)  # of the files that have findings
+    texts: dict[str, str] = field(default_factory=dict)  # of the files that findings point into
     included: set[Path] = field(default_factory=set)
     refusal: str | None = None
     skipped: str | None = None
@@ -74,6 +74,7 @@ def _check(job: Job) -> Outcome:
 def _analyse(job: Job) -> Outcome:
     analysis = analyse([job.path], job.resolved.settings)
     texts = analysis.design.sources.texts
+    places = (each.location for finding in analysis.findings for each in (finding, *finding.notes))
     hidden = (
         not analysis.design.kernels
         and not analysis.findings
@@ -85,6 +86,6 @@ def _analyse(job: Job) -> Outcome:
         kernels=len(analysis.design.kernels),
         findings=[replace(finding, subject=None) for finding in analysis.findings],
         assumptions=assumptions(analysis, job.resolved),
-        texts={finding.location.path: texts.get(finding.location.path, "") for finding in analysis.findings},
+        texts={place.path: texts.get(place.path, "") for place in places},
         included={Path(path).resolve() for path in texts} - {Path(job.path).resolve()},
     )

@@ -58,7 +58,7 @@ def describe_refusal(error: RefusedInput | OSError) -> str:
 
 def _run(words: list[str]) -> int:
     if not words or words[0] not in _COMMANDS:
-        _overview().parse_args(words)
+        _overview().parse_args(words or ["--help"])
     command = importlib.import_module(f"loopsight.cli.commands.{words[0]}")
     parser = argparse.ArgumentParser(f"loopsight {words[0]}", description=command.__doc__, allow_abbrev=False)
     command.add_arguments(parser)

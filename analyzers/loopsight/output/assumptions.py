@@ -16,6 +16,9 @@ class Assumption(NamedTuple):
     value: str
     origin: str
 
+    def __str__(self) -> str:
+        return f"{self.name} {self.value} ({self.origin})"
+
 
 def assumptions(analysis: Analysis, resolved: Resolved) -> list[Assumption]:
     found = list(given_settings(resolved))
@@ -44,7 +47,7 @@ def given_settings(resolved: Resolved) -> Iterator[Assumption]:
 
 
 def sentence(found: Iterable[Assumption]) -> str:
-    return "; ".join(f"{each.name} {each.value} ({each.origin})" for each in found)
+    return "; ".join(map(str, found))
 
 
 def shown_path(path: str) -> str:

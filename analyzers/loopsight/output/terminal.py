@@ -9,12 +9,28 @@ from dataclasses import dataclass
 from typing import TextIO
 
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-_STYLES = {"bold": "1", "faint": "2", "error": "1;31", "warning": "1;33", "info": "1;36", "hint": "1;34"}
+_STYLES = {
+    "bold": "1",
+    "faint": "2",
+    "error": "1;31",
+    "warning": "1;33",
+    "info": "1;36",
+    "hint": "1;34",
+    "help": "1;32",
+}
 _WIDEST = 110
+_CODE = re.compile(r"`[^`]*`")
+_LONGEST_UNBROKEN = 44
+_KEPT_SPACE = "\0"
 
 
 def harmless(text: str) -> str:
     return _CONTROL.sub("?", text)
+
+
+def _unbreakable(code: re.Match[str]) -> str:
+    """Code that the reader may copy stays on one line."""
+    return code[0].replace(" ", _KEPT_SPACE) if len(code[0]) <= _LONGEST_UNBROKEN else code[0]
 
 
 @dataclass(frozen=True)
@@ -35,13 +51,14 @@ class Terminal:
     def paragraph(self, label: str, text: str, style: str = "bold", indent: int | None = None) -> list[str]:
         """`text` after a painted label. Further lines hang under its start, or at `indent`."""
         lines = textwrap.wrap(
-            harmless(text),
+            _CODE.sub(_unbreakable, harmless(text)),
             self.width,
             initial_indent=" " * len(label),
             subsequent_indent=" " * (len(label) if indent is None else indent),
             break_long_words=False,
             break_on_hyphens=False,
-        ) or [""]
+        )
+        lines = [line.replace(_KEPT_SPACE, " ") for line in lines] or [""]
         return [self.paint(label, style) + lines[0][len(label) :], *lines[1:]]
 
     def table(

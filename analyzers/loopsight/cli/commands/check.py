@@ -25,14 +25,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("paths", nargs="*", metavar="PATH", help="By default, the working folder.")
     parser.add_argument("--format", choices=("text", "concise", "json", "sarif"), default="text")
     parser.add_argument(
-        "--min-severity", choices=SEVERITIES, default="hint", help="Leave out lesser findings."
+        "--min-severity",
+        choices=SEVERITIES,
+        help="Leave out lesser findings. By default only JSON has the hints.",
     )
     add_settings_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
     outcomes = check_all(_jobs(arguments))
-    findings = _distinct(outcomes, arguments.min_severity)
+    found = _distinct(outcomes)
+    least = arguments.min_severity or ("hint" if arguments.format == "json" else "info")
+    findings = [each for each in found if SEVERITIES.index(each.severity) <= SEVERITIES.index(least)]
     refusals = list(dict.fromkeys(outcome.refusal for outcome in outcomes if outcome.refusal))
     for message in [*(f"skipped: {each.skipped}" for each in outcomes if each.skipped), *refusals]:
         complain(message)
@@ -43,7 +47,8 @@ def run(arguments: argparse.Namespace) -> int:
     elif arguments.format == "json":
         print(json.dumps(_json(findings, outcomes), indent=2))
     elif len(refusals) < len(outcomes) or not outcomes:
-        _print_text(findings, outcomes, arguments.format == "concise")
+        unshown_hints = 0 if arguments.min_severity else len(found) - len(findings)
+        _print_text(findings, outcomes, arguments.format == "concise", unshown_hints)
     return REFUSED if refusals else int(any(finding.severity in ("error", "warning") for finding in findings))
 
 
@@ -58,14 +63,12 @@ def _jobs(arguments: argparse.Namespace) -> list[Job]:
     return [Job(path, resolve_settings(arguments, path), is_named) for path, is_named in named.items()]
 
 
-def _distinct(outcomes: list[Outcome], least: str) -> list[Finding]:
+def _distinct(outcomes: list[Outcome]) -> list[Finding]:
     """A header that several designs share gives each of its findings once."""
-    wanted = SEVERITIES[: SEVERITIES.index(least) + 1]
     by_content: dict[object, Finding] = {}
     for finding in (finding for outcome in outcomes for finding in outcome.findings):
         location = replace(finding.location, path=str(Path(finding.location.path).resolve()))
-        if finding.severity in wanted:
-            by_content.setdefault((finding.code, location, finding.message), finding)
+        by_content.setdefault((finding.code, location, finding.message), finding)
     return list(by_content.values())
 
 
@@ -83,17 +86,20 @@ def _json(findings: list[Finding], outcomes: list[Outcome]) -> dict[str, object]
     return {"schema": SCHEMA_VERSION, "findings": list(map(finding_json, findings)), "files": files}
 
 
-def _print_text(findings: list[Finding], outcomes: list[Outcome], one_line_each: bool) -> None:
+def _print_text(
+    findings: list[Finding], outcomes: list[Outcome], one_line_each: bool, unshown_hints: int
+) -> None:
     terminal = Terminal.of(sys.stdout)
     printer = FindingPrinter({path: text for each in outcomes for path, text in each.texts.items()}, terminal)
     for finding in findings:
         print(concise(finding, terminal) if one_line_each else printer.render(finding) + "\n")
     designs = [outcome for outcome in outcomes if outcome.kernels]
     if designs and not one_line_each:
-        print("\n".join(terminal.paragraph("assumed: ", _shared_assumptions(designs))))
+        print("\n".join(terminal.paragraph("assumed: ", _shared_assumptions(designs), "faint")))
     kernels = figures.count(sum(design.kernels for design in designs), "kernel")
     checked = f"{kernels} in {figures.count(len(designs), 'file')}" if designs else "no kernels"
-    print(f"Checked {checked}: {tally(findings)}.")
+    hints = f" `--min-severity hint` shows {figures.count(unshown_hints, 'hint')}." if unshown_hints else ""
+    print(terminal.paint(f"Checked {checked}: {tally(findings)}.", "bold") + hints)
     if findings and not one_line_each:
         print(
             "`loopsight explain CODE` says more about a finding; `loopsight fix --diff FILE` shows the fixes."
