@@ -74,7 +74,8 @@ def _check(job: Job) -> Outcome:
 def _analyse(job: Job) -> Outcome:
     analysis = analyse([job.path], job.resolved.settings)
     texts = analysis.design.sources.texts
-    places = (each.location for finding in analysis.findings for each in (finding, *finding.notes))
+    places = [finding.location for finding in analysis.findings]
+    places += [note.location for finding in analysis.findings for note in finding.notes]
     hidden = (
         not analysis.design.kernels
         and not analysis.findings
