@@ -2,11 +2,14 @@
 
 import re
 from dataclasses import dataclass
+from itertools import islice
 from textwrap import dedent
 
 from loopsight.fixes.fix import apply_edits
 from loopsight.fixes.offers import fixes_for, refactoring_places, refactors_at
+from loopsight.fixes.support.draft import Refuse
 from loopsight.fixes.support.registry import all_rewrites
+from loopsight.fixes.support.site import Site
 from support import analyse_text
 
 SYCL_HEADERS = "#include <sycl/sycl.hpp>\n#include <sycl/ext/intel/fpga_extensions.hpp>\n"
@@ -64,6 +67,23 @@ def fix_by(rewrite, source, **settings):
             return offers.fixes[0], applied(analysis, offers.fixes[0])
         reasons += [refusal.reason for refusal in offers.refusals]
     raise AssertionError(f"no fix: {reasons}; findings: {[each.code for each in analysis.findings]}")
+
+
+def drafts_by(rewrite, source):
+    """The texts that a rewrite would write first, whatever they gain, and why it would write no others."""
+    analysis, rewrite = analysed(source), all_rewrites()[rewrite]
+    texts, reasons = {}, []
+    for kernel in analysis.estimate.kernels:
+        findings = [each for each in analysis.findings if each.code in rewrite.codes]
+        sites = [Site(analysis, each.subject, each, kernel) for each in findings]
+        subjects = {"kernel": [kernel], "loop": kernel.loops}.get(rewrite.on, ())
+        for site in sites + [Site(analysis, each, None, kernel) for each in subjects]:
+            try:
+                for draft in islice(rewrite.propose(site), 1):
+                    texts[applied(analysis, draft)] = draft
+            except Refuse as reason:
+                reasons.append(str(reason))
+    return texts, "\n".join(reasons)
 
 
 def refusal_by(rewrite, source, **settings):

@@ -198,7 +198,8 @@ def _sycl(writer, body, is_ndrange, is_restrict):
         sizes = (
             "4 * (n / 4 + 1), 4" if writer.dimensions == 1 else "sycl::range<2>(6, 4 * (n / 4 + 1)), {2, 4}"
         )
-        launch = f"parallel_for<class Run>(sycl::nd_range<{writer.dimensions}>({sizes}), [=](sycl::nd_item<{writer.dimensions}> item)"
+        rank = f"<{writer.dimensions}>"
+        launch = f"parallel_for<class Run>(sycl::nd_range{rank}({sizes}), [=](sycl::nd_item{rank} item)"
     lines = [f"void run(sycl::queue &q, {pointers}, int n, int m) {{"]
     lines += [
         f"\tq.{launch}{' [[intel::kernel_args_restrict]]' * is_restrict} {{",

@@ -4,8 +4,8 @@ import os
 from collections import Counter
 
 import pytest
-from execution.harness.compare import Variant, compare_all
 
+from execution.harness.compare import Variant, compare_all
 from fixing import all_offers, analysed, applied
 from loopsight.fixes.fix import apply_edits
 from loopsight.fixes.fix_all import fix_all

@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 import pytest
-from execution.harness.compare import Variant, compare_all
 
+from execution.harness.compare import Variant, compare_all
 from fixing import examples, fix_by
 from loopsight.fixes.support.draft import OTHER_ROUNDING
 

@@ -14,7 +14,13 @@ _LINE_END = re.compile(r"\r\n?|\n")
 _BLANKS = re.compile(r"[ \t\xa0]*")
 _NOTHING_MORE = re.compile(r"[ \t\xa0]*(?://[^\r\n]*(?<!\\)|/\*(?:(?!\*/)[^\r\n])*\*/[ \t]*)?(?=[\r\n]|\Z)")
 _CONDITIONAL = re.compile(r"#\s*(if|el|endif)")
-_DIRECTIVE_LINE = re.compile(r"#\s*pragma\b.*|(?:\[\[.*\]\]|__attribute__\s*\(\(.*\)\)|_Pragma\s*\(.*\))")
+# These speak of the whole block, and must be the first thing in it.
+_BLOCK_PRAGMA = r"pragma\s+(?:clang\s+fp|fp|STDC|OPENCL\s+FP_CONTRACT|float_control)\b"
+_BLOCK_PRAGMAS = re.compile(rf"(?:\s*#\s*{_BLOCK_PRAGMA}[^\r\n]*)*")
+_DIRECTIVE_LINE = re.compile(
+    rf"#\s*(?!{_BLOCK_PRAGMA})pragma\b.*|(?:\[\[.*\]\]|__attribute__\s*\(\(.*\)\)|_Pragma\s*\(.*\))"
+)
+_LABEL_OR_MACRO = re.compile(r"(?:\b\w+\s*:|\b[A-Z_][A-Z_\d]*(?:\([^;{}]*\))?)\s*\Z")
 _ATTRIBUTE_BEFORE = re.compile(r"(?:\[\[[^;{}]*\]\]|__attribute__\s*\(\([^;{}]*\)\))\s*$")
 _PAIRS = {"(": ")", "[": "]", "{": "}"}
 
@@ -120,7 +126,9 @@ class Layout:
 
     def code_end(self, offset: int) -> int:
         """Just past the last code before `offset`."""
-        return len(self.code[:offset].rstrip())
+        while offset and self.code[offset - 1].isspace():
+            offset -= 1
+        return offset
 
     def with_directives(self, offset: int) -> int:
         """The start of the pragmas and attributes that lead up to `offset`, with any `#if` around them."""
@@ -145,9 +153,40 @@ class Layout:
             line = self.text[start : self.line_end(start)].strip()
             if self._code_line(start) or not line:
                 break
-            if line.startswith(("//", "/*")):
+            is_within_comment = self.text.rfind("/*", 0, start) > self.text.rfind("*/", 0, start)
+            if line.startswith(("//", "/*")) and not is_within_comment:
                 offset = start + len(self.indent(start))
         return offset
+
+    def with_labels(self, offset: int, limit: int) -> int:
+        """The start of the labels, and macros that may hold pragmas, between `limit` and `offset`."""
+        while (found := _LABEL_OR_MACRO.search(self.code, limit, offset)) and not self.is_directive(
+            found.start()
+        ):
+            offset = self.with_directives(found.start())
+        return offset
+
+    def is_directive(self, offset: int) -> bool:
+        return self._code_line(self.line_start(offset)).startswith("#")
+
+    def is_continued(self, line_start: int) -> bool:
+        """Whether a backslash joins this line to the one above."""
+        return self.text.endswith(("\\\n", "\\\r\n", "\\\r"), 0, line_start)
+
+    def block_top(self, opening: int) -> int:
+        """Just past a brace, and the pragmas that must follow it at once."""
+        found = _BLOCK_PRAGMAS.match(self.code, opening + 1)
+        return self.code_end(found.end()) if found else opening + 1
+
+    def branches(self, start: int, end: int) -> Iterator[tuple[int, int]]:
+        """The stretches of a range that lie between the lines of an `#if`."""
+        lines = [at for at in self.line_starts(start, end) if _CONDITIONAL.match(self._code_line(at))]
+        depth = 0
+        for line, following in pairwise(lines):
+            word = self._code_line(line).lstrip("# \t")
+            depth += word.startswith("if") - word.startswith("endif")
+            if depth > 0:
+                yield self.next_line(line), following
 
     def _lines_above(self, offset: int) -> Iterator[int]:
         start = self.line_start(offset)

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
+
 from execution.harness import opencl, sycl
 from execution.harness.inputs import SIZES
-
 from fixing import is_sycl
 
 # For another order of at most some ten thousand terms, all of one sign.

@@ -16,7 +16,7 @@ class Buffer:
     name: str
     data: np.ndarray
     pointers: dict = field(default_factory=dict)
-    """For the fields of its first element that are pointers: their offsets, and the buffers that they lead to."""
+    """The offsets of the pointers in its first element, with the buffers that they lead to."""
 
 
 def dtype_of(kind):

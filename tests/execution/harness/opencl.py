@@ -5,9 +5,9 @@ import re
 from pathlib import Path
 
 import numpy as np
+
 from execution.harness.inputs import SIZES, buffers_for, dtype_of, scalar_for
 from execution.harness.tools import run_with_pyopencl
-
 from fixing import analysed
 from loopsight.ir.declarations import find_directive
 from loopsight.ir.expressions import WorkItem

@@ -1,15 +1,15 @@
 """Runs SYCL sources, all in one program, as each build takes many seconds.
 
-A source ends with a function whose first parameter is the queue. Its others are USM pointers, buffers and numbers.
+A source ends with a function that takes the queue, and then pointers, buffers and numbers.
 """
 
 import re
 from pathlib import Path
 
 import numpy as np
+
 from execution.harness.inputs import SIZES, buffers_for, scalar_for
 from execution.harness.tools import run_sycl_program
-
 from fixing import analysed
 from loopsight.ir.types import DOUBLE, FLOAT, INT, UINT, ULONG, Pointer, Scalar, Struct
 

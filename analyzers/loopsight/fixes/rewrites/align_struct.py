@@ -65,4 +65,10 @@ def propose(site: Site) -> Iterator[Draft]:
     change = f"lay out arrays of `{struct.name}` with {size} bytes an element, not {struct.size}"
     shared = "if it has a definition of its own, give that the same alignment"
     action = f"Align `{struct.name}` to {alignment} bytes"
-    yield Draft(action, patch.edits(), host=f"{change}; {shared}" if size != struct.size else None)
+    if size != struct.size:
+        yield Draft(action, patch.edits(), host=f"{change}; {shared}")
+    else:
+        placed = (
+            f"every `{struct.name}` already lies at a multiple of {alignment} bytes, in other structs too"
+        )
+        yield Draft(action, patch.edits(), placed)

@@ -85,7 +85,7 @@ from loopsight.fixes.support import directives
 from loopsight.fixes.support.draft import Draft, Refuse
 from loopsight.fixes.support.memory_uses import Uses, slow_memories, uses_of
 from loopsight.fixes.support.patch import Patch
-from loopsight.fixes.support.queries import assigned, bare, declared, form, is_pure, origin
+from loopsight.fixes.support.queries import assigned, bare, declared, form, is_pure, origin, roots
 from loopsight.fixes.support.site import Site
 from loopsight.fixes.support.type_names import type_name
 from loopsight.ir import expressions as ir
@@ -121,6 +121,7 @@ def _cache(patch: Patch, loop: Loop, uses: Uses, depth: int) -> None:
     places = list(uses.places.values())
     index, statements = _index(site, places), _statements(site, loop, places)
     _require_steady(site, index, statements, uses)
+    site.require_none_left_out(loop.span, "break|continue|return|goto")
     kind = type_name(site, places[0].type, uses.variable)
     slot, value, slots, values = (
         patch.names.derived(array, suffix) for suffix in ("index", "value", "last_index", "last_value")
@@ -165,17 +166,21 @@ def _statements(site: Site, loop: Loop, places: list[Expression]) -> list[Statem
     if not isinstance(common, Block):
         return [common]
     positions = [common.statements.index(chain[chain.index(common) - 1]) for chain in chains]
-    return list(common.statements[min(positions) : max(positions) + 1])
+    # The variables of one declaration are statements with the same span.
+    spans = [each.span for each in common.statements[min(positions) : max(positions) + 1]]
+    return [each for each in common.statements if each.span in spans]
 
 
 def _require_steady(site: Site, index: Expression, statements: list[Statement], uses: Uses) -> None:
     """The element is now read before the first statement and written after the last."""
     nodes = [node for statement in statements for node in walk(statement)]
     changed = {variable for each in statements for variable in assigned(each) | declared(each)}
-    changed |= {origin(node.target) for node in nodes if isinstance(node, ir.Assign)} - {None}  # type: ignore[arg-type]
-    if not is_pure(index) or any(
-        isinstance(node, ir.Name) and node.variable in changed for node in walk(index)
-    ):
+    everything = (node for statement in statements for node in walk(statement, into_calls=True))
+    targets = (node.target for node in everything if isinstance(node, ir.Assign))
+    written = {root for target in targets for root in roots(site.nodes, origin(target))}
+    names = (node.variable for node in walk(index) if isinstance(node, ir.Name))
+    read = {root for variable in names for root in roots(site.nodes, variable)}
+    if not is_pure(index) or None in written or read & (changed | written):
         raise Refuse(f"`{site.text(index.span)}` may change during the update")
     if jump := next((node for node in nodes if isinstance(node, Break | Continue | Return)), None):
         raise Refuse(f"line {site.line(jump.span)} may leave the update half done")

@@ -30,17 +30,21 @@ before it is written.
 ```
 """
 
+import re
 from collections.abc import Iterator
 
 from loopsight.fixes.support.draft import Draft, Refuse
 from loopsight.fixes.support.patch import Patch
 from loopsight.fixes.support.proofs import provers
-from loopsight.fixes.support.queries import assigned, declared, jumps, mentions
+from loopsight.fixes.support.queries import assigned, holder, jumps, mentions, origin, roots
 from loopsight.fixes.support.reductions import Reduction, reductions_of
 from loopsight.fixes.support.regrouping import rounding
 from loopsight.fixes.support.site import Site
 from loopsight.fixes.support.values import Counted, counted, is_invariant
-from loopsight.ir.statements import Block, Continue, Loop, Statement
+from loopsight.ir import expressions as ir
+from loopsight.ir.statements import Block, Continue, Declare, Loop, Statement
+from loopsight.ir.types import Pointer
+from loopsight.ir.walk import walk
 from loopsight.model.estimates import Unit
 
 CODES = ("strided-access",)
@@ -58,6 +62,7 @@ def propose(site: Site) -> Iterator[Draft]:
         return
     if _only_loop(outer.body) is not inner:
         raise Refuse(f"the loop at line {site.line(outer.header)} holds more than the inner loop")
+    site.require_none_left_out(outer.span)
     counts = _require_rectangle(site, outer, inner)
     reductions = _carried_values(site, outer, counts)
     _require_free_order(site, outer, inner, reductions)
@@ -79,10 +84,10 @@ def _require_rectangle(site: Site, outer: Loop, inner: Loop) -> list[Counted]:
     ends = (end for count in counts for end in (count.first, count.bound))
     if len(counts) < 2 or not all(is_invariant(site, end, outer) for end in ends):
         raise Refuse("the loops do not both count between bounds that are fixed before the nest")
-    if counts[0].counter.name == counts[1].counter.name or any(
-        not isinstance(each, Continue) for each in jumps(inner)
-    ):
-        raise Refuse("the inner loop may end early, or hides the outer counter")
+    if any(not isinstance(each, Continue) for each in jumps(inner)):
+        raise Refuse("the inner loop may end early")
+    if re.search(rf"\b{counts[1].counter.name}\b", site.sources.expanded(outer.header)):
+        raise Refuse(f"the inner counter would hide the `{counts[1].counter.name}` of the outer header")
     if directive := next(
         (d for loop in (outer, inner) for d in loop.directives if d.name != "loop_coalesce"), None
     ):
@@ -102,14 +107,15 @@ def _require_rectangle(site: Site, outer: Loop, inner: Loop) -> list[Counted]:
 def _carried_values(site: Site, outer: Loop, counts: list[Counted]) -> list[Reduction]:
     """What the nest keeps in registers must not depend on the order."""
     in_memory = {memory.variable for memory in site.estimate.graph.memories if memory.space == "local"}
-    locals_of_calls = {
-        variable
-        for variable, declaration in site.declarations.items()
-        if site.in_helper(declaration) != site.in_helper(outer)
-    }
-    carried = (
-        assigned(outer) - declared(outer) - in_memory - locals_of_calls - {count.counter for count in counts}
-    )
+    nodes = list(walk(outer, into_calls=True))
+    own = {node.variable for node in nodes if isinstance(node, Declare)}
+    own |= {each for node in nodes if isinstance(node, ir.Call) for each in node.function.parameters}
+    targets = (node.target for node in nodes if isinstance(node, ir.Assign) and not holder(node.target))
+    pointees = {root for target in targets for root in roots(site.nodes, origin(target))}
+    if None in pointees:
+        raise Refuse("the nest writes through a pointer that could not be followed")
+    changed = assigned(outer) | {each for each in pointees if each and not isinstance(each.type, Pointer)}
+    carried = changed - own - in_memory - {count.counter for count in counts}
     reductions = reductions_of(site, outer, [variable.span for variable in carried])
     if others := carried - {each.variable for each in reductions}:
         raise Refuse(f"`{min(each.name for each in others)}` depends on the order of the iterations")

@@ -130,7 +130,8 @@ def _copy(patch: Patch, loop: Loop, uses: Uses, memory: Memory) -> str | None:
     parameter = next((each for each in site.kernel.parameters if each.variable is variable), None)
     if parameter is None or variable in assigned(site.kernel.body):
         raise Refuse(f"`{variable.name}` may not point to the start of its buffer")
-    reach = 1 + max(ranges.of(_subscript(site, name))[1] for name in uses.places)
+    ends = [end for name in uses.places for end in ranges.of(_subscript(site, name))]
+    reach = 1 + max(ends)
     length = min(reach, parameter.elements or reach)
     if length * memory.type.size > _MOST_BYTES:
         raise Refuse(f"nothing bounds the index of `{variable.name}` to a range that fits on chip")
@@ -143,7 +144,13 @@ def _copy(patch: Patch, loop: Loop, uses: Uses, memory: Memory) -> str | None:
     declaration = f"{type_name(site, memory.type, variable)} {copy}[{size}];"
     patch.before(loop, [declaration, header, f"\t{copy}[{k}] = {variable.name}[{k}];"])
     patch.after(loop, [header, f"\t{variable.name}[{k}] = {copy}[{k}];"])
-    return None if parameter.elements else f"`{variable.name}` has at least {count(length, 'element')}"
+    if parameter.elements:
+        return None
+    # Unlike a buffer, a USM pointer may lead to the middle of its allocation.
+    may_be_negative = min(ends) < 0 and site.is_sycl and not parameter.is_accessor
+    return f"`{variable.name}` has at least {count(length, 'element')}" + (
+        " and no index is negative" if may_be_negative else ""
+    )
 
 
 def _subscript(site: Site, name: ir.Name) -> Expression:

@@ -36,15 +36,15 @@ from typing import NamedTuple
 
 from loopsight.fixes.support.draft import Draft, Refuse
 from loopsight.fixes.support.headers import add_parameters, before_launch
-from loopsight.fixes.support.memory_uses import is_written
 from loopsight.fixes.support.patch import Patch
-from loopsight.fixes.support.queries import assigned, bare, holder, origin
+from loopsight.fixes.support.queries import assigned, bare, holder, origin, roots
 from loopsight.fixes.support.site import Site
 from loopsight.fixes.support.type_names import plain_name
 from loopsight.ir import expressions as ir
 from loopsight.ir.design import Parameter
 from loopsight.ir.expressions import Expression
 from loopsight.ir.types import Pointer, Struct
+from loopsight.ir.walk import walk
 from loopsight.source.figures import listing
 
 CODES = ("pointer-in-struct",)
@@ -125,28 +125,25 @@ def _source(site: Site, place: Expression) -> _Source | None:
 
 def _require_unchanged(site: Site, reads: dict[_Source, list[ir.Member]]) -> None:
     moved = assigned(site.kernel.body)
+    changed = [node.target for node in site.nodes if isinstance(node, ir.Assign)]
+    changed += [node.place for node in site.nodes if isinstance(node, ir.AddressOf)]
     for source, members in reads.items():
         copies = {holder(member) for member in members}
         structs = (source.parameter.variable, *filter(None, copies))
-        wholes = (
-            node.target
-            for node in site.nodes
-            if isinstance(node, ir.Assign) and isinstance(node.type, Struct)
-        )
-        addresses = (
-            node.place
-            for node in site.nodes
-            if isinstance(node, ir.AddressOf) and isinstance(node.place.type, Struct)
-        )
-        is_replaced = any(origin(place) in structs for place in (*wholes, *addresses))
-        if (
-            is_replaced
-            or source.parameter.variable in moved
-            or any(is_written(site, each) for each in members)
+        if source.parameter.variable in moved or any(
+            not roots(site.nodes, origin(place)).isdisjoint({None, *structs})
+            for place in changed
+            if isinstance(place.type, Struct) or getattr(place, "field", None) == members[0].field
+            if not _is_pointee(place, members)
         ):
             raise Refuse(f"the kernel may change `{source}`")
         if helper := next(filter(None, map(site.in_helper, members)), None):
             raise Refuse(f"`{source}` is used in `{helper}`")
+
+
+def _is_pointee(place: Expression, members: list[ir.Member]) -> bool:
+    """Whether it lies in what the pointer leads to, and so not in the struct that holds the pointer."""
+    return any(node in members for node in walk(place) if node is not place)
 
 
 def _declaration(site: Site, member: ir.Member, name: str) -> str:

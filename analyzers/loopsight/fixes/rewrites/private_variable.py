@@ -37,6 +37,7 @@ the element, the fix assumes that this does no harm.
 ```
 """
 
+import re
 from collections.abc import Hashable, Iterator
 from itertools import combinations
 
@@ -54,6 +55,7 @@ from loopsight.ir.walk import walk
 from loopsight.source.figures import listing
 
 CODES = ("memory-dependency",)
+_CONDITIONAL = re.compile(r"#\s*(?:if|el|endif)")
 
 
 def propose(site: Site) -> Iterator[Draft]:
@@ -131,7 +133,7 @@ def _keep(patch: Patch, loop: Loop, uses: Uses, places: list[Expression]) -> tup
     )
     for place in places:
         patch.replace(place.span, name)
-    start = _assignment_before(site, loop, first)
+    start = _assignment_before(patch, loop, first)
     if start:
         patch.replace(start.target.span, f"{kind} {name}")
     else:
@@ -141,12 +143,18 @@ def _keep(patch: Patch, loop: Loop, uses: Uses, places: list[Expression]) -> tup
     return text, start is not None
 
 
-def _assignment_before(site: Site, loop: Loop, place: Expression) -> ir.Assign | None:
+def _assignment_before(patch: Patch, loop: Loop, place: Expression) -> ir.Assign | None:
     """A plain `place = value;` just above the loop, which can become the variable's declaration."""
-    block = site.parents.get(loop)
-    earlier = block.statements[: block.statements.index(loop)] if isinstance(block, Block) else ()
-    match earlier:
+    site, block = patch.site, patch.site.parents.get(loop)
+    if not (isinstance(block, Block) and patch.has_braces(block)):
+        return None
+    match block.statements[: block.statements.index(loop)]:
         case [*_, Evaluate(expression=ir.Assign(target=target, value=value) as assignment)]:
             is_plain = is_pure(value) and not any(isinstance(node, ir.Current) for node in walk(value))
-            return assignment if is_plain and form(target) == form(place) else None
+            if is_plain and form(target) == form(place):
+                start, end = site.sources.locate(assignment.span), site.place(loop.span)
+                code = site.layout(start.path).code
+                # A declaration can neither follow a label, nor be in an `#if` that its uses are not in.
+                is_labelled = code[: start.start].rstrip().endswith(":")
+                return None if is_labelled or _CONDITIONAL.search(code, start.end, end.start) else assignment
     return None

@@ -66,14 +66,14 @@ from loopsight.fixes.support.patch import Patch
 from loopsight.fixes.support.queries import assigned
 from loopsight.fixes.support.site import Site
 from loopsight.fixes.support.sizes import pinned
-from loopsight.fixes.support.type_names import operand, sycl_namespace
+from loopsight.fixes.support.type_names import sycl_namespace
 from loopsight.ir import expressions as ir
 from loopsight.ir.declarations import find_directive
 from loopsight.ir.statements import Return
 from loopsight.ir.types import Pointer
 from loopsight.ir.walk import walk
 from loopsight.settings.schema import Settings
-from loopsight.source.figures import listing
+from loopsight.source.figures import count, listing
 from loopsight.source.positions import Span
 
 CODES = ("single-task-candidate", "work-item-dependent-loop")
@@ -82,6 +82,7 @@ _FOR_WORK_ITEMS = (
     *("reqd_work_group_size", "max_work_group_size", "num_simd_work_items"),
     *("num_compute_units", "max_global_work_dim"),
 )
+_EXTENTS = {"global_id": "global_size", "local_id": "local_size", "group_id": "num_groups"}
 _OF_GROUPS = ("local_id", "group_id", "local_size", "num_groups")
 
 
@@ -144,12 +145,13 @@ def _require_independent(site: Site, queries: list[ir.WorkItem]) -> None:
             raise Refuse(
                 f"work-items wait for each other at line {site.line(node.span)}, so they cannot take turns"
             )
+    site.require_none_left_out(site.kernel.body.span, r"return|\w*barrier|_*local|async_work_group_\w+")
     variables = [*site.declarations, *(each.variable for each in site.kernel.parameters)]
     for variable in variables:
         is_argument = variable not in site.declarations and isinstance(variable.type, Pointer)
-        if variable.space in ("local", "constant") or (
-            is_argument and getattr(variable.type, "space", None) == "local"
-        ):
+        if variable.space == "constant":
+            raise Refuse(f"`{variable.name}` must be declared outside any loop")
+        if variable.space == "local" or (is_argument and getattr(variable.type, "space", None) == "local"):
             raise Refuse(f"`{variable.name}` belongs to a whole work-group")
     for query in queries:
         if query.query == "compute_id" or (not site.is_sycl and site.in_helper(query)):
@@ -164,6 +166,8 @@ def _end_work_items(patch: Patch) -> None:
         if isinstance(node, Return):
             if patch.site.loops_around(node):
                 raise Refuse(f"line {patch.site.line(node.span)} returns from within a loop")
+            if not re.fullmatch(r"return\s*;", patch.site.sources.expanded(node.span)):
+                raise Refuse(f"line {patch.site.line(node.span)} returns the result of a call")
             patch.replace(node.span, "continue;")
 
 
@@ -174,7 +178,7 @@ def _in_opencl(patch: Patch, queries: list[ir.WorkItem], has_groups: bool) -> Dr
     sizes = [("global_size", dimension) for dimension in range(space.dimensions)]
     for dimension in range(space.dimensions * has_groups):
         if required:
-            space.known["local_size", dimension] = operand(site.text(required.argument_spans[dimension]))
+            space.known["local_size", dimension] = site.operand(required.argument_spans[dimension])
         else:
             sizes.append(("local_size", dimension))
     _loop_over(space, queries, list(_own_copies(patch)))
@@ -192,14 +196,14 @@ def _in_opencl(patch: Patch, queries: list[ir.WorkItem], has_groups: bool) -> Dr
     return Draft(
         "Make it a single task",
         patch.edits(),
-        "the launch has no global offset",
+        f"the launch has {count(space.dimensions, 'dimension')} and no global offset",
         host,
         settings=_same_problem(space, sizes),
     )
 
 
 def _in_sycl(patch: Patch, queries: list[ir.WorkItem], has_groups: bool) -> Draft:
-    site, launch = patch.site, parallel_for(patch.site)
+    launch = parallel_for(patch.site)
     space = _Space(patch, len(launch.global_size), has_groups)
     if has_groups and not launch.local_size:
         raise Refuse("the launch does not give the size of a work-group")
@@ -211,11 +215,25 @@ def _in_sycl(patch: Patch, queries: list[ir.WorkItem], has_groups: bool) -> Draf
                 space.known[query, dimension] = text
             else:
                 captured[query, dimension] = f"const size_t {space.name(query, dimension)} = {text};"
-    _loop_over(space, queries, [])
-    if launch.item:
-        patch.require_replaced(launch.item, site.kernel.body.span)
+    _loop_over_items(space, queries, launch.item)
     make_single_task(patch, launch, list(captured.values()))
     return Draft("Make it a `single_task`", patch.edits(), settings=_same_problem(space, list(captured)))
+
+
+def _loop_over_items(space: _Space, queries: list[ir.WorkItem], item: str | None) -> None:
+    """An `id` or a number stays a variable, declared in the loop. An `item` exists only in its queries."""
+    site = space.patch.site
+    spans = {each.span for each in queries}
+    parameter = next((each for each in site.declarations.values() if each.span in spans), None)
+    if parameter is None:
+        _loop_over(space, queries, [])
+        if item:
+            space.patch.require_replaced(item, site.kernel.body.span)
+        return
+    ids = ", ".join(space.name("global_id", each) for each in reversed(range(space.dimensions)))
+    declaration = re.sub(r"\s*&+\s*", " ", site.text(parameter.span))
+    value = f"({ids})" if re.search(r"\bid\b.*\s\w", declaration) else f" = {ids}"
+    _loop_over(space, [], [f"{declaration}{value};"] if item else [])
 
 
 def _loop_over(space: _Space, queries: list[ir.WorkItem], copies: list[str]) -> None:
@@ -224,22 +242,31 @@ def _loop_over(space: _Space, queries: list[ir.WorkItem], copies: list[str]) -> 
     for each in queries:
         by_span.setdefault(each.span, {})[each.query, each.dimension] = None
     for span, asked in by_span.items():
-        space.patch.replace(span, _answer(space, site.text(span), sorted(asked, reverse=True)))
+        space.patch.replace(span, _answer(space, span, sorted(asked, reverse=True)))
     headers = list(space.headers())
     space.patch.enclose(site.kernel.body, headers, [*space.global_ids(), *copies])
 
 
-def _answer(space: _Space, written: str, asked: list[tuple[str, int]]) -> str:
+def _answer(space: _Space, span: Span, asked: list[tuple[str, int]]) -> str:
     """One piece of text may stand for several queries: a whole `id`, or a linear id."""
-    texts = [space.text(*each) for each in asked]
-    if len(texts) == 1:
+    site, texts = space.patch.site, [space.text(*each) for each in asked]
+    written, place = site.text(span), site.place(span)
+    code = site.layout(place.path).code
+    is_subscript = code[place.start - 1] + code[place.end] == "[]"
+    is_whole = site.is_sycl and written.endswith("()") and "linear" not in written and not is_subscript
+    if len(texts) == 1 and not is_whole:
         # A size may be spelt as an `int`, where the query gave a `size_t`.
         is_size = asked[0][0].endswith("size") and texts[0] not in space.patch.names.made
         return f"(size_t){texts[0]}" if is_size else texts[0]
     if len({query for query, _ in asked}) == 1 and "linear" not in written and "size()" not in written:
         kind = "id" if asked[0][0].endswith("id") else "range"
         return f"{sycl_namespace(space.patch.site)}::{kind}<{len(texts)}>({', '.join(texts)})"
-    raise Refuse(f"`{written}` combines several dimensions")
+    if query := next((query for query, _ in asked if query.endswith("_id")), None):
+        linear = space.text(query, space.dimensions - 1)
+        for dimension in reversed(range(space.dimensions - 1)):
+            linear = f"({linear} * {space.text(_EXTENTS[query], dimension)} + {space.text(query, dimension)})"
+        return linear
+    return f"((size_t){' * '.join(texts)})"
 
 
 def _own_copies(patch: Patch) -> Iterator[str]:

@@ -30,8 +30,16 @@ def spelt_group_size(site: Site, size: tuple[int, ...]) -> str:
     """`size` has the fastest dimension first. Recent SYCL runtimes refuse more numbers than dimensions."""
     if not site.is_sycl:
         return spelt(site, "reqd_work_group_size", *size)
-    kept = 3 if _is_early(site) else len(parallel_for(site).global_size)
-    return spelt(site, "reqd_work_group_size", *reversed(size[:kept]))
+    launch = parallel_for(site)
+    named = [text for text in launch.local_size if launch.is_constant(text)]
+    if len(named) == len(launch.global_size) and all(site.kernel.local_size):
+        sizes = [*named, 1, 1]
+    elif any(each.local_size != site.kernel.local_size for each in site.instantiations):
+        raise Refuse("the kernel is instantiated with several work-group sizes")
+    else:
+        sizes = [*size]
+    kept = 3 if _is_early(site) else len(launch.global_size)
+    return spelt(site, "reqd_work_group_size", *reversed(sizes[:kept]))
 
 
 def _is_early(site: Site) -> bool:
@@ -135,7 +143,8 @@ def sole_definition(site: Site, uses: list[Span]) -> Location | None:
         rf"#\s*define\s+{name}[ \t]+\(?({NUMBER})\)?[ \t]*$|\bconst\w*\s[\w\s:]*\b{name}\s*=\s*({NUMBER})\s*;"
     )
     found = re.search(defining, site.layout(place.path).code, re.MULTILINE)
-    if found is None or count != len(uses) + 1:
+    is_default = re.search(rf"#\s*ifndef\s+{name}\s+#\s*define\s+{name}\b", site.layout(place.path).code)
+    if found is None or count != len(uses) + 1 + bool(is_default):
         return None
     return LineIndex(site.sources.texts[place.path]).locate(place.path, *found.span(found.lastindex or 0))
 

@@ -31,12 +31,19 @@ class Launch:
 
     def is_usable(self, size: str) -> bool:
         """Whether the kernel can name this size itself: a number, a constant, or what it already captures."""
-        constant = rf"(?:#\s*define|\bconstexpr\b[\w\s:]*)\s{re.escape(size)}\b"
-        codes = (self.site.layout(path).code for path in self.site.sources.texts)
         is_captured = any(each.variable.name == size for each in self.site.kernel.parameters)
         is_hidden = any(each.name == size for each in self.site.declarations)
-        is_known = size.isidentifier() and (is_captured or any(re.search(constant, code) for code in codes))
-        return size.isdigit() or (is_known and not is_hidden)
+        return (is_captured or self.is_constant(size)) and not is_hidden
+
+    def is_constant(self, size: str) -> bool:
+        """Whether it is a number, a `constexpr`, or a macro that needs no parentheses."""
+        if not size.isidentifier():
+            return size.isdigit()
+        code = "\n".join(self.site.layout(path).code for path in self.site.sources.texts)
+        if bodies := re.findall(rf"(?m)#\s*define\s+{size}\s+(.*?)\s*$", code):
+            return all(re.fullmatch(r"\d+\w*|\([\d\s*+<-]*\)", body) for body in bodies)
+        declarations = re.findall(rf"(\bconstexpr\b[\w\s:]*?)?\b(?:{_INTEGER}|auto)\s+{size}\b", code)
+        return bool(declarations) and all(declarations)
 
 
 def parallel_for(site: Site) -> Launch:
@@ -50,6 +57,8 @@ def parallel_for(site: Site) -> Launch:
     parameters = layout.code[header.parameters + 1 : layout.closing(header.parameters)]
     if not following or len(layout.arguments(header.parameters)) != 1:
         raise Refuse("the launch has reductions, or takes its range from elsewhere")
+    if any(re.search(r"\bid\b", layout.code[slice(*each)]) for each in layout.arguments(opening)[1:-1]):
+        raise Refuse("the launch has an offset")
     named = re.search(r"[\s>&](\w+)\s*$", parameters)
     declared = re.search(r"<\s*(\d)", parameters) or re.search(r"range\s*<\s*(\d)", layout.code[start:end])
     dimensions = int(declared[1]) if declared else len(site.kernel.global_size) or 1

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from loopsight.dataflow.graph import Access, Memory
 from loopsight.fixes.support.draft import Refuse
-from loopsight.fixes.support.queries import assigned, declared, jumps, mentions, origin
+from loopsight.fixes.support.queries import assigned, declared, jumps, mentions, origin, pointer_of, roots
 from loopsight.fixes.support.site import Site
 from loopsight.ir import expressions as ir
 from loopsight.ir.declarations import Variable
@@ -42,9 +42,21 @@ def uses_of(site: Site, loop: Loop, memory: Memory) -> Uses:
         variable is None
         or variable in declared(loop)
         or (isinstance(variable.type, Pointer) and variable in assigned(loop))
+        or _has_other_way(site, loop, variable)
     ):
         raise Refuse(f"the loop also reaches `{memory.name}` through another pointer, or in a function")
     return Uses(variable, {name: _place(site, name) for name in mentions(variable, loop)})
+
+
+def _has_other_way(site: Site, loop: Loop, variable: Variable) -> bool:
+    """The graph cannot tell: it leaves out a load whose value is at hand, whatever name that went by."""
+    own = set(walk(loop))
+    if any(name not in own for name in mentions(variable, loop)):
+        return True
+    reads = (node for node in walk(loop, into_calls=True) if isinstance(node, ir.Dereference))
+    others = set(map(pointer_of, reads)) - {variable}
+    ours = roots(site.nodes, variable)
+    return any(None in (theirs := roots(site.nodes, each)) | ours or ours & theirs for each in others)
 
 
 def _accesses(site: Site, loop: Loop, memory: Memory) -> list[Access]:
@@ -52,6 +64,8 @@ def _accesses(site: Site, loop: Loop, memory: Memory) -> list[Access]:
     if others or copy.region is None:
         raise Refuse("the loop is built more than once, perhaps for other arrays")
     effects = list(copy.region.effects())
+    if site.kernel.kind == "ndrange" and memory.shared:
+        raise Refuse(f"other work-items may use `{memory.name}` while the loop runs")
     if memory.volatile:
         raise Refuse(f"`{memory.name}` is volatile")
     if other := next((effect for effect in effects if effect.op in _SYNCHRONISING), None):
@@ -85,6 +99,7 @@ def _place(site: Site, name: ir.Name) -> Expression:
 def require_no_return(site: Site, loop: Loop) -> None:
     if exit := next((jump for jump in jumps(loop) if isinstance(jump, Return)), None):
         raise Refuse(f"line {site.line(exit.span)} returns from within the loop")
+    site.require_none_left_out(loop.span, "return|goto")
 
 
 def is_written(site: Site, place: Expression) -> bool:

@@ -1,12 +1,14 @@
 """Questions about the structured IR."""
 
 import dataclasses
-from collections.abc import Hashable, Iterator
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator
 
 from loopsight.ir import expressions as ir
 from loopsight.ir.declarations import Variable
 from loopsight.ir.expressions import Expression
 from loopsight.ir.statements import Break, Continue, Declare, Loop, Return, Statement, Switch
+from loopsight.ir.types import Pointer
 from loopsight.ir.walk import Node, children, walk
 
 _EFFECTS = (
@@ -43,6 +45,36 @@ def origin(place: Expression) -> Variable | None:
     return None
 
 
+def roots(nodes: Iterable[Node], pointer: Variable | None) -> set[Variable | None]:
+    """The variables from which a pointer may be derived, itself included. None stands for any other."""
+    sources: defaultdict[Variable | None, set[Variable | None]] = defaultdict(set)
+    for node in nodes:
+        match node:
+            case Declare(variable=target, initial=Expression() as value):
+                sources[target].add(_pointed_from(value))
+            case ir.Assign(target=ir.Name(variable=target), value=value):
+                moves = isinstance(value, ir.Offset) and isinstance(value.pointer, ir.Current)
+                sources[target].add(target if moves else _pointed_from(value))
+            case ir.Call(function=function, arguments=arguments):
+                for target, value in zip(function.parameters, arguments, strict=False):
+                    sources[target].add(_pointed_from(value))
+            case ir.AddressOf(place=ir.Name(variable=target)):
+                sources[target].add(None)
+    found, pending = set(), [pointer]
+    while pending:
+        found.add(variable := pending.pop())
+        if variable and isinstance(variable.type, Pointer):
+            pending += sources[variable] - found
+    return found
+
+
+def _pointed_from(value: Expression) -> Variable | None:
+    """A pointer that is read from memory, or from within a variable, may have come from anywhere."""
+    while isinstance(value, ir.Offset | ir.Convert):
+        value = value.pointer if isinstance(value, ir.Offset) else value.operand
+    return origin(value) if isinstance(value, ir.Name | ir.AddressOf) else None
+
+
 def mentions(variable: Variable, within: Node) -> list[ir.Name]:
     found = walk(within, into_calls=True)
     return [node for node in found if isinstance(node, ir.Name) and node.variable is variable]
@@ -60,6 +92,11 @@ def assigned(within: Node) -> set[Variable]:
 
 def declared(within: Node) -> set[Variable]:
     return {node.variable for node in walk(within) if isinstance(node, Declare)}
+
+
+def pointer_of(read: ir.Dereference) -> Variable | None:
+    """The variable that holds the address, if one does."""
+    return _pointed_from(read.pointer)
 
 
 def is_pure(expression: Expression) -> bool:

@@ -65,6 +65,8 @@ def _reduction(site: Site, loop: Loop, variable: Variable, assignments: list[ir.
     ]
     used: list[Expression] = [each for each in mentions(variable, loop) if each not in allowed]
     used += [each.target for each in updates if not isinstance(site.parents[each], Evaluate)]
+    if operators <= {"<", ">"} and isinstance(_element(variable.type), Vector):
+        raise Refuse(f"the lanes of `{variable.name}` are compared one by one")
     if used:
         raise Refuse(f"line {site.line(used[0].span)} needs the running value of `{variable.name}`")
     if variable.volatile or any(

@@ -90,6 +90,8 @@ def regroup_into(
         jump := next((j for j in jumps(loop) if not (is_blocked and isinstance(j, Continue))), None)
     ):
         raise Refuse(f"line {site.line(jump.span)} ends an iteration early")
+    if term:
+        site.require_none_left_out(loop.span, "break|continue")
     top: list[str] = []
     bottom: list[str] = []
     for writer in writers:
@@ -125,7 +127,7 @@ def _block(patch: Patch, loop: Loop, top: list[str]) -> None:
         raise Refuse("the step of the unrolled loop depends on a macro or a constant")
     if any(each.name == "ivdep" and each.arguments for each in others):
         raise Refuse("its `safelen` would count blocks instead of iterations")
-    factor, counter = operand(site.text(unroll.argument_spans[0])), count.counter.name
+    factor, counter = site.operand(unroll.argument_spans[0]), count.counter.name
     block = patch.names.derived(counter, "block")
     directives.remove(patch, unroll)
     for span in (count.counter.span, *(name.span for name in mentions(count.counter, loop.condition))):
@@ -136,9 +138,10 @@ def _block(patch: Patch, loop: Loop, top: list[str]) -> None:
         f"const {type_name(site, count.counter.type, count.counter)} {counter} = {block} + {patch.counter};"
     )
     (first, last), (low, high) = Ranges(site).of(count.first), Ranges(site).of(count.bound)
-    is_literal = factor.isdigit() and site.text(count.bound.span).isdigit()
+    is_literal = factor.isdigit() and all(site.text(end.span).isdigit() for end in (count.first, count.bound))
     if (
         is_literal
+        and counter not in (each.name for each in declared(loop.body))
         and first == last
         and low == high
         and (high - first + (count.comparison == "le")) % int(factor) == 0

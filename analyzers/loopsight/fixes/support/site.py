@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,6 +18,10 @@ from loopsight.ir.walk import Node, children, walk
 from loopsight.model.estimates import KernelEstimate, LoopEstimate
 from loopsight.rules.finding import Finding
 from loopsight.source.positions import Location, SourceMap, Span
+
+
+def is_term(text: str) -> bool:
+    return bool(re.fullmatch(r"[\w.:]+|\([^()]*\)", text))
 
 
 @dataclass(eq=False)
@@ -66,11 +71,21 @@ class Site:
         """The user's text for a span, if an edit there changes nothing else."""
         if location := self.sources.editable(span):
             return location
-        raise Refuse(f"the code at line {self.line(span)} is inside a macro")
+        shown = self.sources.locate(span)
+        code = self.layout(shown.path).code[shown.start : shown.end] if shown.path in self._layouts else ""
+        is_split = len(re.findall(r"#\s*if", code)) != len(re.findall(r"#\s*endif", code))
+        raise Refuse(
+            f"the code at line {shown.line} is {'split by an `#if`' if is_split else 'inside a macro'}"
+        )
 
     def text(self, span: Span) -> str:
         location = self.place(span)
         return self.sources.texts[location.path][location.start : location.end]
+
+    def operand(self, span: Span) -> str:
+        """Its text, in parentheses unless both it and what its macros stand for are a single term."""
+        text = self.text(span)
+        return text if is_term(text) and is_term(self.sources.expanded(span).strip()) else f"({text})"
 
     def line(self, span: Span) -> int:
         return self.sources.locate(span).line
@@ -103,10 +118,29 @@ class Site:
         estimates = (each for kernel in self.analysis.estimate.kernels for each in kernel.loops)
         return [each for each in estimates if self.sources.locate(each.source.header) == header]
 
+    @property
+    def instantiations(self) -> list[Kernel]:
+        """Every kernel that is built from this one's text."""
+        body = self.sources.locate(self.kernel.body.span)
+        return [each for each in self.analysis.design.kernels if self.sources.locate(each.body.span) == body]
+
     def require_one_reading(self, loop: Loop) -> None:
         """For rewrites that rest on constants or types, which differ between instantiations."""
         if len({copy.source for copy in self.copies(loop)}) > 1:
             raise Refuse("the loop is in a template that is instantiated more than once")
+
+    def require_none_left_out(self, span: Span, words: str = r"\w+") -> None:
+        """Refuses if an `#if` hides any of these words: the fix should also hold with other macros."""
+        place = self.place(span)
+        layout = self.layout(place.path)
+        if branches := list(layout.branches(place.start, place.end)):
+            located = (self.sources.locate(node.span) for node in self.nodes)
+            compiled = [each.start for each in located if each.path == place.path]
+            for start, end in (each for each in branches if not any(at in range(*each) for at in compiled)):
+                for word in re.compile(rf"\b(?:{words})\b").finditer(layout.code, start, end):
+                    if not layout.is_directive(word.start()):
+                        line = place.line + layout.code.count("\n", place.start, word.start())
+                        raise Refuse(f"line {line} is not compiled here, but would matter if it were")
 
     def in_helper(self, node: Node) -> str | None:
         """The name of the function that holds `node`, unless that is the kernel itself."""

@@ -3,7 +3,7 @@
 import re
 
 from loopsight.fixes.support.draft import Refuse
-from loopsight.fixes.support.site import Site
+from loopsight.fixes.support.site import Site, is_term
 from loopsight.ir.declarations import Variable
 from loopsight.ir.expressions import Name
 from loopsight.ir.types import Array, Pointer, Scalar, Type, Vector
@@ -101,4 +101,4 @@ def dimensions(site: Site, variable: Variable) -> list[str]:
 
 def operand(text: str) -> str:
     """In parentheses, unless it is a single term."""
-    return text if re.fullmatch(r"[\w.:]+|\([^()]*\)", text) else f"({text})"
+    return text if is_term(text) else f"({text})"

@@ -1,0 +1,440 @@
+"""Kernels on which a careless rewrite would give a wrong program.
+
+tests/fixes checks that each is refused for the right reason, or rewritten in the right way. tests/execution
+runs all that is offered on them.
+"""
+# ruff: noqa: E501
+
+from textwrap import dedent, indent
+from typing import NamedTuple
+
+from fixing import SYCL_HEADERS
+
+
+class Trap(NamedTuple):
+    rewrite: str
+    source: str
+    expected: str
+    """Part of the reason for the refusal, or of the rewritten text."""
+
+
+def opencl(body, above=""):
+    kinds = {"keys": "const int", "cells": "int", "out": "int", "xs": "const float", "ys": "float"}
+    pointers = "".join(f"__global {kind} *restrict {name}, " for name, kind in kinds.items())
+    return f"{dedent(above)}\n__kernel void run({pointers}int n, int m)\n{{{indent(dedent(body), '    ')}}}\n"
+
+
+def sycl(body, above="", launch="single_task<class Run>([=]()", host=""):
+    return (
+        f"{SYCL_HEADERS}{dedent(above)}\n"
+        "void run(sycl::queue &q, const int *keys, int *cells, int *out, const float *xs, float *ys, int n, int m) {\n"
+        f"{host}  q.{launch} [[intel::kernel_args_restrict]] {{{indent(dedent(body), '    ')}  }});\n}}\n"
+    )
+
+
+def each_item(ranges, item, body, above="", host=""):
+    """A few work-items with a long recurrence each, which gain from becoming a single task."""
+    work = "int level = 0;\nfor (int t = 0; t < n; t++) out[me * 100 + t] = level += keys[me * 100 + t];\n"
+    return sycl(dedent(body) + work, above, f"parallel_for<class Run>({ranges}, [=]({item})", host)
+
+
+def item_of_opencl(body, above=""):
+    work = (
+        "int level = 0;\nfor (int t = 0; t < (me & 31); t++) out[me * 32 + t] = level += keys[me * 32 + t];\n"
+    )
+    return opencl(dedent(body) + work, above)
+
+
+def product(loop, above=""):
+    return opencl(f"\nfloat p = 1.0f;{dedent(loop)}ys[0] = p;\n", above)
+
+
+def tally(update):
+    return opencl(
+        "\nint table[256], bin = 7;\nfor (int b = 0; b < 256; b++) table[b] = b;\n"
+        f"for (int i = 0; i < n; i++) {{{indent(dedent(update), '    ')}}}\n"
+        "for (int b = 0; b < 256; b++) out[b] = table[b] + bin;\n"
+    )
+
+
+def with_grid(body, above=""):
+    return (
+        f"typedef struct {{ int rows; __global int *data; }} grid_t;\n{dedent(above)}\n"
+        f"__kernel void run(__global grid_t *restrict grid, __global int *restrict out, int n)\n"
+        f"{{{indent(dedent(body), '    ')}}}\n"
+    )
+
+
+# fmt: off
+REFUSED = {
+    "sum is read in the loop": Trap("partial-sums", product("""
+        for (int i = 0; i < n; i++) { p *= xs[i]; ys[i + 1] = p; }
+        """), "running value of `p`"),
+    "sum ends the loop": Trap("partial-sums", product("""
+        for (int i = 0; i < n && p > 0.01f; i++) p *= xs[i];
+        """), "running value of `p`"),
+    "sum is read through a pointer": Trap("partial-sums", product("""
+        float *view = &p;
+        for (int i = 0; i < n; i++) { p *= xs[i]; ys[i + 1] = *view; }
+        """), "through a pointer"),
+    "sum is read by a lambda": Trap("partial-sums", sycl("""
+        float p = 1.0f;
+        auto show = [&](int i) { ys[i] = p; };
+        for (int i = 0; i < n; i++) { p *= xs[i]; show(i); }
+        """), "`p`"),
+    "loop returns": Trap("partial-sums", product("""
+        for (int i = 0; i < n; i++) { if (keys[i] > 250) return; p *= xs[i]; }
+        """), "returns from within the loop"),
+    "update is in a macro": Trap("partial-sums", product("""
+        for (int i = 0; i < n; i++) SCALE(xs[i]);
+        """, "#define SCALE(x) p *= (x)"), "inside a macro"),
+    "loop is in a macro": Trap("partial-sums", product("""
+        EACH(i) p *= xs[i];
+        """, "#define EACH(i) ys[1] = 0; for (int i = 0; i < n; i++)"), "inside a macro"),
+    "sum is named in code that is left out": Trap("partial-sums", product("""
+        for (int i = 0; i < n; i++) {
+            p *= xs[i];
+        #ifdef TRACE
+            ys[i + 1] = p;
+        #endif
+        }
+        """), "not compiled here"),
+    "header is one of two": Trap("partial-sums", product("""
+        #ifndef SHORT
+        for (int i = 0; i < n; i++) {
+        #else
+        for (int i = 0; i < m; i++) {
+        #endif
+            p *= xs[i];
+        }
+        """), "`#if`"),
+    "iteration ends early in code that is left out": Trap("accumulator", opencl("""
+        float sum = 0.0f;
+        for (int i = 0; i < n; i++) {
+            if (keys[i] & 1) sum += xs[i];
+        #ifdef SPARSE
+            if (keys[i] > 9) continue;
+        #endif
+            out[i] = i;
+        }
+        ys[0] = sum;
+        """), "not compiled here"),
+    "unrolled loop breaks": Trap("unrolled-terms", product("""
+        #pragma unroll 4
+        for (int i = 0; i < n; i++) { if (i == m) break; p *= xs[i]; }
+        """), "ends an iteration early"),
+    "lane of a vector is compared": Trap("partial-sums", opencl("""
+        double2 top = 0;
+        for (int i = 0; i < n; i++) { const double x = xs[i]; if (x > top.x) top.x = x; }
+        ys[0] = top.x;
+        """), "compared one by one"),
+    "sum is a macro's argument": Trap("partial-sums", product("""
+        for (int i = 0; i < n; i++) SCALE(p, xs[i]);
+        """, "#define SCALE(a, x) a = a * (x)"), "inside a macro"),
+    "element is read by another name": Trap("private-variable", opencl("""
+        __global int *view = out;
+        for (int i = 0; i < n; i++) { out[0] = out[0] * 3 + keys[i]; cells[i] = view[0]; }
+        """), "another pointer"),
+    "element is read by its buffer's name": Trap("private-variable", opencl("""
+        __global int *row = out + 4;
+        for (int i = 0; i < n; i++) { row[0] = row[0] * 3 + keys[i]; cells[i] = out[4]; }
+        """), "another pointer"),
+    "element is read by a lambda": Trap("private-variable", sycl("""
+        auto show = [&](int i) { cells[i] = out[0]; };
+        for (int i = 0; i < n; i++) { out[0] = out[0] * 3 + keys[i]; show(i); }
+        """), "in a function"),
+    "elements may coincide": Trap("private-variable", opencl("""
+        for (int i = 0; i < n; i++) { out[m] += keys[i]; out[2] ^= out[m]; }
+        """), "may be the same element"),
+    "element is left by a return in code that is left out": Trap("private-variable", opencl("""
+        for (int i = 0; i < n; i++) {
+            out[0] = out[0] * 3 + keys[i];
+        #if CHECKED
+            if (keys[i] > 200) return;
+        #endif
+        }
+        """), "not compiled here"),
+    "copy is bypassed by another name": Trap("on-chip-array", opencl("""
+        __global int *view = out;
+        for (int i = 0; i < n; i++) { const int b = keys[i] & 63; out[b] += i; cells[i] = view[b]; }
+        """), "another pointer"),
+    "index has no bound": Trap("on-chip-array", opencl("""
+        for (int i = 0; i < n; i++) out[keys[i]] += i;
+        """), "nothing bounds the index"),
+    "index changes after it is bounded": Trap("on-chip-array", opencl("""
+        for (int i = 0; i < n; i++) { int b = keys[i] & 63; b += m; out[b] += i; }
+        """), "nothing bounds the index"),
+    "index is declared with the old value": Trap("forwarding-cache", tally("""
+        const int bin = keys[i] & 255, old = table[bin];
+        table[bin] = old * 3 + i;
+        """), "may change during the update"),
+    "index has a side effect": Trap("forwarding-cache", tally("""
+        table[(bin += keys[i]) & 255] += i;
+        """), "may change during the update"),
+    "index changes through a pointer": Trap("forwarding-cache", tally("""
+        int *at = &bin;
+        bin = keys[i] & 255;
+        const int old = table[bin];
+        *at ^= 1;
+        table[bin] = old + i;
+        """), "may change during the update"),
+    "update is left half done": Trap("forwarding-cache", tally("""
+        bin = keys[i] & 255;
+        table[bin] += 1;
+        if (i & 1) continue;
+        table[bin] *= 3;
+        """), "half done"),
+    "inner counter would hide the outer bound": Trap("interchange", opencl("""
+        const int y = n;
+        for (int x = 0; x < y; x++)
+            for (int y = 0; y < m; y++) out[y * 128 + x] = keys[y * 128 + x];
+        """), "`y`"),
+    "state is changed through a pointer": Trap("interchange", opencl("""
+        int state = 1;
+        int *at = &state;
+        for (int x = 0; x < 128; x++)
+            for (int y = 0; y < m; y++) *at = *at ^ (*at >> 1) ^ keys[y * 128 + x];
+        out[0] = state;
+        """), "order"),
+    "state is captured by the nest's lambda": Trap("interchange", sycl("""
+        int state = 1;
+        auto mix = [&]() {
+          for (int x = 0; x < 128; x++)
+            for (int y = 0; y < m; y++) state = state ^ (state >> 1) ^ keys[y * 128 + x];
+        };
+        mix();
+        out[0] = state;
+        """), "`state`"),
+    "last value is kept": Trap("interchange", opencl("""
+        int last = 0;
+        for (int x = 0; x < 128; x++)
+            for (int y = 0; y < m; y++) if (keys[y * 128 + x] > 200) last = x + y;
+        out[0] = last;
+        """), "`last` depends on the order"),
+    "last store wins": Trap("interchange", opencl("""
+        for (int x = 0; x < 128; x++)
+            for (int y = 0; y < m; y++) out[x + y] = keys[y * 128 + x];
+        """), "`out` ends up holding"),
+    "diagonal dependence": Trap("interchange", opencl("""
+        for (int x = 1; x < 128; x++)
+            for (int y = 0; y < m; y++) cells[y * 128 + x] = cells[(y + 1) * 128 + x - 1] + 1;
+        """), "`cells` ends up holding"),
+    "nest is perfect only in this configuration": Trap("interchange", opencl("""
+        for (int x = 0; x < 128; x++) {
+        #ifdef MARKS
+            cells[x] = x;
+        #endif
+            for (int y = 0; y < m; y++) out[y * 128 + x] = keys[y * 128 + x];
+        }
+        """), "not compiled here"),
+    "halves overlap": Trap("ivdep", opencl("""
+        for (int i = 0; i < n; i++) cells[m + i] = cells[i] + 1;
+        """), "cannot be proven"),
+    "dependence is in code that is left out": Trap("ivdep", opencl("""
+        for (int i = 0; i < n; i++) {
+            cells[n + i] = cells[i] + 1;
+        #ifdef SMOOTH
+            cells[i + 1] += cells[i];
+        #endif
+        }
+        """), "not compiled here"),
+    "work-items wait": Trap("single-task", item_of_opencl("""
+        const int me = get_global_id(0);
+        barrier(CLK_GLOBAL_MEM_FENCE);
+        """), "wait for each other"),
+    "work-items wait in a function": Trap("single-task", item_of_opencl("""
+        const int me = get_global_id(0);
+        meet();
+        """, "void meet(void) { barrier(CLK_GLOBAL_MEM_FENCE); }"), "wait for each other"),
+    "work-items wait in SYCL": Trap("single-task", each_item("sycl::nd_range<1>(4, 2)", "sycl::nd_item<1> item", """
+        const int me = item.get_global_id(0);
+        sycl::group_barrier(item.get_group());
+        """), "wait for each other"),
+    "work-items wait in code that is left out": Trap("single-task", item_of_opencl("""
+        const int me = get_global_id(0);
+        #ifdef STAGED
+        barrier(CLK_GLOBAL_MEM_FENCE);
+        #endif
+        """), "not compiled here"),
+    "work-item returns a call": Trap("single-task", item_of_opencl("""
+        const int me = get_global_id(0);
+        if (me == 1) return mark(cells);
+        """, "void mark(__global int *at) { *at = -1; }"), "returns"),
+    "id is asked in a function": Trap("single-task", item_of_opencl("""
+        const int me = who();
+        """, "int who(void) { return get_global_id(0); }"), "outside the kernel's own body"),
+    "item is handed on": Trap("single-task", each_item("sycl::range<1>(4)", "sycl::item<1> item", """
+        const auto same = item;
+        const int me = same[0];
+        """), "`item`"),
+    "launch has an offset": Trap("single-task", SYCL_HEADERS + """
+void run(sycl::queue &q, const int *keys, int *out, int n) {
+  q.submit([&](sycl::handler &h) {
+    h.parallel_for<class Run>(sycl::range<1>(2), sycl::id<1>(1), [=](sycl::id<1> me) [[intel::kernel_args_restrict]] {
+      int level = 0;
+      for (int t = 0; t < n; t++) out[me * 100 + t] = level += keys[me * 100 + t];
+    });
+  });
+}
+""", "offset"),
+    "pointer is changed under another name": Trap("pointer-argument", with_grid("""
+        __global grid_t *same = grid;
+        for (int i = 0; i < n; i++) { out[i] = grid->data[0]; same->data++; }
+        """), "may change `grid->data`"),
+    "pointer is changed by a function": Trap("pointer-argument", with_grid("""
+        for (int i = 0; i < n; i++) { out[i] = grid->data[0]; advance(&grid->data); }
+        """, "void advance(__global int *__global *at) { ++*at; }"), "may change `grid->data`"),
+    "literal is too small for a float": Trap("float-literals", opencl("""
+        for (int i = 0; i < n; i++) ys[i] = xs[i] * 1e-40 * xs[i + 1];
+        """), "beyond the range"),
+    "instantiations have other work-groups": Trap("simd-width", SYCL_HEADERS + """
+template <int Group> class Square;
+template <int Group> void square(sycl::queue &q, const float *xs, float *ys) {
+  q.parallel_for<Square<Group>>(sycl::nd_range<1>(32768, 2 * Group), [=](sycl::nd_item<1> item) {
+    ys[item.get_global_id(0)] = xs[item.get_global_id(0)] * Group;
+  }).wait();
+}
+void run(sycl::queue &q, const float *xs, float *ys) { square<16>(q, xs, ys); square<32>(q, xs, ys + 32768); }
+""", "instantiat"),
+}
+
+REWRITTEN = {
+    "names are taken": Trap("partial-sums", product("""
+        const float k = 0.5f, p_parts = 0.25f;
+        for (int i = 0; i < n; i++) p *= xs[i] * k + p_parts + s;
+        """, "#define s 0.25f"), "p_parts2[t] = p_parts2[t - 1];"),
+    "loop is a branch with no braces": Trap("partial-sums", product("""
+        if (m > 7) for (int i = 0; i < n; i++) p *= xs[i]; else p = 5.0f;
+        """), "            p_parts[0] *= xs[i];\n        }\n"),
+    "loop is a case": Trap("partial-sums", product("""
+        switch (m & 1) {
+        case 1:
+            for (int i = 0; i < n; i++) p *= xs[i];
+            break;
+        default: p = 2.0f;
+        }
+        """), "case 1: {"),
+    "loop has a label": Trap("partial-sums", product("""
+        scaling: for (int i = 0; i < n; i++) p *= xs[i];
+        """), "scaling: for"),
+    "loop has a label above it": Trap("partial-sums", product("""
+        scaling:
+        for (int i = 0; i < n; i++) p *= xs[i];
+        """), "scaling:\n    for"),
+    "loop skips and breaks": Trap("partial-sums", product("""
+        int i = 0;
+        do { if (keys[i] == 1) continue; p *= xs[i]; if (keys[i] > 250) break; } while (++i < n);
+        """), "p_parts[0] *= xs[i];"),
+    "loop follows code in a comment": Trap("partial-sums", product("""
+        /* was:
+
+        // p = xs[0];
+        */
+        for (int i = 0; i < n; i++) p *= xs[i];
+        """), "    /* was:\n\n    // p = xs[0];\n    */\n"),
+    "loop's pragma is a macro": Trap("partial-sums", product("""
+        NO_UNROLL
+        for (int i = 0; i < n; i++) p *= xs[i];
+        """, '#define NO_UNROLL _Pragma("unroll 1")'), "NO_UNROLL\n    for"),
+    "loop's pragma is a macro that is empty here": Trap("partial-sums", product("""
+        NO_UNROLL
+        for (int i = 0; i < n; i++) p *= xs[i];
+        """, "#define NO_UNROLL"), "NO_UNROLL\n    for"),
+    "body starts with a pragma of its own": Trap("partial-sums", sycl("""
+        float p = 1.0f;
+        for (int i = 0; i < n; i++) {
+          #pragma clang fp contract(off)
+          p *= xs[i] * 0.5f + 0.6f;
+        }
+        ys[0] = p;
+        """), "{\n      #pragma clang fp contract(off)"),
+    "block starts with a pragma of its own": Trap("partial-sums", sycl("""
+        float p = 1.0f;
+        {
+          #pragma clang fp contract(off)
+          for (int i = 0; i < n; i++) p *= xs[i] * 0.5f + 0.6f;
+        }
+        ys[0] = p;
+        """), "{\n      #pragma clang fp contract(off)"),
+    "body declares the counter's name": Trap("unrolled-terms", opencl("""
+        float sum = 0.0f;
+        #pragma unroll 4
+        for (int i = 0; i < 64; i++) { sum += xs[i]; const int i = 3; out[i] = n; }
+        ys[0] = sum;
+        """), "i_block += 4"),
+    "string is continued": Trap("single-task", item_of_opencl("""
+        const int me = get_global_id(0);
+        if (me < 0) printf("one \\
+        two");
+        """), 'one \\\n    two'),
+    "element is set by a case": Trap("private-variable", opencl("""
+        switch (m & 1) {
+        case 1:
+            out[0] = 5;
+            for (int i = 0; i < n; i++) out[0] = out[0] * 3 + keys[i];
+            break;
+        default: out[1] = 2;
+        }
+        """), "out[0] = 5;"),
+    "work-item changes an argument": Trap("single-task", item_of_opencl("""
+        const int me = get_global_id(0);
+        keys += me;
+        """), "__global const int *keys = keys_start;"),
+    "work-item returns from a case": Trap("single-task", item_of_opencl("""
+        const int me = get_global_id(0);
+        switch (me) { case 1: return; default: cells[me] = 1; }
+        """), "case 1: continue;"),
+    "group size is a product": Trap("single-task", item_of_opencl("""
+        const int me = get_group_id(0) * get_local_size(0) + get_local_id(0);
+        """, "#define GROUP 2 * 2\n__attribute__((reqd_work_group_size(GROUP, 1, 1)))"), "global_size / (GROUP)"),
+    "group size is a product in SYCL": Trap("single-task", each_item("sycl::nd_range<1>(4, GROUP)", "sycl::nd_item<1> item", """
+        const int me = item.get_group(0) * item.get_local_range(0) + item.get_local_id(0);
+        """, "#define GROUP 1 * 2"), "const size_t local_size = GROUP;"),
+    "id is copied": Trap("single-task", each_item("sycl::range<1>(4)", "const sycl::id<1> &at", """
+        const auto same = at;
+        const int me = same[0];
+        """), "const sycl::id<1> at(global_id);"),
+    "id has two dimensions": Trap("single-task", each_item("sycl::range<2>(2, 3)", "sycl::id<2> at", """
+        const int me = 3 * at[0] + at.get(1);
+        """), "sycl::id<2> at(global_id_y, global_id_x);"),
+    "id is taken whole": Trap("single-task", each_item("sycl::range<1>(4)", "auto item", """
+        const auto at = item.get_id();
+        const int me = at[0] + item.get_range().size();
+        cells[item] = item + 1;
+        """), "const auto at = sycl::id<1>(global_id);"),
+    "id is linear": Trap("single-task", each_item("sycl::nd_range<2>({2, 6}, {1, 3})", "sycl::nd_item<2> item", """
+        const int me = item.get_global_linear_id();
+        cells[me] = 100 * item.get_group_linear_id() + item.get_local_linear_id() + item.get_global_range().size();
+        """), "me = (global_id_y * 6 + global_id_x);"),
+    "block is on one line": Trap("unrolled-terms", product("""
+        #pragma unroll 4
+        for (int i = 0; i < n; i++) { p *= xs[i]; out[i] = i; }
+        """), "            if (i < n) {\n                p_term *= xs[i];\n                out[i] = i;\n            }\n"),
+    "id is an int": Trap("single-task", each_item("sycl::range<1>(3)", "int me", """
+        if (me - 1 < 0) return;
+        """), "int me = global_id;"),
+    "range has a side effect": Trap("single-task", each_item("sycl::range<1>(few++)", "sycl::item<1> item", """
+        const int me = item.get_id(0) + item.get_range(0) - 2;
+        """, host="  int few = 2;\n"), "const size_t global_size = few++;"),
+    "pointer is a typedef": Trap("restrict", """
+typedef __global int *ints_t;
+__kernel void run(ints_t keys, ints_t const out, int n) { for (int i = 0; i < n; i++) out[i] = keys[i]; }
+""", "(ints_t restrict keys, ints_t const restrict out,"),
+    "factor is a macro with a default": Trap("unroll-factor", opencl("""
+        #pragma unroll LANES
+        for (int i = 0; i < 60000; i++) out[i] = ~keys[i];
+        """, "#ifndef LANES\n#define LANES 7\n#endif"), "#pragma unroll LANES"),
+    "factor is a macro with another use": Trap("unroll-factor", opencl("""
+        #pragma unroll LANES
+        for (int i = 0; i < 60000; i++) out[i] = keys[i] + LANES;
+        """, "#define LANES 7"), "#define LANES 7"),
+    "literal is a macro with another use": Trap("float-literals", opencl("""
+        for (int i = 0; i < n; i++) ys[i] = xs[i] * THIRD + 1e-3 * xs[i + 1];
+        out[0] = sizeof(THIRD);
+        """, "#define THIRD 0.333"), "xs[i] * (float)THIRD + 1e-3f"),
+    "group size has a name": Trap("simd-width", sycl("""
+        ys[item.get_global_id(0)] = 2 * xs[item.get_global_id(0)];
+        """, "constexpr int kGroup = 32;", "parallel_for<class Run>(sycl::nd_range<1>(32768, kGroup), [=](sycl::nd_item<1> item)"),
+        "reqd_work_group_size(kGroup)"),
+}
+# fmt: on
