@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
@@ -10,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from loopsight.analyses.describe import describe
-from loopsight.dataflow.graph import Access, Region
+from loopsight.dataflow.graph import Access, Node, Region
 from loopsight.offload.caches.references import Level, Reference
 from loopsight.source.positions import SourceMap
 from loopsight.timing.counts import Counts
@@ -49,7 +50,7 @@ class IterationSpace:
     def _range_axes(self, texts: SourceMap) -> list[_Axis]:
         inputs = self.counts.inputs
         names = {
-            node.value: node.name or " ".join(texts.expanded(node.span).split())
+            node.value: node.name or _id_text(node, texts)
             for node in inputs.graph.top.nodes
             if node.op in ("global_id", "local_id", "group_id")
         }
@@ -117,6 +118,15 @@ class IterationSpace:
             with suppress(TooIrregular):
                 return points.each(points.polynomial(address))
         return points.noise(access.id) * access.size
+
+
+def _id_text(id: Node, texts: SourceMap) -> str:
+    """`get_global_id(0)`; or `item[1]`, where the node stands for the declaration of a SYCL id."""
+    text = " ".join(texts.expanded(id.span).split())
+    if declared := re.search(r"<\s*(\d)\s*>[\s&]*(\w+)$", text):
+        rank, name = int(declared[1]), declared[2]
+        return f"{name}[{rank - 1 - int(id.value or 0)}]" if rank > 1 else name
+    return text
 
 
 def _path(region: Region) -> list[Region]:

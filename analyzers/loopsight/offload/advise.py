@@ -11,11 +11,19 @@ from loopsight.errors import RefusedInput
 from loopsight.ir.design import Design
 from loopsight.lowering.design import lower_design
 from loopsight.model.target import make_target
+from loopsight.offload.generality import generalise
 from loopsight.offload.machines import Accelerator, Gpu, built_in, find_host, find_target
 from loopsight.offload.models.cpu import run_on_cpu
 from loopsight.offload.models.fpga import run_on_fpga
 from loopsight.offload.models.gpu import run_on_gpu
-from loopsight.offload.nests import Nest, inner_nests, kernel_workload, outermost_nests
+from loopsight.offload.nests import (
+    Nest,
+    inner_nests,
+    inner_sites_at_the_ends,
+    kernel_workload,
+    outermost_nests,
+)
+from loopsight.offload.program.sites import Site
 from loopsight.offload.results import Candidate, OffloadReport, ProgramGain, Run
 from loopsight.offload.verdicts import Study, decide
 from loopsight.settings.schema import Settings
@@ -90,7 +98,8 @@ class Advisor:
         runs = {target.name: self._run(nest, target) for target in self.targets}
         study = Study(nest, run_on_cpu(nest.work, self.host), runs)
         if not nest.work.order.is_parallel or _has_few_items(nest, self.targets):
-            inner = [self._study(each) for each in self._merged(inner_nests(nest, self.settings))]
+            within = self._merged(inner_nests(nest, self.settings), inner_sites_at_the_ends(nest))
+            inner = [self._study(each) for each in within]
             study.inner = [each for each in inner if each.inner or each.nest.work.order.is_parallel]
         return study
 
@@ -103,7 +112,7 @@ class Advisor:
         run = run_on_fpga(nest, target, self.fpga_target, self.settings, self.design.sources)
         return run or "it does not fit the device"
 
-    def _merged(self, nests: Sequence[Nest]) -> list[Nest]:
+    def _merged(self, nests: Sequence[Nest], samples: Sequence[Site] = ()) -> list[Nest]:
         """A loop that is reached in several ways counts as so many runs of the longest."""
         by_place = defaultdict(list)
         for nest in nests:
@@ -113,6 +122,9 @@ class Advisor:
             seconds = {nest: run_on_cpu(nest.work, self.host).seconds if alike[1:] else 1 for nest in alike}
             longest = max(alike, key=seconds.__getitem__)
             longest.work.executions *= sum(seconds.values()) / (seconds[longest] or 1) or 1
+            ways = [nest.outlined.site for nest in alike if nest.outlined]
+            ways += [site for site in samples if site.loop is ways[0].loop]
+            generalise(longest, ways, self.settings)
             found.append(longest)
         return found
 

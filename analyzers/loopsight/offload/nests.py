@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -14,13 +15,14 @@ from loopsight.ir.design import Design, Kernel
 from loopsight.ir.types import Array, Pointer, Scalar
 from loopsight.ir.walk import walk
 from loopsight.offload.machines import constants
-from loopsight.offload.program.outline import Outlined, outline, parameter_name, without_conversions
+from loopsight.offload.program.outline import BuiltIn, Outlined, outline, parameter_name, without_conversions
 from loopsight.offload.program.sites import Program, Site, outermost_sites
 from loopsight.offload.program.values import Known
 from loopsight.offload.workload import Workload
 from loopsight.settings.schema import Settings
 from loopsight.source.positions import Location
 from loopsight.timing.bindings import bind
+from loopsight.timing.evaluation.operators import Values
 
 
 @dataclass(eq=False, frozen=True, slots=True)
@@ -55,15 +57,15 @@ def kernel_workload(
     return Workload(kernel.name, graph, bind(graph, settings, design.sources), design.sources, lengths)
 
 
-def nest_at(site: Site, settings: Settings, *, symbolic: bool = False) -> Nest | None:
+def nest_at(site: Site, settings: Settings, built_in: BuiltIn = "all") -> Nest | None:
     """None for a loop that never runs or has no effect."""
-    sources, outlined = site.program.design.sources, outline(site, symbolic=symbolic)
+    sources, outlined = site.program.design.sources, outline(site, built_in)
     graph = build_graph(outlined.kernel, BuildOptions(keep_loops=True, checkpoint=site.program.checkpoint))
     location = sources.locate(site.loop.span)
     title = f"{site.function.name}, line {location.line}"
     work = Workload(title, graph, bind(graph, settings, sources), sources, outlined.array_bytes)
     runs = any(loop.region.source is outlined.loop for loop in work.loops)
-    return Nest(location, work, outlined) if runs or (symbolic and graph.top.loops) else None
+    return Nest(location, work, outlined) if runs or (built_in == "none" and graph.top.loops) else None
 
 
 def outermost_nests(
@@ -77,7 +79,7 @@ def outermost_nests(
     program = Program(design, {name: Known(value) for name, value in settings.params}, {}, checkpoint)
     nests = follow(program)
     late = _nominal_sizes(nests) | {
-        parameter_name(name): Known(value)
+        parameter_name(name): Known(value, sampled=True)
         for nest in nests
         for name, value in nest.work.counts.inputs.values.items()
     }
@@ -89,15 +91,7 @@ def inner_nests(nest: Nest, settings: Settings) -> list[Nest]:
     if nest.outlined is None:
         return []
     work, region = nest.work, outer_region(nest)
-    count = work.counts.of[region]
-    counters = {
-        phi.variable: Known(int(np.median(count.points.of(phi))), nominal=not nest.sized)
-        for phi in region.phis
-        if phi.variable
-        and work.counts.inputs.evolution.is_counter(phi)
-        and isinstance(phi.variable.type, Scalar)
-    }
-    found = [inner for site in nest.outlined.site.inner(counters) if (inner := nest_at(site, settings))]
+    found = [inner for site in _inner_sites(nest, np.median) if (inner := nest_at(site, settings))]
     for inner in found:
         copies = [
             each for each in region.loops if each.source and each.source.span == inner.work.graph.kernel.span
@@ -105,6 +99,24 @@ def inner_nests(nest: Nest, settings: Settings) -> list[Nest]:
         starts = sum(work.counts.of[each].starts for each in copies) / len(copies) if copies else 0
         inner.work.executions = work.executions * starts
     return [inner for inner in found if inner.work.executions]
+
+
+def inner_sites_at_the_ends(nest: Nest) -> list[Site]:
+    """The loops within, as they are in the first and last iterations."""
+    if nest.outlined is None:
+        return []
+    return [*nest.outlined.site.first_inner(), *_inner_sites(nest, np.min), *_inner_sites(nest, np.max)]
+
+
+def _inner_sites(nest: Nest, pick: Callable[[Values], Any]) -> list[Site]:
+    assert nest.outlined
+    counts, region = nest.work.counts, outer_region(nest)
+    counters = {
+        phi.variable: Known(int(pick(counts.of[region].points.of(phi))), nominal=not nest.sized, sampled=True)
+        for phi in region.phis
+        if phi.variable and counts.inputs.evolution.is_counter(phi) and isinstance(phi.variable.type, Scalar)
+    }
+    return nest.outlined.site.inner(counters)
 
 
 def outer_region(nest: Nest) -> Region:

@@ -12,7 +12,6 @@ from loopsight.analyses.facts import Dependence
 from loopsight.analyses.ranges import unconverted
 from loopsight.analyses.traversal import sources
 from loopsight.dataflow.graph import Access, ChannelCall, Effect, Node, Phi, Region
-from loopsight.ir.declarations import find_directive
 from loopsight.offload.results import Independence
 from loopsight.source import figures
 from loopsight.source.positions import SourceMap
@@ -52,7 +51,7 @@ class Order:
 
     @property
     def is_parallel(self) -> bool:
-        return self.independence in ("independent", "reduction")
+        return self.independence in ("independent", "reduction", "conditional")
 
 
 def order_of(loop: Region, evolution: Evolution, texts: SourceMap) -> Order:
@@ -85,11 +84,8 @@ def host_only(region: Region, texts: SourceMap) -> str | None:
 
 def _is_vouched_for(dependence: Dependence) -> bool:
     """The user's word settles what the analysis cannot, but not what it proves."""
-    source, waiver = dependence.loop.source, dependence.waived_by
-    promised = (waiver and not waiver.number) or (
-        source and find_directive(source.directives, "omp_parallel")
-    )
-    return bool(promised) and dependence.certainty != "proven"
+    waiver = dependence.waived_by
+    return waiver is not None and not waiver.number and dependence.certainty != "proven"
 
 
 def _obstacles(
@@ -147,7 +143,19 @@ def _combiner(phi: Phi) -> Combiner | None:
         return None
     steps = {_step(node, tainted) for node in tainted - {phi}} - {"passes"}
     only = steps.pop() if len(steps) == 1 else None
-    return None if only == "passes" else only
+    return None if only == "passes" or any(_is_cut_short(node, phi, only) for node in tainted) else only
+
+
+def _is_cut_short(node: Node, phi: Phi, combiner: str | None) -> bool:
+    """Whether an integer loses bits on its way, so that the order of the terms matters."""
+    if phi.type.kind == "float" or node.op != "convert":
+        return False
+    if combiner in ("minimum", "maximum"):
+        terms = unconverted(node).args[-2:] if unconverted(node) is not phi else ()
+        return any(
+            each.type.bits > node.type.bits and each.op != "constant" for each in map(unconverted, terms)
+        )
+    return node.type.bits < phi.type.bits
 
 
 def _step(node: Node, tainted: set[Node]) -> Combiner | Literal["passes"] | None:

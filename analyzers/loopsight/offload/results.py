@@ -9,7 +9,8 @@ from loopsight.ir.design import Gap
 from loopsight.source.positions import Location
 
 Bound = Literal["compute", "l3", "llc", "dram", "transfer", "launch", "dependency"]
-Independence = Literal["independent", "reduction", "dependent", "unknown"]
+Independence = Literal["independent", "reduction", "conditional", "dependent", "unknown"]
+"""Conditional: independent for the values that were tried, and not shown to be for others."""
 
 
 @dataclass(frozen=True, slots=True)

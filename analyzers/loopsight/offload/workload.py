@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property
 
 from loopsight.dataflow.graph import Access, Graph, Region
@@ -75,6 +76,19 @@ class Workload:
         if len(top.loops) == 1 and not self._space.range:
             return self.of[top.loops[0]].order
         return self.of[top].order if self._space.range else Order("dependent", "it is one serial task")
+
+    def overrule(self, order: Order, depth: int = 0) -> None:
+        """Replaces the order of one of the parallel loops."""
+        self.of[self.parallel_loops[depth]].order = order
+        self.order = self.of[self.parallel_loops[0]].order
+        del self.parallel_loops
+
+    def adopt_obstacle(self, other: Workload) -> None:
+        """From the same nest with other values: whatever leaves that one fewer parallel loops."""
+        depth = len(other.parallel_loops)
+        inner = (other.parallel_loops[-1] if depth else other.graph.top).loops
+        if inner and depth < len(self.parallel_loops) and not (order := other.of[inner[0]].order).is_parallel:
+            self.overrule(replace(order, reductions=(), chains=()), depth)
 
     @cached_property
     def parallel_loops(self) -> list[Region]:

@@ -39,8 +39,10 @@ def rewrite(nest: Nest, settings: Settings, *, parallel: bool, unroll: int = 1) 
         raise CannotPort(work.host_only or work.order.why)
     if leaves_early(site.loop, (s.Return,)):
         raise CannotPort("it returns from its function")
+    if shared := [f"`{name}`" for name in nest.outlined.starts]:
+        raise CannotPort(f"{figures.listing(shared)} may lie in one array, and buffers must not overlap")
     source = LoopSource(site)
-    symbolic = nest_at(site, settings, symbolic=True)
+    symbolic = nest_at(site, settings, "none")
     assert symbolic
     dimensions = _dimensions(source, len(work.parallel_loops) if parallel else 1)
     if parallel and not dimensions:
@@ -68,7 +70,9 @@ def _notes(
     if lines.arrays and len(lines.buffers) > 1:
         names = figures.listing([f"`{name}`" for name in lines.arrays])
         yield f"{names} must not overlap the loop's other data."
-    if parallel and len(symbolic.work.parallel_loops) < len(nest.work.parallel_loops):
+    if parallel and nest.work.order.independence == "conditional":
+        yield f"The {nest.work.order.why}."
+    elif parallel and len(symbolic.work.parallel_loops) < len(nest.work.parallel_loops):
         sizes = [f"`{name}` = {known.number:,}" for name, known in nest.outlined.values.items()]
         given = figures.listing(sizes) or "the present sizes"
         yield f"The iterations were shown to be independent only for {given}."

@@ -1,7 +1,7 @@
 """Wraps a host loop in a kernel, so that the analyses of kernels apply to it.
 
 What the loop uses from outside becomes arguments, or constants where its value is known. Arrays become
-buffers that do not overlap, unless the program is seen to pass one array twice.
+buffers that do not overlap, unless the program is seen to derive them from one another.
 """
 
 from __future__ import annotations
@@ -9,21 +9,25 @@ from __future__ import annotations
 import dataclasses
 import re
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 from loopsight.ir import expressions as e
 from loopsight.ir import statements as s
 from loopsight.ir.declarations import Variable
 from loopsight.ir.design import Kernel, Parameter
-from loopsight.ir.types import LONG, Array, Pointer, Scalar, Struct, Type, Vector
+from loopsight.ir.types import LONG, VOID, Array, Pointer, Scalar, Struct, Type, Vector
 from loopsight.ir.walk import Node, walk
 from loopsight.offload.program.liveness import declared_in, is_needed_after, is_read_first
+from loopsight.offload.program.overlap import NamedArray, are_taken_to_be_apart, sharing_memory
 from loopsight.offload.program.sites import Site
-from loopsight.offload.program.values import ELEMENT, Allocation, Known, Place, Value
+from loopsight.offload.program.values import ELEMENT, Allocation, Known, Place, Root, Value
 from loopsight.source.positions import Span
 
 # Separately allocated rows are laid out this many elements apart: too far to meet, and no power of two.
 ROW_PITCH = 2**21 + 16
+
+BuiltIn = Literal["all", "sure", "none"]
+"""The values that become constants. With "none", a constant that has a name is an argument of that name."""
 
 
 @dataclass(eq=False, slots=True)
@@ -39,11 +43,13 @@ class Outlined:
     array_bytes: dict[str, float] = field(default_factory=dict)
     has_rows: bool = False
     """Whether it reaches rows through an array of pointers."""
+    starts: dict[str, tuple[str, Known | None]] = field(default_factory=dict)
+    """For each array that shares a buffer: that buffer's name, and where in it the array starts."""
+    assumes_no_overlap: bool = False
 
 
-def outline(site: Site, *, symbolic: bool = False) -> Outlined:
-    """With `symbolic`, no value is built in, and a constant that has a name is an argument of that name."""
-    return _Outliner(site, symbolic).build()
+def outline(site: Site, built_in: BuiltIn = "all") -> Outlined:
+    return _Outliner(site, built_in).build()
 
 
 def root_variable(place: e.Expression) -> Variable | None:
@@ -60,13 +66,16 @@ def without_conversions(expression: e.Expression) -> e.Expression:
 
 
 class _Outliner:
-    def __init__(self, site: Site, symbolic: bool) -> None:
-        self.site, self.symbolic, self.span = site, symbolic, site.loop.header
+    def __init__(self, site: Site, built_in: BuiltIn) -> None:
+        self.site, self.built_in, self.span = site, built_in, site.loop.header
         self.sources = site.program.design.sources
         self.result = Outlined(site)
         self.nodes = list(walk(site.loop, into_calls=True))
         self.parameters: dict[object, Variable] = {}
         self.in_memory: dict[Variable, Variable] = {}
+        self.arrays: dict[NamedArray, e.Expression] = {}
+        """With the pointer that leads to each."""
+        self.links: list[s.Statement] = []
         self.functions: dict[s.Function, s.Function] = {}
         self.before: list[s.Statement] = []
         self.after: list[s.Statement] = []
@@ -79,30 +88,54 @@ class _Outliner:
         site, local = self.site, declared_in(self.site.loop)
         named = dict.fromkeys(node.variable for node in self.nodes if isinstance(node, e.Name))
         self.result.free = [variable for variable in named if variable not in local]
+        self.outer = {each: site.evaluate(e.Name(each.type, each.span, each)) for each in self.result.free}
         for variable in self.result.free:
             self._take(variable)
+        self._make_buffers()
         loop = self.result.loop = self._rewritten(site.loop)
+        if shared := next(filter(_is_volatile, self.nodes), None):
+            effect = s.Evaluate(shared.span, e.Opaque(VOID, shared.span, "volatile"))
+            loop.body = s.Block(loop.body.span, (effect, loop.body))
         parameters = tuple(Parameter(variable, self.span) for variable in self.parameters.values())
-        body = s.Block(site.loop.span, (*self.before, loop, *self.after))
+        body = s.Block(site.loop.span, (*self.before, *self.links, loop, *self.after))
         self.result.kernel = Kernel(site.function.name, loop.span, self.span, "single-task", parameters, body)
         return self.result
 
     def _take(self, variable: Variable) -> None:
         name = e.Name(variable.type, variable.span, variable)
         if _holds_array(variable.type):
-            self.in_memory[variable] = self._buffer(variable.name, _element(variable.type), Place(variable))
+            pointer = self.in_memory[variable] = Variable(variable.name, Pointer(variable.type), self.span)
+            self.before.append(s.Declare(self.span, pointer))
+            array = NamedArray(variable.name, _element(variable.type), Place(variable))
+            self.arrays[array] = e.Name(pointer.type, self.span, pointer)
             return
         loop = self.site.loop
         # A running total counts as a result even if it is unused, or its loop would vanish.
         needed = variable in self.changed and (
-            is_read_first(variable, loop) or is_needed_after(variable, loop, self.site.function)
+            (not isinstance(variable.type, Struct) and is_read_first(variable, loop))
+            or is_needed_after(variable, loop, self.site.function)
         )
         self.before.append(s.Declare(self.span, variable))
-        value = self.site.evaluate(name)
-        if isinstance(variable.type, Pointer) and self._is_handle(variable, variable.type.pointee, value):
+        value = self.outer[variable]
+        if isinstance(variable.type, Pointer) and (target := self._named_target(value)):
+            self.links.append(_assignment(name, e.AddressOf(variable.type, self.span, target)))
+        elif isinstance(variable.type, Pointer) and self._is_handle(variable, variable.type.pointee, value):
             self._fill_target(name, variable.type.pointee, variable.name, value)
         else:
             self._fill(name, variable.name, value, keep=needed)
+
+    def _named_target(self, value: Value) -> e.Expression | None:
+        """The variable or member that a pointer leads to, if the loop also has that by its own name."""
+        if not (isinstance(value, Place) and isinstance(root := value.root, Variable) and root in self.outer):
+            return None
+        if _holds_array(root.type):
+            return None
+        target: e.Expression = e.Name(root.type, self.span, root)
+        for step in value.steps:
+            members = target.type.fields if isinstance(target.type, Struct) else ()
+            if member := next((each for each in members if each.name == step), None):
+                target = e.Member(member.type, self.span, target, member)
+        return target
 
     def _is_handle(self, variable: Variable, pointee: Type, value: Value) -> bool:
         """Whether a pointer leads to one object, as a reference or `this` does, and not to an array."""
@@ -113,17 +146,24 @@ class _Outliner:
         indexed = any(isinstance(node, e.Offset) and is_it(node.pointer) for node in self.nodes)
         if indexed or variable in self.changed or _holds_array(pointee):
             return False
+        holds_pointer = isinstance(pointee, Struct) and _holds_pointer(pointee)
+        if isinstance(value, Place) and not holds_pointer and self._is_shared(variable, value):
+            return False
         if isinstance(value, Place) and isinstance(value.root, Variable) and ELEMENT not in value.steps:
             return True
         followed = [node for node in self.nodes if isinstance(node, e.Dereference) and is_it(node.pointer)]
         uses = sum(isinstance(node, e.Expression) and is_it(node) for node in self.nodes)
-        return len(followed) == uses or (isinstance(pointee, Struct) and _holds_pointer(pointee))
+        return len(followed) == uses or holds_pointer
+
+    def _is_shared(self, variable: Variable, place: Place) -> bool:
+        others = (value for other, value in self.outer.items() if other is not variable)
+        return place.root in self.outer or any(place.roots & _roots_in(value) for value in others)
 
     def _fill_target(self, pointer: e.Expression, pointee: Type, name: str, value: Value) -> None:
         target = e.Name(pointee, pointer.span, Variable(name, pointee, pointer.span))
         self.before.append(s.Declare(self.span, target.variable))
         self.before.append(_assignment(pointer, e.AddressOf(pointer.type, self.span, target)))
-        held = self.site.store.read(value) if isinstance(value, Place) else None
+        held = self.site.store.read_as(value, pointee) if isinstance(value, Place) else None
         self._fill(target, name, held, keep=isinstance(pointer.type, Pointer) and not pointer.type.const)
 
     def _fill(self, place: e.Expression, name: str, value: Value, *, keep: bool) -> None:
@@ -142,33 +182,71 @@ class _Outliner:
                     self._fill(inner, f"{name}.{member.name}", held, keep=keep and written)
             case Pointer(pointee=Struct() as pointee) if _holds_pointer(pointee) and name.count(".") == 1:
                 self._fill_target(place, pointee, name, value)
-            case Pointer(pointee=pointee):
-                buffer = self._buffer(name, _element(pointee), value)
-                source = e.Convert(place.type, self.span, e.Name(buffer.type, self.span, buffer))
-                self.before.append(_assignment(place, source))
+            case Pointer(pointee=pointee, restrict=restrict):
+                target = value if isinstance(value, Place) else Place(Allocation(None))
+                self.arrays[
+                    NamedArray(name, _element(pointee), self._with_rows(target, pointee), restrict)
+                ] = place
             case Scalar() | Vector():
                 self.before.append(_assignment(place, self._scalar(name, place.type, value)))
                 if keep:
-                    result = self._buffer(name, place.type, None, key=("result", name))
+                    result = self._buffer(name, place.type)
                     pointer = e.Name(result.type, self.span, result)
                     self.after.append(_assignment(e.Dereference(place.type, self.span, pointer), place))
 
     def _scalar(self, name: str, type: Type, value: Value) -> e.Expression:
-        if isinstance(type, Scalar) and type.kind != "float" and not self.symbolic:
+        if isinstance(type, Scalar) and type.kind != "float":
             known = self.site.program.named(parameter_name(name), value)
-            if isinstance(known, Known):
+            if isinstance(known, Known) and self._builds_in(known):
                 self.result.values[name] = known
                 return e.Constant(type, self.span, int(known.number))
-        variable = self.parameters.setdefault(name, Variable(name, type, self.span))
+        variable = self._argument(name, type)
         return e.Convert(type, self.span, e.Name(variable.type, self.span, variable))
 
-    def _buffer(self, name: str, element: Type, value: Value, key: object = None) -> Variable:
-        if isinstance(value, Place):
-            key = value.array
-            if size := _bytes(value.array):
-                self.result.array_bytes[name] = size
-        variable = Variable(name, Pointer(element, "global", restrict=True), self.span)
-        return self.parameters.setdefault(key or ("buffer", name), variable)
+    def _builds_in(self, known: Known) -> bool:
+        return self.built_in == "all" or (self.built_in == "sure" and known.is_sure)
+
+    def _with_rows(self, table: Place, pointee: Type) -> Place:
+        """A table of rows stands for the rows too."""
+        if isinstance(pointee, Pointer) and isinstance(
+            row := self.site.store.read_as(table.element, pointee), Place
+        ):
+            return table._replace(others=table.others | self._with_rows(row, pointee.pointee).roots)
+        return table
+
+    def _make_buffers(self) -> None:
+        groups = sharing_memory(list(self.arrays))
+        self.result.assumes_no_overlap = are_taken_to_be_apart(groups)
+        for group in groups:
+            buffer = self._buffer(group[0].name, group[0].element)
+            if size := group[0].bytes:
+                self.result.array_bytes[buffer.name] = size
+            for array in group:
+                start: e.Expression = e.Name(buffer.type, self.span, buffer)
+                if group[1:]:
+                    start = self._within(start, array, group[0])
+                pointer = self.arrays[array]
+                self.links.append(_assignment(pointer, e.Convert(pointer.type, self.span, start)))
+
+    def _within(self, buffer: e.Expression, array: NamedArray, first: NamedArray) -> e.Expression:
+        shift = array.place.shift if array.place.root == first.place.root else None
+        shift = shift if shift and (shift.is_sure or self.built_in == "all") else None
+        self.result.starts[array.name] = first.name, shift
+        count = (
+            e.Constant(LONG, self.span, int(shift.number))
+            if shift
+            else e.Name(LONG, self.span, self._argument(f"the start of {array.name}", LONG))
+        )
+        in_bytes = Pointer(Scalar("uint", 8), "global")
+        return e.Offset(in_bytes, self.span, e.Convert(in_bytes, self.span, buffer), count)
+
+    def _argument(self, name: str, type: Type) -> Variable:
+        return self.parameters.setdefault(name, Variable(name, type, self.span))
+
+    def _buffer(self, name: str, element: Type) -> Variable:
+        buffer = Variable(name, Pointer(element, "global", restrict=True), self.span)
+        self.parameters[buffer] = buffer
+        return buffer
 
     def _rewritten(self, part: Any) -> Any:
         """A copy of some IR, in which arrays, rows and lengths from outside are the kernel's own."""
@@ -179,14 +257,15 @@ class _Outliner:
                 if part not in self.functions:
                     self.functions[part] = dataclasses.replace(part, body=self._rewritten(part.body))
                 return self.functions[part]
-            case e.Name() if buffer := self.in_memory.get(part.variable):
-                pointer = e.Convert(Pointer(part.type), part.span, e.Name(buffer.type, part.span, buffer))
-                return e.Dereference(part.type, part.span, pointer)
+            case e.Name() if pointer := self.in_memory.get(part.variable):
+                return e.Dereference(part.type, part.span, e.Name(pointer.type, part.span, pointer))
             case e.Dereference(pointer=e.Offset() as offset) if _is_row(part) and not self.moves_rows:
                 return self._row(part, offset)
             case e.Opaque(what="size", operands=(vector,)):
                 return self._scalar(f"{self._text(vector)}.size()", part.type, self.site.evaluate(part))
-            case e.Constant(type=Scalar(kind="int" | "uint")) if self.symbolic and self._is_named(part):
+            case e.Constant(type=Scalar(kind="int" | "uint")) if self.built_in == "none" and self._is_named(
+                part
+            ):
                 return self._scalar(self._text(part), part.type, None)
             case e.Expression() | s.Statement():
                 fields = {f.name: self._rewritten(getattr(part, f.name)) for f in dataclasses.fields(part)}
@@ -250,7 +329,13 @@ def _holds_pointer(struct: Struct) -> bool:
     return any(isinstance(member.type, Pointer) for member in struct.fields)
 
 
-def _bytes(array: Place) -> float | None:
-    if isinstance(array.root, Allocation):
-        return array.root.bytes and array.root.bytes.number
-    return array.root.type.size
+def _roots_in(value: Value) -> frozenset[Root]:
+    if isinstance(value, dict):
+        return frozenset[Root]().union(*map(_roots_in, value.values()))
+    return value.roots if isinstance(value, Place) else frozenset()
+
+
+def _is_volatile(node: Node) -> bool:
+    if isinstance(node, e.Dereference):
+        return isinstance(node.pointer.type, Pointer) and node.pointer.type.volatile
+    return isinstance(node, e.Name) and node.variable.volatile

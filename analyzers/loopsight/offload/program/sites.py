@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import reduce
 
 from loopsight import limits
 from loopsight.errors import RefusedInput
@@ -12,9 +13,20 @@ from loopsight.ir import expressions as e
 from loopsight.ir import statements as s
 from loopsight.ir.declarations import Variable
 from loopsight.ir.design import Design
-from loopsight.ir.types import LONG, Array, Pointer, Scalar, Struct
+from loopsight.ir.types import LONG, Array, Pointer, Scalar, Struct, Type
 from loopsight.ir.walk import children, walk
-from loopsight.offload.program.values import ELEMENT, Allocation, Known, Place, Store, Value, either
+from loopsight.lowering.entities import Container
+from loopsight.offload.program.values import (
+    ELEMENT,
+    Allocation,
+    Known,
+    Place,
+    Root,
+    Store,
+    Value,
+    either,
+    one_of,
+)
 
 _BYTE_ALLOCATORS = {"malloc": 0, "_mm_malloc": 0, "_aligned_malloc": 0, "aligned_alloc": 1, "realloc": 1}
 _ENDS_THE_PROGRAM = {"exit", "abort"}
@@ -44,6 +56,13 @@ class Site:
 
     def evaluate(self, expression: e.Expression) -> Value:
         return _Walker(self.program, self.store.copy(), self.function, set()).value(expression)
+
+    def first_inner(self) -> list[Site]:
+        """The loops that its body runs in the first iteration."""
+        walker = _Walker(self.program, self.store.copy(), self.function)
+        for statement in (*self.loop.start, self.loop.body):
+            walker.run(statement)
+        return walker.sites
 
     def inner(self, counters: Mapping[Variable, Known]) -> list[Site]:
         """The loops that its body runs, in an iteration where its counters have these values."""
@@ -85,7 +104,8 @@ class _Walker:
             case s.Block():
                 return all(self.run(inner) for inner in statement.statements)
             case s.Declare():
-                self.store.roots[statement.variable] = self.value(statement.initial)
+                initial = self.value(statement.initial)
+                self.store.roots[statement.variable] = self._copied(initial, statement.variable.type)
             case s.Evaluate(expression=expression):
                 self.value(expression)
                 return not (isinstance(expression, e.Opaque) and expression.what in _ENDS_THE_PROGRAM)
@@ -114,17 +134,16 @@ class _Walker:
 
     def _forget(self, action: Callable[[], object]) -> None:
         """Forget the numbers that `action` may change. Pointers keep a target, for the sake of its size."""
-        outer, written = self.written, set[Place]()
+        outer, written, before = self.written, set[Place](), self.store.copy()
         self.written = written
         action()
         self.written = outer
         for place in written:
-            kept = self.store.read(place)
-            self._write(place, kept if isinstance(kept, Place) else None)
+            self._write(place, _pointers_of(self.store.read(place), before.read(place)))
 
     def _branch(self, branch: s.If) -> bool:
         condition = self.value(branch.condition)
-        if isinstance(condition, Known) and not condition.assumptions and self.written is None:
+        if isinstance(condition, Known) and condition.is_sure and self.written is None:
             return self.run(branch.then if condition.number else branch.otherwise)
         before, ends = self.store, []
         for arm in (branch.then, branch.otherwise):
@@ -153,8 +172,9 @@ class _Walker:
                 place = self.place(target)
                 return place and (place.within(ELEMENT) if isinstance(target.type, Array) else place)
             case e.Offset():
-                start, _ = self.value(expression.pointer), self.value(expression.count)
-                return start.array.within(ELEMENT) if isinstance(start, Place) else None
+                start, count = self.value(expression.pointer), self.value(expression.count)
+                size = expression.type.pointee.size if isinstance(expression.type, Pointer) else 1
+                return _moved(start.element, count, size) if isinstance(start, Place) else None
             case e.Assign():
                 return self._assign(expression)
             case e.Current():
@@ -184,10 +204,10 @@ class _Walker:
                 return Place(variable)
             case e.Member():
                 base = self.place(expression.base)
-                return base and base.within(expression.field.name)
+                return base and _moved(base.within(expression.field.name), Known(1), expression.field.offset)
             case e.Index():
-                base, _ = self.place(expression.base), self.value(expression.index)
-                return base and base.within(ELEMENT)
+                base, index = self.place(expression.base), self.value(expression.index)
+                return base and _moved(base.within(ELEMENT), index, expression.type.size)
             case e.Dereference():
                 target = self.value(expression.pointer)
                 return target if isinstance(target, Place) else None
@@ -196,7 +216,7 @@ class _Walker:
 
     def _read(self, expression: e.Expression) -> Value:
         place = self.place(expression)
-        value = place and self.store.read(place)
+        value = place and self.store.read_as(place, expression.type)
         if isinstance(expression.type, Scalar):
             match expression:
                 case e.Name(variable=named) | e.Dereference(pointer=e.Name(variable=named)):
@@ -207,34 +227,49 @@ class _Walker:
 
     def _assign(self, assign: e.Assign) -> Value:
         place = self.place(assign.target)
-        self.currents.append(place and self.store.read(place))
-        value = self.value(assign.value)
+        self.currents.append(place and self.store.read_as(place, assign.target.type))
+        value = self._copied(self.value(assign.value), assign.target.type)
         old = self.currents.pop()
         if place:
             self._write(place, value)
         return old if assign.yields_old else value
 
+    def _copied(self, value: Value, type: Type) -> Value:
+        """A vector's copy has elements of its own. In C, this type is an array, which is never copied."""
+        if not (isinstance(type, Container) and isinstance(value, Place)) or self._is_c:
+            return value
+        copy = Place(Allocation(value.root.bytes if isinstance(value.root, Allocation) else None)).element
+        self.store.write(copy, self._copied(self.store.read(value.element), type.pointee))
+        return copy
+
+    @property
+    def _is_c(self) -> bool:
+        return self.program.design.sources.locate(self.function.span).path.endswith(".c")
+
     def _write(self, place: Place, value: Value) -> None:
         self.store.write(place, value)
         if self.written is not None:
-            self.written.add(place)
+            self.written.add(Place(place.root, place.steps))
 
     def _choose(self, choice: e.Conditional) -> Value:
         condition = self.value(choice.condition)
         if isinstance(condition, Known) and self.written is None:
-            return self.value(choice.then if condition.number else choice.otherwise)
+            taken = self.value(choice.then if condition.number else choice.otherwise)
+            return taken.with_doubts_of(condition) if isinstance(taken, Known) else taken
         chosen = either(self.value(choice.then), self.value(choice.otherwise), self._line(choice))
         return None if isinstance(choice.type, Scalar) and choice.type.kind == "bool" else chosen
 
     def _call(self, call: e.Call) -> Value:
         self.program.checkpoint()
         arguments = [self.value(argument) for argument in call.arguments]
-        self.store.roots.update(zip(call.function.parameters, arguments, strict=False))
+        for parameter, argument in zip(call.function.parameters, arguments, strict=False):
+            self.store.roots[parameter] = self._copied(argument, parameter.type)
         caller, self.function, self.results = (self.function, self.results), call.function, []
         self.run(call.function.body)
         results, (self.function, self.results) = self.results, caller
-        agreed = results and (isinstance(results[-1], Place) or results.count(results[-1]) == len(results))
-        return results[-1] if agreed else None
+        if places := [result for result in results if isinstance(result, Place)]:
+            return reduce(one_of, reversed(places))
+        return results[-1] if results and results.count(results[-1]) == len(results) else None
 
     def _library(self, call: e.Opaque, operands: list[Value]) -> Value:
         element = Known(call.type.pointee.size if isinstance(call.type, Pointer) else 1)
@@ -245,17 +280,61 @@ class _Walker:
                 return self._allocate(count, size)
             case "new" | "vector", [count, *fill]:
                 place = self._allocate(count, element).within(ELEMENT)
-                self.store.write(place, fill[0] if fill else None)
+                self.store.write(place, self._copied(fill[0], call.operands[1].type) if fill else None)
                 return place
             case "size", [vector]:
                 return _length(vector, call.operands[0])
-        for operand in operands:
-            if isinstance(operand, Place) and isinstance(operand.root, Variable):
-                self._write(operand, None)
-        return None
+            case "posix_memalign", [Place() as pointer, _, size]:
+                self._write(pointer, self._allocate(size, Known(1)))
+                return None
+        return self._unknown(call, operands)
+
+    def _unknown(self, call: e.Opaque, operands: list[Value]) -> Value:
+        """A pointer that it returns or sets is new, or leads into an array that it was given."""
+        given = frozenset[Root]().union(
+            *(
+                value.roots
+                for value, source in zip(operands, call.operands, strict=True)
+                if isinstance(value, Place) and not _is_text(source)
+            )
+        )
+
+        def made(type: Type) -> Place | None:
+            return Place(Allocation(None), shift=None, others=given) if isinstance(type, Pointer) else None
+
+        for value, source in zip(operands, call.operands, strict=True):
+            if (
+                isinstance(value, Place)
+                and isinstance(value.root, Variable)
+                and isinstance(source.type, Pointer)
+            ):
+                self._write(value, made(source.type.pointee))
+        return made(call.type)
 
     def _allocate(self, count: Value, size: Value) -> Place:
         return Place(Allocation(_combined("mul", count, size, LONG)))
+
+
+def _is_text(operand: e.Expression) -> bool:
+    """Two arrays that are loaded by one file name do not overlap for that."""
+    return isinstance(operand.type, Pointer) and operand.type.pointee == Scalar("int", 8)
+
+
+def _moved(place: Place, count: Value, size: int) -> Place:
+    return place._replace(
+        shift=_combined("add", place.shift, _combined("mul", count, Known(size), LONG), LONG)
+    )
+
+
+def _pointers_of(after: Value, before: Value) -> Value:
+    """What is still known of a value that changes any number of times."""
+    if isinstance(after, dict):
+        earlier = before if isinstance(before, dict) else {}
+        return {name: _pointers_of(member, earlier.get(name)) for name, member in after.items()}
+    if not isinstance(after, Place):
+        return None
+    stays = after.shift == (before.shift if isinstance(before, Place) else Known(0))
+    return after if stays else after._replace(shift=None)
 
 
 def _length(vector: Value, source: e.Expression) -> Known | None:
@@ -276,7 +355,9 @@ def _computed(expression: e.Expression, operands: list[Value]) -> Value:
         case e.Convert(type=Pointer()) | e.Comma(), [*_, last]:
             return last
         case e.Builtin(name="min" | "max" as name), [Known() as first, Known() as second]:
-            return (min if name == "min" else max)(first, second, key=lambda known: known.number)
+            return _with_number(
+                first.with_doubts_of(second), (min if name == "min" else max)(first.number, second.number)
+            )
         case e.Compose(type=Struct(fields=fields), parts=parts), _:
             at = {offset: value for (offset, _), value in zip(parts, operands, strict=True)}
             return {member.name: at.get(member.offset) for member in fields}
@@ -290,5 +371,6 @@ def _with_number(known: Known, number: int | float | None) -> Known | None:
 def _combined(operator: str, left: Value, right: Value, of: Scalar) -> Known | None:
     if not (isinstance(left, Known) and isinstance(right, Known)):
         return None
-    both = Known(0, left.assumptions | right.assumptions, left.nominal or right.nominal)
-    return _with_number(both, arithmetic.binary(operator, left.number, right.number, of))
+    return _with_number(
+        left.with_doubts_of(right), arithmetic.binary(operator, left.number, right.number, of)
+    )

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from loopsight.ir.declarations import Variable
+from loopsight.ir.types import Pointer, Struct, Type
 
 ELEMENT = "[]"
 """The step from an array to its elements, which all share one value."""
@@ -16,6 +17,20 @@ class Known(NamedTuple):
     assumptions: frozenset[str] = frozenset()
     nominal: bool = False
     """Whether it rests on a size that nothing gave."""
+    sampled: bool = False
+    """Whether it rests on one value taken from many, such as a loop counter's."""
+
+    @property
+    def is_sure(self) -> bool:
+        return not (self.assumptions or self.nominal or self.sampled)
+
+    def with_doubts_of(self, other: Known) -> Known:
+        return Known(
+            self.number,
+            self.assumptions | other.assumptions,
+            self.nominal or other.nominal,
+            self.sampled or other.sampled,
+        )
 
 
 @dataclass(eq=False, frozen=True, slots=True)
@@ -23,19 +38,37 @@ class Allocation:
     bytes: Known | None
 
 
+@dataclass(frozen=True, slots=True)
+class Outside:
+    """Whatever a pointer leads to that the program was not seen to set."""
+
+    pointer: Place
+
+
+Root = Variable | Allocation | Outside
+
+
 class Place(NamedTuple):
     """A variable or allocation, or a member of one. As a value, it is a pointer to there."""
 
-    root: Variable | Allocation
+    root: Root
     steps: tuple[str, ...] = ()
+    shift: Known | None = Known(0)
+    """Bytes from the start of the root."""
+    others: frozenset[Root] = frozenset()
+    """Where it may lie instead."""
 
     def within(self, step: str) -> Place:
-        return Place(self.root, (*self.steps, step))
+        return self._replace(steps=(*self.steps, step))
 
     @property
-    def array(self) -> Place:
-        """The array that it is an element of, or else itself."""
-        return Place(self.root, self.steps[:-1]) if self.steps[-1:] == (ELEMENT,) else self
+    def element(self) -> Place:
+        """As a pointer that is indexed."""
+        return self if self.steps[-1:] == (ELEMENT,) else self.within(ELEMENT)
+
+    @property
+    def roots(self) -> frozenset[Root]:
+        return self.others | {self.root}
 
 
 Value = Known | Place | dict[str, "Value"] | None
@@ -43,7 +76,7 @@ Value = Known | Place | dict[str, "Value"] | None
 
 @dataclass(slots=True)
 class Store:
-    roots: dict[Variable | Allocation, Value] = field(default_factory=dict)
+    roots: dict[Root, Value] = field(default_factory=dict)
 
     def copy(self) -> Store:
         return Store(dict(self.roots))
@@ -54,9 +87,21 @@ class Store:
             value = value.get(step) if isinstance(value, dict) else None
         return value
 
+    def read_as(self, place: Place, type: Type) -> Value:
+        """Every pointer has a target here, so that its copies are seen to share it."""
+        value = self.read(place)
+        if isinstance(type, Pointer) and value is None:
+            return Place(Outside(Place(place.root, place.steps)))
+        if isinstance(type, Struct):
+            return {each.name: self.read_as(place.within(each.name), each.type) for each in type.fields}
+        return value
+
     def write(self, place: Place, value: Value) -> None:
-        if ELEMENT in place.steps and not isinstance(value, Place):
-            return  # Of an array's contents, only the rows that it points to matter.
+        if ELEMENT in place.steps:
+            if not isinstance(value, Place):
+                return  # Of an array's contents, only the rows that it points to matter.
+            if isinstance(other_row := self.read(place), Place):
+                value = one_of(value, other_row)
         self.roots[place.root] = _replaced(self.roots.get(place.root), place.steps, value)
 
 
@@ -67,12 +112,19 @@ def _replaced(whole: Value, steps: tuple[str, ...], value: Value) -> Value:
     return members | {steps[0]: _replaced(members.get(steps[0]), steps[1:], value)}
 
 
+def one_of(first: Place, second: Place) -> Place:
+    shift = first.shift if first.shift == second.shift else None
+    return first._replace(shift=shift, others=(first.roots | second.roots) - {first.root})
+
+
 def either(first: Value, second: Value, line: int) -> Value:
     """After a branch on what is unknown. A default wins over what the input may put in its place."""
     if first == second:
         return first
     if isinstance(first, dict) and isinstance(second, dict):
         return {name: either(first.get(name), second.get(name), line) for name in first | second}
+    if isinstance(first, Place) and isinstance(second, Place):
+        return one_of(first, second)
     if first is not None and second is not None:
         return None
     known = second if first is None else first

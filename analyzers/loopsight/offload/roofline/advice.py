@@ -30,11 +30,12 @@ def advise(chart: Roofline, work: Workload, remedies: Remedies) -> tuple[str, ..
     blocking = blocking_advice(work, remedies.tiles, remedies.line)
     top = max(chart.points, key=lambda point: point.share, default=None)
     if top is None or top.share < max(near, min(1, chart.compute_share)):
-        first = remedies.under_no_roof
+        first, lead = remedies.under_no_roof, ""
         if chart.compute_share >= near:
             roof = f"{figures.percent(min(1, chart.compute_share))} of the {chart.compute_roofs[0].name} roof"
             first = f"It reaches {roof}: {remedies.on_compute_roof}."
-        return (first, f"Memory comes next. {blocking}") if blocking and _is_memory_next(chart) else (first,)
+            lead = "Memory comes next. "
+        return (first, f"{lead}{blocking}") if blocking and _is_memory_next(chart) else (first,)
     share = figures.percent(min(1, top.share))
     steps = [*([blocking] if blocking else []), *_scattered(work.references, remedies)]
     return (
