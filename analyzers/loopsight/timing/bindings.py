@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -14,8 +15,15 @@ from loopsight.settings.schema import Settings
 from loopsight.source.positions import SourceMap
 
 _COMMENT = re.compile(r"(?://|/\*)[ \t]*loopsight:([^\r\n]*)")
-_BINDING = re.compile(r"([A-Za-z_][\w.]*)\s*=\s*(-?(?:0[xX][0-9a-fA-F]{1,15}|\d{1,18}))(?![\w.])")
+_NUMBER = r"0[xX][\da-fA-F]{1,15}|\d{1,3}(?:[,'_]\d{3}(?!\d)){1,5}|\d{1,18}(?:\.\d{1,18})?(?:[eE][+-]?\d\d?)?"
+# Atomic, so that a value which cannot be read whole binds nothing: `n=2^20` is not `n=2`.
+_BINDING = re.compile(
+    rf"(?<![\w.])([A-Za-z_][\w.]*+)\s*=\s*(-?)((?>(?:{_NUMBER})(?:\s*(?:\*|<<)\s*(?:{_NUMBER})){{0,5}}))"
+    r"(?!\w|[.,]\d|\s*[-+*/^<>%]+\s*[\d(]|[-+*/^<>%]+\w)"
+)
+_LARGEST = 1 << 62
 _TRIPS = "trips"
+GLOBAL_SIZE = "global_size"
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,7 +39,7 @@ class Bindings:
 
 class _Stated(NamedTuple):
     name: str
-    value: int
+    value: float
     line: int
     alone: bool
     """Whether the comment has its line to itself."""
@@ -49,10 +57,11 @@ def bind(graph: Graph, settings: Settings, sources: SourceMap) -> Bindings:
         for parameter in kernel.parameters
         if (bank := directive_number(parameter.variable.directives, "mem_channel")) is not None
     }
+    items = values.get(GLOBAL_SIZE, 0) if GLOBAL_SIZE not in names else 0
     return Bindings(
         values=tuple((name, value) for name, value in values.items() if name.split(".")[0] in names),
         trips=tuple(_stated_trips(graph, sources)),
-        global_size=settings.global_size or kernel.global_size,
+        global_size=settings.global_size or ((int(items),) if items >= 1 else kernel.global_size),
         banks=tuple((banks | dict(settings.banks)).items()),
     )
 
@@ -81,7 +90,7 @@ def _stated_trips(graph: Graph, sources: SourceMap) -> Iterator[tuple[Region, in
             for entry in _comments(sources.texts[place.path]):
                 above = entry.alone and first - 1 <= entry.line < place.line
                 if entry.name == _TRIPS and (above or entry.line == place.line):
-                    trips = entry.value
+                    trips = int(entry.value)
         if trips and trips > 0:
             yield region, trips
 
@@ -94,6 +103,18 @@ def _comments(text: str) -> tuple[_Stated, ...]:
     for number, line in enumerate(re.split(r"\r\n?|\n", text), 1):
         if comment := _COMMENT.search(line):
             alone = not line[: comment.start()].strip()
-            for name, digits in _BINDING.findall(comment[1]):
-                found.append(_Stated(name, int(digits, 16 if "x" in digits.lower() else 10), number, alone))
+            for name, minus, text in _BINDING.findall(comment[1]):
+                if (value := _value(text)) < _LARGEST:
+                    found.append(_Stated(name, -value if minus else value, number, alone))
     return tuple(found)
+
+
+def _value(text: str) -> float:
+    """Of a product that may be shifted, such as `3 * 1024` or `1 << 20`."""
+    value, *shifts = (math.prod(map(_number, part.split("*"))) for part in text.split("<<"))
+    return value * (1 << min(int(sum(shifts)), 64))
+
+
+def _number(text: str) -> float:
+    digits = re.sub(r"[\s,'_]", "", text).lower()
+    return int(digits, 16) if "x" in digits else int(digits) if digits.isdigit() else float(digits)

@@ -15,8 +15,8 @@ import numpy as np
 from loopsight.dataflow.graph import ChannelCall, Graph, Node, Region
 from loopsight.ir.types import BOOL
 from loopsight.model.tables import table
-from loopsight.timing.bindings import Bindings
-from loopsight.timing.evaluation.inputs import GLOBAL_SIZE, Inputs
+from loopsight.timing.bindings import GLOBAL_SIZE, Bindings
+from loopsight.timing.evaluation.inputs import Inputs
 from loopsight.timing.evaluation.operators import Values, noise
 from loopsight.timing.evaluation.orbits import TooIrregular
 from loopsight.timing.evaluation.points import Points

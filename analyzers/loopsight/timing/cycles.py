@@ -19,7 +19,9 @@ from loopsight.timing.traffic import Traffic
 Reason = Literal[
     "issue",  # its own iterations, one each II
     "ports",  # of an on-chip memory
-    "unit",  # a misaligned or very wide global access
+    "unit",  # a misaligned, scattered or very wide global access
+    "tokens",  # several through one channel
+    "items",  # too few work-items to fill a loop
     "restart",  # speculated iterations and start-up, each time that it starts
     "drain",  # not pipelined
     "serial",
@@ -98,6 +100,8 @@ class Pipeline:
                 self._serial([c for c in inner if c.region in loops], pace, region) for loops in serial
             ]
             bounds += self._in_flight(region, inner, in_turn)
+            if self.estimate.kernel.kind == "ndrange" and region.parent:
+                bounds.append(self._few_items(region))
             bound = max(bounds, key=lambda bound: bound.cycles)
             alone = max(bound.cycles, self._issue(region, interleaved=False).cycles)
         else:
@@ -105,7 +109,7 @@ class Pipeline:
             waiting = in_turn - sum(cost.busy for cost in critical) if region.parent else 1
             bound = _Bound((("drain" if region.parent else "issue", waiting),), critical)
             alone = bound.cycles
-        waiting = self._ddr_wait(region, bound, inner, flows)
+        waiting = self._ddr_wait(bound, inner, flows)
         busy = bound.cycles + waiting
         first = max(0, in_turn - alone) * count.starts / count.iterations if count.iterations else 0
         return Cost(
@@ -157,12 +161,15 @@ class Pipeline:
         if interleaved and pace.loop and region.parent:
             ii = max(1, ii / max(1, min(pace.loop.interleaving, self.counts.of[region.parent].mean_trips)))
         mended = self.change.ideal_units
-        needs: list[tuple[Reason, float]] = [("issue", ii)]
+        needs: list[tuple[Reason, float]] = [("issue", ii), ("tokens", pace.tokens)]
         if pace.crowded and mended.isdisjoint(pace.crowded.units):
             needs.append(("ports", pace.crowded.stall_cycles))
         needs += [("unit", own.cycles) for own, _ in self.traffic.get(region, ()) if own.unit not in mended]
         reason, cycles = max(needs, key=lambda need: need[1])
-        return _Bound(((reason, count.iterations * cycles / self._lanes), ("restart", self._restart(region))))
+        passes = count.iterations / self._lanes
+        return _Bound(
+            (("issue", passes * ii), (reason, passes * (cycles - ii)), ("restart", self._restart(region)))
+        )
 
     def _restart(self, region: Region) -> float:
         loop, count = self.paces[region].loop, self.counts.of[region]
@@ -193,6 +200,18 @@ class Pipeline:
         waiting = in_turn / pace.concurrency - sum(cost.busy for cost in critical)
         return [_Bound((("copies", waiting),), critical)] if waiting > 0 else []
 
+    def _few_items(self, loop: Region) -> _Bound:
+        """A work-item ends one iteration before it starts the next, so only others can fill the pipeline."""
+        counts, inputs = self.counts.of, self.counts.inputs
+        groups = self.paces[inputs.graph.top].concurrency * self.estimate.compute_units
+        items = min(inputs.work_items, groups * math.prod(inputs.local_size))
+        region = loop
+        while region.parent:
+            items *= counts[region].starts / (counts[region.parent].iterations or 1)
+            region = region.parent
+        in_turn = sum(counts[own].iterations * self.paces[own].latency for own in loop.regions())
+        return _Bound((("items", in_turn / max(1, items)),))
+
     def _groups_in_turn(self, inner: Sequence[Cost]) -> float:
         """A work-group must have passed a barrier whole before its first work-item goes on."""
         group = math.prod(self.counts.inputs.local_size)
@@ -205,17 +224,15 @@ class Pipeline:
             total += passes * (waits + pace.latency * self.estimate.simd / group * bool(pace.barriers))
         return total
 
-    def _ddr_wait(self, region: Region, bound: _Bound, inner: Sequence[Cost], flows: Sequence[Flow]) -> float:
+    def _ddr_wait(self, bound: _Bound, inner: Sequence[Cost], flows: Sequence[Flow]) -> float:
         if not flows:
             return 0
         service = self.ddr.serve(flows)
         if any(cost.flows for cost in inner):
             # The inner loops have queued already; what is left is that all share the same banks.
             return max(0, service.cycles - bound.cycles)
-        requests = bound.cycles
-        if bound.own and bound.own[0][0] == "unit":
-            # A unit that splits or realigns its words buffers them, which hides the queueing.
-            requests = self.counts.of[region].iterations * self._interval(region) / self._lanes
+        # A unit that splits or realigns its words buffers them, which hides the queueing.
+        requests = bound.cycles - sum(cycles for reason, cycles in bound.own if reason == "unit")
         return max(0, service.joined_with(requests) - bound.cycles)
 
     def _flows(self, region: Region) -> Iterator[Flow]:

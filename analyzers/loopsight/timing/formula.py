@@ -10,7 +10,7 @@ from loopsight.analyses.describe import describe
 from loopsight.analyses.polynomial import Polynomial
 from loopsight.dataflow.graph import Region
 from loopsight.source.figures import count, number
-from loopsight.timing.evaluation.inputs import GLOBAL_SIZE
+from loopsight.timing.bindings import GLOBAL_SIZE
 from loopsight.timing.run import Run
 
 Factors = tuple[tuple[str, float], ...]
@@ -19,12 +19,12 @@ Factors = tuple[tuple[str, float], ...]
 _SMALLEST_TERM = 0.01
 
 
-def formula(run: Run, trips_name: Callable[[Region], str]) -> str:
-    """The leading terms. Each coefficient is read off the cycles at the nominal values."""
+def formula(run: Run, trips_name: Callable[[Region], str], stretch: float) -> str:
+    """The leading terms. Each coefficient is read off the cycles at the nominal values, times `stretch`."""
     terms: dict[Factors, float] = {}
     for cost in run.cost.critical_path():
         factors = tuple(sorted(_nest_factors(run, cost.region, trips_name)))
-        terms[factors] = terms.get(factors, 0) + sum(cycles for _, cycles in cost.own)
+        terms[factors] = terms.get(factors, 0) + stretch * sum(cycles for _, cycles in cost.own)
     ranked = sorted(terms.items(), key=lambda term: -term[1])
     kept = [_term(*term) for term in ranked if term[1] >= _SMALLEST_TERM * ranked[0][1]]
     return " + ".join(kept)
@@ -38,10 +38,11 @@ def trips_text(run: Run, loop: Region) -> str:
     if not own.trips.unbound:
         if own.trips.values.min() == own.trips.values.max():
             return limit + count(own.mean_trips)
-        return f"{limit}{number(own.mean_trips)} on average"
+        if run.counts.has_bound_trips(loop):
+            return f"{limit}{number(own.mean_trips)} on average"
     trips = run.counts.inputs.evolution.trips(loop)
     if trips is None:
-        return f"set by {', '.join(sorted(own.trips.unbound))}"
+        return f"set by {', '.join(sorted(own.trips.unbound)) or 'the loops around it'}"
     if trips.step == 1:
         return limit + describe(trips.distance)
     varying = trips.distance.varying

@@ -13,10 +13,9 @@ from loopsight.model.target import Target
 from loopsight.settings.schema import Settings
 from loopsight.source.figures import duration, listing, number, percent
 from loopsight.source.positions import SourceMap, Span
-from loopsight.timing.bindings import bind
+from loopsight.timing.bindings import GLOBAL_SIZE, bind
 from loopsight.timing.clock import expected_clock
 from loopsight.timing.cycles import Cost
-from loopsight.timing.evaluation.inputs import GLOBAL_SIZE
 from loopsight.timing.formula import formula, trips_text
 from loopsight.timing.limiter import Line, costliest, is_ddr_bound, limiter, traffic_in
 from loopsight.timing.results import Change, Clock, KernelTiming, Limiter, LoopTiming, MemoryBound, UnitTiming
@@ -81,7 +80,7 @@ class Account:
             unbound=() if bound else (*run.counts.unbound, *map(self._trips_name, run.counts.open_loops)),
             formula=self._formula,
             work_items=run.counts.inputs.work_items if run.counts.inputs.size_is_bound else None,
-            cycles_per_iteration=self._per_iteration(self._hot),
+            cycles_per_iteration=self._per_iteration(self._hot) * self._waiting,
             limiter=self._limiter,
             summary=self._summary(),
             loops=tuple(self._loops()),
@@ -128,9 +127,14 @@ class Account:
 
     @cached_property
     def _formula(self) -> str:
-        return (
-            formula(self.run, self._trips_name) if not self.run.counts.is_bound else number(self.run.cycles)
-        )
+        if self.run.counts.is_bound:
+            return number(self.company.cycles)
+        return formula(self.run, self._trips_name, self._waiting)
+
+    @property
+    def _waiting(self) -> float:
+        """`_stretch`, where it is large enough to have a cause that can be named."""
+        return self._stretch if self.company.limiter else 1
 
     @cached_property
     def _limiter(self) -> Limiter:
@@ -214,7 +218,7 @@ class Account:
             parts = [f"{about} {duration(self._total_seconds)} {at}"]
         else:
             each = "iteration" if hot.region.parent else "work-item"
-            cost = duration(self._seconds(self._per_iteration(hot)))
+            cost = duration(self._seconds(self._per_iteration(hot) * self._waiting))
             endless = any(run.counts.of[loop].trips.kind == "endless" for loop in run.counts.open_loops)
             whole = "runs without end" if endless else f"{about} {self._formula} cycles"
             parts = [f"{whole}, {cost} for each {each} {at}"]

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 
-from loopsight.source.figures import bandwidth, count, number, percent
+from loopsight.ir.declarations import find_directive
+from loopsight.source.figures import count, number, percent
 from loopsight.source.positions import Span
 from loopsight.timing.cycles import Cost, Reason
 from loopsight.timing.results import Limiter
@@ -16,7 +18,9 @@ Line = Callable[[Span], int]
 # Where DDR adds this much to a loop, a faster pipeline would gain little.
 _DDR_BOUND = 1.2
 _WASTEFUL = 0.7
+_NO_UNROLLING = "more unrolling will not help"
 _LARGE_LOSS = 0.3
+_BUSY_CHANNEL = 0.5
 
 
 def is_ddr_bound(cost: Cost) -> bool:
@@ -41,16 +45,21 @@ def limiter(run: Run, line: Line) -> Limiter:
     cost, reason = costliest(run)
     pace, estimate = run.pipeline.paces[cost.region], run.estimate
     where = cost.region.source.header if cost.region.source else estimate.kernel.name_span
-    if run.cycles > 2 * run.cost.busy:
+    if run.cycles > 2 * run.cost.busy and not find_directive(estimate.kernel.directives, "autorun"):
         return Limiter("latency", "the time to fill its pipeline", where, "give each launch more work")
     match reason:
         case "ddr":
             return _ddr(run, cost, line)
         case "unit":
-            slowest = max(traffic_in(run, cost), key=lambda traffic: traffic.cycles)
-            kind, advice = ("misaligned", "align it") if slowest.misaligned else ("wider than the port", "")
-            text = f"the {slowest.unit.op} of `{slowest.unit.memory.name}`, which is {kind}"
-            return Limiter("ddr", text, slowest.unit.span, advice or "more unrolling will not help")
+            return _unit(run, cost, line)
+        case "tokens":
+            text = (
+                f"`{pace.channel}`, which passes one token a cycle of the {number(pace.tokens)} an iteration"
+            )
+            return Limiter("pipeline", text, where, "use one wider token, or an array of channels")
+        case "items":
+            text = f"too few work-items to fill a loop that is {count(pace.latency, 'cycle')} deep"
+            return Limiter("latency", text, where, "let more work-items share it, or write a single task")
         case "ports" if pace.crowded:
             memory, cycles = pace.crowded.memory, number(pace.crowded.stall_cycles)
             text = f"the ports of `{memory.name}`, at {cycles} cycles an iteration"
@@ -73,7 +82,8 @@ def limiter(run: Run, line: Line) -> Limiter:
 
 def _issue(run: Run, cost: Cost, where: Span) -> Limiter:
     pace, estimate = run.pipeline.paces[cost.region], run.estimate
-    if pace.loop and pace.loop.ii and cost.busy > 1.5 * run.counts.of[cost.region].iterations:
+    issuing = sum(cycles for reason, cycles in cost.own if reason == "issue")
+    if pace.loop and pace.loop.ii and issuing > 1.5 * run.counts.of[cost.region].iterations:
         name = f" through `{pace.recurrence.name}`" if pace.recurrence else ""
         if pace.ii < pace.loop.ii:
             text = f"a DDR round trip{name}, about {count(pace.ii, 'cycle')} an iteration (II {pace.loop.ii})"
@@ -84,7 +94,10 @@ def _issue(run: Run, cost: Cost, where: Span) -> Limiter:
     lanes = estimate.simd * estimate.compute_units if ndrange else 1
     noun = "work-item" if ndrange and not cost.region.parent else "iteration"
     remedy = "more SIMD lanes" if noun == "work-item" else "unrolling"
-    headroom = cost.busy / max(run.pipeline.ddr.serve(cost.flows).cycles, 1)
+    if pace.tokens > _BUSY_CHANNEL:
+        remedy = "wider tokens"  # Unrolled calls would only queue for the channel.
+    served = run.pipeline.ddr.serve(cost.flows).cycles
+    headroom = cost.busy / served if served else math.inf
     if headroom < 2:
         advice = f"DDR is {percent(1 / headroom)} busy, so {remedy} would gain little"
     elif headroom < 64:
@@ -94,17 +107,36 @@ def _issue(run: Run, cost: Cost, where: Span) -> Limiter:
     return Limiter("pipeline", f"the pipeline, at {count(lanes, noun)} a cycle", where, advice)
 
 
-def _ddr(run: Run, cost: Cost, line: Line) -> Limiter:
+def _unit(run: Run, cost: Cost, line: Line) -> Limiter:
+    slowest = max(traffic_in(run, cost), key=lambda traffic: traffic.cycles)
+    unit, loop = slowest.unit, run.pipeline.paces[cost.region].loop
+    access = f"the {unit.op} of `{unit.memory.name}`"
+    if slowest.hindrance == "wide":
+        return Limiter("ddr", f"{access}, which is wider than the port", unit.span, _NO_UNROLLING)
+    if slowest.hindrance == "misaligned":
+        slides = slowest.bytes > 1.5 * slowest.words * run.pipeline.ddr.word_bytes
+        advice = "load each element once, into a shift register" if slides else "align it"
+        return Limiter("ddr", f"{access}, which is misaligned", unit.span, advice)
+    if loop and loop.interleaving > 1 and unit.pattern.kind == "contiguous":
+        text = f"{access}, which {loop.interleaving} interleaved outer iterations scatter"
+        return Limiter("ii", text, unit.span, "lower the II, so that it streams")
+    return _ddr(run, cost, line, slowest)
+
+
+def ddr_text(rate: float, peak: float) -> str:
+    """`21 of 34 GB/s`."""
+    return f"{number(rate / 1e9)} of {number(peak / 1e9)} GB/s"
+
+
+def _ddr(run: Run, cost: Cost, line: Line, heaviest: Traffic | None = None) -> Limiter:
     ddr, traffics = run.pipeline.ddr, traffic_in(run, cost)
-    heaviest = traffics[0]
+    heaviest = heaviest or traffics[0]
     used = sum(min(traffic.bytes, traffic.words * ddr.word_bytes) for traffic in traffics)
     rate = used / cost.busy * ddr.mhz * 1e6
-    peak = bandwidth(ddr.peak)
-    text = f"DDR at {number(rate / 1e9)} of {peak}" if peak.endswith("GB/s") else f"DDR at {bandwidth(rate)}"
-    advice = "more unrolling will not help"
+    advice = _NO_UNROLLING
     if heaviest.bytes < _WASTEFUL * heaviest.words * ddr.word_bytes:
         unit, share = heaviest.unit, percent(heaviest.bytes / heaviest.words / ddr.word_bytes)
         advice = (
             f"the {unit.op} of `{unit.memory.name}` at line {line(unit.span)} uses {share} of what it moves"
         )
-    return Limiter("ddr", text, heaviest.unit.span, advice)
+    return Limiter("ddr", f"DDR at {ddr_text(rate, ddr.peak)}", heaviest.unit.span, advice)

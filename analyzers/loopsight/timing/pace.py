@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from loopsight.dataflow.graph import Access, Region
+from loopsight.dataflow.graph import Access, ChannelCall, Region
 from loopsight.ir.declarations import directive_number
 from loopsight.model.estimates import KernelEstimate, LoopEstimate, MemoryEstimate, Recurrence, Unit
 from loopsight.model.tables import table
@@ -25,6 +26,9 @@ class Pace:
     crowded: MemoryEstimate | None
     """The on-chip memory whose ports its accesses wait for longest."""
     barriers: int
+    tokens: float
+    channel: str
+    """The most that an iteration passes through one channel, and which that is."""
 
 
 def paces(estimate: KernelEstimate, counts: Counts, mhz: float) -> dict[Region, Pace]:
@@ -37,6 +41,7 @@ def paces(estimate: KernelEstimate, counts: Counts, mhz: float) -> dict[Region, 
         loop = loops.get(region)
         ii, recurrence = trips.interval(loop) if loop else (1, None)
         crowded = [memory for memory in stalling if _busiest(memory) is region]
+        tokens, channel = _busiest_channel(region, counts)
         found[region] = Pace(
             loop=loop,
             ii=ii,
@@ -45,6 +50,8 @@ def paces(estimate: KernelEstimate, counts: Counts, mhz: float) -> dict[Region, 
             concurrency=_concurrency(region, estimate.memories),
             crowded=max(crowded, key=lambda memory: memory.stall_cycles, default=None),
             barriers=sum(not isinstance(item, Region) and item.op == "barrier" for item in region.body),
+            tokens=tokens,
+            channel=channel,
         )
     return found
 
@@ -106,6 +113,22 @@ class _RoundTrips:
 def _busiest(memory: MemoryEstimate) -> Region:
     regions = [unit.region for unit in memory.units]
     return max(dict.fromkeys(regions), key=lambda region: (regions.count(region), region.depth))
+
+
+def _busiest_channel(region: Region, counts: Counts) -> tuple[float, str]:
+    """Calls that data chooses among are taken to exclude each other."""
+    ports: dict[tuple[str, object], list[ChannelCall]] = {}
+    for call in region.body:
+        if isinstance(call, ChannelCall):
+            ports.setdefault((call.channel.name, (call.op, call.indices)), []).append(call)
+    loads = []
+    for (name, _), calls in ports.items():
+        chosen = [call for call in calls if counts.inputs.origin(call.guard).data]
+        by_guard = Counter(call.guard for call in chosen)
+        most = max((times * counts.chance(guard, region) for guard, times in by_guard.items()), default=0)
+        certain = sum(counts.chance(call.guard, region) for call in calls if call.guard not in by_guard)
+        loads.append((certain + most, name))
+    return max(loads, default=(0, ""))
 
 
 def _concurrency(region: Region, memories: Iterable[MemoryEstimate]) -> float:

@@ -59,7 +59,12 @@ class Run:
     def saving(self, change: Change) -> float:
         key = frozenset(change.ii.items()), change.ideal_units
         if key not in self._savings:
-            after = replace(self.pipeline, change=change).cost().span
+            changed = replace(self.pipeline, change=change)
+            if any(loop.interleaving > 1 for loop in change.ii):
+                in_order = {loop.region for loop in change.ii}
+                traffics = kernel_traffic(self.estimate, self.counts, self.target.board, in_order)
+                changed = replace(changed, traffic=_placed(traffics, self.counts, self.target, changed.ddr))
+            after = changed.cost().span
             self._savings[key] = max(0, 1 - after / self.cycles) if self.cycles else 0
         return self._savings[key]
 
@@ -104,9 +109,17 @@ class Run:
 def run_kernel(estimate: KernelEstimate, target: Target, bindings: Bindings, mhz: float) -> Run:
     counts = Counts(estimate.graph, bindings)
     ddr = Ddr(target.board, mhz)
-    traffics = kernel_traffic(estimate, counts, target.board)
+    traffic = _placed(kernel_traffic(estimate, counts, target.board), counts, target, ddr)
+    pipeline = Pipeline(estimate, counts, paces(estimate, counts, mhz), traffic, ddr, Change())
+    return Run(target, pipeline, pipeline.cost())
+
+
+def _placed(
+    traffics: list[Traffic], counts: Counts, target: Target, ddr: Ddr
+) -> dict[Region, list[tuple[Traffic, Flow]]]:
+    """Each unit's traffic as it reaches its bank."""
     buffers = dict.fromkeys(own.unit.memory.name for own in traffics)
-    placed = dict(bindings.banks) or (
+    placed = dict(counts.inputs.bindings.banks) or (
         {} if target.interleaved else {name: at + 1 for at, name in enumerate(buffers)}
     )
     traffic: dict[Region, list[tuple[Traffic, Flow]]] = {}
@@ -121,8 +134,7 @@ def run_kernel(estimate: KernelEstimate, target: Target, bindings: Bindings, mhz
             staggered=_is_staggered(own, counts, target),
         )
         traffic.setdefault(unit.region, []).append((own, flow))
-    pipeline = Pipeline(estimate, counts, paces(estimate, counts, mhz), traffic, ddr, Change())
-    return Run(target, pipeline, pipeline.cost())
+    return traffic
 
 
 def _is_staggered(traffic: Traffic, counts: Counts, target: Target) -> bool:

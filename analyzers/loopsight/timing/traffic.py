@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Collection
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
 from loopsight.analyses.polynomial import Polynomial
 from loopsight.dataflow.graph import Node, Region
-from loopsight.ir.types import next_power_of_two
 from loopsight.model.board import Board
 from loopsight.model.estimates import KernelEstimate, Unit
 from loopsight.model.tables import table
@@ -17,6 +18,8 @@ from loopsight.timing.counts import Counts
 from loopsight.timing.evaluation.operators import Values
 from loopsight.timing.evaluation.orbits import TooIrregular
 from loopsight.timing.evaluation.points import Points
+
+Hindrance = Literal["wide", "misaligned", "scattered"]
 
 _WINDOW = 256
 _ITEMS_IN_FLIGHT = 64
@@ -35,27 +38,28 @@ class Traffic:
     """Words that lie far from the one before."""
     cycles: float
     """That the unit needs, for each iteration of its loop."""
+    hindrance: Hindrance
+    """Why that is more than one, if it is."""
     streams: int
     """Copies of the unit that compete."""
     note: str
-    misaligned: bool = False
-    repeats: float = 1
-    """How often a cache serves each word that it fetched."""
 
 
-def kernel_traffic(estimate: KernelEstimate, counts: Counts, board: Board) -> list[Traffic]:
-    windows: dict[Region, Points] = {}
+def kernel_traffic(
+    estimate: KernelEstimate, counts: Counts, board: Board, in_order: Collection[Region | None] = ()
+) -> list[Traffic]:
+    """The loops `in_order` are taken not to interleave."""
+    windows = _Windows(estimate, counts, in_order)
     found = []
     for unit in estimate.units:
         if unit.memory.space in ("global", "constant"):
-            if unit.region not in windows:
-                windows[unit.region] = _first_executions(unit.region, counts, estimate.simd)
-            found.append(_traffic(unit, estimate, counts, windows[unit.region], board))
+            found.append(_traffic(unit, estimate, counts, windows.of(unit.region), board))
     return found
 
 
 def addresses(unit: Unit, points: Points) -> Values:
-    address = unit.pattern.address
+    # Not the pattern's address, in which the ids count whole SIMD vectors.
+    address = points.inputs.evolution.address(unit.accesses[0])
     if not any(points.inputs.origin(symbol).oversized for symbol in address.symbols):
         try:
             return points.each(points.polynomial(address))
@@ -64,20 +68,38 @@ def addresses(unit: Unit, points: Points) -> Values:
     return points.noise(unit.accesses[0].id) * unit.used_bytes
 
 
-def _first_executions(region: Region, counts: Counts, simd: int) -> Points:
-    """In the order in which hardware issues them, for work-items that pass a loop together too."""
-    items = counts.inputs.work_items
-    if region.parent is None:
-        return Points.of_kernel(counts.inputs, np.arange(0, min(items, _WINDOW * simd), simd))
-    around = _first_executions(region.parent, counts, simd)
-    abreast = min(-(-items // simd), _ITEMS_IN_FLIGHT, len(around))
-    leaders = np.arange(0, len(around) - abreast + 1, abreast)
-    size = _WINDOW if abreast == 1 else 16 * abreast
-    lengths = np.minimum(around.each(counts.trips(around, region).values)[leaders], size)
-    ends = np.cumsum(lengths)
-    rounds, lanes = np.divmod(np.arange(min(size, int(ends[-1]) * abreast)), abreast)
-    starts = np.searchsorted(ends, rounds, side="right")
-    return around.enter(region, rounds - (ends - lengths)[starts], leaders[starts] + lanes)
+class _Windows:
+    """Executions of each region in a row, in the order in which hardware issues them."""
+
+    def __init__(self, estimate: KernelEstimate, counts: Counts, in_order: Collection[Region | None]) -> None:
+        self._counts, self._simd = counts, estimate.simd
+        self._items = -(-counts.inputs.work_items // estimate.simd)
+        self._turns = {own.region: own.interleaving for own in estimate.loops if own.region not in in_order}
+        self._found: dict[Region, Points] = {}
+
+    def of(self, region: Region) -> Points:
+        if region not in self._found:
+            first_items = np.arange(min(self._items, _WINDOW)) * self._simd
+            self._found[region] = (
+                self._within(self.of(region.parent), region)
+                if region.parent
+                else Points.of_kernel(self._counts.inputs, first_items)
+            )
+        return self._found[region]
+
+    def _within(self, around: Points, loop: Region) -> Points:
+        """Work-items pass a loop side by side, and so do the outer iterations that it interleaves."""
+        abreast = min(max(self._items, self._turns.get(loop, 1)), _ITEMS_IN_FLIGHT, len(around))
+        leaders = np.arange(0, len(around) - abreast + 1, abreast)
+        size = _WINDOW if abreast == 1 else 16 * abreast
+        lengths = np.minimum(around.each(self._counts.trips(around, loop).values)[leaders], size)
+        # The first rows of a triangle are too short to stand for the rest.
+        typical = np.argmax(lengths >= min(lengths.max(), self._counts.of[loop].mean_trips))
+        leaders, lengths = leaders[typical:], lengths[typical:]
+        ends = np.cumsum(lengths)
+        rounds, lanes = np.divmod(np.arange(min(size, int(ends[-1]) * abreast)), abreast)
+        starts = np.searchsorted(ends, rounds, side="right")
+        return around.enter(loop, rounds - (ends - lengths)[starts], leaders[starts] + lanes)
 
 
 def _traffic(unit: Unit, estimate: KernelEstimate, counts: Counts, window: Points, board: Board) -> Traffic:
@@ -88,35 +110,37 @@ def _traffic(unit: Unit, estimate: KernelEstimate, counts: Counts, window: Point
     if 1 < np.count_nonzero(active := counts.holds(guard, window)) < len(active):
         at = at[active]
     cache = _cache_bytes(unit)
-    words, jumps = _words_each(at, unit, board, cached=cache > 0)
-    misaligned = _is_misaligned(unit, at, word, counts)
-    cycles = max(1, unit.used_bytes / word)
-    if misaligned:
-        cycles = max(cycles, 1 + min(1, unit.used_bytes / word))
+    words, bursts, jumps = _words_each(at, unit, board, cached=cache > 0)
     repeats = _repeats(unit, counts, words * word, cache) if cache else 1
     fetched = executions / repeats
+    straddling = np.count_nonzero(at % word + unit.used_bytes > word * math.ceil(unit.used_bytes / word))
+    needs: dict[Hindrance, float] = {
+        "wide": max(1, unit.used_bytes / word),
+        "misaligned": 1 + int(straddling) / len(at),
+        "scattered": 1 + bursts / repeats * table("timing")["ddr"]["burst_cycles"],
+    }
+    hindrance = max(needs, key=needs.__getitem__)
     return Traffic(
         unit=unit,
         executions=executions,
         bytes=executions * unit.used_bytes,
         words=fetched * words,
         jumps=fetched * jumps,
-        cycles=cycles * chance,
+        cycles=needs[hindrance] * chance,
+        hindrance=hindrance,
         streams=unit.count * estimate.compute_units,
-        note=_note(unit, words * word / repeats, word, misaligned=misaligned),
-        misaligned=misaligned,
-        repeats=repeats,
+        note=_note(unit, words * word / repeats, word, misaligned=hindrance == "misaligned"),
     )
 
 
-def _words_each(at: Values, unit: Unit, board: Board, *, cached: bool) -> tuple[float, float]:
-    """The words that an execution moves on average, and how many of them start a new DDR row."""
+def _words_each(at: Values, unit: Unit, board: Board, *, cached: bool) -> tuple[float, float, float]:
+    """On average, the words that an execution moves, the bursts that it breaks off, and its far jumps."""
     word = board.port_bits // 8
     first, last = at // word, (at + unit.used_bytes - 1) // word
     if len(at) == 1:
-        return float(last[0] - first[0] + 1), 1
+        return float(last[0] - first[0] + 1), 0, 1
     if unit.op == "atomic":
-        return 2, 2
+        return 2, 0, 2
     if unit.style == "pipelined":
         fresh = (last - first + 1)[1:]
     else:
@@ -129,16 +153,9 @@ def _words_each(at: Values, unit: Unit, board: Board, *, cached: bool) -> tuple[
         fresh = fresh * is_new[1:]
     # The first execution's own word counts too, so that whole words give an exact share.
     start = float(last[0] - first[0] + 1) if unit.used_bytes >= word or at[0] % word == 0 else 0.0
-    distance = np.minimum(np.abs(first[1:] - last[:-1]) // board.burst_words, 1)
-    return (float(fresh.sum()) + start) / len(at), float((distance * (fresh > 0)).sum()) / len(at)
-
-
-def _is_misaligned(unit: Unit, at: Values, word: int, counts: Counts) -> bool:
-    """Whether a wide access straddles its own width. Offsets that nothing binds are taken to be aligned."""
-    width = min(next_power_of_two(unit.used_bytes), word)
-    if unit.used_bytes <= unit.accesses[0].element.align:
-        return False
-    return bool(2 * np.count_nonzero(at % width) >= len(at))
+    distances = np.abs(first[1:] - last[:-1])[fresh > 0]
+    bursts, jumps = (int(np.count_nonzero(distances >= far)) for far in (2, board.burst_words))
+    return (float(fresh.sum()) + start) / len(at), bursts / len(at), jumps / len(at)
 
 
 def _cache_bytes(unit: Unit) -> int:

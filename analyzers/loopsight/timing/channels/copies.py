@@ -14,11 +14,12 @@ from loopsight.dataflow.graph import ChannelCall, Effect, Node, Region
 from loopsight.dataflow.operations import conjuncts, integer
 from loopsight.ir.declarations import find_directive
 from loopsight.model.kernel import graph_options
+from loopsight.timing.bindings import GLOBAL_SIZE
 from loopsight.timing.channels.sites import Sites, loops_around
 from loopsight.timing.channels.trace import Port, Trace
-from loopsight.timing.channels.tracer import Tempo, Tracer, Untraceable
+from loopsight.timing.channels.tracer import ENDLESS, Tempo, Tracer, Untraceable
 from loopsight.timing.cycles import Cost
-from loopsight.timing.evaluation.inputs import GLOBAL_SIZE, Inputs
+from loopsight.timing.evaluation.inputs import Inputs
 from loopsight.timing.evaluation.points import Points
 from loopsight.timing.run import Run
 
@@ -27,7 +28,6 @@ ANY_ELEMENT = (-1,)
 
 _IRREGULAR = "follows no pattern that could be worked out"
 _MOST_COPIES = 256
-_RESTARTS = 1 << 24
 _OVERLAPPING = 1.1
 _WORK_ITEM_IDS = ("global_id", "local_id", "group_id")
 
@@ -130,7 +130,7 @@ class _Follower:
     def _why_obscure(self, call: ChannelCall) -> str:
         origin = self._sites.origin(call)
         if not call.blocking:
-            return "does not block, so its traffic depends on timing"
+            return "does not block, which makes its traffic depend on timing"
         if any(isinstance(node, Effect) or node.op == "part" for node in origin.nodes):
             return "depends on data"
         by_item = any(node.op in _WORK_ITEM_IDS for node in origin.nodes)
@@ -141,7 +141,7 @@ class _Follower:
 
     def _trace(self, compute_id: Sequence[int]) -> Trace:
         forever = any(integer(loop.proceed) == 1 for loop in self._sites.inputs.graph.top.regions())
-        launches = _RESTARTS if self._restarts and not forever else self._sites.inputs.work_items
+        launches = ENDLESS if self._restarts and not forever else self._sites.inputs.work_items
         while True:
             try:
                 return self._tracer.trace(compute_id, launches)

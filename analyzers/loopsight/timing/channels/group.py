@@ -6,12 +6,13 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from loopsight.ir.declarations import Channel
 from loopsight.model.channels import built_depth, channel_area
-from loopsight.source.figures import bandwidth, count, factor
+from loopsight.source.figures import count, factor
 from loopsight.timing.channels.copies import Copy
+from loopsight.timing.channels.judgement import Judgement
 from loopsight.timing.channels.network import Network
 from loopsight.timing.channels.verdicts import channel_ends, judge
 from loopsight.timing.kernel import Company
-from loopsight.timing.limiter import Line, limiter
+from loopsight.timing.limiter import Line, ddr_text, limiter
 from loopsight.timing.results import ChannelTiming, Limiter
 from loopsight.timing.run import Run
 
@@ -30,22 +31,24 @@ class Group:
         }
         self.runs = list(dict.fromkeys(copy.run for copy in copies))
         self._ddr = self.runs[0].pipeline.ddr
-        self._ddr_cycles = self._ddr.serve(network.flows).cycles
+        self._ddr_cycles = network.ddr_cycles
         fill = max(run.cycles - run.cost.busy for run in self.runs)
         self._cycles = max(network.cycles, self._ddr_cycles) + fill
+        self._hang = next(filter(None, map(_hang, self._judgements.values())), None)
         self._is_bound = all(
             copy in network.paced and (copy.is_bound or _only_its_length_is_open(copy)) for copy in copies
         )
 
     def company(self, run: Run, line: Line) -> Company:
         network = self._network
-        own = max(network.load(copy) for copy in network.copies if copy.run is run)
+        copies = [copy for copy in network.copies if copy.run is run]
+        own = max(map(network.load, copies))
         others = max((network.load(copy) for copy in network.copies if copy.run is not run), default=0)
         waits = max(network.cycles, self._ddr_cycles) > _WAITING * own
-        if not self._is_bound and run.counts.is_bound:
+        if not self._is_bound and (run.counts.is_bound or network.tied_to_slowest.isdisjoint(copies)):
             # What the others take is not known, so its own time is all that can be given.
-            return Company(run.cycles, run.cycles, is_bound=True, is_lower_bound=True)
-        held_by = self._limiter(line) if waits else None
+            return Company(run.cycles, run.cycles, run.counts.is_bound, self._hang, is_lower_bound=True)
+        held_by = self._hang or (self._limiter(line) if waits else None)
         return Company(self._cycles, own, self._is_bound, held_by, others)
 
     def channels(self, declared: Mapping[str, Channel], line: Line) -> Iterator[ChannelTiming]:
@@ -74,8 +77,8 @@ class Group:
         where = slowest.run.estimate.kernel.name_span
         if self._ddr_cycles > _WAITING * network.cycles:
             moved = sum(flow.words for flow in network.flows) * self._ddr.word_bytes
-            rate = bandwidth(moved / self._ddr_cycles * self._ddr.mhz * 1e6)
-            text = f"DDR, which the connected kernels share, at {rate} of {bandwidth(self._ddr.peak)}"
+            rate = ddr_text(moved / self._ddr_cycles * self._ddr.mhz * 1e6, self._ddr.peak)
+            text = f"DDR, which the connected kernels share, at {rate}"
             return Limiter("ddr", text, where, "more unrolling will not help")
         if network.cycles <= _WAITING * network.load(slowest):
             own = limiter(slowest.run, line)
@@ -92,6 +95,13 @@ class Group:
                 "channel", "a round trip through its channels", where, "keep more tokens in flight"
             )
         return Limiter("channel", "waiting at its channels for work that the others do first", where)
+
+
+def _hang(judgement: Judgement) -> Limiter | None:
+    if judgement.verdict != "deadlock" or judgement.confidence != "sure":
+        return None
+    text = f"a hang at `{judgement.fifo.label}`"
+    return Limiter("channel", text, judgement.involved[0].span, "it will not finish until that is mended")
 
 
 def _only_its_length_is_open(copy: Copy) -> bool:

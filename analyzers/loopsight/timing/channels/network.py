@@ -10,6 +10,7 @@ from functools import cached_property
 
 from loopsight.ir.declarations import Channel
 from loopsight.model.channels import built_depth
+from loopsight.source.figures import count
 from loopsight.timing.channels.copies import ANY_ELEMENT, Copy, End
 from loopsight.timing.channels.replay import Link, Replay, window
 from loopsight.timing.channels.sizing import Sizing, size_channels
@@ -77,7 +78,12 @@ class Network:
         unknown = {fifo.channel for fifo in self.fifos if fifo.element == ANY_ELEMENT}
         self.pairs = {f: pair for f in self.fifos if (pair := f.pair) and f.channel not in unknown}
         widest = sorted({fifo.channel for fifo in self.fifos}, key=lambda n: (-channels[n].element.size, n))
-        self.built = {name: built_depth(channels[name].depth) for name in widest}
+        self._asked = {name: channels[name].depth for name in widest}
+        self.built = {name: built_depth(depth) for name, depth in self._asked.items()}
+
+    def depth_text(self, channel: str) -> str:
+        asked, built = self._asked[channel], self.built[channel]
+        return f"depth {count(asked)}" + (f" (built as {count(built)})" if built != asked else "")
 
     @cached_property
     def scales(self) -> dict[Copy, float]:
@@ -107,15 +113,25 @@ class Network:
         return max(counted or self.copies, key=self.load)
 
     @cached_property
-    def has_feedback(self) -> bool:
+    def tied_to_slowest(self) -> set[Copy]:
+        """Those whose work is known beside that of the slowest, even if neither is known by itself."""
+        tied = set(self._follow({self.slowest: 1}))
+        return tied | self.paced if self.slowest in self.paced else tied
+
+    @cached_property
+    def downstream(self) -> list[Copy] | None:
+        """Writers before their readers; None if channels lead in a circle."""
         order = graphlib.TopologicalSorter[Copy]()
         for writer, reader in self._edges():
             order.add(reader, writer)
         try:
-            order.prepare()
+            return list(order.static_order())
         except graphlib.CycleError:
-            return True
-        return False
+            return None
+
+    @property
+    def has_feedback(self) -> bool:
+        return self.downstream is None
 
     @cached_property
     def is_tree(self) -> bool:
@@ -176,6 +192,10 @@ class Network:
                 bank = None if flow.bank is None else (flow.bank + dealt) % banks
                 flows.append(flow._replace(words=flow.words * share, jumps=flow.jumps * share, bank=bank))
         return flows
+
+    @cached_property
+    def ddr_cycles(self) -> float:
+        return self.copies[0].run.pipeline.ddr.serve(self.flows).cycles
 
     def _is_rigid(self, link: Link) -> bool:
         return self.copies[link.writer].rigid and self.copies[link.reader].rigid

@@ -15,7 +15,7 @@ from loopsight.timing.evaluation.orbits import TooIrregular
 from loopsight.timing.evaluation.points import Points
 from loopsight.timing.evaluation.trips import trip_counts
 
-ENDLESS = 1 << 26
+ENDLESS = 1 << 31
 """Iterations that stand for a loop without end."""
 
 _MOST_STRETCHES = 600
@@ -84,12 +84,18 @@ class Tracer:
             return values.item(pick % len(values))
 
         parts: list[Trace] = []
+        now, free_from = 0, dict[Port, int]()
         for stage in self._stages[points.region]:
             if not isinstance(stage, Region):
                 made = [call for call in stage if call in self._calls and value(call.guard)]
                 ports = [Port(call.channel.name, tuple(map(value, call.indices)), call.op) for call in made]
                 if len(set(ports)) < len(ports):
                     raise Untraceable(points.region)
+                # A port passes one token a cycle.
+                wait = max([0, *(free_from.get(port, 0) - now for port in ports)])
+                now += wait
+                free_from |= dict.fromkeys(ports, now + 1)
+                parts += [Step({}, wait)] if wait else []
                 parts.append(
                     Step({port: self._sites.numbers[c] for port, c in zip(ports, made, strict=True)})
                 )
@@ -103,7 +109,7 @@ class Tracer:
                     except TooIrregular:
                         raise Untraceable(stage) from None
                 parts.append(self._loops[key])
-        return chain([*parts, Step({}, self._tempos[points.region].iteration)])
+        return chain([*parts, Step({}, max(0, self._tempos[points.region].iteration - now))])
 
     def _loop(self, around: Points, loop: Region) -> Trace:
         trips = trip_counts(around, loop)

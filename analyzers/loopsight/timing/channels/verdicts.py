@@ -11,9 +11,11 @@ from loopsight.ir.declarations import Channel
 from loopsight.model.channels import channel_area
 from loopsight.model.resources import Area
 from loopsight.source.figures import count, factor, listing, number
-from loopsight.timing.channels.faults import circular_wait, shared_ends, unequal_counts
+from loopsight.timing.channels.call_sites import shared_ends
+from loopsight.timing.channels.circles import circular_wait
 from loopsight.timing.channels.judgement import Judgement
 from loopsight.timing.channels.network import Fifo, Network, Terminal
+from loopsight.timing.channels.token_counts import starved_readers, unequal_counts
 from loopsight.timing.results import ChannelEnd, Involved
 
 _GRAVEST_FIRST = ("call-sites", "deadlock", "too-shallow", "too-deep", "rate-mismatch", "unknown", "balanced")
@@ -30,6 +32,7 @@ def judge(network: Network, channels: Mapping[str, Channel]) -> dict[str, Judgem
     """For an array, the judgement on its worst element."""
     faults = [fault for fifo in network.fifos if (fault := shared_ends(fifo))]
     faults += [fault for fifo in network.pairs if (fault := unequal_counts(network, fifo))]
+    faults += starved_readers(network)
     faults += filter(None, [circular_wait(network)])
     is_sound = all(fault.confidence == "possible" for fault in faults)
     found = faults + [
@@ -75,16 +78,27 @@ def _flow(network: Network, fifo: Fifo, channel: Channel, *, is_sound: bool) -> 
             fifo, "rate-mismatch", summary, slowdown=ratio, involved=involved, slower=slower.copy
         )
     if not size:
-        why = (
-            "a round trip between its kernels sets the pace"
-            if network.has_feedback
-            else "its bursts are not known"
-        )
-        return Judgement(fifo, "unknown", f"no depth is estimated, as {why}")
+        return Judgement(fifo, "unknown", f"no depth is estimated, as {_why_unsized(network, fifo)}")
     enough = f"a depth of {count(size.needed)} is enough" if size.needed else "it needs no depth"
     if size.needed > network.built[channel.name]:
         enough = f"a depth of {count(size.needed)} would save the little that it loses"
-    return Judgement(fifo, "balanced", f"it does not hold its kernels back; {enough}", needed=size.needed)
+    elif size.needed > channel.depth:
+        enough = f"it needs a depth of {count(size.needed)}, and has that only as the compiler rounds up"
+    effect = "it does not hold its kernels back"
+    if network.ddr_cycles > _MISMATCH * network.cycles:
+        effect = "both ends stall, but for the DDR that they share and not for the channel"
+    return Judgement(fifo, "balanced", f"{effect}; {enough}", needed=size.needed)
+
+
+def _why_unsized(network: Network, fifo: Fifo) -> str:
+    if network.has_feedback:
+        return "a round trip between its kernels sets the pace"
+    for own in network.pairs[fifo]:
+        if own.end.obscure:
+            return f"the {own.port.op} in `{own.copy.name}` {own.end.obscure}"
+        if not own.copy.rigid:
+            return f"the loops of `{own.copy.name}` overlap, so that one can wait while another works"
+    return "its network is too large to replay whole"
 
 
 def _unfollowed(network: Network, fifo: Fifo, channel: Channel) -> Judgement:
@@ -107,13 +121,9 @@ def _too_shallow(network: Network, fifo: Fifo, channel: Channel) -> Judgement:
     if lacks := sorted(writer.end.shape_lacks | reader.end.shape_lacks):
         names = listing([f"`{name}`" for name in lacks])
         return Judgement(fifo, "unknown", f"the depth that it needs depends on {names}; see --param")
-    built = network.built[channel.name]
-    depth = f"depth {count(channel.depth)}" + (
-        f" (built as {count(built)})" if built != channel.depth else ""
-    )
     summary = (
-        f"at {depth}, `{fifo.label}` makes the run {factor(slowdown)} as long: `{writer.copy.name}` "
-        f"writes {_pattern(writer)}, and `{reader.copy.name}` reads {_pattern(reader)}"
+        f"at {network.depth_text(channel.name)}, `{fifo.label}` makes the run {factor(slowdown)} as long: "
+        f"{_doing(writer).text}, and {_doing(reader).text}"
     )
     price = _area_text(channel_area(channel, needed))
     remedy = f"set its depth to {count(needed)}, the least that ends the stalls; that takes {price}"

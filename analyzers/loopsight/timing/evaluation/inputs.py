@@ -14,10 +14,9 @@ from loopsight.dataflow.graph import Graph, Node, Phi
 from loopsight.ir.declarations import find_directive
 from loopsight.ir.expressions import WorkItemQuery
 from loopsight.model.tables import table
-from loopsight.timing.bindings import Bindings
+from loopsight.timing.bindings import GLOBAL_SIZE, Bindings
 from loopsight.timing.evaluation.operators import supported
 
-GLOBAL_SIZE = "global_size"
 QUERIES = frozenset(get_args(WorkItemQuery))
 _LEAVES = QUERIES | {"constant", "argument", "iteration"}
 # Counters and conditions take tens of operations. Anything much larger is a hash, and as good as data.

@@ -1,4 +1,4 @@
-"""Channels that the compiler refuses, and those that hang on a board."""
+"""Hangs of kernels that wait for each other in a circle."""
 
 from __future__ import annotations
 
@@ -15,73 +15,8 @@ from loopsight.timing.channels.sites import loops_around
 from loopsight.timing.channels.sizing import least
 from loopsight.timing.results import Confidence, Involved
 
-_ROUNDING = ("div", "rem", "shr", "and", "select", "min", "max")
-
-
-def shared_ends(fifo: Fifo) -> Judgement | None:
-    for verb, terminals in (("written", fifo.writers), ("read", fifo.readers)):
-        certain = [terminal for terminal in terminals if terminal.end.certain]
-        if len(certain) > 1:
-            names = list(dict.fromkeys(f"`{terminal.copy.name}`" for terminal in certain))
-            who = listing(names) if len(names) > 1 else f"all {len(certain)} compute units of {names[0]}"
-            own = "kernel its own channel" if len(names) > 1 else "copy its own element of an array"
-            other_end = "merge" if verb == "written" else "split"
-            return Judgement(
-                fifo,
-                "call-sites",
-                f"`{fifo.label}` is {verb} by {who}, but a channel has one writing and one reading kernel",
-                f"give each {own}, and let the other end {other_end} the tokens",
-                involved=tuple(
-                    Involved(t.end.calls[0].span, f"{verb} by `{t.copy.name}`")
-                    for t in certain[1:] + certain[:1]
-                ),
-            )
-    return None
-
-
-def unequal_counts(network: Network, fifo: Fifo) -> Judgement | None:
-    writer, reader = network.pairs[fifo]
-    if not (confidence := _comparable(writer, reader)):
-        return None
-    written, read = round(writer.end.tokens or 0), round(reader.end.tokens or 0)
-    depth = network.built[fifo.channel]
-    if read <= written <= read + depth:
-        return None
-    more, fewer = (writer, reader) if written > read else (reader, writer)
-    launches, rest = divmod(max(written, read), min(written, read))
-    given = "".join(
-        f" if both get `{name}` = {writer.copy.sites.inputs.nominal}"
-        for name in sorted(writer.end.unbound)[:1]
-    )
-    summary = (
-        f"`{writer.copy.name}` writes {count(written, 'token')} to `{fifo.label}` and `{reader.copy.name}` "
-        f"reads {count(read)}{given}, so `{more.copy.name}` waits for ever"
-    )
-    if written > read:
-        summary += f" once the {count(depth, 'place')} in the FIFO are full" if depth > 1 else ""
-    if not rest:
-        summary += f", unless the host launches `{fewer.copy.name}` {count(launches)} times"
-        confidence = "likely" if confidence == "sure" and min(written, read) > 1 else "possible"
-    involved = tuple(
-        Involved(own.end.calls[0].span, f"`{own.copy.name}` {own.port.op}s {count(own.end.tokens or 0)}")
-        for own in (more, fewer)
-    )
-    return Judgement(fifo, "deadlock", summary, "make the two counts equal", confidence, involved=involved)
-
-
-def _comparable(writer: Terminal, reader: Terminal) -> Confidence | None:
-    """Whether a difference in counts means anything. Arguments of one name are likely to get one value."""
-    ends = writer.end, reader.end
-    if any(not end.traced or end.endless for end in ends) or writer.end.unbound != reader.end.unbound:
-        return None
-    if not writer.end.unbound:
-        return "sure"
-    for terminal in (writer, reader):
-        sites = terminal.copy.sites
-        nodes = (node for call in terminal.end.calls for node in sites.origin(call).nodes)
-        if any(n.op in _ROUNDING and n.type.bits > 1 and sites.inputs.origin(n).unbound for n in nodes):
-            return None
-    return "likely" if len(writer.end.unbound) == 1 else "possible"
+_SLIGHT = 16
+"""Tokens that any pipeline may take up by running ahead."""
 
 
 def circular_wait(network: Network) -> Judgement | None:
@@ -94,7 +29,9 @@ def circular_wait(network: Network) -> Judgement | None:
     if not circle:
         return None
     waiting = [network.pairs[fifos[wait.link]][not wait.writing] for wait in circle]
-    if not all(_is_firm(waiting[at].copy, circle[at], circle[at - 1]) for at in range(len(circle))):
+    is_firm = all(_is_firm(waiting[at].copy, circle[at], circle[at - 1]) for at in range(len(circle)))
+    firmness = "sure" if is_firm else _firmness_with_slack(network, replay, circle, waiting)
+    if not firmness:
         return None
     full = [fifos[wait.link] for wait in circle if wait.writing]
     fifo, needed, remedy = _cure(network, replay, full, start.stride)
@@ -102,12 +39,37 @@ def circular_wait(network: Network) -> Judgement | None:
     unbound = sorted({name for terminal in ends for name in terminal.end.unbound})
     at_once = all(wait.token == 0 for wait in circle) and not any(own.end.shape_lacks for own in ends)
     steps = list(_steps(network, circle, fifos, waiting))
-    summary = f"the design hangs: {', while '.join(step.text for step in steps)}"
+    outcome = "hangs" if firmness == "sure" else "hangs unless the compiler adds depth"
+    summary = f"the design {outcome}: {', while '.join(step.text for step in steps)}"
     if unbound and not at_once:
         summary = f"with a large {listing([f'`{name}`' for name in unbound])}, {summary}"
-    confidence: Confidence = "sure" if at_once or not unbound else "possible"
+    confidence: Confidence = firmness if at_once or not unbound else "possible"
     fifo = fifo or fifos[circle[0].link]
     return Judgement(fifo, "deadlock", summary, remedy, confidence, needed, involved=tuple(steps))
+
+
+def _firmness_with_slack(
+    network: Network, replay: Replay, circle: Sequence[Wait], waiting: Sequence[Terminal]
+) -> Confidence | None:
+    """Without feedback, calls that run ahead, or depth that the compiler adds to balance two paths, are
+    worth at most the length of the pipelines. A hang that so much more depth leaves is real.
+    """
+    estimates = [terminal.copy.run.estimate for terminal in waiting]
+    if network.has_feedback or any(loop.status == "fused" for own in estimates for loop in own.loops):
+        return None
+    if not all(terminal.copy.rigid for terminal in waiting):
+        return None
+    links = list(network.links.values())
+    fewest = min(links[wait.link].tokens for wait in circle)
+
+    def hangs_with(slack: int) -> bool:
+        depths = [network.built[own.write.channel] + slack * -(-own.tokens // fewest) for own in links]
+        return bool(replay.run(depths).hang)
+
+    length = sum(own.latency + sum(loop.latency for loop in own.loops) for own in estimates)
+    if hangs_with(_SLIGHT + 2 * length):
+        return "sure"
+    return "possible" if hangs_with(_SLIGHT) else None
 
 
 def _cure(
@@ -142,7 +104,9 @@ def _steps(
         text = f"`{terminal.copy.name}` waits to {terminal.port.op} `{fifo.label}`"
         if wait.writing:
             depth = network.built[fifo.channel]
-            text += f", which is full at {count(depth, 'token')}" if depth else ", which has no depth"
+            text += (
+                f", which is full at {network.depth_text(fifo.channel)}" if depth else ", which has no depth"
+            )
         yield Involved(terminal.copy.sites.calls[wait.site].span, text)
 
 
