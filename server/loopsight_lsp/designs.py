@@ -43,6 +43,10 @@ class Outcome:
         return Cache(*(copy(getattr(self.cache, layer.name)) for layer in fields(Cache)))
 
     @property
+    def profile_stamp(self) -> Stamp:
+        return self.stamps.get(self.resolved.settings.profile or "")
+
+    @property
     def texts(self) -> Mapping[str, str]:
         return self.analysis.design.sources.texts if self.analysis else {}
 

@@ -16,7 +16,7 @@ from typing import TypeVar
 
 from loopsight.errors import Cancelled
 from loopsight_lsp.designs import Designs, Outcome, Snapshot
-from loopsight_lsp.files import has_changed
+from loopsight_lsp.files import Stamp, has_changed
 from loopsight_lsp.includers import Includers, included_names
 from loopsight_lsp.options import WorkspaceOptions
 
@@ -36,10 +36,19 @@ class Document:
     """The designs that it was looked for in; the last holds it."""
     settled: asyncio.Event = field(default_factory=asyncio.Event)
     """Set while `tried` is up to date, and once the document is closed."""
+    profile_stamp: Stamp = None
+    profiled_text: str = ""
+    """The text when that profile was first seen. A profile has line numbers, but no source."""
 
     @property
     def outcome(self) -> Outcome | None:
         return self.tried[-1] if self.tried else None
+
+    def settle(self, tried: list[Outcome]) -> None:
+        self.tried = tried
+        self.settled.set()
+        if tried and (stamp := tried[-1].profile_stamp) != self.profile_stamp:
+            self.profile_stamp, self.profiled_text = stamp, self.text
 
 
 class Session:
@@ -72,8 +81,7 @@ class Session:
     def close(self, path: str) -> None:
         if document := self.documents.pop(path, None):
             self._stale = [each for each in self._stale if each is not document]
-            document.tried = []
-            document.settled.set()
+            document.settle([])
         self._includers = Includers()
         self._invalidate(self.documents.values())
 
@@ -153,8 +161,7 @@ class Session:
             tried = []
         if document in self._stale:
             self._stale.remove(document)
-            document.tried = tried
-            document.settled.set()
+            document.settle(tried)
             self._on_analysed(document)
 
     async def _watch_disk(self) -> None:

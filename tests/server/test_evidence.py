@@ -26,6 +26,22 @@ def test_measured_figures_stand_on_their_lines(editor):
     assert not any("measured" in hint for _, hint in editor.hints("sum.cl"))
 
 
+def test_a_measured_figure_moves_with_its_line_and_goes_when_that_changes(editor):
+    def measured_lines():
+        return {line for line, hint in editor.hints("sum.cl") if hint.startswith("measured")}
+
+    sample_profiles.write(editor.folder, *sample_profiles.slow_sum())
+    editor.configure(profile="profile.json")
+    editor.open("sum.cl", sample_profiles.SOURCE)
+    before = measured_lines()
+    editor.change("sum.cl", "\n\n" + sample_profiles.SOURCE)
+    assert measured_lines() == {line + 2 for line in before}
+    assert "Measured" in editor.hover("sum.cl", "in[i]")
+    editor.replace("sum.cl", "in[i]", "in[2 * i]")
+    assert measured_lines() == {line + 2 for line in before - {6}}
+    assert "Measured" not in editor.hover("sum.cl", "in[2")
+
+
 def test_a_missing_report_or_profile_costs_only_its_own_part(editor):
     editor.configure(profile="nothing.json", report="nowhere")
     editor.open("sum.cl", sample_profiles.SOURCE)

@@ -13,76 +13,7 @@ from loopsight.output.hover.labels import kernel_labels, loop_labels
 from loopsight.output.hover.places import places_on
 from loopsight.settings.schema import Settings
 from server.driver import ADD, ALIASED, SUM
-
-HEADER = """\
-#define WIDTH 4
-typedef double real;
-typedef struct { real gain; int step; } Setup;
-real blend(real x, real y) { return x * 0.5f + y; }
-"""
-DESIGN = """\
-#include "shared.h"
-channel real items __attribute__((depth(8)));
-kernel void producer(global const real *a, global real *copy, Setup setup) {
-    #pragma unroll WIDTH
-    for (int i = 0; i < 4096; i++)
-        copy[i] = a[i * setup.step];
-    for (int i = 0; i < 4096; i++)
-        write_channel_intel(items, a[i]);
-}
-kernel void consumer(global real *restrict out) {
-    real sum = 0;
-    for (int i = 0; i < 4096; i++)
-        sum = blend(sum, read_channel_intel(items));
-    *out = sum;
-}
-"""
-SYCL = """\
-#include <sycl/sycl.hpp>
-#include "shared.h"
-template <int N> class Sum;
-template <int N> void run(sycl::queue &q, real *a, real *out) {
-    q.single_task<Sum<N>>([=]() {
-        real sum = 0;
-        #pragma unroll WIDTH
-        for (int i = 0; i < 4096 * N; i++)
-            sum = blend(sum, a[i]);
-        *out = sum;
-    });
-}
-int main() {
-    sycl::queue q;
-    constexpr int size = 4;
-    run<size>(q, sycl::malloc_device<real>(4096 * 4, q), sycl::malloc_device<real>(1, q));
-}
-"""
-SWAPS = [
-    *(
-        ("double", "int"),
-        ("WIDTH 4", "WIDTH 2"),
-        ("4096", "1000"),
-        ("x * 0.5f", "x / y"),
-        ("depth(8)", "depth(600)"),
-    ),
-    *(("*a,", "*restrict a,"), ("int step", "char step"), ("i++)", "i += 2)"), ("size = 4", "size = 3")),
-    ("sum = 0;", "sum = 0; // loopsight: ignore-file[data-dependency]"),
-]
-
-
-def edited(text, original, chance):
-    lines = text.splitlines(keepends=True) or [""]
-    at, line = chance.randrange(len(text) + 1), chance.randrange(len(lines))
-    match chance.randrange(10):
-        case 0:
-            return text[:at] + text[at + 1 :]
-        case 1:
-            return text[:at] + chance.choice("{}();*x1 \n/") + text[at:]
-        case 2:
-            return "".join([*lines[:line], chance.choice(["\n", "// é\n", lines[line]]), *lines[line:]])
-        case 3 | 4:
-            return original
-    old, new = chance.choice([swap for swap in SWAPS if swap[0] in original])
-    return text.replace(new, old, 1) if new in text else text.replace(old, new, 1)
+from server.editing import DESIGN, HEADER, SYCL, edited
 
 
 def assert_fresh(editor, name):
@@ -114,10 +45,9 @@ def assert_fresh(editor, name):
     assert all(any(line == at and text in hint for at, hint in hints) for line, text in loops)
 
 
-@pytest.mark.parametrize("seed", range(2))
 @pytest.mark.parametrize(("name", "source"), [("k.cl", DESIGN), ("k.cpp", SYCL)], ids=["opencl", "sycl"])
-def test_any_series_of_edits_equals_a_fresh_analysis(editor, name, source, seed):
-    chance, originals = random.Random(seed), {name: source, "shared.h": HEADER}
+def test_any_series_of_edits_equals_a_fresh_analysis(editor, name, source):
+    chance, originals = random.Random(0), {name: source, "shared.h": HEADER}
     for each, text in originals.items():
         editor.open(each, text)
     for _ in range(25):

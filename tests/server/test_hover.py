@@ -89,6 +89,19 @@ def test_a_pragma_shows_half_and_twice_its_factor(editor):
     assert seconds[0] > seconds[1] > seconds[2]
 
 
+def test_a_directive_that_shapes_no_kernel_still_has_its_help(editor):
+    editor.open("k.cl", CHANNEL + "void unused(int *a) {\n#pragma ivdep\nfor (;;) a[0] = depth(1); }\n")
+    assert editor.hover("k.cl", "epth(4)").startswith("**`depth`**")
+    assert "share no memory" in editor.hover("k.cl", "ivdep")
+    assert editor.hover("k.cl", "depth(1)") is None
+
+
+def test_an_access_outside_any_loop_is_not_called_inefficient(editor):
+    editor.open("k.cl", SUM)
+    assert (5, "out: burst once") in editor.hints("k.cl")
+    assert "efficient" not in editor.hover("k.cl", "*out = sum")
+
+
 def test_every_instantiation_is_shown(editor):
     editor.open("k.cpp", TEMPLATE)
     page = editor.hover("k.cpp", "for (")

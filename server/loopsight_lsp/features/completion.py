@@ -1,4 +1,4 @@
-"""Completes Intel's pragmas and attributes, as the file's dialect spells them."""
+"""Completes and recognises Intel's pragmas and attributes, as the file's dialect spells them."""
 
 import re
 from collections.abc import Iterator
@@ -13,6 +13,7 @@ from loopsight_lsp.server import Server
 from loopsight_lsp.session import Document
 
 _LOOK_BACK = 300
+_NAME = re.compile(r"[\w:]+")
 _PRAGMA = re.compile(r"(?:^|[\r\n])[ \t]*#[ \t]*pragma[ \t]+(\w*)\Z")
 _EARLIER_ATTRIBUTES = r"(?:\s*[\w:]+\s*(?:\([^()]*\))?\s*,)*\s*"
 _ATTRIBUTE = {
@@ -33,10 +34,9 @@ def complete(ls: Server, params: lsp.CompletionParams) -> list[lsp.CompletionIte
     if not document or not (dialect := _dialect(document)):
         return []
     offset = ls.codec.offset(document.text, params.position)
-    before = document.text[max(offset - _LOOK_BACK, 0) : offset]
-    pragma = _PRAGMA.search(before)
-    if not (typed := pragma or _ATTRIBUTE[dialect].search(before)):
+    if not (typed := _name_before(document.text, offset, dialect)):
         return []
+    pragma = typed.re is _PRAGMA
     replaced = lsp.Range(ls.codec.position(document.text, offset - len(typed[1])), params.position)
     snippets = bool(ls.supports("text_document.completion.completion_item.snippet_support"))
     return [
@@ -47,11 +47,24 @@ def complete(ls: Server, params: lsp.CompletionParams) -> list[lsp.CompletionIte
             documentation=directive.help,
             insert_text_format=lsp.InsertTextFormat.Snippet if snippets else None,
             text_edit=lsp.TextEdit(
-                replaced, _snippet(name, directive, dialect, bool(pragma)) if snippets else name
+                replaced, _snippet(name, directive, dialect, pragma) if snippets else name
             ),
         )
-        for name, directive in _spellings(dialect, bool(pragma))
+        for name, directive in _spellings(dialect, pragma)
     ]
+
+
+def directive_at(document: Document, offset: int) -> VendorDirective | None:
+    """The one whose name is at this offset, by the look of the text alone."""
+    dialect, rest = _dialect(document), _NAME.match(document.text, offset)
+    if not dialect or not rest or not (typed := _name_before(document.text, rest.end(), dialect)):
+        return None
+    return dict(_spellings(dialect, typed.re is _PRAGMA)).get(typed[1])
+
+
+def _name_before(text: str, offset: int, dialect: Dialect) -> re.Match[str] | None:
+    before = text[max(offset - _LOOK_BACK, 0) : offset]
+    return _PRAGMA.search(before) or _ATTRIBUTE[dialect].search(before)
 
 
 def _dialect(document: Document) -> Dialect | None:

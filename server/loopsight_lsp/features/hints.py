@@ -6,12 +6,14 @@ from itertools import groupby
 from lsprotocol import types as lsp
 
 from loopsight.errors import RefusedInput
+from loopsight.output.hover.evidence import measured_now
 from loopsight.output.hover.labels import access_labels, kernel_labels, loop_labels
 from loopsight.output.hover.places import places_on
 from loopsight.source.files import printable
 from loopsight_lsp.features.report import OPEN_REPORT
 from loopsight_lsp.positions import lines_of
 from loopsight_lsp.server import Server, request
+from loopsight_lsp.session import Document
 
 
 def register(server: Server) -> None:
@@ -36,7 +38,7 @@ async def inlay_hints(ls: Server, params: lsp.InlayHintParams) -> list[lsp.Inlay
         if line in lines
     ]
     if (profile := analysis.settings.profile) and "measuredHints" not in hidden:
-        measured = await ls.session.aside(document, lambda _: _measured(profile, document.path))
+        measured = await ls.session.aside(document, lambda _: _measured(profile, document))
         hints += [(line, hint) for line, hint in measured.items() if line in lines]
     return [
         lsp.InlayHint(ls.codec.position(text, _end_of(line, text)), printable(label), padding_left=True)
@@ -66,9 +68,8 @@ def _end_of(line: int, text: str) -> int:
     return lines.offset(line) + len(lines.line(line))
 
 
-def _measured(profile: str, path: str) -> dict[int, str]:
-    from loopsight.vendor.profile.lines import measured_lines  # slow to import, and seldom wanted
-
+def _measured(profile: str, document: Document) -> dict[int, str]:
     with suppress(RefusedInput, OSError):  # hover says what is wrong with the profile
-        return {line: measured.hint for line, measured in measured_lines(profile, path).items()}
+        lines = measured_now(profile, document.path, document.profiled_text, document.text)
+        return {line: measured.hint for line, measured in lines.items()}
     return {}

@@ -3,9 +3,10 @@
 from lsprotocol import types as lsp
 
 from loopsight.ir.declarations import Directive
-from loopsight.output.hover.markup import Block, to_markdown, to_plain_text
+from loopsight.output.hover.markup import Block, Strong, paragraph, to_markdown, to_plain_text
 from loopsight.output.hover.page import hover_page
 from loopsight.output.hover.places import places_at
+from loopsight_lsp.features.completion import directive_at
 from loopsight_lsp.server import Server, request
 from loopsight_lsp.session import Checkpoint
 
@@ -19,23 +20,36 @@ async def hover(ls: Server, params: lsp.HoverParams) -> lsp.Hover | None:
     if not (found := await ls.analysed(params.text_document.uri)):
         return None
     document, outcome = found
-    if not (analysis := outcome.analysis):
-        return None
-    places = places_at(
-        analysis, document.path, params.position.line + 1, ls.codec.offset(document.text, params.position)
-    )
-    if not places:
-        return None
+    analysis, offset = outcome.analysis, ls.codec.offset(document.text, params.position)
+    places = places_at(analysis, document.path, params.position.line + 1, offset) if analysis else []
+    if not analysis or not places:
+        # Such as a channel's depth, or a pragma in code that no kernel calls yet.
+        known = directive_at(document, offset)
+        return (
+            lsp.Hover(_markup(ls, [paragraph(Strong(f"`{known.name}`")), paragraph(known.help)]))
+            if known
+            else None
+        )
 
     def page(checkpoint: Checkpoint) -> list[Block]:
         return hover_page(
-            analysis, outcome.resolved, places, cache=outcome.trial_cache, checkpoint=checkpoint
+            analysis,
+            outcome.resolved,
+            places,
+            profiled_text=document.profiled_text,
+            cache=outcome.trial_cache,
+            checkpoint=checkpoint,
         )
 
     if any(isinstance(place.subject, Directive) for place in places):
         blocks = await ls.session.reanalyse(page)
     else:
         blocks = await ls.session.aside(document, page)
-    formats = ls.supports("text_document.hover.content_format") or [lsp.MarkupKind.PlainText]
-    text = to_markdown(blocks) if formats[0] == lsp.MarkupKind.Markdown else to_plain_text(blocks)
-    return lsp.Hover(lsp.MarkupContent(formats[0], text), ls.codec.range(document.text, places[0].location))
+    return lsp.Hover(_markup(ls, blocks), ls.codec.range(document.text, places[0].location))
+
+
+def _markup(ls: Server, blocks: list[Block]) -> lsp.MarkupContent:
+    kind = (ls.supports("text_document.hover.content_format") or [lsp.MarkupKind.PlainText])[0]
+    return lsp.MarkupContent(
+        kind, to_markdown(blocks) if kind == lsp.MarkupKind.Markdown else to_plain_text(blocks)
+    )

@@ -25,8 +25,8 @@ def describe_channel(context: Context, timing: ChannelTiming) -> Section:
 def _end(context: Context, verb: str, end: ChannelEnd) -> Line:
     figures = [
         "" if end.tokens is None else count(end.tokens, "token"),
-        "at a rate that depends on data" if end.rate is None else f"{number(end.rate)} a cycle",
-        end.pattern,
+        end.pattern
+        or ("at a rate that depends on data" if end.rate is None else f"{number(end.rate)} a cycle"),
     ]
     return (
         context.line(end.calls[0].span),

@@ -14,6 +14,7 @@ from loopsight.source.positions import Location, Span
 
 LONGEST_LIST = 8
 _LONGEST_QUOTE = 60
+_NOTABLE_SHARE = 0.001
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,6 +22,8 @@ class Context:
     analysis: Analysis
     path: str
     """The file that the reader has open."""
+    profiled_text: str | None
+    """That file as it was when the profile was taken, if it has been edited since."""
     cache: Cache
     checkpoint: Callable[[], None]
     """With `cache`, for analysing variants of the design."""
@@ -47,7 +50,8 @@ class Context:
         if not parts:
             return "no area to speak of"
         name, share = area.scarcest(self.analysis.estimate.target.capacity)
-        return f"{', '.join(parts)} ({percent(share)} of the device's {name.upper()})"
+        of_device = f" ({percent(share)} of the device's {name.upper()})" if share >= _NOTABLE_SHARE else ""
+        return ", ".join(parts) + of_device
 
 
 @dataclass(frozen=True, slots=True)

@@ -22,10 +22,11 @@ _FACTORS = frozenset(
 
 
 def describe_directive(context: Context, directive: Directive, kernel: KernelTiming) -> Section:
-    known = DIRECTIVES.get(directive.name)
-    blocks: list[Block] = [paragraph(known.help)] if known else []
+    blocks: list[Block] = [paragraph(known.help)] if (known := DIRECTIVES.get(directive.name)) else []
     if rows := _variants(context, directive, kernel):
-        blocks.append(Table((("With", "II", "time", *map(str.upper, RESOURCES), "fits"), *rows)))
+        time = "relative time" if kernel.seconds is None else "time"
+        columns = zip(("With", "II", time, *map(str.upper, RESOURCES), "fits"), *rows, strict=True)
+        blocks.append(Table(tuple(zip(*(each for each in columns if set(each[1:]) != {"-"}), strict=True))))
     return Section(
         f"`{directive.name}`", "" if directive.number is None else count(directive.number), tuple(blocks)
     )

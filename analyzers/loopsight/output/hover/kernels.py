@@ -48,7 +48,7 @@ def _time(context: Context, kernel: KernelTiming) -> Iterator[Block]:
             f"Time: {number(kernel.cycles)} cycles / {number(clock.mhz)} MHz = {duration(running)}{more}."
         ]
     else:
-        said = [f"Time: `{kernel.formula}` cycles / {number(clock.mhz)} MHz."] if kernel.formula else []
+        said = []  # the summary has the formula
     if not clock.given and kernel.low is not None and kernel.high is not None:
         clocks = f"{number(clock.low)} to {number(clock.high)} MHz"
         said.append(f"A fitted clock of {clocks} gives {duration(kernel.low)} to {duration(kernel.high)}.")

@@ -8,7 +8,7 @@ from loopsight.model.estimates import LoopEstimate, Unit
 from loopsight.output.hover.places import Place
 from loopsight.source.figures import count, duration, number, percent
 from loopsight.source.positions import Location, Span
-from loopsight.timing.results import KernelTiming
+from loopsight.timing.results import KernelTiming, UnitTiming
 
 SEPARATOR = " · "
 _MOST_VARIANTS = 3
@@ -30,7 +30,7 @@ def loop_labels(places: Iterable[Place]) -> list[Label]:
 
 def access_labels(places: Iterable[Place]) -> list[Label]:
     return _merged(
-        Label(location, f"{unit.memory.name}: {unit_kind(unit)} {percent(timing.efficiency)}")
+        Label(location, f"{unit.memory.name}: {unit_kind(unit)} {_use(timing, kernel)}")
         for location, unit, kernel in places
         if kernel and isinstance(unit, Unit) and (timing := kernel.of_unit(unit))
     )
@@ -66,8 +66,10 @@ def loop_label(loop: LoopEstimate, kernel: KernelTiming) -> str:
         parts.append(f"unrolled {count(loop.unroll)}x")
     if timing := kernel.of_loop(loop):
         trips = timing.trips_text.replace("`", "")
-        if len(trips) <= _LONGEST_COUNT:
+        if trips.replace(",", "").isdigit():
             parts.append(f"{trips} {'trip' if trips == '1' else 'trips'}")
+        elif len(trips) <= _LONGEST_COUNT:
+            parts.append(f"trips: {trips}")
         parts.append(f"{percent(timing.share)} of the time")
     return SEPARATOR.join(parts)
 
@@ -88,6 +90,15 @@ def unit_kind(unit: Unit) -> str:
     if unit.style != "burst-coalesced":
         return unit.style
     return " ".join((*unit.modifiers, "burst"))
+
+
+def is_one_off(unit: Unit, kernel: KernelTiming) -> bool:
+    """Outside any loop of a single task, where neither efficiency nor bandwidth means anything."""
+    return kernel.estimate.kernel.kind == "single-task" and unit.region.parent is None
+
+
+def _use(timing: UnitTiming, kernel: KernelTiming) -> str:
+    return "once" if is_one_off(timing.unit, kernel) else percent(timing.efficiency)
 
 
 def cycles(value: float) -> str:

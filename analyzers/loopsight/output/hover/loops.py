@@ -8,8 +8,9 @@ from loopsight.output.hover.context import Context, Section, listed
 from loopsight.output.hover.labels import cycles, loop_label
 from loopsight.output.hover.markup import Block, Line, paragraph
 from loopsight.source.figures import bandwidth, count, duration, listing, number, percent
-from loopsight.timing.results import KernelTiming
+from loopsight.timing.results import KernelTiming, LoopTiming
 
+_NOTICEABLE = 1.1
 _STATUSES = {
     "coalesced": "It is merged with the loop around it, and shares that loop's pipeline.",
     "fused": "It is fused with its neighbour, and shares that loop's pipeline.",
@@ -44,7 +45,7 @@ def _status(context: Context, loop: LoopEstimate) -> Iterator[Block]:
         said.append(f"Every iteration has hardware of its own{how}.")
     elif loop.status == "pipelined":
         said.append(
-            f"An iteration starts every {count(loop.ii, 'cycle') if loop.ii and loop.ii > 1 else 'cycle'}."
+            f"An iteration can start every {count(loop.ii, 'cycle') if loop.ii and loop.ii > 1 else 'cycle'}."
         )
     said.append(_CAUSES.get(loop.cause or "", ""))
     if loop.clock_mhz:
@@ -63,9 +64,8 @@ def _recurrences(context: Context, loop: LoopEstimate) -> Iterator[Block]:
         return
     worst, *others = loop.recurrences
     yield from listed(f"Critical path, through {_carrier(worst)}:", _steps(context, worst), numbered=True)
-    arithmetic = (
-        f"{cycles(worst.cycles)} / a distance of {count(worst.distance, 'iteration')} = II {count(worst.ii)}."
-    )
+    user = "the next iteration" if worst.distance == 1 else f"the iteration {count(worst.distance)} later"
+    arithmetic = f"It feeds {user}: {cycles(worst.cycles)} / {count(worst.distance)} = II {count(worst.ii)}."
     yield paragraph(arithmetic, f" {_CERTAINTIES[worst.dependence.certainty]}" if worst.dependence else "")
     yield from listed(
         "Next in line:",
@@ -81,7 +81,8 @@ def _steps(context: Context, recurrence: Recurrence) -> Iterator[Line]:
     """Unrolling repeats a step, which is shown once with its count."""
     for step, same in groupby(recurrence.steps):
         times = len(list(same))
-        price = cycles(step.cycles) if times == 1 else f"{count(times)} x {cycles(step.cycles)}"
+        each = cycles(step.cycles) if step.cycles else "no cycle of its own"
+        price = f"{count(times)} x {each}" if times > 1 and step.cycles else each
         yield (context.line(step.span), f": {step.operation}, {price}")
 
 
@@ -103,14 +104,30 @@ def _time(context: Context, loop: LoopEstimate, kernel: KernelTiming) -> Iterato
         return
     each, clock = cycles(timing.cycles_per_iteration), f"{number(kernel.clock.mhz)} MHz"
     if timing.iterations is None or timing.seconds is None:
-        time = f"{each} per iteration at {clock}, with a trip count of {timing.trips_text}"
+        time = f"{each} per iteration at {clock} (trips: {timing.trips_text})"
     else:
         time = f"{count(timing.iterations, 'iteration')} x {each} / {clock} = {duration(timing.seconds)}"
-    yield paragraph(f"Time: {time}; {percent(timing.share)} of the kernel's.")
+    said = [f"Time: {time}; {percent(timing.share)} of the kernel's.", *_unlike_the_ii(timing, kernel)]
+    yield paragraph(" ".join(said))
     for bound in kernel.memory_bounds:
         if bound.loop is loop and bound.wanted:
             wanted, delivered = bandwidth(bound.wanted), bandwidth(bound.delivered)
             yield paragraph(f"It waits for DDR: it asks for {wanted}, and gets {delivered}.")
+
+
+def _unlike_the_ii(timing: LoopTiming, kernel: KernelTiming) -> Iterator[str]:
+    loop = timing.loop
+    if loop.status == "pipelined" and loop.ii:
+        pace = timing.cycles_per_iteration / loop.ii
+        if pace < 1 / _NOTICEABLE:
+            yield "That is less than the II, which allows for the slowest case."
+        elif pace > _NOTICEABLE and not any(bound.loop is loop for bound in kernel.memory_bounds):
+            is_outer = any(
+                each.region and each.region.parent is loop.region for each in kernel.estimate.loops
+            )
+            yield f"That includes {'its inner loops' if is_outer else 'stalls, and filling the pipeline'}."
+    if kernel.limiter.kind == "channel":
+        yield "Waiting at channels comes on top."
 
 
 def _build(context: Context, loop: LoopEstimate) -> Iterator[Block]:

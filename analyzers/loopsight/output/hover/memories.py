@@ -7,7 +7,7 @@ from loopsight.ir.declarations import Variable
 from loopsight.ir.design import Parameter
 from loopsight.model.estimates import MemoryEstimate, Unit
 from loopsight.output.hover.context import Context, Section, listed
-from loopsight.output.hover.labels import SEPARATOR, cycles, unit_kind
+from loopsight.output.hover.labels import SEPARATOR, cycles, is_one_off, unit_kind
 from loopsight.output.hover.markup import Block, Line, paragraph, sentence
 from loopsight.source.figures import bandwidth, count, duration, percent, size
 from loopsight.timing.results import KernelTiming, UnitTiming
@@ -25,12 +25,14 @@ _PATTERNS = {
 def describe_unit(context: Context, unit: Unit, kernel: KernelTiming) -> Section:
     timing = kernel.of_unit(unit)
     verdict = [" ".join((unit.style, *unit.modifiers)), count(unit.width_bits, "bit")]
-    blocks: list[Block] = [paragraph(_pattern(unit))]
+    pattern = _pattern(unit)
+    blocks: list[Block] = [paragraph(pattern)] if pattern else []
     if unit.reason:
         blocks.append(paragraph(f"Why this unit: {unit.reason}."))
     if timing:
-        verdict.append(f"{percent(timing.efficiency)} efficient")
-        blocks.append(paragraph(_traffic(context, timing)))
+        verdict.append(_efficiency(timing, kernel))
+        if not is_one_off(unit, kernel):
+            blocks.append(paragraph(_traffic(context, timing)))
     for memory in kernel.estimate.memories:
         if memory.memory is unit.memory and memory.memory.variable:
             declared = context.line(memory.memory.variable.span)
@@ -81,7 +83,8 @@ def describe_registers(context: Context, variable: Variable, kernel: KernelTimin
 def _pattern(unit: Unit) -> str:
     pattern = unit.pattern
     stride = f" of `{describe(pattern.stride)}` bytes" if pattern.kind == "strided" and pattern.stride else ""
-    return " ".join([f"{_PATTERNS[pattern.kind]}{stride}.", *_merging(unit)])
+    stays = pattern.kind == "invariant" and unit.region.parent is None
+    return " ".join([*([] if stays else [f"{_PATTERNS[pattern.kind]}{stride}."]), *_merging(unit)])
 
 
 def _merging(unit: Unit) -> Iterator[str]:
@@ -95,14 +98,17 @@ def _traffic(context: Context, timing: UnitTiming) -> str:
     peak = bandwidth(context.analysis.timing.peak_bytes_per_second)
     total = "" if timing.bytes is None else f", {size(timing.bytes)} in all"
     bank = "" if timing.bank is None else f", in bank {timing.bank}"
-    used = f"It uses {percent(timing.efficiency)} of the bytes that DDR moves for it"
-    why = sentence(f"{used}: {timing.note}" if timing.note else used)
-    return f"Bandwidth: {bandwidth(timing.bytes_per_second)} of the board's {peak}{total}{bank}. {why}"
+    why = f" {sentence(timing.note)}" if timing.note else ""
+    return f"Bandwidth: {bandwidth(timing.bytes_per_second)} of the board's {peak}{total}{bank}.{why}"
+
+
+def _efficiency(timing: UnitTiming, kernel: KernelTiming) -> str:
+    return "once a run" if is_one_off(timing.unit, kernel) else f"{percent(timing.efficiency)} efficient"
 
 
 def _access(context: Context, unit: Unit, kernel: KernelTiming) -> Line:
     timing = kernel.of_unit(unit)
-    kind = f", {unit_kind(unit)}, {percent(timing.efficiency)} efficient" if timing else ""
+    kind = f", {unit_kind(unit)}, {_efficiency(timing, kernel)}" if timing else ""
     return (context.line(unit.span), f": {unit.op} of {count(unit.width_bits, 'bit')}{kind}")
 
 

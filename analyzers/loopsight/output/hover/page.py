@@ -3,14 +3,14 @@
 from collections.abc import Callable, Iterator, Sequence
 
 from loopsight.analysis import Analysis, Cache
-from loopsight.errors import RefusedInput
 from loopsight.ir.declarations import Directive, Variable
 from loopsight.ir.design import Parameter
 from loopsight.model.estimates import KernelEstimate, LoopEstimate, MemoryEstimate, Unit
 from loopsight.output.assumptions import assumptions, sentence
 from loopsight.output.hover.channels import describe_channel
-from loopsight.output.hover.context import Context, Section, listed
+from loopsight.output.hover.context import Context, Section
 from loopsight.output.hover.directives import describe_directive
+from loopsight.output.hover.evidence import evidence
 from loopsight.output.hover.kernels import describe_kernel
 from loopsight.output.hover.loops import describe_loop
 from loopsight.output.hover.markup import Block, Divider, Items, Strong, paragraph
@@ -22,7 +22,7 @@ from loopsight.output.hover.memories import (
 )
 from loopsight.output.hover.places import Place
 from loopsight.settings.resolve import Resolved
-from loopsight.source.figures import count, listing, number
+from loopsight.source.figures import count, listing
 from loopsight.timing.results import ChannelTiming
 
 _FULL_SECTIONS = 4
@@ -34,22 +34,24 @@ def hover_page(
     resolved: Resolved,
     places: Sequence[Place],
     *,
+    profiled_text: str | None = None,
     cache: Cache | None = None,
     checkpoint: Callable[[], None] = lambda: None,
 ) -> list[Block]:
     """`places` is what `places_at` found. Only a directive's page uses the `cache`."""
-    context = Context(analysis, places[0].location.path, cache or Cache(), checkpoint)
+    context = Context(analysis, places[0].location.path, profiled_text, cache or Cache(), checkpoint)
     builders: dict[Section, list[str]] = {}
     for place in places:
         checkpoint()
         names = builders.setdefault(_describe(context, place), [])
         if place.kernel and not isinstance(place.subject, KernelEstimate):
             names.append(place.kernel.estimate.kernel.name)
-    blocks = [*_sections(builders), *_evidence(context, places)]
     if isinstance(places[0].subject, KernelEstimate):
-        return [*blocks, paragraph(f"Estimated for {sentence(assumptions(analysis, resolved))}.")]
-    target = analysis.estimate.target
-    return [*blocks, paragraph(f"Estimated for {target.board.name} and compiler {target.compiler}.")]
+        basis = sentence(assumptions(analysis, resolved))
+    else:
+        target = analysis.estimate.target
+        basis = f"{target.board.name} and compiler {target.compiler}"
+    return [*_sections(builders), paragraph(f"Estimated for {basis}."), *evidence(context, places)]
 
 
 def _describe(context: Context, place: Place) -> Section:
@@ -101,43 +103,3 @@ def _within(names: list[str], several_kernels: bool) -> str:
     if len(distinct) > _NAMED_KERNELS:
         distinct[_NAMED_KERNELS - 1 :] = [f"{len(distinct) - _NAMED_KERNELS + 1} more"]
     return f" in {listing(distinct)}"
-
-
-def _evidence(context: Context, places: Sequence[Place]) -> Iterator[Block]:
-    """What the vendor's report and profiler say of this line, apart from our estimates."""
-    settings = context.analysis.settings
-    for path, describe in ((settings.report, _reported), (settings.profile, _measured)):
-        try:
-            blocks = describe(context, path, places) if path else []
-        except (RefusedInput, OSError) as refusal:
-            blocks = [paragraph(f"{path} cannot be used: {refusal}")]
-        if blocks:
-            yield from (Divider(), *blocks, Divider())
-
-
-def _reported(context: Context, report: str, places: Sequence[Place]) -> list[Block]:
-    from loopsight.vendor.unchanged import vendor_figures  # slow to import, and seldom wanted
-
-    figures = vendor_figures(report, context.analysis)
-    said, compiler = [], ""
-    for location, subject, kernel in places:
-        if kernel is None or (reported := figures.get(kernel.estimate.kernel.name)) is None:
-            continue
-        compiler = reported.compiler
-        said += reported.lines.get((location.path, location.line), [])
-        if isinstance(subject, KernelEstimate):
-            said.append(f"`{subject.kernel.name}`: {context.area(reported.area)}")
-            said += [f"fitted at {number(reported.clock)} MHz"] if reported.clock else []
-    return listed(f"In the vendor's report ({compiler}):", ((text,) for text in said))
-
-
-def _measured(context: Context, profile: str, places: Sequence[Place]) -> list[Block]:
-    from loopsight.vendor.profile.lines import measured_lines  # slow to import, and seldom wanted
-
-    location = places[0].location
-    measured = measured_lines(profile, location.path).get(location.line)
-    return (
-        listed("Measured by the vendor's profiler:", ((text,) for text in measured.details))
-        if measured
-        else []
-    )

@@ -1,0 +1,75 @@
+"""Two designs that share a header, and random edits to them: some break the text, some change figures."""
+
+HEADER = """\
+#define WIDTH 4
+typedef double real;
+typedef struct { real gain; int step; } Setup;
+real blend(real x, real y) { return x * 0.5f + y; }
+"""
+DESIGN = """\
+#include "shared.h"
+channel real items __attribute__((depth(8)));
+kernel void producer(global const real *a, global real *copy, Setup setup, int count) {
+    #pragma unroll WIDTH
+    for (int i = 0; i < 4096; i++)
+        copy[i] = a[i * setup.step];
+    for (int i = 0; i < 4096; i++)
+        write_channel_intel(items, a[i]);
+}
+kernel void consumer(global real *restrict out) {
+    real sum = 0;
+    for (int i = 0; i < 4096; i++)
+        sum = blend(sum, read_channel_intel(items));
+    *out = sum;
+}
+"""
+SYCL = """\
+#include <sycl/sycl.hpp>
+#include "shared.h"
+template <int N> class Sum;
+template <int N> void run(sycl::queue &q, real *a, real *out, int count = 9) {
+    q.single_task<Sum<N>>([=]() {
+        real sum = 0;
+        #pragma unroll WIDTH
+        for (int i = 0; i < 4096 * N; i++)
+            sum = blend(sum, a[i]);
+        *out = sum;
+    });
+}
+int main() {
+    sycl::queue q;
+    constexpr int size = 4;
+    run<size>(q, sycl::malloc_device<real>(4096 * 4, q), sycl::malloc_device<real>(1, q));
+}
+"""
+SWAPS = [
+    ("double", "int"),
+    ("WIDTH 4", "WIDTH 2"),
+    ("4096", "1000"),
+    ("< 4096", "< count"),
+    ("kernel void", "// loopsight: count=77\nkernel void"),
+    ("x * 0.5f", "x / y"),
+    ("depth(8)", "depth(600)"),
+    ("*a,", "*restrict a,"),
+    ("int step", "char step"),
+    ("i++)", "i += 2)"),
+    ("size = 4", "size = 3"),
+    ("write_channel_intel", "write_channel_altera"),
+    ("sum = 0;", "sum = 0; // loopsight: ignore-file[data-dependency]"),
+]
+
+
+def edited(text, original, chance):
+    lines = text.splitlines(keepends=True) or [""]
+    at, line = chance.randrange(len(text) + 1), chance.randrange(len(lines))
+    match chance.randrange(10):
+        case 0:
+            return text[:at] + text[at + 1 :]
+        case 1:
+            return text[:at] + chance.choice("{}();*x1 \n/") + text[at:]
+        case 2:
+            return "".join([*lines[:line], chance.choice(["\n", "// é\n", lines[line]]), *lines[line:]])
+        case 3 | 4:
+            return original
+    old, new = chance.choice([swap for swap in SWAPS if swap[0] in original])
+    return text.replace(new, old, 1) if new in text else text.replace(old, new, 1)
