@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from loopsight.offload.results import Candidate, OffloadReport
+from loopsight.offload.results import Candidate, OffloadReport, ProgramGain
 from loopsight.output.html.blocks import (
     Annotation,
     Block,
@@ -23,21 +23,14 @@ from loopsight.output.tables import Basis, Column, Row, Table, columns
 from loopsight.source.figures import count, duration, factor
 
 _MOST_TIMED = 4
+_TAXES = ("PCIe transfers", "launch overhead")
 
 
 def summary(report: OffloadReport) -> Section:
     blocks: list[Block] = [Remark(f"{place_of(gap.location)}: {gap.message}") for gap in report.gaps]
     if not report.candidates:
         return Section("Summary", [Remark("No loop nests were found."), *blocks])
-    tiles = [
-        Tile(
-            f"Program on {gain.target}",
-            f"{factor(gain.speedup)} faster" if gain.nests else "No gain",
-            f"{duration(gain.host_seconds)} to {duration(gain.seconds)}, {count(gain.nests, 'nest')} moved",
-            "predicted",
-        )
-        for gain in report.programs
-    ]
+    tiles = [_tile(gain) for gain in sorted(report.programs, key=lambda gain: gain.seconds)]
     cards = Cards("What to do first", "predicted", [_card(candidate) for candidate in report.candidates])
     assumed = dict.fromkeys(text for candidate in report.candidates for text in candidate.assumptions)
     if not report.sized:
@@ -49,10 +42,28 @@ def summary(report: OffloadReport) -> Section:
     return Section("Summary", [Tiles(tiles), cards, *blocks])
 
 
+def _tile(gain: ProgramGain) -> Tile:
+    label = f"Whole program on {gain.target}"
+    if not gain.nests:
+        return Tile(label, "No gain", "no nest is worth moving", "predicted")
+    change = f"{duration(gain.host_seconds)} to {duration(gain.seconds)}, {count(gain.nests, 'nest')} moved"
+    return Tile(label, f"{factor(gain.speedup)} faster", change, "predicted")
+
+
 def _card(candidate: Candidate) -> Card:
     best = candidate.verdicts[0]
-    advice = best.run.roofline.advice if best.offload and best.run and best.run.roofline else ()
-    label = f"offload to {best.target}" if best.offload else "keep on the host"
+    advice = (
+        best.run.roofline.advice
+        if best.run and best.run.roofline and (best.offload or candidate.is_kernel)
+        else ()
+    )
+    label = (
+        f"offload to {best.target}"
+        if best.offload
+        else "no gain over the host"
+        if candidate.is_kernel
+        else "keep on the host"
+    )
     tone = "good" if best.offload else "hint"
     return Card(
         label, tone, best.reason, " ".join(advice), place_of(candidate.location), f"in {candidate.function}"
@@ -91,24 +102,33 @@ def times(report: OffloadReport) -> Section:
 
 
 def _times(report: OffloadReport, candidate: Candidate) -> Chart:
-    basis = _host_basis(candidate)
+    basis, marked = _host_basis(candidate), ", predicted" if candidate.measured else ""
     rows, bars = (
         [report.host],
-        [Bar(0, f"on the host, {basis}", report.host, 0, candidate.host_seconds, basis)],
+        [
+            Bar(
+                0,
+                "host, measured" if candidate.measured else "host",
+                report.host,
+                0,
+                candidate.host_seconds,
+                basis,
+            )
+        ],
     )
     for verdict in candidate.verdicts:
         if run := verdict.run:
-            taxes = sum(seconds for name, seconds in run.terms if name in ("transfer", "launch"))
+            taxes = sum(seconds for name, seconds in run.terms if name in _TAXES)
             bars += [
                 Bar(
                     len(rows),
-                    "kernel, predicted",
+                    "kernel" + marked,
                     f"limited by {run.limiter}",
                     taxes,
                     run.seconds - taxes,
                     "predicted",
                 ),
-                Bar(len(rows), "transfers and launch, predicted", verdict.target, 0, taxes, "predicted"),
+                Bar(len(rows), "transfers, launch" + marked, verdict.target, 0, taxes, "predicted"),
             ]
             rows.append(verdict.target)
     title = f"{place_of(candidate.location)} in {candidate.function}"

@@ -6,7 +6,7 @@ from typing import Any
 from loopsight.offload.results import Roofline
 from loopsight.output.html.blocks import Chart
 from loopsight.output.html.charts.style import axis, figure, hover, label, series_colour
-from loopsight.source.figures import bandwidth, number, percent, rate
+from loopsight.source.figures import bandwidth, listing, number, percent, rate
 
 _GIGA = 1e9
 _SYMBOLS = ("circle", "diamond", "square", "triangle-up", "cross", "x")
@@ -19,7 +19,10 @@ def roofline_chart(roofline: Roofline) -> Chart:
     top = max(roof.rate for roof in roofline.compute_roofs)
     points = {point.level: point for point in roofline.points if point.intensity > 0}
     across = [top / roof.rate for roof in roofline.memory_roofs] + [p.intensity for p in points.values()]
-    left, right = min(across, default=1) / _MARGIN, max(across, default=1) * _MARGIN
+    left, right = (
+        min(across, default=1) / _MARGIN,
+        max(across, default=1) * _MARGIN * 3,
+    )  # room for the roofs' names
     bottom = min(roofline.rate or top, *(roof.rate for roof in roofline.compute_roofs)) / _MARGIN
 
     traces, captions = [], []
@@ -33,10 +36,15 @@ def roofline_chart(roofline: Roofline) -> Chart:
                 _line([point.intensity] * 2, [point.rate, reach], colour, "dot") | {"showlegend": False}
             )
             about = f"{number(point.intensity)} {unit}/byte, {percent(point.share)} of its bandwidth"
-            marker = {"color": colour, "size": 11, "symbol": _SYMBOLS[index % len(_SYMBOLS)]}
+            # Later points are smaller, so that equal ones all show.
+            marker = {
+                "color": colour,
+                "size": max(16 - 3 * index, 7),
+                "symbol": _SYMBOLS[index % len(_SYMBOLS)],
+            }
             dot = {"mode": "markers", "x": [point.intensity], "y": [point.rate / _GIGA], "marker": marker}
             traces.append(dot | {"hovertext": hover(roof.name, about), "showlegend": False})
-            captions.append(f"{roof.name}: {percent(point.share)}")
+            captions.append(f"{percent(point.share)} of {roof.name}")
     names = []
     for index, roof in enumerate(roofline.compute_roofs):
         start = min((roof.rate / memory.rate for memory in roofline.memory_roofs), default=left)
@@ -58,11 +66,11 @@ def roofline_chart(roofline: Roofline) -> Chart:
         380,
         showlegend=True,
         xaxis=log_axis(f"intensity ({unit}/byte)", left, right),
-        yaxis=log_axis(f"G{unit}/s", bottom / _GIGA, top * 3 / _GIGA),
+        yaxis=log_axis(f"G{unit}/s", bottom / _GIGA, top * (top / bottom) ** 0.12 / _GIGA),
         annotations=names,
     )
-    shares = "; ".join([f"compute: {percent(roofline.compute_share)}", *captions])
-    summary = f"Runs at {rate(roofline.rate, f'{unit}/s')}. Share of each roof, {shares}."
+    shares = listing([f"{percent(roofline.compute_share)} of the compute roof", *captions])
+    summary = f"At {rate(roofline.rate, f'{unit}/s')} it uses {shares}."
     return Chart(f"{roofline.title} on {roofline.machine}", "predicted", chart, (summary, *roofline.advice))
 
 

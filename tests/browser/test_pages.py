@@ -1,0 +1,153 @@
+import pytest
+
+from vendor import sample_profiles as samples
+
+HOSTILE = "</script><script>alert(1)</script><img src=x onerror=alert(2)><!-- {{ 7 * 7 }} &amp;"
+PRODUCT = """\
+void multiply(double a[1024][1024], double b[1024][1024], double c[1024][1024]) {
+    for (int i = 0; i < 1024; i++)
+        for (int j = 0; j < 1024; j++)
+            for (int k = 0; k < 1024; k++)
+                c[i][j] += a[i][k] * b[k][j];
+}
+"""
+
+
+@pytest.fixture
+def source(tmp_path):
+    (path := tmp_path / "sum.cl").write_text(samples.SOURCE)
+    return path
+
+
+@pytest.fixture
+def profile(tmp_path):
+    return samples.write(tmp_path, *samples.slow_sum())
+
+
+def sections(page):
+    return page.locator("nav a").all_inner_texts()
+
+
+def chart_text(page, section):
+    return " ".join(page.locator(f"#{section} .chart svg text").all_text_contents())
+
+
+def chips(page, line, basis):
+    return page.locator(f"#f0-{line} .chip.{basis}").all_inner_texts()
+
+
+def test_report_has_every_view(show, source):
+    page = show("report", source)
+    assert sections(page) == [
+        "Summary",
+        "Source",
+        "Loops",
+        "Memory",
+        "Area",
+        "Channels",
+        "Roofline",
+        "Timeline",
+    ]
+    assert "warning" in page.locator("#summary .card").first.inner_text()
+    assert page.locator("#source .line > code").all_text_contents() == samples.SOURCE.splitlines()
+    assert "data dependency on sum" in chips(page, 13, "predicted")[0]
+    assert "data dependency on sum" in page.locator("#loops tr.problem").inner_text()
+    for section, words in {
+        "area": ["ALUTs", "DSPs", "feed", "100%"],
+        "channels": ["feed", "samples", "total"],
+        "roofline": ["DDR", "FLOP/byte"],
+        "timeline": ["PCIe", "feed", "total"],
+    }.items():
+        assert [word for word in words if word not in chart_text(page, section)] == []
+    assert page.locator("section .measured").count() == 0
+
+
+def test_a_place_leads_to_its_line(show, source):
+    source.write_text("\n" * 300 + samples.SOURCE)
+    page = show("report", source)
+    page.locator("#loops tr.problem a").click()
+    chosen = page.locator(".line.chosen")
+    assert chosen.get_attribute("id") == "f0-313"
+    assert 0 < chosen.bounding_box()["y"] < page.viewport_size["height"]
+
+
+def test_predicted_and_measured_are_told_apart(show, source, profile):
+    page = show("profile", profile, source)
+    assert page.locator("h3").count() == page.locator("h3 .badge").count()
+    assert page.locator(".tile").count() == page.locator(".tile .badge.measured").count()
+    assert page.locator("#timeline h3 .badge").all_inner_texts() == ["measured", "predicted"]
+    assert chips(page, 7, "measured") == ["measured: stall 90%, occupancy 10%"]
+    assert chips(page, 6, "measured") and chips(page, 6, "predicted")
+    assert page.locator("#stalls tr.predicted").count() == len(page.locator("#stalls tbody tr").all()) / 2
+    hatched = [figure.locator("pattern").count() > 0 for figure in page.locator("#timeline figure").all()]
+    assert hatched == [False, True]
+
+
+def test_a_profile_in_the_settings_joins_the_report(show, source, profile):
+    source.with_name("loopsight.toml").write_text(f'profile = "{profile.name}"')
+    assert chips(show("report", source), 7, "measured")
+
+
+def test_offload_marks_a_measured_host_time(show, tmp_path):
+    (path := tmp_path / "product.c").write_text(PRODUCT)
+    page = show("offload", path, "--host-seconds", "20")
+    assert sections(page) == ["Summary", "Source", "Loops", "Roofline", "Timeline"]
+    assert "offload to" in page.locator(".card.good").first.inner_text()
+    assert chips(page, 2, "measured") == ["measured: host 20 s"]
+    assert "L3" in chart_text(page, "roofline")
+    assert "host, measured" in chart_text(page, "timeline")
+    series = page.locator("#timeline .chart").evaluate("chart => chart.data.map(bars => [bars.name, bars.x])")
+    assert min(dict(series)["transfers, launch, predicted"]) > 0
+
+
+def test_source_text_stays_text(show, source):
+    text = f"// {HOSTILE}\n{samples.SOURCE}#error {HOSTILE}\n"
+    path = source.with_name("<b>a&b.cl")
+    path.write_bytes(text.replace("\n", "\r\n").encode() + b"// caf\xe9")
+    page = show("report", path)
+    assert page.locator("#source .line > code").all_text_contents() == [*text.splitlines(), "// caf?"]
+    assert page.locator("h1").inner_text() == "<b>a&b.cl"
+    assert page.locator("img").count() == 0
+
+
+def test_a_profiles_names_stay_text_in_tables_and_charts(show, tmp_path):
+    name = '<a href="x">K</a><b>%{x}'
+    ends = samples.channel("write", 0.9), samples.channel("read", 0)
+    page = show(
+        "profile",
+        samples.write(tmp_path, samples.kernel(name, 0, 2, ends[0]), samples.kernel(HOSTILE, 0, 1, ends[1])),
+    )
+    assert page.locator("#tasks td:first-child").all_inner_texts()[:2] == [name, HOSTILE]
+    assert name in chart_text(page, "timeline") and name in chart_text(page, "channels")
+    assert page.locator(".chart svg a, img").count() == 0
+
+
+def test_the_theme_follows_the_system_the_editor_and_the_button(show, profile):
+    page = show("profile", profile, scheme="dark")
+
+    def expect(is_dark):
+        colour = "rgb(28, 32, 39)" if is_dark else "rgb(255, 255, 255)"
+        page.wait_for_selector(f"html[data-drawn-on='{colour}']")
+        assert colour in page.locator("#timeline svg.main-svg").first.get_attribute("style")
+
+    expect(is_dark=True)
+    page.emulate_media(color_scheme="light")
+    expect(is_dark=False)
+    page.evaluate("document.body.classList.add('vscode-dark')")
+    expect(is_dark=True)
+    page.locator("#theme").click()
+    expect(is_dark=False)
+
+
+def test_a_narrow_window_needs_no_sideways_scrolling(show, source, profile):
+    page = show("profile", profile, source)
+    page.set_viewport_size({"width": 480, "height": 900})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 480
+
+
+def test_a_long_run_is_drawn_coarsely_and_says_so(show, tmp_path):
+    rows = (f"0,2,step,{at * 1000},{at * 1000 + 400},0" for at in range(50_000))
+    (path := tmp_path / "profile.mon").write_text("\n".join(rows))
+    page = show("profile", path)
+    assert 1000 < page.locator("#timeline .bars .point").count() <= 4001
+    assert "--format trace" in page.locator("#timeline").inner_text()
