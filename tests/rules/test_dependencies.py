@@ -68,7 +68,7 @@ def test_a_chain_behind_a_far_worse_one_is_an_info():
         (f"{LOOP} out[index[i]] += 1;", "copy on chip"),
         (f"{LOOP} out[i + 3] = out[i] + in[i];", "last 3 values"),
         (f"{LOOP} out[i + index[0]] = out[i] + in[i];", "say so with `#pragma ivdep`"),
-        (f"float h[256];\n{LOOP} h[index[i]] += in[i];\n*out = h[n];", "in registers"),
+        (f"int h[256];\n{LOOP} h[index[i]] += 1;\n*out = h[n];", "in registers"),
     ],
 )
 def test_the_remedy_suits_the_memory_dependency(body, advice):
@@ -113,7 +113,8 @@ def test_restrict_is_not_asked_for_where_it_gains_nothing(body):
     [
         ("ivdep", "out[i + 1] = out[i] + in[i];", "error"),
         ("ivdep safelen(9)", "out[i + 8] = out[i] + in[i];", "error"),
-        ("ivdep", "out[i + 100000] = out[i] + in[i];", "warning"),
+        ("ivdep", "out[i + 1000] = out[i] + in[i];", "warning"),
+        ("ivdep", "out[i + 100000] = out[i] + in[i];", "info"),
         ("ivdep", "if (index[i]) out[i + 1] = out[i] + 1;", "warning"),
         ("ivdep", "out[(i + 1) * n] = out[i * n];", "error"),
         ("ivdep", "for (int j = 0; j < n; j++) out[(i + 1) * n + j] = out[i * n + j];", "warning"),

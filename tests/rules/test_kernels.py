@@ -59,7 +59,7 @@ def test_few_work_items_call_for_a_single_task():
         ("num_simd_work_items(4)", "warning", "require a work-group size"),
         ("reqd_work_group_size(64, 1, 1), max_work_group_size(32, 1, 1)", "error", "remove"),
         ("num_compute_units(0)", "error", "at least 1"),
-        ("autorun, max_global_work_dim(0)", "error", "through a channel"),
+        ("autorun, reqd_work_group_size(4, 1, 1)", "error", "through a channel"),
     ],
 )
 def test_invalid_kernel_attributes(text, severity, advice):

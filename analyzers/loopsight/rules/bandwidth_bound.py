@@ -69,6 +69,7 @@ def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
             subject=bound,
             topic=("ddr", bound.loop.region if bound.loop else kernel.graph.top),
             share=bound.share,
+            once=True,
         )
 
 
@@ -78,7 +79,7 @@ def _width(kernel: KernelEstimate, bound: MemoryBound) -> int:
 
 
 def _remedy(context: Context, kernel: KernelEstimate, bound: MemoryBound) -> str:
-    ways = ["move fewer bytes (narrower types, or data kept on chip)"]
+    ways = ["use narrower types", "reuse data on chip"]
     buffers = {own.unit.memory for own in bound.units}
     if context.target.board.banks > 1 and len(buffers) > 1 and bound.units[0].bank is None:
         ways.append("put the buffers in separate banks")

@@ -52,71 +52,84 @@ kernel void total(global const double *restrict x, global double *restrict out, 
 """
 
 import math
+from collections import Counter
 from collections.abc import Iterator
 
-from loopsight.dataflow.graph import Node, Phi
-from loopsight.ir.types import FLOAT
+from loopsight.dataflow.graph import Access
+from loopsight.ir.types import DOUBLE, FLOAT
 from loopsight.model.estimates import KernelEstimate, LoopEstimate, Recurrence
 from loopsight.rules.finding import Problem
+from loopsight.rules.support.chains import SUMS, Chain, carrying
 from loopsight.rules.support.context import Context
-from loopsight.rules.support.flow import cycle_of
-from loopsight.rules.support.loops import lowers_clock
+from loopsight.rules.support.flow import first_origin
+from loopsight.rules.support.loops import loop_of, source_trips
 from loopsight.rules.support.recurrences import slow_loop_problem, slow_loops
 from loopsight.rules.support.thresholds import SHORT_LOOP
 from loopsight.rules.support.wording import directive_text, names
-from loopsight.source.figures import count, listing, number
+from loopsight.source.figures import count, listing
+from loopsight.timing.results import Change
 
-_SUMS = {"add", "sub", "mad", "fma"}
-_REDUCTIONS = (_SUMS, {"mul"}, {"min", "fmin"}, {"max", "fmax"})
+_MOST_NAMED_OPERATIONS = 3
 
 
 def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
-    indexed = {use.node.region for use in kernel.graph.dynamic_registers}
-    for loop in kernel.loops:
-        if loop.ii == 1 and lowers_clock(context, loop) and loop.region not in indexed:
-            yield _slow_clock(loop)
     for loop, recurrences in slow_loops(kernel, "value"):
         worst = recurrences[0]
         if worst.cause == "exit-condition":
             why = f"its exit test takes {count(worst.cycles, 'cycle')}"
-            yield slow_loop_problem(loop, worst, why, _exit_remedy(context, worst))
+            yield slow_loop_problem(context, kernel, loop, worst, why, _exit_remedy(context, loop, worst))
             continue
-        why = f"`{worst.name}` needs its value from {_earlier(worst)}, through {_operations(worst)}"
-        problem = slow_loop_problem(loop, worst, why, _remedy(loop, worst))
+        problem = _carried_value(context, kernel, loop, worst)
         if others := [r.name for r in recurrences if r.name != worst.name and r.cause == worst.cause]:
-            problem.notes = [
-                *problem.notes,
-                (loop.source.header, f"II is also held above 1 by {names(others)}"),
-            ]
+            problem.notes = [*problem.notes, (loop.source.header, f"II is also held up by {names(others)}")]
         yield problem
 
 
-def _slow_clock(loop: LoopEstimate) -> Problem:
-    return Problem(
-        "info",
-        loop.source.header,
-        "this loop reaches II 1 only through a long chain of logic in one cycle, "
-        f"which may hold the clock of all kernels to about {number(loop.clock_mhz or 0)} MHz",
-        "compute less between one iteration's values and the next's, or ask for II 2 if the loop is short",
-        subject=loop,
-    )
-
-
-def _earlier(recurrence: Recurrence) -> str:
-    return "the last iteration" if recurrence.distance == 1 else f"{recurrence.distance} iterations back"
+def _carried_value(
+    context: Context, kernel: KernelEstimate, loop: LoopEstimate, recurrence: Recurrence
+) -> Problem:
+    chain, name = carrying(loop, recurrence), recurrence.name
+    earlier = "the last iteration" if recurrence.distance == 1 else f"{recurrence.distance} iterations back"
+    why = f"`{name}` needs its value from {earlier}, through {_operations(recurrence)}"
+    problem = slow_loop_problem(context, kernel, loop, recurrence, why, _remedy(recurrence, chain))
+    problem.topic = ("ii", loop)
+    # A type that could not be read is taken for `int`.
+    problem.needs_whole_kernel = chain is None or chain.phi.type.kind != "float"
+    if not chain:
+        return problem
+    trips, around = source_trips(loop), chain.phi.region.parent
+    if trips and trips <= SHORT_LOOP and any(node.op == "mux" for node in chain.nodes):
+        problem.remedy = (
+            f"unroll all {trips} iterations, so that each element of `{name}` has a chain of its own: "
+            "while it is indexed at run time, they all wait for each other"
+        )
+        if problem.cure and around and (outer := loop_of(kernel, around)):
+            problem.cure = Change(ii={loop: 1, outer: outer.ii or 1})
+    elif chain.is_counter and around and around.source and loop.trips is None:
+        problem.severity = "info"  # such a loop, as one that wraps an angle, seldom runs more than once
+    return problem
 
 
 def _operations(recurrence: Recurrence) -> str:
-    slow = [step.operation for step in recurrence.steps if step.cycles >= 1]
-    if not slow or len(slow) > 3:
+    cycles: dict[str, float] = {}
+    copies = Counter(step.operation for step in recurrence.steps if step.cycles >= 1)
+    for step in recurrence.steps:
+        cycles[step.operation] = cycles.get(step.operation, 0) + step.cycles
+    slowest = sorted(copies, key=lambda kind: -cycles[kind])[:_MOST_NAMED_OPERATIONS]
+    named = [f"{n} x {kind}" if n > 1 else f"the {kind}" for kind, n in copies.items() if kind in slowest]
+    if not named:
         return f"a chain of {count(len(recurrence.steps), 'operation')}"
-    kinds = dict.fromkeys(slow)
-    return listing(
-        [count(slow.count(kind), kind) if slow.count(kind) > 1 else f"the {kind}" for kind in kinds]
-    )
+    return listing(named + ["more"] * (len(copies) > len(named)))
 
 
-def _exit_remedy(context: Context, recurrence: Recurrence) -> str:
+def _exit_remedy(context: Context, loop: LoopEstimate, recurrence: Recurrence) -> str:
+    region = loop.region
+    read = region and first_origin([region.proceed], lambda n: isinstance(n, Access) and n.region is region)
+    if isinstance(read, Access) and read.memory.space == "global":
+        return (
+            f"loop to a fixed bound, and let a flag guard the body once `{read.memory.name}` says stop; "
+            "or search a copy on chip"
+        )
     speculate = directive_text(context, "speculated_iterations", math.ceil(recurrence.cycles))
     can_speculate = context.target.release >= (19, 1)
     return "compute the bound before the loop, so that the test only compares a counter" + (
@@ -124,60 +137,45 @@ def _exit_remedy(context: Context, recurrence: Recurrence) -> str:
     )
 
 
-def _remedy(loop: LoopEstimate, recurrence: Recurrence) -> str:
+def _remedy(recurrence: Recurrence, chain: Chain | None) -> str:
     name, slots = recurrence.name, math.ceil(max(recurrence.cycles, recurrence.ii * recurrence.distance))
-    phi = _carrier(loop, recurrence)
-    cycle = cycle_of(phi) if phi else []
-    trips = loop.trips.constant if loop.trips else None
-    if trips and trips * loop.unroll <= SHORT_LOOP and any(node.op == "mux" for node in cycle):
-        return (
-            f"unroll all {trips * loop.unroll} iterations: `{name}` is indexed at run time, "
-            "so the compiler chains all its elements together"
-        )
-    if recurrence.distance > 1 and not cycle and len(recurrence.steps) == 1:
+    if recurrence.distance > 1 and not chain and len(recurrence.steps) == 1:
         return f"lengthen `{name}` from {recurrence.distance} partial results to {slots}"
-    if not phi or not cycle or not _is_reduction(phi, cycle):
+    if chain and (special := _special_remedy(name, chain)):
+        return special
+    if not chain or not chain.is_reduction:
         return (
             f"move all work that does not need `{name}` off this chain, or let {slots} independent problems "
             "take turns in the loop; unrolling will not help"
         )
-    partial = f"keep {slots} partial results in a shift register and combine them after the loop"
-    if phi.type == FLOAT and (steps := _steps_to_accumulator(phi, cycle)):
-        return (
-            f"let a DSP block keep this sum at II 1: {'; '.join(steps)}. Or {partial}. Both change rounding"
-        )
-    return partial + (" (changes rounding)" if phi.type.kind == "float" else "") + "; unrolling will not help"
+    gather = "combine an iteration's terms in a temporary, and update it once"
+    one_update = math.ceil(slots / len(chain.updates))
+    partial = f"keep {one_update} partial results in a shift register and combine them after the loop"
+    if chain.phi.type == FLOAT and (steps := _steps_to_accumulator(chain, gather)):
+        return f"let a DSP block keep `{name}` at II 1: {'; '.join(steps)} (changes rounding)"
+    partial = f"{gather}; then {partial}" if len(chain.updates) > 1 else partial
+    return partial + " (changes rounding)" * (chain.phi.type.kind == "float") + "; unrolling will not help"
 
 
-def _carrier(loop: LoopEstimate, recurrence: Recurrence) -> Phi | None:
-    phis = loop.region.phis if loop.region else []
-    return next((phi for phi in phis if phi.variable and phi.variable.span == recurrence.span), None)
+def _special_remedy(name: str, chain: Chain) -> str | None:
+    if read := next((node for node in chain.nodes if isinstance(node, Access)), None):
+        is_far = read.memory.space == "global"
+        copy = f"keep `{read.memory.name}` on chip, or " if is_far else ""
+        return f"each read needs the one before: {copy}let several independent walks take turns in the loop"
+    if chain.phi.type == FLOAT and any(node.type == DOUBLE for node in chain.nodes):
+        return f"keep the update of `{name}` in `float`: look for a literal without `f`, or a `double` term"
+    if chain.is_counter and chain.phi.type.kind == "float":
+        return f"count in an integer, and compute `{name}` from the count (changes rounding)"
+    return None
 
 
-def _is_reduction(phi: Phi, cycle: list[Node]) -> bool:
-    """Whether one kind of operation adds independent terms to it, and only its last value is used."""
-    on_cycle = {phi, *cycle}
-    for node in cycle:
-        carried = [operand in on_cycle for operand in node.args]
-        scales = node.op in ("mad", "fma") and any(carried[:2])
-        negates = node.op == "sub" and carried[1]
-        if carried[0] if node.op == "select" else scales or negates or sum(carried) > 1:
-            return False
-    operations = {node.op for node in cycle} - {"select", "lanes"}
-    is_needed_early = any(
-        node not in on_cycle and not on_cycle.isdisjoint(node.args) for node in phi.region.nodes
-    )
-    return bool(operations) and not is_needed_early and any(operations <= family for family in _REDUCTIONS)
-
-
-def _steps_to_accumulator(phi: Phi, cycle: list[Node]) -> list[str]:
-    updates = [node for node in cycle if node.op != "select"]
-    if not all(node.op in _SUMS or node.op == "lanes" for node in updates):
+def _steps_to_accumulator(chain: Chain, gather: str) -> list[str]:
+    if not all(node.op in SUMS or node.op == "lanes" for node in chain.updates):
         return []
-    start = phi.args[0]
+    start, is_conditional = chain.phi.args[0], len(chain.updates) < len(chain.nodes)
     wanted = {
         "start it at zero and add its start value after the loop": start.op != "constant" or start.value != 0,
-        "add zero instead of skipping the update": len(updates) < len(cycle),
-        "sum an iteration's terms in a temporary and add that once": len(updates) > 1,
+        "add zero instead of skipping the update": is_conditional,
+        gather: len(chain.updates) > 1,
     }
     return [step for step, needed in wanted.items() if needed]

@@ -3,8 +3,9 @@
 The vendor's tools say so only after hours. All kernels of a design count together. The finding
 stands at the largest consumer of the scarcest resource, and its notes show the next largest.
 
-Area is an estimate with a range. This is an error only when the whole range is over the device,
-and a warning when the middle of it is. An on-chip array costs its size times its replicates
+Area is an estimate with a range. This is an error only when the whole range is well over the
+device, or when the arrays' bits or the `float` products alone are; otherwise a warning.
+An on-chip array costs its size times its replicates
 (for more read ports) times its private copies (for iterations or work-groups in flight).
 
 ## Example
@@ -36,6 +37,7 @@ from loopsight.ir.declarations import find_directive
 from loopsight.model.estimates import KernelEstimate, MemoryEstimate
 from loopsight.model.resources import Area, total
 from loopsight.rules.finding import Problem
+from loopsight.rules.support.certainty import surely_overflows
 from loopsight.rules.support.context import Context
 from loopsight.rules.support.unrolling import copies_that_fit, culprit, even_factor, unrollings
 from loopsight.rules.support.wording import RESOURCE_NAMES, amount, directive_text
@@ -68,7 +70,8 @@ def check_design(context: Context) -> Iterator[Problem]:
         return
     resource, share = estimate.total.scarcest(capacity)
     low, high = (area.shares(capacity)[resource] for area in (estimate.low, estimate.high))
-    sure = context.is_complete and estimate.low.scarcest(capacity)[1] > 1
+    sure = surely_overflows(context)
+    verdict = "does not" if sure else "will probably not" if low > 1 else "may not"
     consumers = sorted(_consumers(context, resource), key=lambda each: -getattr(each.area, resource))
     main = next((consumer for consumer in consumers if consumer.remedy), consumers[0])
     also = [
@@ -82,7 +85,7 @@ def check_design(context: Context) -> Iterator[Problem]:
     yield Problem(
         "error" if sure else "warning",
         main.span,
-        f"the design {'does not' if sure else 'may not'} fit: it needs {listing([needs, *also])}; "
+        f"the design {verdict} fit: it needs {listing([needs, *also])}; "
         f"{main.what} takes {amount(main.area, resource)}",
         main.remedy or f"free at least {excess}{_largest_kind(main, resource)}",
         [(each.span, f"{each.what} takes {amount(each.area, resource)}") for each in large[:_MOST_NOTES]],
@@ -125,7 +128,7 @@ def _consumers(context: Context, resource: str) -> Iterator[_Consumer]:
                 yield _array(context, kernel, memory)
         for unrolling in unrollings(kernel):
             if used(unrolling.area) >= _NOTEWORTHY_SHARE:
-                remedy = f"unroll it by {blamed[2]} at most" if blamed and blamed[1] is unrolling else None
+                remedy = blamed.remedy if blamed and blamed.unrolling is unrolling else None
                 what = f"this loop, unrolled {count(unrolling.factor, 'time')},"
                 yield _Consumer(kernel, unrolling.directive.span, what, unrolling.area, remedy)
         yield _whole_kernel(context, kernel)

@@ -64,21 +64,24 @@ def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
             f", here and in {count(len(promotions) - 1, 'more statement')}" if len(promotions) > 1 else ""
         )
         yield Problem(
-            "warning" if position == 0 and matters(context, kernel, together) else "info",
+            "warning" if position == 0 and matters(context, together) else "info",
             literals[0].span,
-            f"{listing(quoted[:3])} {'is a `double`' if len(quoted) == 1 else 'are `double`s'}, so this is "
+            f"{listing(quoted[:3])} {'has' if len(quoted) == 1 else 'have'} the type `double`, so this is "
             f"computed in double precision, which takes {area_text(context, area)}",
             _remedy(context, quoted) + (others if position == 0 else ""),
             _definitions(context, literals),
             literals,
+            once=True,
         )
 
 
 def _remedy(context: Context, quoted: list[str]) -> str:
     constants = [name.strip("`") for name in quoted if name.startswith("`M_")]
     floats = [f"`float({name})`" if context.is_sycl else f"`{name}_F`" for name in constants]
+    own = [name for name in quoted if name.strip("`").isidentifier() and not name.startswith("`M_")]
     steps = [f"write {listing(floats)}"] if floats else []
-    return listing(steps + ["add the suffix `f`"] * (len(constants) < len(quoted)))
+    steps += [f"define {listing(own[:3])} as `float`"] if own else []
+    return listing(steps + ["add the suffix `f`"] * (len(constants) + len(own) < len(quoted)))
 
 
 def _definitions(context: Context, literals: tuple[Constant, ...]) -> list[tuple[Location, str]]:

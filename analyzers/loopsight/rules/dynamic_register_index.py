@@ -4,7 +4,8 @@ Each such read selects among all elements, and each write compares the index wit
 logic grows with the array, and lowers the clock. The compiler keeps an array in registers if it
 is small or marked `register`; a RAM block does the same job with almost no logic.
 
-Put the array in RAM, or make every index a constant by unrolling the loop that supplies it.
+Put the array in RAM, or make every index a constant by unrolling the loop that supplies it. A
+shift register needs constant indices throughout; a ring buffer in RAM gives a variable delay.
 
 See "Inferring a Register" in Intel's Programming Guide.
 
@@ -35,16 +36,16 @@ kernel void swap_in(global const int *restrict slot, global int *restrict out, i
 
 from collections.abc import Iterator
 
-from loopsight.dataflow.graph import DynamicRegister, Region
+from loopsight.dataflow.graph import Access, DynamicRegister, Region
 from loopsight.ir.declarations import find_directive
-from loopsight.model.estimates import KernelEstimate
+from loopsight.model.estimates import KernelEstimate, MemoryEstimate
 from loopsight.model.resources import Area, total
 from loopsight.rules.finding import Problem
 from loopsight.rules.support.area import matters
 from loopsight.rules.support.context import Context
 from loopsight.rules.support.loops import loop_of, lowers_clock
 from loopsight.rules.support.memo import per_kernel
-from loopsight.rules.support.wording import area_text, names
+from loopsight.rules.support.wording import access_text, area_text, names
 from loopsight.source.figures import number
 
 # Up to 8 choices, or this much logic, cost no more than the ports of a RAM would.
@@ -62,7 +63,7 @@ def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
         clock = loop.clock_mhz if loop and lowers_clock(context, loop) else None
         verb, pronoun = ("is", "it") if len(variables) == 1 else ("are", "them")
         yield Problem(
-            "warning" if clock or matters(context, kernel, area) else "info",
+            "warning" if (clock and forced) or matters(context, area) else "info",
             first.node.span,
             f"{names(variable.name for variable in variables)} {verb} in registers but indexed at run time: "
             f"choosing among {first.elements} elements takes {area_text(context, area)}"
@@ -72,7 +73,43 @@ def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
             [(variable.span, f"`{variable.name}` is declared here") for variable in variables],
             first,
             cause=first.variable.span,
+            once=True,
         )
+    yield from _spoilt_shift_registers(context, kernel)
+
+
+def _spoilt_shift_registers(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
+    for memory, read in _moving_taps(kernel):
+        loop = loop_of(kernel, read.region)
+        yield Problem(
+            "warning",
+            read.span,
+            f"{access_text(context, read)} has a run-time index, so `{memory.memory.name}` cannot be a plain "
+            f"shift register; as a RAM that is rewritten whole it takes {area_text(context, memory.area)}",
+            "read it at constant indices only; for a variable delay, use a ring buffer",
+            subject=memory,
+            needs_whole_kernel=True,
+            topic=("ii", loop) if loop else None,
+            once=True,
+        )
+
+
+@per_kernel
+def _moving_taps(kernel: KernelEstimate) -> list[tuple[MemoryEstimate, Access]]:
+    """Arrays in RAM that a loop shifts at constant indices, each with the read that keeps it there."""
+    found = []
+    for memory in kernel.memories:
+        accesses = [access for unit in memory.units for access in unit.accesses]
+        moves = sum(store.weight for store in accesses if store.region.source and _moves_along(store))
+        read = next((access for access in accesses if access.terms and access.op == "load"), None)
+        if read and moves >= _FEWEST_ELEMENTS and not memory.memory.shared:
+            found.append((memory, read))
+    return found
+
+
+def _moves_along(store: Access) -> bool:
+    loads = (source for value in store.data for source in value.args if isinstance(source, Access))
+    return not store.terms and any(load.memory is store.memory and not load.terms for load in loads)
 
 
 @per_kernel

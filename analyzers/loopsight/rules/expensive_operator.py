@@ -42,36 +42,24 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from loopsight.analyses.traversal import sources
-from loopsight.dataflow.graph import Effect, Node
+from loopsight.dataflow.graph import Effect, Node, Phi, Region
 from loopsight.ir.types import DOUBLE
 from loopsight.model.estimates import AreaItem, KernelEstimate
 from loopsight.model.resources import Area, total
 from loopsight.rules.finding import Problem
 from loopsight.rules.support.area import crowds_device, device_share
+from loopsight.rules.support.chains import chain_of
 from loopsight.rules.support.context import Context
 from loopsight.rules.support.loops import repeats
 from loopsight.rules.support.memo import per_kernel
+from loopsight.rules.support.units import along_items
 from loopsight.rules.support.wording import area_text
 from loopsight.source.positions import Span
 
 _FUNCTIONS = {
     *("div", "rem", "fmod", "sqrt", "rsqrt", "cbrt", "hypot", "pow", "powr", "pown", "exp", "exp2", "exp10"),
-    *(
-        "log",
-        "log2",
-        "log10",
-        "sin",
-        "cos",
-        "tan",
-        "asin",
-        "acos",
-        "atan",
-        "atan2",
-        "sinh",
-        "cosh",
-        "tanh",
-        "erf",
-    ),
+    *("log", "log2", "log10", "sin", "cos", "tan", "asin", "acos", "atan", "atan2"),
+    *("sinh", "cosh", "tanh", "erf"),
 }
 _NOTICEABLE_ALUTS = 500
 _HEAVY_ALUTS = 2000
@@ -104,6 +92,7 @@ def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
             f"{area_text(context, operation.area)}",
             operation.rewrite or _general_remedy(operation.node),
             subject=operation.node,
+            once=True,
         )
     for unit in kernel.units:
         if unit.op == "atomic" and unit.memory.space == "global" and repeats(kernel, unit.region):
@@ -131,7 +120,8 @@ def _operations(kernel: KernelEstimate) -> list[_Operation]:
     operations = []
     for copies in by_place.values():
         node, item = copies[0]
-        count = round(sum(node.weight for node, _ in copies)) * kernel.compute_units
+        lanes = kernel.simd if node in along_items(kernel) else 1
+        count = round(sum(node.weight for node, _ in copies)) * lanes * kernel.compute_units
         area = total(item.area for _, item in copies) * kernel.compute_units
         operations.append(_Operation(node, item.what, count, area, _rewrite(node)))
     return operations
@@ -145,12 +135,22 @@ def _rewrite(node: Node) -> str | None:
         return None
     if node.type.kind == "float":
         return "compute the reciprocal once, and multiply by that (changes rounding)"
-    if node.region.source and not any(
-        isinstance(origin, Effect) and origin.region is node.region
-        for origin in sources([node.args[0]], node.region)
-    ):
+    if node.region.source and _only_counts(node.args[0], node.region):
         return "keep a second counter that wraps at the divisor, or make the divisor a constant power of two"
     return None
+
+
+def _only_counts(value: Node, loop: Region) -> bool:
+    """Whether all that makes it change within the loop is counters."""
+    return not any(
+        isinstance(origin, Effect) or (isinstance(origin, Phi) and not _is_counter(origin))
+        for origin in sources([value], loop)
+        if origin.region is loop
+    )
+
+
+def _is_counter(phi: Phi) -> bool:
+    return all(node.op in ("add", "sub", "convert") for node in chain_of(phi).updates)
 
 
 def _is_fixed(value: Node, user: Node) -> bool:
@@ -159,7 +159,12 @@ def _is_fixed(value: Node, user: Node) -> bool:
 
 def _general_remedy(node: Node) -> str:
     if node.type.kind != "float":
-        return "make the divisor a constant power of two, or use a narrow unsigned type"
+        narrow = "use the narrowest unsigned type that holds the values"
+        return (
+            f"make the divisor a constant power of two, or {narrow}"
+            if _is_fixed(node.args[-1], node)
+            else narrow
+        )
     if node.type == DOUBLE:
         return "use `float` if its precision is enough"
     return "unroll less, compute it once for several lanes, or look the result up in a table"

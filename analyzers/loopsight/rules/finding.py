@@ -51,10 +51,14 @@ class Problem:
     cure: Change | None = None
     """What mending it would change. That gives its cost, which ranks it and may make a warning an info."""
     share: float | None = None
-    """Its cost as a share of the kernel's time, in place of `cure`."""
+    """Its cost as a share of the kernel's time, where `cure` does not give that."""
     cause: Hashable = None
     """Of a rule's problems with one cause, the gravest is shown. By default the cause is the place."""
     needs_whole_kernel: bool = False
     """Whether code that could not be read may be all that causes it. It is then no more than an info."""
     topic: Hashable = None
-    """Of the problems that several rules see in one topic, only the gravest is more than an info."""
+    """Of the problems in one topic, whichever rules see them, only the gravest is more than an info."""
+    is_echo: bool = False
+    """Whether it leaves its topic to any other warning, even to one that costs less."""
+    once: bool = False
+    """Whether one warning of its kind is enough for the design, as the others would teach nothing new."""

@@ -4,9 +4,9 @@ A requested II is not a wish: the compiler lowers the clock to meet it, and fail
 enough. The directive does not remove the dependency. Cure that, or ask for no less than the
 loop can do.
 
-This is an error where the chain is far too long for the request, and a warning where a lower
-clock might still meet it. See "Specifying a Loop Initiation Interval" in Intel's Programming
-Guide.
+This is an error where the chain is far too long for the request and no compiler could remove it,
+and a warning where a lower clock or a rewrite by the compiler might still meet it. See
+"Specifying a Loop Initiation Interval" in Intel's Programming Guide.
 
 ## Example
 
@@ -34,8 +34,10 @@ kernel void count(global const int *restrict bin, global int *restrict out, int 
 from collections.abc import Iterator
 
 from loopsight.ir.declarations import find_directive
-from loopsight.model.estimates import KernelEstimate, Recurrence
+from loopsight.ir.types import Scalar
+from loopsight.model.estimates import KernelEstimate, LoopEstimate, Recurrence
 from loopsight.rules.finding import Problem
+from loopsight.rules.support.chains import carrying
 from loopsight.rules.support.context import Context
 from loopsight.rules.support.recurrences import kind_of, path_notes
 from loopsight.rules.support.units import unit_of
@@ -61,29 +63,42 @@ def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
         fixed = sum(step.cycles for step in worst.steps if step.cycles >= _PIPELINED_STEP) / worst.distance
         if min(fixed, least) <= asked + _ABSORBED_CYCLES:
             continue
-        sure = min(least, fixed) >= _SURE_MARGIN * asked and _is_unavoidable(kernel, worst)
+        sure = min(least, fixed) >= _SURE_MARGIN * asked and _is_unavoidable(kernel, loop, worst)
         yield Problem(
             "error" if sure else "warning",
             directive.span,
             f"II {asked} cannot be met, so the compiler will {'' if sure else 'probably '}stop: "
             f"{_chain(worst)} needs at least {count(least, 'cycle')} an iteration",
-            "cure that dependency, or remove the directive; "
+            f"{_cure(context, worst)}, or remove the directive; "
             f"{directive_text(context, 'ii', max(loop.ii or 0, least))} would compile, but is no faster",
             path_notes(worst),
             loop,
         )
 
 
-def _is_unavoidable(kernel: KernelEstimate, recurrence: Recurrence) -> bool:
-    """The compiler may disprove a regular dependency, speculate further, or find a float accumulator."""
-    dependence = recurrence.dependence
-    if dependence is None:
-        is_float_sum = all(step.operation in _FLOAT_SUMS for step in recurrence.steps if step.cycles >= 1)
-        return recurrence.cause == "data-dependency" and not is_float_sum
-    units = (unit_of(kernel, access) for access in (dependence.earlier, dependence.later))
-    by_data = any(unit and unit.pattern.kind == "random" for unit in units)
-    return dependence.certainty in ("proven", "alias") or (
-        by_data and dependence.earlier.op != dependence.later.op
+def _is_unavoidable(kernel: KernelEstimate, loop: LoopEstimate, recurrence: Recurrence) -> bool:
+    """The compiler may disprove or forward a regular dependency, speculate, or find a float accumulator."""
+    if recurrence.cause == "exit-condition" or recurrence.distance > 1:
+        return False
+    if dependence := recurrence.dependence:
+        accesses = (dependence.earlier, dependence.later)
+        by_data = all((unit := unit_of(kernel, each)) and unit.pattern.kind == "random" for each in accesses)
+        is_update = kind_of(dependence) == "memory" and dependence.earlier.op != dependence.later.op
+        has_ivdep = find_directive(loop.source.directives, "ivdep") is not None
+        return by_data and is_update and dependence.later.memory.space == "global" and not has_ivdep
+    chain = carrying(loop, recurrence)
+    if not chain or not chain.phi.variable or not isinstance(chain.phi.variable.type, Scalar):
+        return False
+    is_float_sum = all(step.operation in _FLOAT_SUMS for step in recurrence.steps if step.cycles >= 1)
+    # The compiler narrows, precomputes and regroups integer arithmetic in more ways than the model knows.
+    return chain.phi.type.kind == "float" and not is_float_sum and len(chain.updates) == len(chain.nodes)
+
+
+def _cure(context: Context, recurrence: Recurrence) -> str:
+    if kind_of(recurrence.dependence) != "alias":
+        return "cure that dependency"
+    return (
+        f"add `{'[[intel::kernel_args_restrict]]' if context.is_sycl else 'restrict'}` if they never overlap"
     )
 
 

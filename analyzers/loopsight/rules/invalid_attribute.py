@@ -5,8 +5,9 @@ What each directive needs:
 - `num_simd_work_items`: 1, 2, 4, 8 or 16, and a divisor of the required work-group size in the
   fastest dimension: the first in OpenCL, the last in SYCL. No channels.
 - `reqd_work_group_size`: positive, and within `max_work_group_size`.
-- `max_global_work_dim(0)`: work-group sizes of (1, 1, 1).
-- `autorun`: no arguments, and `max_global_work_dim(0)` or required sizes that are powers of
+- `max_global_work_dim`: 0 to 3. With 0: work-group sizes of (1, 1, 1), and no use of an id.
+- `disable_loop_pipelining`: no directive that tunes the pipeline, such as `ii` or `ivdep`.
+- `autorun`: no arguments or I/O channels, and `max_global_work_dim(0)` or required sizes that are powers of
   two.
 - `numbanks`, `bankwidth`, `local_mem_size`: a power of two.
 - `bank_bits`: consecutive bits, as many as `numbanks` needs.
@@ -15,7 +16,8 @@ What each directive needs:
 - `unroll`, `ivdep`, `max_concurrency`, `max_interleaving`, `speculated_iterations`,
   `private_copies`: not negative.
 
-What the compiler refuses is an error. What it only ignores is a warning.
+What the chosen release is known to refuse is an error. What it ignores, or what only other
+releases are known to refuse, is a warning.
 
 ## Example
 
@@ -37,13 +39,16 @@ kernel void twice(global int *restrict x) {
 """
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from loopsight.dataflow.graph import ChannelCall
 from loopsight.ir.declarations import Directive, find_directive
+from loopsight.ir.expressions import WorkItem
 from loopsight.ir.statements import Declare, Loop
 from loopsight.ir.types import next_power_of_two
 from loopsight.ir.walk import walk
 from loopsight.model.estimates import KernelEstimate
+from loopsight.model.releases import parse_release
 from loopsight.rules.finding import Problem, Severity
 from loopsight.rules.support.context import Context
 from loopsight.rules.support.memo import per_kernel
@@ -70,14 +75,28 @@ _CONFLICTS = {
 }
 
 
+_PIPELINE_TUNING = ("ii", "ivdep", "max_concurrency", "speculated_iterations", "max_reinvocation_delay")
+_CLANG_CHECKS_SINCE = (19, 1)
+"""Most checks are known from the front end that aoc shares with oneAPI. Its first release is assumed."""
+_LAST_SIZE_SINCE = (2023, 0)
+"""Early oneAPI releases did not agree on which size the SIMD width must divide."""
+
+
 def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
-    yield from _wrong_values(kernel)
     directives = kernel.kernel.directives
+    autorun = find_directive(directives, "autorun")
+    if autorun and kernel.kernel.parameters:
+        yield _problem(autorun, "an autorun kernel cannot have arguments", "send them through a channel")
     if simd := find_directive(directives, "num_simd_work_items"):
         yield from _check_simd(context, kernel, simd)
-    if autorun := find_directive(directives, "autorun"):
-        yield from _check_autorun(kernel, autorun)
-    yield from _check_sizes(directives)
+    for problem in (
+        *_wrong_values(kernel),
+        *(_check_autorun(kernel, autorun) if autorun else ()),
+        *_check_sizes(directives),
+        *_check_loops(context, kernel),
+    ):
+        is_unsure = problem.severity == "error" and context.target.release < _CLANG_CHECKS_SINCE
+        yield replace(problem, severity="warning") if is_unsure else problem
 
 
 def _problem(
@@ -97,10 +116,32 @@ def _numbers(directive: Directive | None) -> list[int]:
 @per_kernel
 def _wrong_values(kernel: KernelEstimate) -> list[Problem]:
     groups = [kernel.kernel.directives, *(p.variable.directives for p in kernel.kernel.parameters)]
+    asks_for_id = False
     for node in walk(kernel.kernel.body, into_calls=True):
         if isinstance(node, Loop | Declare):
             groups.append(node.directives if isinstance(node, Loop) else node.variable.directives)
-    return [problem for group in groups for directive in group for problem in _check_value(directive, group)]
+        asks_for_id |= isinstance(node, WorkItem) and node.query in ("global_id", "local_id", "group_id")
+    found = [problem for group in groups for directive in group for problem in _check_value(directive, group)]
+    dimensions = find_directive(kernel.kernel.directives, "max_global_work_dim")
+    if dimensions and dimensions.number == 0 and asks_for_id:
+        message = "`max_global_work_dim(0)` promises that the kernel uses no id, but it asks for one"
+        found.append(
+            _problem(dimensions, message, "remove it, or loop over the work-items", severity="warning")
+        )
+    return found
+
+
+def _check_loops(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
+    for loop in kernel.loops:
+        directives = loop.source.directives
+        tuning = [directive for directive in directives if directive.name in _PIPELINE_TUNING]
+        if tuning and (disabled := find_directive(directives, "disable_loop_pipelining")):
+            message = f"`{tuning[0].name}` tunes a pipeline that `disable_loop_pipelining` rules out"
+            severity: Severity = "error" if context.is_sycl else "warning"
+            yield _problem(tuning[0], message, "remove one of them", disabled, severity=severity)
+        elif loop.status == "ndrange" and (ii := find_directive(directives, "ii")):
+            message = "an NDRange kernel does not pipeline a loop's iterations, so they have no II to ask for"
+            yield _problem(ii, message, "remove it, or make the kernel a single task", severity="info")
 
 
 def _check_value(directive: Directive, group: Sequence[Directive]) -> Iterator[Problem]:
@@ -108,7 +149,11 @@ def _check_value(directive: Directive, group: Sequence[Directive]) -> Iterator[P
     if numbers and name in _LEAST and min(numbers) < _LEAST[name]:
         yield _problem(directive, f"`{name}` cannot be {min(numbers)}", f"give at least {_LEAST[name]}")
     if numbers and name in _POWERS_OF_TWO and numbers[0] != (power := next_power_of_two(numbers[0])):
-        yield _problem(directive, f"`{name}` must be a power of two, not {numbers[0]}", f"give {power}")
+        severity: Severity = "warning" if name == "local_mem_size" else "error"
+        message = f"`{name}` must be a power of two, not {numbers[0]}"
+        yield _problem(directive, message, f"give {power}", severity=severity)
+    if numbers and name == "max_global_work_dim" and not 0 <= numbers[0] <= 3:
+        yield _problem(directive, f"a kernel cannot have {numbers[0]} dimensions", "give 0 to 3")
     if numbers and name == "bank_bits":
         yield from _check_bank_bits(directive, numbers, find_directive(group, "numbanks"))
     for other in group:
@@ -133,7 +178,12 @@ def _check_simd(context: Context, kernel: KernelEstimate, simd: Directive) -> It
         usable = max(each for each in _SIMD_WIDTHS if size % each == 0)
         which = "last" if context.is_sycl else "first"
         message = f"SIMD width {width} does not divide {size}, the work-group's {which} size"
-        yield _problem(simd, message, f"use SIMD {usable}, or a size of {size + -size % width}", required)
+        remedy = f"use SIMD {usable}, or a size of {size + -size % width}"
+        divides_other = context.is_sycl and any(each % width == 0 for each in _numbers(required))
+        if divides_other:
+            remedy = "put the size that it divides last: SYCL's order is the reverse of OpenCL's"
+        is_unsure = divides_other and parse_release(context.target.compiler) < _LAST_SIZE_SINCE
+        yield _problem(simd, message, remedy, required, severity="warning" if is_unsure else "error")
     elif width not in _SIMD_WIDTHS:
         usable = max(each for each in _SIMD_WIDTHS if each <= max(width, 1))
         yield _problem(simd, f"SIMD width {width} is not 2, 4, 8 or 16", f"use {usable}", severity="warning")
@@ -153,11 +203,13 @@ def _why_not_vectorised(kernel: KernelEstimate, required: Directive | None) -> t
 
 def _check_autorun(kernel: KernelEstimate, autorun: Directive) -> Iterator[Problem]:
     directives = kernel.kernel.directives
-    if kernel.kernel.parameters:
-        yield _problem(autorun, "an autorun kernel cannot have arguments", "send them through a channel")
-    elif not any(
-        directive.name in ("max_global_work_dim", "reqd_work_group_size") for directive in directives
-    ):
+    calls = (effect for effect in kernel.graph.top.effects() if isinstance(effect, ChannelCall))
+    if outside := next((call.channel for call in calls if call.channel.external), None):
+        message = f"an autorun kernel cannot use the I/O channel `{outside.name}`"
+        yield _problem(
+            autorun, message, "let a kernel that the host starts pass the data on", severity="warning"
+        )
+    if not any(each.name in ("max_global_work_dim", "reqd_work_group_size", "task") for each in directives):
         message = "an autorun kernel must say how many work-items it has"
         yield _problem(autorun, message, "add `__attribute__((max_global_work_dim(0)))`")
     required = find_directive(directives, "reqd_work_group_size")

@@ -54,8 +54,11 @@ def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
     for loop, (worst, *_) in slow_loops(kernel, "memory"):
         if dependence := worst.dependence:
             remedy = _remedy(context, kernel, worst, dependence)
-            problem = slow_loop_problem(loop, worst, _why(context, dependence), remedy)
+            problem = slow_loop_problem(context, kernel, loop, worst, _why(context, dependence), remedy)
             problem.needs_whole_kernel = dependence.certainty == "possible"
+            problem.topic = ("ii", loop)
+            # Fixed elements in RAM are those of an array that was meant for registers.
+            problem.is_echo = dependence.later.memory.space == "local" and not dependence.later.terms
             yield problem
 
 
@@ -99,12 +102,23 @@ def _remedy(context: Context, kernel: KernelEstimate, recurrence: Recurrence, de
         cure = (
             f"if `{name}` is small, work on a copy on chip and write that back after the loop"
             if is_global
-            else f"keep the last {count(recurrence.ii, 'update')} in registers and look there first"
+            else _on_chip_update(name, recurrence)
         )
         return f"{cure}; {ivdep} alone is right only if no index ever repeats"
     return (
         f"if no two iterations touch the same element of `{name}`, say so with {ivdep}; "
         "otherwise read from one array and write to another"
+    )
+
+
+def _on_chip_update(name: str, recurrence: Recurrence) -> str:
+    """Forwarding takes the RAM off the chain, but not the arithmetic between the load and the store."""
+    arithmetic = [step for step in recurrence.steps if not step.operation.startswith(("load", "store"))]
+    if sum(step.cycles for step in arithmetic) < 2:
+        return f"keep the last {count(recurrence.ii, 'update')} in registers and look there first"
+    return (
+        f"if updates can be merged afterwards, let iterations take turns among {recurrence.ii} copies of "
+        f"`{name}`; if not, order the data so that no index comes back within {recurrence.ii} iterations"
     )
 
 

@@ -63,7 +63,7 @@ def _affected_loops(context: Context, kernel: KernelEstimate) -> Iterator[tuple[
                 yield loop, Problem("warning", loop.source.header, message, subject=loop, cure=cure)
     for loop, (worst, *_) in slow_loops(kernel, "alias"):
         if worst.dependence:
-            yield loop, slow_loop_problem(loop, worst, _why(worst.dependence), "")
+            yield loop, slow_loop_problem(context, kernel, loop, worst, _why(worst.dependence))
 
 
 def _why(dependence: Dependence) -> str:

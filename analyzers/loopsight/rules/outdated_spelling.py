@@ -60,9 +60,10 @@ def check_design(context: Context) -> Iterator[Problem]:
 
 
 def _ignored(context: Context, spelling: Spelling) -> str:
+    is_call = spelling.written.startswith(("read_channel", "write_channel"))
+    outcome = "so the compile will fail" if is_call else "so it has no effect"
     if spelling.dropped_in is None:
-        return f"no release knows `{spelling.written}`, so it has no effect"
+        return f"the compiler does not know `{spelling.written}`, {outcome}"
     return (
-        f"release {context.design.compiler} does not know `{spelling.written}`, so it has no effect: "
-        f"it was dropped in {spelling.dropped_in}"
+        f"`{spelling.written}` was dropped in {spelling.dropped_in}, {outcome} in {context.design.compiler}"
     )

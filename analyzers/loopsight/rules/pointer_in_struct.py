@@ -36,6 +36,7 @@ kernel void increment(global int *restrict from, global int *restrict to, int le
 
 from collections.abc import Iterator
 
+from loopsight.dataflow.graph import Memory
 from loopsight.ir.types import Pointer, Struct
 from loopsight.model.estimates import KernelEstimate, Unit
 from loopsight.rules.finding import Problem
@@ -64,6 +65,9 @@ def _problem(context: Context, kernel: KernelEstimate, holder: Struct | None, un
     saving = context.timing.of_kernel(kernel).saving(Change(dict.fromkeys(stalled, 1), frozenset(units)))
     is_hot = len(units) > 1 or any(repeats(kernel, unit.region) for unit in units)
     pointers = names(memory.name for memory in memories)
+    pointers = (
+        f"{pointers} {'is' if len(memories) == 1 else 'are'}" if holder else f"the pointers in {pointers} are"
+    )
     ports = count(sum(unit.count for unit in units), "load-store unit")
     effect = (
         f": the loop starts an iteration every {count(max(stalled.values()), 'cycle')}" if stalled else ""
@@ -71,16 +75,21 @@ def _problem(context: Context, kernel: KernelEstimate, holder: Struct | None, un
     return Problem(
         "warning" if is_hot else "info",
         units[0].span,
-        f"the compiler cannot tell where a pointer read from memory leads, so {pointers} may alias "
-        f"any buffer, even with `restrict`. It wires {ports} through arbitration to all global memory, "
-        f"and keeps each access in order with every store{effect}",
-        f"pass {'it' if len(memories) == 1 else 'each'} as a kernel argument of its own"
-        + (f", and assemble `{holder.name}` inside the kernel" if holder else "")
-        + "; no attribute brings back what the compiler has lost",
+        f"{pointers} read from memory, so the compiler cannot tell which buffer is meant, even with "
+        f"`restrict`. It wires {ports} through arbitration to all global memory, and keeps each access "
+        f"in order with every store{effect}",
+        f"{_remedy(holder, memories)}; no attribute brings back what the compiler has lost",
         [
             *((field.span, f"`{field.name}` is the pointer in the struct") for field in fields),
-            *((memory.loaded_at, f"`{memory.name}` is read here") for memory in memories if memory.loaded_at),
+            *((memory.loaded_at, "the pointer is read here") for memory in memories if memory.loaded_at),
         ],
         memories[0],
         share=saving if saving >= TIME_SHARE else None,
     )
+
+
+def _remedy(holder: Struct | None, memories: list[Memory]) -> str:
+    if holder is None or any(memory.type is holder for memory in memories):
+        return "keep the data in one buffer, pass that to the kernel, and store offsets in place of pointers"
+    which = "it" if len(memories) == 1 else "each"
+    return f"pass {which} as a kernel argument of its own, and assemble `{holder.name}` inside the kernel"

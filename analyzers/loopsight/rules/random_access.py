@@ -1,4 +1,4 @@
-"""An address in global memory comes from data, so each access is a DDR request of its own.
+"""An address in global memory comes from data or a hash, so each access is a DDR request of its own.
 
 Such accesses cannot be merged into bursts: each moves a 64-byte word to use a few bytes of it.
 The compiler adds a cache to such a load, at about 40 RAM blocks, which helps only if addresses
@@ -41,9 +41,11 @@ kernel void recolour(global const uchar *restrict in,
 from collections.abc import Iterator
 
 from loopsight.analyses.ranges import Ranges
-from loopsight.dataflow.graph import Access, ChannelCall, Node
+from loopsight.analyses.traversal import sources
+from loopsight.dataflow.graph import Access, ChannelCall, Node, Phi
 from loopsight.model.estimates import KernelEstimate, Unit
 from loopsight.rules.finding import Problem
+from loopsight.rules.support.chains import chain_of
 from loopsight.rules.support.context import Context
 from loopsight.rules.support.flow import first_origin
 from loopsight.rules.support.units import busy_units, efficiency_text
@@ -56,7 +58,8 @@ _FITS_ON_CHIP = 512 * 1024
 
 
 def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
-    for group in busy_units(kernel, "random"):
+    hashed = [group for group in busy_units(kernel, "irregular") if _is_hashed(group[0])]
+    for group in busy_units(kernel, "random") + hashed:
         if not (units := [unit for unit in group if not _walks_a_row(unit)]):
             continue
         first = units[0]
@@ -71,13 +74,15 @@ def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
         yield Problem(
             "warning" if is_small else "info",
             first.span,
-            f"the address of {access_text(context, first.accesses[0])} comes from data, and each access is a "
-            f"request of its own{efficiency_text(context, kernel, first)}",
+            f"the address of {access_text(context, first.accesses[0])} "
+            f"{'is scrambled' if group in hashed else 'comes from data'} and cannot be part of a burst"
+            + efficiency_text(context, kernel, first),
             f"{cure}; unrolling will not help",
             [(source.span, "the index is read here")] if source else [],
             first,
             cure=Change(ideal_units=frozenset(units)),
             topic=("ddr", first.region) if is_small else None,
+            once=True,
         )
 
 
@@ -85,6 +90,13 @@ def _walks_a_row(unit: Unit) -> bool:
     """In an NDRange, data may choose no more than where each work-item starts to read in order."""
     step, start = unit.pattern.address.split(unit.region.iteration)
     return step.constant == unit.used_bytes and all(s.region is not unit.region for s in start.symbols)
+
+
+def _is_hashed(unit: Unit) -> bool:
+    """Whether a generator of random numbers makes the address: a value that is shifted or multiplied on."""
+    carried = (n for n in sources(unit.pattern.address.symbols, unit.region) if isinstance(n, Phi))
+    chains = ({node.op for node in chain_of(phi).nodes} for phi in carried if phi.region is unit.region)
+    return any({"shl", "xor"} <= steps or {"mul", "add"} <= steps for steps in chains)
 
 
 def _is_read(node: Node) -> bool:

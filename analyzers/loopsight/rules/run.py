@@ -37,7 +37,8 @@ def run_rules(
     rules = [rule for rule in all_rules().values() if rule.code not in settings.ignore]
     entries = [entry for kernel in (None, *estimate.kernels) for entry in _run(rules, context, kernel)]
     entries.sort(key=_Entry.rank)
-    findings = (entry.finding for entry in sorted(_without_repeats(entries), key=_Entry.rank))
+    shown = _one_warning_a_topic(_without_repeats(entries))
+    findings = (entry.finding for entry in sorted(shown, key=_Entry.rank))
     suppressions = Suppressions(design.sources.texts)
     return tuple(finding for finding in findings if not suppressions.covers(finding.code, finding.location))
 
@@ -70,7 +71,7 @@ def _entry(code: str, problem: Problem, cost: Cost | None, context: Context) -> 
         code=code,
         severity=_severity(problem, cost, context),
         location=context.locate(problem.where),
-        message=problem.message + (cost.remark() if cost and problem.cure else ""),
+        message=problem.message + (cost.remark() if cost and problem.share is None else ""),
         remedy=problem.remedy,
         notes=tuple(dict.fromkeys(Note(context.locate(where), text) for where, text in problem.notes)),
         kernel=problem.kernel.kernel.name if problem.kernel else None,
@@ -94,15 +95,22 @@ def _severity(problem: Problem, cost: Cost | None, context: Context) -> Severity
 
 def _without_repeats(ranked: Iterable[_Entry]) -> Iterator[_Entry]:
     causes: set[tuple[str, Hashable]] = set()
-    code_by_topic: dict[Hashable, str] = {}
-    for finding, problem, cost in ranked:
+    for entry in ranked:
+        finding, problem, _ = entry
         keys = {(finding.code, problem.cause or finding.location)}
         if finding.severity == "hint":
             keys.add((finding.code, problem.kernel))
-        if not causes.isdisjoint(keys):
-            continue
-        causes |= keys
-        is_echo = problem.topic and code_by_topic.setdefault(problem.topic, finding.code) != finding.code
-        if is_echo and finding.severity == "warning":
+        if causes.isdisjoint(keys):
+            causes |= keys
+            yield entry
+
+
+def _one_warning_a_topic(ranked: Iterable[_Entry]) -> Iterator[_Entry]:
+    taken: set[Hashable] = set()
+    for finding, problem, cost in sorted(ranked, key=lambda entry: entry.problem.is_echo):
+        topics = set(filter(None, (problem.topic, problem.once and finding.code)))
+        if finding.severity == "warning" and not taken.isdisjoint(topics):
             finding = replace(finding, severity="info")
+        if finding.severity in ("error", "warning"):
+            taken |= topics
         yield _Entry(finding, problem, cost)

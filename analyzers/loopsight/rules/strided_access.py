@@ -35,7 +35,7 @@ from collections.abc import Iterator
 
 from loopsight.analyses.describe import describe
 from loopsight.analyses.polynomial import Polynomial
-from loopsight.ir.statements import Loop
+from loopsight.dataflow.graph import Node
 from loopsight.ir.types import Struct
 from loopsight.model.estimates import KernelEstimate, Unit
 from loopsight.rules.finding import Problem
@@ -58,7 +58,7 @@ def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
             first.span,
             f"{access_text(context, first.accesses[0])} moves by {_stride_text(first, stride)} from one "
             f"{step_name(kernel, first)} to the next{efficiency_text(context, kernel, first)}",
-            _remedy(context, first, stride, step_name(kernel, first)),
+            _remedy(context, kernel, first, stride),
             [(unit.span, "strided too") for unit in skipping if unit.span != first.span],
             first,
             cure=Change(ideal_units=frozenset(skipping)),
@@ -79,9 +79,10 @@ def _leaves_gaps(unit: Unit, neighbours: list[Unit]) -> bool:
 
 
 def _stride_text(unit: Unit, stride: Polynomial) -> str:
-    if stride.constant is not None:
-        return count(abs(stride.constant), "byte")
     size = unit.memory.type.size
+    if stride.constant is not None:
+        elements, rest = divmod(abs(stride.constant), size)
+        return count(abs(stride.constant), "byte") if rest or elements < 2 else count(elements, "element")
     if stride.divisor % size:
         return f"`{describe(stride)}` bytes"
     return (
@@ -89,25 +90,38 @@ def _stride_text(unit: Unit, stride: Polynomial) -> str:
     )
 
 
-def _remedy(context: Context, unit: Unit, stride: Polynomial, step: str) -> str:
-    name, element = unit.memory.name, unit.memory.type
+def _remedy(context: Context, kernel: KernelEstimate, unit: Unit, stride: Polynomial) -> str:
+    name, element, step = unit.memory.name, unit.memory.type, step_name(kernel, unit)
     if isinstance(element, Struct) and stride.constant == element.size:
         return f"keep the fields that this loop uses in an array apart from the rest of `{element.name}`"
-    if step == "iteration" and (outer := _contiguous_loop(unit)):
-        cure = f"make the loop at line {context.line(outer.header)} the innermost"
-    elif step == "work-item" and any(is_work_item_id(s) and s.value for s in unit.pattern.address.symbols):
-        cure = f"let the {'last' if context.is_sycl else 'first'} dimension's id be the last index"
+    axis = next((each for each in _other_axes(unit, step) if _is_contiguous_along(unit, each)), None)
+    if axis is None:
+        cure = f"lay `{name}` out in the order in which it is used, or move it through an on-chip tile"
+    elif rival := _needs_this_order(kernel, unit, axis):
+        cure = f"move `{name}` through an on-chip tile: the other order would hurt `{rival.memory.name}`"
+    elif axis.op == "iteration" and axis.region.source:
+        cure = f"make the loop at line {context.line(axis.region.source.header)} the innermost"
     else:
-        cure = f"lay `{name}` out in the order in which it is used"
-    return f"{cure}, or move it through an on-chip tile; unrolling will not help"
+        cure = (
+            f"swap the ids, so that the {'last' if context.is_sycl else 'first'} dimension runs along a row"
+        )
+    return f"{cure}; unrolling will not help"
 
 
-def _contiguous_loop(unit: Unit) -> Loop | None:
-    """An enclosing loop along which the access does move to its neighbour."""
-    region = unit.region.parent
-    while region and region.source:
-        step = unit.pattern.address.split(region.iteration)[0].constant
-        if step and abs(step) <= max(unit.used_bytes, unit.memory.type.size):
-            return region.source
-        region = region.parent
-    return None
+def _other_axes(unit: Unit, step: str) -> list[Node]:
+    """The enclosing loops' counters, or the other dimensions' ids, that could run fastest instead."""
+    symbols = sorted(unit.pattern.address.symbols, key=lambda symbol: -symbol.id)
+    if step == "work-item":
+        return [symbol for symbol in symbols if is_work_item_id(symbol) and symbol.value]
+    return [symbol for symbol in symbols if symbol.op == "iteration" and symbol.region is not unit.region]
+
+
+def _is_contiguous_along(unit: Unit, axis: Node) -> bool:
+    step = unit.pattern.address.split(axis)[0].constant
+    return step is not None and abs(step) <= max(unit.used_bytes, unit.memory.type.size)
+
+
+def _needs_this_order(kernel: KernelEstimate, unit: Unit, axis: Node) -> Unit | None:
+    streams = (other for group in busy_units(kernel, "contiguous") for other in group)
+    moved = (other for other in streams if other.region is unit.region and other.op != unit.op)
+    return next((other for other in moved if not _is_contiguous_along(other, axis)), None)

@@ -6,6 +6,9 @@ very wide units can also stop the compile. `#pragma unroll` without a factor unr
 
 The finding names the largest factor that divides the trip count and stays within the limit.
 
+Unrolling an outer loop copies the loops in it whole, with their memory units and their stalls. That
+is reported where one of those loops is slow, with the price of each of the kernel's `unroll`s.
+
 See "Unrolling a Loop" in Intel's Programming Guide.
 
 ## Example
@@ -37,12 +40,13 @@ from collections import Counter
 from collections.abc import Iterator
 
 from loopsight.dataflow.graph import Memory, Unrolled
-from loopsight.model.estimates import KernelEstimate, Unit
+from loopsight.model.estimates import KernelEstimate, LoopEstimate, Unit
 from loopsight.rules.finding import Problem
-from loopsight.rules.support.area import crowds_device
+from loopsight.rules.support.area import crowds_device, device_share
 from loopsight.rules.support.context import Context
 from loopsight.rules.support.loops import repeats
 from loopsight.rules.support.memo import per_kernel
+from loopsight.rules.support.thresholds import SCARCE_SHARE, TIME_SHARE
 from loopsight.rules.support.unrolling import UnrollAdvice, Unrolling, culprit, even_factor, unrollings
 from loopsight.rules.support.wording import amount, area_text
 from loopsight.source.figures import count, percent
@@ -50,12 +54,13 @@ from loopsight.source.positions import Span
 
 # Up to this many times the ports' width, a wider unit can still gain from longer bursts.
 _USEFUL_EXCESS = 2
+_MOST_NOTES = 6
 
 
 def check_design(context: Context) -> Iterator[Problem]:
     if context.estimate.fits or not (found := culprit(context)):
         return
-    kernel, unrolling, factor = found
+    unrolling = found.unrolling
     capacity = context.target.capacity
     resource, _ = context.estimate.total.scarcest(capacity)
     yield Problem(
@@ -63,15 +68,58 @@ def check_design(context: Context) -> Iterator[Problem]:
         unrolling.directive.span,
         f"unrolled {count(unrolling.factor, 'time')}, this loop takes {amount(unrolling.area, resource)}, "
         f"{percent(unrolling.area.shares(capacity)[resource])} of the device",
-        f"the largest factor that fits is about {factor}: write `#pragma unroll {factor}`",
-        subject=UnrollAdvice(unrolling.loop, factor),
-        kernel=kernel,
+        found.remedy,
+        subject=UnrollAdvice(unrolling.loop, found.factor),
+        kernel=found.kernel,
         needs_whole_kernel=True,
         topic="fit",
     )
 
 
 def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
+    yield from _wider_than_ddr(context, kernel)
+    yield from _copied_nests(context, kernel)
+
+
+def _copied_nests(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
+    """The costliest unrolling around loops that stay rolled, if they are held up in any case."""
+    nests = [each for each in unrollings(kernel) if _stalled_loop(context, kernel, each)]
+    worst = max(nests, key=lambda each: device_share(context, each.added), default=None)
+    if not worst or device_share(context, worst.added) < SCARCE_SHARE:
+        return
+    others = sorted((each for each in unrollings(kernel) if each is not worst), key=lambda u: -u.added.alut)
+    stalled = _stalled_loop(context, kernel, worst)
+    assert stalled
+    yield Problem(
+        "warning" if crowds_device(context, worst.added) else "info",
+        worst.directive.span,
+        f"unrolling this outer loop builds the loops in it {count(worst.factor, 'time')}, stalls included, "
+        f"which adds {area_text(context, worst.added)}",
+        f"remove it, mend the loop at line {context.line(stalled.source.header)} first, "
+        "and then unroll innermost loops, whose copies share their memory units",
+        [
+            (each.directive.span, f"this one adds {area_text(context, each.added)}")
+            for each in others[:_MOST_NOTES]
+        ],
+        UnrollAdvice(worst.loop, 1),
+        needs_whole_kernel=True,
+        topic="fit",
+        is_echo=True,
+    )
+
+
+def _stalled_loop(context: Context, kernel: KernelEstimate, unrolling: Unrolling) -> LoopEstimate | None:
+    """A slow loop among those that the unrolling copies, in which much of the kernel's time goes."""
+    copy = unrolling.copies[0]
+    for timing in context.timing.of_kernel(kernel).loops:
+        loop, region = timing.loop, timing.loop.region
+        is_copied = region is not None and region is not copy.region and region.iteration.id in copy.ids
+        if is_copied and (loop.ii or 1) > 1 and loop.recurrences and timing.share >= TIME_SHARE:
+            return loop
+    return None
+
+
+def _wider_than_ddr(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
     board = context.target.board
     carried = board.banks * board.port_bits // 8
     blamed: set[Memory] = set()
@@ -92,6 +140,7 @@ def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
             f"write `#pragma unroll {factor}`: more than that waits for memory",
             subject=UnrollAdvice(unrolling.loop, factor),
             topic=("ddr", region),
+            once=True,
         )
 
 

@@ -4,9 +4,9 @@
 that none does within N iterations. The compiler believes it and lets a load overtake the store
 that it needs. The emulator ignores the directive, so the wrong results show only on the board.
 
-This is an error where the dependency is proven and short enough to lie inside the pipeline. An
-update at an index that comes from data gets an info, as only you know whether the index can
-repeat.
+This is an error where the dependency is proven and short enough to lie inside the pipeline. It is
+an info where only you can know: an update at an index that comes from data, or a store
+that comes so long before its load that it has probably landed.
 
 See "Removing Loop-Carried Dependencies Caused by Accesses to Memory Arrays" in Intel's Best
 Practices Guide.
@@ -38,10 +38,14 @@ from collections.abc import Iterator
 from loopsight.analyses.dependence import assumed_distance
 from loopsight.analyses.evolution import Evolution
 from loopsight.analyses.facts import Dependence
+from loopsight.analyses.ranges import unconverted
+from loopsight.dataflow.graph import Access
+from loopsight.dataflow.operations import integer
 from loopsight.ir.declarations import Directive
 from loopsight.model.estimates import KernelEstimate, LoopEstimate
 from loopsight.rules.finding import Problem, Severity
 from loopsight.rules.support.context import Context
+from loopsight.rules.support.loops import drain_cycles, loop_of
 from loopsight.rules.support.memo import per_kernel
 from loopsight.rules.support.units import unit_of
 from loopsight.rules.support.wording import access_text, directive_text
@@ -50,6 +54,8 @@ from loopsight.source.positions import Span
 
 # A promise broken at up to this distance fails in any pipeline that stalls or is scheduled a little deeper.
 _ALWAYS_IN_FLIGHT = 16
+# A store has landed after this many times the pipeline's depth; designs that know so use a plain `ivdep`.
+_NEVER_IN_FLIGHT = 16
 
 
 def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
@@ -57,7 +63,7 @@ def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
         if distance is None:
             yield _risky_promise(context, dependence, ivdep)
         else:
-            yield _broken_promise(context, loop, dependence, ivdep, distance)
+            yield _broken_promise(context, kernel, loop, dependence, ivdep, distance)
 
 
 @per_kernel
@@ -70,7 +76,11 @@ def _denied(kernel: KernelEstimate) -> list[tuple[LoopEstimate, Dependence, Dire
             ivdep, store, load = dependence.waived_by, dependence.earlier, dependence.later
             if not ivdep or (store.op, load.op) != ("store", "load") or store.memory is not load.memory:
                 continue
-            distance = _distance(evolution, dependence)
+            distance = (
+                _distance(evolution, dependence)
+                or _ring_length(evolution, loop, dependence, ivdep)
+                or _sweeps_again(evolution, dependence)
+            )
             if distance and distance < (assumed_distance(dependence) or math.inf):
                 found.append((loop, dependence, ivdep, distance))
             elif not ivdep.number and _updates_by_data(kernel, dependence):
@@ -93,26 +103,71 @@ def _distance(evolution: Evolution, dependence: Dependence) -> int | None:
     return distance if distance >= dependence.distance and gap == step * distance else None
 
 
-def _updates_by_data(kernel: KernelEstimate, dependence: Dependence) -> bool:
+def _ring_length(
+    evolution: Evolution, loop: LoopEstimate, dependence: Dependence, ivdep: Directive
+) -> int | None:
+    """The iterations after which an update at `counter % length` comes round, if that is too soon."""
+    store, load, region = dependence.earlier, dependence.later, dependence.loop
+    moving = [unconverted(node) for node, _ in load.terms if region.holds(node.region)]
+    if not _is_update(dependence) or len(moving) != 1 or not (store.region is load.region is region):
+        return None
+    length = integer(moving[0].args[1]) if moving[0].op in ("rem", "and") else None
+    if length is None or length <= 0 or (moving[0].op == "and" and length & (length + 1)):
+        return None
+    length += moving[0].op == "and"
+    step, start = evolution.of(moving[0].args[0]).split(region.iteration)
+    if not step.constant or any(region.holds(symbol.region) for symbol in start.symbols):
+        return None
+    period = length // math.gcd(length, step.constant)
+    comes_round = period < ((loop.trips and loop.trips.constant) or math.inf)
+    return period if comes_round and (ivdep.number or period <= loop.latency) else None
+
+
+def _sweeps_again(evolution: Evolution, dependence: Dependence) -> int | None:
+    """1, if each iteration's inner loop updates the elements that the last one's did."""
+    store, load, loop = dependence.earlier, dependence.later, dependence.loop
+    if not _is_update(dependence) or load.region is loop or store.region is not load.region:
+        return None
+    moving = [symbol for symbol in evolution.address(load).symbols if loop.holds(symbol.region)]
+    is_same_sweep = all(symbol.op == "iteration" and symbol is not loop.iteration for symbol in moving)
+    stores = (e for e in loop.effects() if isinstance(e, Access) and e.op != "load" and e.memory is load.memory)
+    is_only_writer = all(other.region is store.region and other.id > load.id for other in stores)
+    is_always = store.guard.op == load.guard.op == "constant"
+    return 1 if is_same_sweep and is_only_writer and is_always else None
+
+
+def _is_update(dependence: Dependence) -> bool:
     store, load = dependence.earlier, dependence.later
-    if (store.memory, store.offset, store.terms) != (load.memory, load.offset, load.terms):
-        return False
-    unit = unit_of(kernel, load)
+    return (store.memory, store.offset, store.terms) == (load.memory, load.offset, load.terms)
+
+
+def _updates_by_data(kernel: KernelEstimate, dependence: Dependence) -> bool:
+    unit = unit_of(kernel, dependence.later) if _is_update(dependence) else None
     return unit is not None and unit.pattern.kind == "random"
 
 
 def _broken_promise(
-    context: Context, loop: LoopEstimate, dependence: Dependence, ivdep: Directive, distance: int
+    context: Context,
+    kernel: KernelEstimate,
+    loop: LoopEstimate,
+    dependence: Dependence,
+    ivdep: Directive,
+    distance: int,
 ) -> Problem:
     region = dependence.loop
     overlap = loop.status == "pipelined" and not region.loops
     severity: Severity = "warning"
     if any(access.guard.op != "constant" for access in (dependence.earlier, dependence.later)):
         outcome = "the hardware computes wrongly whenever both happen"
+    elif overlap and not dependence.later.terms:
+        outcome = "the hardware computes wrongly unless the compiler keeps that element in a register"
     elif overlap and distance <= max(_ALWAYS_IN_FLIGHT, loop.latency):
         severity, outcome = "error", "the hardware will compute wrongly"
     else:
         outcome = "the result is right only while the two are not in flight together"
+        apart = _cycles_apart(kernel, loop, dependence, distance)
+        if not ivdep.number and apart > _NEVER_IN_FLIGHT * drain_cycles(kernel, loop):
+            severity = "info"
     safe = (distance - 1) * region.unroll + 1
     remedy = f"promise no more than is true: {directive_text(context, 'ivdep', safe)}"
     return Problem(
@@ -124,6 +179,17 @@ def _broken_promise(
         _notes(dependence),
         dependence,
     )
+
+
+def _cycles_apart(kernel: KernelEstimate, loop: LoopEstimate, dependence: Dependence, distance: int) -> float:
+    """From the store to the load that needs it. A sweep on chip, of unknown length, is taken to be long."""
+    cycles, region = float(distance * (loop.ii or 1)), dependence.later.region
+    while region is not dependence.loop and region.parent:
+        inner = loop_of(kernel, region)
+        unknown = math.inf if dependence.later.memory.space == "local" else 1
+        cycles *= (inner and inner.trips and inner.trips.constant) or unknown
+        region = region.parent
+    return cycles
 
 
 def _risky_promise(context: Context, dependence: Dependence, ivdep: Directive) -> Problem:

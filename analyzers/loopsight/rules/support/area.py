@@ -1,9 +1,8 @@
 """When area is worth a warning."""
 
-from loopsight.model.estimates import KernelEstimate
 from loopsight.model.resources import Area
 from loopsight.rules.support.context import Context
-from loopsight.rules.support.thresholds import DEVICE_SHARE, KERNEL_SHARE, NEARLY_FULL, SCARCE_SHARE
+from loopsight.rules.support.thresholds import DESIGN_SHARE, DEVICE_SHARE, NEARLY_FULL, SCARCE_SHARE
 
 
 def device_share(context: Context, area: Area) -> float:
@@ -19,6 +18,7 @@ def crowds_device(context: Context, area: Area) -> bool:
     )
 
 
-def matters(context: Context, kernel: KernelEstimate, area: Area) -> bool:
+def matters(context: Context, area: Area) -> bool:
     """For area that a small edit wins back."""
-    return crowds_device(context, area) or area.alut >= KERNEL_SHARE * kernel.area.alut
+    kernels = sum(kernel.area.alut for kernel in context.estimate.kernels)
+    return crowds_device(context, area) or area.alut >= DESIGN_SHARE * kernels

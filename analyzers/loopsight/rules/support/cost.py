@@ -32,7 +32,7 @@ class Cost:
         time = f", {duration(self.seconds)}" if self.seconds else ""
         if 0.5 <= self.share < 1:
             return f" (makes the kernel about {factor(1 / (1 - self.share))} slower{time and time + ' lost'})"
-        return f" (about {percent(self.share)} of the kernel's time{time})"
+        return f" (costs about {percent(self.share)} of the kernel's time{time})"
 
 
 def cost_of(problem: Problem, others: Sequence[Problem], timing: DesignTiming) -> Cost | None:
@@ -40,7 +40,11 @@ def cost_of(problem: Problem, others: Sequence[Problem], timing: DesignTiming) -
     if not problem.kernel or (problem.cure is None and problem.share is None):
         return None
     kernel = timing.of_kernel(problem.kernel)
-    share = _saving(problem.cure, others, kernel) if problem.cure else problem.share or 0
+    share = (
+        _saving(problem.cure, others, kernel)
+        if problem.cure and problem.share is None
+        else problem.share or 0
+    )
     share = min(share, 1)
     seconds = None if kernel.cycles is None else share * kernel.cycles / (kernel.clock.mhz * 1e6)
     return Cost(share, seconds, share * kernel.nominal_seconds)

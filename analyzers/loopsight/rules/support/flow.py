@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
-from loopsight.analyses.traversal import sources
 from loopsight.dataflow.graph import Effect, Exit, Node, Phi
 
 
@@ -34,13 +33,3 @@ def first_origin(roots: Iterable[Node], wanted: Callable[[Node], bool]) -> Node 
 
 def is_work_item_id(node: Node) -> bool:
     return node.op in ("global_id", "local_id")
-
-
-def cycle_of(phi: Phi) -> list[Node]:
-    """The operations that lead from a carried value to its next value, in order."""
-    upstream = sources([phi.next] if phi.next else [], phi.region, earlier_iterations=False)
-    reached: dict[Node, None] = {phi: None}
-    for node in sorted(upstream, key=lambda node: node.id):
-        if any(operand in reached for operand in node.args):
-            reached[node] = None
-    return list(reached)[1:]

@@ -18,6 +18,12 @@ def loops_within(kernel: KernelEstimate, regions: Iterable[Region]) -> list[Loop
     return [loop for loop in kernel.loops if loop.region in inside]
 
 
+def source_trips(loop: LoopEstimate) -> int | None:
+    """Its iterations as written, if they are constant; rounded up to its unroll factor."""
+    trips = loop.trips.constant if loop.trips else None
+    return trips and trips * loop.unroll
+
+
 def drain_cycles(kernel: KernelEstimate, loop: LoopEstimate) -> int:
     """How long the pipelines of a loop and of the loops in it take to empty."""
     return sum(inner.latency for inner in loops_within(kernel, [loop.region] if loop.region else []))

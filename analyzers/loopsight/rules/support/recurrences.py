@@ -7,8 +7,9 @@ from typing import Literal
 from loopsight.analyses.dependence import assumed_distance
 from loopsight.analyses.facts import Dependence
 from loopsight.ir.declarations import directive_number
-from loopsight.model.estimates import KernelEstimate, LoopEstimate, Recurrence
+from loopsight.model.estimates import KernelEstimate, LoopEstimate, Recurrence, Unit
 from loopsight.rules.finding import Problem
+from loopsight.rules.support.context import Context
 from loopsight.source.figures import count, number
 from loopsight.source.positions import Span
 from loopsight.timing.results import Change
@@ -53,7 +54,14 @@ def _is_round_trip(dependence: Dependence) -> bool:
     return is_direct and later.memory.space == "global" and earlier.op != later.op and later.id < earlier.id
 
 
-def slow_loop_problem(loop: LoopEstimate, recurrence: Recurrence, why: str, remedy: str) -> Problem:
+def slow_loop_problem(
+    context: Context,
+    kernel: KernelEstimate,
+    loop: LoopEstimate,
+    recurrence: Recurrence,
+    why: str,
+    remedy: str = "",
+) -> Problem:
     """A warning if the recurrence is what limits the loop; an info if a far worse one hides it."""
     ii = loop.ii or 1
     problem = Problem("warning", loop.source.header, "", remedy, path_notes(recurrence), loop)
@@ -64,9 +72,19 @@ def slow_loop_problem(loop: LoopEstimate, recurrence: Recurrence, why: str, reme
     clock = f", at only {number(loop.clock_mhz)} MHz" if loop.clock_mhz else ""
     problem.message = f"loop starts an iteration every {count(ii, 'cycle')}{clock}: {why}"
     problem.cure = Change(ii={loop: 1})
+    if loop.interleaving > 1:
+        problem.message += "; the compiler may fill the idle cycles with other iterations of the outer loop"
+        timing = context.timing.of_kernel(kernel).of_loop(loop)
+        if timing and any(_streams(unit) for unit in kernel.units if unit.region is loop.region):
+            problem.message += ", but that breaks up DDR's bursts"
+            problem.share = timing.share * (1 - 1 / ii)
     if directive_number(loop.source.directives, "ii"):
         problem.severity = "info"  # `ii-not-achievable` has the warning
     return problem
+
+
+def _streams(unit: Unit) -> bool:
+    return unit.memory.space == "global" and unit.pattern.kind == "contiguous"
 
 
 def path_notes(recurrence: Recurrence) -> list[tuple[Span, str]]:

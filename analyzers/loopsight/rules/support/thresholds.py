@@ -17,5 +17,5 @@ SCARCE_SHARE = 0.03
 NEARLY_FULL = 0.9
 """Less counts of a resource of which the design uses this much."""
 
-KERNEL_SHARE = 0.25
-"""Of a kernel's own area, for area that a small edit wins back."""
+DESIGN_SHARE = 0.2
+"""Of the logic of all kernels together, for area that a small edit wins back."""

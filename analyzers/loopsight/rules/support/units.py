@@ -59,15 +59,15 @@ def efficiency_text(context: Context, kernel: KernelEstimate, unit: Unit) -> str
     timing = context.timing.of_kernel(kernel).of_unit(unit)
     if not timing or timing.efficiency > 0.95:
         return ""
-    return f", so only {percent(timing.efficiency)} of the bytes that DDR moves for it are used"
+    return f", so it uses {percent(timing.efficiency)} of the bytes that DDR moves"
 
 
 def step_name(kernel: KernelEstimate, unit: Unit) -> str:
     """What the unit's pattern is along."""
-    by_item = kernel.kernel.kind == "ndrange" and unit.pattern.address.symbols & _along_items(kernel)
+    by_item = kernel.kernel.kind == "ndrange" and unit.pattern.address.symbols & along_items(kernel)
     return "work-item" if by_item else "iteration"
 
 
 @per_kernel
-def _along_items(kernel: KernelEstimate) -> set[Node]:
+def along_items(kernel: KernelEstimate) -> set[Node]:
     return per_work_item(kernel.graph, dimension=0)

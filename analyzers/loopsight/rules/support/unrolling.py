@@ -32,6 +32,26 @@ class Unrolling:
     area: Area
     """With all that it holds, in all compute units."""
 
+    @property
+    def added(self) -> Area:
+        """What its copies beyond the first take."""
+        return self.area * (1 - 1 / self.factor)
+
+
+@dataclass(frozen=True, slots=True)
+class Culprit:
+    """An unrolling that keeps the design from fitting, and a factor with which it would."""
+
+    kernel: KernelEstimate
+    unrolling: Unrolling
+    factor: int
+    is_alone: bool
+
+    @property
+    def remedy(self) -> str:
+        others = "" if self.is_alone else ", and lower the other large factors in proportion"
+        return f"write `#pragma unroll {self.factor}`, about the most that fits{others}"
+
 
 @per_kernel
 def unrollings(kernel: KernelEstimate) -> list[Unrolling]:
@@ -65,15 +85,24 @@ def copies_that_fit(context: Context, area: Area, copies: int) -> int:
     return min(copies, math.floor(copies * min(shares)))
 
 
-def culprit(context: Context) -> tuple[KernelEstimate, Unrolling, int] | None:
-    """The largest unrolling that alone could make the design fit, with the factor that would."""
-    resource, _ = context.estimate.total.scarcest(context.target.capacity)
-    excess = getattr(context.estimate.total - context.target.capacity, resource)
-    candidates = [
-        (kernel, unrolling, even_factor(fitting, unrolling.trips))
-        for kernel in context.estimate.kernels
-        for unrolling in unrollings(kernel)
-        if getattr(unrolling.area, resource) > excess
-        and 0 < (fitting := copies_that_fit(context, unrolling.area, unrolling.factor)) < unrolling.factor
-    ]
-    return max(candidates, key=lambda candidate: getattr(candidate[1].area, resource), default=None)
+def culprit(context: Context) -> Culprit | None:
+    """The largest unrolling that alone could make the design fit; failing that, the largest of several."""
+    estimate, capacity = context.estimate, context.target.capacity
+    resource, _ = estimate.total.scarcest(capacity)
+    excess = getattr(estimate.total - capacity, resource)
+    largest = sorted(
+        ((kernel, unrolling) for kernel in estimate.kernels for unrolling in unrollings(kernel)),
+        key=lambda pair: -getattr(pair[1].area, resource),
+    )
+    for kernel, unrolling in largest:
+        fitting = copies_that_fit(context, unrolling.area, unrolling.factor)
+        if getattr(unrolling.area, resource) > excess and 0 < fitting < unrolling.factor:
+            return Culprit(kernel, unrolling, even_factor(fitting, unrolling.trips), is_alone=True)
+    if excess <= 0 or sum(getattr(unrolling.added, resource) for _, unrolling in largest) < excess:
+        return None
+    kernel, unrolling = largest[0]
+    overflow = (estimate.total - estimate.board).scarcest(capacity - estimate.board)[1]
+    is_alone = getattr(unrolling.area, resource) > excess
+    return Culprit(
+        kernel, unrolling, even_factor(int(unrolling.factor / overflow), unrolling.trips), is_alone
+    )

@@ -29,10 +29,9 @@ def amount(area: Area, resource: str) -> str:
 def area_text(context: Context, area: Area) -> str:
     """`4,200 ALUTs and 8 DSPs`, with the share of the device if that is worth knowing."""
     parts = [amount(area, name) for name in RESOURCES if name != "ff" and getattr(area, name) >= 1]
-    _, share = area.scarcest(context.target.capacity)
-    return listing(parts or [amount(area, "ff")]) + (
-        f", {percent(share)} of the device" if share >= 0.01 else ""
-    )
+    resource, share = area.scarcest(context.target.capacity)
+    of_device = f" ({percent(share)} of the device's {RESOURCE_NAMES[resource]})" if share >= 0.02 else ""
+    return listing(parts or [amount(area, "ff")]) + of_device
 
 
 def access_text(context: Context, access: Access) -> str:
