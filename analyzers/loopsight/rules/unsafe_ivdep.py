@@ -55,7 +55,7 @@ from loopsight.source.positions import Span
 # A promise broken at up to this distance fails in any pipeline that stalls or is scheduled a little deeper.
 _ALWAYS_IN_FLIGHT = 16
 # A store has landed after this many times the pipeline's depth; designs that know so use a plain `ivdep`.
-_NEVER_IN_FLIGHT = 16
+_NEVER_IN_FLIGHT = {"local": 1, "global": 16}
 
 
 def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
@@ -130,7 +130,9 @@ def _sweeps_again(evolution: Evolution, dependence: Dependence) -> int | None:
         return None
     moving = [symbol for symbol in evolution.address(load).symbols if loop.holds(symbol.region)]
     is_same_sweep = all(symbol.op == "iteration" and symbol is not loop.iteration for symbol in moving)
-    stores = (e for e in loop.effects() if isinstance(e, Access) and e.op != "load" and e.memory is load.memory)
+    stores = (
+        e for e in loop.effects() if isinstance(e, Access) and e.op != "load" and e.memory is load.memory
+    )
     is_only_writer = all(other.region is store.region and other.id > load.id for other in stores)
     is_always = store.guard.op == load.guard.op == "constant"
     return 1 if is_same_sweep and is_only_writer and is_always else None
@@ -166,7 +168,8 @@ def _broken_promise(
     else:
         outcome = "the result is right only while the two are not in flight together"
         apart = _cycles_apart(kernel, loop, dependence, distance)
-        if not ivdep.number and apart > _NEVER_IN_FLIGHT * drain_cycles(kernel, loop):
+        depths = _NEVER_IN_FLIGHT["local" if dependence.later.memory.space == "local" else "global"]
+        if not ivdep.number and apart > depths * drain_cycles(kernel, loop):
             severity = "info"
     safe = (distance - 1) * region.unroll + 1
     remedy = f"promise no more than is true: {directive_text(context, 'ivdep', safe)}"
