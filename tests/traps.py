@@ -409,7 +409,7 @@ REWRITTEN = {
     "block is on one line": Trap("unrolled-terms", product("""
         #pragma unroll 4
         for (int i = 0; i < n; i++) { p *= xs[i]; out[i] = i; }
-        """), "            if (i < n) {\n                p_term *= xs[i];\n                out[i] = i;\n            }\n"),
+        """), "            if (i < n) {\n                p_block *= xs[i];\n                out[i] = i;\n            }\n"),
     "id is an int": Trap("single-task", each_item("sycl::range<1>(3)", "int me", """
         if (me - 1 < 0) return;
         """), "int me = global_id;"),

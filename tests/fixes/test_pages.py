@@ -9,18 +9,22 @@ from loopsight.fixes.support.registry import all_rewrites
 from loopsight.rules.support.registry import all_rules
 
 EXAMPLES = {example.name: example for example in examples()}
+# Latencies and the best factor have tests of their own.
+SIZED_BY_THE_MODEL = {
+    *("partial-sums", "unrolled-terms", "forwarding-cache", "on-chip-array"),
+    *("unroll-factor", "simd-width", "channel-depth"),
+}
 
 
-def without_sizes(text):
-    """Latencies and the best factor are the model's business, and have tests of their own."""
-    return re.sub(r"\b\d+\b", "N", text)
+def without_sizes(example, text):
+    return re.sub(r"\b\d+\b", "N", text) if example.rewrite in SIZED_BY_THE_MODEL else text
 
 
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_example(name):
     example = EXAMPLES[name]
     fix, text = fix_by(example.rewrite, example.before, **example.settings)
-    assert without_sizes(text) == without_sizes(example.after)
+    assert without_sizes(example, text) == without_sizes(example, example.after)
     assert re.search(r"(ALUT|RAM|DSP|same area)$", fix.effect)
 
 

@@ -57,10 +57,10 @@ def _plan(design, family, size):
         arguments, integers = [], 0
         for variable in (parameter.variable for parameter in kernel.parameters):
             if isinstance(variable.type, Pointer):
-                buffers |= {
-                    each.name: each for each in buffers_for(variable.name, variable.type.pointee, size)
-                }
-                arguments.append(variable.name)
+                # The single-task rewrite renames an argument that the kernel changes.
+                name = variable.name.removesuffix("_start")
+                buffers |= {each.name: each for each in buffers_for(name, variable.type.pointee, size)}
+                arguments.append(name)
             elif asked := _SIZE_ARGUMENT.fullmatch(variable.name):
                 # What the single-task rewrite tells the host to pass.
                 arguments.append(dtype_of(variable.type).type(shape[asked[1]]["xyz".index(asked[2] or "x")]))

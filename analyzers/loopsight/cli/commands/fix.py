@@ -8,15 +8,16 @@ import sys
 from collections.abc import Collection, Iterator
 
 from loopsight.analysis import Analysis, analyse
+from loopsight.cli.main import REFUSED, complain, describe_refusal
 from loopsight.cli.options import add_settings_options, resolve_settings
 from loopsight.errors import RefusedInput
 from loopsight.fixes.files import unified_diff, write_changes
-from loopsight.fixes.fix import Fix, Refusal, apply_edits
+from loopsight.fixes.fix import Fix, Refusal, apply_edits, lines_of
 from loopsight.fixes.fix_all import Outcome, fix_all, fix_line
 from loopsight.fixes.support.registry import all_rewrites
 from loopsight.output.terminal import Terminal
 from loopsight.rules.support.registry import all_rules
-from loopsight.source.figures import count
+from loopsight.source.figures import count, listing
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -44,21 +45,30 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    select = _selection(arguments.select)
-    stream = sys.stderr if arguments.diff else sys.stdout
+    select, status = _selection(arguments.select), 0
     for path in arguments.files:
-        analysis = analyse([path], resolve_settings(arguments, path).settings)
-        outcome = _outcome(analysis, arguments, select)
-        before = analysis.design.sources.texts
-        after = apply_edits(before, outcome.edits)
-        if arguments.diff:
-            sys.stdout.buffer.write(unified_diff(before, after))
-            sys.stdout.flush()
-        else:
-            write_changes(before, after)
-        is_asked = bool(select or arguments.line)
-        print(*_account(path, outcome, Terminal.of(stream), arguments.diff, is_asked), sep="\n", file=stream)
-    return 0
+        try:
+            _fix(path, arguments, select)
+        except BrokenPipeError:
+            raise
+        except (RefusedInput, OSError) as error:
+            complain(describe_refusal(error))
+            status = REFUSED
+    return status
+
+
+def _fix(path: str, arguments: argparse.Namespace, select: Collection[str]) -> None:
+    analysis = analyse([path], resolve_settings(arguments, path).settings)
+    outcome = _outcome(analysis, arguments, select)
+    before = analysis.design.sources.texts
+    after = apply_edits(before, outcome.edits)
+    if arguments.diff:
+        sys.stdout.buffer.write(unified_diff(before, after))
+        sys.stdout.flush()
+    else:
+        write_changes(before, after)
+    stream, is_asked = sys.stderr if arguments.diff else sys.stdout, bool(select or arguments.line)
+    print(*_account(path, outcome, Terminal.of(stream), arguments.diff, is_asked), sep="\n", file=stream)
 
 
 def _selection(words: list[str]) -> list[str]:
@@ -74,6 +84,8 @@ def _outcome(analysis: Analysis, arguments: argparse.Namespace, select: Collecti
     paths = analysis.design.sources.texts.keys() if arguments.unsafe else None
     if arguments.line is None:
         return fix_all(analysis, unsafe=arguments.unsafe, select=select, paths=paths)
+    if not 1 <= arguments.line <= len(lines_of(analysis.design.sources.texts[analysis.paths[0]])):
+        raise RefusedInput(f"{analysis.paths[0]} has no line {arguments.line}")
     return fix_line(analysis, arguments.line, unsafe=arguments.unsafe, select=select, paths=paths)
 
 
@@ -81,9 +93,9 @@ def _account(
     path: str, outcome: Outcome, terminal: Terminal, is_preview: bool, is_asked: bool
 ) -> Iterator[str]:
     for fix in outcome.applied:
-        yield from _describe("would fix" if is_preview else "fixed", fix, terminal)
+        yield from _describe("would fix" if is_preview else "fixed", fix, outcome, terminal)
     for fix in outcome.withheld:
-        yield from _describe("with --unsafe", fix, terminal)
+        yield from _describe("with --unsafe", fix, outcome, terminal)
     for refusal in dict.fromkeys(outcome.refusals):
         if is_asked or (refusal.finding and refusal.finding.severity in ("error", "warning")):
             yield from terminal.paragraph(
@@ -97,8 +109,10 @@ def _account(
     )
 
 
-def _describe(label: str, fix: Fix, terminal: Terminal) -> Iterator[str]:
+def _describe(label: str, fix: Fix, outcome: Outcome, terminal: Terminal) -> Iterator[str]:
     yield from terminal.paragraph(f"{label}: ", f"{_subject(fix)}: {fix.effect}", indent=4)
+    if included := sorted({edit.path for edit in fix.edits} - set(outcome.analysis.paths)):
+        yield from terminal.paragraph("    edits: ", listing(included), "warning")
     if fix.assumption:
         yield from terminal.paragraph("    assumes: ", fix.assumption, "warning")
     if fix.host:

@@ -13,15 +13,15 @@ unrolled one.
 -    for (int i = 0; i < n; i++) {
 -        sum += a[i] * b[i];
 +    for (int i_block = 0; i_block < n; i_block += 8) {
-+        float sum_term = 0.0f;
++        float sum_block = 0.0f;
 +        #pragma unroll
 +        for (int k = 0; k < 8; k++) {
 +            const int i = i_block + k;
 +            if (i < n) {
-+                sum_term += a[i] * b[i];
++                sum_block += a[i] * b[i];
 +            }
 +        }
-+        sum += sum_term;
++        sum += sum_block;
      }
      *result = sum;
  }

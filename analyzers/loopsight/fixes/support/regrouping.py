@@ -101,7 +101,9 @@ def regroup_into(
             patch.before(loop, start)
             patch.after(loop, end)
         if term:
-            name, start = writer.term(is_once=not is_blocked and writer.is_once(loop))
+            name, start = writer.term(
+                "block" if is_blocked else "term", is_once=not is_blocked and writer.is_once(loop)
+            )
             top += start
             bottom += writer.rotation() + writer.merge(carrier, name)
         else:
@@ -182,8 +184,8 @@ class _Writer:
         for mention in self.reduction.mentions:
             self.patch.replace(mention.span, name)
 
-    def term(self, *, is_once: bool) -> tuple[str, list[str]]:
-        name = self.patch.names.derived(self.name, "term")
+    def term(self, suffix: str, *, is_once: bool) -> tuple[str, list[str]]:
+        name = self.patch.names.derived(self.name, suffix)
         self.rename(name)
         if is_once:
             place = self.site.place(self.reduction.updates[0].span)

@@ -23,6 +23,7 @@ from loopsight.fixes.tuning.points import Choice, Evaluator, Point, by_merit, fr
 from loopsight.ir.statements import Loop
 from loopsight.source.figures import listing
 
+MOST_MACRO_SETTINGS = 1_000
 _SHORT_LOOP = 16
 _MOST_COMBINATIONS = 24
 _WORTH_A_ROW = 1.2
@@ -62,6 +63,10 @@ def tune(
     if not present.estimate.kernel.complete:
         raise RefusedInput(
             f"part of {kernel_name} could not be read, so it cannot be tuned; see `loopsight check`"
+        )
+    if (combinations := math.prod(map(len, macros.values()))) > MOST_MACRO_SETTINGS:
+        raise RefusedInput(
+            f"the macros' values make {combinations:,} combinations; the limit is {MOST_MACRO_SETTINGS:,}"
         )
     settings = [tuple(zip(macros, values, strict=True)) for values in product(*macros.values())]
     points, tried, covered, cache = [present.current], 0, 0, Cache()
