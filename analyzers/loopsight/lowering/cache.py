@@ -66,7 +66,8 @@ class LoweringCache:
 
     def split(self, text: str, dialect: Dialect) -> dict[Parsed, int]:
         """The chunks of a design, with their offsets."""
-        found, kept = {}, {}
+        found: dict[Parsed, int] = {}
+        kept: dict[tuple[str, int, Dialect], Parsed] = {}
         seen: Counter[str] = Counter()
         for start, end in split_chunks(text, opencl=dialect == "opencl"):
             if len(kept) >= MAX_DECLARATIONS:

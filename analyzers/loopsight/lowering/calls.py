@@ -30,7 +30,7 @@ from loopsight.lowering.entities import (
     Record,
     Template,
     Unreadable,
-    undefined,
+    unknown,
 )
 from loopsight.lowering.scope import Scope
 from loopsight.source.positions import Span
@@ -124,6 +124,6 @@ def _undeclared(callee: Library, site: call_site.CallSite, named_at: Span) -> En
             return invoke(replace(nearby, arguments=callee.arguments), site, named_at)
     if site.scope.unit.frame.on_host:
         return host.unknown_call(callee, site)
-    site.scope.unit.report(undefined(callee.name, named_at))
+    site.scope.unit.report(unknown(callee, named_at))
     reachable = tuple(decayed(argument) for argument in site.arguments if isinstance(argument, Expression))
     return Opaque(INT, site.span, callee.name, reachable)

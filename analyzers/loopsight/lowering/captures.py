@@ -12,12 +12,23 @@ from loopsight.ir.declarations import Variable
 from loopsight.ir.design import Parameter
 from loopsight.ir.expressions import Compose, Constant, Expression, Name, Opaque
 from loopsight.ir.types import Array, Pointer, Scalar, Struct, Type
-from loopsight.lowering import objects, records
+from loopsight.lowering import names, objects, records, variables
 from loopsight.lowering.constants import fold_integer, folded
 from loopsight.lowering.conversions import decayed
-from loopsight.lowering.entities import AUTO, IR_TYPES, Accessor, Entity, Handle, HostValue, Library
+from loopsight.lowering.entities import (
+    AUTO,
+    IR_TYPES,
+    Accessor,
+    Entity,
+    Handle,
+    HostValue,
+    Library,
+    Qualified,
+    Stored,
+)
 from loopsight.lowering.scope import Captures, Scope
 from loopsight.source.positions import Span
+from loopsight.syntax.tree import Node
 
 if TYPE_CHECKING:
     from loopsight.lowering.variables import Declared
@@ -106,6 +117,20 @@ def host_value(found: HostValue, span: Span, scope: Scope) -> Expression:
         )
         parameter.elements = length_of(found.known, scope) if isinstance(of, Pointer) else None
     return named(kernel.parameters[found].variable, span)
+
+
+def copy_into(scope: Scope, closure: Node) -> None:
+    """Copies the numbers and pointers that a kernel's lambda captures by value; it names the rest."""
+    listed = "".join(closure["captures"].text[1:-1].split()).split(",")
+    used = (each.text for each in closure["body"].descendants() if each.kind == "identifier")
+    for name in dict.fromkeys(used if "=" in listed else listed):
+        found = scope.find(name)
+        if not isinstance(found, Stored) or f"&{name}" in listed or found.variable in scope.unit.constants:
+            continue
+        value = names.used(found, name, closure["captures"].span, scope)
+        if isinstance(value, Expression) and isinstance(value.type, Scalar | Pointer):
+            what = variables.Declared(name, found.variable.span, Qualified(value.type), value.span)
+            scope.names[name] = variables.define(what, value, scope)
 
 
 def add_parameter(

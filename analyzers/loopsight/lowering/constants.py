@@ -10,16 +10,18 @@ from loopsight.ir import statements as st
 from loopsight.ir.arithmetic import Number
 from loopsight.ir.declarations import Variable
 from loopsight.ir.types import Array, Pointer, Scalar, Struct, Type, Vector
-from loopsight.limits import MAX_CONSTEXPR_STEPS
+from loopsight.limits import MAX_CONSTEXPR_STEPS, MAX_TEMPLATE_DEPTH
 from loopsight.lowering.scope import Unit
 
-_MAX_CALL_DEPTH = 256
+_LANE_WISE = ("add", "sub", "mul", "div")
 _FUNCTIONS: dict[str, Callable[..., Number]] = {
     "min": min,
     "max": max,
     "fmin": min,
     "fmax": max,
     "abs": abs,
+    "clamp": lambda value, low, high: min(max(value, low), high),
+    "popcount": lambda value: int(value).bit_count() if value >= 0 else math.nan,
     **{name: getattr(math, name) for name in ("sqrt", "pow", "exp", "log", "log2", "ceil", "floor", "fabs")},
 }
 
@@ -115,6 +117,12 @@ class _Machine:
             case ex.Binary() if isinstance(node.left.type, Scalar):
                 left, right = self.number(node.left), self.number(node.right)
                 return _defined(arithmetic.binary(node.operator, left, right, node.left.type))
+            case ex.Convert() if isinstance(of, Vector) and isinstance(node.operand.type, Scalar):
+                return dict.fromkeys(_lane_offsets(of), self.number(node.operand))
+            case ex.Binary() if (
+                isinstance(of, Vector) and of == node.left.type and node.operator in _LANE_WISE
+            ):
+                return self.lane_by_lane(node, of)
             case ex.Conditional():
                 return self.value(node.then if self.number(node.condition) else node.otherwise)
             case ex.Builtin() if node.name in _FUNCTIONS and isinstance(of, Scalar):
@@ -139,6 +147,16 @@ class _Machine:
             case ex.Call():
                 return self.call(node)
         raise _NotConstant
+
+    def lane_by_lane(self, node: ex.Binary, of: Vector) -> _Cells:
+        left, right = self.address(node.left), self.address(node.right)
+        cells: _Cells = {}
+        for at in _lane_offsets(of):
+            a, b = (_load(_moved(side, at), of.element) for side in (left, right))
+            if not isinstance(a, int | float) or not isinstance(b, int | float):
+                raise _NotConstant
+            cells[at] = _defined(arithmetic.binary(node.operator, a, b, of.element))
+        return cells
 
     def step(self) -> None:
         self.steps += 1
@@ -178,7 +196,8 @@ class _Machine:
         return old if node.yields_old else new
 
     def call(self, node: ex.Call) -> _Value:
-        if self.depth >= _MAX_CALL_DEPTH or not node.function.body.statements:
+        unfinished = node.function.body.span == node.function.span and not node.function.body.statements
+        if self.depth >= MAX_TEMPLATE_DEPTH or unfinished:
             raise _NotConstant
         arguments = [self.value(argument) for argument in node.arguments]
         outer, self.variables = self.variables, dict(self.variables)
@@ -235,6 +254,10 @@ class _Machine:
             if node.step:
                 self.value(node.step)
         return None
+
+
+def _lane_offsets(of: Vector) -> range:
+    return range(0, of.lanes * of.element.size, of.element.size)
 
 
 def _defined(value: Number | None) -> Number:

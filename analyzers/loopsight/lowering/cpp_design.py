@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from loopsight.ir.expressions import ChannelRead, ChannelWrite
@@ -11,6 +12,7 @@ from loopsight.ir.statements import Function
 from loopsight.ir.walk import walk
 from loopsight.lowering import (
     call_site,
+    declarators,
     file_scope,
     functions,
     host,
@@ -18,6 +20,7 @@ from loopsight.lowering import (
     objects,
     overloads,
     records,
+    statements,
     templates,
 )
 from loopsight.lowering.cache import Parsed
@@ -37,7 +40,9 @@ from loopsight.lowering.sycl_kernels import LAUNCHES
 from loopsight.source.positions import Span
 from loopsight.syntax.tree import Node, Unparsed
 
-LAUNCH = re.compile(rf"(?:\.|->)\s*(?:template\s+)?({'|'.join(LAUNCHES)}|parallel_for_work_group)\s*[<(]")
+_LAUNCH_WORDS = (*LAUNCHES, "parallel_for_work_group")
+_LAUNCH = re.compile(rf"(?:\.|->)\s*(?:template\s+)?({'|'.join(_LAUNCH_WORDS)})\s*[<(]")
+_GARBLED_LAUNCH = re.compile(rf"(?<![:\w])({'|'.join(_LAUNCH_WORDS)})\b(?=[^\"\n]*$)", re.MULTILINE)
 IsOwn = Callable[[Span], bool]
 
 
@@ -60,15 +65,25 @@ def lower_sycl(chunks: list[Parsed], unit: Unit, is_own: IsOwn) -> list[Lowered]
         for routine in _routines(scope, launching=True)
         if routine.body and host.may_launch(routine.body, scope)
     ]
+    for declarator, where in unit.instantiated:
+        _run_instantiated(declarator, where)
     # Callers come after what they call, and know the arguments.
     routines.reverse()
     for routine in sorted(routines, key=lambda routine: routine.is_generic):
         if routine.node not in unit.followed and (not routine.is_generic or is_own(routine.node.span)):
             _run_uncalled(routine, unit)
     unit.problems += _lost_launches(chunks, unit, is_own)
-    lowered = list(unit.kernels.values())
+    lowered = [_blaming_syntax(each, unit) for each in unit.kernels.values()]
     if any(parsed.words & {"experimental", "prototype"} for parsed in chunks):
         _mark_host_pipes(lowered, unit)
+    return lowered
+
+
+def _blaming_syntax(lowered: Lowered, unit: Unit) -> Lowered:
+    missing = {problem.undefined for problem in lowered.problems}
+    for node in unit.garbled if missing else ():
+        if not missing.isdisjoint(re.findall(r"\w+", node.text)):
+            return replace(lowered, problems=(statements.syntax_error(node).problem,))
     return lowered
 
 
@@ -120,9 +135,20 @@ def _stand_ins(listed: Node | None) -> dict[str, Entity]:
     }
 
 
-def _uncalled(routine: Routine) -> overloads.Choice:
+def _run_instantiated(declarator: Node, scope: Scope) -> None:
+    with contextlib.suppress(Unreadable, Unparsed), scope.unit.collecting(), scope.unit.inside(host.frame()):
+        named = names.qualified(declarators.declared_name(declarator) or declarator, scope)
+        if not isinstance(named, Overloads) or not named.arguments:
+            return
+        for routine in named.routines:
+            site = call_site.CallSite([], [], declarator.span, scope)
+            host.call(_uncalled(routine, named.arguments), None, site)
+
+
+def _uncalled(routine: Routine, arguments: Sequence[Entity] = ()) -> overloads.Choice:
     parameters, span = templates.parameters_of(routine.template), routine.node.span
-    scope = templates.bound_scope(parameters, _stand_ins(routine.template), routine.scope, span)
+    bound = _stand_ins(routine.template) | templates.positional(parameters, arguments, span)
+    scope = templates.bound_scope(parameters, bound, routine.scope, span)
     formals = [overloads.formal(node, None, scope) for node in routine.parameters]
     return overloads.Choice(routine.name, routine, scope, formals, overloads.result_of(routine, scope))
 
@@ -139,19 +165,20 @@ def _run_uncalled(routine: Routine, unit: Unit) -> None:
         *_stand_ins(routine.template),
         *_stand_ins(routine.owner.template.parameters if routine.owner and routine.owner.template else None),
     }
-    why = Problem(
+    mention = re.compile(rf"\b{re.escape(routine.name)}\s*[<(]")
+    failed_calls = (
+        p for at, p in unit.lost if mention.search(unit.texts.get(at.chunk, ""), at.start, at.end)
+    )
+    why = next(failed_calls, None) or Problem(
         (routine.declarator or routine.node).span,
         f"nothing here instantiates `{routine.name}`, so its template arguments are not known",
     )
     for key in unit.kernels.keys() - known:
         lowered = unit.kernels[key]
         if any(problem.undefined in open_names for problem in lowered.problems):
-            others = [
-                problem
-                for problem in lowered.problems
-                if problem.undefined and problem.undefined not in open_names
-            ]
-            unit.kernels[key] = replace(lowered, problems=(why, *others))
+            unit.kernels[key] = replace(
+                lowered, problems=(why, *(p for p in lowered.problems if p.is_syntax))
+            )
 
 
 def _lost_launches(chunks: list[Parsed], unit: Unit, is_own: IsOwn) -> Iterator[Problem]:
@@ -161,15 +188,16 @@ def _lost_launches(chunks: list[Parsed], unit: Unit, is_own: IsOwn) -> Iterator[
         return outer.chunk == inner.chunk and outer.start <= inner.end and inner.start <= outer.end
 
     for parsed in chunks:
-        for match in (
-            LAUNCH.finditer(parsed.text) if "submit" in parsed.words or parsed.words & unit.launchers else ()
-        ):
+        if parsed.words.isdisjoint(_LAUNCH_WORDS):
+            continue
+        for match in (_GARBLED_LAUNCH if parsed.root.broken else _LAUNCH).finditer(parsed.text):
             span = Span(parsed.id, *match.span(1))
             cause = next((problem for where, problem in unit.lost if covers(where, span)), None)
             if any(covers(seen, span) for seen in unit.launched):
                 continue
             if cause or (is_own(span) and not any(covers(seen, span) for seen in unit.decided)):
-                yield cause or Problem(span, f"the kernel of this `{match[1]}` could not be read")
+                unread = Problem(span, f"the kernel of this `{match[1]}` could not be read")
+                yield statements.syntax_error(parsed.root).problem if parsed.root.broken else cause or unread
 
 
 def _mark_host_pipes(lowered: list[Lowered], unit: Unit) -> None:

@@ -21,7 +21,7 @@ from loopsight.lowering.entities import (
     Qualified,
     Unreadable,
     excerpt,
-    undefined,
+    unknown,
     unsupported,
 )
 from loopsight.lowering.scope import Scope
@@ -59,6 +59,8 @@ def specifiers(node: Node, scope: Scope, record_name: str = "") -> Qualified:
 def _with_words(of: AnyType, words: frozenset[str]) -> Qualified:
     if not words:
         return Qualified(of)
+    if "restrict" in words and isinstance(of, Pointer):
+        of = replace(of, restrict=True)
     space = cast(Space | None, next((space for space in _SPACES if space in words), None))
     const = "const" in words or "constexpr" in words or space == "constant"
     return Qualified(of, const, "volatile" in words, space, words=words)
@@ -78,7 +80,8 @@ def _specified(node: Node, scope: Scope, record_name: str) -> AnyType:
 
 def as_type(node: Node, scope: Scope) -> AnyType:
     found = expressions.evaluate(node, scope)
-    if isinstance(found, Expression | Overloads | Scope):
+    # A function that is given for a `class F` stands for its own type.
+    if isinstance(found, Expression | Scope) or (isinstance(found, Overloads) and found.name == node.text):
         raise Unreadable(node.span, f"`{excerpt(node)}` is not a type")
     return found
 
@@ -104,7 +107,7 @@ def storable(of: Entity, span: Span, scope: Scope) -> Type:
     if isinstance(of, IR_TYPES):
         return of
     if isinstance(of, Library):
-        scope.unit.report(undefined(of.name, span))
+        scope.unit.report(unknown(of, span))
         return INT
     raise Unreadable(span, "this type is not understood")
 
@@ -176,8 +179,10 @@ def _array_of(base: Qualified, node: Node, scope: Scope) -> tuple[Qualified, tup
         return replace(base, type=Container(element)), (value,)
     if size and (length is None or length < 0):
         length = None
-        if len(unit.problems) == known:
-            unit.report(Unreadable(size.span, f"the length `{excerpt(size)}` is not a positive constant"))
+        if value and len(unit.problems) == known:
+            cause = expressions.not_constant(size, value, (), scope)
+            why = Unreadable(size.span, f"the length `{excerpt(size)}` is not a positive constant")
+            unit.report(cause if cause.problem.undefined else why)
     return replace(base, type=Array(element, length)), ()
 
 

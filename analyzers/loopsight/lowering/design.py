@@ -72,8 +72,10 @@ def lower_design(
             functions = lower_functions(list(chunks), Unit("cpp", compiler, checkpoint))
     except RecursionError:
         raise RefusedInput("declarations depend on one another too deeply to be read") from None
-    channels = {channel.name: channel for each in lowered for channel in each.channels} | unit.channels
-    problems = [*unit.problems, *(problem for each in lowered for problem in each.problems)]
+    # Both ends declare an OpenCL pipe, and either may give its depth.
+    pipes = sorted((pipe for each in lowered for pipe in each.channels), key=lambda pipe: pipe.depth)
+    channels = {pipe.name: pipe for pipe in pipes} | unit.channels
+    problems = [unit.problems, *(each.problems for each in lowered)]
     return Design(
         dialect,
         compiler,

@@ -18,6 +18,7 @@ from loopsight.syntax.tree import Annotation, Chunk, Node, Unparsed
 
 _CLAUSE = re.compile(r"(\w+)\s*(?=\()|\bindependent\b")
 _FLOAT_CLAUSE = re.compile(r"\b(reassociate|contract)\s*\(\s*(\w+)\s*\)")
+_CLANG_UNROLL = re.compile(r"\bloop\s+unroll(_count)?\s*\((.*)\)")
 _WORK_GROUP_SIZES = ("reqd_work_group_size", "max_work_group_size")
 
 
@@ -44,9 +45,22 @@ def float_pragmas(annotations: Iterable[Annotation], chunk: Chunk) -> tuple[Dire
 def lower_all(annotations: Iterable[Annotation], chunk: Chunk, scope: Scope) -> Iterator[Directive]:
     unit = scope.unit
     for annotation in annotations:
+        if annotation.name == "clang":
+            yield from _clang_unroll(annotation, chunk, scope)
         meaning = meaning_of(annotation, unit.dialect)
         if meaning and meaning.obeyed_by(unit.compiler):
             yield from _lower(meaning.name, annotation, chunk, scope)
+
+
+def _clang_unroll(annotation: Annotation, chunk: Chunk, scope: Scope) -> Iterator[Directive]:
+    if match := _CLANG_UNROLL.search(chunk.text, annotation.start, annotation.end):
+        span, argument = Span(chunk.id, annotation.start, annotation.end), Span(chunk.id, *match.span(2))
+        if match[1]:
+            yield Directive(
+                "unroll", (_argument(_evaluate(chunk, *match.span(2), scope), scope),), span, (argument,)
+            )
+        else:
+            yield Directive("unroll", (1,) if "disable" in match[2] else (), span)
 
 
 def _lower(name: str, annotation: Annotation, chunk: Chunk, scope: Scope) -> Iterator[Directive]:

@@ -35,18 +35,25 @@ class Problem(NamedTuple):
     span: Span
     message: str
     undefined: str | None = None
+    is_syntax: bool = False
 
 
 class Unreadable(Exception):
     """Abandons the expression or statement at hand."""
 
-    def __init__(self, span: Span, message: str, undefined: str | None = None) -> None:
+    def __init__(
+        self, span: Span, message: str, undefined: str | None = None, is_syntax: bool = False
+    ) -> None:
         super().__init__(message)
-        self.problem = Problem(span, message, undefined)
+        self.problem = Problem(span, message, undefined, is_syntax)
 
 
 def undefined(name: str, span: Span) -> Unreadable:
     return Unreadable(span, f"`{name}` is not defined", name)
+
+
+def unknown(what: Library, span: Span) -> Unreadable:
+    return Unreadable(*what.problem) if what.problem else undefined(what.name, span)
 
 
 def unsupported(node: Node) -> Unreadable:
@@ -154,6 +161,8 @@ class Library(Static):
     """The name with its arguments, which identifies it."""
     owner: Library | None = field(default=None, compare=False)
     """The class or namespace named just before it."""
+    problem: Problem | None = field(default=None, compare=False)
+    """Why it was not read, if it stands for the user's own code."""
 
 
 @dataclass(eq=False, slots=True)
@@ -336,6 +345,14 @@ class Row(Static):
 @dataclass(eq=False, slots=True)
 class AtomicReference(Static):
     pointer: Expression
+
+
+@dataclass(eq=False, slots=True)
+class Task(Static):
+    """A `task_sequence`: its function, and where the last result waits."""
+
+    function: Entity
+    result: Expression | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
-from loopsight.ir.expressions import Comma, Constant, Convert, Expression, Opaque, Print
+from loopsight.ir.expressions import Comma, Constant, Convert, Expression, Name, Opaque, Print
 from loopsight.ir.types import BOOL, INT, ULONG, VOID, Pointer, Scalar, Struct, Type, Vector, Void
 from loopsight.ir.walk import walk
 from loopsight.lowering import (
     call_site,
     calls,
+    captures,
     declarators,
     initialisers,
     literals,
@@ -18,9 +19,11 @@ from loopsight.lowering import (
     objects,
     operators,
     packs,
+    statements,
     sycl_memory,
     sycl_work_items,
     templates,
+    tuples,
     value_methods,
     variables,
 )
@@ -35,6 +38,7 @@ from loopsight.lowering.entities import (
     ChannelEnd,
     Closure,
     Entity,
+    ExactInteger,
     Handle,
     Item,
     Library,
@@ -48,6 +52,7 @@ from loopsight.lowering.entities import (
     Unreadable,
     excerpt,
     undefined,
+    unknown,
     unsupported,
 )
 from loopsight.lowering.scope import Frame, Scope
@@ -77,11 +82,11 @@ def as_value(entity: Entity, span: Span, scope: Scope) -> Expression:
         case Library(name="integral_constant", arguments=(_, Constant() as constant)):
             return Constant(constant.type, span, constant.value)
         case Library():
-            scope.unit.report(undefined(entity.name, span))
+            scope.unit.report(unknown(entity, span))
             return Opaque(INT, span, entity.name)
         case Handle():
-            unknown = Problem(span, f"the type of this `{entity.of.name}` is not known", entity.of.name)
-            scope.unit.problems.append(entity.problem or unknown)
+            untyped = Problem(span, f"the type of this `{entity.of.name}` is not known", entity.of.name)
+            scope.unit.problems.append(entity.problem or untyped)
             return Opaque(INT, span, entity.of.name)
         case Item():
             return sycl_work_items.own_id(entity, span)
@@ -102,20 +107,25 @@ def scalar(entity: Entity, span: Span, scope: Scope) -> Expression:
 
 
 def integer(node: Node, scope: Scope) -> int:
-    with scope.unit.collecting():
+    with scope.unit.collecting() as problems:
         found = scalar(evaluate(node, scope), node.span, scope)
     number = fold_integer(found, scope.unit)
     if number is None:
-        raise not_constant(node, found)
+        raise not_constant(node, found, problems, scope)
     return number
 
 
-def not_constant(node: Node, found: Expression) -> Unreadable:
-    unknown = next(
-        (each for each in walk(found) if isinstance(each, Opaque) and each.what.isidentifier()), None
-    )
-    if unknown and not unknown.operands:
-        return undefined(unknown.what, unknown.span)
+def not_constant(node: Node, found: Expression, problems: Sequence[Problem], scope: Scope) -> Unreadable:
+    """Names the first cause: one of the `problems` met on the way, or what a constant was made from."""
+    if problems:
+        return Unreadable(*problems[0])
+    pending, seen = [found], set()
+    for each in (each for root in pending for each in walk(root)):
+        if isinstance(each, Name) and each.variable in scope.unit.constants and each.variable not in seen:
+            seen.add(each.variable)
+            pending.append(scope.unit.constants[each.variable])
+        elif isinstance(each, Opaque) and each.what.isupper() and scope.find(each.what) is None:
+            return undefined(each.what, each.span)
     return Unreadable(node.span, f"`{excerpt(node)}` is not a constant")
 
 
@@ -180,6 +190,8 @@ def _unary(node: Node, scope: Scope) -> Entity:
 
 def _pointer(node: Node, scope: Scope) -> Entity:
     operand = evaluate(node["argument"], scope)
+    if _symbol(node) == "*" and (result := _overloaded("*", [(operand, node["argument"])], node, scope)):
+        return result
     if not isinstance(operand, Expression | Library | Accessor):
         return operand
     pointer = as_value(operand, node["argument"].span, scope)
@@ -195,6 +207,8 @@ def _assignment(node: Node, scope: Scope) -> Entity:
         return result
     if isinstance(target, AtomicReference):
         return sycl_memory.atomic_update(target, symbol, scalar(given, right.span, scope), node.span)
+    if isinstance(target, Pack):
+        return tuples.assign_tied(target, as_value(given, right.span, scope), node.span, scope)
     if isinstance(target, Object):
         return objects.assign_parts(target, given, node.span, scope)
     place = as_value(target, left.span, scope)
@@ -233,9 +247,12 @@ def _update(node: Node, scope: Scope) -> Entity:
 def _conditional(node: Node, scope: Scope) -> Entity:
     test = node["condition"]
     condition = scalar(evaluate(test, scope), test.span, scope)
-    return operators.conditional(
-        condition, value(node["consequence"], scope), value(node["alternative"], scope), node.span
-    )
+    if "consequence" in node.fields:
+        then = value(node["consequence"], scope)
+    else:  # `a ?: b`
+        then = variables.temporary(condition.type, test.span, scope)
+        condition = operators.assign("", then, condition, test.span)
+    return operators.conditional(condition, then, value(node["alternative"], scope), node.span)
 
 
 def listed(node: Node) -> list[Node]:
@@ -263,13 +280,9 @@ def _cast(node: Node, scope: Scope) -> Entity:
     given = evaluate(operand, scope)
     if isinstance(to, Void) and not isinstance(given, Expression):
         return given
-    return convert(
-        as_value(given, operand.span, scope)
-        if isinstance(to, Struct)
-        else scalar(given, operand.span, scope),
-        to,
-        node.span,
-    )
+    if isinstance(to, Struct):
+        return objects.initialised(given, to, operand.span, scope)
+    return convert(scalar(given, operand.span, scope), to, node.span)
 
 
 def _vector_literal(cast: Node, operand: Node, to: Vector, scope: Scope) -> Expression | None:
@@ -340,8 +353,9 @@ def _this(node: Node, scope: Scope) -> Entity:
 
 
 def _lambda(node: Node, scope: Scope) -> Entity:
-    """Its body names the variables around it directly, so a capture by copy is read as one by reference."""
     inner = scope.child()
+    if scope.unit.frame.evaluated and not scope.unit.frame.on_host:
+        captures.copy_into(inner, node)
     for capture in node["captures"].children:
         if capture.kind == "lambda_capture_initializer":
             name, given = capture["left"], evaluate(capture["right"], scope)
@@ -382,6 +396,10 @@ _HANDLERS: dict[str, Callable[[Node, Scope], Entity]] = {
     "fold_expression": lambda node, scope: packs.fold_expression(node, scope),
     "decltype": lambda node, scope: templates.declared_type(node, scope),
     "sized_type_specifier": lambda node, _: sized_type(node.text.split()),
+    "bit_precise_type": lambda node, scope: ExactInteger(
+        "uint" if node.text.startswith("unsigned") else "int", max(integer(node.first, scope), 1)
+    ),
+    "compound_statement": lambda node, scope: statements.as_expression(node, scope),
     "this": _this,
     "lambda_expression": _lambda,
     "new_expression": _new,

@@ -31,6 +31,8 @@ def declare(node: Node, scope: Scope, record: Record | None = None) -> None:
             for name, meaning in declarations(node.children[-1], scope):
                 if isinstance(meaning, Routine) and meaning.body:
                     bind(f"friend {name}" if name.startswith("operator") else name, meaning, scope)
+        elif node.kind == "template_instantiation":
+            scope.unit.instantiated.append((node["declarator"], scope))
         elif node.kind == "template_declaration":
             _template(node, scope, record)
         else:
@@ -172,9 +174,10 @@ def declarations(node: Node, scope: Scope) -> Iterator[Declared]:
 
 
 def _alias(node: Node, scope: Scope) -> Entity:
-    return pipes.aliased(
-        declarators.as_type(node["type"], scope), node["name"].text, node["name"].span, scope
-    )
+    name, earlier = node["name"], scope.child()
+    if scope.parent and (outer := scope.parent.find(name.text)):
+        earlier.names[name.text] = outer  # As in `using Format = Format<8>;`
+    return pipes.aliased(declarators.as_type(node["type"], earlier), name.text, name.span, scope)
 
 
 def _routine(node: Node, inner: Node | None, scope: Scope) -> Iterator[tuple[str, Routine]]:

@@ -11,7 +11,7 @@ from loopsight.ir.declarations import Variable
 from loopsight.ir.expressions import Call, Dereference, Expression, Opaque
 from loopsight.ir.statements import Block, Evaluate, Function
 from loopsight.ir.types import VOID, Array, Pointer, Scalar, Struct, Type
-from loopsight.limits import MAX_CALL_DEPTH
+from loopsight.limits import MAX_CALL_DEPTH, MAX_TEMPLATE_DEPTH
 from loopsight.lowering import call_site, declarators, objects, statements, templates
 from loopsight.lowering.constants import folded
 from loopsight.lowering.conversions import address_of, decayed, is_place
@@ -19,6 +19,7 @@ from loopsight.lowering.entities import (
     AUTO,
     IR_TYPES,
     AnyType,
+    ChannelEnd,
     Container,
     Entity,
     Object,
@@ -132,6 +133,8 @@ def _passed(formal: Formal, at: Span, scope: Scope) -> Passed:
     name, span = (named.text, named.span) if named else ("", formal.node.span)
     of, argument = qualified.type, formal.argument
     assert argument is not None
+    if isinstance(argument, ChannelEnd):
+        return Passed(name, span, argument)
     if isinstance(of, IR_TYPES) or scope.unit.dialect == "opencl":
         of = declarators.parameter_type(qualified, formal.node.span, scope)
     if not (qualified.reference and isinstance(argument, Object)):
@@ -164,7 +167,9 @@ def _instance(choice: Choice, passed: list[Passed], body: Body | None) -> Instan
     key = routine, (unit.frame.kernel, *map(templates.identity, arguments), *(each.key for each in passed))
     if known := unit.instances.get(key):
         return known
-    if unit.call_depth >= MAX_CALL_DEPTH:
+    if len(unit.calling) >= MAX_TEMPLATE_DEPTH:
+        raise RefusedInput(f"templates are nested more than {MAX_TEMPLATE_DEPTH} deep at `{choice.name}`")
+    if len(set(unit.calling)) >= MAX_CALL_DEPTH:
         raise RefusedInput(f"calls are nested more than {MAX_CALL_DEPTH} deep at `{choice.name}`")
     unit.count_instantiation()
     scope, parameters = choice.scope.child(), []
@@ -181,7 +186,7 @@ def _instance(choice: Choice, passed: list[Passed], body: Body | None) -> Instan
     instance = unit.instances[key] = Instance(function, choice.result)
     frame = Frame(choice.result, kernel=unit.frame.kernel, evaluated=True)
     frame.constexpr = "constexpr" in declarators.words_of(routine.node)
-    unit.call_depth += 1
+    unit.calling.append(routine.node)
     try:
         with unit.collecting() as problems, unit.inside(frame):
             function.result = _result_type(choice.result, scope)
@@ -190,7 +195,7 @@ def _instance(choice: Choice, passed: list[Passed], body: Body | None) -> Instan
         del unit.instances[key]
         raise
     finally:
-        unit.call_depth -= 1
+        unit.calling.pop()
     function.result = _result_type(frame.result, scope)
     instance.result, instance.returned, instance.finished = frame.result, frame.returned, True
     instance.problems = list(dict.fromkeys(problems))

@@ -1,6 +1,6 @@
 """Turns the problems met into gaps, one for each cause."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from loopsight.ir.design import Dialect, Gap
 from loopsight.lowering.entities import Problem
@@ -10,12 +10,27 @@ from loopsight.source.figures import listing
 _NAMES_SHOWN = 4
 
 
-def find_gaps(problems: Iterable[Problem], sources: ChunkMap, dialect: Dialect) -> tuple[Gap, ...]:
+def _causes(groups: Iterable[Sequence[Problem]], sources: ChunkMap) -> dict[str, Problem]:
+    """A syntax error may be behind any other problem, and an undefined name behind any in its kernel."""
+    problems = {
+        problem
+        for group in groups
+        for problem in [each for each in group if each.undefined or each.is_syntax] or group
+    }
     causes: dict[str, Problem] = {}
-    for problem in sorted(
-        set(problems), key=lambda problem: (sources.absolute(problem.span), problem.message)
-    ):
+    for problem in sorted(problems, key=lambda problem: (sources.absolute(problem.span), problem.message)):
+        if problem.is_syntax:
+            return {problem.message: problem}
         causes.setdefault(problem.undefined or problem.message, problem)
+    return causes
+
+
+def find_gaps(groups: Iterable[Sequence[Problem]], sources: ChunkMap, dialect: Dialect) -> tuple[Gap, ...]:
+    """Each group holds the problems of one kernel."""
+    for found in sources.preprocessed.problems:
+        if found.kind == "malformed":
+            return (Gap(found.location, found.message),)
+    causes = _causes(groups, sources)
     names = [f"`{problem.undefined}`" for problem in causes.values() if problem.undefined]
     gaps = []
     header_missing = False

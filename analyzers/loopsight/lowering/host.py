@@ -12,10 +12,12 @@ from loopsight.ir.expressions import Expression, Opaque
 from loopsight.ir.types import Pointer, Scalar, Void
 from loopsight.limits import MAX_CALL_DEPTH
 from loopsight.lowering import (
+    call_site,
     calls,
     declarators,
     expressions,
     objects,
+    packs,
     statements,
     templates,
     variables,
@@ -118,12 +120,16 @@ def _run_all(nodes: Iterable[Node], scope: Scope, whole: bool) -> None:
     for node in nodes:
         try:
             _run(node, scope, whole)
-        except (Unreadable, Unparsed):
-            continue  # A launch that this hides is reported in the end.
+        except Unreadable as error:
+            scope.unit.lost.append((node.span, error.problem))  # Reported only if it hides a launch.
+        except Unparsed:
+            continue
 
 
 def _run(node: Node, scope: Scope, whole: bool) -> None:
     kind = node.kind
+    if node.broken and kind in ("ERROR", "declaration", "expression_statement"):
+        scope.unit.garbled.append(node)
     if kind == "declaration":
         _declare(node, scope)
     elif kind in _TYPE_DECLARATIONS or kind.endswith("_specifier"):
@@ -165,8 +171,25 @@ def _declare(node: Node, scope: Scope) -> None:
         if (outer := scope.find(name.text)) is not None:
             earlier.names[name.text] = outer
         lazy = scope.names[name.text] = Lazy(partial(_variable, node, inner, earlier))
-        if may_launch(node, scope) and isinstance(scope.unit.force(lazy, name.text, name.span), Closure):
+        if not may_launch(node, scope):
+            continue
+        meaning = scope.unit.force(lazy, name.text, name.span)
+        if isinstance(meaning, Closure):
             scope.unit.launchers.add(name.text)
+        elif isinstance(meaning, Handle) and meaning.problem:
+            scope.unit.lost.append((node.span, meaning.problem))
+        if "value" in inner.fields:
+            _run_listed_lambdas(inner["value"], scope)
+
+
+def _run_listed_lambdas(node: Node, scope: Scope) -> None:
+    """Those in a table of functions are taken to be called, with arguments that are not known."""
+    node = node.part("pattern")
+    for item, each in packs.expanded(node.children if node.kind == "initializer_list" else (), scope):
+        if item.kind == "lambda_expression":
+            unknown_call(Library("function"), call_site.CallSite.of([item], item.span, each))
+        else:
+            _run_listed_lambdas(item, each)
 
 
 def _variable(node: Node, inner: Node, scope: Scope) -> Entity:

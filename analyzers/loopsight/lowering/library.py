@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING
 
 from loopsight.ir import expressions as ex
 from loopsight.ir.declarations import Directive
-from loopsight.ir.types import INT, ULONG, VOID, Pointer, Scalar, Struct, Vector
+from loopsight.ir.types import INT, ULONG, VOID, Pointer, Scalar, Vector, next_power_of_two
 from loopsight.lowering import (
+    call_site,
     calls,
     declarators,
     expressions,
@@ -24,6 +25,7 @@ from loopsight.lowering import (
     sycl_kernels,
     sycl_memory,
     sycl_work_items,
+    tuples,
     value_methods,
     variables,
 )
@@ -32,13 +34,18 @@ from loopsight.lowering.entities import (
     IR_TYPES,
     Accessor,
     AtomicReference,
+    Braces,
     Buffer,
+    Complex,
     Entity,
     Handle,
     Item,
     Library,
+    Pack,
+    Task,
     Unreadable,
-    undefined,
+    ValueArray,
+    unknown,
 )
 from loopsight.lowering.predefined import FLOAT_LIMITS
 from loopsight.syntax.tree import Node
@@ -54,6 +61,7 @@ _ALLOCATORS = {
     "aligned_alloc_device": 1,
 }
 _ALLOCATORS |= {"aligned_alloc_shared": 1, "aligned_alloc_host": 1, "aligned_alloc": 1}
+_RANGE_FUNCTIONS = ("size", "data", "begin", "end")
 _TAGS = ("integral_constant", "integer_sequence", "index_sequence")
 _OPERATOR_OBJECTS = {"plus": "+", "minus": "-", "multiplies": "*", "less": "<", "greater": ">"}
 
@@ -70,8 +78,10 @@ def function(callee: Library, site: CallSite) -> Entity | None:
         return _allocation(callee, site)
     if (result := _construct_known(callee, site)) is not None:
         return result
-    if callee.name in ("min", "max") and callee.arguments and isinstance(of := callee.arguments[0], Scalar):
-        site = replace(site, arguments=[site.value(at, of) for at in range(len(site))])
+    if site.arguments and (result := _as_method(callee, site)) is not None:
+        return result
+    if callee.name in ("min", "max") and (result := _extreme(callee, site)) is not None:
+        return result
     return opencl_library.call(callee.name, site)
 
 
@@ -113,7 +123,7 @@ def construct(of: Library, site: CallSite) -> Entity:
         return host.unknown_call(replace(of, arguments=(*of.arguments, *site.arguments)), site)
     if unit.dialect == "cpp" or not unit.frame.evaluated:
         return Handle(of)
-    unit.report(undefined(of.name, site.span))
+    unit.report(unknown(of, site.span))
     return site.value(0) if len(site) == 1 else ex.Opaque(INT, site.span, of.name)
 
 
@@ -135,6 +145,10 @@ def _construct_known(of: Library, site: CallSite) -> Entity | None:
             return initialisers.vector(site.values(), Vector(ULONG, len(site)), site.span)
         case "nd_range" if len(site) >= 2:
             return Handle(Library(of.name, (sycl_work_items.index(site, 0), sycl_work_items.index(site, 1))))
+        case "array" if site.arguments and not of.arguments:
+            return initialisers.aggregate(site, ValueArray(site.value(0).type, len(site)))
+        case "task_sequence" if of.arguments:
+            return Task(of.arguments[0])
         case "buffer":
             return sycl_memory.buffer(of, site)
         case "accessor" | "local_accessor":
@@ -155,6 +169,8 @@ def method(receiver: Entity, called: Library, name: Node, site: CallSite) -> Ent
         result = value_methods.call(receiver, called, site)
     elif isinstance(receiver, Buffer | Accessor | AtomicReference):
         result = sycl_memory.method(receiver, called, site)
+    elif isinstance(receiver, Task):
+        result = _task_method(receiver, called.name, site)
     elif isinstance(receiver, Item):
         result = sycl_work_items.method(receiver, called.name, site)
     elif isinstance(receiver, Library):
@@ -224,17 +240,48 @@ def _run_lambda(callee: Library, site: CallSite) -> Entity:
     return result
 
 
-def _element(callee: Library, site: CallSite) -> Entity:
-    position, span = library_types.integer_at(callee.arguments, 0, site.span), site.span
-    whole = expressions.as_value(site.entity(0), span, site.scope)
-    if isinstance(whole.type, Struct) and 0 <= position < len(whole.type.fields):
-        return ex.Member(whole.type.fields[position].type, span, whole, whole.type.fields[position])
-    return operators.subscript(whole, ex.Constant(INT, span, position), span)
+def _of_bits(callee: Library, site: CallSite) -> Entity:
+    number = site.integer(0)
+    return ex.Constant(
+        ULONG, site.span, number.bit_length() if callee.name == "bit_width" else next_power_of_two(number)
+    )
 
 
-def _make_tuple(callee: Library, site: CallSite) -> Entity:
-    parts = [value.type for value in site.values()]
-    return initialisers.aggregate(site, library_types.tuple_type(callee.name.removeprefix("make_"), parts))
+def _as_method(callee: Library, site: CallSite) -> Entity | None:
+    """Such as `std::size(a)`, `std::conj(z)` and `atomic_fetch_add(a, 1)`, which are members as well."""
+    first, rest = site.entity(0), replace(site, arguments=site.arguments[1:], spans=site.spans[1:])
+    if isinstance(first, AtomicReference):
+        return sycl_memory.method(first, Library(callee.name.removeprefix("atomic_")), rest)
+    if isinstance(first, ex.Expression) and (
+        isinstance(first.type, Complex) or callee.name in _RANGE_FUNCTIONS
+    ):
+        return value_methods.call(first, callee, rest)
+    return None
+
+
+def _extreme(callee: Library, site: CallSite) -> Entity | None:
+    """`min` and `max`, which may be given a type, or a list in braces."""
+    if len(site) == 1 and isinstance(listed := site.entity(0), Braces):
+        site = call_site.CallSite.of(listed.node.children, site.span, listed.scope)
+    elif len(site) != 2:
+        return None
+    of = callee.arguments[0] if callee.arguments and isinstance(callee.arguments[0], Scalar) else None
+    result = site.value(0, of)
+    for position in range(1, len(site)):
+        pair = replace(site, arguments=[result, site.value(position, of)], spans=[site.span] * 2)
+        result = opencl_library.call(callee.name, pair) or result
+    return result
+
+
+def _task_method(task: Task, name: str, site: CallSite) -> Entity | None:
+    """The function is read as if it were called where it is started."""
+    if name != "async":
+        return task.result or ex.Comma(VOID, site.span, ()) if name == "get" else None
+    result = calls.invoke(task.function, site, site.span)
+    if not isinstance(result, ex.Expression) or result.type == VOID:
+        return result
+    task.result = task.result or variables.temporary(result.type, site.span, site.scope)
+    return operators.assign("", task.result, result, site.span)
 
 
 def _pointer(_: Library, site: CallSite) -> Entity:
@@ -249,8 +296,14 @@ _FUNCTIONS: dict[str, Callable[[Library, CallSite], Entity]] = {
     **dict.fromkeys(["fpga_loop_fuse", "fpga_loop_fuse_independent", "math_dsp_control"], _run_lambda),
     "declval": _declval,
     "swap": _swap,
-    "get": _element,
-    **dict.fromkeys(["make_pair", "make_tuple"], _make_tuple),
+    "get": lambda callee, site: tuples.get(callee, site),
+    "tie": lambda _, site: Pack(tuple(site.arguments)),
+    **dict.fromkeys(["bit_width", "bit_ceil"], _of_bits),
+    **dict.fromkeys(
+        ["group_local_memory", "group_local_memory_for_overwrite"],
+        lambda callee, site: sycl_memory.group_memory(callee, site),
+    ),
+    **dict.fromkeys(["make_pair", "make_tuple"], lambda callee, site: tuples.make(callee, site)),
     "fpga_reg": lambda _, site: opencl_library.register(site),
     "group_barrier": lambda _, site: ex.Synchronise(VOID, site.span, "barrier"),
     "atomic_fence": lambda _, site: ex.Synchronise(VOID, site.span, "fence"),

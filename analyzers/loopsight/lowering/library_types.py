@@ -41,6 +41,7 @@ from loopsight.lowering.entities import (
     Library,
     Unreadable,
     ValueArray,
+    unknown,
 )
 from loopsight.lowering.scope import Scope
 from loopsight.lowering.type_names import builtin_type
@@ -111,6 +112,8 @@ def _member(owner: Entity, name: str, span: Span) -> Entity | None:
         return Constant(Scalar(*owner), span, owner.enumerators[name])
     if isinstance(owner, Scalar) and name in ("width", "sign"):
         return Constant(INT, span, owner.bits if name == "width" else int(owner.kind == "int"))
+    if isinstance(owner, FixedPoint) and name == "i_width":
+        return Constant(INT, span, owner.bits - owner.fraction)
     if isinstance(owner, Array | Vector) and name in ("value_type", "element_type"):
         return owner.element
     if isinstance(owner, Vector | ValueArray) and name == "size":
@@ -124,6 +127,14 @@ def _member(owner: Entity, name: str, span: Span) -> Entity | None:
             return owner
         case ("type_identity", "type", (of,)) | ("pipe", "value_type", (_, of, *_)):
             return of
+        case "ac_intN", _, _ if width := re.fullmatch(r"(u?int)([1-9]\d?)", name):
+            return ExactInteger("uint" if width[1] == "uint" else "int", int(width[2]))
+        case "nbits" | "log2_floor" | "log2_ceil", "val", _:
+            number = integer_at(owner.arguments, 0, span) - (owner.name == "log2_ceil")
+            return Constant(INT, span, number.bit_length() - (owner.name == "log2_floor"))
+        case "numeric_limits", "digits", (Scalar() as of,):
+            digits = {16: 11, 32: 24, 64: 53}[of.bits] if of.kind == "float" else of.bits - (of.kind == "int")
+            return Constant(INT, span, digits)
         case "enable_if", "type", _:
             raise Unreadable(span, "this `enable_if` does not hold")
     return None
@@ -136,7 +147,7 @@ def integer_at(arguments: Arguments, position: int, span: Span, default: int | N
     if isinstance(argument, Constant) and isinstance(argument.value, int):
         return argument.value
     if isinstance(argument, Library):
-        raise Unreadable(span, f"`{argument.name}` is not a known constant", argument.name)
+        raise unknown(argument, span)
     raise Unreadable(span, "a constant is needed among these template arguments")
 
 

@@ -51,9 +51,14 @@ _SECOND_RESULT = {
     "fract": ("fract", "floor"),
     "modf": ("fract", "trunc"),
     "frexp": ("logb", "ilogb"),
+    "lgamma_r": ("lgamma", "sign"),
+    "remquo": ("remainder", "divide"),
 }
 _C_NAMES = {
     "labs": "abs",
+    "reciprocal": "recip",
+    "lround": "round",
+    "lrint": "rint",
     "llabs": "abs",
     "nearbyint": "rint",
     "scalbn": "ldexp",
@@ -66,7 +71,10 @@ _C_NAMES = {
 
 def call(name: str, site: CallSite) -> Expression | None:
     """None if there is no such function."""
-    name = name.removeprefix("__builtin_")
+    name = name.removeprefix("__builtin_").removeprefix("ihc_")
+    if name.endswith("_fixed") and name.removesuffix("_fixed") in _FLOAT_ARITY:
+        name = name.removesuffix("_fixed")  # Priced as the `float` function, for want of figures.
+        return convert(_builtin(name, name, site, FLOAT), site.value(0).type)
     name = _C_NAMES.get(name, name)
     plain = name.removeprefix("native_").removeprefix("half_")
     if plain in _ARITY:
@@ -128,8 +136,9 @@ def _is_literal(value: Expression) -> bool:
 
 def _two_results(name: str, site: CallSite) -> Expression:
     returned, stored = _SECOND_RESULT[name]
-    argument, (pointer, _) = site.value(0), site.pointer(1)
-    of = argument.type
-    second = Builtin(shaped_like(of, INT) if stored == "ilogb" else of, site.span, stored, (argument,))
+    count = _FLOAT_ARITY.get(returned, 1)
+    of, (pointer, _) = site.value(0).type, site.pointer(count)
+    arguments = tuple(site.value(position, of) for position in range(count))
+    second = Builtin(shaped_like(of, INT) if stored == "ilogb" else of, site.span, stored, arguments)
     store = operators.assign("", operators.dereference(pointer, pointer.span), second, site.span)
-    return Comma(of, site.span, (store, Builtin(of, site.span, returned, (argument,))))
+    return Comma(of, site.span, (store, Builtin(of, site.span, returned, arguments)))

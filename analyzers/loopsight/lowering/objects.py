@@ -27,7 +27,7 @@ from loopsight.lowering import (
     templates,
     variables,
 )
-from loopsight.lowering.conversions import convert
+from loopsight.lowering.conversions import address_of, convert, is_place
 from loopsight.lowering.entities import (
     AUTO,
     IR_TYPES,
@@ -65,6 +65,8 @@ def initialised(given: Entity, of: AnyType, span: Span, scope: Scope) -> Entity:
     if isinstance(given, Object) and (record is given.record or record in given.record.bases):
         keeps = scope.unit.frame.on_host or not isinstance(of, Struct)
         return given if keeps else expressions.as_value(given, span, scope)
+    if record and isinstance(given, Expression) and (part := _base_part(given, record, scope)):
+        return part
     if isinstance(given, Braces):
         plain = (
             isinstance(of, IR_TYPES)
@@ -82,6 +84,16 @@ def initialised(given: Entity, of: AnyType, span: Span, scope: Scope) -> Entity:
     elif isinstance(of, Library | Template | Record) or (record and record.constructors):
         return construct(of, call_site.CallSite([given], [span], span, scope))
     return initialisers.converted(given, of, span, scope) if isinstance(of, IR_TYPES) else given
+
+
+def _base_part(whole: Expression, base: Record, scope: Scope) -> Expression | None:
+    own, of, span = records.record_of(whole.type, scope), base.type, whole.span
+    if own is None or base not in own.bases or not isinstance(of, Struct):
+        return None
+    if is_place(whole) and own.members[: len(base.members)] == base.members:
+        return operators.dereference(address_of(whole, span, of), span)
+    parts = [(field.offset, members.field(whole, field.name, span, scope)) for field in of.fields]
+    return Compose(of, span, tuple((at, expressions.as_value(part, span, scope)) for at, part in parts))
 
 
 def _has_code(record: Record, scope: Scope) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Callable
 from dataclasses import replace
@@ -9,7 +10,8 @@ from typing import TYPE_CHECKING, cast
 
 from loopsight.ir import expressions as ex
 from loopsight.ir.types import BOOL, FLOAT, HALF, INT, UINT, ULONG, VOID, Array, Pointer, Scalar, Type, Vector
-from loopsight.lowering import mathematics, operators, variables
+from loopsight.lowering import initialisers, mathematics, operators, templates, variables
+from loopsight.lowering.constants import fold_integer
 from loopsight.lowering.conversions import address_of, convert, shaped_like
 from loopsight.lowering.entities import ChannelEnd, Library, Unreadable, undefined
 from loopsight.lowering.type_names import builtin_type
@@ -18,7 +20,7 @@ if TYPE_CHECKING:
     from loopsight.lowering.call_site import CallSite
 
 _QUERIES = ("global_id", "local_id", "group_id", "global_size", "local_size", "num_groups", "compute_id")
-_ATOMICS = "add sub xchg inc dec cmpxchg min max and or xor exchange"
+_ATOMICS = "add sub xchg inc dec cmpxchg min max and or xor exchange store"
 
 
 def call(name: str, site: CallSite) -> ex.Expression | None:
@@ -32,7 +34,18 @@ def call(name: str, site: CallSite) -> ex.Expression | None:
 
 
 def _work_item(match: re.Match[str], site: CallSite) -> ex.Expression:
-    return ex.WorkItem(ULONG, site.span, cast(ex.WorkItemQuery, match[1]), site.integer(0))
+    query, axis, span = cast(ex.WorkItemQuery, match[1]), site.value(0), site.span
+    if (known := fold_integer(axis, site.scope.unit)) is not None:
+        return (
+            ex.WorkItem(ULONG, span, query, known)
+            if 0 <= known < 3
+            else ex.Constant(ULONG, span, int("id" not in query))
+        )
+    chosen: ex.Expression = ex.WorkItem(ULONG, span, query, 2)
+    for each in (1, 0):
+        is_this = operators.binary("==", axis, ex.Constant(INT, span, each), span)
+        chosen = operators.conditional(is_this, ex.WorkItem(ULONG, span, query, each), chosen, span)
+    return chosen
 
 
 def _channel(site: CallSite) -> ChannelEnd:
@@ -82,7 +95,9 @@ def _atomic(match: re.Match[str], site: CallSite) -> ex.Expression:
     pointer, of = site.pointer(0)
     count = {"inc": 0, "dec": 0, "cmpxchg": 2}.get(match[1], 1)
     operands = tuple(site.value(1 + position, of.pointee) for position in range(count))
-    return ex.Atomic(of.pointee, site.span, match[1].replace("exchange", "xchg"), pointer, operands)
+    return ex.Atomic(
+        of.pointee, site.span, "xchg" if match[1] in ("exchange", "store") else match[1], pointer, operands
+    )
 
 
 def _conversion(match: re.Match[str], site: CallSite) -> ex.Expression | None:
@@ -139,6 +154,28 @@ def _number(of: Type, value: int) -> Callable[[re.Match[str], CallSite], ex.Expr
     return lambda _, site: ex.Constant(of, site.span, value)
 
 
+def _vector_step(_: re.Match[str], site: CallSite) -> ex.Expression:
+    of = templates.type_of(site.entity(0))
+    return ex.Constant(INT, site.span, of.size // of.element.size if isinstance(of, Vector) else 1)
+
+
+def _whole_bytes(match: re.Match[str], site: CallSite) -> ex.Expression | None:
+    """`memcpy`, and `memset` to zero, of a constant size: an assignment of as many elements."""
+    if site.scope.unit.frame.on_host or site.scope.unit.dialect == "cpp":
+        return None
+    (target, of), size, span = site.pointer(0), site.integer(2), site.span
+    element = of.pointee if size % max(of.pointee.size, 1) == 0 else Scalar("uint", 8)
+    whole = element if size == element.size else Array(element, max(size, 0) // max(element.size, 1))
+
+    def place(pointer: ex.Expression, through: Pointer) -> ex.Expression:
+        return ex.Dereference(whole, span, convert(pointer, replace(through, pointee=whole)))
+
+    if match[1] == "set" and site.integer(1) != 0:
+        raise Unreadable(span, "`memset` is understood only where it fills with zeros")
+    value = place(*site.pointer(1)) if match[1] == "cpy" else initialisers.zero(whole, span)
+    return ex.Assign(whole, span, place(target, of), value)
+
+
 def _linear_id(match: re.Match[str], site: CallSite) -> ex.Expression:
     span = site.span
     ids = [ex.WorkItem(ULONG, span, cast(ex.WorkItemQuery, f"{match[1]}_id"), axis) for axis in range(3)]
@@ -150,7 +187,7 @@ def _linear_id(match: re.Match[str], site: CallSite) -> ex.Expression:
 
 
 _PATTERNS: dict[str, Callable[[re.Match[str], CallSite], ex.Expression | None]] = {
-    rf"get_({'|'.join(_QUERIES)})": _work_item,
+    rf"get_(?:enqueued_)?({'|'.join(_QUERIES)})": _work_item,
     r"read_channel(_nb)?_(?:intel|altera)": _read_channel,
     r"write_channel(_nb)?_(?:intel|altera)": _write_channel,
     r"(?:work_group_)?barrier|wait_group_events": lambda _, site: ex.Synchronise(VOID, site.span, "barrier"),
@@ -167,8 +204,11 @@ _PATTERNS: dict[str, Callable[[re.Match[str], CallSite], ex.Expression | None]] 
     r"async_work_group(?:_strided)?_copy": _group_copy,
     r"get_(global|local)_linear_id": _linear_id,
     r"get_global_offset": _number(ULONG, 0),
+    r"nan": lambda _, site: ex.Constant(FLOAT, site.span, math.nan),
+    r"vec_step": _vector_step,
     r"get_work_dim": _number(UINT, 1),
-    r"prefetch|assert|__builtin_assume": _number(INT, 0),
+    r"prefetch|assert|_Static_assert|__builtin_(?:assume|prefetch|unreachable)": _number(INT, 0),
+    r"(?:__builtin_)?mem(cpy|set)": _whole_bytes,
     r"__builtin_expect": lambda _, site: site.value(0),
     r"atomic_load(?:_explicit)?": lambda _, site: operators.dereference(site.value(0), site.span),
     r"to_(?:global|local|private)": lambda _, site: convert(

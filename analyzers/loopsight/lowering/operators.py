@@ -84,6 +84,11 @@ def binary(symbol: str, left: Expression, right: Expression, span: Span) -> Expr
         and symbol == "*"
     ):
         return complex_product(left, right, of, span)
+    elif isinstance(of, Complex) and symbol in ("==", "!="):
+        sides = convert(left, of), convert(right, of)
+        parts = [[Swizzle(of.element, span, side, (lane,)) for side in sides] for lane in (0, 1)]
+        real, imaginary = (binary(symbol, mine, theirs, span) for mine, theirs in parts)
+        return _logical("&&" if symbol == "==" else "||", real, imaginary, span)
     elif isinstance(of, Complex) and symbol in "*/":
         of = Vector(of.element, of.lanes)  # A real factor scales both parts.
         left, right = (

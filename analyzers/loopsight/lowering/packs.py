@@ -52,14 +52,15 @@ def template_arguments(listed: Node, scope: Scope, *, tolerant: bool = False) ->
     for node, each in expanded(listed.children, scope):
         try:
             arguments.append(template_argument(node, each))
-        except Unreadable:
+        except Unreadable as error:
             if not tolerant:
                 raise
-            arguments.append(Library(excerpt(node), spelt=excerpt(node)))
+            arguments.append(Library(excerpt(node), spelt=excerpt(node), problem=error.problem))
     return tuple(arguments)
 
 
 def template_argument(node: Node, scope: Scope) -> Entity:
+    known = len(scope.unit.problems)
     found = expressions.evaluate(node, scope)
     if isinstance(found, Library) and found.name == "integral_constant" and node.kind != "type_descriptor":
         found = found.arguments[1]
@@ -67,7 +68,7 @@ def template_argument(node: Node, scope: Scope) -> Entity:
         return found
     constant = folded(found, scope.unit)
     if constant is None:
-        raise expressions.not_constant(node, found)
+        raise expressions.not_constant(node, found, scope.unit.problems[known:], scope)
     constant.span = node.span
     return constant
 

@@ -12,6 +12,15 @@ from loopsight.lowering.vendor_directives import release
 
 _LIMITS = {
     "CHAR_BIT": "8",
+    "FLT_RADIX": "2",
+    "FLT_DIG": "6",
+    "FLT_MANT_DIG": "24",
+    "FLT_MAX_EXP": "128",
+    "FLT_MIN_EXP": "(-125)",
+    "DBL_DIG": "15",
+    "DBL_MANT_DIG": "53",
+    "DBL_MAX_EXP": "1024",
+    "DBL_MIN_EXP": "(-1021)",
     **{f"{name}_MAX": "127" for name in ("CHAR", "SCHAR", "INT8")},
     **{f"{name}_MIN": "(-128)" for name in ("CHAR", "SCHAR", "INT8")},
     **{f"{name}_MAX": "255" for name in ("UCHAR", "UINT8")},

@@ -53,6 +53,7 @@ class Frame:
     """False outside any function, and within `decltype`."""
     constexpr: bool = False
     recursive: bool = False
+    has_goto: bool = False
     returned: Entity | None = None
     """A result that the IR cannot hold, or that of a host function."""
     constructed: Expression | None = None
@@ -86,7 +87,8 @@ class Unit:
     constants: dict[Variable, Expression] = field(default_factory=dict)
     """The initial values of variables that never change."""
     instances: dict[tuple[Routine, Hashable], Instance] = field(default_factory=dict)
-    call_depth: int = 0
+    calling: list[Node] = field(default_factory=list)
+    """The functions whose bodies are being lowered."""
     template_depth: int = 0
     instantiations: int = 0
 
@@ -94,6 +96,8 @@ class Unit:
     texts: dict[int, str] = field(default_factory=dict)
     routines: list[Routine] = field(default_factory=list)
     classes: list[tuple[str, Node, Scope]] = field(default_factory=list)
+    instantiated: list[tuple[Node, Scope]] = field(default_factory=list)
+    """The names in explicit instantiations."""
     out_of_line: dict[str, list[tuple[str, Routine]]] = field(default_factory=dict)
     pipe_aliases: dict[str, tuple[str, Span]] = field(default_factory=dict)
 
@@ -106,6 +110,8 @@ class Unit:
     decided: list[Span] = field(default_factory=list)
     """Each `if constexpr`, whose other arm launches nothing."""
     lost: list[tuple[Span, Problem]] = field(default_factory=list)
+    garbled: list[Node] = field(default_factory=list)
+    """Host statements with a syntax error, which may have been meant to declare what a kernel uses."""
     kernels: dict[Hashable, Lowered] = field(default_factory=dict)
 
     def count_instantiation(self) -> None:

@@ -1,18 +1,21 @@
 """Statements. One that cannot be read becomes opaque, and its neighbours are read all the same."""
 
 import contextlib
+import re
 from collections.abc import Callable, Iterable
 
 from loopsight.ir import statements as st
 from loopsight.ir.declarations import Variable
-from loopsight.ir.expressions import Constant, Expression, Name, Opaque
-from loopsight.ir.types import BOOL, INT, VOID, Type, Void
+from loopsight.ir.expressions import Call, Constant, Expression, Name, Opaque
+from loopsight.ir.types import BOOL, INT, VOID, Array, Type, Void
 from loopsight.lowering import (
     declarators,
     directives,
     expressions,
     file_scope,
     functions,
+    jumps,
+    names,
     objects,
     operators,
     pipes,
@@ -21,17 +24,22 @@ from loopsight.lowering import (
 )
 from loopsight.lowering.conversions import convert, promoted
 from loopsight.lowering.entities import (
+    Braces,
     Library,
+    Problem,
     Routine,
+    Stored,
     Unreadable,
     excerpt,
     unsupported,
 )
 from loopsight.lowering.scope import Scope
 from loopsight.source.positions import Span
+from loopsight.syntax.parse import parse_declaration, parse_fragment
 from loopsight.syntax.tree import Node, Unparsed
 
 _Statements = Iterable[st.Statement]
+_POINTER_TO_ROWS = re.compile(r"(\w+)\s*\(\s*\*[\w\s]+\)\s*\[")
 
 
 def block(node: Node, scope: Scope) -> st.Block:
@@ -44,7 +52,12 @@ def block(node: Node, scope: Scope) -> st.Block:
 
 def function_body(routine: Routine, scope: Scope) -> st.Block:
     """Of the attributes before its brace, most are the function's."""
-    body = block(routine.node["body"], scope)
+    node, frame = routine.node["body"], scope.unit.frame
+    outer, frame.has_goto = frame.has_goto, node.chunk.text.find("goto", node.start, node.end) >= 0
+    body = block(node, scope)
+    if frame.has_goto:
+        body = jumps.structured(body, scope.unit)
+    frame.has_goto = outer
     body.directives = tuple(each for each in body.directives if each.name.startswith(("fp_", "loop_fuse")))
     return body
 
@@ -64,15 +77,33 @@ def lower(node: Node, scope: Scope) -> list[st.Statement]:
             lowered.append(statement)
     except (Unreadable, Unparsed) as error:
         lowered.append(st.Evaluate(node.span, _opaque(node, VOID, error, scope)))
+        blame_names(node, scope.unit.problems[-1], scope)
     frame.prelude = outer
     return lowered
+
+
+def blame_names(declaration: Node, problem: Problem, scope: Scope) -> None:
+    """Whatever uses the names of a declaration that was not read has the same cause, and no new one."""
+    named = [declaration.get("name")] if declaration.kind == "alias_declaration" else []
+    for name in (*named, *map(declarators.declared_name, declaration.every("declarator"))):
+        for each in (name.children or [name]) if name else ():
+            scope.names.setdefault(each.text, Library(each.text, spelt=each.text, problem=problem))
+
+
+def as_expression(node: Node, scope: Scope) -> Expression:
+    """`({ statements; value; })`, as a call of a function that names the variables around it."""
+    *leading, last = sequence(node.children, scope.child()) or [st.Block(node.span, ())]
+    result = last.expression if isinstance(last, st.Evaluate) else None
+    body = st.Block(node.span, (*leading, st.Return(last.span, result) if result else last))
+    of = result.type if result else VOID
+    return Call(of, node.span, st.Function("block", node.span, (), of, body), ())
 
 
 def syntax_error(node: Node) -> Unreadable:
     while inner := next((child for child in node.children if child.broken and node.kind != "ERROR"), None):
         node = inner
     near = f" at `{excerpt(node)}`" if node.text.strip() else ""
-    return Unreadable(node.span, f"the code cannot be parsed{near}")
+    return Unreadable(node.span, f"the code cannot be parsed{near}", is_syntax=True)
 
 
 def _opaque(node: Node, of: Type, error: Unreadable | Unparsed, scope: Scope) -> Expression:
@@ -131,6 +162,13 @@ def _note_errors(node: Node, scope: Scope) -> None:
 
 
 def _evaluate(node: Node, scope: Scope) -> _Statements:
+    if (rows := _POINTER_TO_ROWS.match(node.chunk.text, node.start)) and (
+        declared := parse_declaration(node)
+    ):
+        is_declaration = names.is_type(node.like("identifier", *rows.span(1)), scope)
+        if is_declaration:
+            variables.local(declared, scope)
+            return
     if node.children:
         result = expressions.evaluate(node.first, scope)
         if isinstance(result, Expression | Library):
@@ -197,7 +235,7 @@ def _range_loop(node: Node, scope: Scope) -> _Statements:
     inner, body = scope.child(), node["body"]
     header = _header(node, body)
     sequence_at = node["right"].span
-    elements = _part(node["right"], None, inner)
+    elements = _elements(node["right"], inner)
     counter = Variable("index", INT, sequence_at)
     index = Name(INT, sequence_at, counter)
     condition = operators.binary(
@@ -219,6 +257,15 @@ def _range_loop(node: Node, scope: Scope) -> _Statements:
     start = (st.Declare(header, counter, Constant(INT, header, 0)),)
     each = st.Block(body.span, (*first, *lower(body, inner)))
     yield st.Loop(node.span, header, start, condition, step, each, True, directives.before(node, inner))
+
+
+def _elements(node: Node, scope: Scope) -> Expression:
+    if node.kind != "initializer_list":
+        return _part(node, None, scope)
+    of = Array(expressions.value(node.first, scope).type, None)
+    return expressions.as_value(
+        objects.initialised(Braces(node, scope), of, node.span, scope), node.span, scope
+    )
 
 
 def _header(loop: Node, body: Node) -> Span:
@@ -257,8 +304,17 @@ def _typedef(node: Node, scope: Scope) -> _Statements:
 
 
 def _declaration(node: Node, scope: Scope) -> _Statements:
+    is_product = isinstance(scope.find(node["type"].text), Stored)  # `a * b;`
+    if is_product and (value := parse_fragment(node.chunk, node.start, node.end - 1)):
+        return [st.Evaluate(node.span, expressions.value(value, scope))]
     variables.local(node, scope)
     return ()
+
+
+def _labelled(node: Node, scope: Scope) -> _Statements:
+    if scope.unit.frame.has_goto:
+        yield jumps.Label(node.first.span, node.first.text)
+    yield from sequence(node.children[1:], scope)
 
 
 def _alias(node: Node, scope: Scope) -> _Statements:
@@ -294,7 +350,7 @@ _NESTING: dict[str, Callable[[Node, Scope], _Statements]] = {
     "do_statement": _loop,
     "for_range_loop": _range_loop,
     "try_statement": lambda node, scope: [block(node["body"], scope)],
-    "labeled_statement": lambda node, scope: sequence(node.children[1:], scope),
+    "labeled_statement": _labelled,
     "ERROR": _wreckage,
 }
 _HANDLERS = _NESTING | {
@@ -305,6 +361,7 @@ _HANDLERS = _NESTING | {
     "namespace_alias_definition": _using,
     "type_definition": _typedef,
     "return_statement": _return,
+    "goto_statement": lambda node, _: [jumps.Goto(node.span, node["label"].text)],
     "break_statement": lambda node, _: [st.Break(node.span)],
     "continue_statement": lambda node, _: [st.Continue(node.span)],
     "static_assert_declaration": lambda *_: (),

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from loopsight.ir import expressions as ex
 from loopsight.ir.declarations import Variable
+from loopsight.ir.statements import Declare
 from loopsight.ir.types import ULONG, Array, Pointer, Scalar, Type, Vector
 from loopsight.lowering import captures, declarators, library_types, operators, sycl_work_items
 from loopsight.lowering.constants import fold_integer
@@ -31,6 +32,7 @@ from loopsight.source.positions import Span
 if TYPE_CHECKING:
     from loopsight.lowering.call_site import CallSite
 
+_UNNAMED = "local memory"
 _ATOMIC_OPERATORS = {"+": "add", "-": "sub", "&": "and", "|": "or", "^": "xor", "": "xchg"}
 
 
@@ -194,6 +196,25 @@ def method(receiver: Buffer | Accessor | AtomicReference, called: Library, site:
     if name.endswith("_size"):
         sides.append(ex.Constant(ULONG, span, declarators.storable(receiver.element, span, scope).size))
     return reduce(lambda a, b: operators.binary("*", a, b, span), sides)
+
+
+def group_memory(callee: Library, site: CallSite) -> Entity:
+    """`group_local_memory<T>(group)`: a pointer to local memory that has no declaration of its own."""
+    kernel, span = site.scope.unit.frame.kernel, site.span
+    if not callee.arguments or kernel is None:
+        raise Unreadable(span, f"`{callee.name}` needs a type, and a kernel around it")
+    variable = Variable(_UNNAMED, declarators.storable(callee.arguments[0], span, site.scope), span, "local")
+    site.scope.unit.frame.prelude.append(Declare(span, variable))
+    return address_of(captures.named(variable, span), span)
+
+
+def name_group_memory(value: ex.Expression, name: str, span: Span) -> None:
+    """Users know such memory by the first variable that refers to it."""
+    value = value.pointer if isinstance(value, ex.Dereference) else value
+    if isinstance(value, ex.AddressOf) and isinstance(value.place, ex.Name):
+        variable = value.place.variable
+        if variable.name == _UNNAMED:
+            variable.name, variable.span = name, span
 
 
 def atomic_reference(of: Library, site: CallSite) -> AtomicReference:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from loopsight.ir.expressions import Compose, Constant, Expression, Synchronise, WorkItem, WorkItemQuery
 from loopsight.ir.types import INT, ULONG, VOID, Vector
-from loopsight.lowering import library_types, operators
+from loopsight.lowering import library_types, opencl_library, operators
 from loopsight.lowering.conversions import convert
 from loopsight.lowering.entities import Braces, Entity, Item, Unreadable
 from loopsight.source.positions import Span
@@ -85,6 +85,10 @@ def method(item: Item, name: str, site: CallSite) -> Entity | None:
     span, dimensions = site.span, item.dimensions
     if name in ("barrier", "mem_fence"):
         return Synchronise(VOID, span, "barrier" if name == "barrier" else "fence")
+    if name == "wait_for":
+        return Synchronise(VOID, span, "barrier")
+    if name == "async_work_group_copy":
+        return opencl_library.call(name, site)
     if name == "get_group" and not site.arguments:
         return Item("group", dimensions)
     if name == "leader":

@@ -96,6 +96,12 @@ def _checked(argument: Entity, parameter: TemplateParameter, scope: Scope, span:
         return Pack(tuple(_checked(item, parameter, scope, span) for item in argument.items))
     if parameter.is_value and isinstance(argument, Library) and argument.name == "integral_constant":
         argument = argument.arguments[1]
+    if (
+        parameter.is_value
+        and isinstance(argument, IR_TYPES)
+        and isinstance(declarators.specifiers(parameter.node, scope).type, Library | Template)
+    ):
+        return argument  # What looks like the parameter's type is a concept.
     if isinstance(argument, IR_TYPES if parameter.is_value else Expression):
         raise Unreadable(span, f"the template argument `{parameter.name}` is of the wrong kind")
     if parameter.is_value and isinstance(argument, Constant):

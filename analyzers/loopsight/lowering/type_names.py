@@ -39,13 +39,16 @@ _SCALARS = {
 _ALIASES: dict[str, Type] = {
     "void": VOID,
     "_Bool": BOOL,
+    **dict.fromkeys(["FPhalf", "bfloat16", "_Float16"], HALF),
+    **dict.fromkeys(["FPsingle", "float_t"], FLOAT),
+    **dict.fromkeys(["FPdouble", "double_t"], DOUBLE),
     "byte": _SCALARS["uchar"],
     "schar": _SCALARS["char"],
     "__int128": Scalar("int", 128),
     **dict.fromkeys(["size_t", "uintptr_t", "uintmax_t", "ulonglong"], ULONG),
     **dict.fromkeys(["ssize_t", "ptrdiff_t", "intptr_t", "intmax_t", "longlong", "off_t"], LONG),
-    **dict.fromkeys(["event_t", "atomic_int", "wchar_t"], INT),
-    **dict.fromkeys(["cl_mem_fence_flags", "atomic_uint"], UINT),
+    **dict.fromkeys(["signed", "event_t", "atomic_int", "wchar_t"], INT),
+    **dict.fromkeys(["unsigned", "cl_mem_fence_flags", "atomic_uint"], UINT),
 }
 _VECTOR = re.compile(r"([a-z]+)(2|3|4|8|16)")
 _SIZED = re.compile(r"(?:__)?(u?)_?int(?:_fast|_least)?([1-9]\d{0,3})_tt?")

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from loopsight.ir import expressions as ex
+from loopsight.ir.arithmetic import wrap
 from loopsight.ir.types import BOOL, INT, ULONG, Array, Pointer, Scalar, Vector
 from loopsight.lowering import captures, library_types, operators
 from loopsight.lowering.conversions import address_of, convert, shaped_like
@@ -139,9 +140,10 @@ def _of_complex(value: ex.Expression, of: Complex, name: str, site: CallSite) ->
         return ex.Compose(
             of, span, ((0, real), (of.element.size, ex.Unary(of.element, span, "neg", imaginary)))
         )
-    if name == "mag_sqr":
+    if name in ("mag_sqr", "norm", "abs"):
         squares = [operators.binary("*", each, each, span) for each in (real, imaginary)]
-        return operators.binary("+", squares[0], squares[1], span)
+        norm = operators.binary("+", squares[0], squares[1], span)
+        return ex.Builtin(norm.type, span, "sqrt", (norm,)) if name == "abs" else norm
     return None
 
 
@@ -154,6 +156,17 @@ def _of_scalar(value: ex.Expression, of: Scalar, called: Library, site: CallSite
             return value
         case "length":
             return ex.Constant(INT, span, of.bits)
+        case "or_reduce" | "any":
+            return convert(value, BOOL)
+        case "and_reduce" | "all" if of.kind != "float":
+            return operators.binary("==", value, ex.Constant(of, span, wrap(-1, of)), span)
+        case "xor_reduce" if of.kind != "float":
+            ones = ex.Builtin(
+                Scalar("uint", of.bits), span, "popcount", (convert(value, Scalar("uint", of.bits)),)
+            )
+            return convert(operators.binary("&", ones, ex.Constant(INT, span, 1), span), BOOL)
+        case "bit_complement" if of.kind != "float":
+            return ex.Unary(of, span, "not", value)
         case "slc" if of.kind != "float":
             width = max(library_types.integer_at(called.arguments, 0, span), 1)
             return _bits(value, site.value(0), ExactInteger(of.kind, width), span)

@@ -6,9 +6,9 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from loopsight.ir.declarations import Channel, Directive, Variable, find_directive
-from loopsight.ir.expressions import Constant, Expression, Member, Name, Opaque
+from loopsight.ir.expressions import Constant, Expression, Name, Opaque
 from loopsight.ir.statements import Declare
-from loopsight.ir.types import INT, Array, Scalar, Struct, Type
+from loopsight.ir.types import INT, Array, Scalar, Type
 from loopsight.lowering import (
     call_site,
     captures,
@@ -18,6 +18,9 @@ from loopsight.lowering import (
     functions,
     names,
     objects,
+    packs,
+    sycl_memory,
+    tuples,
 )
 from loopsight.lowering.constants import folded
 from loopsight.lowering.conversions import address_of, decayed, is_place
@@ -75,7 +78,7 @@ def local(node: Node, scope: Scope) -> None:
     for inner in node.every("declarator"):
         name = declarators.declared_name(inner)
         if name is not None and name.kind == "structured_binding_declarator":
-            _unpack(name, inner["value"], base, node.span, scope)
+            _unpack(name, declarators.declarator(base, inner, scope), node.span, scope)
         elif name is not None and (meaning := declared(node, inner, base, scope)) is not None:
             scope.names[name.text] = meaning
 
@@ -109,6 +112,8 @@ def declared(node: Node, inner: Node, base: Qualified, scope: Scope) -> Entity |
         return define(what, _variable_length(found.lengths, qualified.type), scope)
     reads = scope.unit.host_reads
     given = _initial_or_opaque(initial, what, scope)
+    if isinstance(given, Expression):
+        sycl_memory.name_group_memory(given, what.name, what.span)
     if scope.unit.host_reads != reads:
         what = what._replace(qualified=replace(qualified, words=qualified.words | {"from the host"}))
     return define(what, given, scope)
@@ -150,6 +155,7 @@ def initial_value(node: Node, of: AnyType, scope: Scope) -> Entity:
     if (
         node.kind == "argument_list"
         and len(node.children) == 1
+        and not packs.is_expansion(node.first)
         and not isinstance(of, Container)
         and (of is AUTO or isinstance(of, IR_TYPES))
     ):
@@ -232,14 +238,16 @@ def bind_arguments(choice: Choice, site: CallSite, scope: Scope) -> None:
     functions.bind_parameters(choice.routine, bindings, scope)
 
 
-def _unpack(listed: Node, initial: Node, base: Qualified, span: Span, scope: Scope) -> None:
-    whole = define(Declared(listed.text, listed.span, base, span), initial_value(initial, AUTO, scope), scope)
-    value = names.used(whole, listed.text, listed.span, scope)
-    if not isinstance(value, Expression) or not isinstance(value.type, Struct):
+def _unpack(listed: Node, found: Declarator, span: Span, scope: Scope) -> None:
+    if found.initial is None:
         raise unsupported(listed)
-    for name, field in zip(listed.children, value.type.fields, strict=False):
-        what = Declared(name.text, name.span, Qualified(AUTO), span)
-        scope.names[name.text] = define(what, Member(field.type, name.span, value, field), scope)
+    what = Declared(listed.text, listed.span, found.qualified, span)
+    whole = names.used(
+        define(what, initial_value(found.initial, AUTO, scope), scope), what.name, what.span, scope
+    )
+    for position, name in enumerate(listed.children):
+        part = tuples.element(expressions.as_value(whole, listed.span, scope), position, name.span)
+        scope.names[name.text] = define(what._replace(name=name.text, span=name.span), part, scope)
 
 
 def at_file_scope(node: Node, inner: Node, scope: Scope) -> Entity:

@@ -1,8 +1,10 @@
 """Respells what the C++ grammar would misread. Offsets are kept, and nodes show the text as it was."""
 
 import re
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
 
-from loopsight.syntax.brackets import LITERAL
+from loopsight.syntax.brackets import LITERAL, closing, comma_separated
 
 _OPENCL = re.compile(
     rf"{LITERAL}"
@@ -22,10 +24,23 @@ _CPP = re.compile(
 
 
 # Whether `(name) - x` is a cast is left to `casts`. As a number, the name is never taken for a type.
+# Before another cast, as in `(word)(uchar)x`, it can only be one.
+_TYPE_WORDS = "void|char|short|int|long|unsigned|signed|float|double|bool"
 _DOUBTFUL_CAST = re.compile(
-    r"\(\s*(?!(?:void|char|short|int|long|unsigned|signed|float|double|bool|true|false|this)\b)"
-    r"([A-Za-z_]\w*)(?=\s*\)\s*(?:[*&(]|\+(?!\+)|-(?![->])))"
+    rf"\(\s*(?!(?:{_TYPE_WORDS}|true|false|this)\b)([A-Za-z_]\w*)(?=\s*\)\s*(?:[*&(]|\+(?!\+)|-(?![->])))"
+    r"(?!\s*\)(?:\s*\([\w\s:*<>,]{1,80}\)){1,8}\s*[\w~]"
+    rf"|\s*\)\s*\(\s*(?:(?:{_TYPE_WORDS})\b[\w\s*]{{0,80}}|[\w\s:]{{1,80}}\*\s*)\))"
 )
+_RESTRICT = re.compile(r"(&\s*)?\b__restrict(?:__)?\b")
+_NUMBER_VARIABLE = re.compile(rf"\b(?:{_TYPE_WORDS}|u?int|\w+_t)\s+(\w+)\s*[=;,)]")
+_MAYBE_LESS = re.compile(r"(?<![\w:.>])(\w+)\s*<(?![<=]|[\w:,\s]{0,200}>(?!>)|\s*\d\s*>)")
+_AWKWARD = re.compile(
+    rf"{LITERAL}|(?P<typeof>\b(?:__)?typeof(?:__)?\s*(?=\()|\bdecltype\s*(?=\())"
+    r"|(?P<width>\b(?:(?:un)?signed\s+)?_(?:Bit|Ext)Int\s*(?=\())"
+    r"|(?:\breturn|[-+*/%=&|^!~?:;,({}\[<])\s*(?P<sequence>(?=\())"
+)
+_ASSIGNS = re.compile(r"(?<![=!<>])=(?!=)|<<=|>>=")
+_OPERAND_FOLLOWS = re.compile(r"\s*[({]")
 
 
 _MEMBER_TEMPLATE = re.compile(
@@ -33,9 +48,44 @@ _MEMBER_TEMPLATE = re.compile(
 )
 
 
+class Hidden(NamedTuple):
+    """Code that the grammar sees as one name, and that is parsed apart."""
+
+    kind: Literal["typeof", "width", "sequence"]
+    start: int
+    opening: int
+    end: int
+
+
 def disguise(code: str, *, opencl: bool) -> str:
     code = _DOUBTFUL_CAST.sub(lambda match: match[0].removesuffix(match[1]) + "1" * len(match[1]), code)
-    return (_OPENCL if opencl else _CPP).sub(_respelt, code)
+    if "__restrict" in code:
+        code = _RESTRICT.sub(lambda match: (match[1] or "restrict").ljust(len(match[0])), code)
+    if opencl:
+        return _OPENCL.sub(_respelt, code)
+    numbers = set(_NUMBER_VARIABLE.findall(code))
+    code = _MAYBE_LESS.sub(lambda match: match[0][:-1] + ">" if match[1] in numbers else match[0], code)
+    return _CPP.sub(_respelt, code)
+
+
+def awkward_parts(code: str) -> Iterator[Hidden]:
+    """Sound code that the grammar refuses: `(a = 1, b)`, `typeof(a)`, `decltype(a)(b)` and `_BitInt(9)`."""
+    position = 0
+    while match := _AWKWARD.search(code, position):
+        position = opening = match.end()
+        end = closing(code, opening) if match.lastgroup else None
+        if end is None:
+            continue
+        if match["sequence"] is not None:
+            items = comma_separated(code, opening + 1, end - 1)
+            if len(items) < 2 or not _ASSIGNS.search(code, *items[0]) or "..." in code[slice(*items[-1])]:
+                continue
+            yield Hidden("sequence", opening, opening, end)
+        elif not match[0].startswith("decltype") or _OPERAND_FOLLOWS.match(code, end):
+            yield Hidden("width" if match["width"] else "typeof", match.start(), opening, end)
+        else:
+            continue
+        position = end
 
 
 def hide_member_templates(code: str) -> tuple[str, dict[int, int]]:

@@ -6,11 +6,11 @@ import tree_sitter_cpp
 from loopsight.errors import RefusedInput
 from loopsight.limits import MAX_STATEMENTS, MAX_SYNTAX_DEPTH
 from loopsight.syntax.annotations import lift_annotations
-from loopsight.syntax.disguises import disguise, hide_member_templates
+from loopsight.syntax.disguises import Hidden, awkward_parts, disguise, hide_member_templates
 from loopsight.syntax.tree import Chunk, Node
 
 _LANGUAGE = tree_sitter.Language(tree_sitter_cpp.language())
-_FRAGMENT_OPENING = "int _=("
+_GRAFTED = {"typeof": "decltype", "width": "bit_precise_type", "sequence": "parenthesized_expression"}
 
 
 def parse_chunk(chunk_id: int, text: str, *, opencl: bool) -> Node:
@@ -18,23 +18,60 @@ def parse_chunk(chunk_id: int, text: str, *, opencl: bool) -> Node:
     if text.count(";") > MAX_STATEMENTS:
         raise RefusedInput(f"one declaration holds more than {MAX_STATEMENTS} statements")
     code, annotations = lift_annotations(text)
-    chunk = Chunk(chunk_id, text, annotations)
-    code = disguise(code, opencl=opencl)
-    code, hidden = (code, {}) if opencl else hide_member_templates(code)
-    root = _parse(code, chunk, 0, hidden)
+    chunk = Chunk(chunk_id, text, annotations, opencl)
+    root = _read(code, chunk, 0)
     unclosed = code.count("{") - code.count("}")
     if root.broken and unclosed > 0:
-        root = _parse(code + ";" + "}" * unclosed, chunk, 0, hidden)
+        root = _read(code + ";" + "}" * unclosed, chunk, 0)
         _mark_unclosed(root, len(text))
     return root
 
 
 def parse_fragment(chunk: Chunk, start: int, end: int) -> Node | None:
     """The expression in part of a chunk, such as a pragma's argument."""
-    code = f"{_FRAGMENT_OPENING}{disguise(lift_annotations(chunk.text[start:end])[0], opencl=False)});"
-    root = _parse(code, chunk, start - len(_FRAGMENT_OPENING), {})
-    enclosed = next((node for node in root.descendants() if node.kind == "parenthesized_expression"), None)
-    return enclosed.first if enclosed and not root.broken else None
+    return _within("int _=(", chunk, start, end, ");", "parenthesized_expression", unwrap=True)
+
+
+def parse_declaration(statement: Node) -> Node | None:
+    """A statement such as `real (*rows)[4];`, which the grammar takes for an expression."""
+    found = _within("extern ", statement.chunk, statement.start, statement.end, "", "declaration")
+    if found:
+        found.start, found.children = statement.start, found.children[1:]
+    return found
+
+
+def _within(
+    before: str, chunk: Chunk, start: int, end: int, after: str, kind: str, *, unwrap: bool = False
+) -> Node | None:
+    """The first node of a kind, when part of a chunk is parsed with other code around it."""
+    root = _read(before + lift_annotations(chunk.text[start:end])[0] + after, chunk, start - len(before))
+    found = None if root.broken else next((node for node in root.descendants() if node.kind == kind), None)
+    return found.first if found and unwrap else found
+
+
+def _read(plain: str, chunk: Chunk, shift: int) -> Node:
+    """`shift` leads from offsets in `plain` to those of the chunk."""
+    code = disguise(plain, opencl=chunk.opencl)
+    code, ends = (code, {}) if chunk.opencl else hide_member_templates(code)
+    ends = {start + shift: end + shift for start, end in ends.items()}
+    root = _parse(code, chunk, shift, ends)
+    parts = list(awkward_parts(plain)) if root.broken else []
+    if not parts:
+        return root
+    letters = list(code)
+    for part in parts:
+        letters[part.start : part.end] = "_" * (part.end - part.start)
+    root = _parse("".join(letters), chunk, shift, ends)
+    _graft(root, {part.start + shift: part for part in parts}, shift)
+    return root
+
+
+def _graft(root: Node, parts: dict[int, Hidden], shift: int) -> None:
+    for node in [node for node in root.descendants() if node.start in parts and not node.children]:
+        part = parts[node.start]
+        listed = _within("int _=_", root.chunk, part.opening + shift, part.end + shift, ";", "argument_list")
+        if listed and listed.children:
+            node.kind, node.children = _GRAFTED[part.kind], listed.children
 
 
 def _parse(code: str, chunk: Chunk, shift: int, hidden: dict[int, int]) -> Node:
@@ -79,10 +116,8 @@ def _parse(code: str, chunk: Chunk, shift: int, hidden: dict[int, int]) -> Node:
 
 
 def _with_template_arguments(name: Node, end: int) -> Node:
-    opening = "using _=T"
-    root = _parse(f"{opening}{name.chunk.text[name.end : end]};", name.chunk, name.end - len(opening), {})
-    listed = next((node for node in root.descendants() if node.kind == "template_argument_list"), None)
-    if listed is None or root.broken:
+    listed = _within("using _=T", name.chunk, name.end, end, ";", "template_argument_list")
+    if listed is None:
         return name
     whole = name.like("template_method", name.start, end, name=name, arguments=listed)
     whole.role = name.role

@@ -33,6 +33,7 @@ class Chunk:
     id: int
     text: str
     annotations: tuple[Annotation, ...] = ()
+    opencl: bool = False
 
     def annotations_at(self, first: int, last: int) -> tuple[Annotation, ...]:
         """Those that stand just before any code from offset `first` to `last`."""
