@@ -21,7 +21,11 @@ def is_expansion(node: Node) -> bool:
 def expanded(nodes: Iterable[Node], scope: Scope) -> Iterator[tuple[Node, Scope]]:
     """Each item, with the scope in which to evaluate it."""
     for node in nodes:
-        if is_expansion(node):
+        if node.kind == "ERROR" and node.text == "...":
+            continue  # The grammar does not let a list in braces expand.
+        if is_expansion(node) or (
+            node.kind == "initializer_list" and node.chunk.text.startswith("...", node.end)
+        ):
             yield from ((node, each) for each in _scopes(node, scope))
         else:
             yield node, scope

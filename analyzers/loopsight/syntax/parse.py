@@ -1,5 +1,7 @@
 """Runs tree-sitter, and copies its tree into nodes that can be kept and repaired."""
 
+from itertools import islice
+
 import tree_sitter
 import tree_sitter_cpp
 
@@ -8,8 +10,10 @@ from loopsight.limits import MAX_STATEMENTS, MAX_SYNTAX_DEPTH
 from loopsight.syntax.annotations import lift_annotations
 from loopsight.syntax.disguises import Hidden, awkward_parts, disguise, hide_member_templates
 from loopsight.syntax.tree import Chunk, Node
+from loopsight.syntax.unfinished import unfinished_lines
 
 _LANGUAGE = tree_sitter.Language(tree_sitter_cpp.language())
+_LINES_TRIED = 6
 _GRAFTED = {"typeof": "decltype", "width": "bit_precise_type", "sequence": "parenthesized_expression"}
 
 
@@ -21,9 +25,27 @@ def parse_chunk(chunk_id: int, text: str, *, opencl: bool) -> Node:
     chunk = Chunk(chunk_id, text, annotations, opencl)
     root = _read(code, chunk, 0)
     unclosed = code.count("{") - code.count("}")
-    if root.broken and unclosed > 0:
-        root = _read(code + ";" + "}" * unclosed, chunk, 0)
+    if not root.broken:
+        return root
+    code += "\n" + "}" * unclosed
+    for start, end in islice(unfinished_lines(code), _LINES_TRIED):
+        without = code[:start] + ";".ljust(end - start) + code[end:]
+        is_sound = end <= len(text) and not _tree(_disguised(without, chunk)[0]).root_node.has_error
+        if is_sound and (mended := _marked(_read(without, chunk, 0), start, end)):
+            return mended
+    if unclosed > 0:
+        root = _read(code[: len(text)] + ";" + "}" * unclosed, chunk, 0)
         _mark_unclosed(root, len(text))
+    return root
+
+
+def _marked(root: Node, start: int, end: int) -> Node | None:
+    """Makes an error of the empty statement that stands for an unfinished line."""
+    *_, holder = (node for node in root.descendants() if node.start <= start < node.end)
+    if holder.kind != "expression_statement" or holder.children:
+        return None
+    holder.kind, holder.end = "ERROR", end
+    root.broken = holder.broken = True
     return root
 
 
@@ -51,8 +73,7 @@ def _within(
 
 def _read(plain: str, chunk: Chunk, shift: int) -> Node:
     """`shift` leads from offsets in `plain` to those of the chunk."""
-    code = disguise(plain, opencl=chunk.opencl)
-    code, ends = (code, {}) if chunk.opencl else hide_member_templates(code)
+    code, ends = _disguised(plain, chunk)
     ends = {start + shift: end + shift for start, end in ends.items()}
     root = _parse(code, chunk, shift, ends)
     parts = list(awkward_parts(plain)) if root.broken else []
@@ -66,6 +87,15 @@ def _read(plain: str, chunk: Chunk, shift: int) -> Node:
     return root
 
 
+def _disguised(plain: str, chunk: Chunk) -> tuple[str, dict[int, int]]:
+    code = disguise(plain, opencl=chunk.opencl)
+    return (code, {}) if chunk.opencl else hide_member_templates(code)
+
+
+def _tree(code: str) -> tree_sitter.Tree:
+    return tree_sitter.Parser(_LANGUAGE).parse(code.encode("ascii", "replace"))
+
+
 def _graft(root: Node, parts: dict[int, Hidden], shift: int) -> None:
     for node in [node for node in root.descendants() if node.start in parts and not node.children]:
         part = parts[node.start]
@@ -75,7 +105,7 @@ def _graft(root: Node, parts: dict[int, Hidden], shift: int) -> None:
 
 
 def _parse(code: str, chunk: Chunk, shift: int, hidden: dict[int, int]) -> Node:
-    tree = tree_sitter.Parser(_LANGUAGE).parse(code.encode("ascii", "replace"))
+    tree = _tree(code)
     damaged, limit = tree.root_node.has_error, len(chunk.text)
     root = Node("translation_unit", chunk, 0, limit)
     root.broken = damaged
