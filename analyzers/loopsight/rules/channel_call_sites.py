@@ -75,4 +75,5 @@ def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
                 call.span,
                 f"`{call.channel.name}` is indexed at run time, which aoc {context.target.compiler} refuses",
                 "unroll the loop over the index, or choose among constant indices with `switch`",
+                needs_whole_kernel=True,
             )

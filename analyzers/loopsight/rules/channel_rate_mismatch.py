@@ -61,13 +61,13 @@ def check_design(context: Context) -> Iterator[Problem]:
             continue
         name, line = timing.slower.kernel.name, context.line(culprit.span)
         if culprit.kind == "ddr":
-            cause = f"the channel is innocent: the access at line {line} holds `{name}` to {culprit.text}"
+            cause = f"`{name}` waits for memory at line {line}, limited by {culprit.text}"
         else:
             cause = f"`{name}` spends its time at line {line}, limited by {culprit.text}"
         stalls = culprit.kind in ("ii", "latency", "local-memory") and timing.slowdown >= _NOTABLE_RATIO
         is_bound = context.timing.of_kernel(timing.slower).seconds is not None
         yield Problem(
-            "warning" if stalls and is_bound else "info",
+            "warning" if stalls and is_bound and timing.sure else "info",
             timing.involved[0].span,
             f"{timing.summary}; {cause}",
             f"only a faster `{name}` helps; there, {culprit.advice}",
@@ -75,4 +75,5 @@ def check_design(context: Context) -> Iterator[Problem]:
             subject=timing,
             kernel=timing.slower,
             cause=timing.slower,
+            needs_whole_kernel=True,
         )

@@ -158,8 +158,8 @@ class Pipeline:
     def _issue(self, region: Region, *, interleaved: bool) -> _Bound:
         count, pace = self.counts.of[region], self.paces[region]
         ii = self._interval(region)
-        if interleaved and pace.loop and region.parent:
-            ii = max(1, ii / max(1, min(pace.loop.interleaving, self.counts.of[region.parent].mean_trips)))
+        if interleaved:
+            ii = max(1, ii / pace.turns)
         mended = self.change.ideal_units
         needs: list[tuple[Reason, float]] = [("issue", ii), ("tokens", pace.tokens)]
         if pace.crowded and mended.isdisjoint(pace.crowded.units):

@@ -11,7 +11,7 @@ from loopsight.model.estimates import KernelEstimate
 from loopsight.model.tables import table
 from loopsight.model.target import Target
 from loopsight.settings.schema import Settings
-from loopsight.source.figures import duration, listing, number, percent
+from loopsight.source.figures import duration, number, percent
 from loopsight.source.positions import SourceMap, Span
 from loopsight.timing.bindings import GLOBAL_SIZE, bind
 from loopsight.timing.clock import expected_clock
@@ -231,9 +231,8 @@ class Account:
         run, clock = self.run, self.clock
         if not clock.given:
             yield f"a clock of {clock.mhz:.0f} MHz; fitting may give {clock.low:.0f} to {clock.high:.0f}"
-        if names := [name for name in run.counts.unbound if name != GLOBAL_SIZE]:
-            listed = listing([f"`{name}`" for name in names])
-            yield f"large values for {listed}; use --param, or a comment like `// loopsight: {names[0]}=4096`"
+        if any(name != GLOBAL_SIZE for name in run.counts.unbound):
+            yield "large values for the names in the formula; use --param, or `// loopsight: NAME=4096`"
         if GLOBAL_SIZE in run.counts.unbound:
             yield "many work-items; give their number with --global-size"
         for region, count in run.counts.of.items():

@@ -53,9 +53,7 @@ def limiter(run: Run, line: Line) -> Limiter:
         case "unit":
             return _unit(run, cost, line)
         case "tokens":
-            text = (
-                f"`{pace.channel}`, which passes one token a cycle of the {number(pace.tokens)} an iteration"
-            )
+            text = f"`{pace.channel}`, which takes {number(pace.tokens)} cycles to pass an iteration's tokens"
             return Limiter("pipeline", text, where, "use one wider token, or an array of channels")
         case "items":
             text = f"too few work-items to fill a loop that is {count(pace.latency, 'cycle')} deep"
@@ -109,7 +107,7 @@ def _issue(run: Run, cost: Cost, where: Span) -> Limiter:
 
 def _unit(run: Run, cost: Cost, line: Line) -> Limiter:
     slowest = max(traffic_in(run, cost), key=lambda traffic: traffic.cycles)
-    unit, loop = slowest.unit, run.pipeline.paces[cost.region].loop
+    unit, turns = slowest.unit, run.pipeline.paces[cost.region].turns
     access = f"the {unit.op} of `{unit.memory.name}`"
     if slowest.hindrance == "wide":
         return Limiter("ddr", f"{access}, which is wider than the port", unit.span, _NO_UNROLLING)
@@ -117,8 +115,8 @@ def _unit(run: Run, cost: Cost, line: Line) -> Limiter:
         slides = slowest.bytes > 1.5 * slowest.words * run.pipeline.ddr.word_bytes
         advice = "load each element once, into a shift register" if slides else "align it"
         return Limiter("ddr", f"{access}, which is misaligned", unit.span, advice)
-    if loop and loop.interleaving > 1 and unit.pattern.kind == "contiguous":
-        text = f"{access}, which {loop.interleaving} interleaved outer iterations scatter"
+    if turns > 1 and unit.pattern.kind == "contiguous":
+        text = f"{access}, which {count(turns)} interleaved outer iterations scatter"
         return Limiter("ii", text, unit.span, "lower the II, so that it streams")
     return _ddr(run, cost, line, slowest)
 

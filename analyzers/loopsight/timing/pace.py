@@ -20,6 +20,8 @@ class Pace:
     ii: float
     recurrence: Recurrence | None
     """The one that sets `ii`."""
+    turns: float
+    """Outer iterations that take turns in its idle cycles."""
     latency: float
     concurrency: float
     """The most iterations, or work-groups, in flight at once."""
@@ -46,6 +48,7 @@ def paces(estimate: KernelEstimate, counts: Counts, mhz: float) -> dict[Region, 
             loop=loop,
             ii=ii,
             recurrence=recurrence,
+            turns=_turns(loop, ii, counts),
             latency=trips.latency(region, loop.latency if loop else estimate.latency),
             concurrency=_concurrency(region, estimate.memories),
             crowded=max(crowded, key=lambda memory: memory.stall_cycles, default=None),
@@ -108,6 +111,13 @@ class _RoundTrips:
     def _seconds(kind: str) -> float:
         ddr = table("timing")["ddr"]
         return float(ddr["load_seconds"] * (kind != "store") + ddr["store_seconds"] * (kind != "load"))
+
+
+def _turns(loop: LoopEstimate | None, ii: float, counts: Counts) -> float:
+    """No board is known to have hidden a DDR round trip by interleaving, so that is not counted on."""
+    if not (loop and loop.region and loop.region.parent) or ii != loop.ii:
+        return 1
+    return max(1, min(loop.interleaving, counts.of[loop.region.parent].mean_trips))
 
 
 def _busiest(memory: MemoryEstimate) -> Region:

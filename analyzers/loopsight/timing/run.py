@@ -59,14 +59,27 @@ class Run:
     def saving(self, change: Change) -> float:
         key = frozenset(change.ii.items()), change.ideal_units
         if key not in self._savings:
-            changed = replace(self.pipeline, change=change)
-            if any(loop.interleaving > 1 for loop in change.ii):
-                in_order = {loop.region for loop in change.ii}
-                traffics = kernel_traffic(self.estimate, self.counts, self.target.board, in_order)
-                changed = replace(changed, traffic=_placed(traffics, self.counts, self.target, changed.ddr))
-            after = changed.cost().span
+            after = self._changed(self._in_all_copies(change)).cost().span
             self._savings[key] = max(0, 1 - after / self.cycles) if self.cycles else 0
         return self._savings[key]
+
+    def _in_all_copies(self, change: Change) -> Change:
+        """An edit reaches every copy that unrolling or inlining made of a loop or an access."""
+        intervals = {loop.source: ii for loop, ii in change.ii.items()}
+        places = {(unit.span, unit.op) for unit in change.ideal_units}
+        return Change(
+            {loop: intervals[loop.source] for loop in self.estimate.loops if loop.source in intervals},
+            frozenset(unit for unit in self.estimate.units if (unit.span, unit.op) in places),
+        )
+
+    def _changed(self, change: Change) -> Pipeline:
+        pipeline = replace(self.pipeline, change=change)
+        paces = pipeline.paces
+        turns = {region: 1 if pace.loop in change.ii else pace.turns for region, pace in paces.items()}
+        if all(turns[region] == pace.turns for region, pace in paces.items()):
+            return pipeline
+        traffics = kernel_traffic(self.estimate, self.counts, self.target.board, turns)
+        return replace(pipeline, traffic=_placed(traffics, self.counts, self.target, pipeline.ddr))
 
     @cached_property
     def traffic(self) -> list[Traffic]:
@@ -109,8 +122,9 @@ class Run:
 def run_kernel(estimate: KernelEstimate, target: Target, bindings: Bindings, mhz: float) -> Run:
     counts = Counts(estimate.graph, bindings)
     ddr = Ddr(target.board, mhz)
-    traffic = _placed(kernel_traffic(estimate, counts, target.board), counts, target, ddr)
-    pipeline = Pipeline(estimate, counts, paces(estimate, counts, mhz), traffic, ddr, Change())
+    own = paces(estimate, counts, mhz)
+    traffics = kernel_traffic(estimate, counts, target.board, {region: own[region].turns for region in own})
+    pipeline = Pipeline(estimate, counts, own, _placed(traffics, counts, target, ddr), ddr, Change())
     return Run(target, pipeline, pipeline.cost())
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -46,10 +46,10 @@ class Traffic:
 
 
 def kernel_traffic(
-    estimate: KernelEstimate, counts: Counts, board: Board, in_order: Collection[Region | None] = ()
+    estimate: KernelEstimate, counts: Counts, board: Board, turns: Mapping[Region, float]
 ) -> list[Traffic]:
-    """The loops `in_order` are taken not to interleave."""
-    windows = _Windows(estimate, counts, in_order)
+    """`turns` has the outer iterations that each loop interleaves."""
+    windows = _Windows(estimate, counts, turns)
     found = []
     for unit in estimate.units:
         if unit.memory.space in ("global", "constant"):
@@ -71,10 +71,9 @@ def addresses(unit: Unit, points: Points) -> Values:
 class _Windows:
     """Executions of each region in a row, in the order in which hardware issues them."""
 
-    def __init__(self, estimate: KernelEstimate, counts: Counts, in_order: Collection[Region | None]) -> None:
-        self._counts, self._simd = counts, estimate.simd
+    def __init__(self, estimate: KernelEstimate, counts: Counts, turns: Mapping[Region, float]) -> None:
+        self._counts, self._simd, self._turns = counts, estimate.simd, turns
         self._items = -(-counts.inputs.work_items // estimate.simd)
-        self._turns = {own.region: own.interleaving for own in estimate.loops if own.region not in in_order}
         self._found: dict[Region, Points] = {}
 
     def of(self, region: Region) -> Points:
@@ -89,7 +88,7 @@ class _Windows:
 
     def _within(self, around: Points, loop: Region) -> Points:
         """Work-items pass a loop side by side, and so do the outer iterations that it interleaves."""
-        abreast = min(max(self._items, self._turns.get(loop, 1)), _ITEMS_IN_FLIGHT, len(around))
+        abreast = min(max(self._items, int(self._turns[loop])), _ITEMS_IN_FLIGHT, len(around))
         leaders = np.arange(0, len(around) - abreast + 1, abreast)
         size = _WINDOW if abreast == 1 else 16 * abreast
         lengths = np.minimum(around.each(self._counts.trips(around, loop).values)[leaders], size)

@@ -29,6 +29,7 @@ ANY_ELEMENT = (-1,)
 _IRREGULAR = "follows no pattern that could be worked out"
 _MOST_COPIES = 256
 _OVERLAPPING = 1.1
+_NOTABLE_SHARE = 0.1
 _WORK_ITEM_IDS = ("global_id", "local_id", "group_id")
 
 
@@ -43,6 +44,8 @@ class End:
     endless: bool = False
     unbound: frozenset[str] = frozenset()
     shape_lacks: frozenset[str] = frozenset()
+    rate_lacks: frozenset[str] = frozenset()
+    """The unbound names that its tokens for each cycle rest on."""
     certain: bool = True
     """Whether the compiler is sure to build this end."""
     obscure: str = ""
@@ -181,6 +184,7 @@ class _Follower:
         end.unbound = lacks_size.union(*(origin.unbound for origin in origins))
         end.shape_lacks = frozenset().union(*map(sites.shape_lacks, end.calls))
         loops = [loop for call in end.calls for loop in loops_around(call)]
+        end.rate_lacks = self._rate_lacks(end, loops)
         end.endless = self._restarts or any(integer(loop.proceed) == 1 for loop in loops)
         end.certain = any(map(self._is_certain, end.calls))
         end.obscure = next((self._obscure[call] for call in end.calls if call in self._obscure), "")
@@ -192,6 +196,18 @@ class _Follower:
             counts = self._run.counts
             made = (counts.of[c.region].iterations * counts.chance(c.guard, c.region) for c in end.calls)
             end.tokens = math.fsum(made)
+
+    def _rate_lacks(self, end: End, around: Sequence[Region]) -> frozenset[str]:
+        """Those of the loops that take time between its calls, and of the conditions that choose them."""
+        run, holding = self._run, {loop.source for loop in around}
+        between = (
+            run.counts.of[cost.region].trips.unbound
+            for cost in run.cost.critical_path()
+            if cost.region.source not in holding and cost.busy > _NOTABLE_SHARE * run.cost.busy
+        )
+        inputs = self._sites.inputs
+        tests = (test for call in end.calls for test in conjuncts(call.guard) if test.op == "eq")
+        return inputs.origin_of_all(tests).unbound.union(*between)
 
     def _can_sample(self, end: End, *, origins_have_data: bool) -> bool:
         own_graph = self._sites.inputs is self._run.counts.inputs

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import graphlib
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -115,7 +115,8 @@ class Network:
     @cached_property
     def tied_to_slowest(self) -> set[Copy]:
         """Those whose work is known beside that of the slowest, even if neither is known by itself."""
-        tied = set(self._follow({self.slowest: 1}))
+        known = [pair for pair in self.pairs.values() if not any(own.end.rate_lacks for own in pair)]
+        tied = set(self._follow({self.slowest: 1}, known))
         return tied | self.paced if self.slowest in self.paced else tied
 
     @cached_property
@@ -209,9 +210,12 @@ class Network:
                         yield from ((w.copy, r.copy) for w in fifo.writers for r in other.readers)
                         yield from ((w.copy, r.copy) for w in other.writers for r in fifo.readers)
 
-    def _follow(self, scales: dict[Copy, float]) -> dict[Copy, float]:
+    def _follow(
+        self, scales: dict[Copy, float], pairs: Iterable[tuple[Terminal, Terminal]] | None = None
+    ) -> dict[Copy, float]:
         """Spreads along the FIFOs that carry most, as a word of settings says nothing of a kernel's work."""
-        pairs = sorted(self.pairs.values(), key=lambda pair: -min(own.end.tokens or 0 for own in pair))
+        pairs = self.pairs.values() if pairs is None else pairs
+        pairs = sorted(pairs, key=lambda pair: -min(own.end.tokens or 0 for own in pair))
         while crossing := next((p for p in pairs if (p[0].copy in scales) != (p[1].copy in scales)), None):
             known, other = crossing if crossing[0].copy in scales else crossing[::-1]
             scales[other.copy] = scales[known.copy] * (known.end.tokens or 1) / (other.end.tokens or 1)

@@ -16,7 +16,7 @@ from loopsight.timing.channels.circles import circular_wait
 from loopsight.timing.channels.judgement import Judgement
 from loopsight.timing.channels.network import Fifo, Network, Terminal
 from loopsight.timing.channels.token_counts import starved_readers, unequal_counts
-from loopsight.timing.results import ChannelEnd, Involved
+from loopsight.timing.results import ChannelEnd, Confidence, Involved
 
 _GRAVEST_FIRST = ("call-sites", "deadlock", "too-shallow", "too-deep", "rate-mismatch", "unknown", "balanced")
 _STALLING = 1.05
@@ -68,15 +68,10 @@ def _flow(network: Network, fifo: Fifo, channel: Channel, *, is_sound: bool) -> 
     faster, slower = sorted((writer, reader), key=lambda terminal: network.load(terminal.copy))
     ratio = network.load(slower.copy) / max(network.load(faster.copy), 1)
     sets_pace = network.load(slower.copy) * _STALLING > max(network.load(network.slowest), network.cycles / 2)
+    if faster.end.rate_lacks:
+        return Judgement(fifo, "unknown", f"its rates depend on {_names(faster, slower)}; see --param")
     if ratio > _MISMATCH and sets_pace and network.tokens(writer) > max(network.built[channel.name], _MARGIN):
-        summary = (
-            f"`{faster.copy.name}` could {faster.port.op} `{fifo.label}` {factor(ratio)} as fast as "
-            f"`{slower.copy.name}` {slower.port.op}s it, so it waits whatever the depth"
-        )
-        involved = (_doing(faster), _doing(slower))
-        return Judgement(
-            fifo, "rate-mismatch", summary, slowdown=ratio, involved=involved, slower=slower.copy
-        )
+        return _mismatch(fifo, faster, slower, ratio)
     if not size:
         return Judgement(fifo, "unknown", f"no depth is estimated, as {_why_unsized(network, fifo)}")
     enough = f"a depth of {count(size.needed)} is enough" if size.needed else "it needs no depth"
@@ -88,6 +83,23 @@ def _flow(network: Network, fifo: Fifo, channel: Channel, *, is_sound: bool) -> 
     if network.ddr_cycles > _MISMATCH * network.cycles:
         effect = "both ends stall, but for the DDR that they share and not for the channel"
     return Judgement(fifo, "balanced", f"{effect}; {enough}", needed=size.needed)
+
+
+def _mismatch(fifo: Fifo, faster: Terminal, slower: Terminal, ratio: float) -> Judgement:
+    lacks = _names(slower)
+    summary = (
+        f"{lacks and f'with a large {lacks}, '}`{faster.copy.name}` could {faster.port.op} `{fifo.label}` "
+        f"{'faster than' if lacks else f'{factor(ratio)} as fast as'} `{slower.copy.name}` "
+        f"{slower.port.op}s it, so it waits whatever the depth"
+    )
+    involved = (_doing(faster), _doing(slower))
+    confidence: Confidence = "possible" if lacks else "sure"
+    return Judgement(fifo, "rate-mismatch", summary, "", confidence, None, ratio, involved, slower.copy)
+
+
+def _names(*terminals: Terminal) -> str:
+    """Those that their rates lack."""
+    return listing([f"`{name}`" for name in sorted({n for own in terminals for n in own.end.rate_lacks})])
 
 
 def _why_unsized(network: Network, fifo: Fifo) -> str:
@@ -169,6 +181,8 @@ def _pattern(terminal: Terminal) -> str:
     trace, tokens = terminal.copy.trace, terminal.end.tokens
     if not tokens:
         return ""
+    if terminal.end.rate_lacks:
+        return f"at a rate that {_names(terminal)} sets"
     if tokens == 1:
         return "one token"
     mean = trace.cycles / tokens
@@ -191,6 +205,6 @@ def channel_ends(network: Network, worst: Fifo, op: str) -> Iterator[ChannelEnd]
         own = [terminal for terminal in terminals if terminal.copy.run is run]
         calls = tuple(dict.fromkeys(call for terminal in own for call in terminal.end.calls))
         end, cycles = own[0].end, own[0].copy.trace.cycles
-        rate = end.tokens / cycles if end.tokens and cycles else None
+        rate = end.tokens / cycles if end.tokens and cycles and not end.rate_lacks else None
         tokens = None if end.endless or end.unbound else end.tokens
         yield ChannelEnd(run.estimate, calls, tokens, rate, _pattern(own[0]))
