@@ -14,12 +14,12 @@ from loopsight.ir.declarations import directive_number
 from loopsight.settings.schema import Settings
 from loopsight.source.positions import SourceMap
 
-_COMMENT = re.compile(r"(?://|/\*)[ \t]*loopsight:([^\r\n]*)")
+_COMMENT = re.compile(r"(?://|/\*)[ \t]*loopsight:(.*?)(?:\*/|//|$)")
 _NUMBER = r"0[xX][\da-fA-F]{1,15}|\d{1,3}(?:[,'_]\d{3}(?!\d)){1,5}|\d{1,18}(?:\.\d{1,18})?(?:[eE][+-]?\d\d?)?"
 # Atomic, so that a value which cannot be read whole binds nothing: `n=2^20` is not `n=2`.
 _BINDING = re.compile(
     rf"(?<![\w.])([A-Za-z_][\w.]*+)\s*=\s*(-?)((?>(?:{_NUMBER})(?:\s*(?:\*|<<)\s*(?:{_NUMBER})){{0,5}}))"
-    r"(?!\w|[.,]\d|\s*[-+*/^<>%]+\s*[\d(]|[-+*/^<>%]+\w)"
+    r"(?!\w|[.,]\d|\s*[+*/^<>%]|\s*-\s*[\d(]|-\w)"
 )
 _LARGEST = 1 << 62
 _TRIPS = "trips"

@@ -116,7 +116,10 @@ class Counts:
             if guard.type == BOOL and guard.op in ("and", "or"):
                 left, right = (self.holds(operand, points) for operand in guard.args)
                 return np.asarray(left & right if guard.op == "and" else left | right)
-            if self.inputs.origin(guard).known:
+            origin = self.inputs.origin(guard)
+            # Bounds checks on a group's place hold for the host's own groups, and not for assumed ones.
+            by_place = any(node.op == "group_id" for node in origin.nodes & self.inputs.assumed_groups)
+            if origin.known and not (by_place and guard.op not in ("eq", "ne")):
                 with suppress(TooIrregular):
                     return np.asarray(points.of(guard) != 0)
         self.guessed_branches |= self.inputs.origin(guard).data

@@ -44,7 +44,9 @@ def trips_text(run: Run, loop: Region) -> str:
     if trips is None:
         return f"set by {', '.join(sorted(own.trips.unbound)) or 'the loops around it'}"
     if trips.step == 1:
-        return limit + describe(trips.distance)
+        symbols = [*trips.distance.symbols]
+        is_lone = len(symbols) == 1 and trips.distance.terms == {(*symbols,): 1}
+        return limit + describe(symbols[0] if is_lone else trips.distance)
     varying = trips.distance.varying
     common = math.gcd(varying.divisor, trips.step)
     text = describe(Polynomial({monomial: factor // common for monomial, factor in varying.terms.items()}))

@@ -232,9 +232,11 @@ class Account:
         if not clock.given:
             yield f"a clock of {clock.mhz:.0f} MHz; fitting may give {clock.low:.0f} to {clock.high:.0f}"
         if any(name != GLOBAL_SIZE for name in run.counts.unbound):
-            yield "large values for the names in the formula; use --param, or `// loopsight: NAME=4096`"
+            yield "large values for the names in the formula; set `params`, or add `// loopsight: NAME=4096`"
         if GLOBAL_SIZE in run.counts.unbound:
-            yield "many work-items; give their number with --global-size"
+            yield "many work-items; set `global-size` to their number"
+        if run.counts.inputs.assumed_groups:
+            yield f"work-groups of {run.counts.inputs.local_size[0]}; state it with `reqd_work_group_size`"
         for region, count in run.counts.of.items():
             if count.trips.kind == "unknown":
                 trips = f"{count.mean_trips * region.unroll:,.0f} trips of the loop at {self._place(region)}"
@@ -242,6 +244,6 @@ class Account:
             elif count.trips.kind == "at-most":
                 yield f"the loop at {self._place(region)} is not left early"
         if run.banks_are_assumed:
-            yield "the buffers are dealt out over the banks in turn; give their banks with --bank"
+            yield "the buffers are dealt out over the banks in turn; set `banks` to place them"
         if run.counts.guessed_branches:
             yield "branches that depend on data are taken; of two sides, each half of the time"

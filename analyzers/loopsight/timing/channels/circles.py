@@ -29,13 +29,15 @@ def circular_wait(network: Network) -> Judgement | None:
     if not circle:
         return None
     waiting = [network.pairs[fifos[wait.link]][not wait.writing] for wait in circle]
+    ends = [terminal for wait in circle for terminal in network.pairs[fifos[wait.link]]]
+    if len({name for own in ends for name in own.end.shape_lacks}) > 1:
+        return None  # The host gives these names values that fit together; nominal ones need not.
     is_firm = all(_is_firm(waiting[at].copy, circle[at], circle[at - 1]) for at in range(len(circle)))
     firmness = "sure" if is_firm else _firmness_with_slack(network, replay, circle, waiting)
     if not firmness:
         return None
     full = [fifos[wait.link] for wait in circle if wait.writing]
     fifo, needed, remedy = _cure(network, replay, full, start.stride)
-    ends = [terminal for wait in circle for terminal in network.pairs[fifos[wait.link]]]
     unbound = sorted({name for terminal in ends for name in terminal.end.unbound})
     at_once = all(wait.token == 0 for wait in circle) and not any(own.end.shape_lacks for own in ends)
     steps = list(_steps(network, circle, fifos, waiting))

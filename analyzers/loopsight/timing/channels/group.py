@@ -83,7 +83,7 @@ class Group:
         if network.cycles <= _WAITING * network.load(slowest):
             own = limiter(slowest.run, line)
             text = f"the kernel `{slowest.name}`, which is limited by {own.text}"
-            return Limiter("channel", text, own.span, "speed that kernel up first")
+            return Limiter("channel", text, own.span, f"there, {own.advice}")
         for judgement in self._judgements.values():
             if judgement.verdict == "too-shallow" and judgement.needed:
                 gain = f"a depth of {count(judgement.needed)} would be {factor(judgement.slowdown)} as fast"

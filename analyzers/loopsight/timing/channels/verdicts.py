@@ -31,9 +31,11 @@ _PATTERN_TOKENS = 4096
 def judge(network: Network, channels: Mapping[str, Channel]) -> dict[str, Judgement]:
     """For an array, the judgement on its worst element."""
     faults = [fault for fifo in network.fifos if (fault := shared_ends(fifo))]
-    faults += [fault for fifo in network.pairs if (fault := unequal_counts(network, fifo))]
-    faults += starved_readers(network)
-    faults += filter(None, [circular_wait(network)])
+    # Code that could not be read may hold the very calls that seem to be missing.
+    if all(copy.run.estimate.kernel.complete for copy in network.copies):
+        faults += [fault for fifo in network.pairs if (fault := unequal_counts(network, fifo))]
+        faults += starved_readers(network)
+        faults += filter(None, [circular_wait(network)])
     is_sound = all(fault.confidence == "possible" for fault in faults)
     found = faults + [
         _flow(network, fifo, channels[fifo.channel], is_sound=is_sound) for fifo in network.fifos
@@ -69,7 +71,7 @@ def _flow(network: Network, fifo: Fifo, channel: Channel, *, is_sound: bool) -> 
     ratio = network.load(slower.copy) / max(network.load(faster.copy), 1)
     sets_pace = network.load(slower.copy) * _STALLING > max(network.load(network.slowest), network.cycles / 2)
     if faster.end.rate_lacks:
-        return Judgement(fifo, "unknown", f"its rates depend on {_names(faster, slower)}; see --param")
+        return Judgement(fifo, "unknown", f"its rates depend on {_names(faster, slower)}; set `params`")
     if ratio > _MISMATCH and sets_pace and network.tokens(writer) > max(network.built[channel.name], _MARGIN):
         return _mismatch(fifo, faster, slower, ratio)
     if not size:
@@ -132,7 +134,7 @@ def _too_shallow(network: Network, fifo: Fifo, channel: Channel) -> Judgement:
     needed, slowdown = network.sizing.sizes[channel.name]
     if lacks := sorted(writer.end.shape_lacks | reader.end.shape_lacks):
         names = listing([f"`{name}`" for name in lacks])
-        return Judgement(fifo, "unknown", f"the depth that it needs depends on {names}; see --param")
+        return Judgement(fifo, "unknown", f"the depth that it needs depends on {names}; set `params`")
     summary = (
         f"at {network.depth_text(channel.name)}, `{fifo.label}` makes the run {factor(slowdown)} as long: "
         f"{_doing(writer).text}, and {_doing(reader).text}"

@@ -16,8 +16,10 @@ from loopsight.ir.expressions import WorkItemQuery
 from loopsight.model.tables import table
 from loopsight.timing.bindings import GLOBAL_SIZE, Bindings
 from loopsight.timing.evaluation.operators import supported
+from loopsight.timing.evaluation.orbits import Orbit
 
 QUERIES = frozenset(get_args(WorkItemQuery))
+_OF_GROUPS = ("local_id", "group_id", "local_size", "num_groups")
 _LEAVES = QUERIES | {"constant", "argument", "iteration"}
 # Counters and conditions take tens of operations. Anything much larger is a hash, and as good as data.
 _LARGEST_CONE = 200
@@ -46,6 +48,8 @@ class Inputs:
         self.nominal = nominal
         self.values = dict(bindings.values)
         self.evolution = Evolution(graph)
+        self.orbits: dict[tuple[object, ...], Orbit] = {}
+        """Followed so far, by their carried values and what those start from."""
         self._origins: dict[Node, Origin] = {}
         self._closed_forms: dict[Node, Polynomial | None] = {}
 
@@ -100,6 +104,12 @@ class Inputs:
     def local_size(self) -> tuple[int, ...]:
         usual = math.gcd(self.global_size[0], table("timing")["nominal"]["work_group"])
         return _three(self._stated_local_size or [usual])
+
+    @cached_property
+    def assumed_groups(self) -> frozenset[Node]:
+        """The queries whose answers rest on a work-group size that nothing states."""
+        queries = (node for node in self.graph.top.nodes if node.op in _OF_GROUPS)
+        return frozenset(() if self._stated_local_size else queries)
 
     @property
     def work_items(self) -> int:

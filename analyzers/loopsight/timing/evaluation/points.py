@@ -35,7 +35,6 @@ class Points:
         self._outer = outer
         self._picks = picks
         self._values: dict[Node, Values] = {}
-        self._orbits: dict[tuple[object, ...], Orbit] = outer._orbits if outer else {}
         self._compute_id: Sequence[int] = (0, 0, 0)
 
     @staticmethod
@@ -160,11 +159,12 @@ class Points:
             return np.stack([points.each(points.of(phi.next or phi)) for phi in state], axis=1)
 
         key = (*state, *(int(value[0]) for value in outside.values()))
-        if key not in self._orbits:
+        orbits = self.inputs.orbits
+        if key not in orbits:
             timeless = all(self.region.iteration not in self.inputs.origin(phi).nodes for phi in state)
             first = np.concatenate([outside[phi.args[0]] for phi in state])
-            self._orbits[key] = Orbit(first, step, can_repeat=timeless)
-        return self._orbits[key]
+            orbits[key] = Orbit(first, step, can_repeat=timeless)
+        return orbits[key]
 
 
 def _single(value: object, node: Node) -> Values:
