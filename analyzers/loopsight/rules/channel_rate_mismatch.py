@@ -76,4 +76,5 @@ def check_design(context: Context) -> Iterator[Problem]:
             kernel=timing.slower,
             cause=timing.slower,
             needs_whole_kernel=True,
+            once=True,
         )

@@ -46,10 +46,10 @@ class Traffic:
 
 
 def kernel_traffic(
-    estimate: KernelEstimate, counts: Counts, board: Board, turns: Mapping[Region, float]
+    estimate: KernelEstimate, counts: Counts, board: Board, turns: Mapping[Region, float] | None = None
 ) -> list[Traffic]:
-    """`turns` has the outer iterations that each loop interleaves."""
-    windows = _Windows(estimate, counts, turns)
+    """`turns` has the outer iterations that each loop interleaves, if any do."""
+    windows = _Windows(estimate, counts, turns or {})
     found = []
     for unit in estimate.units:
         if unit.memory.space in ("global", "constant"):
@@ -88,7 +88,7 @@ class _Windows:
 
     def _within(self, around: Points, loop: Region) -> Points:
         """Work-items pass a loop side by side, and so do the outer iterations that it interleaves."""
-        abreast = min(max(self._items, int(self._turns[loop])), _ITEMS_IN_FLIGHT, len(around))
+        abreast = min(max(self._items, int(self._turns.get(loop, 1))), _ITEMS_IN_FLIGHT, len(around))
         leaders = np.arange(0, len(around) - abreast + 1, abreast)
         size = _WINDOW if abreast == 1 else 16 * abreast
         lengths = np.minimum(around.each(self._counts.trips(around, loop).values)[leaders], size)
