@@ -2,10 +2,13 @@
 
 import itertools
 import json
+import shutil
 import subprocess
+import sysconfig
 import time
 from pathlib import Path
 
+LOOPSIGHT = [shutil.which("loopsight", path=sysconfig.get_path("scripts")), "server"]
 CAPABILITIES = {
     "textDocument": {
         "publishDiagnostics": {"versionSupport": True, "relatedInformation": True},
@@ -17,12 +20,12 @@ CAPABILITIES = {
 class Client:
     """Each action returns the milliseconds from sending it to having the answer."""
 
-    def __init__(self, command, root, options=None):
+    def __init__(self, command, root, log=subprocess.DEVNULL):
         pipe = subprocess.PIPE
-        self._process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
+        self._process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=log)
         self._numbers = itertools.count(1)
         self.answer = None
-        hello = {"rootUri": root.as_uri(), "capabilities": CAPABILITIES, "initializationOptions": options}
+        hello = {"rootUri": root.as_uri(), "capabilities": CAPABILITIES}
         self.request("initialize", {"processId": None, **hello})
         self._send("initialized", {})
 
@@ -52,7 +55,7 @@ class Client:
         self._send(method, params, id=number)
         while (message := self._receive()).get("id") != number or "method" in message:
             pass
-        self.answer = message["result"]
+        self.answer = message.get("result")
         return (time.perf_counter() - started) * 1e3
 
     def megabytes(self):
@@ -61,11 +64,9 @@ class Client:
         return int(status.partition("VmRSS:")[2].split()[0]) * 1024 / 1e6
 
     def _until_diagnostics(self, method, params):
-        started = time.perf_counter()
+        version, started = params["textDocument"]["version"], time.perf_counter()
         self._send(method, params)
-        while (said := self._receive().get("params") or {}).get("version") != params["textDocument"][
-            "version"
-        ]:
+        while (said := self._receive().get("params") or {}).get("version") != version:
             pass
         self.answer = said["diagnostics"]
         return (time.perf_counter() - started) * 1e3

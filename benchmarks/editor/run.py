@@ -5,16 +5,14 @@ import itertools
 import os
 import shutil
 import sys
-import sysconfig
 import tempfile
 from pathlib import Path
 from statistics import median, quantiles
 
-from client import Client
+from client import LOOPSIGHT, Client
 
 KERNEL = Path(__file__).with_name("heat.cl").read_text(encoding="utf-8")
 LINES = KERNEL.count("\n")
-LOOPSIGHT = [shutil.which("loopsight", path=sysconfig.get_path("scripts")), "server"]
 TOOLS = Path(os.environ.get("LOOPSIGHT_TOOLS", Path.home() / ".cache/loopsight-tools"))
 SCREEN_LINES = 60
 _serial = itertools.count(1)

@@ -5,7 +5,6 @@ import random
 from contextlib import suppress
 
 import pytest
-from server.editing import DESIGN, HEADER, SYCL, edited
 
 from loopsight.errors import Cancelled
 from loopsight.fixes.offers import fixes_for
@@ -17,6 +16,7 @@ from loopsight_lsp.designs import Designs, Snapshot
 from loopsight_lsp.includers import Includers
 from loopsight_lsp.options import Options, WorkspaceOptions
 from server.driver import ADD, SUM
+from server.editing import DESIGN, HEADER, SYCL, edited
 
 SETTINGS = [{}, {"board": "pac_a10"}, {"clock": 300}, {"flags": "-fp-relaxed"}, {"params": {"count": 5}}]
 
