@@ -44,6 +44,9 @@ CASES = {
     "1.9 MB of comments": kernel("/**/" * 475_000),
     "1.9 MB of noise": kernel("} ( ; [ ) { < ," * 125_000),
     "200 kB of noise": kernel("} ( ; [ ) { < ," * 13_000),
+    "9 MB of includes": kernel("", '#include "h.h"\n' * 9) | {"h.h": "int x;  // a comment\n" * 50_000},
+    "database of 70 MB": kernel("") | {"compile_commands.json": " " * 70_000_000},
+    "nested settings": kernel("") | {"loopsight.toml": "flags = " + "[" * DEEP},
     "binary file": {"k.cl": "\x7fELF\0" * 100_000},
     "include cycle": kernel("", '#include "k.cl"\n#include "k.cl"'),
     "include of a pipe": kernel("", '#include "pipe.h"'),
@@ -62,8 +65,8 @@ CASES = {
     "60 nested loops": kernel(lines("for (int i@ = 0; i@ < n; i@++)", 60) + "a[i1 + i60]++;"),
     "else-if chain": kernel(lines("if (n == @) a[0] = @; else", 5000) + ";"),
     "long sum": kernel(f"a[0] = {' + '.join(['n'] * DEEP)};"),
-    "5,000 accesses in a loop": kernel(
-        f"for (int i = 0; i < n; i++) {{ {lines('a[i * @] += a[@];', 2500)} }}"
+    "12,000 accesses in a loop": kernel(
+        f"for (int i = 0; i < n; i++) {{ {lines('a[i * @] += a[@];', 6000)} }}"
     ),
     "recursion": kernel("a[0] = f(n);", "int f(int x) { return f(x - 1) + f(x - 2); }"),
     "doubling calls": kernel(
@@ -86,6 +89,9 @@ CASES = {
     "unroll by 2^40": kernel(unrolled(str(2**40), "n", "a[i] += i;")),
     "full unroll of 2^40": kernel(f"float s = 0;\n{unrolled('', HUGE, 's += a[i];')}a[0] = s;"),
     "nested unrolls": kernel(unrolled("", "16", "") * 10 + "a[n++]++;"),
+    "unrolled arithmetic": kernel(
+        "int x = n;\n" + unrolled("", "200", "{" + "x = (x ^ n) + (x >> 1);" * 5000 + "}") + "a[0] = x;"
+    ),
     "shift register of 2^40": kernel(
         f"int r[{HUGE}]; while (n--) {{\n{unrolled('', f'{HUGE} - 1', 'r[i] = r[i + 1];')}"
         f"r[{HUGE} - 1] = a[n]; a[n] = r[0]; }}"
@@ -99,6 +105,9 @@ CASES = {
         "a[get_global_id(0)] = n;", attributes=f"__attribute__((num_compute_units({HUGE})))"
     ),
     "endless templates": sycl("a[0] = f<0>();", "template <int N> int f() { return f<N + 1>(); }"),
+    "endless class templates": sycl(
+        "a[0] = F<0>::value;", "template <int N> struct F { static constexpr int value = F<N + 1>::value; };"
+    ),
     "doubling templates": sycl(
         "a[0] = F<40, 0>::value;",
         "template <int N, long M> struct F { static constexpr int value = "

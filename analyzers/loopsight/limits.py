@@ -15,7 +15,7 @@ MAX_INCLUDES = 10_000
 MAX_INCLUDE_DEPTH = 100
 """Headers open at once."""
 
-MAX_MACRO_TOKENS = 200_000
+MAX_MACRO_TOKENS = 500_000
 """Tokens that macro calls read and produce in a design."""
 
 MAX_MACRO_NESTING = 100
@@ -24,7 +24,7 @@ MAX_MACRO_NESTING = 100
 MAX_DATABASE_BYTES = 64_000_000
 """Size of a `compile_commands.json` or another settings file."""
 
-MAX_ACCESSES = 4_000
+MAX_ACCESSES = 10_000
 """Memory accesses built for one kernel. Of a very large unroll, only the first lanes are built."""
 
 MAX_BUILD_STEPS = 3_000_000
@@ -33,7 +33,7 @@ MAX_BUILD_STEPS = 3_000_000
 MAX_SYNTAX_DEPTH = 500
 """Levels of statements and expressions inside one another. Each operator of a chain is a level."""
 
-MAX_CALL_DEPTH = 64
+MAX_CALL_DEPTH = 256
 """Functions that are inlined into one another."""
 
 MAX_TEMPLATE_DEPTH = 300

@@ -78,10 +78,10 @@ def test_a_tree_gives_its_designs_and_nothing_else(loopsight):
 
 
 def test_a_kernel_that_no_macro_switches_on_is_pointed_out(loopsight):
-    result = loopsight("check", files={"k.cl": f"#ifdef FPGA\n{SLOW}#endif", "notes.cl": "// a kernel here"})
-    assert (
-        result.err == "loopsight: skipped: k.cl has no kernel with the present macros; does it need a `-D`?\n"
-    )
+    source = f"#ifdef OLD\n#endif\n#if defined(ONE)\n{SLOW}#elif TWO\n{SLOW}#endif"
+    (line,) = loopsight("check", files={"k.cl": source, "notes.cl": "// a kernel here"}).err.splitlines()
+    assert "k.cl has no kernel with the present macros; its kernels depend on `ONE` and `TWO`" in line
+    assert "`ONE` and `TWO`" in loopsight("report", "k.cl").err
 
 
 def test_a_shared_header_gives_its_finding_once(loopsight):

@@ -136,3 +136,13 @@ def test_an_existing_file_is_left_alone(init, capsys):
     assert main(["init"]) == 2
     assert "--print" in capsys.readouterr().err
     assert Path("loopsight.toml").read_text() == "clock = 200"
+
+
+def test_generated_headers_may_include_one_another(init):
+    files = {
+        "CMakeLists.txt": "set(TYPE float)\nconfigure_file(a.in a.h)\nconfigure_file(b.in gen/b.h)",
+        "a.in": '#include "b.h"\n#include <stdio.h>\n#define N (2 * M)\n',
+        "b.in": "#define T @TYPE@\n#define M (2 * L)\n#define L 4\n",
+        "k.cl": '#include "a.h"\n' + KERNEL,
+    }
+    assert init(files)["defines"] == {"T": "float", "M": "(2 * L)", "L": 4, "N": "(2 * M)"}

@@ -1,6 +1,7 @@
 """A file as editors really save it gives the result of the clean one, and a fix keeps its bytes."""
 
 import json
+import unicodedata
 from pathlib import Path
 
 import pytest
@@ -67,7 +68,33 @@ def test_a_fix_keeps_every_other_byte(loopsight, save):
     assert fixed.replace(b"restrict ", b"") == save(SOURCE.encode())
 
 
-def test_utf_16_is_named_as_the_cause(loopsight):
-    result = loopsight("check", "k.cl", files={"k.cl": SOURCE.encode("utf-16")})
+@pytest.mark.parametrize("name", ["k.cl", "loopsight.toml", "compile_flags.txt", "compile_commands.json"])
+def test_utf_16_is_named_as_the_cause(loopsight, name):
+    result = loopsight("check", "k.cl", files={"k.cl": SOURCE, name: "-DN=1\n".encode("utf-16")})
     assert (result.status, result.out) == (2, "")
+    assert name in result.err
     assert "UTF-16" in result.err
+
+
+@pytest.mark.parametrize("form", ["NFC", "NFD"])
+def test_an_accent_in_a_name_is_part_of_it(loopsight, form):
+    source = unicodedata.normalize(form, "kernel void k(global int *a, int größe) { a[0] = größe; }")
+    assert "1 kernel in 1 file: no findings" in loopsight("check", files={"k.cl": source}).out
+
+
+def test_flags_copied_from_a_typeset_guide(loopsight):
+    out = loopsight("settings", "--flags", "aoc \u2013DN=4\xa0\u2013fp-relaxed k.cl").out
+    assert "N=4" in out
+    assert " -fp-relaxed" in out
+
+
+@pytest.mark.parametrize("variant", sorted(VARIANTS.keys() - {"latin-1 no-break spaces"}))
+def test_settings_files_give_the_result_of_the_clean_ones(loopsight, variant):
+    save = VARIANTS[variant]
+    files = {
+        "loopsight.toml": b"# COMMENT\ndefines = { A = 1 }  # COMMENT\nclock = 200\n",
+        "compile_flags.txt": b"# COMMENT\n-DB=2\n-I inc\n",
+    }
+    clean = loopsight("settings", files=files)
+    assert "B=2" in clean.out
+    assert loopsight("settings", files={name: save(content) for name, content in files.items()}) == clean

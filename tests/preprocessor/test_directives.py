@@ -72,10 +72,6 @@ def test_pragma_arguments_are_expanded_but_not_names_or_extensions():
     ]
 
 
-def test_names_that_count_as_zero_are_recorded():
-    assert list(run("#if VEC > 1 || (0 && OTHER) || defined(X)\n#endif").assumed_zero) == ["VEC"]
-
-
 def test_a_raw_string_hides_what_looks_like_code():
     assert words(run('f(R"x(" /*\n#error no\n)x", N)', defines=[("N", "4")])).endswith('", 4)')
 

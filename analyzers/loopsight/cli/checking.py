@@ -12,12 +12,11 @@ from loopsight.analysis import analyse
 from loopsight.cli.main import describe_refusal
 from loopsight.errors import RefusedInput
 from loopsight.output.assumptions import Assumption, assumptions
-from loopsight.preprocessor.device_code import holds_device_code
-from loopsight.preprocessor.scanning import clean
+from loopsight.preprocessor.device_code import holds_device_code, why_no_kernel
 from loopsight.rules.finding import Finding
 from loopsight.settings.resolve import Resolved
 from loopsight.source.files import read_file
-from loopsight.source.kinds import NotSourceCode, is_device_code
+from loopsight.source.kinds import NotSourceCode
 
 _log = logging.getLogger(__name__)
 _WORTH_A_POOL = 4
@@ -76,14 +75,11 @@ def _analyse(job: Job) -> Outcome:
     texts = analysis.design.sources.texts
     places = [finding.location for finding in analysis.findings]
     places += [note.location for finding in analysis.findings for note in finding.notes]
-    hidden = (
-        not analysis.design.kernels
-        and not analysis.findings
-        and is_device_code(job.path, clean(texts[job.path]))
-    )
     return Outcome(
         job.path,
-        skipped=f"{job.path} has no kernel with the present macros; does it need a `-D`?" if hidden else None,
+        skipped=None
+        if analysis.design.kernels
+        else why_no_kernel(job.path, texts[job.path], analysis.settings),
         kernels=len(analysis.design.kernels),
         findings=[replace(finding, subject=None) for finding in analysis.findings],
         assumptions=assumptions(analysis, job.resolved),

@@ -53,7 +53,6 @@ class Expanded:
     texts: dict[str, str] = field(default_factory=dict)
     problems: list[Problem] = field(default_factory=list)
     macros: dict[str, Macro] = field(default_factory=dict)  # those defined at the end
-    assumed_zero: dict[str, Location] = field(default_factory=dict)  # undefined names used in an `#if`
     missing_headers: list[str] = field(default_factory=list)
     pieces: list[Piece] = field(default_factory=list)
     definitions: dict[str, list[Definition]] = field(default_factory=dict)

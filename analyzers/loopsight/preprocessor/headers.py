@@ -15,7 +15,8 @@ _TOOLCHAIN = re.compile(
         | ihc_\w+|opencl(?:-c)?|opencl_\w*intel\w*|ac_(?:int|fixed|complex)|ap_(?:int|fixed)|hls_\w+
       )\.h
     | (?:sycl|dpc_common)\.hpp
-    | (?:cl|opencl|sycl|hls|oneapi|dpct|tbb|sys|linux|bits|arpa|net|opae|netinet|experimental|aoclutils)/.+
+    | (?:cl|opencl|sycl|hls|oneapi|dpct|tbb|sys|linux|bits|arpa|net|netinet)/.+
+    | (?:opae|uuid|experimental|aoclutils)/.+
     """,
     re.VERBOSE | re.IGNORECASE,
 )

@@ -200,11 +200,6 @@ class _Run:
             verdict = evaluate(words) if words else Verdict(0, (), "it is incomplete")
             if "__LINE__" not in condition:
                 self._cache.verdicts.put(key, verdict, len(condition))
-        for name in verdict.undefined:
-            if name not in self._result.assumed_zero:
-                self._result.assumed_zero[name] = self._result.locate(
-                    file.path, directive.start, directive.end
-                )
         if verdict.mistake:
             self._complain(file, directive, f"this condition is taken as false, as {verdict.mistake}")
         return verdict.number != 0

@@ -9,19 +9,19 @@ from typing import NamedTuple
 from loopsight.errors import RefusedInput
 from loopsight.limits import MAX_DIRECTIVES, MAX_FILE_BYTES
 from loopsight.preprocessor.templates import find_tag, render_once
-from loopsight.source.kinds import NotSourceCode
+from loopsight.source.kinds import require_text
 
-_SPLICE = r"\\[ \t]*\n"
+_SPLICE = r"\\[ \t]*+\n"
 # In GBK and Shift-JIS a character may end in the byte of a backslash. That one joins no lines
 # and escapes no quote.
 _NOISE = re.compile(
     rf"""
-      //[^\n]*+(?:(?:(?<=[\x00-\x7f]\\)|(?<=[\x00-\x7f]\\\ ))\n[^\n]*+)*+
+      //(?:[^\n\\]++|(?<=[\x00-\x7f]){_SPLICE}|\\)*+
     | /\*[^*]*+(?:\*(?!/)[^*]*+)*+(?:\*/)?
     | "(?<=R")(?P<fence>[^\s()\\"]{{0,16}})\((?s:.*?)(?:\)(?P=fence)"|\Z)
     | "(?:[^"\\\n]++|(?<=[\udc80-\udcff])\\(?=")|{_SPLICE}|\\.)*+"?
     | '(?<![0-9a-fA-F]')(?:[^'\\\n]|\\.){{1,10}}'
-    | {_SPLICE}(?:(?:(?<=[\w+\-<>=&|\#]\\\n)|(?<=[\w+\-<>=&|\#]\\\ \n))[^\s"'/\\]++)?
+    | \\(?:(?<=[\w+\-<>=&|\#]\\)[ \t]*+\n[^\s"'/\\]*+|[ \t]*+\n)
     """,
     re.VERBOSE,
 )
@@ -48,8 +48,7 @@ class Scan(NamedTuple):
 def scan(path: str, original: str) -> Scan:
     if len(original) > MAX_FILE_BYTES:
         raise RefusedInput(f"{path} has {len(original):,} characters; the limit is {MAX_FILE_BYTES:,}")
-    if "\0" in original:
-        raise NotSourceCode(f"{path} is a binary file, or text in UTF-16; source code must be saved as UTF-8")
+    require_text(path, original)
     text = clean(original) + "\n"
     tag = find_tag(text)
     if text.count("#") + (text.count("{") if tag else 0) > MAX_DIRECTIVES:
@@ -85,6 +84,6 @@ def _quieten(match: re.Match[str]) -> str:
 
 
 def _plain_character(match: re.Match[str]) -> str:
-    """Letters stay letters, mostly distinct ones; odd spaces and stray bytes become spaces."""
+    """Letters and accents stay letters, mostly distinct ones; odd spaces and stray bytes become spaces."""
     character = match[0]
-    return chr(ord("A") + ord(character) % 26) if character.isalnum() else " "
+    return chr(ord("A") + ord(character) % 26) if f"_{character}".isidentifier() else " "

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from loopsight.settings.layers import Entry, entries_from_flags
 from loopsight.settings.values import resolve_path, split_words
-from loopsight.source.lines import BYTE_ORDER_MARK
+from loopsight.source.lines import plain_lines
 
 COMMANDS_FILE = "compile_commands.json"
 FLAGS_FILE = "compile_flags.txt"
@@ -23,14 +23,16 @@ class Command(NamedTuple):
 
 def parse_commands(path: Path, text: str) -> list[Command]:
     """Raises `ValueError` if the text is not a compilation database."""
+    commands: list[Command] = []
     try:
-        commands = []
-        for row in json.loads(text.removeprefix(BYTE_ORDER_MARK)):
+        for row in json.loads(plain_lines(text)):
             folder = Path(resolve_path(row["directory"], path.parent))
             line = [str(word) for word in row["arguments"]] if "arguments" in row else row["command"].strip()
             commands.append(Command(Path(resolve_path(row["file"], folder)), folder, line))
     except (KeyError, TypeError, AttributeError, RecursionError) as error:
-        raise ValueError("each entry needs `directory`, `file`, and `arguments` or `command`") from error
+        raise ValueError(
+            f"entry {len(commands) + 1} of its list needs `directory`, `file`, and `arguments` or `command`"
+        ) from error
     return commands
 
 
@@ -51,7 +53,7 @@ def entries_from_commands(commands: list[Command], source: Path) -> list[Entry]:
 
 def entries_from_flags_file(path: Path, text: str) -> list[Entry]:
     """The format has one word a line, but `-I dir` and `-DA -DB` are often written on one."""
-    lines = [line.strip() for line in text.removeprefix(BYTE_ORDER_MARK).splitlines()]
+    lines = [line.strip() for line in plain_lines(text).split("\n")]
     words = [
         word
         for line in lines

@@ -11,6 +11,7 @@ _WITH_VALUE = re.compile(
 )
 _LIKE_VALUED = ("-opt", "-output", "-board-package", "-boards", "-list", "-library")
 _NUMBER_FOLLOWS = re.compile(r"--?(?:Xs)?(?:fmax|clock|no-interleaving|fp-model)")
+_TYPESET_DASH = re.compile("^[\u2010-\u2015\u2212]")
 _BOARDS = {"pac_a10": "pac_a10", "385a": "385a", "a10gx": "a10gx"}
 
 
@@ -41,8 +42,8 @@ def read_command_line(words: Sequence[str]) -> CommandLine:
 
 
 def _unwrapped(words: Sequence[str]) -> Iterator[str]:
-    """oneAPI passes flags to its back end as `-Xs "-a -b"`."""
-    rest = iter(words)
+    """oneAPI passes flags to its back end as `-Xs "-a -b"`. Flags copied from a PDF start with dashes."""
+    rest = (_TYPESET_DASH.sub("-", word) for word in words)
     for word in rest:
         yield from split_words(next(rest, "")) if word in ("-Xs", "-Xsycl-target-backend") else [word]
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from loopsight.settings.layers import Entry, Mistake, read_table, suggestion
 from loopsight.settings.schema import OPTION_BY_KEY
-from loopsight.source.lines import BYTE_ORDER_MARK
+from loopsight.source.lines import plain_lines
 
 FILE_NAME = "loopsight.toml"
 FORMAT_VERSION = 1
@@ -49,7 +49,7 @@ def matches(pattern: str, relative: PurePosixPath) -> bool:
 
 
 def parse_project_file(path: Path, text: str) -> ProjectFile:
-    return _Reader(path, text.removeprefix(BYTE_ORDER_MARK).replace("\xa0", " ")).read()
+    return _Reader(path, plain_lines(text)).read()
 
 
 class _Reader:

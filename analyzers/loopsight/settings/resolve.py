@@ -20,6 +20,7 @@ from loopsight.settings.layers import Entry, Mistake, combine, read_table
 from loopsight.settings.project_file import FILE_NAME, ProjectFile, parse_project_file, unknown_configuration
 from loopsight.settings.schema import Settings
 from loopsight.source.files import FileReader, read_file
+from loopsight.source.kinds import require_text
 
 SETTINGS_FILES = (FILE_NAME, COMMANDS_FILE, FLAGS_FILE)
 _ABSENT = (FileNotFoundError, NotADirectoryError)
@@ -35,7 +36,9 @@ def read_settings_file(path: str) -> str:
 
 @lru_cache(maxsize=8)
 def _read_version(path: str, _version: object) -> str:
-    return read_file(path, MAX_DATABASE_BYTES)
+    text = read_file(path, MAX_DATABASE_BYTES)
+    require_text("it", text)
+    return text
 
 
 @dataclass(frozen=True)

@@ -19,3 +19,11 @@ def is_device_code(path: str, text: str) -> bool:
     """Whether the text may define or launch a kernel. `path` is the file that is compiled."""
     kernel = _OPENCL_KERNEL if PurePath(path).suffix.lower() in OPENCL_SUFFIXES else _SYCL_KERNEL
     return kernel.search(text) is not None
+
+
+def require_text(path: str, text: str) -> None:
+    if (at := text.find("\0")) >= 0:
+        line = text.count("\n", 0, at) + 1
+        raise NotSourceCode(
+            f"{path} is a binary file, or text in UTF-16 (a NUL byte in line {line}); save it as UTF-8"
+        )

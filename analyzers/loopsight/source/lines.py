@@ -10,6 +10,11 @@ _LINE_END = re.compile(r"\r\n?|\n")
 _LINE_FEED = re.compile(r"\n")
 
 
+def plain_lines(text: str) -> str:
+    """For files that are never written back: no byte-order mark, no-break space or CR."""
+    return _LINE_END.sub("\n", text.removeprefix(BYTE_ORDER_MARK)).replace("\xa0", " ")
+
+
 class LineIndex:
     """Lines end at LF, CRLF or CR, as in editors. A byte-order mark takes no column."""
 

@@ -8,11 +8,13 @@ import json
 import sys
 
 from loopsight.analysis import analyse
+from loopsight.cli.main import complain
 from loopsight.cli.options import add_settings_options, resolve_settings
 from loopsight.output.assumptions import assumptions
 from loopsight.output.report_json import report_json
 from loopsight.output.report_text import report_text
 from loopsight.output.terminal import Terminal
+from loopsight.preprocessor.device_code import why_no_kernel
 from loopsight.source.files import printable
 
 
@@ -25,6 +27,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     resolved = resolve_settings(arguments, arguments.files[0])
     analysis = analyse(arguments.files, resolved.settings)
+    for path in [] if analysis.design.kernels else arguments.files:
+        if reason := why_no_kernel(path, analysis.design.sources.texts[path], resolved.settings):
+            complain(reason)
     assumed = assumptions(analysis, resolved)
     if arguments.format == "html":
         from loopsight.output.html.pages import report_page

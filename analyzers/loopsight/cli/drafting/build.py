@@ -6,6 +6,7 @@ from pathlib import Path
 
 from loopsight.errors import RefusedInput
 from loopsight.source.files import read_file
+from loopsight.source.lines import plain_lines
 
 UNKNOWN = "\x01"
 """Stands in a value for whatever only running the build would tell."""
@@ -28,6 +29,6 @@ class Build:
 def text_of(path: Path) -> str:
     """A build may name files that are missing until it runs."""
     try:
-        return read_file(str(path)).replace("\r\n", "\n").removeprefix("\ufeff")
+        return plain_lines(read_file(str(path)))
     except (OSError, RefusedInput, ValueError):
         return ""

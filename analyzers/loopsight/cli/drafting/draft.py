@@ -3,7 +3,7 @@
 import os.path
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -124,9 +124,9 @@ class _Drafter:
 
     def _supply(self, draft: Draft, header: str, source: Path, build: Build) -> bool:
         """From what the build would generate, or else from the nearest file of that name."""
-        if (generated := build.headers.get(Path(header).name)) is not None:
+        if Path(header).name in build.headers:
             draft.skip_headers.append(header)
-            draft.defines |= _macros_of(generated)
+            draft.defines |= _macros_of(Path(header).name, build.headers)
             return True
         parts = Path(header).parts
         folders = [
@@ -139,10 +139,14 @@ class _Drafter:
         return bool(folders)
 
 
-def _macros_of(header: str) -> dict[str, str]:
-    """Those whose value is known; `$` marks one that is not."""
+def _macros_of(header: str, generated: Mapping[str, str]) -> dict[str, str]:
+    """Those whose value is known, with those of generated headers that it includes. `$` marks an unknown."""
+
+    def read(path: str) -> str:
+        return generated.get(Path(path).name, "")
+
     try:
-        macros = preprocess(["header"], lambda _: re.sub(r"#\s*include", "//", header)).macros.values()
+        macros = preprocess([header], read, include_dirs=["."]).macros.values()
     except RefusedInput:
         return {}
     bodies = {m.name: m.definition[m.body_start :].strip() for m in macros if m.parameters is None}
@@ -159,7 +163,9 @@ def _keep_what_is_used(draft: Draft, designs: Iterable[Expanded]) -> None:
         texts |= design.texts
         draft.templates |= any(problem.kind == "template" for problem in design.problems)
     names = {name for text in texts.values() for name in re.findall(NAME, text)}
-    names |= {used for name in names & draft.defines.keys() for used in re.findall(NAME, draft.defines[name])}
+    added = names
+    while added := {used for name in added for used in re.findall(NAME, draft.defines.get(name, ""))} - names:
+        names = names | added
     draft.defines = {name: value for name, value in draft.defines.items() if name in names}
     draft.names = names
     beside_sources = {source.parent for source in draft.sources}
