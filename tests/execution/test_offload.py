@@ -52,7 +52,7 @@ CASES = {
             for (int i = 1; i < n - 1; i++)  // port
                 for (int j = 1; j < n - 1; j++) {
                     if (b[i * n + j] < 0) continue;
-                    out[i * n + j] = a[(i - 1) * n + j] + a[(i + 1) * n + j] - std::exp(a[i * n + j + 1]);
+                    out[i * n + j] = a[(i - 1) * n + j] + a[(i + 1) * n + j] - std::fabs(a[i * n + j + 1]);
                 }
         }""",
     "vectors": """
@@ -110,6 +110,18 @@ CASES = {
                 for (int i = 2; i < n; i++) out[i] = a[i - 2] - b[i];  // port
             else
                 out[0] = 7;
+        }""",
+    "within_time_steps": """
+        RUN {
+            double *from = new double[n + 2](), *to = new double[n + 2]();
+            for (int i = 0; i <= n; i++) from[i] = a[i];
+            for (int step = 0; step < 5; step++) {
+                for (int i = 1; i < n; i++) to[i] = (from[i - 1] + from[i + 1]) / 2 + step;  // port
+                std::swap(from, to);
+            }
+            for (int i = 0; i < n; i++) out[i] = from[i];
+            delete[] from;
+            delete[] to;
         }""",
     "recurrence": """
         RUN {

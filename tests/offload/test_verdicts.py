@@ -81,6 +81,15 @@ def test_its_sycl_form_sits_on_the_l3_roof_and_is_told_to_block():
     assert "cache blocking" in " ".join(verdict.run.roofline.advice)
 
 
+def test_blocking_comes_with_a_caution_where_it_would_reorder_dependent_iterations():
+    loops = "for (int i = 1; i < 3999; i++) for (int j = 1; j < 3999; j++)"
+    for neighbour, is_cautious in (("m[j - 1][i]", False), ("m[j + 1][i - 1]", True)):
+        text = f"float m[4000][4000]; void f() {{ {loops} m[j][i] += {neighbour}; }}"
+        outer = min(report_of(text, (FPGA,)).candidates, key=lambda each: each.location.start)
+        advice = " ".join(outer.verdicts[0].run.roofline.advice)
+        assert ("cache blocking" in advice, "check that it is allowed" in advice) == (True, is_cautious)
+
+
 def test_a_vector_add_loses_to_its_transfers():
     _, on_fpga = in_loop("c[i] = a[i] + b[i];", FPGA)
     assert (on_fpga.offload, on_fpga.run.bound) == (False, "transfer")

@@ -18,7 +18,7 @@ def _optional(write: Callable[[float], str], value: float | None) -> str:
 
 def _task_cells(study: Study, task: Task) -> tuple[str, ...]:
     name = f"{task.name} (autorun)" if task.kind == "autorun" else task.name
-    share = percent(task.seconds / study.seconds) if study.seconds else ""
+    share = percent(task.active_seconds / study.seconds) if study.seconds else ""
     return name, count(task.count), duration(task.seconds), share, duration(task.mean_seconds)
 
 

@@ -35,7 +35,7 @@ def run_on_gpu(work: Workload, gpu: Gpu) -> Run:
     if gpu.link_bytes_per_second:
         taxes.append(Term("transfer", "PCIe transfers", work.transfer_bytes / gpu.link_bytes_per_second))
     run = combine(terms, taxes, zip((level.name for level in gpu.levels), moved, strict=True))
-    return replace(run, roofline=_roofline(work, gpu, moved, max(term.seconds for term in terms)))
+    return replace(run, roofline=_roofline(work, gpu, moved, max(terms, key=lambda term: term.seconds)))
 
 
 def _in_every_item(reference: Reference, parallel: Sequence[Level]) -> Reference:
@@ -109,20 +109,26 @@ def _one_item(work: Workload, gpu: Gpu) -> Term:
     return Term("dependency", "its serial iterations", seconds)
 
 
-def _roofline(work: Workload, gpu: Gpu, moved: Sequence[float], seconds: float) -> Roofline | None:
+def _detailed(term: Term) -> str:
+    return "slow operations or index arithmetic" if term.name == "arithmetic" else term.name
+
+
+def _roofline(work: Workload, gpu: Gpu, moved: Sequence[float], slowest: Term) -> Roofline | None:
     adds = _per_cycle(gpu)[work.precision] * gpu.execution_units * gpu.clock_hz
     roofs = [Roof(f"{work.precision} multiply-add", 2 * adds), Roof(f"{work.precision} add", adds)]
     levels = [
         (Roof(each.name, each.bytes_per_second), total) for each, total in zip(gpu.levels, moved, strict=True)
     ]
-    chart = place(work, gpu.name, roofs[1:] if work.precision == "integer" else roofs, levels, seconds)
+    chart = place(
+        work, gpu.name, roofs[1:] if work.precision == "integer" else roofs, levels, slowest.seconds
+    )
     if chart is None:
         return None
     cached = moved[0] - work.on_chip_bytes
     tiles = TileStore("shared local memory", gpu.local_bytes, math.isqrt(gpu.group_items), cached)
     remedies = Remedies(
         on_compute_roof="only fewer or narrower operations will help",
-        under_no_roof="It is far from every roof: slow operations, index arithmetic or waiting hold it back.",
+        under_no_roof=f"It is far from every roof, limited by {_detailed(slowest)}.",
         tiles=tiles,
         line=gpu.line_bytes,
         neighbours=work.parallel[-1:],

@@ -23,6 +23,8 @@ class Remedies(NamedTuple):
     line: int
     neighbours: Sequence[Level]
     """The levels along which accesses can share a line."""
+    waits_for_memory: bool = False
+    """Whether memory is the limit although its roof is not reached, as with scattered accesses."""
 
 
 def advise(chart: Roofline, work: Workload, remedies: Remedies) -> tuple[str, ...]:
@@ -30,11 +32,10 @@ def advise(chart: Roofline, work: Workload, remedies: Remedies) -> tuple[str, ..
     blocking = blocking_advice(work, remedies.tiles, remedies.line)
     top = max(chart.points, key=lambda point: point.share, default=None)
     if top is None or top.share < max(near, min(1, chart.compute_share)):
-        first, lead = remedies.under_no_roof, ""
+        first, lead = remedies.under_no_roof, "" if remedies.waits_for_memory else "Memory comes next. "
         if chart.compute_share >= near:
             roof = f"{figures.percent(min(1, chart.compute_share))} of the {chart.compute_roofs[0].name} roof"
             first = f"It reaches {roof}: {remedies.on_compute_roof}."
-            lead = "Memory comes next. "
         return (first, f"{lead}{blocking}") if blocking and _is_memory_next(chart) else (first,)
     share = figures.percent(min(1, top.share))
     steps = [*([blocking] if blocking else []), *_scattered(work.references, remedies)]
@@ -61,7 +62,8 @@ def _without_blocking(work: Workload, top: Point, line: int) -> str:
         return (
             "Most of that is on-chip data: compute several results from each value while it is in a register."
         )
-    if top.bytes < 2 * work.executions * footprint_bytes(work.references, line):
+    # Data that is written may be fetched first, and so move twice with no reuse at all.
+    if top.bytes < 2.5 * work.executions * footprint_bytes(work.references, line):
         return "It has no reuse to gain from: fuse it with the loops around it, or use narrower types."
     return "Keep what it reads more than once in registers, or fuse its passes over the same data."
 

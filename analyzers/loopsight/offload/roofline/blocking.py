@@ -37,10 +37,13 @@ def blocking_advice(work: Workload, store: TileStore, line: int) -> str | None:
         return None
     names = figures.listing([f"`{name}`" for name in dict.fromkeys(level.name for level in blocking.levels)])
     arrays = figures.listing([f"`{array}`" for array in blocking.arrays])
+    # Only the innermost of the tiled loops is sure to keep the order of its dependences.
+    is_safe = all(loop.order.is_parallel for loop in work.loops if loop.level in blocking.levels[:-1])
+    caution = " That reorders iterations which may depend on one another: check that it is allowed."
     return (
         f"Use cache blocking with a tile size of {blocking.tile} over {names}: keep the tiles of {arrays}"
         f" ({figures.size(blocking.tile_bytes)}) in {store.name}. Traffic outside it falls from"
-        f" {figures.size(store.traffic)} to {figures.size(after)}."
+        f" {figures.size(store.traffic)} to {figures.size(after)}.{'' if is_safe else caution}"
     )
 
 

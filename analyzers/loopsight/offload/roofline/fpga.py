@@ -81,4 +81,5 @@ class BuiltKernel:
             ),
             line=self.word,
             neighbours=written.parallel[-1:] if written.graph.kernel.kind == "ndrange" else innermost,
+            waits_for_memory=limiter.kind == "ddr",
         )

@@ -32,7 +32,7 @@ def _by_part(analysis: Analysis) -> Table:
     estimate = analysis.estimate
     parts = [(f"`{kernel.kernel.name}`", kernel.area) for kernel in estimate.kernels]
     parts += [("interconnect", estimate.interconnect), ("channels", estimate.channels)]
-    parts += [("board", estimate.board), ("total", estimate.total)]
+    parts += [("board", estimate.board), ("all together", estimate.total)]
     rows = [Row((name, *_amounts(amount))) for name, amount in parts if amount]
     rows.append(Row(("the device has", *(count(getattr(estimate.target.capacity, r)) for r in RESOURCES))))
     return Table("By part", "predicted", columns("part") + _RESOURCE_COLUMNS, rows)

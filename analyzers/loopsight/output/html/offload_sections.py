@@ -21,6 +21,7 @@ from loopsight.output.html.estimate_sections import MOST_ROOFLINES, place_of
 from loopsight.output.html.source_sections import Placed
 from loopsight.output.tables import Basis, Column, Row, Table, columns
 from loopsight.source.figures import count, duration, factor
+from loopsight.vendor.names import NOWHERE
 
 _MOST_TIMED = 4
 _TAXES = ("PCIe transfers", "launch overhead")
@@ -51,22 +52,19 @@ def _tile(gain: ProgramGain) -> Tile:
 
 
 def _card(candidate: Candidate) -> Card:
-    best = candidate.verdicts[0]
-    advice = (
-        best.run.roofline.advice
-        if best.run and best.run.roofline and (best.offload or candidate.is_kernel)
-        else ()
-    )
-    label = (
-        f"offload to {best.target}"
-        if best.offload
-        else "no gain over the host"
-        if candidate.is_kernel
-        else "keep on the host"
-    )
-    tone = "good" if best.offload else "hint"
+    best, *others = candidate.verdicts
+    roofline = best.run.roofline if best.run and (best.offload or candidate.is_kernel) else None
+    staying = "no gain over the host" if candidate.is_kernel else "keep on the host"
+    differing = [each for each in others if each.reason != best.reason]
     return Card(
-        label, tone, best.reason, " ".join(advice), place_of(candidate.location), f"in {candidate.function}"
+        f"offload to {best.target}" if best.offload else staying,
+        "good" if best.offload else "hint",
+        f"{best.target}: {best.reason}" if differing else best.reason,
+        " ".join(roofline.advice) if roofline else "",
+        place_of(candidate.location),
+        f"in {candidate.function}",
+        tuple((NOWHERE, f"{each.target}: {each.reason}") for each in differing)
+        + ((NOWHERE, candidate.why),) * best.offload,
     )
 
 
@@ -85,14 +83,13 @@ def loops(report: OffloadReport) -> Section:
                 verdict.target,
                 duration(verdict.run.seconds) if verdict.run else "",
                 factor(verdict.speedup) if verdict.speedup else "",
-                verdict.run.limiter if verdict.run else "",
                 f"{'yes' if verdict.offload else 'no'}: {verdict.reason}",
             )
             rows.append(Row((*(("",) * len(first) if index else first), *cells)))
     heading = (
         *columns("nest", "iterations", ">host"),
         Column("host, measured", True, "measured"),
-        *columns("target", ">time", ">speed-up", "limited by", "offload"),
+        *columns("target", ">time", ">speed-up", "offload"),
     )
     return Section("Loops", [Table("Each nest on each target", "predicted", heading, rows)])
 

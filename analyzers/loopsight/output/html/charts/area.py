@@ -44,7 +44,8 @@ def area_chart(estimate: DesignEstimate) -> Figure:
         {
             "x": top,
             "y": row,
-            "text": f"<b>{percent(value)}</b> (up to {percent(top)})",
+            "text": f"<b>{percent(value)}</b>"
+            + f" (up to {percent(top)})" * (percent(top) != percent(value)),
             "xanchor": "left",
             "xshift": 6,
             "showarrow": False,

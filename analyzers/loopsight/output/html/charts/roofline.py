@@ -19,10 +19,8 @@ def roofline_chart(roofline: Roofline) -> Chart:
     top = max(roof.rate for roof in roofline.compute_roofs)
     points = {point.level: point for point in roofline.points if point.intensity > 0}
     across = [top / roof.rate for roof in roofline.memory_roofs] + [p.intensity for p in points.values()]
-    left, right = (
-        min(across, default=1) / _MARGIN,
-        max(across, default=1) * _MARGIN * 3,
-    )  # room for the roofs' names
+    left = min(across, default=1) / _MARGIN
+    right = max(across, default=1) * _MARGIN * 3  # with room for the roofs' names
     bottom = min(roofline.rate or top, *(roof.rate for roof in roofline.compute_roofs)) / _MARGIN
 
     traces, captions = [], []
@@ -31,7 +29,7 @@ def roofline_chart(roofline: Roofline) -> Chart:
         slope = _line([left, top / roof.rate], [left * roof.rate, top], colour)
         traces.append(slope | {"name": label(name), "hovertext": hover(name)})
         if point := points.get(roof.name):
-            reach = min(top, point.intensity * roof.rate)
+            reach = min(roofline.compute_roofs[0].rate, point.intensity * roof.rate)
             traces.append(
                 _line([point.intensity] * 2, [point.rate, reach], colour, "dot") | {"showlegend": False}
             )
@@ -45,6 +43,9 @@ def roofline_chart(roofline: Roofline) -> Chart:
             dot = {"mode": "markers", "x": [point.intensity], "y": [point.rate / _GIGA], "marker": marker}
             traces.append(dot | {"hovertext": hover(roof.name, about), "showlegend": False})
             captions.append(f"{percent(point.share)} of {roof.name}")
+    if not points and roofline.rate:
+        level = _line([left, right], [roofline.rate] * 2, series_colour(len(roofline.memory_roofs)), "dot")
+        traces.append(level | {"name": "its rate, with no memory traffic", "hoverinfo": "skip"})
     names = []
     for index, roof in enumerate(roofline.compute_roofs):
         start = min((roof.rate / memory.rate for memory in roofline.memory_roofs), default=left)
@@ -71,6 +72,7 @@ def roofline_chart(roofline: Roofline) -> Chart:
     )
     shares = listing([f"{percent(roofline.compute_share)} of the compute roof", *captions])
     summary = f"At {rate(roofline.rate, f'{unit}/s')} it uses {shares}."
+    summary += " A point is its traffic under the slope of the same colour." if points else ""
     return Chart(f"{roofline.title} on {roofline.machine}", "predicted", chart, (summary, *roofline.advice))
 
 
