@@ -137,3 +137,14 @@ def test_a_run_time_index_into_registers_gives_its_area():
 @pytest.mark.parametrize(("length", "position"), [(64, "63"), (4, "index[i]")])
 def test_constant_indices_and_tiny_arrays_are_silent(length, position):
     assert found("dynamic-register-index", registers(length, position)) == []
+
+
+def test_a_program_pasted_as_one_line_blames_only_the_kernel_that_loads_its_pointers():
+    copy = "for (int i = 0; i < 8; i++) y.data[i] = x.data[i];"
+    source = (
+        f"{LIST} \xa0 kernel void loaded(global list_t *restrict a, global list_t *restrict b) "
+        f"{{ list_t x = *a, y = *b; \xa0 {copy} }} \xa0 "
+        "kernel void passed(global int *restrict a, global int *restrict b) "
+        f"{{ list_t x = {{.data = a}}, y = {{.data = b}}; \xa0 {copy} }}"
+    )
+    assert only("pointer-in-struct", source).kernel == "loaded"

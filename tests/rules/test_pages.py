@@ -61,3 +61,26 @@ def test_explain_alone_lists_every_rule(capsys):
 def test_explain_suggests_the_code_that_was_meant(capsys):
     assert main(["explain", "missing_restrict"]) == 2
     assert "did you mean 'missing-restrict'" in capsys.readouterr().err
+
+
+def test_the_codes_that_scripts_rely_on_all_have_a_rule():
+    promised = """
+        data-dependency memory-dependency missing-restrict loop-not-pipelined serial-region unsafe-ivdep
+        ii-not-achievable unroll-remainder unroll-unknown-trip-count unroll-too-large does-not-fit
+        double-promotion expensive-operator pointer-in-struct struct-alignment strided-access random-access
+        unaligned-access bandwidth-bound local-memory-arbitration dynamic-register-index channel-depth
+        channel-rate-mismatch channel-deadlock channel-call-sites work-item-dependent-loop
+        single-task-candidate invalid-attribute outdated-spelling incomplete-analysis over-budget
+    """
+    assert set(promised.split()) <= set(all_rules())
+
+
+@pytest.mark.parametrize(("code", "fence"), list(examples("Example")))
+def test_a_comment_silences_the_example(code, fence):
+    language, options, source = fence.groups()
+    lines = source.split("\n")
+    for finding in analyse_example(fence).findings:
+        if finding.code == code:
+            lines[finding.location.line - 1 - (language == "sycl")] += f" // loopsight: ignore[{code}]"
+    commented = FENCE.match(f"```{language}{options}\n" + "\n".join(lines) + "```")
+    assert code not in codes(analyse_example(commented))

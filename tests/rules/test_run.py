@@ -75,3 +75,38 @@ def test_a_rule_that_raises_costs_its_own_findings_alone(monkeypatch, caplog):
     assert "data-dependency" in caplog.text
     assert "ZeroDivisionError" in caplog.text
     caplog.clear()
+
+
+def test_the_copies_of_an_unrolled_nest_are_priced_together():
+    inner = "#pragma max_interleaving 1\nfor (int i = 0; i < 1000; i++) p *= in[i];"
+    source = kernel(
+        f"#pragma unroll 2\nfor (int r = 0; r < 64; r++) {{ float p = r;\n{inner}\nout[r] = p; }}"
+    )
+    finding = only("data-dependency", source)
+    assert finding.severity == "warning"
+    assert finding.seconds > analyse(source).timing.seconds / 2
+
+
+def test_a_kind_that_teaches_nothing_new_is_a_warning_once_in_a_design():
+    def scaling(name):
+        return kernel("for (int i = 0; i < n; i++) out[i] = in[i] * 0.3 + 0.1;").replace(
+            "void k(", f"void {name}("
+        )
+
+    assert [f.severity for f in found("double-promotion", scaling("a") + scaling("b"))] == ["warning", "info"]
+
+
+def test_a_serial_region_leaves_the_warning_to_the_slow_loop_inside():
+    nest = "for (int r = 0; r < n; r++) for (int i = 0; i < 100; i++) s += in[100 * r + i];"
+    findings = analyse(kernel(f"double s = 0;\n{nest}\n*out = s;", "double")).findings
+    assert [(f.code, f.severity) for f in findings] == [
+        ("data-dependency", "warning"),
+        ("serial-region", "info"),
+    ]
+
+
+def test_a_type_that_cannot_be_read_makes_no_warning_of_its_guess():
+    findings = analyse(
+        kernel("REAL p = 1;\nfor (int i = 0; i < n; i++) p = p * p / (p + index[i]);\n*out = p;")
+    ).findings
+    assert {finding.severity for finding in findings} == {"info"}

@@ -127,3 +127,24 @@ def test_copies_of_an_operator_are_one_finding():
     finding = only("expensive-operator", unrolled(128, 4096, "out[j] = j % n;"))
     assert finding.severity == "warning"
     assert "128 copies" in finding.message
+
+
+def test_copies_that_the_compiler_may_not_build_make_no_error():
+    reads = " + ".join(f"held[index[i] >> {shift}]" for shift in range(24))
+    source = kernel(f"float held[1 << 19];\n{LOOP} held[i] = in[i];\n{LOOP} out[i] = {reads};")
+    finding = only("does-not-fit", source)
+    assert "replicates" in finding.message
+    assert finding.severity == "warning"
+
+
+def test_an_array_with_more_bits_than_the_device_is_an_error():
+    assert only("does-not-fit", array(5 << 19)).severity == "error"
+
+
+def test_unrolling_around_a_slow_loop_gives_the_price_of_each_unroll():
+    waves = "#pragma unroll 2\nfor (int j = 0; j < 512; j++) p = p * sin(in[j] * i) + cos(in[j] + i);"
+    source = kernel(f"#pragma unroll 8\n{LOOP} {{ float p = 1;\n{waves}\nout[i] = p; }}")
+    finding = only("unroll-too-large", source)
+    assert "8 copies" in finding.message
+    assert "DSPs" in finding.notes[0].text
+    assert found("unroll-too-large", source.replace("unroll 8", "unroll 1")) == []

@@ -56,6 +56,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from loopsight.dataflow.graph import Access
+from loopsight.ir.declarations import find_directive
 from loopsight.ir.types import DOUBLE, FLOAT
 from loopsight.model.estimates import KernelEstimate, LoopEstimate, Recurrence
 from loopsight.rules.finding import Problem
@@ -65,7 +66,7 @@ from loopsight.rules.support.flow import first_origin
 from loopsight.rules.support.loops import loop_of, source_trips
 from loopsight.rules.support.recurrences import slow_loop_problem, slow_loops
 from loopsight.rules.support.thresholds import SHORT_LOOP
-from loopsight.rules.support.wording import directive_text, names
+from loopsight.rules.support.wording import directive_text, names, ram_text
 from loopsight.source.figures import count, listing
 from loopsight.timing.results import Change
 
@@ -98,7 +99,10 @@ def _carried_value(
     if not chain:
         return problem
     trips, around = source_trips(loop), chain.phi.region.parent
-    if trips and trips <= SHORT_LOOP and any(node.op == "mux" for node in chain.nodes):
+    is_indexed = any(node.op == "mux" for node in chain.nodes)
+    if is_indexed and find_directive(loop.source.directives, "ivdep"):
+        problem.remedy = f"`ivdep` does not apply to registers: put `{name}` in RAM with {ram_text(context)}"
+    elif is_indexed and trips and trips <= SHORT_LOOP:
         problem.remedy = (
             f"unroll all {trips} iterations, so that each element of `{name}` has a chain of its own: "
             "while it is indexed at run time, they all wait for each other"

@@ -45,7 +45,7 @@ from loopsight.rules.support.area import matters
 from loopsight.rules.support.context import Context
 from loopsight.rules.support.loops import loop_of, lowers_clock
 from loopsight.rules.support.memo import per_kernel
-from loopsight.rules.support.wording import access_text, area_text, names
+from loopsight.rules.support.wording import access_text, area_text, names, ram_text
 from loopsight.source.figures import number
 
 # Up to 8 choices, or this much logic, cost no more than the ports of a RAM would.
@@ -58,7 +58,7 @@ def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
         first = uses[0]
         variables = list(dict.fromkeys(use.variable for use in uses))
         forced = find_directive(first.variable.directives, "register")
-        memory = "`[[intel::fpga_memory]]`" if context.is_sycl else "`__attribute__((memory))`"
+        how = "by removing the register attribute" if forced else f"with {ram_text(context)}"
         loop = loop_of(kernel, first.node.region)
         clock = loop.clock_mhz if loop and lowers_clock(context, loop) else None
         verb, pronoun = ("is", "it") if len(variables) == 1 else ("are", "them")
@@ -68,8 +68,7 @@ def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
             f"{names(variable.name for variable in variables)} {verb} in registers but indexed at run time: "
             f"choosing among {first.elements} elements takes {area_text(context, area)}"
             + (f", and holds the clock of all kernels to about {number(clock)} MHz" if clock else ""),
-            f"put {pronoun} in RAM {'by removing the register attribute' if forced else f'with {memory}'}, "
-            "or make the index a constant by unrolling",
+            f"put {pronoun} in RAM {how}, or make the index a constant by unrolling",
             [(variable.span, f"`{variable.name}` is declared here") for variable in variables],
             first,
             cause=first.variable.span,

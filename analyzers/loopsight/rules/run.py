@@ -9,7 +9,7 @@ from loopsight.ir.design import Design
 from loopsight.model.estimates import DesignEstimate, KernelEstimate
 from loopsight.rules.finding import SEVERITIES, Finding, Note, Problem, Severity
 from loopsight.rules.support.context import Context
-from loopsight.rules.support.cost import Cost, cost_of
+from loopsight.rules.support.cost import Cost, cost_of, pool_cures
 from loopsight.rules.support.registry import Rule, all_rules
 from loopsight.rules.support.suppression import Suppressions
 from loopsight.settings.schema import Settings
@@ -46,6 +46,7 @@ def run_rules(
 def _run(rules: Sequence[Rule], context: Context, kernel: KernelEstimate | None) -> list[_Entry]:
     """For one kernel, or with none for the design as a whole."""
     found = [(rule.code, problem) for rule in rules for problem in _problems(rule, context, kernel)]
+    pool_cures(found)
     entries, problems = [], [problem for _, problem in found] if kernel else []
     for code, problem in found:
         try:

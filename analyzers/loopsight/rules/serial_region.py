@@ -137,7 +137,8 @@ def _unrolling(inner: list[LoopEstimate]) -> str:
 def _remedy(context: Context, kernel: KernelEstimate, serial: SerialRegion) -> str:
     name, ivdep = serial.name, directive_text(context, "ivdep")
     memory = serial.dependence
-    is_indexed = any(use.variable.span == serial.span for use in kernel.graph.dynamic_registers)
+    uses = (use for use in kernel.graph.dynamic_registers if use.variable.span == serial.span)
+    is_indexed = any(region.holds(use.node.region) for use in uses for region in serial.loops)
     if is_indexed or (memory and memory.certainty != "disproved" and memory.later.memory.space == "local"):
         return (
             f"if no iteration needs what the last one left in `{name}`, declare it inside this loop; "

@@ -93,7 +93,7 @@ def _copied_nests(context: Context, kernel: KernelEstimate) -> Iterator[Problem]
     yield Problem(
         "warning" if crowds_device(context, worst.added) else "info",
         worst.directive.span,
-        f"unrolling this outer loop builds the loops in it {count(worst.factor, 'time')}, stalls included, "
+        f"unrolling this outer loop builds {worst.factor} copies of the loops in it, stalls included, "
         f"which adds {area_text(context, worst.added)}",
         f"remove it, mend the loop at line {context.line(stalled.source.header)} first, "
         "and then unroll innermost loops, whose copies share their memory units",

@@ -1,6 +1,6 @@
 """The run time that a problem costs."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
 from loopsight.rules.finding import Problem
@@ -33,6 +33,19 @@ class Cost:
         if 0.5 <= self.share < 1:
             return f" (makes the kernel about {factor(1 / (1 - self.share))} slower{time and time + ' lost'})"
         return f" (costs about {percent(self.share)} of the kernel's time{time})"
+
+
+def pool_cures(problems: Sequence[tuple[str, Problem]]) -> None:
+    """One edit mends every inlined or unrolled copy of a place, so each copy gets the cure of them all."""
+    copies: dict[Hashable, list[Problem]] = {}
+    for code, problem in problems:
+        if problem.cure:
+            copies.setdefault((code, problem.where), []).append(problem)
+    for alike in copies.values():
+        if len(alike) > 1:
+            cure = _together([problem.cure for problem in alike if problem.cure])
+            for problem in alike:
+                problem.cure = cure
 
 
 def cost_of(problem: Problem, others: Sequence[Problem], timing: DesignTiming) -> Cost | None:

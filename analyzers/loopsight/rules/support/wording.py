@@ -46,3 +46,8 @@ def directive_text(context: Context, name: str, argument: object = "") -> str:
         return f"`[[intel::{name}{f'({argument})' if argument != '' else ''}]]`"
     argument = f"safelen({argument})" if name == "ivdep" and argument else argument
     return f"`#pragma {name} {argument}".rstrip() + "`"
+
+
+def ram_text(context: Context) -> str:
+    """The attribute that keeps an array out of registers."""
+    return "`[[intel::fpga_memory]]`" if context.is_sycl else "`__attribute__((memory))`"
