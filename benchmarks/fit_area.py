@@ -10,33 +10,44 @@ prices and that error in the model's overheads.toml.
 
 import argparse
 from collections import Counter
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 from pathlib import Path
 
 import numpy as np
+from vendor_designs import load_designs
 
 from loopsight.model.releases import in_release
+from loopsight.model.tables import table
 
 OVERHEADS = Path(__file__).parent.parent / "analyzers/loopsight/model/data/overheads.toml"
 RESOURCES = ("alut", "ff", "ram", "dsp", "mlab")
 FLOORS = np.array([1000, 1000, 10, 2, 50])  # errors are relative to at least this much
 GENERATIONS = ("16.1", "17.0", "19.1")
-PULL = 0.05  # how strongly a generation's prices are drawn to those of all reports together
+PULL = 0.02  # how strongly a generation's prices are drawn to those of all reports together
 # The resources that each quantity can physically take.
 TAKES = {
-    "loop": ("alut", "ff", "mlab"),
+    "loop": ("alut", "ff", "ram", "mlab"),
     "work-item loop": ("alut", "ff", "ram", "mlab"),
-    "stall point": ("alut", "ff"),
+    "memory wait": ("alut", "ff", "ram"),
     "carried bits": ("alut", "ff"),
-    "shifted bits": ("alut", "ff", "ram"),
-    "passing bits": ("alut", "ff", "ram", "mlab"),
-    "pipeline bits": ("alut", "ff"),
-    "requested register bits": ("alut", "ff"),
+    "shifted bits": ("alut",),
+    "selected bits": ("alut", "ff"),
+    "passing bits": ("alut", "ff", "mlab"),
+    "passing blocks": ("ram",),
+    "pipeline bits": ("alut", "ff", "mlab"),
+    "queued bits": ("alut", "ff"),
+    "queue blocks": ("ram",),
+    "requested register bits": ("ff",),
     "result bits": ("alut", "ff"),
-    "stalling bits": ("alut", "ff", "ram"),
-    "queued bits": ("alut", "ff", "mlab"),
-    "long-queued bits": ("ff", "ram"),
+    "divider bits": ("alut", "ff"),
+    "received bits": ("alut", "ff"),
+    "sent bits": ("alut", "ff", "mlab"),
 }
+# Prices that cannot be lower. Old reports count a buffer in an MLAB as ALUTs, one for each bit of width.
+_REGISTER = {("carried bits", "ff"): 1}
+_BUFFERS = {("received bits", "alut"): 1, ("sent bits", "alut"): 1}
+LEAST = {"16.1": _REGISTER | _BUFFERS, "17.0": _REGISTER | _BUFFERS, "19.1": _REGISTER}
+MOST_FFS = table("boards")["device"]["capacity"][1]  # a kernel beyond the device would swamp the fit
 
 
 @dataclass
@@ -62,6 +73,15 @@ def sample_of(design, project, release, vendor, estimate):
     generation = in_release({name: name for name in GENERATIONS}, release)
     copies = estimate.compute_units
     return Sample(design, project, generation, np.array(vendor), itemised * copies, amounts * copies)
+
+
+def load_samples(clones):
+    for design in load_designs(clones):
+        analysis = design.analyse()
+        release = analysis.estimate.target.release
+        for pair in design.pairs(analysis):
+            if pair.ours:
+                yield sample_of(design.id, design.project, release, astuple(pair.vendor_area), pair.ours)
 
 
 def by_design(samples):
@@ -102,12 +122,24 @@ def fit(samples, prior=None):
     return prices
 
 
+def least_prices(generation):
+    return np.array([[LEAST[generation].get((name, each), 0) for each in RESOURCES] for name in TAKES])
+
+
 def fit_generations(samples):
+    samples = [
+        replace(s, itemised=s.itemised + s.quantities @ least_prices(s.generation))
+        for s in samples
+        if s.vendor[1] <= MOST_FFS
+    ]
     pooled = fit(samples)
     # A price is drawn as strongly as its quantity usually matters to a kernel.
     usual = np.mean([np.outer(s.quantities, 1 / np.maximum(s.vendor, FLOORS)) for s in samples], axis=0)
     prior = pooled, usual * 4 * np.array([[name in takes for name in RESOURCES] for takes in TAKES.values()])
-    return {name: fit([s for s in samples if s.generation == name], prior) for name in GENERATIONS}
+    return {
+        name: least_prices(name) + fit([s for s in samples if s.generation == name], prior)
+        for name in GENERATIONS
+    }
 
 
 def ratios(samples, prices):
@@ -116,9 +148,8 @@ def ratios(samples, prices):
         np.array([sum(area(k) for k in kernels) for kernels in by_design(samples)])
         for area in (lambda k: k.vendor, lambda k: k.itemised + k.quantities @ prices[k.generation])
     )
-    return np.maximum(vendor, FLOORS) / np.maximum(ours, FLOORS), abs(ours - vendor) / np.maximum(
-        vendor, FLOORS
-    )
+    scale = np.maximum(vendor, FLOORS)
+    return scale / np.maximum(ours, FLOORS), abs(ours - vendor) / scale
 
 
 def validate(samples, prices):
@@ -149,26 +180,24 @@ def as_toml(prices, low, high):
         "[error]",
         *(f"{name} = [{low[at]:.2f}, {high[at]:.2f}]" for at, name in enumerate(RESOURCES[:4])),
         "",
-        "# [ALUT, FF, M20K, DSP, MLAB] for each loop, stall point or bit, from the aoc release named.",
+        "# [ALUT, FF, M20K, DSP, MLAB] for each quantity of overheads.py, from the aoc release named.",
     ]
-    for generation, table in prices.items():
+    for generation, rows in prices.items():
         lines.append(f'[prices."{generation}"]')
         lines += [
-            f'"{name}" = [{", ".join(f"{p:.4g}" for p in row)}]'
-            for name, row in zip(TAKES, table, strict=True)
+            f'"{name}" = [{", ".join(f"{round(p, 4):.4g}" for p in row)}]'
+            for name, row in zip(TAKES, rows, strict=True)
         ]
         lines.append("")
     return "\n".join(lines)
 
 
 def main():
-    from vendor_designs import load_designs
-
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("clones", type=Path, help="holds a clone of each repository, named owner+name")
     parser.add_argument("--write", action="store_true")
     arguments = parser.parse_args()
-    samples = []
+    samples = list(load_samples(arguments.clones))
     prices = fit_generations(samples)
     text = as_toml(prices, *validate(samples, prices))
     if arguments.write:

@@ -150,3 +150,79 @@ def test_coalescing_merges_as_many_levels_as_asked():
 
 def test_a_loop_without_a_result_is_not_built():
     assert loops("float s = 0; for (int i = 0; i < n; i++) s += in[i];") == []
+
+
+def nest(before, inside):
+    return loops(f"{before} for (int r = 0; r < n; r++) {{\n{inside}\n}}")
+
+
+def test_a_sum_that_an_outer_loop_only_hands_on_is_still_an_accumulator():
+    add = "for (int i = 0; i < 64; i++) s += in[r * 64 + i];"
+    outer, inner = loops(f"float s = 0; for (int r = 0; r < n; r++) {add} *out = s;")
+    assert (inner.ii, outer.serial_regions) == (1, ())
+    outer, inner = loops(f"float s = 0; for (int r = 0; r < n; r++) {{ {add} s *= in[r]; }} *out = s;")
+    assert (inner.ii, [serial.name for serial in outer.serial_regions]) == (3, ["s"])
+
+
+@pytest.mark.parametrize(("filled", "serial"), [("256", []), ("at[0]", ["line"])])
+def test_an_array_that_each_iteration_refills_need_not_be_waited_for(filled, serial):
+    fill = f"for (int c = 0; c < {filled}; c++) line[c] = in[r * 256 + c];"
+    drain = "for (int c = 0; c < 256; c++) out[r * 256 + c] = line[255 - c];"
+    assert [found.name for found in nest("float line[256];", fill + drain)[0].serial_regions] == serial
+
+
+def test_the_compiler_does_not_see_that_a_triangle_keeps_accesses_apart():
+    inner = nest("", "for (int c = r + 1; c < n; c++) out[c] += out[r];")[1]
+    assert inner.cause == "memory-dependency"
+    assert {dependence.certainty for dependence in inner.dependences} == {"disproved"}
+
+
+def test_an_unroll_needs_no_guards_where_its_factor_visibly_divides_the_count():
+    body = "float s = 0;\n#pragma unroll 4\nfor (int i = 0; i < {}; i++) s += in[i]; *out = s;"
+    assert [loops(body.format(n), flags=("-fp-relaxed",))[0].ii > 1 for n in ("4 * n", "n")] == [False, True]
+
+
+@pytest.mark.parametrize(("state", "flags", "ii"), [("on", (), 1), ("off", ("-fp-relaxed",), 12)])
+def test_a_pragma_outranks_the_flag_that_lets_sums_be_reordered(state, flags, ii):
+    loop = "#pragma unroll 4\nfor (int i = 0; i < 400; i++) s += in[i];"
+    body = f"float s = 0; {{\n#pragma clang fp reassociate({state})\n{loop} }} *out = s;"
+    assert loops(body, flags=flags)[0].ii == ii
+
+
+@pytest.mark.parametrize(
+    ("clause", "index", "status"),
+    [
+        ("", "i", "fused"),
+        ("", "i - 1", "fused"),
+        ("", "i + 1", "pipelined"),
+        ("independent", "i + 1", "fused"),
+    ],
+)
+def test_loops_are_fused_unless_the_second_would_run_ahead(clause, index, status):
+    first = "for (int i = 1; i < n; i++) t[i] = in[i];"
+    second = f"for (int i = 1; i < n; i++) out[i] = t[{index}];"
+    assert loops(f"float t[999];\n#pragma loop_fuse {clause}\n{{ {first} {second} }}")[1].status == status
+
+
+def test_a_requested_ii_squeezes_logic_but_not_pipeline_stages():
+    update = "s = s * at[i]; s = (s + 3) ^ n; s = (s + n) ^ 5; s = s + at[i + 1];"
+    free, forced, hopeless = (summed(update, "1", "int", p) for p in ("", "#pragma ii 3", "#pragma ii 1"))
+    assert (free.ii, free.least_ii, free.clock_mhz) == (5, 3, None)
+    assert forced.ii == 3
+    assert forced.clock_mhz < 200
+    assert hopeless.ii == 5
+
+
+def test_merged_accesses_that_depend_on_each_other_make_no_endless_cycle():
+    update = "for (int j = r + 1; j < 512; j++) out[at[0] * 512 + j] -= out[r] * out[r * 512 + j];"
+    assert nest("", f"#pragma unroll 4\n{update}")[1].cause == "memory-dependency"
+
+
+def test_a_narrowed_index_wraps():
+    (loop,) = loops("for (int i = 0; i < n; i++) out[(uchar)i] += 1;")
+    assert loop.dependences
+
+
+def test_unsigned_subtraction_is_no_huge_addition():
+    (loop,) = loops("uint m = (uint)n * 3 - 1; for (uint i = 0; i < m; i++) out[i] = 0;")
+    assert loop.trips.distance.offset == -1

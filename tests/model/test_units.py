@@ -14,7 +14,8 @@ def units(body, attributes="", name="in", **settings):
 
 
 def lanes(index, count):
-    return f"for (int i = 0; i < n; i++) {{\n#pragma unroll\nfor (int k = 0; k < {count}; k++) out[i * {count} + k] = in[{index}]; }}"
+    inner = f"for (int k = 0; k < {count}; k++) out[i * {count} + k] = in[{index}];"
+    return f"for (int i = 0; i < n; i++) {{\n#pragma unroll\n{inner} }}"
 
 
 @pytest.mark.parametrize(
@@ -45,7 +46,9 @@ def test_unrolled_neighbours_become_one_unit():
 
 
 def test_a_store_that_may_alias_keeps_unrolled_loads_apart():
-    source = "__kernel void k(__global int *a, __global int *b) {\n#pragma unroll\nfor (int i = 0; i < 4; i++) a[i] = b[i]; }"
+    source = """__kernel void k(__global int *a, __global int *b) {
+        #pragma unroll
+        for (int i = 0; i < 4; i++) a[i] = b[i]; }"""
     assert len(estimate_kernel(source).units) == 8
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Literal
 
 from loopsight.analyses.evolution import Evolution
 from loopsight.analyses.facts import Certainty, Dependence
@@ -21,6 +22,7 @@ from loopsight.dataflow.graph import Access, Region
 from loopsight.dataflow.operations import integer
 from loopsight.ir.declarations import Directive
 
+BlindSpot = Literal["outer-data", "triangular"]
 _ZERO = Polynomial.of(0)
 _MOST_COMPARED = 128
 
@@ -41,9 +43,9 @@ def carried_dependences(
     loop: Region,
     footprints: Sequence[Footprint] | None = None,
     *,
-    whole_nest: bool = False,
+    missed: Sequence[BlindSpot] = (),
 ) -> list[Dependence]:
-    """With `whole_nest`, add those seen by a compiler that needs addresses affine in every enclosing loop."""
+    """With those that a compiler assumes, as it has the blind spots `missed`."""
     if footprints is None:
         footprints = footprints_in(evolution, loop)
     shared = [f for f in footprints if not loop.holds(f.access.memory.region)]
@@ -62,7 +64,7 @@ def carried_dependences(
             first, second = motions[a.access], motions[b.access]
             distance = _least_distance(first, second, a.size, b.size, most)
             certainty = "proven" if _surely_meet(loop, a, b, first, second) else "possible"
-            if distance is None and whole_nest and _baffles(a, b, first, second):
+            if distance is None and any(_BLIND_SPOTS[name](a, b, first, second) for name in missed):
                 distance, certainty = 1, "disproved"
         else:
             distance, certainty = 1, "possible" if a.access.memory is b.access.memory else "alias"
@@ -108,12 +110,25 @@ def _waiver(loop: Region, a: Access, b: Access) -> Directive | None:
     return max(covering, key=lambda directive: directive.number or math.inf, default=None)
 
 
-def _baffles(a: Footprint, b: Footprint, first: _Motion, second: _Motion) -> bool:
+def _rests_on_outer_data(a: Footprint, b: Footprint, first: _Motion, second: _Motion) -> bool:
     """Whether an address rests on an outer loop's data, and no constant offset tells the two apart."""
     outer_data = any(
         s.op != "iteration" and s.region.source for s in first.fixed.symbols | second.fixed.symbols
     )
     return outer_data and a is not b and may_meet(a, b)
+
+
+def _is_triangular(a: Footprint, b: Footprint, first: _Motion, second: _Motion) -> bool:
+    """As `v[x]` and `v[y]` are, if only the start of `y` above an outer counter `x` keeps them apart."""
+    if first.stride == second.stride or not may_meet(a, b):
+        return False
+    starts = (phi.args[0] for f in (a, b) for phi in f.access.region.phis)
+    return any(start.region.source for start in starts) and any(
+        symbol.region.source for symbol in first.fixed.symbols & second.fixed.symbols
+    )
+
+
+_BLIND_SPOTS = {"outer-data": _rests_on_outer_data, "triangular": _is_triangular}
 
 
 def _surely_meet(loop: Region, a: Footprint, b: Footprint, first: _Motion, second: _Motion) -> bool:

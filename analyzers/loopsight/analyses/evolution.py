@@ -59,7 +59,7 @@ class Evolution:
         if isinstance(node, Exit) and node.type.kind != "float":
             result = self._after_loop(node)
         elif (operands := _operands(node)) and (node.type.bits >= 32 or not self.ranges.may_wrap(node)):
-            result = _apply(node.op, [self._open[operand] for operand in operands])
+            result = _apply(node.op, [self._operand(node, operand) for operand in operands])
         else:
             result = None
         if (
@@ -69,6 +69,13 @@ class Evolution:
         ):
             return Polynomial.of(node)
         return result
+
+    def _operand(self, node: Node, operand: Node) -> Polynomial:
+        """Adding 0xffffffff to a 32-bit value is how unsigned arithmetic subtracts one."""
+        value, span = integer(operand), 1 << node.type.bits
+        if node.op in ("add", "sub", "mul") and value and value >= span // 2 and self.ranges.may_wrap(node):
+            return Polynomial.of(value - span)
+        return self._open[operand]
 
     def _after_loop(self, node: Exit) -> Polynomial | None:
         loop, trips = node.loop, self._trips_with_phis(node.loop)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from typing import TypeVar
 
-from loopsight.dataflow.graph import Node, Phi, Region
+from loopsight.dataflow.graph import Exit, Node, Phi, Region
 
 T = TypeVar("T")
 
@@ -39,3 +39,19 @@ def sources(roots: Iterable[Node], within: Region, *, earlier_iterations: bool =
                 if isinstance(node, Phi) and node.next and (earlier_iterations or node.region is not within):
                     pending.append(node.next)
     return found
+
+
+def hands_on(outer: Phi) -> Phi | None:
+    """The inner loop's value that `outer` only passes from one run of that loop to the next."""
+    result = outer.next
+    if not isinstance(result, Exit) or result.region is not outer.region:
+        return None
+    starting = (inner for inner in result.loop.phis if inner.args[0] is outer)
+    return next((inner for inner in starting if inner.next is result.args[0]), None)
+
+
+def first_value(phi: Phi) -> Node:
+    """What a carried value starts from, seen through outer loops that only hand it on."""
+    while isinstance(outer := phi.args[0], Phi) and hands_on(outer) is phi:
+        phi = outer
+    return phi.args[0]

@@ -28,7 +28,7 @@ _STEPS_PER_ACCESS = 150
 
 def too_large(kernel: Kernel, limit: int, what: str) -> RefusedInput:
     return RefusedInput(
-        f"kernel '{kernel.name}' has more than {limit:,} {what} once its calls are inlined and its loops unrolled"
+        f"kernel '{kernel.name}' has more than {limit:,} {what} once calls are inlined and loops unrolled"
     )
 
 

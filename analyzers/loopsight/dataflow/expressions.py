@@ -73,8 +73,12 @@ def _pointer(b: Builder, expression: e.Expression) -> Address:
     return value if isinstance(value, Address) else Address(())
 
 
+def _keeps_index(source: Scalar, result: Scalar) -> bool:
+    return source.kind != "float" and min(source.bits, result.bits) >= 32
+
+
 def _advance(start: Address, count: Node, size: int) -> Address:
-    while count.op == "convert" and count.args[0].type.kind != "float" and count.args[0].type.bits >= 32:
+    while count.op == "convert" and _keeps_index(count.args[0].type, count.type):
         count = count.args[0]
     # Arithmetic on narrow integers wraps, so its constants cannot move into the address.
     varying, constant = split_constant(count) if count.type.bits >= 32 or not count.args else (count, 0)

@@ -79,6 +79,8 @@ class Memory:
     restrict: bool = False
     read_only: bool = False
     volatile: bool = False
+    location: object = None
+    """The kind of off-chip memory that it is placed in, if one is named."""
     holder: Struct | None = None
     loaded_at: Span | None = None
     """For a pointer that was itself read from memory: the struct that held it, if any, and that read."""
@@ -95,7 +97,8 @@ class Memory:
             return True
         if self.space != "global" or other.space != "global":
             return False
-        return not (self.restrict or other.restrict)
+        apart = None not in (self.location, other.location) and self.location != other.location
+        return not (self.restrict or other.restrict or apart)
 
 
 @dataclass(eq=False, slots=True, repr=False, kw_only=True)
@@ -206,6 +209,15 @@ class DynamicRegister:
 
 
 @dataclass(eq=False, slots=True)
+class Directed:
+    """The nodes of a block that has a directive, such as `loop_fuse` or `fp_reassociate`."""
+
+    directive: Directive
+    region: Region
+    ids: range
+
+
+@dataclass(eq=False, slots=True)
 class Graph:
     kernel: Kernel
     top: Region
@@ -216,6 +228,8 @@ class Graph:
     registers: list[Variable] = field(default_factory=list)
     """Arrays that became registers."""
     dynamic_registers: list[DynamicRegister] = field(default_factory=list)
+    directed: list[Directed] = field(default_factory=list)
+    """Inner blocks come before those that hold them."""
 
     def nodes(self) -> Iterator[Node]:
         for region in self.top.regions():

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Sequence
 from functools import reduce
+
+import numpy as np
 
 from loopsight.dataflow import storage
 from loopsight.dataflow.builder import Builder
@@ -15,15 +16,8 @@ from loopsight.ir.types import BOOL, INT, Scalar, Type
 from loopsight.source.positions import Span
 
 _FOLDED: dict[str, Callable[..., float]] = {
-    "sqrt": math.sqrt,
-    "sin": math.sin,
-    "cos": math.cos,
-    "exp": math.exp,
-    "log": math.log,
-    "log2": math.log2,
-    "pow": math.pow,
-    "floor": math.floor,
-    "ceil": math.ceil,
+    **{name: getattr(np, name) for name in ("sqrt", "cbrt", "sin", "cos", "tan", "tanh", "pow", "atan")},
+    **{name: getattr(np, name) for name in ("exp", "exp2", "log", "log2", "log10", "floor", "ceil", "trunc")},
     "fabs": abs,
     "abs": abs,
     "fmin": min,
@@ -132,7 +126,8 @@ def _scalar(b: Builder, name: str, type: Scalar, args: tuple[Node, ...], span: S
     values = [number(arg) for arg in args]
     if name in _FOLDED and None not in values:
         try:
-            return ops.constant(_FOLDED[name](*values), type)
+            with np.errstate(all="ignore"):
+                return ops.constant(np.asarray(_FOLDED[name](*values)).item(), type)
         except (ValueError, OverflowError, TypeError):
             return ops.undefined(type)
     # Each register that the user asks for is built, so two on one value are not shared.

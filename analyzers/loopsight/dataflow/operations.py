@@ -199,7 +199,7 @@ class Operations:
             if source.type == BOOL:
                 return source if (op == "eq") == bool(y) else self.negation(source)
         base, offset = split_constant(a)
-        if base and op in ("eq", "ne") and (y - offset) % (1 << _trailing_zeros(base)):
+        if base and op in ("eq", "ne") and (y - offset) % (1 << trailing_zeros(base)):
             return self.false if op == "eq" else self.true
         if base and offset and op == "add":
             return self.binary("add", base, self.constant(offset + y, type), span)
@@ -276,12 +276,16 @@ class Operations:
         )
 
 
-def _trailing_zeros(node: Node, depth: int = 4) -> int:
+def trailing_zeros(node: Node, depth: int = 4) -> int:
     """Low bits that are seen to be zero within a few operations."""
     if (value := integer(node)) is not None:
         return (value & -value).bit_length() - 1 if value else node.type.bits
+    if depth and node.op == "convert" and node.args[0].type.kind != "float":
+        return min(node.type.bits, trailing_zeros(node.args[0], depth - 1))
+    if depth and node.op == "and":
+        return max(trailing_zeros(operand, depth - 1) for operand in node.args)
     if depth and node.op in ("add", "sub", "mul"):
-        zeros = [_trailing_zeros(operand, depth - 1) for operand in node.args]
+        zeros = [trailing_zeros(operand, depth - 1) for operand in node.args]
         return min(node.type.bits, sum(zeros) if node.op == "mul" else min(zeros))
     return min(max(0, integer(node.args[1]) or 0), node.type.bits) if node.op == "shl" else 0
 

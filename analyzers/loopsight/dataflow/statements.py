@@ -6,6 +6,7 @@ from functools import partial, reduce
 
 from loopsight.dataflow import storage, unrolling
 from loopsight.dataflow.builder import Builder
+from loopsight.dataflow.graph import Directed
 from loopsight.dataflow.values import as_aggregate
 from loopsight.ir import statements as s
 
@@ -18,10 +19,13 @@ def execute(b: Builder, statement: s.Statement) -> None:
             b.evaluate(statement.expression)
         case s.Block():
             b.check_effort()
+            first_id = b.ops.count + 1
             for inner in statement.statements:
                 if not b.alive:
                     break
                 execute(b, inner)
+            for directive in statement.directives:
+                b.graph.directed.append(Directed(directive, b.region, range(first_id, b.ops.count + 1)))
         case s.If():
             otherwise = partial(execute, b, statement.otherwise) if statement.otherwise else lambda: None
             b.branch(

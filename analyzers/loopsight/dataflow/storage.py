@@ -27,6 +27,7 @@ from loopsight.source.positions import Span
 
 _ASKS_FOR_RAM = {"memory", "numbanks", "bankwidth", "bank_bits", "singlepump", "doublepump"}
 _ASKS_FOR_RAM |= {"max_replicates", "private_copies", "numreadports", "numwriteports", "simple_dual_port"}
+_UNNAMED = "a loaded pointer"
 
 
 def storage_of(b: Builder, variable: Variable) -> Slot | Memory:
@@ -95,9 +96,9 @@ def argument(b: Builder, variable: Variable) -> Value:
 
 def _member_path(type: Type, offset: int) -> str:
     if isinstance(type, Struct):
-        member = next(f for f in type.fields if f.offset <= offset < f.offset + f.type.size)
-        return f".{member.name}{_member_path(member.type, offset - member.offset)}"
-    if isinstance(type, Array | Vector):
+        member = next((f for f in type.fields if f.offset <= offset < f.offset + f.type.size), None)
+        return f".{member.name}{_member_path(member.type, offset - member.offset)}" if member else ""
+    if isinstance(type, Array | Vector) and type.element.size:
         index, rest = divmod(offset, type.element.size)
         return f"[{index}]{_member_path(type.element, rest)}"
     return ""
@@ -106,6 +107,8 @@ def _member_path(type: Type, offset: int) -> str:
 def _buffer(b: Builder, variable: Variable, pointer: Pointer) -> Memory:
     memory = Memory(variable.name, "global", pointer.pointee, variable, b.graph.top, pointer.restrict)
     memory.read_only, memory.volatile = pointer.const, pointer.volatile
+    if placed := find_directive(variable.directives, "buffer_location"):
+        memory.location = placed.arguments
     if pointer.space == "constant":
         memory.space, memory.read_only = "constant", True
     elif pointer.space == "local":
@@ -181,9 +184,7 @@ def unknown(b: Builder, source: Node, type: Type, span: Span) -> Value:
 
 
 def _loaded_pointer(b: Builder, part: Node, pointer: Pointer, within: Type, source: Node) -> Address:
-    memory = Memory(
-        "a loaded pointer", "global", pointer.pointee, None, b.graph.top, volatile=pointer.volatile
-    )
+    memory = Memory(_UNNAMED, "global", pointer.pointee, None, b.graph.top, volatile=pointer.volatile)
     if isinstance(source, Access) and isinstance(part.value, int):
         whole = source.memory.type
         memory.holder = within if isinstance(within, Struct) else whole if isinstance(whole, Struct) else None
@@ -264,10 +265,15 @@ def _read_cell(b: Builder, slot: Slot, offset: int, type: Scalar | Pointer, span
 
 def _write_cell(b: Builder, slot: Slot, offset: int, leaf: Leaf) -> None:
     if isinstance(leaf, Node):
-        if slot.variable and leaf.args and not leaf.name:
-            leaf.name = slot.variable.name
+        if (variable := slot.variable) and leaf.args and not leaf.name:
+            is_struct = isinstance(variable.type, Struct)
+            leaf.name = variable.name + (_member_path(variable.type, offset) if is_struct else "")
         if not b.probing:
             slot.touched[offset] = leaf.type
+    elif slot.variable:
+        for base in leaf.bases:
+            if isinstance(base, Memory) and base.name == _UNNAMED:
+                base.name = slot.variable.name + _member_path(slot.variable.type, offset)
     b.registers.write_part(slot, offset, leaf)
 
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from loopsight.dataflow import loops, shift_registers
 from loopsight.dataflow.builder import Builder
 from loopsight.dataflow.graph import Node, Unrolled
-from loopsight.dataflow.operations import integer, split_constant
+from loopsight.dataflow.operations import integer, split_constant, trailing_zeros
 from loopsight.dataflow.registers import Changes
 from loopsight.dataflow.values import Slot
 from loopsight.ir.arithmetic import wrap
@@ -35,14 +35,14 @@ def build_loop(b: Builder, loop: Loop) -> None:
     trips = counted.trips if counted else None
     factor, automatic = _factor(b, loop, trips)
     first_id = b.ops.count + 1
-    if factor is None or (trips is not None and factor >= trips):
+    if factor is None or (trips is not None and factor >= trips and not b.options.keep_loops):
         lanes = _unroll_counted(b, loop, counted) if counted else _unroll_uncounted(b, loop)
         ids = range(first_id, b.ops.count + 1)
         b.graph.unrolled.append(Unrolled(loop, b.region, lanes, lanes, ids, automatic=automatic))
     elif factor == 1:
         loops.build_rolled(b, loop, lambda: loops.run_iteration(b, loop))
     else:
-        divides = trips is not None and trips % factor == 0
+        divides = _runs_in_multiples(b, loop, factor) if trips is None else trips % factor == 0
         region = loops.build_rolled(b, loop, lambda: _partial_lanes(b, loop, factor, tests=not divides))
         if region:
             region.unroll = factor
@@ -73,7 +73,7 @@ def _count(b: Builder, loop: Loop) -> shift_registers.Count | None:
 def _factor(b: Builder, loop: Loop, trips: int | None) -> tuple[int | None, bool]:
     """The unroll factor, None for all iterations; and whether it was the compiler's own idea."""
     if b.options.keep_loops or loop in b.lessons.not_unrollable:
-        return (0 if trips == 1 else 1), False
+        return 1, False
     if loop in b.options.unroll_overrides:
         return b.options.unroll_overrides[loop], False
     shape = b.lessons.shapes.of(loop)
@@ -87,6 +87,19 @@ def _factor(b: Builder, loop: Loop, trips: int | None) -> tuple[int | None, bool
     if trips is not None and (trips <= 1 or trips * shape.size <= b.options.automatic_unroll_size):
         return None, True
     return 1, False
+
+
+def _runs_in_multiples(b: Builder, loop: Loop, factor: int) -> bool:
+    """Whether low zero bits show that `factor` divides a trip count such as `4 * n`."""
+    counter = b.lessons.shapes.of(loop).counter
+    slot = b.storage.get(counter.variable) if counter else None
+    if not (counter and isinstance(slot, Slot) and isinstance(start := slot.cells.get(0), Node)):
+        return False
+    step = integer(b.scalar(counter.step))
+    if not step or counter.comparison in ("le", "ge") or not loop.tests_first:
+        return False
+    zeros = min(trailing_zeros(start), trailing_zeros(b.scalar(counter.bound)))
+    return (1 << zeros) % (factor * step) == 0
 
 
 def _has_constant_bound(b: Builder, loop: Loop) -> bool:

@@ -9,7 +9,7 @@ from loopsight.errors import RefusedInput
 from loopsight.model.releases import Release, in_release
 from loopsight.model.resources import Area
 from loopsight.model.tables import table
-from loopsight.source.files import read_file
+from loopsight.source.files import encode, read_file
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,11 +37,11 @@ def find_board(name: str, release: Release) -> Board:
         }
         return Board(name.lower(), **row | by_release)
     try:
-        return _from_specification(ElementTree.fromstring(read_file(name)))
+        return _from_specification(ElementTree.fromstring(encode(read_file(name))))
     except FileNotFoundError:
         known = ", ".join(board_names())
         raise RefusedInput(f"unknown board '{name}': give one of {known}, or a board_spec.xml") from None
-    except (OSError, ElementTree.ParseError, ValueError) as error:
+    except (OSError, ElementTree.ParseError, LookupError, ValueError) as error:
         raise RefusedInput(f"{name} is not a usable board_spec.xml: {error}") from error
 
 

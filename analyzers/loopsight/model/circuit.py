@@ -5,10 +5,11 @@ from __future__ import annotations
 import math
 from collections import Counter
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from loopsight.analyses.describe import operation_name
 from loopsight.analyses.ranges import Ranges
+from loopsight.analyses.traversal import first_value
 from loopsight.dataflow.graph import Access, Graph, Node, Phi
 from loopsight.dataflow.operations import number
 from loopsight.ir.types import FLOAT
@@ -51,12 +52,12 @@ class Circuit:
         self.cells: dict[Node, Cell] = {}
         """Nodes that were fused into another have none."""
         self.accumulators: set[Phi] = set()
-        self._ranges, self._costs, self._reassociate = ranges, costs, target.reassociate
-        self._contract = target.contract
+        self._ranges, self._costs, self._target, self._directed = ranges, costs, target, graph.directed
         self._speed = target.target_mhz / table("boards")["device"]["target_mhz"]
         self._priced: dict[tuple[str, float], tuple[Delay, Area]] = {}
         self._uses: Counter[Node] = Counter()
         self._fused: set[Node] = set()
+        self._quotients = {node.args for node in graph.nodes() if node.op == "div"}
         for region in graph.top.regions():
             self._uses.update(arg for node in region.nodes for arg in node.args)
             self._uses.update([region.guard, region.proceed, *(phi.next for phi in region.phis if phi.next)])
@@ -64,6 +65,13 @@ class Circuit:
             for node in reversed(region.nodes):
                 if node not in self._fused:
                     self.cells[node] = self._map(node)
+
+    def _allows(self, freedom: Literal["fp_contract", "fp_reassociate"], node: Node) -> bool:
+        """The innermost pragma decides, or else the flags."""
+        for block in self._directed:
+            if block.directive.name == freedom and node.id in block.ids:
+                return "off" not in block.directive.arguments
+        return self._target.contract if freedom == "fp_contract" else self._target.reassociate
 
     def _price(self, hardware: str, amount: float = 1) -> tuple[Delay, Area]:
         if (hardware, amount) not in self._priced:
@@ -82,7 +90,9 @@ class Circuit:
 
     def _single(self, node: Node) -> Cell:
         hardware, amount = ("wire", 0) if isinstance(node, Access) else hardware_for(node, self._ranges)
-        if self._contract and f"fused_{hardware}" in self._costs.operators:
+        if node.op == "rem" and node.args in self._quotients and hardware not in ("wire", "add"):
+            hardware, amount = "remainder_of_quotient", self._ranges.bits(node.args[0]) / 32
+        if f"fused_{hardware}" in self._costs.operators and self._allows("fp_contract", node):
             hardware = f"fused_{hardware}"
         delay, area = self._price(hardware, amount)
         if node.op == "mux":
@@ -94,7 +104,7 @@ class Circuit:
         if family == "add" and node.type == FLOAT:
             return self._float_sum(node)
         is_float = node.type.kind == "float"
-        if family and (self._reassociate if is_float else family != "mul"):
+        if family and (self._allows("fp_reassociate", node) if is_float else family != "mul"):
             return self._tree(node)
         return self._single(node)
 
@@ -132,7 +142,7 @@ class Circuit:
         return cell
 
     def _float_sum(self, root: Node) -> Cell:
-        operands = self._flatten(root)[0] if self._reassociate else list(root.args)
+        operands = self._flatten(root)[0] if self._allows("fp_reassociate", root) else list(root.args)
         products = [term for term in operands if term.op == "mul" and self._is_private(term, root)]
         self._fused.update(products)
         others = [term for term in operands if term not in self._fused]
@@ -156,7 +166,7 @@ class Circuit:
         delay = Delay(first + add.cycles * math.ceil(math.log2(apart + 1)))
         factors = tuple(factor for product in products for factor in product.args)
         fused_addend = Delay(self._price("float_multiply_add")[0].cycles)
-        feedback = add if apart else fused_addend
+        feedback = add if apart else fused_addend if multiplies == 1 else delay
         return Cell(root, hardware, (*others, *factors), delay, area + add_area * apart, feedback, factors)
 
     def _carried_sum(self, root: Node, addends: list[Node]) -> Phi | None:
@@ -178,7 +188,8 @@ class Circuit:
         unconditional = (phi.next is root or restarts_after is not None) and (
             phi in addends or any(restarts_before)
         )
-        starts_at_zero = number(phi.args[0]) == 0 or phi.args[0].op == "undefined"
+        start = first_value(phi)
+        starts_at_zero = number(start) == 0 or start.op == "undefined"
         return unconditional and self._uses[phi] == 1 and (starts_at_zero or bool(restarts))
 
 

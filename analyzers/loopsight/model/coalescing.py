@@ -120,14 +120,16 @@ def _is_stream(footprint: Footprint, along_items: set[Node]) -> bool:
 def _runs(group: list[Footprint]) -> list[list[Footprint]]:
     """Stretches without a gap. Different conditions mix only among the lanes of one source access."""
     runs: list[list[Footprint]] = []
-    end = 0
+    end, spans = 0, set()
     for footprint in sorted(group, key=lambda footprint: footprint.address.offset):
         last, access = runs[-1][-1].access if runs else None, footprint.access
-        lanes = last is not None and last.span == access.span and access.memory.space != "local"
+        lanes = access.span in spans and access.memory.space != "local"
         if last and footprint.address.offset == end and (last.guard is access.guard or lanes):
             runs[-1].append(footprint)
+            spans.add(access.span)
         else:
             runs.append([footprint])
+            spans = {access.span}
         end = footprint.address.offset + footprint.size
     return runs
 
@@ -148,19 +150,23 @@ def _unit(evolution: Evolution, run: list[Footprint], along_items: set[Node], si
     size = round(sum(footprint.size * footprint.access.weight / least for footprint in run))
     count = max(1, round(least / access.memory.weight))
     address = first.address
+    lanes: tuple[Polynomial, ...] = ()
     if simd > 1 and (address.symbols & along_items or access.op == "atomic"):
         stride = item_stride(address, along_items)
         if stride and stride.constant == size and access.guard not in along_items and access.op != "atomic":
             size, address = size * simd, _by_vectors(address, along_items, simd)
         else:
             count *= simd
+            if stride and stride.constant and count == simd:
+                first_lane = _by_vectors(address, along_items, simd)
+                lanes = tuple(first_lane + stride * lane for lane in range(simd))
     footprint = Footprint(access, address, size, exact=not access.others and count == 1)
     op: Operation = "load" if access.op == "load" else "store" if access.op == "store" else "atomic"
     pattern = pattern_of(evolution, footprint, along_items)
     accesses = tuple(footprint.access for footprint in run)
+    width = 8 * next_power_of_two(size)
     return Placed(
-        Unit(accesses, op, access.memory, access.region, size, 8 * next_power_of_two(size), pattern, count),
-        footprint,
+        Unit(accesses, op, access.memory, access.region, size, width, pattern, count, lanes), footprint
     )
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
+from loopsight.analyses.dependence import BlindSpot
 from loopsight.model.releases import Release, in_release, parse_release
 from loopsight.model.resources import Area
 from loopsight.model.tables import table
@@ -35,6 +36,10 @@ class Behaviour:
     automatic_unroll_size: int
     local_argument_bytes: int
     logic_stretch: float
+    logic_slack: float
+    logic_exponent: float
+    banks_any_dimension: bool
+    economises_when_full: bool
     speculation: int
     usual_speculation: int
     needs_ordered_iterations: bool
@@ -44,7 +49,7 @@ class Behaviour:
     caches_declared_tasks: bool
     widest_prefetch_bits: int
     widens_indices: bool
-    needs_affine_nest: bool
+    blind_spots: list[BlindSpot]
     stores_wait_for_exit: bool
     streams: bool
     interleaves: bool
@@ -63,6 +68,7 @@ class Costs:
     units: Mapping[str, UnitPrice]
     latency: Mapping[str, float]
     overheads: Mapping[str, Area]
+    most_replicates: int | None = None
 
 
 @cache

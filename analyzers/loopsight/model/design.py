@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from loopsight.ir.design import Design, Kernel
 from loopsight.model.channels import channel_area
+from loopsight.model.costs import costs_in
 from loopsight.model.estimates import DesignEstimate, KernelEstimate
 from loopsight.model.global_units import interconnect_area
 from loopsight.model.kernel import estimate_kernel
@@ -19,7 +20,9 @@ from loopsight.model.target import Target
 class EstimateCache:
     """The estimates of the kernels that the last analysis had."""
 
-    known: dict[tuple[Kernel, Target], KernelEstimate] = field(default_factory=dict)
+    target: Target | None = None
+    known: dict[tuple[Kernel, bool], KernelEstimate] = field(default_factory=dict)
+    """By kernel, and whether the compiler was economising."""
 
 
 def estimate_design(
@@ -30,12 +33,21 @@ def estimate_design(
     checkpoint: Callable[[], None] = lambda: None,
 ) -> DesignEstimate:
     cache = cache or EstimateCache()
-    keys = [(kernel, target) for kernel in design.kernels]
-    cache.known = {key: cache.known[key] for key in keys if key in cache.known}
-    for key in keys:
-        if key not in cache.known:
-            cache.known[key] = estimate_kernel(*key, checkpoint=checkpoint)
-    return assemble(design, target, tuple(cache.known[key] for key in keys))
+    wanted = set(design.kernels)
+    if cache.target != target:
+        cache.target, cache.known = target, {}
+    known = cache.known = {key: estimate for key, estimate in cache.known.items() if key[0] in wanted}
+
+    def attempt(aim: Target) -> DesignEstimate:
+        for kernel in design.kernels:
+            if (kernel, aim.economising) not in known:
+                known[kernel, aim.economising] = estimate_kernel(kernel, aim, checkpoint=checkpoint)
+        return assemble(design, target, tuple(known[kernel, aim.economising] for kernel in design.kernels))
+
+    estimate = attempt(target)
+    if estimate.fits or not costs_in(target.release).behaviour.economises_when_full:
+        return estimate
+    return attempt(replace(target, economising=True))
 
 
 def assemble(design: Design, target: Target, kernels: tuple[KernelEstimate, ...]) -> DesignEstimate:

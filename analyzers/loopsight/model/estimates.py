@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from loopsight.analyses.facts import Dependence, Pattern, Trips
+from loopsight.analyses.polynomial import Polynomial
 from loopsight.dataflow.graph import Access, Graph, Memory, Node, Region
 from loopsight.ir.design import Kernel
 from loopsight.ir.statements import Loop
@@ -18,7 +19,6 @@ Cause = Literal[
     "data-dependency",
     "memory-dependency",
     "exit-condition",
-    "inner-loop",  # old releases give many outer loops II 2
     "requested",  # by an `ii` directive
     "divergent-inner-loops",
     "out-of-order-inner-loop",
@@ -59,6 +59,10 @@ class Recurrence:
     cycles: float
     distance: int
     ii: int
+    least_ii: int
+    """With a clock slow enough for all its logic."""
+    logic: float = 0
+    """The cycles at the target clock that go on logic, and not on pipeline stages."""
     dependence: Dependence | None = None
 
 
@@ -102,7 +106,8 @@ class LoopEstimate:
     speculated: int = 0
     interleaving: int = 1
     clock_mhz: float | None = None
-    """Set where II was bought with a clock below the target."""
+    clock_path: Recurrence | None = None
+    """Both set where II was bought with a clock below the target."""
     area: Area = field(default_factory=Area)
     """With all that it holds, for one compute unit."""
 
@@ -120,6 +125,8 @@ class Unit:
     pattern: Pattern
     count: int = 1
     """Identical copies: SIMD lanes that do not coalesce, or lanes of a huge unroll."""
+    lanes: tuple[Polynomial, ...] = ()
+    """The address of each copy, where they are a constant apart."""
     style: UnitStyle = "pipelined"
     modifiers: tuple[str, ...] = ()
     reason: str = ""
@@ -149,6 +156,8 @@ class MemoryEstimate:
     copies: int = 1
     double_pumped: bool = False
     stall_free: bool = True
+    stalling: tuple[Unit, ...] = ()
+    """The units that share ports."""
     reads: int = 0
     writes: int = 0
     """Ports wanted of the busiest bank."""

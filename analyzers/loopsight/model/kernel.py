@@ -9,9 +9,10 @@ from dataclasses import replace
 
 from loopsight.analyses.dependence import carried_dependences
 from loopsight.analyses.evolution import Evolution
+from loopsight.analyses.lifetimes import narrow_scopes
 from loopsight.analyses.patterns import per_work_item
 from loopsight.dataflow.build import BuildOptions, build_graph
-from loopsight.dataflow.graph import Graph
+from loopsight.dataflow.graph import ChannelCall, Graph
 from loopsight.ir.declarations import directive_number, find_directive
 from loopsight.ir.design import Kernel
 from loopsight.ir.statements import Loop
@@ -50,12 +51,13 @@ def estimate_kernel(
 ) -> KernelEstimate:
     if mhz := directive_number(kernel.directives, "scheduler_target_fmax_mhz"):
         target = replace(target, target_mhz=max(1, mhz))
-    costs = costs_in(target.release)
+    costs = replace(costs_in(target.release), most_replicates=1 if target.economising else None)
     options = replace(graph_options(target), unroll_overrides=unroll_overrides or {}, checkpoint=checkpoint)
     graph = build_graph(kernel, options)
     evolution, loops = Evolution(graph), list(graph.top.regions())[1:]
+    narrow_scopes(evolution)
     is_ndrange = kernel.kind == "ndrange"
-    simd = max(1, directive_number(kernel.directives, "num_simd_work_items") or 1) if is_ndrange else 1
+    simd = _simd_width(graph) if is_ndrange else 1
     along_items = per_work_item(graph, dimension=0) if is_ndrange else set()
 
     placed = coalesce(evolution, along_items, simd)
@@ -65,7 +67,7 @@ def estimate_kernel(
             evolution,
             loop,
             [place.footprint for place in placed if loop.holds(place.unit.region)],
-            whole_nest=costs.behaviour.needs_affine_nest,
+            missed=costs.behaviour.blind_spots,
         )
         for loop in loops
     }
@@ -121,6 +123,13 @@ def estimate_kernel(
         copies,
         _assumptions(graph),
     )
+
+
+def _simd_width(graph: Graph) -> int:
+    """The compiler does not vectorise a kernel that uses channels."""
+    if any(isinstance(effect, ChannelCall) for effect in graph.top.effects()):
+        return 1
+    return max(1, directive_number(graph.kernel.directives, "num_simd_work_items") or 1)
 
 
 def _compute_units(kernel: Kernel) -> int:

@@ -13,6 +13,7 @@ from loopsight.ir.declarations import directive_number, find_directive
 from loopsight.model.circuit import Circuit
 from loopsight.model.costs import Costs
 from loopsight.model.estimates import LoopEstimate, Recurrence
+from loopsight.model.fusion import fused_loops
 from loopsight.model.pipelining import Obstacle, serial_regions
 from loopsight.model.recurrences import RecurrenceFinder, share_cycles
 from loopsight.model.schedule import Schedule, timed_inputs
@@ -33,10 +34,13 @@ class LoopModel:
     def estimate(self) -> list[LoopEstimate]:
         graph = self.evolution.graph
         coalesced = _coalesced(graph.top, 0)
-        rolled = [self._rolled(loop, loop in coalesced) for loop in graph.top.regions() if loop.source]
-        return [*rolled, *_unrolled(graph)]
+        rolled = {loop: self._rolled(loop, coalesced) for loop in graph.top.regions() if loop.source}
+        for loop, head in fused_loops(self.evolution).items():
+            if rolled[loop].status == rolled[head].status == "pipelined":
+                _fuse(rolled[head], rolled[loop])
+        return [*rolled.values(), *_unrolled(graph)]
 
-    def _rolled(self, loop: Region, coalesced: bool) -> LoopEstimate:
+    def _rolled(self, loop: Region, coalesced: set[Region]) -> LoopEstimate:
         assert loop.source
         estimate = LoopEstimate(loop.source, "pipelined", loop, unroll=loop.unroll)
         estimate.trips, estimate.latency = self.evolution.trips(loop), self.schedules[loop].latency
@@ -47,7 +51,9 @@ class LoopModel:
             estimate.status, (estimate.cause, estimate.blockers) = "not-pipelined", obstacle
         else:
             self._pipeline(estimate, loop)
-            estimate.status = "coalesced" if coalesced else "pipelined"
+            estimate.status = "coalesced" if loop in coalesced else "pipelined"
+            serial = serial_regions(loop, self.evolution, estimate.dependences)
+            estimate.serial_regions = tuple(found for found in serial if not coalesced >= set(found.loops))
         return estimate
 
     def _pipeline(self, estimate: LoopEstimate, loop: Region) -> None:
@@ -56,16 +62,24 @@ class LoopModel:
         estimate.speculated, exit_test = self._exit_test(estimate, loop)
         recurrences = feedback.recurrences + ([exit_test] if exit_test else [])
         estimate.recurrences = tuple(sorted(recurrences, key=lambda recurrence: -recurrence.ii))
-        estimate.ii = estimate.least_ii = max((recurrence.ii for recurrence in recurrences), default=1)
+        estimate.ii = max((recurrence.ii for recurrence in recurrences), default=1)
+        estimate.least_ii = max((recurrence.least_ii for recurrence in recurrences), default=1)
         estimate.cause = estimate.recurrences[0].cause if recurrences else None
-        if (asked := directive_number(directives, "ii") or 0) > estimate.ii:
-            estimate.ii, estimate.cause = asked, "requested"
-        if feedback.logic > estimate.ii:
-            estimate.clock_mhz = self.target.target_mhz * estimate.ii / feedback.logic
-        estimate.serial_regions = tuple(serial_regions(loop, self.evolution, estimate.dependences))
+        asked = directive_number(directives, "ii") or 0
+        if asked >= estimate.least_ii and asked != estimate.ii:
+            estimate.ii, estimate.cause = asked, "requested" if asked > 1 else None
+            estimate.recurrences = tuple(r for r in estimate.recurrences if r.ii <= asked)
+        if path := feedback.longest_logic:
+            self._slow_the_clock(estimate, path, estimate.ii)
         sums = (phi.name for phi in loop.phis if phi in self.circuit.accumulators and phi.name)
         estimate.accumulators = tuple(dict.fromkeys(sums))
         estimate.interleaving = self._interleaving(estimate, loop)
+
+    def _slow_the_clock(self, estimate: LoopEstimate, path: Recurrence, ii: int) -> None:
+        periods = path.logic / (max(0, ii - path.least_ii) * path.distance + path.distance)
+        if periods > (slack := self.costs.behaviour.logic_slack):
+            slowdown = (periods / slack) ** self.costs.behaviour.logic_exponent
+            estimate.clock_mhz, estimate.clock_path = self.target.target_mhz / slowdown, path
 
     def _exit_test(self, estimate: LoopEstimate, loop: Region) -> tuple[int, Recurrence | None]:
         """The iterations started on speculation, and the wait for the exit test if that is still too long."""
@@ -86,7 +100,7 @@ class LoopModel:
         path = share_cycles([(cell, cell.delay) for cell in cells], cycles)
         name = next((node.name for node in steps if node.name), "the exit test")
         return speculated, Recurrence(
-            "exit-condition", name, loop.proceed.span, path, cycles, speculated + 1, ii
+            "exit-condition", name, loop.proceed.span, path, cycles, speculated + 1, ii, ii
         )
 
     def _path_to(self, end: Node, plan: Schedule) -> list[Node]:
@@ -110,6 +124,13 @@ class LoopModel:
             return 1
         limit = directive_number(estimate.source.directives, "max_interleaving")
         return max(1, min(estimate.ii or 1, limit or estimate.ii or 1))
+
+
+def _fuse(head: LoopEstimate, other: LoopEstimate) -> None:
+    """They share one pipeline, which the slower sets the pace of."""
+    other.status = "fused"
+    if (other.ii or 1) > (head.ii or 1):
+        head.ii, head.cause, head.recurrences = other.ii, other.cause, other.recurrences
 
 
 def _coalesced(region: Region, levels: float) -> set[Region]:

@@ -42,7 +42,7 @@ def hardware_for(node: Node, ranges: Ranges) -> tuple[str, float]:
         return op, 1
     if op == "select":
         constants = sum(arm.op == "constant" for arm in node.args[1:])
-        return "select", 1 if constants == 2 else ranges.bits(node)
+        return ("gate", 1) if constants == 2 else ("select", ranges.bits(node))
     if op == "mux":
         return "mux", ranges.bits(node) * (len(node.args) - 1)
     if op == "convert":
@@ -74,6 +74,8 @@ def _integer(node: Node, ranges: Ranges) -> tuple[str, float]:
     op, bits, constant = node.op, ranges.bits(node), integer(node.args[-1])
     widest = max(map(ranges.bits, node.args))
     if op in COMPARISONS:
+        if _tests_one_bit(node.args[0], ranges) and constant is not None:
+            return "wire", 0
         return "compare", widest if constant is None else widest / 3
     if op in ("and", "or", "xor"):
         return ("logic", bits) if constant is None else ("wire", 0)
@@ -84,6 +86,11 @@ def _integer(node: Node, ranges: Ranges) -> tuple[str, float]:
     if op in ("div", "rem"):
         return _divider(node, ranges, constant)
     return "count_bits" if op in ("clz", "ctz", "popcount") else "add", max(bits, 1)
+
+
+def _tests_one_bit(value: Node, ranges: Ranges) -> bool:
+    mask = integer(value.args[1]) if value.op == "and" else None
+    return ranges.bits(value) == 1 or (mask is not None and mask.bit_count() == 1)
 
 
 def _multiplier(node: Node, ranges: Ranges, constant: int | None) -> tuple[str, float]:

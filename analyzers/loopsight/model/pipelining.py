@@ -8,7 +8,7 @@ from itertools import combinations
 from loopsight.analyses.dependence import assumed_distance
 from loopsight.analyses.evolution import Evolution
 from loopsight.analyses.facts import Dependence
-from loopsight.analyses.traversal import sources
+from loopsight.analyses.traversal import hands_on, sources
 from loopsight.dataflow.graph import Access, Effect, Exit, Region
 from loopsight.dataflow.operations import exclusive
 from loopsight.ir.declarations import find_directive
@@ -37,6 +37,8 @@ def obstacle_to_pipelining(
     if behaviour.needs_ordered_iterations:
         # Outer iterations can overtake each other in such a loop, which matters if it nests or feeds back.
         serial = {region for found in serial_regions(loop, evolution, dependences) for region in found.loops}
+        carried = (phi for phi in loop.phis if not evolution.is_counter(phi))
+        serial |= {taker.region for taker in map(hands_on, carried) if taker}
         ordered = [region for top in inner if top.loops or top in serial for region in top.regions()]
         uneven = [region for region in ordered if _varies(region, loop, evolution)]
         if uneven:
@@ -82,7 +84,7 @@ def serial_regions(
         return
     seen = set()
     for phi in loop.phis:
-        if phi.next and phi.name not in seen and not evolution.is_counter(phi):
+        if phi.next and phi.name not in seen and not evolution.is_counter(phi) and not hands_on(phi):
             feeding = sources([phi.next], loop, earlier_iterations=False)
             exits = [node for node in feeding if isinstance(node, Exit) and node.region is loop]
             through = {e.loop: None for e in exits if phi in sources([e], loop, earlier_iterations=False)}
@@ -91,13 +93,11 @@ def serial_regions(
                 yield SerialRegion(phi.name or "a value", phi.span, tuple(through))
     for dependence in dependences:
         earlier, later = dependence.earlier, dependence.later
-        crosses_inner = earlier.region is not loop or later.region is not loop
-        if (
-            earlier.op != "load"
-            and later.op != "store"
-            and crosses_inner
-            and assumed_distance(dependence) == 1
-        ):
+        if earlier.op == "load":
+            orders = earlier.region is not later.region
+        else:
+            orders = later.op != "store" and (earlier.region is not loop or later.region is not loop)
+        if orders and assumed_distance(dependence) == 1:
             low, high = sorted((earlier.id, later.id))
             spanned = [
                 inner

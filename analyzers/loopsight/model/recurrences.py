@@ -5,12 +5,13 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from loopsight.analyses.dependence import assumed_distance
 from loopsight.analyses.facts import Dependence
 from loopsight.analyses.footprints import meetings
-from loopsight.dataflow.graph import Access, ChannelCall, Node, Phi, Region
+from loopsight.dataflow.graph import Access, ChannelCall, Memory, Node, Phi, Region
+from loopsight.ir.declarations import find_directive
 from loopsight.model.circuit import Cell, Circuit, Delay
 from loopsight.model.coalescing import Placed
 from loopsight.model.costs import Costs
@@ -35,8 +36,9 @@ class _Link(NamedTuple):
 @dataclass(slots=True)
 class Feedback:
     recurrences: list[Recurrence]
-    logic: float
-    """The longest stretch of logic that has to fit in one cycle of a loop at II 1."""
+    """Those that hold II above 1."""
+    longest_logic: Recurrence | None = None
+    """The one with most logic for each iteration of distance, whatever its II."""
 
 
 class RecurrenceFinder:
@@ -45,7 +47,11 @@ class RecurrenceFinder:
     ) -> None:
         self._circuit, self._placed, self._costs = circuit, placed, costs
         self._units: Mapping[Node, Unit] = {a: place.unit for place in placed for a in place.unit.accesses}
-        self._squeezable = {m.memory for m in memories if m.stall_free and not m.double_pumped}
+        self._positions: Mapping[Node, int] = {
+            unit.accesses[0]: (min if unit.op == "load" else max)(access.id for access in unit.accesses)
+            for unit in (place.unit for place in placed)
+        }
+        self._single_pumped = {estimate.memory for estimate in memories if not estimate.double_pumped}
 
     def of(self, loop: Region, dependences: Sequence[Dependence]) -> Feedback:
         back = [*self._register_links(loop), *self._memory_links(loop, dependences)]
@@ -53,23 +59,24 @@ class RecurrenceFinder:
             back, self._forward_links(loop, through_memory=any(link.dependence for link in back))
         )
         if sum(max(0, sum(link.delay)) for link in links) <= 1:
-            return Feedback([], 0)
+            return Feedback([])
         number = {
             node: at for at, node in enumerate(dict.fromkeys(n for k in links for n in (k.user, k.source)))
         }
-        edges = [Edge(number[k.user], number[k.source], self._weight(k.delay), k.distance) for k in links]
-        cycles = [[links[at] for at in cycle] for cycle in slowest_cycles(len(number), edges)]
-        slow = [
-            recurrence for cycle in cycles[:_MOST_REPORTED] if (recurrence := self._describe(cycle)).ii > 1
+        stretch = self._stretch(links)
+        edges = [
+            Edge(number[k.user], number[k.source], k.delay.cycles + k.delay.logic / stretch, k.distance)
+            for k in links
         ]
-        logic = (sum(k.delay.logic for k in cycle) / sum(k.distance for k in cycle) for cycle in cycles)
-        return Feedback(
-            list({recurrence.name: recurrence for recurrence in reversed(slow)}.values())[::-1],
-            max(logic, default=0),
-        )
+        cycles = slowest_cycles(len(number), edges)[:_MOST_REPORTED]
+        found = [self._describe([links[at] for at in cycle]) for cycle in cycles]
+        slow = {recurrence.name: recurrence for recurrence in reversed(found) if recurrence.ii > 1}
+        longest = max(found, key=lambda recurrence: recurrence.logic / recurrence.distance, default=None)
+        return Feedback(list(slow.values())[::-1], longest)
 
-    def _weight(self, delay: Delay) -> float:
-        return delay.cycles + delay.logic / self._costs.behaviour.logic_stretch
+    def _stretch(self, links: Sequence[_Link]) -> float:
+        """The compiler minimises II times clock period, so it slows the clock only for pure logic."""
+        return 1 if any(link.delay.cycles for link in links) else self._costs.behaviour.logic_stretch
 
     def _leader(self, node: Node) -> Node:
         """Accesses that share a unit happen as one."""
@@ -78,7 +85,8 @@ class RecurrenceFinder:
 
     def _access_delay(self, node: Node) -> Delay:
         unit = self._units[node]
-        squeezed = unit.op == "load" and unit.memory in self._squeezable
+        plain = unit.memory in self._single_pumped and "never-stall" in unit.modifiers
+        squeezed = plain and unit.op == "load"
         return Delay(self._costs.latency["squeezed_local_load"] if squeezed else unit.latency)
 
     def _register_links(self, loop: Region) -> Iterator[_Link]:
@@ -99,8 +107,8 @@ class RecurrenceFinder:
 
     def _order_delay(self, earlier: Node, later: Node) -> Delay:
         delay = self._access_delay(later)
-        if earlier.op == "load" and self._units[later].memory.space == "local":
-            # On chip, a write only must not start before the read does.
+        if earlier.op == "load" and _reads_old_data(self._units[later].memory):
+            # The write only must not start before the read does.
             return Delay(delay.cycles - self._access_delay(earlier).cycles)
         return delay
 
@@ -121,7 +129,11 @@ class RecurrenceFinder:
             [place.footprint for place in self._placed if place.unit.region is loop] if through_memory else []
         )
         links += [_Link(b.access, a.access, self._order_delay(a.access, b.access)) for a, b in meetings(own)]
-        return [link for link in links if link.user is not link.source]
+        return [link for link in links if self._position(link.source) < self._position(link.user)]
+
+    def _position(self, node: Node) -> int:
+        """In program order, where merged loads happen at the first and merged stores at the last."""
+        return self._positions.get(node, node.id)
 
     def _describe(self, cycle: list[_Link]) -> Recurrence:
         carrier = next((link for link in cycle if link.dependence), None) or max(
@@ -130,17 +142,25 @@ class RecurrenceFinder:
         at = cycle.index(carrier)
         cycle = cycle[at:] + cycle[:at]
         cells = self._circuit.cells
-        cycles = math.floor(sum(self._weight(link.delay) for link in cycle) + 1e-6)
+        stages, logic = (sum(parts) for parts in zip(*(link.delay for link in cycle), strict=True))
+        # Less than a cycle of logic fits into the pipeline stages beside it.
+        cycles = max(1, math.floor(stages + logic / self._stretch(cycle) + 1e-6))
         distance = sum(link.distance for link in cycle)
         steps = share_cycles([(cells[link.user], link.delay) for link in cycle], cycles)
-        ii = math.ceil(cycles / distance)
+        name, span = carrier.user.name or "a value", carrier.user.span
         if dependence := carrier.dependence:
             memory = (dependence.earlier if dependence.earlier.op != "load" else dependence.later).memory
-            span = memory.variable.span if memory.variable else dependence.earlier.span
-            return Recurrence("memory-dependency", memory.name, span, steps, cycles, distance, ii, dependence)
-        return Recurrence(
-            "data-dependency", carrier.user.name or "a value", carrier.user.span, steps, cycles, distance, ii
-        )
+            name, span = memory.name, memory.variable.span if memory.variable else dependence.earlier.span
+        cause: Literal["memory-dependency", "data-dependency"]
+        cause = "memory-dependency" if dependence else "data-dependency"
+        ii, least_ii = (max(1, math.ceil(length / distance)) for length in (cycles, stages))
+        return Recurrence(cause, name, span, steps, cycles, distance, ii, least_ii, logic, dependence)
+
+
+def _reads_old_data(memory: Memory) -> bool:
+    """Block RAM can give a word's old value in the cycle that writes it. An MLAB cannot."""
+    asked = find_directive(memory.variable.directives, "memory") if memory.variable else None
+    return memory.space == "local" and not (asked and "MLAB" in asked.arguments)
 
 
 def share_cycles(path: Sequence[tuple[Cell, Delay]], cycles: int) -> tuple[Step, ...]:

@@ -33,6 +33,8 @@ class Target:
     caching: bool
     profiled: bool
     single_precision_literals: bool
+    economising: bool = False
+    """The second attempt that some releases make at a design that does not fit."""
 
 
 def make_target(settings: Settings, dialect: Dialect, compiler: str) -> Target:

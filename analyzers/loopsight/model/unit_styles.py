@@ -11,7 +11,7 @@ from loopsight.analyses.facts import Dependence
 from loopsight.analyses.footprints import meetings
 from loopsight.analyses.ranges import unconverted
 from loopsight.analyses.traversal import sources
-from loopsight.dataflow.graph import Access, Region
+from loopsight.dataflow.graph import Access, Memory, Region
 from loopsight.dataflow.operations import integer
 from loopsight.ir.declarations import find_directive
 from loopsight.model.coalescing import Placed
@@ -35,7 +35,11 @@ class UnitStyles:
         self._accessors = {
             parameter.variable for parameter in self._kernel.parameters if parameter.is_accessor
         }
-        self._written = {place.unit.memory for place in placed if place.unit.op != "load"}
+        self._written: dict[Memory, int] = {}
+        """For each buffer, the place in program order of the first loop nest that stores to it."""
+        for place in placed:
+            if place.unit.op != "load":
+                self._written.setdefault(place.unit.memory, _outermost_start(place.unit))
         self._choice = table("hardware")["choice"]
         ordered = [
             (d.earlier, d.later) for d in dependences if d.earlier is not d.later and assumed_distance(d)
@@ -86,12 +90,15 @@ class UnitStyles:
         """Why data that was fetched early could be wrong, if it could."""
         if unit.memory.volatile:
             return "the buffer is volatile"
-        if unit.memory in self._written:
+        if unit.memory in self._written and not self._is_read_first(unit):
             return "the kernel also writes this buffer"
         if unit.memory.variable is None:
             return "nothing is known of a pointer that was itself read"
         store = self._follows.get(unit.accesses[0])
         return f"it may overlap {store.memory.name}, which the kernel writes" if store else None
+
+    def _is_read_first(self, unit: Unit) -> bool:
+        return _outermost_start(unit) < self._written[unit.memory]
 
     def _streams(self, unit: Unit) -> bool:
         address = unit.pattern.address
@@ -113,7 +120,8 @@ class UnitStyles:
             return "it is too wide for a prefetcher"
         if self._kernel.kind == "ndrange" and unit.region.source:
             return "work-items take turns in its loop"
-        if (self._constant_trips(unit.region) or math.inf) < self._choice["fewest_prefetched_trips"]:
+        trips = self._constant_trips(unit.region) or math.inf
+        if unit.region.depth > 1 and trips < self._choice["fewest_prefetched_trips"]:
             return "its loop is too short to fetch ahead"
         if any(integer(access.guard) != 1 for access in unit.accesses):
             return "it is conditional"
@@ -173,3 +181,10 @@ class UnitStyles:
 
 def _waits_for_data(access: Access) -> bool:
     return any(isinstance(node, Access) for node in sources(access.args, access.region))
+
+
+def _outermost_start(unit: Unit) -> int:
+    region = unit.region
+    while region.parent and region.parent.source:
+        region = region.parent
+    return region.iteration.id if region.source else 0
