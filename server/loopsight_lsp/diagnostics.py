@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
@@ -26,6 +27,8 @@ _SEVERITIES = {
     "info": lsp.DiagnosticSeverity.Information,
     "hint": lsp.DiagnosticSeverity.Hint,
 }
+# Problem lists and inline views do not wrap, so a long line is broken after a clause, outside any code.
+_FIRST_CLAUSE = re.compile(r"^(?=.{110})((?:[^`\n]|`[^`\n]*`){20,}?[:;]) ", re.MULTILINE)
 
 
 def diagnostics_of(outcome: Outcome, server: Server) -> dict[str, list[lsp.Diagnostic]]:
@@ -56,11 +59,10 @@ def to_diagnostic(finding: Finding, texts: Mapping[str, str], server: Server) ->
         )
         for note in finding.notes
     ]
+    message = f"{finding.message}\nhelp: {finding.remedy}" if finding.remedy else finding.message
     return lsp.Diagnostic(
         range=range_of(finding.location),
-        message=printable(
-            f"{finding.message}\nhelp: {finding.remedy}" if finding.remedy else finding.message
-        ),
+        message=printable(_FIRST_CLAUSE.sub("\\1\n", message)),
         severity=_SEVERITIES[finding.severity],
         code=finding.code,
         code_description=_rule_link(finding.code, server.scratch),

@@ -64,7 +64,7 @@ class Workbench:
 
         self._insist(attempt)
 
-    def quick_fix(self, words, title):
+    def offer_fix(self, words, title):
         def attempt(timeout):
             self.page.mouse.click(*self.point_at(words))
             self.page.keyboard.press("Control+.")
@@ -72,6 +72,9 @@ class Workbench:
             expect(first).to_contain_text(title, timeout=timeout)
 
         self._insist(attempt)
+
+    def quick_fix(self, words, title):
+        self.offer_fix(words, title)
         self.page.keyboard.press("Enter")
 
     def pick(self, label, timeout=PATIENCE_MS):

@@ -31,6 +31,12 @@ def test_a_quick_fix_names_its_gain_and_clears_the_warning(editor):
     assert (editor.texts["k.cl"], editor.codes("k.cl")) == (ADD, [])
 
 
+def test_a_fix_is_also_offered_on_the_line_that_causes_the_finding(editor):
+    editor.open("k.cl", SUM)
+    editor.act("k.cl", "sum += ", "partial sums")
+    assert editor.codes("k.cl") == []
+
+
 def test_a_finding_can_be_ignored(editor):
     editor.open("k.cl", SUM)
     editor.act("k.cl", "for", "data-dependency")

@@ -23,7 +23,8 @@ def test_a_diagnostic_has_its_place_related_lines_and_a_page(editor):
     assert (found.code, found.source) == ("data-dependency", "loopsight")
     assert found.severity == lsp.DiagnosticSeverity.Warning
     assert editor.text_at("k.cl", found.range) == "for (int i = 0; i < 1048576; i++)"
-    assert "`sum`" in found.message
+    effect, cause, remedy, *_ = found.message.splitlines()
+    assert (effect.endswith("cycles:"), "`sum`" in cause, remedy.startswith("help: ")) == (True, True, True)
     assert 3 in {each.location.range.start.line for each in found.related_information}
     assert Path(uris.to_fs_path(found.code_description.href)).read_text().startswith("# data-dependency")
 

@@ -31,7 +31,7 @@ def assert_fresh(editor, name):
             each.code,
             each.range.start.line + 1,
             each.range.start.character + 1,
-            each.message.partition("\nhelp")[0],
+            each.message.partition("\nhelp")[0].replace("\n", " "),
         )
         for each in editor.diagnostics(name)
     ]

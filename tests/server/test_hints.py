@@ -20,7 +20,7 @@ def test_loops_and_global_accesses_have_hints(editor):
     editor.open("k.cl", ADD)
     loop, accesses = editor.hints("k.cl")
     assert loop[0] == 2
-    assert re.fullmatch(r"II 1 · 1,048,576 trips · (99|100)% of the time", loop[1])
+    assert re.fullmatch(r"II 1 · 1,048,576 trips · (99|100)% of time", loop[1])
     assert accesses[0] == 3
     assert re.fullmatch(r"b: burst 100%, a: \w+ 100%", accesses[1])
 

@@ -13,9 +13,9 @@ from loopsight.fixes.fix import Fix, Offers
 from loopsight.fixes.fix_all import fix_all
 from loopsight.fixes.offers import fixes_for, refactors_at
 from loopsight.fixes.suppression import suppress
-from loopsight.rules.finding import Finding
 from loopsight.source.figures import count
 from loopsight.source.files import printable
+from loopsight.source.positions import Location
 from loopsight_lsp.designs import Outcome
 from loopsight_lsp.diagnostics import to_diagnostic
 from loopsight_lsp.edits import workspace_edit
@@ -79,12 +79,15 @@ class _Menu:
         return self.params.context.trigger_kind != lsp.CodeActionTriggerKind.Automatic
 
     async def quick_fixes(self) -> list[lsp.CodeAction]:
-        findings = self._findings()
-        offers = [await self._offers(each, partial(fixes_for, self.analysis, each)) for each in findings]
-        actions = [action for each in offers for action in self._offered(each, _QUICK_FIX)]
-        actions += [
-            self._action(fix, _QUICK_FIX) for each in findings if (fix := suppress(self.analysis, each))
-        ]
+        """For the findings here, and then for those whose cause is here."""
+        findings = self.analysis.findings
+        here = [each for each in findings if self._is_selected(each.location)][:_MOST_FINDINGS]
+        caused = [each for each in findings if any(self._is_selected(note.location) for note in each.notes)]
+        actions: list[lsp.CodeAction] = []
+        for finding in list(dict.fromkeys(here + caused))[:_MOST_FINDINGS]:
+            offers = await self._offers(finding, partial(fixes_for, self.analysis, finding))
+            actions += self._offered(offers, _QUICK_FIX)
+        actions += [self._action(fix, _QUICK_FIX) for each in here if (fix := suppress(self.analysis, each))]
         return list({action.title: action for action in actions}.values())
 
     async def refactorings(self, offered: set[str]) -> list[lsp.CodeAction]:
@@ -117,16 +120,10 @@ class _Menu:
             )
         return known[key]
 
-    def _findings(self) -> list[Finding]:
-        """Those on the selected lines: in some editors the cursor is seldom right on the squiggle."""
+    def _is_selected(self, at: Location) -> bool:
+        """By line: in some editors the cursor is seldom right on the squiggle."""
         first, last = self.params.range.start.line + 1, self.params.range.end.line + 1
-        return [
-            finding
-            for finding in self.analysis.findings
-            if (at := finding.location).line <= last
-            and first <= at.end_line
-            and at.path == self.document.path
-        ][:_MOST_FINDINGS]
+        return at.path == self.document.path and at.line <= last and first <= at.end_line
 
     def _offered(self, offers: Offers, kind: lsp.CodeActionKind) -> Iterator[lsp.CodeAction]:
         for index, fix in enumerate(offers.fixes):

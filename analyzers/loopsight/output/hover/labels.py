@@ -61,16 +61,17 @@ def kernel_time(kernel: KernelTiming) -> str:
 
 
 def loop_label(loop: LoopEstimate, kernel: KernelTiming) -> str:
+    """What matters most comes first, as VS Code cuts a line's hints at 43 characters by default."""
     parts = [loop_status(loop)]
-    if loop.unroll > 1 and loop.status != "unrolled":
-        parts.append(f"unrolled {count(loop.unroll)}x")
     if timing := kernel.of_loop(loop):
         trips = timing.trips_text.replace("`", "")
         if trips.replace(",", "").isdigit():
             parts.append(f"{trips} {'trip' if trips == '1' else 'trips'}")
         elif len(trips) <= _LONGEST_COUNT:
             parts.append(f"trips: {trips}")
-        parts.append(f"{percent(timing.share)} of the time")
+        parts.append(f"{percent(timing.share)} of time")
+    if loop.unroll > 1 and loop.status != "unrolled":
+        parts.append(f"unrolled {count(loop.unroll)}x")
     return SEPARATOR.join(parts)
 
 
