@@ -41,8 +41,8 @@ WALKTHROUGH = f"""\
 
 # From naive to tuned, by fixes alone
 
-This is [examples/{EXAMPLE.name}](../examples/{EXAMPLE.name}), as one would write it for a CPU. Each step below
-is one command on a copy of it, or one code action in the editor. `loopsight fix --unsafe` takes the first four
+This is [examples/{EXAMPLE.name}](../examples/{EXAMPLE.name}), as one would write it for a CPU. Each step is
+one command on a copy of it, or one code action in the editor. `loopsight fix --unsafe` takes the first four
 at once. All figures are estimates, for 16 million samples on the default board. The table gives the
 kernel's own area; the price of a fix also counts the interconnect.
 """

@@ -287,6 +287,16 @@ void run(sycl::queue &q, const int *keys, int *out, int n) {
     "literal is too small for a float": Trap("float-literals", opencl("""
         for (int i = 0; i < n; i++) ys[i] = xs[i] * 1e-40 * xs[i + 1];
         """), "beyond the range"),
+    "literal also serves doubles": Trap("float-literals", SYCL_HEADERS + """
+template <class T> struct Scale {
+  const T *xs; T *ys;
+  void operator()() const { for (int i = 0; i < 64; i++) ys[i] = xs[i] * 0.1 + 0.3; }
+};
+void run(sycl::queue &q, const float *xs, float *ys, const double *us, double *vs) {
+  q.single_task(Scale<float>{xs, ys});
+  q.single_task(Scale<double>{us, vs});
+}
+""", "also instantiated for `double`"),
     "instantiations have other work-groups": Trap("simd-width", SYCL_HEADERS + """
 template <int Group> class Square;
 template <int Group> void square(sycl::queue &q, const float *xs, float *ys) {
@@ -306,6 +316,49 @@ REWRITTEN = {
     "loop is a branch with no braces": Trap("partial-sums", product("""
         if (m > 7) for (int i = 0; i < n; i++) p *= xs[i]; else p = 5.0f;
         """), "            p_parts[0] *= xs[i];\n        }\n"),
+    "several results share their loops": Trap("partial-sums", opencl("""
+        double low = xs[0], high = xs[0], sum = 0;
+        for (int i = 1; i < n; i++) { const double x = xs[i]; low = fmin(low, x); if (x > high) high = x; sum += x; }
+        ys[0] = low, ys[1] = high, ys[2] = sum;
+        """), "{\n        low_parts[k] = low;\n        high_parts[k] = high;\n        sum_parts[k] = 0.0;\n    }"),
+    "sums are an array and a vector": Trap("partial-sums", opencl("""
+        double moment[3] = {1, 2, 3};
+        double2 pair = 1;
+        for (int i = 0; i < n; i++) {
+            #pragma unroll
+            for (int p = 0; p < 3; p++) moment[p] += xs[i + p];
+            pair.y -= xs[i];
+        }
+        ys[0] = moment[0], ys[1] = moment[1], ys[2] = moment[2], ys[3] = pair.x, ys[4] = pair.y;
+        """), "pair_parts[0].y -= xs[i];"),
+    "functor is a template": Trap("unrolled-terms", SYCL_HEADERS + """
+template <class T, int kLanes> struct Dot {
+  const T *xs; T *ys; int n;
+  [[intel::kernel_args_restrict]] void operator()() const {
+    T runningTotal{1};
+#pragma unroll kLanes
+    for (int i = 0; i < n; i++) runningTotal += xs[i] * xs[i + 1];
+    *ys = runningTotal;
+  }
+};
+void run(sycl::queue &q, const double *xs, double *ys, int n) { q.single_task(Dot<double, 4>{xs, ys, n}); }
+""", "T runningTotalBlock = 0;"),
+    "accessor has two dimensions": Trap("private-variable", SYCL_HEADERS + """
+void run(sycl::queue &q, const int *keys, int *out, int n) {
+  sycl::buffer<int, 2> table(out, sycl::range<2>(8, 8));
+  q.submit([&](sycl::handler &h) {
+    sycl::accessor cell(table, h, sycl::read_write);
+    h.single_task<class Run>([=]() [[intel::kernel_args_restrict]] {
+      for (int y = 0; y < 8; y++)
+        for (int t = 0; t < n; t++) cell[y][3] = cell[y][3] * 3 + keys[y + t];
+    });
+  });
+}
+""", "int cell_value = cell[y][3];"),
+    "untrue ivdep shares its brackets": Trap("correct-ivdep", sycl("""
+        [[intel::ivdep(cells), intel::speculated_iterations(0)]] for (int i = 8; i < n; i++) cells[i] += cells[i - 8];
+        [[intel::speculated_iterations(0), intel::ivdep]] for (int i = 2; i < n; i++) out[i] += out[i - 1] ^ out[i - 2];
+        """), "speculated_iterations(0)"),
     "loop is a case": Trap("partial-sums", product("""
         switch (m & 1) {
         case 1:

@@ -34,6 +34,8 @@ class Fix:
     """What the host program must do from now on."""
     finding: Finding | None = None
     speedup: float = 1
+    weight: float = 0
+    """The shares of the device's resources that it adds, summed: one figure by which to compare prices."""
 
     @property
     def safe(self) -> bool:

@@ -15,6 +15,7 @@ from loopsight.rules.finding import Finding
 from loopsight.source.positions import Location, Span
 
 _log = logging.getLogger(__name__)
+_ABOUT_AS_FAST = 1.1
 
 
 def fixes_for(
@@ -96,10 +97,14 @@ def refactoring_places(analysis: Analysis) -> list[Location]:
 def _offers(pairs: Iterable[tuple[Rewrite, Site]], cache: Cache, unsafe: bool = True) -> Offers:
     results = [result for rewrite, site in pairs for result in _attempt(rewrite, site, cache, unsafe)]
     fixes = [result for result in results if isinstance(result, Fix)]
-    # Of two that gain about as much, the safe one comes first, and then the one that changes less.
-    fixes.sort(
-        key=lambda fix: (-float(f"{fix.speedup:.2g}"), not fix.safe, sum(len(e.text) for e in fix.edits))
-    )
+    nearly_best = max((fix.speedup for fix in fixes), default=1) / _ABOUT_AS_FAST
+
+    def rank(fix: Fix) -> tuple[float, bool, float, int]:
+        """Of two that gain about as much: the safe one, the smaller one, the one that changes less text."""
+        typed = sum(len(edit.text) for edit in fix.edits)
+        return -min(fix.speedup, nearly_best), not fix.safe, round(fix.weight, 2), typed
+
+    fixes.sort(key=rank)
     return Offers(tuple(fixes), tuple(result for result in results if isinstance(result, Refusal)))
 
 

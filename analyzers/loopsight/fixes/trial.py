@@ -65,8 +65,17 @@ def try_draft(rewrite: str, draft: Draft, site: Site, cache: Cache) -> Fix:
     prices = [f"about {factor(1 / speedup)} slower"] if speedup < 1 / NOTICEABLE else []
     prices += _area_change(after.estimate.total - before.estimate.total)
     effect = ", ".join([*([mends] if mends else []), *gains, *prices])
+    weight = _weight(after.estimate.total - before.estimate.total, site)
     return Fix(
-        rewrite, draft.action, draft.edits, effect, draft.assumption, draft.host, site.finding, speedup
+        rewrite,
+        draft.action,
+        draft.edits,
+        effect,
+        draft.assumption,
+        draft.host,
+        site.finding,
+        speedup,
+        weight,
     )
 
 
@@ -153,11 +162,11 @@ def _is_smaller(site: Site, after: Analysis) -> bool:
     estimate = site.analysis.estimate
     own = site.within.area if site.within else estimate.total - estimate.board
     saved = estimate.total - after.estimate.total
+    return _weight(saved, site) > _weight(own, site) * (NOTICEABLE - 1) / 3
 
-    def weight(area: Area) -> float:
-        return sum(area.shares(estimate.target.capacity).values())
 
-    return weight(saved) > weight(own) * (NOTICEABLE - 1) / 3
+def _weight(area: Area, site: Site) -> float:
+    return sum(area.shares(site.analysis.estimate.target.capacity).values())
 
 
 def _area_change(change: Area) -> list[str]:

@@ -1,9 +1,10 @@
-"""Runs SYCL sources, all in one program, as each build takes many seconds.
+"""Runs SYCL sources, many in one program, as each build takes many seconds.
 
 A source ends with a function that takes the queue, and then pointers, buffers and numbers.
 """
 
 import re
+from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +22,22 @@ _SCALARS["unsigned char"] = Scalar("uint", 8)
 
 def run_all(families, folder):
     """For each family of variants of one source, each one's buffers after each run."""
+    programs, results = defaultdict(dict), {}
+    for at, family in enumerate(families):
+        programs[_required_dimensions(family)][at] = family
+    for key, own in programs.items():
+        (folder / f"sycl-{key}").mkdir()
+        results |= zip(own, _run_together(list(own.values()), folder / f"sycl-{key}"), strict=True)
+    return [results[at] for at in range(len(families))]
+
+
+def _required_dimensions(family):
+    """DPC++ holds every launch in a program to the dimensions of any one required work-group size."""
+    found = re.search(r"reqd_work_group_size\((.*?)\)", "".join(family))
+    return found[1].count(",") + 1 if found else 0
+
+
+def _run_together(families, folder):
     spaces, calls, plans = [], [], {}
     for at, family in enumerate(families):
         for variant, source in enumerate(family):

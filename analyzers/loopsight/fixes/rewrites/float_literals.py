@@ -26,6 +26,7 @@ logic. A macro is changed where it is defined if nothing else uses it; other nam
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 
 from loopsight.fixes.support.directives import sole_definition
@@ -33,6 +34,9 @@ from loopsight.fixes.support.draft import OTHER_ROUNDING, Draft, Refuse
 from loopsight.fixes.support.patch import Patch
 from loopsight.fixes.support.site import Site
 from loopsight.ir import expressions as ir
+from loopsight.ir.statements import Declare, Evaluate, Return
+from loopsight.ir.types import DOUBLE
+from loopsight.ir.walk import walk
 from loopsight.preprocessor.tokens import NUMBER
 from loopsight.source.figures import listing
 from loopsight.source.positions import Location, Span
@@ -54,6 +58,7 @@ def propose(site: Site) -> Iterator[Draft]:
             raise Refuse(f"{literal.value:g} is beyond the range of a `float`")
         span = _typed(site, literal.span)
         uses.setdefault(site.text(span), []).append(span)
+    _require_float_everywhere(site, literals)
     patch = Patch(site)
     for text, spans in uses.items():
         definition = sole_definition(site, spans)
@@ -61,6 +66,19 @@ def propose(site: Site) -> Iterator[Draft]:
             patch.splice(place.path, place.start, place.end, _as_float(site, place, text))
     names = listing([f"`{text}`" for text in uses][:3]) if len(uses) <= 3 else f"{len(uses)} literals"
     yield Draft(f"Make {names} `float`", patch.edits(), OTHER_ROUNDING)
+
+
+def _require_float_everywhere(site: Site, literals: list[ir.Constant]) -> None:
+    """A template may also be instantiated for `double`, where the literal needs all its digits."""
+    spans, has_doubles = {each.span for each in literals}, defaultdict(set)
+    for kernel in site.analysis.design.kernels:
+        for statement in walk(kernel.body, into_calls=True):
+            nodes = list(walk(statement)) if isinstance(statement, Evaluate | Declare | Return) else []
+            if any(node.span in spans for node in nodes):
+                places = (node for node in nodes if isinstance(node, ir.Name | ir.Dereference | ir.Member))
+                has_doubles[statement.span].add(any(place.type == DOUBLE for place in places))
+    if mixed := next((span for span, answers in has_doubles.items() if len(answers) > 1), None):
+        raise Refuse(f"line {site.line(mixed)} is also instantiated for `double`")
 
 
 def _typed(site: Site, span: Span) -> Span:

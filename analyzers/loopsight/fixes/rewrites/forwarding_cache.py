@@ -137,11 +137,11 @@ def _cache(patch: Patch, loop: Loop, uses: Uses, depth: int) -> None:
     patch.before(
         statements[0], [*lookup, *each, f"\tif ({slots}[{k}] == {slot})", f"\t\t{value} = {values}[{k}];"]
     )
-    shift = [
-        *("#pragma unroll", f"for (int {k} = 0; {k} < {depth - 1}; {k}++) {{"),
-        *(f"\t{name}[{k}] = {name}[{k} + 1];" for name in (slots, values)),
-        "}",
-    ]
+    shift = patch.block(
+        loop.span,
+        ["#pragma unroll", f"for (int {k} = 0; {k} < {depth - 1}; {k}++)"],
+        [f"{name}[{k}] = {name}[{k} + 1];" for name in (slots, values)],
+    )
     newest = [f"{slots}[{depth - 1}] = {slot};", f"{values}[{depth - 1}] = {value};"]
     patch.after(statements[-1], [f"{array}[{slot}] = {value};", *shift, *newest])
 

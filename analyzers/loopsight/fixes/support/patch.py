@@ -67,6 +67,12 @@ class Patch:
                 line = place.line + code.count("\n", place.start, use.start())
                 raise Refuse(f"line {line} also names `{name}`, in code that is not compiled here")
 
+    def block(self, near: Span, header: Sequence[str], body: Sequence[str]) -> list[str]:
+        """The lines of a loop or branch with braces, placed as they are in the file that holds `near`."""
+        is_own_line = self.site.layout(self.site.place(near).path).braces_on_own_line
+        opening = [*header, "{"] if is_own_line else [*header[:-1], f"{header[-1]} {{"]
+        return [*opening, *("\t" + line for line in body), "}"]
+
     def before(self, statement: Statement, lines: Sequence[str]) -> None:
         """Above a statement, its directives and its comment."""
         path, start = self._start(statement)

@@ -8,6 +8,7 @@ slots   that variable is a shift register of partial results
 import math
 import re
 from collections.abc import Iterator
+from itertools import takewhile
 
 from loopsight.fixes.support import directives
 from loopsight.fixes.support.draft import OTHER_ROUNDING, Draft, Refuse
@@ -26,6 +27,7 @@ from loopsight.source.figures import listing
 
 _IDENTITIES = {"add": 0, "xor": 0, "mul": 1}
 _SYMBOLS = {"add": "+", "xor": "^", "mul": "*"}
+_UNROLL = "#pragma unroll"
 MOST_SLOTS = 128
 
 
@@ -92,30 +94,50 @@ def regroup_into(
         raise Refuse(f"line {site.line(jump.span)} ends an iteration early")
     if term:
         site.require_none_left_out(loop.span, "break|continue")
-    top: list[str] = []
-    bottom: list[str] = []
+    places: dict[str, list[list[str]]] = {"before": [], "top": [], "bottom": [], "after": []}
     for writer in writers:
         carrier = writer.reduction.variable.name
         if total or slots:
             carrier, start, end = writer.total(loop)
-            patch.before(loop, start)
-            patch.after(loop, end)
+            places["before"].append(start)
+            places["after"].append(end)
         if term:
             name, start = writer.term(
                 "block" if is_blocked else "term", is_once=not is_blocked and writer.is_once(loop)
             )
-            top += start
-            bottom += writer.rotation() + writer.merge(carrier, name)
+            places["top"].append(start)
+            places["bottom"].append(writer.rotation() + writer.merge(carrier, name))
         else:
             writer.rename(carrier)
-            top += writer.rotation()
+            places["top"].append(writer.rotation())
         patch.require_replaced(writer.reduction.variable.name, loop.span)
+    before, top, bottom, after = (_fused(patch, loop, each) for each in places.values())
+    if before:
+        patch.before(loop, before)
+        patch.after(loop, after)
     if is_blocked:
         _block(patch, loop, top)
     elif top:
         patch.at_top(loop.body, top)
     if bottom:
         patch.at_bottom(loop.body, bottom)
+
+
+def _fused(patch: Patch, loop: Loop, stretches: list[list[str]]) -> list[str]:
+    """The lines of several reductions. If each has the same short loop, they share one."""
+    joined = [line for lines in stretches for line in lines]
+    if len(stretches) < 2 or not all(_UNROLL in lines for lines in stretches):
+        return joined
+    headers, first, bodies, last = set(), [], [], []
+    for lines in stretches:
+        at = lines.index(_UNROLL)
+        body = list(takewhile(lambda line: line.startswith("\t"), lines[at + 2 :]))
+        headers.add(lines[at + 1])
+        first += lines[:at]
+        bodies += [line[1:] for line in body]
+        last += lines[at + 2 + len(body) :]
+    shared = patch.block(loop.span, [_UNROLL, *headers], bodies)
+    return [*first, *shared, *last] if len(headers) == 1 else joined
 
 
 def _block(patch: Patch, loop: Loop, top: list[str]) -> None:
@@ -154,7 +176,7 @@ def _block(patch: Patch, loop: Loop, top: list[str]) -> None:
 
 
 def _unrolled(counter: str, bound: object, first: int = 0) -> list[str]:
-    return ["#pragma unroll", f"for (int {counter} = {first}; {counter} < {bound}; {counter}++)"]
+    return [_UNROLL, f"for (int {counter} = {first}; {counter} < {bound}; {counter}++)"]
 
 
 class _Writer:
@@ -212,7 +234,7 @@ class _Writer:
         if not self.slots:
             return []
         parts, slot = self.parts, self.slot
-        header = ["#pragma unroll", f"for (int {slot} = {self.slots}; {slot} > 0; {slot}--)"]
+        header = [_UNROLL, f"for (int {slot} = {self.slots}; {slot} > 0; {slot}--)"]
         shift = _nest(header, self._each(f"{parts}[{slot}]{{at}} = {parts}[{slot} - 1]{{at}};"))
         return shift + self._each(f"{parts}[0]{{at}} = {parts}[{self.slots}]{{at}};")
 

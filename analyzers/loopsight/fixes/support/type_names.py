@@ -32,10 +32,8 @@ def type_name(site: Site, wanted: Type, variable: Variable) -> str:
 
 def _require_one_type(site: Site, variable: Variable) -> None:
     nodes = (node for kernel in site.analysis.design.kernels for node in walk(kernel.body, into_calls=True))
-    if (
-        len({node.type for node in nodes if isinstance(node, Name) and node.variable.span == variable.span})
-        > 1
-    ):
+    named = (node.variable for node in nodes if isinstance(node, Name))
+    if len({each.type for each in named if (each.name, each.span) == (variable.name, variable.span)}) > 1:
         raise Refuse(f"the type of `{variable.name}` is not spelt out, and differs between instantiations")
 
 

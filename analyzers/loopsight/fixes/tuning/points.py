@@ -54,7 +54,8 @@ class Point:
 
     @property
     def label(self) -> str:
-        return ", ".join(self.changes) or "as it is"
+        first, word, rest = ", ".join(self.changes).partition("unroll ")
+        return first + word + rest.replace("unroll ", "") or "as it is"
 
 
 class Evaluator:
