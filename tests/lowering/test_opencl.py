@@ -258,3 +258,12 @@ def test_positions_lead_back_through_macros():
     (kernel,) = design.kernels
     loop, store = (design.sources.locate(nodes(kernel, kind)[0].span) for kind in (Loop, ex.Dereference))
     assert [(each.line, each.column) for each in (loop, store)] == [(3, 11), (3, 19)]
+
+
+@pytest.mark.parametrize(
+    ("written", "meant"),
+    [("cl_intel_channel", ["cl_intel_channels"]), ("cl_intel_channels", []), ("cl_intel_printf", [])],
+)
+def test_a_misspelt_extension(written, meant):
+    design = lowered(f"#pragma OPENCL EXTENSION {written} : enable\nkernel void k() {{ }}")
+    assert [each.current for each in design.spellings] == meant

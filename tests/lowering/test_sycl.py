@@ -404,3 +404,21 @@ def test_host_code_is_never_incomplete():
         "k.cpp",
     )
     assert len(design.kernels) == 1
+
+
+def test_an_accessor_that_no_caller_gives_keeps_its_name():
+    kernel = sycl_kernel("void run(handler &h, accessor<int, 1> counts) { h.single_task([=] { counts[0]++; }); }")
+    assert [each.variable.name for each in kernel.parameters] == ["counts"]
+
+
+def test_a_table_of_launching_functions():
+    design = whole(
+        TEMPLATE
+        + """
+        template <int... Ns> void run(queue &q, int *p) {
+          std::map<int, std::function<void()>> table = {{Ns, [&] { work<int, Ns>(q, p); }}...};
+        }
+        int main() { queue q; run<1, 2>(q, nullptr); }""",
+        "k.cpp",
+    )
+    assert [each.name for each in design.kernels] == ["Name<1>", "Name<2>"]

@@ -56,8 +56,6 @@ def _may_change(what: Declared, scope: Scope) -> bool:
 def host_variable(what: Declared, given: Entity | None, scope: Scope) -> Entity:
     qualified = what.qualified
     of = qualified.type
-    if isinstance(given, Accessor):
-        return replace(given, name=what.name, span=what.span, declaration=what.declaration)
     if isinstance(given, Expression) and (of is AUTO or isinstance(of, Array | Library)):
         of = decayed(given).type if of is AUTO and not qualified.reference else given.type
     if given is None or isinstance(given, Expression):
@@ -65,6 +63,8 @@ def host_variable(what: Declared, given: Entity | None, scope: Scope) -> Entity:
         if record and (not isinstance(of, Struct) or record.scope.member("operator()")):
             return objects.unknown(record, what.span, scope)
         given = given or (None if isinstance(of, IR_TYPES) else objects.by_default(of, what.span, scope))
+    if isinstance(given, Accessor):
+        return replace(given, name=what.name, span=what.span, declaration=what.declaration)
     if not isinstance(of, IR_TYPES) or (
         given is not None and not isinstance(given, Expression) and not isinstance(given, Handle)
     ):

@@ -226,3 +226,9 @@ def lower_functions(chunks: list[Parsed], unit: Unit) -> tuple[Function, ...]:
     wanted = set(routines)
     lowered = [(key[0], instance.function) for key, instance in unit.instances.items() if key[0] in wanted]
     return tuple(function for _, function in sorted(lowered, key=lambda entry: routines.index(entry[0])))
+
+
+def headless_bodies(chunks: Iterable[Parsed]) -> Iterator[Problem]:
+    """In `void f(a) int a; { }` a declaration ends before the body starts."""
+    why = "this function declares its parameters in the style of K&R C, and is not read"
+    return (Problem(Span(parsed.id, 0, 1), why) for parsed in chunks if parsed.text.startswith("{"))

@@ -62,6 +62,10 @@ class Deduction:
                 self.match(pattern, actuals[position])
 
     def match_pack(self, pattern: Node, actuals: Sequence[Entity]) -> None:
+        name = packs.bare_name(pattern) if pattern.kind != "variadic_parameter_declaration" else None
+        if any(parameter.name == name and parameter.is_pack for parameter in self.parameters):
+            self.found.setdefault(name or "", Pack(tuple(actuals)))
+            return
         rounds = []
         for actual in actuals:
             each = Deduction(self.parameters, {}, self.scope)

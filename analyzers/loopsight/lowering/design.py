@@ -11,7 +11,7 @@ from loopsight.ir.statements import Function
 from loopsight.ir.types import DOUBLE, FLOAT
 from loopsight.lowering import predefined
 from loopsight.lowering.cache import LoweringCache
-from loopsight.lowering.cpp_design import lower_functions, lower_sycl
+from loopsight.lowering.cpp_design import headless_bodies, lower_functions, lower_sycl
 from loopsight.lowering.entities import Lowered
 from loopsight.lowering.gaps import find_gaps
 from loopsight.lowering.opencl_design import lower_opencl
@@ -70,6 +70,7 @@ def lower_design(
             lowered = cache.reuse(sorted(lowered, key=lambda each: sources.absolute(each.kernel.span)))
         if host_functions and dialect != "opencl":
             functions = lower_functions(list(chunks), Unit("cpp", compiler, checkpoint))
+            unit.problems += headless_bodies(chunks)
     except RecursionError:
         raise RefusedInput("declarations depend on one another too deeply to be read") from None
     # Both ends declare an OpenCL pipe, and either may give its depth.

@@ -19,6 +19,7 @@ from loopsight.syntax.tree import Annotation, Chunk, Node, Unparsed
 _CLAUSE = re.compile(r"(\w+)\s*(?=\()|\bindependent\b")
 _FLOAT_CLAUSE = re.compile(r"\b(reassociate|contract)\s*\(\s*(\w+)\s*\)")
 _CLANG_UNROLL = re.compile(r"\bloop\s+unroll(_count)?\s*\((.*)\)")
+_OPENMP_LOOP = re.compile(r"\bomp\s+(?:parallel\s+)?for\b")
 _WORK_GROUP_SIZES = ("reqd_work_group_size", "max_work_group_size")
 
 
@@ -47,6 +48,8 @@ def lower_all(annotations: Iterable[Annotation], chunk: Chunk, scope: Scope) -> 
     for annotation in annotations:
         if annotation.name == "clang":
             yield from _clang_unroll(annotation, chunk, scope)
+        elif annotation.name == "omp" and _OPENMP_LOOP.search(chunk.text, annotation.start, annotation.end):
+            yield Directive("omp_parallel", (), Span(chunk.id, annotation.start, annotation.end))
         meaning = meaning_of(annotation, unit.dialect)
         if meaning and meaning.obeyed_by(unit.compiler):
             yield from _lower(meaning.name, annotation, chunk, scope)

@@ -62,7 +62,7 @@ def call(choice: Choice, receiver: Entity | None, site: CallSite, body: Body | N
     if receiver is not None:
         passed.insert(0, _referred("this", routine.node.span, receiver, site.span))
     values = tuple(each.argument for each in passed if each.type and isinstance(each.argument, Expression))
-    if routine.body is None:
+    if routine.body is None or (scope.unit.dialect == "cpp" and _is_virtual(routine)):
         return _without_source(choice, values, site)
     instance = _instance(choice, passed, body)
     unit, function = scope.unit, instance.function
@@ -101,6 +101,11 @@ def lower_uncalled(choice: Choice) -> None:
     ]
     receiver = unknown(routine.owner.type) if routine.owner else None
     call(replace(choice, formals=formals), receiver, call_site.CallSite([], [], span, scope))
+
+
+def _is_virtual(routine: Routine) -> bool:
+    head = routine.node.chunk.text[routine.node.start : routine.node["body"].start]
+    return routine.is_method and not {"virtual", "override"}.isdisjoint(head.split())
 
 
 def _without_source(choice: Choice, values: tuple[Expression, ...], site: CallSite) -> Entity:
@@ -164,12 +169,12 @@ def bind_parameters(routine: Routine, bindings: list[tuple[str, Entity, bool]], 
 def _instance(choice: Choice, passed: list[Passed], body: Body | None) -> Instance:
     unit, routine = choice.scope.unit, choice.routine
     arguments = templates.arguments_in(choice.scope)
-    key = routine, (unit.frame.kernel, *map(templates.identity, arguments), *(each.key for each in passed))
+    key = routine, (unit.frame.kernel, templates.identities(arguments), *(each.key for each in passed))
     if known := unit.instances.get(key):
         return known
     if len(unit.calling) >= MAX_TEMPLATE_DEPTH:
         raise RefusedInput(f"templates are nested more than {MAX_TEMPLATE_DEPTH} deep at `{choice.name}`")
-    if len(set(unit.calling)) >= MAX_CALL_DEPTH:
+    if len(unit.calling) >= MAX_CALL_DEPTH and len(set(unit.calling)) >= MAX_CALL_DEPTH:
         raise RefusedInput(f"calls are nested more than {MAX_CALL_DEPTH} deep at `{choice.name}`")
     unit.count_instantiation()
     scope, parameters = choice.scope.child(), []

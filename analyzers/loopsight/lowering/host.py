@@ -71,7 +71,7 @@ def call(choice: Choice, receiver: Entity | None, site: CallSite) -> Entity | No
     if not launches and "constexpr" in declarators.words_of(routine.node):
         return None
     unknown = Opaque(of, site.span, choice.name) if isinstance(of, IR_TYPES) else None
-    key = routine, tuple(map(templates.identity, templates.arguments_in(choice.scope)))
+    key = routine, templates.identities(templates.arguments_in(choice.scope))
     worthwhile = launches or (routine.body and not isinstance(of, Scalar | Void))
     if not worthwhile or key in unit.host_calls or len(unit.host_calls) >= MAX_CALL_DEPTH:
         return unknown or objects.by_default(of, site.span, site.scope) or Handle(Library(choice.name))

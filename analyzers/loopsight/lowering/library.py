@@ -153,7 +153,7 @@ def _construct_known(of: Library, site: CallSite) -> Entity | None:
             return sycl_memory.buffer(of, site)
         case "accessor" | "local_accessor":
             return sycl_memory.accessor(of, None, site)
-        case "atomic_ref" | "atomic" if not site.scope.unit.frame.on_host and site.arguments:
+        case "atomic_ref" | "atomic" if site.scope.unit.frame.kernel and site.arguments:
             return sycl_memory.atomic_reference(of, site)
         case "properties" | "property_list" | "accessor_property_list" | "stream":
             return Handle(replace(of, arguments=tuple(site.arguments)))

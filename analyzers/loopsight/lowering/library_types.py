@@ -195,7 +195,7 @@ def _type(name: str, arguments: Arguments, span: Span, scope: Scope) -> Entity |
             return _struct(templates.spelt(name, arguments), dict(compress(every.items(), wanted)))
         case "array":
             return ValueArray(element(), positive(1))
-        case "vector" | "valarray" if isinstance(arguments[0], IR_TYPES):
+        case "vector" | "valarray" if isinstance(arguments[0], IR_TYPES) and arguments[0] != BOOL:
             return Container(arguments[0])
         case "ac_int" | "ap_int" | "ap_uint" | "bitset":
             signed = integer_at(arguments, 1, span, int(name in ("ac_int", "ap_int")))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -53,6 +54,9 @@ from loopsight.syntax.tree import Node
 
 if TYPE_CHECKING:
     from loopsight.lowering.call_site import CallSite
+
+
+_DESTRUCTOR = re.compile(r"~\s*\w+\s*\(\s*\)[\w\s]*(?:;|\{\s*[^\s}])")
 
 
 def initialised(given: Entity, of: AnyType, span: Span, scope: Scope) -> Entity:
@@ -215,7 +219,7 @@ def _constructor_body(record: Record, routine: Routine, scope: Scope) -> Block:
     """A constructor is a function that returns the object."""
     of, span = record.type, routine.node.span
     assert isinstance(of, Struct)
-    variable = Variable("this", of, span)
+    variable = Variable(routine.name or record.name, of, span)
     this = Name(of, span, variable)
     scope.names["this"] = Stored(variable)
     frame, written = scope.unit.frame, _field_initialisers(routine)
@@ -239,7 +243,17 @@ def is_kept_in_parts(of: AnyType, scope: Scope) -> Record | None:
         directives.between(m.node.chunk, m.node.start, m.node.start, record.scope) for m in record.members
     )
     arrays = sum(isinstance(member.qualified.type, Array) for member in record.members)
-    return record if annotated or (record.node.kind == "class_specifier" and arrays > 1) else None
+    return (
+        record
+        if annotated or (record.node.kind == "class_specifier" and arrays > (not record.constructors))
+        else None
+    )
+
+
+def has_destructor(of: AnyType, scope: Scope) -> bool:
+    """Whether leaving a scope runs host code, which is not lowered."""
+    record = records.record_of(of, scope) if scope.unit.dialect == "cpp" else None
+    return record is not None and any(_DESTRUCTOR.search(each.node.text) for each in (record, *record.bases))
 
 
 def in_parts(record: Record, site: CallSite, name: str) -> Object:

@@ -161,9 +161,7 @@ def _check_specialisation(overloads: Overloads, routine: Routine, site: CallSite
     name = declarators.declared_name(routine.declarator)
     listed = names.split_template_id(names.last_component(name))[1] if name else None
     own = packs.template_arguments(listed, routine.scope) if listed else ()
-    if list(map(templates.identity, own))[: len(overloads.arguments)] != list(
-        map(templates.identity, overloads.arguments)
-    ):
+    if templates.identities(own[: len(overloads.arguments)]) != templates.identities(overloads.arguments):
         raise Unreadable(site.span, f"no `{overloads.name}` has these template arguments")
 
 

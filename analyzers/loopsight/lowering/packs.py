@@ -18,6 +18,12 @@ def is_expansion(node: Node) -> bool:
     return node.chunk.text.endswith("...", node.start, node.end)
 
 
+def bare_name(expansion: Node) -> str | None:
+    """`Ts` for `Ts...`, whose items need not be looked at one by one."""
+    name = expansion.text.removesuffix("...").rstrip()
+    return name if name.isidentifier() else None
+
+
 def expanded(nodes: Iterable[Node], scope: Scope) -> Iterator[tuple[Node, Scope]]:
     """Each item, with the scope in which to evaluate it."""
     for node in nodes:
@@ -53,13 +59,17 @@ def _packs_in(node: Node, end: int, scope: Scope) -> Iterator[tuple[str, Pack]]:
 def template_arguments(listed: Node, scope: Scope, *, tolerant: bool = False) -> tuple[Entity, ...]:
     """`tolerant` keeps the text of what cannot be read, as a library's many options seldom matter."""
     arguments: list[Entity] = []
-    for node, each in expanded(listed.children, scope):
-        try:
-            arguments.append(template_argument(node, each))
-        except Unreadable as error:
-            if not tolerant:
-                raise
-            arguments.append(Library(excerpt(node), spelt=excerpt(node), problem=error.problem))
+    for item in listed.children:
+        if isinstance(pack := scope.find(bare_name(item) or ""), Pack) and is_expansion(item):
+            arguments += pack.items
+            continue
+        for node, each in expanded([item], scope):
+            try:
+                arguments.append(template_argument(node, each))
+            except Unreadable as error:
+                if not tolerant:
+                    raise
+                arguments.append(Library(excerpt(node), spelt=excerpt(node), problem=error.problem))
     return tuple(arguments)
 
 

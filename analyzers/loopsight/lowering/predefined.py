@@ -45,7 +45,7 @@ _OPENCL = {
     "cl_khr_fp64": "1",
     "ALTERA_CL": "1",
 }
-_CPP = {"__cplusplus": "201703L", "__linux__": "1"}
+_CPP = {"__cplusplus": "201703L", **dict.fromkeys(["__linux__", "__linux", "__unix__", "__unix"], "1")}
 _SYCL = {
     "__SYCL_DEVICE_ONLY__": "1",
     "SYCL_LANGUAGE_VERSION": "202001",

@@ -114,9 +114,9 @@ class Unit:
     """Host statements with a syntax error, which may have been meant to declare what a kernel uses."""
     kernels: dict[Hashable, Lowered] = field(default_factory=dict)
 
-    def count_instantiation(self) -> None:
+    def count_instantiation(self, weight: int = 1) -> None:
         self.checkpoint()
-        self.instantiations += 1
+        self.instantiations += weight
         if self.instantiations > MAX_INSTANTIATIONS:
             raise RefusedInput(
                 f"the design instantiates more than {MAX_INSTANTIATIONS} functions and classes"

@@ -20,6 +20,8 @@ from loopsight.syntax.tree import Annotation, Chunk
 
 _ALTERA_CHANNELS = re.compile(r"_altera\b")
 _ALTERA_NAME = re.compile(r"(?:read|write)_channel(?:_nb)?_altera$")
+_EXTENSION = re.compile(r"\bcl_\w+")
+_CHANNEL_EXTENSIONS = ("cl_intel_channels", "cl_altera_channels")
 _ALTERA_DROPPED_IN = "17.1"
 _RECENT_SYCL = re.compile(r"sycl/sycl\.hpp|\bfpga_(?:emulator_|simulator_)?selector_v\b|ext/altera/")
 _VENDOR_NAMESPACES = ("intel", "intelfpga", "altera")
@@ -114,8 +116,8 @@ def _pragma_meaning(written: str, dialect: Dialect) -> Meaning | None:
     return Meaning(meant, meant) if meant else None
 
 
-def _closest(written: str, known: Iterable[str]) -> str | None:
-    return next(iter(difflib.get_close_matches(written, list(known), n=1, cutoff=0.8)), None)
+def _closest(written: str, known: Iterable[str], likeness: float = 0.8) -> str | None:
+    return next(iter(difflib.get_close_matches(written, list(known), n=1, cutoff=likeness)), None)
 
 
 def meaning_of(annotation: Annotation, dialect: Dialect) -> Meaning | None:
@@ -125,6 +127,10 @@ def meaning_of(annotation: Annotation, dialect: Dialect) -> Meaning | None:
 def find_spellings(chunk: Chunk, dialect: Dialect) -> Iterator[Spelling]:
     """`ignored` is as the newest release has it; see `under_compiler`."""
     for annotation in chunk.annotations:
+        if annotation.name == "OPENCL" and (
+            extension := _EXTENSION.search(chunk.text, annotation.start, annotation.end)
+        ):
+            yield from _misspelt_extension(extension, chunk)
         found = meaning_of(annotation, dialect)
         if found and found.current:
             span = Span(chunk.id, *annotation.name_range)
@@ -133,6 +139,11 @@ def find_spellings(chunk: Chunk, dialect: Dialect) -> Iterator[Spelling]:
         if name := _ALTERA_NAME.search(chunk.text, max(suffix.start() - 20, 0), suffix.end()):
             current = name[0].replace("_altera", "_intel")
             yield Spelling(Span(chunk.id, *name.span()), name[0], current, True, _ALTERA_DROPPED_IN)
+
+
+def _misspelt_extension(name: re.Match[str], chunk: Chunk) -> Iterator[Spelling]:
+    if name[0] not in _CHANNEL_EXTENSIONS and (meant := _closest(name[0], _CHANNEL_EXTENSIONS, 0.9)):
+        yield Spelling(Span(chunk.id, *name.span()), name[0], meant, True)
 
 
 def under_compiler(spelling: Spelling, compiler: str) -> Spelling:

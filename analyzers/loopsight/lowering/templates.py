@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import TypeVar
 
 from loopsight.errors import RefusedInput
 from loopsight.ir.arithmetic import convert
@@ -30,7 +31,10 @@ from loopsight.lowering.type_names import describe
 from loopsight.source.positions import Span
 from loopsight.syntax.tree import Node
 
+_CLASS_WEIGHT = 4
+"""A class counts as this many functions, since real designs have few and endless templates many."""
 _LONGEST_NAME = 2000
+_Result = TypeVar("_Result")
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,7 +97,7 @@ def bound_scope(
 
 def _checked(argument: Entity, parameter: TemplateParameter, scope: Scope, span: Span) -> Entity:
     if isinstance(argument, Pack):
-        return Pack(tuple(_checked(item, parameter, scope, span) for item in argument.items))
+        return Pack(_mapped(lambda item: _checked(item, parameter, scope, span), argument.items))
     if parameter.is_value and isinstance(argument, Library) and argument.name == "integral_constant":
         argument = argument.arguments[1]
     if (
@@ -111,11 +115,19 @@ def _checked(argument: Entity, parameter: TemplateParameter, scope: Scope, span:
     return argument
 
 
+def _mapped(function: Callable[[Entity], _Result], items: Sequence[Entity]) -> tuple[_Result, ...]:
+    """A long pack is mostly one type many times over, and is passed down as many levels as it is long."""
+    results = {key: function(item) for key, item in dict(zip(map(id, items), items, strict=True)).items()}
+    return tuple(map(results.__getitem__, map(id, items)))
+
+
+def identities(arguments: Sequence[Entity]) -> tuple[Hashable, ...]:
+    return _mapped(identity, arguments)
+
+
 def arguments_in(scope: Scope) -> tuple[Entity, ...]:
     """The arguments that `bound_scope` gave, packs spread out."""
-    return tuple(
-        item for each in scope.names.values() for item in (each.items if isinstance(each, Pack) else [each])
-    )
+    return sum((each.items if isinstance(each, Pack) else (each,) for each in scope.names.values()), ())
 
 
 def identity(argument: Entity) -> Hashable:
@@ -125,12 +137,12 @@ def identity(argument: Entity) -> Hashable:
     if isinstance(argument, Compose):
         return tuple((offset, identity(part)) for offset, part in argument.parts)
     if isinstance(argument, Overloads):
-        return argument.routines[0], tuple(map(identity, argument.arguments))
+        return argument.routines[0], identities(argument.arguments)
     return (describe(argument), argument.size) if isinstance(argument, IR_TYPES) else argument
 
 
 def spelt(name: str, arguments: Sequence[Entity]) -> str:
-    text = f"{name}<{', '.join(map(spelling, arguments))}>"
+    text = f"{name}<{', '.join(_mapped(spelling, arguments))}>"
     if len(text) > _LONGEST_NAME + 8 * len(arguments):
         raise RefusedInput(f"the template arguments of `{name}` grow without bound")
     return text
@@ -158,9 +170,9 @@ def instantiate(template: Template, arguments: Sequence[Entity], span: Span) -> 
         ]
     scope = bound_scope(parameters, positional(parameters, arguments, span), template.scope, span)
     complete = arguments_in(scope)
-    key = tuple(map(identity, complete))
+    key = identities(complete)
     if key not in template.instances:
-        unit.count_instantiation()
+        unit.count_instantiation(_CLASS_WEIGHT)
         template.instances[key] = Lazy(partial(_instance, template, key, complete, scope))
     if unit.template_depth >= MAX_TEMPLATE_DEPTH:
         raise RefusedInput(f"templates are nested more than {MAX_TEMPLATE_DEPTH} deep at `{template.name}`")
@@ -197,9 +209,12 @@ def _specialised(template: Template, arguments: tuple[Entity, ...]) -> tuple[Nod
                 written = packs.template_arguments(patterns, scope)
         except Unreadable:
             continue
-        pairs = zip(written, arguments, strict=False)
         spare = len(arguments) - len(written)
-        if not problems and all(identity(a) == identity(b) for a, b in pairs) and _defaulted(template, spare):
+        if (
+            not problems
+            and identities(written) == identities(arguments[: len(written)])
+            and _defaulted(template, spare)
+        ):
             matches.append((sum(1 + parameter.is_pack for parameter in parameters), node, scope))
     return min(matches, key=lambda match: match[0])[1:] if matches else None
 

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from loopsight.ir.declarations import Channel, Directive, Variable, find_directive
 from loopsight.ir.expressions import Constant, Expression, Name, Opaque
-from loopsight.ir.statements import Declare
-from loopsight.ir.types import INT, Array, Scalar, Type
+from loopsight.ir.statements import Declare, Evaluate
+from loopsight.ir.types import INT, VOID, Array, Scalar, Type
 from loopsight.lowering import (
     call_site,
     captures,
@@ -110,6 +110,8 @@ def declared(node: Node, inner: Node, base: Qualified, scope: Scope) -> Entity |
         return objects.in_parts(record, site, what.name)
     if found.lengths and isinstance(qualified.type, Container):
         return define(what, _variable_length(found.lengths, qualified.type), scope)
+    if in_function and objects.has_destructor(qualified.type, scope) and not qualified.reference:
+        scope.unit.frame.prelude.append(Evaluate(node.span, Opaque(VOID, node.span, "a destructor")))
     reads = scope.unit.host_reads
     given = _initial_or_opaque(initial, what, scope)
     if isinstance(given, Expression):
@@ -199,6 +201,8 @@ def define(what: Declared, given: Entity | None, scope: Scope) -> Entity:
         unit.constants[variable] = given
     if unit.frame.on_host:
         variable.space, variable.initial = "constant", given
+    elif "static" in qualified.words and not qualified.const and unit.frame.evaluated:
+        variable.space, variable.initial = "global", given  # It outlives the call.
     else:
         unit.frame.prelude.append(Declare(what.declaration, variable, given))
     return Stored(variable, reference)
