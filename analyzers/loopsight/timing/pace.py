@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from loopsight.dataflow.graph import Access, ChannelCall, Region
+from loopsight.dataflow.graph import ChannelCall, Region
 from loopsight.ir.declarations import directive_number
 from loopsight.model.estimates import KernelEstimate, LoopEstimate, MemoryEstimate, Recurrence, Unit
 from loopsight.model.tables import table
@@ -80,12 +80,15 @@ class _RoundTrips:
         return max(1, min(cycles, reported)), worst
 
     def latency(self, region: Region, scheduled: float) -> float:
-        loads = [unit for unit in self._units if unit.region is region and unit.op == "load"]
-        slowest = max(loads, key=lambda unit: unit.latency, default=None)
-        if not slowest or not slowest.latency:
-            return scheduled
-        in_a_row = min(len(loads), scheduled // slowest.latency)
-        return scheduled - in_a_row * max(0, slowest.latency - self._measured(slowest.accesses[0]))
+        """As many loads, and then stores, as fit into the schedule are taken to lie on its longest path."""
+        left, gained = scheduled, 0.0
+        for op in ("load", "store"):
+            latencies = [unit.latency for unit in self._units if unit.region is region and unit.op == op]
+            if slowest := max(latencies, default=0):
+                in_a_row = min(len(latencies), left // slowest)
+                left -= in_a_row * slowest
+                gained += in_a_row * max(0, slowest - self._seconds(op) * self._mhz * 1e6)
+        return scheduled - gained
 
     def _reaches_ddr(self, recurrence: Recurrence) -> bool:
         return any(step.span in self._accesses for step in recurrence.steps)
@@ -103,9 +106,6 @@ class _RoundTrips:
             else:
                 total += step.cycles
         return total / recurrence.distance
-
-    def _measured(self, access: Access) -> float:
-        return self._seconds(access.op) * self._mhz * 1e6
 
     @staticmethod
     def _seconds(kind: str) -> float:
