@@ -78,7 +78,9 @@ def test_tokens_deleted_and_swapped(name):
     check_all(name, (f"{text[:a]}{text[c:d]} {text[a:c]}{text[d:]}" for (a, _), (c, d) in pairs))
 
 
-@pytest.mark.parametrize(("name", "line"), [("k.cl", "total += (float)cache["), ("k.cpp", "last[i % N] = a[i] +")])
+@pytest.mark.parametrize(
+    ("name", "line"), [("k.cl", "total += (float)cache["), ("k.cpp", "last[i % N] = a[i] +")]
+)
 def test_the_loop_around_a_half_typed_line_stays(name, line):
     design = lowered(re.sub(f"({re.escape(line)}).*", r"\1", SOURCES[name]), name)
     assert messages(design) == [f"the code cannot be parsed at `{line}`"]
@@ -104,7 +106,9 @@ def test_a_cause_is_said_once_and_without_its_consequences(body, message):
 
 
 def test_a_missing_header_stands_for_the_names_that_it_may_define():
-    (only,) = messages(lowered('#include "sizes.h"\nkernel void k(global real *p) { real a[N]; *p = a[0].x; }'))
+    (only,) = messages(
+        lowered('#include "sizes.h"\nkernel void k(global real *p) { real a[N]; *p = a[0].x; }')
+    )
     assert "`sizes.h` was not found" in only
     assert only.endswith("`real` and `N`")
 
@@ -118,7 +122,10 @@ def test_a_macro_that_stops_the_host_is_blamed_for_the_template():
 
 @pytest.mark.parametrize(
     ("name", "text"),
-    [("k.cl", "kernel void k { }"), ("k.cpp", SYCL + "void f(queue &q) { q single_task<class K>([=] { }); }")],
+    [
+        ("k.cl", "kernel void k { }"),
+        ("k.cpp", SYCL + "void f(queue &q) { q single_task<class K>([=] { }); }"),
+    ],
 )
 def test_a_kernel_never_vanishes_in_silence(name, text):
     assert len(lowered(text, name).gaps) == 1

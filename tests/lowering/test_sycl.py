@@ -407,7 +407,9 @@ def test_host_code_is_never_incomplete():
 
 
 def test_an_accessor_that_no_caller_gives_keeps_its_name():
-    kernel = sycl_kernel("void run(handler &h, accessor<int, 1> counts) { h.single_task([=] { counts[0]++; }); }")
+    kernel = sycl_kernel(
+        "void run(handler &h, accessor<int, 1> counts) { h.single_task([=] { counts[0]++; }); }"
+    )
     assert [each.variable.name for each in kernel.parameters] == ["counts"]
 
 

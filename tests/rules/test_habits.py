@@ -32,6 +32,8 @@ def findings_of(source, clauses):
     settings = dict(text.split("=") for verb, text in clauses if verb == "with")
     if "flags" in settings:
         settings["flags"] = (settings["flags"],)
+    if "global_size" in settings:
+        settings["global_size"] = (int(settings["global_size"]),)
     if "queue &" in source:
         return analyse_text(SYCL_PRELUDE + source, "k.cpp", **settings).findings
     return analyse_text(source, **settings).findings

@@ -20,7 +20,7 @@ def found(text, kind, opencl=True):
     [
         ["int a;", "void f() { a; }", "int b[] = {1};"],
         ["typedef struct { int a; } __attribute__((packed)) t;", "struct s { int a; } one;"],
-        ['void f() { g("}", \'{\'); }', "int a;"],
+        ["void f() { g(\"}\", '{'); }", "int a;"],
         ["#pragma x {\nint a;", "int b;"],
         ["kernel void unclosed() { for (;;) { a; }", "kernel void next() { }"],
     ],
@@ -72,7 +72,9 @@ def test_a_template_may_share_a_name_with_a_variable():
     ]
 
 
-@pytest.mark.parametrize("typed", ["a[i] = b *", "a[", "if (a[i] <", "float", "g(a[i];", "for (int j = 0;  j"])
+@pytest.mark.parametrize(
+    "typed", ["a[i] = b *", "a[", "if (a[i] <", "float", "g(a[i];", "for (int j = 0;  j"]
+)
 def test_the_line_being_typed_is_the_only_error(typed):
     text = f"void f() {{\n  for (;;) {{\n    g();\n    {typed}\n  }}\n  while (1) g();\n}}"
     assert found(text, "ERROR") == [typed]
