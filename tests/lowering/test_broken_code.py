@@ -1,5 +1,6 @@
 """Half-typed and unreadable code gives partial results and one gap: no crash, and no error."""
 
+import itertools
 import random
 import re
 
@@ -73,7 +74,7 @@ def test_typed_from_start_to_end(name):
 def test_tokens_deleted_and_swapped(name):
     text = SOURCES[name]
     spans = tokens(text)
-    pairs = random.Random(1).sample(list(zip(spans, spans[1:], strict=False)), 40)
+    pairs = random.Random(1).sample(list(itertools.pairwise(spans)), 40)
     check_all(name, (text[:a] + text[b:] for (a, b), _ in pairs))
     check_all(name, (f"{text[:a]}{text[c:d]} {text[a:c]}{text[d:]}" for (a, _), (c, d) in pairs))
 
