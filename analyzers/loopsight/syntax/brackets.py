@@ -2,6 +2,9 @@
 
 import re
 
+from loopsight.errors import RefusedInput
+from loopsight.limits import MAX_SYNTAX_DEPTH
+
 LITERAL = r"""R"(?P<raw>\w*)\((?s:.*?)\)(?P=raw)"|"(?:[^"\\\n]|\\.)*"|(?<![0-9A-Fa-f])'(?:[^'\\\n]|\\.)+'"""
 _PUNCTUATION = re.compile(rf"{LITERAL}|[()\[\]{{}},;]")
 
@@ -16,7 +19,13 @@ def closing(text: str, opening: int) -> int | None:
         depth += (token in "([{") - (token in ")]}")
         if depth == 0:
             return match.end()
+        check_depth(depth)
     return None
+
+
+def check_depth(depth: int) -> None:
+    if depth > MAX_SYNTAX_DEPTH:
+        raise RefusedInput(f"code is nested more than {MAX_SYNTAX_DEPTH} levels deep")
 
 
 def trimmed(text: str, start: int, end: int) -> tuple[int, int]:

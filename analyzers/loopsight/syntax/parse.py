@@ -6,8 +6,9 @@ import tree_sitter
 import tree_sitter_cpp
 
 from loopsight.errors import RefusedInput
-from loopsight.limits import MAX_STATEMENTS, MAX_SYNTAX_DEPTH
+from loopsight.limits import MAX_STATEMENTS
 from loopsight.syntax.annotations import lift_annotations
+from loopsight.syntax.brackets import check_depth
 from loopsight.syntax.disguises import Hidden, awkward_parts, disguise, hide_member_templates
 from loopsight.syntax.tree import Chunk, Node
 from loopsight.syntax.unfinished import unfinished_lines
@@ -135,8 +136,7 @@ def _parse(code: str, chunk: Chunk, shift: int, hidden: dict[int, int]) -> Node:
                 parent.fields.setdefault(role, node)
             if cursor.goto_first_child():
                 parents.append(node)
-                if len(parents) > MAX_SYNTAX_DEPTH:
-                    raise RefusedInput(f"code is nested more than {MAX_SYNTAX_DEPTH} levels deep")
+                check_depth(len(parents))
                 continue
         while not cursor.goto_next_sibling():
             parents.pop()
