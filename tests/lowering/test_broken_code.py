@@ -125,7 +125,7 @@ def test_a_macro_that_stops_the_host_is_blamed_for_the_template():
     ("name", "text"),
     [
         ("k.cl", "kernel void k { }"),
-        ("k.cpp", SYCL + "void f(queue &q) { q single_task<class K>([=] { }); }"),
+        ("k.cpp", SYCL + "void f(queue &q) { q single_task<class K>[=] { }); }"),
     ],
 )
 def test_a_kernel_never_vanishes_in_silence(name, text):

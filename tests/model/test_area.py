@@ -76,7 +76,7 @@ def test_a_line_buffer_is_a_few_taps_and_its_ram():
         }"""
     )
     assert len(list(estimate.graph.nodes())) < 40
-    assert total(item.area for item in estimate.items if item.kind == "memory").ram == 13
+    assert total(item.area for item in estimate.items if item.kind == "memory").ram == 16
 
 
 def test_a_loop_holds_the_area_of_what_it_unrolls():

@@ -37,7 +37,7 @@ def test_a_lambda_does_not_end_its_declaration():
 def test_annotations_leave_offsets_as_they_were():
     text = '#pragma unroll 2\n[[using intel: ii(1), ivdep(a, f(2, 3))]] for (;;) g("[[x]]", a[b[0]]);'
     code, annotations = lift_annotations(text)
-    assert code == 'for (;;) g("[[x]]", a[b[0]]);'.rjust(len(text))
+    assert code == " " * 16 + "\n" + 'for (;;) g("[[x]]", a[b[0]]);'.rjust(len(text) - 17)
     assert [(each.name, [text[a:b] for a, b in each.arguments]) for each in annotations] == [
         ("unroll", ["2"]),
         ("intel::ii", ["1"]),

@@ -1,6 +1,6 @@
 """Give the inner loop a sum of its own.
 
-While an inner loop changes a variable that the outer loop carries, only one outer iteration can be inside it.
+While an inner loop and the loop around it both change a variable, only one outer iteration can be inside.
 With a local sum that is merged afterwards, they overlap.
 
 ```diff
@@ -13,6 +13,7 @@ With a local sum that is merged afterwards, they overlap.
 -            sum += word[p * 48 + w];
 +            sum_local += word[p * 48 + w];
 +        sum += sum_local;
+         sum ^= p;
          result[p] = sum;
      }
  }
@@ -22,13 +23,13 @@ With a local sum that is merged afterwards, they overlap.
  void volume(sycl::queue &q, const int *depth, int *result, int rows) {
    q.single_task<class Volume>([=]() [[intel::kernel_args_restrict]] {
      int sum = 0;
--    for (int y = 0; y < rows; y++)
+     for (int y = 0; y < rows; y++) {
 -      for (int x = 0; x < 40; x++) sum += depth[y * 40 + x];
-+    for (int y = 0; y < rows; y++) {
 +      int sum_local = 0;
 +      for (int x = 0; x < 40; x++) sum_local += depth[y * 40 + x];
 +      sum += sum_local;
-+    }
+       sum -= y;
+     }
      *result = sum;
    });
  }
