@@ -29,6 +29,12 @@ def test_chunks(parts):
     assert chunks("\n".join(parts)) == parts
 
 
+@pytest.mark.parametrize("rest", ["<< 26", "* 2", "- 1", ".x", "[0]", "== 1", "? 1 : 2"])
+def test_an_expression_goes_on_after_its_braces(rest):
+    parts = [f"constexpr auto n = T{{1}} {rest};", "void f() { }", "[[nodiscard]] int g() { }", "::T t;"]
+    assert chunks(" ".join(parts), opencl=False) == parts
+
+
 def test_a_lambda_does_not_end_its_declaration():
     parts = ["auto f = [] { return 1; }();", "namespace n { int a; }"]
     assert chunks(" ".join(parts), opencl=False) == parts

@@ -32,7 +32,6 @@ class Target:
     interleaved: bool
     caching: bool
     profiled: bool
-    single_precision_literals: bool
     economising: bool = False
     """The second attempt that some releases make at a design that does not fit."""
 
@@ -60,7 +59,6 @@ def make_target(settings: Settings, dialect: Dialect, compiler: str) -> Target:
         interleaved=not switch(r"no-interleaving(?:=.*)?"),
         caching=not switch(r"(?:opt-arg=-)?nocaching"),
         profiled=switch(r"profile(?:=.*)?"),
-        single_precision_literals=switch(r"cl-single-precision-constant|fsingle-precision-constant"),
     )
 
 

@@ -68,7 +68,7 @@ def _kernel(timing: KernelTiming, sources: SourceMap) -> Json:
         "summary": timing.summary,
         "area": _area(estimate.area),
         "loops": [_loop(loop, timing, sources) for loop in estimate.loops],
-        "accesses": [_access(unit, timing, sources) for unit in estimate.units],
+        "accesses": [_access(unit, timing, sources) for unit in estimate.built_units],
         "memories": [_memory(memory) for memory in estimate.memories],
         "assumptions": [*estimate.assumptions, *timing.assumptions],
     }

@@ -56,7 +56,7 @@ class _Promotion:
 
 
 def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
-    promotions = [] if context.target.single_precision_literals else _promotions(kernel)
+    promotions = _promotions(kernel)
     together = total(area for _, area in promotions)
     for position, (literals, area) in enumerate(promotions):
         quoted = list(dict.fromkeys(context.quote(literal.span) for literal in literals))

@@ -10,7 +10,7 @@ _BOUNDARY = re.compile(rf"(?=[{{}};#\"'R])(?:[{{}};]|#[^\n]*|{LITERAL})")
 _KERNEL = re.compile(r"kernel\b(?<!\wkernel)|__kernel\b")
 _KERNEL_HEAD = re.compile(r"\s+(?:void|__attribute)")
 _RECORD_HEAD = re.compile(r"\b(?:struct|union|enum|class)\b[^()]*$")
-_CONTINUATION = re.compile(r"\s*(?:[;,(){>]|catch\b)")
+_CONTINUATION = re.compile(r"\s*(?:[-+*/%&|^<>=!?.;,(){\]]|:(?!:)|\[(?!\s*\[)|catch\b)")
 
 
 def split_chunks(text: str, *, opencl: bool) -> Iterator[tuple[int, int]]:

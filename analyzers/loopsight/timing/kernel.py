@@ -231,8 +231,9 @@ class Account:
         run, clock = self.run, self.clock
         if not clock.given:
             yield f"a clock of {clock.mhz:.0f} MHz; fitting may give {clock.low:.0f} to {clock.high:.0f}"
-        if any(name != GLOBAL_SIZE for name in run.counts.unbound):
-            yield "large values for the names in the formula; set `params`, or add `// loopsight: NAME=4096`"
+        if names := sorted(name for name in run.counts.unbound if name != GLOBAL_SIZE):
+            comment = f"`// loopsight: {names[0]}=4096`"
+            yield f"large values for the names in the formula; set `params`, or add {comment}"
         if GLOBAL_SIZE in run.counts.unbound:
             yield "many work-items; set `global-size` to their number"
         if run.counts.inputs.assumed_groups:

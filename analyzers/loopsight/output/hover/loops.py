@@ -19,7 +19,6 @@ _STATUSES = {
 }
 _CAUSES = {
     "requested": "A directive asks for this II.",
-    "inner-loop": "This release of the compiler gives that II to a loop with an inner loop.",
     "pipelining-disabled": "A directive turns pipelining off.",
     "exit-condition": "Whether to go on is not known early enough.",
     "divergent-inner-loops": "Iterations may take different inner loops, and so overtake one another.",
