@@ -12,7 +12,8 @@ from loopsight.analyses.traversal import memoised
 from loopsight.dataflow.graph import Access, Exit, Graph, Node, Phi, Region
 from loopsight.dataflow.operations import conjuncts, integer
 
-_FOLLOWED = {"add", "sub", "neg", "mul", "shl", "shr", "div", "or", "convert", "fpga_reg"}
+_DIVIDING = {"shr", "div", "rem", "and"}
+_FOLLOWED = {*_DIVIDING, "add", "sub", "neg", "mul", "shl", "or", "convert", "fpga_reg"}
 # A larger polynomial tells nothing about strides, and products of them would grow without end.
 _MOST_TERMS = 24
 _HIGHEST_DEGREE = 5
@@ -59,7 +60,10 @@ class Evolution:
         if isinstance(node, Exit) and node.type.kind != "float":
             result = self._after_loop(node)
         elif (operands := _operands(node)) and (node.type.bits >= 32 or not self.ranges.may_wrap(node)):
-            result = _apply(node.op, [self._operand(node, operand) for operand in operands])
+            polynomials = [self._operand(node, operand) for operand in operands]
+            result = (
+                self._divided(node, *polynomials) if node.op in _DIVIDING else _apply(node.op, polynomials)
+            )
         else:
             result = None
         if (
@@ -69,6 +73,20 @@ class Evolution:
         ):
             return Polynomial.of(node)
         return result
+
+    def _divided(self, node: Node, a: Polynomial, b: Polynomial) -> Polynomial | None:
+        """Of `16 * j + 9`, the quotient by 8 is `2 * j + 1` and the remainder is 1."""
+        divisor = _divisor(node.op, b.constant or 0)
+        if not divisor or a.varying.divisor % divisor:
+            return None
+        rounds_down = node.op in ("shr", "and") or self.ranges.of(node.args[0])[0] >= 0
+        if a.offset % divisor and not rounds_down:
+            return None
+        if node.op in ("rem", "and"):
+            return Polynomial.of(a.offset % divisor)
+        return (
+            Polynomial({m: factor // divisor for m, factor in a.varying.terms.items()}) + a.offset // divisor
+        )
 
     def _operand(self, node: Node, operand: Node) -> Polynomial:
         """Adding 0xffffffff to a 32-bit value is how unsigned arithmetic subtracts one."""
@@ -164,6 +182,12 @@ def _operands(node: Node) -> tuple[Node, ...]:
     return node.args if followed else ()
 
 
+def _divisor(op: str, constant: int) -> int | None:
+    if constant <= 0 or (op == "shr" and constant >= 64) or (op == "and" and constant & (constant + 1)):
+        return None
+    return 1 << constant if op == "shr" else constant + 1 if op == "and" else constant
+
+
 def _apply(op: str, operands: list[Polynomial]) -> Polynomial | None:
     a, b = operands[0], operands[-1]
     constant = b.constant
@@ -182,8 +206,4 @@ def _apply(op: str, operands: list[Polynomial]) -> Polynomial | None:
             return a * (1 << constant)
         case "or" if constant is not None and constant >= 0 and a.divisor % (1 << constant.bit_length()) == 0:
             return a + b
-        case "shr" | "div" if constant is not None and constant > 0 and (op == "div" or constant < 64):
-            divisor = constant if op == "div" else 1 << constant
-            if a.divisor % divisor == 0:
-                return Polynomial({monomial: factor // divisor for monomial, factor in a.terms.items()})
     return None

@@ -109,6 +109,8 @@ def _buffer(b: Builder, variable: Variable, pointer: Pointer) -> Memory:
     memory.read_only, memory.volatile = pointer.const, pointer.volatile
     if placed := find_directive(variable.directives, "buffer_location"):
         memory.location = placed.arguments
+    elif pointer.location is not None:
+        memory.location = (pointer.location,)
     if pointer.space == "constant":
         memory.space, memory.read_only = "constant", True
     elif pointer.space == "local":

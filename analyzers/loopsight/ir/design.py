@@ -44,6 +44,8 @@ class Kernel:
     """Sizes that the host is seen to launch with, fastest dimension first."""
     complete: bool = True
     """False if part of it could not be read, so that its figures are lower bounds and nothing is sure."""
+    starts_tasks: bool = False
+    """Its `task_sequence` functions are read as calls, though they run beside it."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -89,6 +89,8 @@ class Pointer:
     const: bool = False
     volatile: bool = False
     """`const` and `volatile` describe the pointee."""
+    location: int | None = field(default=None, compare=False)
+    """The `buffer_location` that an annotated pointer names."""
     size = POINTER_BYTES
     align = POINTER_BYTES
 

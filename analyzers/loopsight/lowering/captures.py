@@ -110,7 +110,7 @@ def host_value(found: HostValue, span: Span, scope: Scope) -> Expression:
     if found not in kernel.parameters:
         of = found.type
         if isinstance(of, Pointer):
-            of = Pointer(of.pointee, "global", of.restrict or kernel.restrict, of.const, of.volatile)
+            of = replace(of, space="global", restrict=of.restrict or kernel.restrict)
         parameter = add_parameter(kernel, found, found.name, of, found.span, found.declaration)
         parameter.value = (
             found.known.value if isinstance(found.known, Constant) and isinstance(of, Scalar) else None

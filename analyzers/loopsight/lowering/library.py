@@ -277,6 +277,8 @@ def _task_method(task: Task, name: str, site: CallSite) -> Entity | None:
     """The function is read as if it were called where it is started."""
     if name != "async":
         return task.result or ex.Comma(VOID, site.span, ()) if name == "get" else None
+    if kernel := site.scope.unit.frame.kernel:
+        kernel.starts_tasks = True
     result = calls.invoke(task.function, site, site.span)
     if not isinstance(result, ex.Expression) or result.type == VOID:
         return result

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from itertools import compress
 
 from loopsight.errors import RefusedInput
@@ -37,6 +38,7 @@ from loopsight.lowering.entities import (
     Enumeration,
     ExactInteger,
     FixedPoint,
+    Handle,
     Item,
     Library,
     Unreadable,
@@ -144,6 +146,8 @@ def integer_at(arguments: Arguments, position: int, span: Span, default: int | N
     if position >= len(arguments) and default is not None:
         return default
     argument = arguments[position] if position < len(arguments) else None
+    if isinstance(argument, Library) and argument.name == "integral_constant":
+        argument = argument.arguments[1]
     if isinstance(argument, Constant) and isinstance(argument.value, int):
         return argument.value
     if isinstance(argument, Library):
@@ -178,7 +182,11 @@ def _type(name: str, arguments: Arguments, span: Span, scope: Scope) -> Entity |
 
     if name in POINTERS:
         of = element()
-        return Pointer(of.element if isinstance(of, Array) and "_ptr" in name else of, POINTERS[name])
+        return Pointer(
+            of.element if isinstance(of, Array) and "_ptr" in name else of,
+            POINTERS[name],
+            location=_buffer_location(arguments[1:], span),
+        )
     match name:
         case "id" | "range":
             return index_type(min(positive(0), 3))
@@ -206,7 +214,20 @@ def _type(name: str, arguments: Arguments, span: Span, scope: Scope) -> Entity |
         case "ap_float":
             bits = 1 + positive(0) + positive(1)
             return Scalar("float", 16 if bits <= 16 else 32 if bits <= 32 else 64)
+    if name == "annotated_arg" and isinstance(arguments[0], Pointer):
+        return replace(arguments[0], location=_buffer_location(arguments[1:], span))
     return arguments[0] if name in _WRAPPERS else None
+
+
+def _buffer_location(properties: Arguments, span: Span) -> int | None:
+    for each in properties:
+        listed = each.of if isinstance(each, Handle) else each
+        if isinstance(listed, Library):
+            if listed.name == "buffer_location":
+                return integer_at(listed.arguments, 0, span)
+            if (found := _buffer_location(listed.arguments, span)) is not None:
+                return found
+    return None
 
 
 def _trait(name: str, arguments: Arguments, span: Span) -> Entity | None:

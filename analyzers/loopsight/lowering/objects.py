@@ -243,11 +243,9 @@ def is_kept_in_parts(of: AnyType, scope: Scope) -> Record | None:
         directives.between(m.node.chunk, m.node.start, m.node.start, record.scope) for m in record.members
     )
     arrays = sum(isinstance(member.qualified.type, Array) for member in record.members)
-    return (
-        record
-        if annotated or (record.node.kind == "class_specifier" and arrays > (not record.constructors))
-        else None
-    )
+    wraps = record.node.kind == "class_specifier" and arrays > (not record.constructors)
+    holds_one = any(is_kept_in_parts(member.qualified.type, scope) for member in record.members)
+    return record if annotated or wraps or holds_one else None
 
 
 def has_destructor(of: AnyType, scope: Scope) -> bool:
@@ -281,6 +279,11 @@ def _in_parts(record: Record, site: CallSite, prefix: str, choice: overloads.Cho
         for member, argument, at in zip(record.members, site.arguments, site.spans, strict=False):
             given[member.name] = initialised(argument, member.qualified.type, at, site.scope)
     for member in record.members:
+        plain = not (member.name in given or member.name in written or member.default)
+        if prefix and plain and (inner := is_kept_in_parts(member.qualified.type, scope)):
+            nothing = call_site.CallSite([], [], member.span, scope)
+            built.fields[member.name] = in_parts(inner, nothing, prefix + member.name)
+            continue
         value = given.get(member.name) or _initial(member, written, scope)
         attributes = directives.between(
             member.node.chunk, member.node.start, member.node.end - 1, record.scope

@@ -37,6 +37,7 @@ class Captures:
     restrict: bool
     parameters: dict[Hashable, Parameter] = field(default_factory=dict)
     locals: dict[Accessor, Variable] = field(default_factory=dict)
+    starts_tasks: bool = False
 
 
 @dataclass(eq=False, slots=True)

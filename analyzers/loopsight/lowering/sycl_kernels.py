@@ -174,6 +174,7 @@ def _kernel(
         attributes,
         global_size,
         local_size,
+        starts_tasks=captures.starts_tasks,
     )
 
 

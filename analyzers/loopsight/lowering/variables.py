@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from loopsight.ir.declarations import Channel, Directive, Variable, find_directive
-from loopsight.ir.expressions import Constant, Expression, Name, Opaque
+from loopsight.ir.expressions import Compose, Constant, Expression, Name, Opaque
 from loopsight.ir.statements import Declare, Evaluate
 from loopsight.ir.types import INT, VOID, Array, Scalar, Type
 from loopsight.lowering import (
@@ -199,7 +199,8 @@ def define(what: Declared, given: Entity | None, scope: Scope) -> Entity:
     )
     if given is not None and (qualified.const or reference) and not qualified.volatile:
         unit.constants[variable] = given
-    if unit.frame.on_host:
+    is_table = "constexpr" in qualified.words and isinstance(given, Compose) and isinstance(of, Array)
+    if unit.frame.on_host or is_table:  # One table serves every call of its function.
         variable.space, variable.initial = "constant", given
     elif "static" in qualified.words and not qualified.const and unit.frame.evaluated:
         variable.space, variable.initial = "global", given  # It outlives the call.
