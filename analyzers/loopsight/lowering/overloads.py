@@ -173,7 +173,8 @@ def _rank(choice: Choice, site: CallSite) -> tuple[int, ...]:
     generic = {parameter.name for parameter in templates.parameters_of(routine.template)}
     bare = sum(node["type"].text in generic and "*" not in node.text for node in routine.parameters)
     is_const = routine.declarator is not None and routine.declarator.child("type_qualifier") is not None
-    return distance, routine.body is None, bool(generic), bare, is_const
+    variadic = any(node.kind == "variadic_parameter_declaration" for node in routine.parameters)
+    return distance, routine.body is None, bool(generic), bare, is_const, variadic
 
 
 def _distance(argument: Entity | None, wanted: AnyType, scope: Scope) -> int:

@@ -6,8 +6,17 @@ from typing import TYPE_CHECKING
 
 from loopsight.ir.expressions import Comma, Constant, Expression, Member
 from loopsight.ir.types import INT, VOID, Struct
-from loopsight.lowering import expressions, initialisers, library_types, operators, variables
-from loopsight.lowering.entities import Entity, Library, Pack
+from loopsight.lowering import (
+    call_site,
+    expressions,
+    initialisers,
+    library_types,
+    objects,
+    operators,
+    records,
+    variables,
+)
+from loopsight.lowering.entities import AnyType, Entity, Library, Pack
 from loopsight.lowering.scope import Scope
 from loopsight.source.positions import Span
 
@@ -23,8 +32,21 @@ def element(whole: Expression, position: int, span: Span) -> Expression:
 
 
 def get(callee: Library, site: CallSite) -> Entity:
-    whole = expressions.as_value(site.entity(0), site.span, site.scope)
-    return element(whole, library_types.integer_at(callee.arguments, 0, site.span), site.span)
+    whole, position = site.entity(0), library_types.integer_at(callee.arguments, 0, site.span)
+    if isinstance(whole, Pack) and 0 <= position < len(whole.items):
+        return whole.items[position]
+    return element(expressions.as_value(whole, site.span, site.scope), position, site.span)
+
+
+def in_parts(of: AnyType, name: str, span: Span, scope: Scope) -> Pack | None:
+    """A tuple of classes that each wrap a memory."""
+    if not isinstance(of, Struct) or not of.fields or records.record_of(of, scope):
+        return None
+    wrappers = [record for field in of.fields if (record := objects.is_kept_in_parts(field.type, scope))]
+    if len(wrappers) < len(of.fields):
+        return None
+    site = call_site.CallSite([], [], span, scope)
+    return Pack(tuple(objects.in_parts(each, site, f"{name}[{at}]") for at, each in enumerate(wrappers)))
 
 
 def make(callee: Library, site: CallSite) -> Entity:

@@ -108,6 +108,12 @@ def declared(node: Node, inner: Node, base: Qualified, scope: Scope) -> Entity |
     if record and (initial is None or initial.kind == "argument_list"):
         site = call_site.CallSite.of(initial.children if initial else [], node.span, scope)
         return objects.in_parts(record, site, what.name)
+    if (
+        in_function
+        and not initial
+        and (parts := tuples.in_parts(qualified.type, what.name, node.span, scope))
+    ):
+        return parts
     if found.lengths and isinstance(qualified.type, Container):
         return define(what, _variable_length(found.lengths, qualified.type), scope)
     if in_function and objects.has_destructor(qualified.type, scope) and not qualified.reference:
