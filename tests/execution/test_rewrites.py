@@ -11,7 +11,7 @@ from loopsight.fixes.support.draft import OTHER_ROUNDING
 EXAMPLES = {example.name: example for example in examples()}
 # Slips that a rewrite could make. The last two show only at size 0, and only past a whole block.
 BROKEN = {
-    "partial-sums-opencl": ("sum_parts[0] = sum_parts[", "sum_parts[1] = sum_parts["),
+    "partial-sums-opencl": ("sum_parts[0] += ", "sum_parts[0] = "),
     "forwarding-cache-opencl": (
         "votes_last_value[3] = votes_value;",
         "votes_last_value[3] = votes_value - 1;",
