@@ -68,8 +68,7 @@ def pattern_of(evolution: Evolution, footprint: Footprint, along_items: set[Node
         kind = "random" if _from_data(moving, region, along_items) else "irregular"
     else:
         kind = "invariant" if not stride else "contiguous" if stride.constant == footprint.size else "strided"
-    divisor = address.divisor
-    alignment = min(divisor & -divisor or BUFFER_ALIGNMENT, BUFFER_ALIGNMENT)
+    alignment = min(address.alignment or BUFFER_ALIGNMENT, BUFFER_ALIGNMENT)
     return Pattern(kind, address, stride, alignment, _repeats(evolution, address, region))
 
 

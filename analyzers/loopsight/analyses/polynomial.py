@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable, Iterable
 
 from loopsight.dataflow.graph import Node
+from loopsight.dataflow.operations import trailing_zeros
 
 Monomial = tuple[Node, ...]
 
@@ -84,6 +85,12 @@ class Polynomial:
     def divisor(self) -> int:
         """A number that always divides it; 0 for zero."""
         return math.gcd(*self.terms.values())
+
+    @property
+    def alignment(self) -> int:
+        """A power of two that always divides it, masked-off low bits counted; 0 for zero."""
+        divisor = math.gcd(*(f << sum(map(trailing_zeros, m)) for m, f in self.terms.items()))
+        return divisor & -divisor
 
     def split(self, symbol: Node) -> tuple[Polynomial, Polynomial]:
         """`(a, b)` such that it equals `a * symbol + b`, with no `symbol` in `b`."""

@@ -276,7 +276,7 @@ class Operations:
         )
 
 
-def trailing_zeros(node: Node, depth: int = 4) -> int:
+def trailing_zeros(node: Node, depth: int = 6) -> int:
     """Low bits that are seen to be zero within a few operations."""
     if (value := integer(node)) is not None:
         return (value & -value).bit_length() - 1 if value else node.type.bits
@@ -284,10 +284,16 @@ def trailing_zeros(node: Node, depth: int = 4) -> int:
         return min(node.type.bits, trailing_zeros(node.args[0], depth - 1))
     if depth and node.op == "and":
         return max(trailing_zeros(operand, depth - 1) for operand in node.args)
-    if depth and node.op in ("add", "sub", "mul"):
+    if depth and node.op in ("add", "sub", "mul", "or", "xor"):
         zeros = [trailing_zeros(operand, depth - 1) for operand in node.args]
         return min(node.type.bits, sum(zeros) if node.op == "mul" else min(zeros))
-    return min(max(0, integer(node.args[1]) or 0), node.type.bits) if node.op == "shl" else 0
+    if depth and node.op == "select":
+        return min(trailing_zeros(operand, depth - 1) for operand in node.args[1:])
+    if node.op in ("shl", "shr"):
+        zeros_before, shift = trailing_zeros(node.args[0], depth - 1) if depth else 0, integer(node.args[1])
+        moved = zeros_before + (shift or 0) if node.op == "shl" else zeros_before - (shift or node.type.bits)
+        return min(max(0, moved), node.type.bits)
+    return 0
 
 
 def _keeps_value(source: Scalar, middle: Scalar, to: Scalar) -> bool:

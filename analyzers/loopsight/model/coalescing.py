@@ -136,8 +136,7 @@ def _runs(group: list[Footprint]) -> list[list[Footprint]]:
 
 def _aligned_pieces(run: list[Footprint]) -> list[list[Footprint]]:
     """On chip, a wide access must lie within one word, so a run is cut at its alignment."""
-    divisor = run[0].address.varying.divisor
-    word = divisor & -divisor or next_power_of_two(sum(footprint.size for footprint in run))
+    word = run[0].address.varying.alignment or next_power_of_two(sum(footprint.size for footprint in run))
     pieces: defaultdict[int, list[Footprint]] = defaultdict(list)
     for footprint in run:
         pieces[footprint.address.offset // word].append(footprint)
