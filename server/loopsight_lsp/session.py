@@ -17,6 +17,7 @@ from typing import TypeVar
 from loopsight.errors import Cancelled
 from loopsight_lsp.designs import Designs, Outcome, Snapshot
 from loopsight_lsp.files import Stamp, has_changed
+from loopsight_lsp.garbage import Garbage
 from loopsight_lsp.includers import Includers, included_names
 from loopsight_lsp.options import WorkspaceOptions
 
@@ -57,6 +58,7 @@ class Session:
         self.options = WorkspaceOptions()
         self._on_analysed = on_analysed
         self._designs = Designs()
+        self._garbage = Garbage()
         self._includers = Includers()
         self._stale: list[Document] = []  # the most urgent last
         self._revision = 0
@@ -163,11 +165,13 @@ class Session:
             self._stale.remove(document)
             document.settle(tried)
             self._on_analysed(document)
+            asyncio.get_running_loop().call_soon(self._garbage.after_analysis)
 
     async def _watch_disk(self) -> None:
         """Polls, because not every editor can watch files, and none watches outside its workspace."""
         while True:
             await asyncio.sleep(_DISK_POLL_SECONDS)
+            self._garbage.collect_if_due()
             if not self._stale:
                 open_texts = self.open_texts()
                 stamps = {
