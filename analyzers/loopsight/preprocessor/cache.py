@@ -10,10 +10,11 @@ from loopsight.preprocessor.stretches import Stretch
 Value = TypeVar("Value")
 _GENERATION_BYTES = 6_000_000
 _ENTRY_BYTES = 300
+_GENERATION_RUNS = 32
 
 
 class Recent(Generic[Value]):
-    """Keeps entries for two generations of a fixed size; using one carries it into the next."""
+    """Keeps entries for two generations of a bounded size; using one carries it into the next."""
 
     def __init__(self) -> None:
         self._young: dict[Hashable, tuple[Value, int]] = {}
@@ -30,9 +31,12 @@ class Recent(Generic[Value]):
 
     def put(self, key: Hashable, value: Value, size: int) -> None:
         if self._bytes > _GENERATION_BYTES:
-            self._old, self._young, self._bytes = self._young, {}, 0
+            self.age()
         self._young[key] = value, size
         self._bytes += size + _ENTRY_BYTES
+
+    def age(self) -> None:
+        self._old, self._young, self._bytes = self._young, {}, 0
 
 
 class Cache:
@@ -42,3 +46,11 @@ class Cache:
         self.scans: Recent[Scan] = Recent()
         self.stretches: Recent[Stretch] = Recent()
         self.verdicts: Recent[Verdict] = Recent()
+        self._runs = 0
+
+    def begin_run(self) -> None:
+        """Text that was typed over long ago is dropped, however little room it takes."""
+        self._runs += 1
+        if self._runs % _GENERATION_RUNS == 0:
+            for recent in (self.scans, self.stretches, self.verdicts):
+                recent.age()

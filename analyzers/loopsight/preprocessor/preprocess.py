@@ -44,7 +44,9 @@ def preprocess(
     Mistakes become `problems`. Raises `RefusedInput` past a limit, or if a file is not source
     code, and `OSError` if one of `paths` cannot be read.
     """
-    run = _Run(read, include_dirs, cache or Cache(), skip_headers, templates)
+    cache = cache or Cache()
+    cache.begin_run()
+    run = _Run(read, include_dirs, cache, skip_headers, templates)
     for name, value in defines:
         if macro := parse_definition(clean(f"{name} {value}")):
             run.macros.define(macro)
