@@ -3,7 +3,7 @@
     python benchmarks/board_timings.py CLONES [--set NAME] [--rows]
 
 CLONES holds a git clone, bare or not, of each repository in board_timings.toml, named `owner+name`.
-Prints the tables of docs/timing.md.
+Prints the tables of docs/accuracy.md.
 """
 
 import argparse
