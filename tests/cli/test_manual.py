@@ -1,0 +1,45 @@
+"""The manual's commands run, its links lead somewhere, and its limits are the real ones."""
+
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+
+from loopsight import limits
+
+ROOT = Path(__file__).parents[2]
+PAGES = {path: path.read_text(encoding="utf-8") for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}
+COMMANDS = sorted(
+    command
+    for text in PAGES.values()
+    for command in re.findall(r"^(?:\$|\./dev) loopsight ([^#\n]*)", text, re.MULTILINE)
+)
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_command(loopsight, command):
+    shutil.copytree(ROOT / "examples", "examples")
+    result = loopsight(*shlex.split(command))
+    assert result.status == command.startswith("check")
+    assert result.out
+
+
+def anchors(text):
+    titles = re.findall(r"^#+ (.*)", text, re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles}
+
+
+@pytest.mark.parametrize("page", sorted(PAGES), ids=lambda page: page.name)
+def test_links(page):
+    prose = re.sub(r"```.*?```|`[^`\n]*`", "code", PAGES[page], flags=re.DOTALL)
+    for name, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", prose):
+        target = (page.parent / name).resolve() if name else page
+        assert target.exists()
+        assert not anchor or anchor in anchors(PAGES[target])
+
+
+def test_limits():
+    listed = re.findall(r"\| ([\d,]+) \|$", PAGES[ROOT / "docs/commands.md"], re.MULTILINE)
+    assert sorted(listed) == sorted(f"{value:,}" for name, value in vars(limits).items() if name.isupper())
