@@ -13,7 +13,8 @@ ROOT = Path(__file__).parents[2]
 PAGES = {path: path.read_text(encoding="utf-8") for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}
 COMMANDS = sorted(
     command
-    for text in PAGES.values()
+    for path, text in PAGES.items()
+    if path.name != "walkthrough.md"  # written by running its commands
     for command in re.findall(r"^(?:\$|\./dev) loopsight ([^#\n]*)", text, re.MULTILINE)
 )
 
