@@ -157,3 +157,8 @@ def test_findings_are_ranked_by_time_and_demoted_where_it_is_little():
         (2, "hint"),
     ]
     assert findings[0].seconds == approx(3 * findings[1].seconds, rel=0.01)
+
+
+def test_a_short_slow_loop_is_limited_by_its_ii_and_not_by_its_start():
+    nest = "for (int i = 0; i < n; i++) for (int j = 0; j < m; j++) c[ix[i * m + j]] += a[j];"
+    assert timed(nest, params={"n": 10**5, "m": 2}).limiter.kind == "ii"

@@ -9,6 +9,7 @@ from loopsight.ir.declarations import find_directive
 from loopsight.source.figures import count, number, percent
 from loopsight.source.positions import Span
 from loopsight.timing.cycles import Cost, Reason
+from loopsight.timing.pace import Pace
 from loopsight.timing.results import Limiter
 from loopsight.timing.run import Run
 from loopsight.timing.traffic import Traffic
@@ -62,6 +63,8 @@ def limiter(run: Run, line: Line) -> Limiter:
             memory, cycles = pace.crowded.memory, number(pace.crowded.stall_cycles)
             text = f"the ports of `{memory.name}`, at {cycles} cycles an iteration"
             return Limiter("local-memory", text, where, "bank the array, or access it less often")
+        case "restart" if pace.ii > 1:  # It is speculated iterations, each as slow as a real one.
+            return _interval(pace, where)
         case "restart":
             trips = number(run.counts.of[cost.region].mean_trips)
             text = f"the cost of starting an inner loop that runs only {trips} times"
@@ -78,16 +81,21 @@ def limiter(run: Run, line: Line) -> Limiter:
     return _issue(run, cost, where)
 
 
+def _interval(pace: Pace, where: Span) -> Limiter:
+    assert pace.loop and pace.loop.ii
+    name = f" through `{pace.recurrence.name}`" if pace.recurrence else ""
+    if pace.ii < pace.loop.ii:
+        text = f"a DDR round trip{name}, about {count(pace.ii, 'cycle')} an iteration (II {pace.loop.ii})"
+    else:
+        text = f"II {pace.loop.ii}{name and f', a dependency{name}'}"
+    return Limiter("ii", text, where, "lower the II first")
+
+
 def _issue(run: Run, cost: Cost, where: Span) -> Limiter:
     pace, estimate = run.pipeline.paces[cost.region], run.estimate
     issuing = sum(cycles for reason, cycles in cost.own if reason == "issue")
     if pace.loop and pace.loop.ii and issuing > 1.5 * run.counts.of[cost.region].iterations:
-        name = f" through `{pace.recurrence.name}`" if pace.recurrence else ""
-        if pace.ii < pace.loop.ii:
-            text = f"a DDR round trip{name}, about {count(pace.ii, 'cycle')} an iteration (II {pace.loop.ii})"
-        else:
-            text = f"II {pace.loop.ii}{name and f', a dependency{name}'}"
-        return Limiter("ii", text, where, "lower the II before you unroll")
+        return _interval(pace, where)
     ndrange = estimate.kernel.kind == "ndrange"
     lanes = estimate.simd * estimate.compute_units if ndrange else 1
     noun = "work-item" if ndrange and not cost.region.parent else "iteration"

@@ -136,7 +136,7 @@ def _text(name: str, tuning: Tuning, fix: Fix | None, terminal: Terminal) -> Ite
     }
     if held := held & _NOT_CURED_BY_FACTORS:
         yield from terminal.paragraph(
-            "  note: ", f"{listing(sorted(held))} will limit every choice; run `loopsight fix` first"
+            "  note: ", f"factors seldom cure {listing(sorted(held))}; `loopsight fix` may gain more"
         )
     if fix:
         yield from terminal.paragraph("  chosen: ", f"{fix.action}: {fix.effect}")
