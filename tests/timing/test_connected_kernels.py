@@ -98,6 +98,7 @@ def test_no_rate_is_made_of_assumed_values():
 def test_a_kernel_that_hangs_says_so():
     timing = analyse(pair(reader=READ_ALL.replace("<", "<=")), params=MILLION).timing
     assert timing.kernels[1].limiter.text == "a hang at `c`"
+    assert timing.kernels[1].summary.startswith("never ends")
 
 
 def test_a_billion_tokens_take_no_more_work_than_a_few_thousand(monkeypatch):

@@ -138,7 +138,8 @@ class Account:
 
     @cached_property
     def _limiter(self) -> Limiter:
-        if self._launch > self._seconds(self.company.cycles):
+        hangs = self.company.limiter and self.company.limiter.kind == "hang"
+        if self._launch > self._seconds(self.company.cycles) and not hangs:
             where = self.run.estimate.kernel.name_span
             return Limiter("launch", "the time to launch it", where, "give each launch more work")
         return self.company.limiter or limiter(self.run, self._line)
@@ -211,6 +212,8 @@ class Account:
                 )
 
     def _summary(self) -> str:
+        if self._limiter.kind == "hang":
+            return f"never ends; limited by {self._limiter.text}; {self._limiter.advice}"
         hot, run = self._hot, self.run
         at = f"at {self.clock.mhz:.0f} MHz"
         about = "about" if run.estimate.kernel.complete and not self.company.is_lower_bound else "at least"

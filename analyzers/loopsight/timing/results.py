@@ -24,6 +24,7 @@ LimiterKind = Literal[
     "local-memory",
     "channel",  # another kernel sets the pace
     "launch",
+    "hang",  # at a channel: the times are those of the mended design
 ]
 ChannelVerdict = Literal[
     "balanced", "too-shallow", "too-deep", "rate-mismatch", "deadlock", "call-sites", "external", "unknown"

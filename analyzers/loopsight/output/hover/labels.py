@@ -54,6 +54,8 @@ def kernel_label(kernel: KernelTiming, analysis: Analysis) -> str:
 
 def kernel_time(kernel: KernelTiming) -> str:
     complete = kernel.estimate.kernel.complete
+    if kernel.limiter.kind == "hang":
+        return "never ends"
     if kernel.seconds is not None:
         return f"{'about' if complete else 'at least'} {duration(kernel.seconds)}"
     each = "iteration" if kernel.estimate.kernel.kind == "single-task" else "work-item"

@@ -64,6 +64,8 @@ def _slowest(analysis: Analysis) -> KernelTiming:
 
 def _time_tile(analysis: Analysis) -> Tile:
     timing = analysis.timing
+    if any(kernel.limiter.kind == "hang" for kernel in timing.kernels):
+        return Tile("Run time", "Hangs", "the other times are for the design once it is mended", "predicted")
     if timing.seconds is None:
         unbound = dict.fromkeys(f"`{name}`" for kernel in timing.kernels for name in kernel.unbound)
         slowest = _slowest(analysis)

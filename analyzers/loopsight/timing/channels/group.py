@@ -101,7 +101,7 @@ def _hang(judgement: Judgement) -> Limiter | None:
     if judgement.verdict != "deadlock" or judgement.confidence != "sure":
         return None
     text = f"a hang at `{judgement.fifo.label}`"
-    return Limiter("channel", text, judgement.involved[0].span, "it will not finish until that is mended")
+    return Limiter("hang", text, judgement.involved[0].span, "mend that first")
 
 
 def _only_its_length_is_open(copy: Copy) -> bool:
