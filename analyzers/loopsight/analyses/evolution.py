@@ -79,13 +79,19 @@ class Evolution:
         divisor = _divisor(node.op, b.constant or 0)
         if not divisor or a.varying.divisor % divisor:
             return None
-        rounds_down = node.op in ("shr", "and") or self.ranges.of(node.args[0])[0] >= 0
+        rounds_down = node.op in ("shr", "and") or self._is_never_negative(node.args[0], a)
         if a.offset % divisor and not rounds_down:
             return None
         if node.op in ("rem", "and"):
             return Polynomial.of(a.offset % divisor)
         return (
             Polynomial({m: factor // divisor for m, factor in a.varying.terms.items()}) + a.offset // divisor
+        )
+
+    def _is_never_negative(self, node: Node, value: Polynomial) -> bool:
+        return self.ranges.of(node)[0] >= 0 or all(
+            factor > 0 and all(self.ranges.of(symbol)[0] >= 0 for symbol in monomial)
+            for monomial, factor in value.terms.items()
         )
 
     def _operand(self, node: Node, operand: Node) -> Polynomial:

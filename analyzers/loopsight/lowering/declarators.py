@@ -171,6 +171,8 @@ def _pointer_to(base: Qualified, node: Node, scope: Scope) -> Qualified:
 
 def _array_of(base: Qualified, node: Node, scope: Scope) -> tuple[Qualified, tuple[Expression, ...]]:
     """Also gives the length, if it is known only at run time."""
+    if isinstance(base.type, Library) and base.type.name == "buffer":
+        return base, ()  # Any one of them stands for all.
     unit, size = scope.unit, node.get("size")
     element, known = storable(base.type, node.span, scope), len(unit.problems)
     value = expressions.scalar(expressions.evaluate(size, scope), size.span, scope) if size else None

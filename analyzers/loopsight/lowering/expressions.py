@@ -35,6 +35,7 @@ from loopsight.lowering.entities import (
     Accessor,
     AtomicReference,
     Braces,
+    Buffer,
     ChannelEnd,
     Closure,
     Entity,
@@ -341,6 +342,8 @@ def _subscript(node: Node, scope: Scope) -> Entity:
         return ChannelEnd(base.channel, (*base.indices, index))
     if isinstance(base, Accessor | Row):
         return sycl_memory.subscript(base, index, argument.span, node.span, scope)
+    if isinstance(base, Buffer):
+        return base
     if isinstance(base, Item):
         site = call_site.CallSite([index], [index.span], node.span, scope)
         return sycl_work_items.method(base, "get_id", site) or as_value(base, node.span, scope)

@@ -146,6 +146,8 @@ def _construct_known(of: Library, site: CallSite) -> Entity | None:
         case "nd_range" if len(site) >= 2:
             return Handle(Library(of.name, (sycl_work_items.index(site, 0), sycl_work_items.index(site, 1))))
         case "array" if site.arguments and not of.arguments:
+            if len(site) == 1 and isinstance(site.value(0).type, ValueArray):
+                return site.value(0)
             return initialisers.aggregate(site, ValueArray(site.value(0).type, len(site)))
         case "task_sequence" if of.arguments:
             return Task(of.arguments[0])

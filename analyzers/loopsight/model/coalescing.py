@@ -124,7 +124,8 @@ def _runs(group: list[Footprint]) -> list[list[Footprint]]:
     for footprint in sorted(group, key=lambda footprint: footprint.address.offset):
         last, access = runs[-1][-1].access if runs else None, footprint.access
         lanes = access.span in spans and access.memory.space != "local"
-        if last and footprint.address.offset == end and (last.guard is access.guard or lanes):
+        repeats = last and access.op == "load" and _bytes(runs[-1][-1]) == _bytes(footprint)
+        if last and (footprint.address.offset == end or repeats) and (last.guard is access.guard or lanes):
             runs[-1].append(footprint)
             spans.add(access.span)
         else:
@@ -132,6 +133,10 @@ def _runs(group: list[Footprint]) -> list[list[Footprint]]:
             spans = {access.span}
         end = footprint.address.offset + footprint.size
     return runs
+
+
+def _bytes(footprint: Footprint) -> tuple[int, int]:
+    return footprint.address.offset, footprint.size
 
 
 def _aligned_pieces(run: list[Footprint]) -> list[list[Footprint]]:
@@ -146,7 +151,8 @@ def _aligned_pieces(run: list[Footprint]) -> list[list[Footprint]]:
 def _unit(evolution: Evolution, run: list[Footprint], along_items: set[Node], simd: int) -> Placed:
     first = run[0]
     access, least = first.access, min(footprint.access.weight for footprint in run)
-    size = round(sum(footprint.size * footprint.access.weight / least for footprint in run))
+    distinct = {_bytes(footprint): footprint for footprint in run}.values()
+    size = round(sum(footprint.size * footprint.access.weight / least for footprint in distinct))
     count = max(1, round(least / access.memory.weight))
     address = first.address
     lanes: tuple[Polynomial, ...] = ()

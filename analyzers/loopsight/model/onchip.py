@@ -187,7 +187,7 @@ class _Layout:
         reached: Counter[int] = Counter()
         for address in unit.lanes or [unit.pattern.address]:
             if banks > 1 and self._asked_banks() and lowest is None:
-                address = self._padded(address)
+                address = self._padded(address, word)
             address = self._without_low_part(address, word)
             reached.update(dict.fromkeys(_banks_at(address, unit.used_bytes, word, banks), ports))
         return reached
@@ -198,9 +198,11 @@ class _Layout:
             return address
         return Polynomial({m: f for m, f in address.terms.items() if not m or f % row == 0})
 
-    def _padded(self, address: Polynomial) -> Polynomial:
-        """The address once the innermost dimension is padded to a power of two, as banking does."""
+    def _padded(self, address: Polynomial, word: int) -> Polynomial:
+        """The address once the dimension or struct that the banks divide is padded to a power of two."""
         row = _innermost(self._memory.type)
+        if isinstance(row, Array) and row.element.size > word:
+            row = row.element
         if not row.size or address.varying.divisor % row.size:
             return address
         padded = next_power_of_two(row.size)

@@ -143,5 +143,7 @@ def _busiest_channel(region: Region, counts: Counts) -> tuple[float, str]:
 
 def _concurrency(region: Region, memories: Iterable[MemoryEstimate]) -> float:
     asked = directive_number(region.source.directives, "max_concurrency") if region.source else None
-    copies = [memory.copies for memory in memories if memory.memory.region is region]
+    copies = [
+        memory.copies for memory in memories if memory.memory.region is region and not memory.memory.read_only
+    ]
     return min([*copies, asked or math.inf])
