@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import product
@@ -125,7 +126,10 @@ def read(b: Builder, at: Address, type: Type, span: Span, request: UnitRequest |
         if not at.terms:
             parts = {offset: _read_cell(b, slot, at.offset + offset, t, span) for offset, t in leaves(type)}
             return from_aggregate(parts, type)
-        if choices := _register_choices(b, slot, at, type, b.options.register_bytes):
+        most_bytes = b.options.register_bytes
+        if choices := _register_choices(
+            b, slot, at, type, math.inf if _picks_few_constants(slot, at, type, most_bytes) else most_bytes
+        ):
             return _read_chosen(b, slot, at, choices, type, span)
     memories = memories_at(at)
     if not memories:
@@ -279,7 +283,7 @@ def _write_cell(b: Builder, slot: Slot, offset: int, leaf: Leaf) -> None:
     b.registers.write_part(slot, offset, leaf)
 
 
-def _register_choices(b: Builder, slot: Slot, at: Address, type: Type, most_bytes: int) -> Sequence[int]:
+def _register_choices(b: Builder, slot: Slot, at: Address, type: Type, most_bytes: float) -> Sequence[int]:
     """The offsets that a run-time index can pick, if the variable stays in registers despite it."""
     variable = slot.variable
     assert variable
@@ -292,6 +296,17 @@ def _register_choices(b: Builder, slot: Slot, at: Address, type: Type, most_byte
         return range(at.offset % step, size - type.size + 1, step)
     dimensions = (range(0, scale * length, max(1, scale)) for scale, length in at.extents)
     return [at.offset + sum(parts) for parts in product(*dimensions)]
+
+
+def _picks_few_constants(slot: Slot, at: Address, type: Type, most_bytes: int) -> bool:
+    """A short row of a constant table is built in logic, however many rows the table has."""
+    row = type.size * math.prod(length for _, length in at.extents)
+    return (
+        len(at.extents) == len(at.terms)
+        and row <= most_bytes
+        and slot.zeroed
+        and all(isinstance(cell, Node) and cell.op == "constant" for cell in slot.cells.values())
+    )
 
 
 def _index(b: Builder, at: Address, span: Span) -> tuple[Node, int, int]:
@@ -313,7 +328,8 @@ def _read_chosen(
         if isinstance(leaf, Pointer):
             bases = {base: None for cell in cells if isinstance(cell, Address) for base in cell.bases}
             parts[offset] = Address(tuple(bases), 0, ((chosen, 1),))
-        _note_dynamic(b, slot, len(choices), chosen, is_write=False)
+        if any(node.op != "constant" for node in nodes):
+            _note_dynamic(b, slot, len(choices), chosen, is_write=False)
     return from_aggregate(parts, type)
 
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 from loopsight.analyses.ranges import Ranges
 from loopsight.dataflow.graph import ChannelCall, Node
 from loopsight.dataflow.operations import integer
@@ -24,6 +26,7 @@ _FLOAT = {
     **dict.fromkeys(("floor", "ceil", "trunc", "round", "rint", "fract", "modf", "ldexp", "frexp"), "round"),
 }
 _DOUBLE = {"add", "multiply", "divide", "compare", "sqrt", "round"}
+_LUT_ENTRIES = 64  # of a six-input look-up table
 _MULTIPLIERS = (18, 27, 32)
 _MOST_ADDED_SHIFTS = 2
 """A constant with this few signed binary digits is multiplied by adders."""
@@ -43,6 +46,8 @@ def hardware_for(node: Node, ranges: Ranges) -> tuple[str, float]:
     if op == "select":
         constants = sum(arm.op == "constant" for arm in node.args[1:])
         return ("gate", 1) if constants == 2 else ("select", ranges.bits(node))
+    if op == "mux" and all(choice.op == "constant" for choice in node.args[1:]):
+        return "logic", ranges.bits(node) * math.ceil((len(node.args) - 1) / _LUT_ENTRIES)
     if op == "mux":
         return "mux", ranges.bits(node) * (len(node.args) - 1)
     if op == "convert":

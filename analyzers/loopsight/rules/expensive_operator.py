@@ -43,6 +43,7 @@ from dataclasses import dataclass
 
 from loopsight.analyses.traversal import sources
 from loopsight.dataflow.graph import Effect, Node, Phi, Region
+from loopsight.dataflow.operations import integer
 from loopsight.ir.types import DOUBLE
 from loopsight.model.estimates import AreaItem, KernelEstimate
 from loopsight.model.resources import Area, total
@@ -135,6 +136,8 @@ def _rewrite(node: Node) -> str | None:
         return None
     if node.type.kind == "float":
         return "compute the reciprocal once, and multiply by that (changes rounding)"
+    if abs(integer(last) or 0).bit_count() == 1:
+        return "make the dividend unsigned: only its sign needs logic"
     if node.region.source and _only_counts(node.args[0], node.region):
         return "keep a second counter that wraps at the divisor, or make the divisor a constant power of two"
     return None
