@@ -36,6 +36,7 @@ CASES = {
         "constexpr auto t = squares(); char a[t[3]]; return sizeof a;",
         9,
     ),
+    "counted zeros": ("", "char a[__builtin_clz(1000)][__builtin_ctz(8)]; return sizeof a;", 66),
     "auto": ("", "auto a = 1.5f; auto b = 2u; const auto &c = b; return sizeof(a) + c;", 6),
     "reference": ("void bump(int &x) { x++; }", "int a = 1; int &r = a; r++; bump(r); return a;", 3),
     "reference result": (

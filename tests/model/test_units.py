@@ -90,6 +90,10 @@ def test_a_constant_last_index_gets_a_bank_for_each_lane():
     assert memory("int t[512][8]", "out[i * 8 + k] = t[at[i * 8 + k]][k]++;", 8) == (8, 1, False, True)
 
 
+def test_a_constant_first_index_gets_a_bank_for_each_row():
+    assert memory("int t[8][512]", "out[i * 8 + k] = t[k][at[i * 8 + k]]++;", 8) == (8, 1, False, True)
+
+
 def test_too_many_writes_are_arbitrated():
     assert memory("int t[4096]", "t[at[i * 4 + k]] = i; out[i] = t[i];") == (4, 1, True, False)
 
@@ -106,9 +110,29 @@ def test_an_array_inside_a_pipelined_loop_is_copied(pragma, copies):
     assert (found.copies, found.area.ram) == (copies, 2 * copies)
 
 
+@pytest.mark.parametrize(("steps", "copies"), [("4", 4), ("n", 2)])
+def test_barriers_in_a_loop_of_unknown_length_keep_few_groups_in_flight(steps, copies):
+    body = f"""__local int t[256]; int id = get_local_id(0);
+        t[id] = in[id]; barrier(CLK_LOCAL_MEM_FENCE);
+        for (int s = 0; s < {steps}; s++) {{
+            int next = t[id ^ 1]; barrier(CLK_LOCAL_MEM_FENCE);
+            t[id] = next + s; barrier(CLK_LOCAL_MEM_FENCE);
+        }}
+        out[id] = t[255 - id];"""
+    (found,) = estimate_kernel(f"__kernel void k({ARGUMENTS}) {{ {body} }}").memories
+    assert found.copies == copies
+
+
+def test_a_constant_buffer_is_read_through_the_shared_cache():
+    source = (
+        "kernel void k(constant int *c, global int *o) { o[get_global_id(0)] = c[get_global_id(0) & 7]; }"
+    )
+    assert [unit.style for unit in estimate_kernel(source).units if unit.op == "load"] == ["constant"]
+
+
 @pytest.mark.parametrize(("length", "in_ram"), [(16, False), (17, True)])
 def test_a_small_array_stays_in_registers(length, in_ram):
-    kernel = estimate_kernel(f"__kernel void k({ARGUMENTS}) {{ int t[{length}]; t[n] = 1; *out = t[*at]; }}")
+    kernel = estimate_kernel(f"__kernel void k({ARGUMENTS}) {{ int t[{length}]; t[n] = n; *out = t[*at]; }}")
     assert (bool(kernel.memories), bool(kernel.graph.dynamic_registers)) == (in_ram, not in_ram)
 
 

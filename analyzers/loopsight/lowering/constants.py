@@ -129,6 +129,9 @@ class _Machine:
                 return _defined(
                     arithmetic.convert(_FUNCTIONS[node.name](*map(self.number, node.arguments)), of)
                 )
+            case ex.Builtin(name="clz" | "ctz", arguments=(operand,)) if isinstance(operand.type, Scalar):
+                bits = f"{int(self.number(operand)) % (1 << operand.type.bits):0{operand.type.bits}b}"
+                return len(bits) - len(bits.lstrip("0") if node.name == "clz" else bits.rstrip("0"))
             case ex.AddressOf():
                 return self.address(node.place)
             case ex.Offset() if isinstance(of, Pointer):
