@@ -18,6 +18,13 @@ def last_function(source):
     return next(each for each in host_design(source).functions if each.name == "f")
 
 
+def test_a_function_may_pass_itself_a_string():
+    source = (
+        'void f(int n, const std::string &path) { std::string more = path + "x"; if (n) f(n - 1, more); }'
+    )
+    assert nodes(last_function(source), Opaque)
+
+
 def test_a_static_variable_outlives_the_call():
     assert not nodes(last_function("int f() { static int seed = 1; return seed *= 5; }"), Declare)
 

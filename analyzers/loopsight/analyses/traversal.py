@@ -41,6 +41,22 @@ def sources(roots: Iterable[Node], within: Region, *, earlier_iterations: bool =
     return found
 
 
+def dependents(root: Node, loop: Region) -> set[Node]:
+    """`root`, and all that one iteration of `loop` computes from it."""
+    users: dict[Node, list[Node]] = {}
+    for region in loop.regions():
+        for node in region.nodes:
+            carried = [node.next] if isinstance(node, Phi) and node.next and region is not loop else []
+            for operand in (*node.args, *carried):
+                users.setdefault(operand, []).append(node)
+    found, pending = {root}, [root]
+    while pending:
+        fresh = set(users.get(pending.pop(), ())) - found
+        found |= fresh
+        pending += fresh
+    return found
+
+
 def hands_on(outer: Phi) -> Phi | None:
     """The inner loop's value that `outer` only passes from one run of that loop to the next."""
     result = outer.next

@@ -22,6 +22,7 @@ from loopsight.lowering.entities import (
     ChannelEnd,
     Container,
     Entity,
+    Handle,
     Object,
     Pack,
     Qualified,
@@ -51,6 +52,8 @@ class Passed(NamedTuple):
 
     @property
     def key(self) -> Hashable:
+        if isinstance(self.argument, Handle):
+            return Handle, self.argument.of.name  # Or a function that passes itself a string would never end.
         return templates.identity(self.argument) if self.type is None else (self.type, self.by_reference)
 
 

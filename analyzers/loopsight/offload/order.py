@@ -10,7 +10,7 @@ from loopsight.analyses.dependence import carried_dependences
 from loopsight.analyses.evolution import Evolution
 from loopsight.analyses.facts import Dependence
 from loopsight.analyses.ranges import unconverted
-from loopsight.analyses.traversal import sources
+from loopsight.analyses.traversal import dependents
 from loopsight.dataflow.graph import Access, ChannelCall, Effect, Node, Phi, Region
 from loopsight.offload.results import Independence
 from loopsight.source import figures
@@ -135,8 +135,7 @@ def _quoted(access: Access, texts: SourceMap) -> str:
 def _combiner(phi: Phi) -> Combiner | None:
     """The one operation through which a value gathers the iterations' terms, if nothing else sees it."""
     loop = phi.region
-    nodes = [node for region in loop.regions() for node in region.nodes]
-    tainted = {phi} | {node for node in nodes if phi in sources([node], loop, earlier_iterations=False)}
+    tainted = dependents(phi, loop)
     controls = [node for region in loop.regions() for node in (region.proceed, region.guard)]
     others = [other.next for other in loop.phis if other is not phi]
     if phi.next not in tainted or not tainted.isdisjoint([*controls, *others]):
