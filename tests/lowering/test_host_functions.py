@@ -19,9 +19,7 @@ def last_function(source):
 
 
 def test_a_function_may_pass_itself_a_string():
-    source = (
-        'void f(int n, const std::string &path) { std::string s = path + "x"; if (n) f(n - 1, s); }'
-    )
+    source = 'void f(int n, const std::string &path) { std::string s = path + "x"; if (n) f(n - 1, s); }'
     assert nodes(last_function(source), Opaque)
 
 
