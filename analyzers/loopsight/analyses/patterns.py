@@ -8,7 +8,7 @@ from loopsight.analyses.evolution import Evolution
 from loopsight.analyses.facts import Pattern
 from loopsight.analyses.footprints import Footprint
 from loopsight.analyses.polynomial import Polynomial
-from loopsight.analyses.traversal import sources
+from loopsight.analyses.traversal import reached, sources
 from loopsight.dataflow.graph import Effect, Exit, Graph, Node, Phi, Region
 
 _ITEM_IDS = ("global_id", "local_id")
@@ -17,21 +17,14 @@ BUFFER_ALIGNMENT = 1024  # bytes; the vendor's runtime aligns every buffer to th
 
 def spread(graph: Graph, seeds: set[Node]) -> set[Node]:
     """The seeds, and all that is computed from them."""
-    users: dict[Node, list[Node]] = {}
+    steps = []
     for node in graph.nodes():
-        for operand in node.args:
-            users.setdefault(operand, []).append(node)
+        steps += [(operand, node) for operand in node.args]
         if isinstance(node, Phi) and node.next:
-            users.setdefault(node.next, []).append(node)
+            steps.append((node.next, node))
         elif isinstance(node, Exit):
-            users.setdefault(node.loop.proceed, []).append(node)
-    reached, pending = set(seeds), list(seeds)
-    while pending:
-        for user in users.get(pending.pop(), ()):
-            if user not in reached:
-                reached.add(user)
-                pending.append(user)
-    return reached
+            steps.append((node.loop.proceed, node))
+    return reached(seeds, steps)
 
 
 def per_work_item(graph: Graph, *, dimension: int | None = None) -> set[Node]:

@@ -41,20 +41,27 @@ def sources(roots: Iterable[Node], within: Region, *, earlier_iterations: bool =
     return found
 
 
+def reached(starts: Iterable[Node], steps: Iterable[tuple[Node, Node]]) -> set[Node]:
+    """The starts, and all that they lead to by steps from one node to another."""
+    following: dict[Node, list[Node]] = {}
+    for origin, end in steps:
+        following.setdefault(origin, []).append(end)
+    found = set(starts)
+    pending = list(found)
+    while pending:
+        for node in following.pop(pending.pop(), ()):
+            if node not in found:
+                found.add(node)
+                pending.append(node)
+    return found
+
+
 def dependents(root: Node, loop: Region) -> set[Node]:
     """`root`, and all that one iteration of `loop` computes from it."""
-    users: dict[Node, list[Node]] = {}
-    for region in loop.regions():
-        for node in region.nodes:
-            carried = [node.next] if isinstance(node, Phi) and node.next and region is not loop else []
-            for operand in (*node.args, *carried):
-                users.setdefault(operand, []).append(node)
-    found, pending = {root}, [root]
-    while pending:
-        fresh = set(users.get(pending.pop(), ())) - found
-        found |= fresh
-        pending += fresh
-    return found
+    nodes = [node for region in loop.regions() for node in region.nodes]
+    steps = [(operand, node) for node in nodes for operand in node.args]
+    inner = (node for node in nodes if isinstance(node, Phi) and node.region is not loop)
+    return reached([root], steps + [(phi.next, phi) for phi in inner if phi.next])
 
 
 def hands_on(outer: Phi) -> Phi | None:

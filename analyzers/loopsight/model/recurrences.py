@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple
 from loopsight.analyses.dependence import assumed_distance
 from loopsight.analyses.facts import Dependence
 from loopsight.analyses.footprints import meetings
+from loopsight.analyses.traversal import reached
 from loopsight.dataflow.graph import Access, ChannelCall, Memory, Node, Phi, Region
 from loopsight.ir.declarations import find_directive
 from loopsight.model.circuit import Cell, Circuit, Delay
@@ -173,19 +174,6 @@ def share_cycles(path: Sequence[tuple[Cell, Delay]], cycles: int) -> tuple[Step,
 
 def _on_cycles(back: list[_Link], forward: list[_Link]) -> list[_Link]:
     """The links that lie both after a loop-carried value and before one: the rest close no cycle."""
-    after = _reached({link.user for link in back}, [(link.source, link.user) for link in forward])
-    before = _reached({link.source for link in back}, [(link.user, link.source) for link in forward])
+    after = reached({link.user for link in back}, [(link.source, link.user) for link in forward])
+    before = reached({link.source for link in back}, [(link.user, link.source) for link in forward])
     return [link for link in back + forward if link.source in after and link.user in before]
-
-
-def _reached(starts: set[Node], steps: list[tuple[Node, Node]]) -> set[Node]:
-    following: dict[Node, list[Node]] = {}
-    for origin, end in steps:
-        following.setdefault(origin, []).append(end)
-    pending = list(starts)
-    while pending:
-        for node in following.pop(pending.pop(), ()):
-            if node not in starts:
-                starts.add(node)
-                pending.append(node)
-    return starts
