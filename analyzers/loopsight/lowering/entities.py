@@ -56,6 +56,13 @@ def unknown(what: Library, span: Span) -> Unreadable:
     return Unreadable(*what.problem) if what.problem else undefined(what.name, span)
 
 
+def unwrapped(entity: Entity) -> Entity:
+    """The value of a `std::integral_constant`; anything else as it is."""
+    return (
+        entity.arguments[1] if isinstance(entity, Library) and entity.name == "integral_constant" else entity
+    )
+
+
 def unsupported(node: Node) -> Unreadable:
     return Unreadable(node.span, f"`{excerpt(node)}` is not understood")
 

@@ -44,6 +44,7 @@ from loopsight.lowering.entities import (
     Unreadable,
     ValueArray,
     unknown,
+    unwrapped,
 )
 from loopsight.lowering.scope import Scope
 from loopsight.lowering.type_names import builtin_type
@@ -145,9 +146,7 @@ def _member(owner: Entity, name: str, span: Span) -> Entity | None:
 def integer_at(arguments: Arguments, position: int, span: Span, default: int | None = None) -> int:
     if position >= len(arguments) and default is not None:
         return default
-    argument = arguments[position] if position < len(arguments) else None
-    if isinstance(argument, Library) and argument.name == "integral_constant":
-        argument = argument.arguments[1]
+    argument = unwrapped(arguments[position]) if position < len(arguments) else None
     if isinstance(argument, Constant) and isinstance(argument.value, int):
         return argument.value
     if isinstance(argument, Library):

@@ -9,7 +9,7 @@ from loopsight.ir.expressions import Comma, Constant, Expression
 from loopsight.ir.types import BOOL, VOID
 from loopsight.lowering import expressions, operators
 from loopsight.lowering.constants import folded
-from loopsight.lowering.entities import Entity, Library, Pack, Unreadable, excerpt, unsupported
+from loopsight.lowering.entities import Entity, Library, Pack, Unreadable, excerpt, unsupported, unwrapped
 from loopsight.lowering.scope import Scope
 from loopsight.syntax.tree import Node
 
@@ -76,8 +76,8 @@ def template_arguments(listed: Node, scope: Scope, *, tolerant: bool = False) ->
 def template_argument(node: Node, scope: Scope) -> Entity:
     known = len(scope.unit.problems)
     found = expressions.evaluate(node, scope)
-    if isinstance(found, Library) and found.name == "integral_constant" and node.kind != "type_descriptor":
-        found = found.arguments[1]
+    if node.kind != "type_descriptor":
+        found = unwrapped(found)
     if not isinstance(found, Expression):
         return found
     constant = folded(found, scope.unit)

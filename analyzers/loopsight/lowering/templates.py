@@ -25,6 +25,7 @@ from loopsight.lowering.entities import (
     Record,
     Template,
     Unreadable,
+    unwrapped,
 )
 from loopsight.lowering.scope import Frame, Scope
 from loopsight.lowering.type_names import describe
@@ -98,8 +99,8 @@ def bound_scope(
 def _checked(argument: Entity, parameter: TemplateParameter, scope: Scope, span: Span) -> Entity:
     if isinstance(argument, Pack):
         return Pack(_mapped(lambda item: _checked(item, parameter, scope, span), argument.items))
-    if parameter.is_value and isinstance(argument, Library) and argument.name == "integral_constant":
-        argument = argument.arguments[1]
+    if parameter.is_value:
+        argument = unwrapped(argument)
     if (
         parameter.is_value
         and isinstance(argument, IR_TYPES)
