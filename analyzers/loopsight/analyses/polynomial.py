@@ -87,10 +87,15 @@ class Polynomial:
         return math.gcd(*self.terms.values())
 
     @property
+    def period(self) -> int:
+        """Like `divisor`, but the low bits that its symbols are seen to lack count too."""
+        return math.gcd(*(f << sum(map(trailing_zeros, m)) for m, f in self.terms.items()))
+
+    @property
     def alignment(self) -> int:
-        """A power of two that always divides it, masked-off low bits counted; 0 for zero."""
-        divisor = math.gcd(*(f << sum(map(trailing_zeros, m)) for m, f in self.terms.items()))
-        return divisor & -divisor
+        """A power of two that always divides it; 0 for zero."""
+        period = self.period
+        return period & -period
 
     def split(self, symbol: Node) -> tuple[Polynomial, Polynomial]:
         """`(a, b)` such that it equals `a * symbol + b`, with no `symbol` in `b`."""

@@ -126,10 +126,9 @@ def read(b: Builder, at: Address, type: Type, span: Span, request: UnitRequest |
         if not at.terms:
             parts = {offset: _read_cell(b, slot, at.offset + offset, t, span) for offset, t in leaves(type)}
             return from_aggregate(parts, type)
-        most_bytes = b.options.register_bytes
-        if choices := _register_choices(
-            b, slot, at, type, math.inf if _picks_few_constants(slot, at, type, most_bytes) else most_bytes
-        ):
+        if _picks_few_constants(slot, at, type, b.options.register_bytes):
+            return _read_chosen(b, slot, at, _indexed_offsets(at), type, span)
+        if choices := _register_choices(b, slot, at, type, b.options.register_bytes):
             return _read_chosen(b, slot, at, choices, type, span)
     memories = memories_at(at)
     if not memories:
@@ -283,7 +282,7 @@ def _write_cell(b: Builder, slot: Slot, offset: int, leaf: Leaf) -> None:
     b.registers.write_part(slot, offset, leaf)
 
 
-def _register_choices(b: Builder, slot: Slot, at: Address, type: Type, most_bytes: float) -> Sequence[int]:
+def _register_choices(b: Builder, slot: Slot, at: Address, type: Type, most_bytes: int) -> Sequence[int]:
     """The offsets that a run-time index can pick, if the variable stays in registers despite it."""
     variable = slot.variable
     assert variable
@@ -294,6 +293,10 @@ def _register_choices(b: Builder, slot: Slot, at: Address, type: Type, most_byte
         return ()
     if len(at.extents) != len(at.terms):
         return range(at.offset % step, size - type.size + 1, step)
+    return _indexed_offsets(at)
+
+
+def _indexed_offsets(at: Address) -> list[int]:
     dimensions = (range(0, scale * length, max(1, scale)) for scale, length in at.extents)
     return [at.offset + sum(parts) for parts in product(*dimensions)]
 

@@ -69,7 +69,7 @@ def _runs_unevenly(region: Region) -> bool:
 
 
 def _banks_at(address: Polynomial, size: int, word: int, banks: int) -> Iterable[int]:
-    period = math.gcd(math.lcm(address.varying.divisor, address.varying.alignment), word * banks)
+    period = math.gcd(address.varying.period, word * banks)
     if period < word:
         return range(banks)
     first = address.offset // word

@@ -26,7 +26,6 @@ _FLOAT = {
     **dict.fromkeys(("floor", "ceil", "trunc", "round", "rint", "fract", "modf", "ldexp", "frexp"), "round"),
 }
 _DOUBLE = {"add", "multiply", "divide", "compare", "sqrt", "round"}
-_LUT_ENTRIES = 64  # of a six-input look-up table
 _MULTIPLIERS = (18, 27, 32)
 _MOST_ADDED_SHIFTS = 2
 """A constant with this few signed binary digits is multiplied by adders."""
@@ -47,7 +46,8 @@ def hardware_for(node: Node, ranges: Ranges) -> tuple[str, float]:
         constants = sum(arm.op == "constant" for arm in node.args[1:])
         return ("gate", 1) if constants == 2 else ("select", ranges.bits(node))
     if op == "mux" and all(choice.op == "constant" for choice in node.args[1:]):
-        return "logic", ranges.bits(node) * math.ceil((len(node.args) - 1) / _LUT_ENTRIES)
+        tables = math.ceil((len(node.args) - 1) / table("hardware")["blocks"]["lut_entries"])
+        return "logic", ranges.bits(node) * tables
     if op == "mux":
         return "mux", ranges.bits(node) * (len(node.args) - 1)
     if op == "convert":
