@@ -17,11 +17,11 @@ from typing import NamedTuple
 from vendor_designs import KernelPair, VendorDesign, load_designs
 
 from loopsight.analysis import Analysis
-from loopsight.model.resources import RESOURCES
+from loopsight.targets.resources import RESOURCES
 from loopsight.vendor import restated
 from loopsight.vendor.compare import AREA_TOLERANCE, area_error, is_close_ii, same_cause, same_status
 from loopsight.vendor.pairing import design_of
-from loopsight.vendor.report.model import Access, Kernel, Loop, Memory
+from loopsight.vendor.report.model import ReportedAccess, ReportedKernel, ReportedLoop, ReportedMemory
 
 METRICS = {
     "read": "designs read completely, each kernel as the right kind",
@@ -52,9 +52,9 @@ class Mark(NamedTuple):
 class Prediction:
     """For one kernel. Loops are keyed by the vendor's."""
 
-    loops: dict[Loop, Loop | None]
-    accesses: Counter[Access]
-    memories: dict[str, Memory]
+    loops: dict[ReportedLoop, ReportedLoop | None]
+    accesses: Counter[ReportedAccess]
+    memories: dict[str, ReportedMemory]
 
 
 def modelled(analysis: Analysis, pair: KernelPair) -> Prediction:
@@ -68,19 +68,21 @@ def modelled(analysis: Analysis, pair: KernelPair) -> Prediction:
     )
 
 
-def trivial(kernel: Kernel) -> Prediction:
+def trivial(kernel: ReportedKernel) -> Prediction:
     """Is told the kernels, unrolled loops and widths. Says II 1, burst-coalesced, and one stall-free bank."""
     status, ii = ("ndrange", None) if kernel.kind == "ndrange" else ("pipelined", 1)
-    loops = {x: x if x.status == "unrolled" else Loop(x.place, status, ii, None, ()) for x in kernel.loops}
+    loops = {
+        x: x if x.status == "unrolled" else ReportedLoop(x.place, status, ii, None, ()) for x in kernel.loops
+    }
     units = (
         replace(access, lsu="burst-coalesced", modifiers=()) for access in kernel.global_accesses.elements()
     )
     return Prediction(
-        loops, Counter(units), {m.name: Memory(m.name, m.place, 1, 1, True) for m in kernel.memories}
+        loops, Counter(units), {m.name: ReportedMemory(m.name, m.place, 1, 1, True) for m in kernel.memories}
     )
 
 
-def kernel_marks(kernel: Kernel, prediction: Prediction) -> Iterator[Mark]:
+def kernel_marks(kernel: ReportedKernel, prediction: Prediction) -> Iterator[Mark]:
     for loop in kernel.slowest_loops:
         if loop.status not in ("coalesced", "fused"):
             yield from loop_marks(loop, prediction.loops.get(loop))
@@ -99,7 +101,7 @@ def kernel_marks(kernel: Kernel, prediction: Prediction) -> Iterator[Mark]:
             yield Mark("ram-layout", same, (theirs, ours))
 
 
-def loop_marks(theirs: Loop, ours: Loop | None) -> Iterator[Mark]:
+def loop_marks(theirs: ReportedLoop, ours: ReportedLoop | None) -> Iterator[Mark]:
     note, ii = (theirs, ours), (ours and ours.ii) or 0
     yield Mark("loop-status", bool(ours) and same_status(theirs, ours), note)
     if theirs.ii == 1:

@@ -16,10 +16,10 @@ from pathlib import Path
 import numpy as np
 from vendor_designs import load_designs
 
-from loopsight.model.releases import in_release
-from loopsight.model.tables import table
+from loopsight.targets.releases import in_release
+from loopsight.targets.tables import table
 
-OVERHEADS = Path(__file__).parent.parent / "analyzers/loopsight/model/data/overheads.toml"
+OVERHEADS = Path(__file__).parent.parent / "analyzers/loopsight/targets/data/overheads.toml"
 RESOURCES = ("alut", "ff", "ram", "dsp", "mlab")
 FLOORS = np.array([1000, 1000, 10, 2, 50])  # errors are relative to at least this much
 GENERATIONS = ("16.1", "17.0", "19.1")

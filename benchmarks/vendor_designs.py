@@ -16,12 +16,12 @@ from tempfile import TemporaryDirectory
 from loopsight.analysis import Analysis, analyse
 from loopsight.cli.options import add_settings_options, resolve_settings
 from loopsight.model.estimates import KernelEstimate
-from loopsight.model.resources import Area, total
 from loopsight.settings.schema import Settings
+from loopsight.targets.resources import Area, total
 from loopsight.vendor.embedded import EmbeddedFiles
 from loopsight.vendor.pairing import copies_of_kernels
 from loopsight.vendor.report.locate import SCRIPTS
-from loopsight.vendor.report.model import Kernel, Report
+from loopsight.vendor.report.model import Report, ReportedKernel
 from loopsight.vendor.report.read import read_report
 
 REPOSITORIES = tomllib.loads(Path(__file__).with_suffix(".toml").read_text())["repositories"]
@@ -29,7 +29,7 @@ REPOSITORIES = tomllib.loads(Path(__file__).with_suffix(".toml").read_text())["r
 
 @dataclass(frozen=True)
 class KernelPair:
-    vendor: Kernel
+    vendor: ReportedKernel
     """The first of its compute units."""
     vendor_area: Area
     """Of all of them."""

@@ -17,7 +17,7 @@ from typing import NamedTuple
 from unittest import mock
 
 from loopsight.cli.main import main
-from loopsight.fixes.support.registry import Rewrite, all_rewrites
+from loopsight.fixes.registry import Rewrite, all_rewrites
 from loopsight.source.figures import duration, factor, number
 
 DOCS = Path(__file__).resolve().parent

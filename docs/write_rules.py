@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from loopsight.rules.support.registry import all_rules
+from loopsight.rules.registry import all_rules
 
 PAGE = Path(__file__).with_name("rules.md")
 INTRODUCTION = """\

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from itertools import islice
 from textwrap import dedent
 
+from loopsight.fixes.draft import Refuse
 from loopsight.fixes.fix import apply_edits
 from loopsight.fixes.offers import fixes_for, refactoring_places, refactors_at
-from loopsight.fixes.support.draft import Refuse
-from loopsight.fixes.support.registry import all_rewrites
-from loopsight.fixes.support.site import Site
+from loopsight.fixes.registry import all_rewrites
+from loopsight.fixes.site import Site
 from support import analyse_text
 
 SYCL_HEADERS = "#include <sycl/sycl.hpp>\n#include <sycl/ext/intel/fpga_extensions.hpp>\n"

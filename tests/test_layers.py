@@ -18,6 +18,7 @@ LAYERS = [
     "lowering",
     "dataflow",
     "analyses",
+    "targets",
     "model",
     "timing",
     "rules",
@@ -29,7 +30,7 @@ LAYERS = [
     "cli",
 ]
 FRONT_END = {"preprocessor", "syntax", "lowering"}
-PAST_THE_IR = {"dataflow", "analyses", "model", "timing", "rules"}
+PAST_THE_IR = {"dataflow", "analyses", "targets", "model", "timing", "rules"}
 MODULES = sorted(path for path in PACKAGE.rglob("*.py") if path != PACKAGE / "__init__.py")
 
 

@@ -9,11 +9,11 @@ from loopsight.ir.design import Design
 from loopsight.lowering.design import LoweringCache, lower_design
 from loopsight.model.design import EstimateCache, estimate_design
 from loopsight.model.estimates import DesignEstimate
-from loopsight.model.target import make_target
+from loopsight.rules.engine import run_rules
 from loopsight.rules.finding import Finding
-from loopsight.rules.run import run_rules
 from loopsight.settings.schema import Settings
 from loopsight.source.files import FileReader, read_file
+from loopsight.targets.target import make_target
 from loopsight.timing.design import DesignTiming, TimingCache, estimate_timing
 
 

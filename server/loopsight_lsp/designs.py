@@ -13,7 +13,7 @@ from pathlib import Path
 from loopsight.analysis import Analysis, Cache, analyse
 from loopsight.errors import Cancelled, RefusedInput
 from loopsight.fixes.fix import Offers
-from loopsight.preprocessor.cache import Cache as PreprocessorCache
+from loopsight.preprocessor.cache import PreprocessorCache as PreprocessorCache
 from loopsight.preprocessor.device_code import holds_device_code
 from loopsight.settings.resolve import Resolved, settings_for
 from loopsight.source.kinds import OPENCL_SUFFIXES

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from lsprotocol import types as lsp
 
 from loopsight.rules.finding import Finding
-from loopsight.rules.support.registry import all_rules
+from loopsight.rules.registry import all_rules
 from loopsight.source.files import printable
 from loopsight.source.positions import Location
 from loopsight_lsp.designs import Outcome

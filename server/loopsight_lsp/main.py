@@ -7,7 +7,7 @@ import sys
 import threading
 from contextlib import redirect_stdout
 
-from loopsight.rules.support.registry import all_rules
+from loopsight.rules.registry import all_rules
 from loopsight_lsp import lifecycle
 from loopsight_lsp.features import actions, completion, hints, hover, navigation, offload, report, tune
 from loopsight_lsp.server import Server

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 
 from lsprotocol import types as lsp
 
-from loopsight.model.board import board_names
 from loopsight.output.assumptions import given_settings, sentence
+from loopsight.targets.board import board_names
 from loopsight_lsp.designs import Outcome
 from loopsight_lsp.diagnostics import diagnostics_of
 from loopsight_lsp.positions import uri_of

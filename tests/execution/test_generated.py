@@ -7,9 +7,9 @@ import pytest
 
 from execution.harness.compare import Variant, compare_all
 from fixing import all_offers, analysed, applied
+from loopsight.fixes.draft import OTHER_ROUNDING
 from loopsight.fixes.fix import apply_edits
 from loopsight.fixes.fix_all import fix_all
-from loopsight.fixes.support.draft import OTHER_ROUNDING
 from slow_kernels import generate
 
 # For a longer hunt, set LOOPSIGHT_SEEDS to a range such as 100:300.

@@ -6,7 +6,7 @@ import pytest
 
 from execution.harness.compare import Variant, compare_all
 from fixing import examples, fix_by
-from loopsight.fixes.support.draft import OTHER_ROUNDING
+from loopsight.fixes.draft import OTHER_ROUNDING
 
 EXAMPLES = {example.name: example for example in examples()}
 # Slips that a rewrite could make. The last two show only at size 0, and only past a whole block.

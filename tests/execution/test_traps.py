@@ -2,8 +2,8 @@
 
 from execution.harness.compare import Variant, compare_all
 from fixing import drafts_by, is_sycl
-from loopsight.fixes.support.draft import OTHER_ROUNDING
-from loopsight.fixes.support.registry import all_rewrites
+from loopsight.fixes.draft import OTHER_ROUNDING
+from loopsight.fixes.registry import all_rewrites
 from traps import REFUSED, REWRITTEN
 
 TRAPS = REFUSED | REWRITTEN

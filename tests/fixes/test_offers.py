@@ -76,7 +76,7 @@ def test_a_usm_pointer_may_have_negative_indices():
 
 
 def test_a_rewrite_that_raises_costs_only_its_own_offer(monkeypatch, caplog):
-    monkeypatch.setattr("loopsight.fixes.rewrites.accumulator.slow_reductions", None)
+    monkeypatch.setattr("loopsight.fixes.rewrites.arithmetic.accumulator.slow_reductions", None)
     analysis = analysed(PRODUCT)
     assert [fix.rewrite for fix in fixes_for(analysis, analysis.findings[0]).fixes] == ["partial-sums"]
     assert "accumulator failed" in caplog.text

@@ -5,8 +5,8 @@ import re
 import pytest
 
 from fixing import examples, fix_by
-from loopsight.fixes.support.registry import all_rewrites
-from loopsight.rules.support.registry import all_rules
+from loopsight.fixes.registry import all_rewrites
+from loopsight.rules.registry import all_rules
 
 EXAMPLES = {example.name: example for example in examples()}
 # Latencies and the best factor have tests of their own.

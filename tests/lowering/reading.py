@@ -4,9 +4,9 @@ from textwrap import dedent
 
 from loopsight.ir.expressions import Call
 from loopsight.ir.walk import walk
-from loopsight.lowering.constants import fold
+from loopsight.lowering.core.constants import fold
+from loopsight.lowering.core.scope import TranslationUnit
 from loopsight.lowering.design import lower_design
-from loopsight.lowering.scope import Unit
 from loopsight.settings.schema import Settings
 from support import reader
 
@@ -57,7 +57,7 @@ def sycl_result(declarations, body):
 
 
 def _run(kernel):
-    unit = Unit("cpp", "", lambda: None)
+    unit = TranslationUnit("cpp", "", lambda: None)
     variables = [node.variable for node in nodes(kernel, object) if hasattr(node, "variable")]
     unit.constants = {variable: variable.initial for variable in variables if variable.initial}
     return fold(nodes(kernel, Call)[0], unit)

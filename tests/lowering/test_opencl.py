@@ -5,7 +5,7 @@ import pytest
 from loopsight.ir import expressions as ex
 from loopsight.ir.statements import Declare, Loop
 from loopsight.ir.types import DOUBLE, FLOAT
-from loopsight.lowering.type_names import describe
+from loopsight.lowering.core.type_names import describe
 from lowering.reading import lowered, nodes, opencl_kernel, whole
 
 ARGUMENTS = "global float *restrict f, global int *restrict n, local float *l, float4 v, uchar8 b, int i"

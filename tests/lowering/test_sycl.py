@@ -5,7 +5,7 @@ import pytest
 from loopsight.ir import expressions as ex
 from loopsight.ir.statements import Declare, Loop
 from loopsight.ir.types import FLOAT, INT, Array
-from loopsight.lowering.type_names import describe
+from loopsight.lowering.core.type_names import describe
 from lowering.reading import SYCL, lowered, messages, nodes, sycl_kernel, whole
 
 

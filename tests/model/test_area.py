@@ -2,7 +2,7 @@ import pytest
 
 from loopsight.dataflow import unrolling
 from loopsight.errors import RefusedInput
-from loopsight.model.resources import total
+from loopsight.targets.resources import total
 from support import analyse_text, estimate_kernel
 
 

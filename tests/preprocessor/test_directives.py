@@ -5,7 +5,7 @@ import random
 import pytest
 
 from loopsight.preprocessor import stretches
-from loopsight.preprocessor.cache import Cache
+from loopsight.preprocessor.cache import PreprocessorCache
 from loopsight.preprocessor.preprocess import preprocess
 from loopsight.source.kinds import NotSourceCode
 from support import reader
@@ -121,7 +121,7 @@ def test_a_template_can_be_read_as_one_copy_in_place():
 
 def test_an_edit_expands_only_its_own_stretch(monkeypatch):
     source = "#define N 4\na[N];\n#pragma unroll N\nb[N];\n#pragma ivdep\nc[N];"
-    cache = Cache()
+    cache = PreprocessorCache()
     run(source, cache=cache)
     calls = []
     expand = stretches.StretchExpander.expand
@@ -145,7 +145,7 @@ PIECES = [
 
 
 def test_any_text_is_mapped_and_the_cache_changes_nothing():
-    chance, cache = random.Random(0), Cache()
+    chance, cache = random.Random(0), PreprocessorCache()
     pieces = []
     for _ in range(1500):
         pieces.insert(chance.randint(0, len(pieces)), chance.choice(PIECES))

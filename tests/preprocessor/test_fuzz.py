@@ -6,7 +6,7 @@ import random
 import pytest
 
 from loopsight.errors import RefusedInput
-from loopsight.preprocessor.cache import Cache
+from loopsight.preprocessor.cache import PreprocessorCache
 from loopsight.preprocessor.preprocess import preprocess
 from loopsight.preprocessor.tokens import split
 from support import reader
@@ -71,7 +71,7 @@ def test_every_range_leads_back_into_a_file(designs):
 
 
 def test_an_edit_gives_the_same_result_with_a_warm_cache(designs):
-    chance, cache = random.Random(0), Cache()
+    chance, cache = random.Random(0), PreprocessorCache()
     for files in designs:
         outcome(files, cache)
         at = chance.randrange(len(files["k.cl"]) + 1)

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from loopsight.cli.main import main
-from loopsight.rules.support.registry import all_rules
+from loopsight.rules.registry import all_rules
 from support import analyse_text, codes
 
 DOCS = Path(__file__).parents[2] / "docs"

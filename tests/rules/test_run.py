@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from loopsight.rules.support.registry import all_rules
+from loopsight.rules.registry import all_rules
 from rules.checks import analyse, found, kernel, only
 from support import codes
 

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from loopsight.analyses.evolution import Evolution
 from loopsight.analyses.facts import Certainty, Dependence
 from loopsight.analyses.footprints import (
     Footprint,
@@ -18,6 +17,7 @@ from loopsight.analyses.footprints import (
     residue_meets,
 )
 from loopsight.analyses.polynomial import Polynomial
+from loopsight.analyses.scalar_evolution import ScalarEvolution
 from loopsight.dataflow.graph import Access, Region
 from loopsight.dataflow.operations import integer
 from loopsight.ir.declarations import Directive
@@ -39,7 +39,7 @@ class _Motion:
 
 
 def carried_dependences(
-    evolution: Evolution,
+    evolution: ScalarEvolution,
     loop: Region,
     footprints: Sequence[Footprint] | None = None,
     *,
@@ -70,7 +70,9 @@ def carried_dependences(
             distance, certainty = 1, "possible" if a.access.memory is b.access.memory else "alias"
         if distance is not None and distance < most:
             found.append(
-                Dependence(loop, a.access, b.access, distance, certainty, _waiver(loop, a.access, b.access))
+                Dependence(
+                    loop, a.access, b.access, distance, certainty, _covering_ivdep(loop, a.access, b.access)
+                )
             )
     return found
 
@@ -93,15 +95,15 @@ def _thinned(footprints: list[Footprint]) -> list[Footprint]:
 
 def assumed_distance(dependence: Dependence) -> int | None:
     """The distance that the compiler schedules for; None if `ivdep` makes it ignore the dependence."""
-    waiver = dependence.waived_by
-    if waiver is None:
+    ivdep = dependence.ivdep
+    if ivdep is None:
         return dependence.distance
-    if not waiver.number:
+    if not ivdep.number:
         return None
-    return max(dependence.distance, waiver.number // dependence.loop.unroll)
+    return max(dependence.distance, ivdep.number // dependence.loop.unroll)
 
 
-def _waiver(loop: Region, a: Access, b: Access) -> Directive | None:
+def _covering_ivdep(loop: Region, a: Access, b: Access) -> Directive | None:
     covering = [
         directive
         for directive, arrays in loop.ivdeps
@@ -138,7 +140,7 @@ def _surely_meet(loop: Region, a: Footprint, b: Footprint, first: _Motion, secon
     return always and regular and known and a is not b
 
 
-def _motion(evolution: Evolution, loop: Region, address: Polynomial) -> _Motion:
+def _motion(evolution: ScalarEvolution, loop: Region, address: Polynomial) -> _Motion:
     def changes(monomial: tuple[object, ...]) -> bool:
         return any(symbol in moving for symbol in monomial) or monomial.count(loop.iteration) > 1
 
@@ -148,7 +150,9 @@ def _motion(evolution: Evolution, loop: Region, address: Polynomial) -> _Motion:
     return _Motion(stride, fixed, inner, _reach(evolution, loop, inner))
 
 
-def _reach(evolution: Evolution, loop: Region, inner: Polynomial) -> tuple[Polynomial, Polynomial] | None:
+def _reach(
+    evolution: ScalarEvolution, loop: Region, inner: Polynomial
+) -> tuple[Polynomial, Polynomial] | None:
     low = high = _ZERO
     for monomial, factor in inner.terms.items():
         if len(monomial) > 1:
@@ -166,7 +170,7 @@ def _reach(evolution: Evolution, loop: Region, inner: Polynomial) -> tuple[Polyn
     return low, high
 
 
-def _at_its_largest(evolution: Evolution, loop: Region, bound: Polynomial) -> Polynomial:
+def _at_its_largest(evolution: ScalarEvolution, loop: Region, bound: Polynomial) -> Polynomial:
     """A triangular bound, over all iterations of `loop` and of the loops within it."""
     while moving := [s for s in bound.symbols if s.op == "iteration" and loop.holds(s.region)]:
         symbol = max(moving, key=lambda symbol: symbol.region.depth)
@@ -178,7 +182,7 @@ def _at_its_largest(evolution: Evolution, loop: Region, bound: Polynomial) -> Po
     return bound
 
 
-def _last_iteration(evolution: Evolution, loop: Region) -> Polynomial | None:
+def _last_iteration(evolution: ScalarEvolution, loop: Region) -> Polynomial | None:
     trips = evolution.trips(loop)
     if trips and trips.constant is not None:
         return Polynomial.of(trips.constant - 1)

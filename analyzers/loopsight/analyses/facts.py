@@ -68,5 +68,5 @@ class Dependence:
     distance: int
     """The least that cannot be ruled out."""
     certainty: Certainty
-    waived_by: Directive | None = None
+    ivdep: Directive | None = None
     """The `ivdep` that tells the compiler to ignore it, or to assume a longer distance."""

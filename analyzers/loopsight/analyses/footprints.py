@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from loopsight.analyses.evolution import Evolution
 from loopsight.analyses.polynomial import Polynomial
+from loopsight.analyses.scalar_evolution import ScalarEvolution
 from loopsight.dataflow.graph import Access, Memory, Region
 from loopsight.dataflow.operations import exclusive
 
@@ -28,12 +28,12 @@ class Footprint:
         return self.access.op != "load"
 
 
-def footprint_of(evolution: Evolution, access: Access) -> Footprint:
+def footprint_of(evolution: ScalarEvolution, access: Access) -> Footprint:
     exact = not access.others and access.weight <= max(access.region.weight, access.memory.weight)
     return Footprint(access, evolution.address(access), access.size, exact)
 
 
-def footprints_in(evolution: Evolution, region: Region) -> list[Footprint]:
+def footprints_in(evolution: ScalarEvolution, region: Region) -> list[Footprint]:
     return [footprint_of(evolution, effect) for effect in region.effects() if isinstance(effect, Access)]
 
 
@@ -58,7 +58,7 @@ def residue_meets(offset: int, modulus: int, first_size: int, second_size: int) 
     return (offset + second_size - 1) % modulus < first_size + second_size - 1
 
 
-def meetings(footprints: Sequence[Footprint]) -> Iterator[tuple[Footprint, Footprint]]:
+def intra_iteration_conflicts(footprints: Sequence[Footprint]) -> Iterator[tuple[Footprint, Footprint]]:
     """Pairs that must stay in program order. Beyond the nearest, order follows from the pairs between."""
     recent: dict[Memory, list[Footprint]] = {}
     for later in footprints:

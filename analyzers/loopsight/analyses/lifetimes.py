@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from loopsight.analyses.evolution import Evolution
+from loopsight.analyses.scalar_evolution import ScalarEvolution
 from loopsight.dataflow.graph import Access, Memory, Region
 from loopsight.dataflow.operations import integer
 
 
-def narrow_scopes(evolution: Evolution) -> None:
+def narrow_scopes(evolution: ScalarEvolution) -> None:
     """Move each on-chip array of a single task into the loop that holds all its uses and first refills it."""
     graph = evolution.graph
     if graph.kernel.kind != "single-task":
@@ -25,7 +25,7 @@ def narrow_scopes(evolution: Evolution) -> None:
             memory.region = loop
 
 
-def _fills(loop: Region, accesses: list[Access], evolution: Evolution) -> bool:
+def _fills(loop: Region, accesses: list[Access], evolution: ScalarEvolution) -> bool:
     """Whether these accesses, all that `loop` makes to an array, always write the whole of it."""
     trips = evolution.trips(loop)
     always = [loop.guard, *(access.guard for access in accesses)]

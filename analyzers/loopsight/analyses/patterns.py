@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Literal
 
-from loopsight.analyses.evolution import Evolution
 from loopsight.analyses.facts import Pattern
 from loopsight.analyses.footprints import Footprint
 from loopsight.analyses.polynomial import Polynomial
+from loopsight.analyses.scalar_evolution import ScalarEvolution
 from loopsight.analyses.traversal import reached, sources
 from loopsight.dataflow.graph import Effect, Exit, Graph, Node, Phi, Region
 
@@ -45,7 +45,7 @@ def item_stride(address: Polynomial, varying: set[Node]) -> Polynomial | None:
     return stride
 
 
-def pattern_of(evolution: Evolution, footprint: Footprint, along_items: set[Node]) -> Pattern:
+def pattern_of(evolution: ScalarEvolution, footprint: Footprint, along_items: set[Node]) -> Pattern:
     """`along_items` holds what varies with the first dimension's id; it is empty in a single task."""
     address, region = footprint.address, footprint.access.region
     stride: Polynomial | None
@@ -82,7 +82,7 @@ def _from_data(moving: set[Node], region: Region, along_items: set[Node]) -> boo
     return False
 
 
-def _repeats(evolution: Evolution, address: Polynomial, region: Region) -> bool:
+def _repeats(evolution: ScalarEvolution, address: Polynomial, region: Region) -> bool:
     if evolution.graph.kernel.kind == "ndrange":
         inputs = {node.op for node in sources(address.symbols, evolution.graph.top)}
         if not (inputs & {"global_id", "load"} or {"group_id", "local_id"} <= inputs):

@@ -64,7 +64,7 @@ def dependents(root: Node, loop: Region) -> set[Node]:
     return reached([root], steps + [(phi.next, phi) for phi in inner if phi.next])
 
 
-def hands_on(outer: Phi) -> Phi | None:
+def forwarded_phi(outer: Phi) -> Phi | None:
     """The inner loop's value that `outer` only passes from one run of that loop to the next."""
     result = outer.next
     if not isinstance(result, Exit) or result.region is not outer.region:
@@ -75,6 +75,6 @@ def hands_on(outer: Phi) -> Phi | None:
 
 def first_value(phi: Phi) -> Node:
     """What a carried value starts from, seen through outer loops that only hand it on."""
-    while isinstance(outer := phi.args[0], Phi) and hands_on(outer) is phi:
+    while isinstance(outer := phi.args[0], Phi) and forwarded_phi(outer) is phi:
         phi = outer
     return phi.args[0]

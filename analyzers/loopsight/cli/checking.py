@@ -29,7 +29,7 @@ class Job(NamedTuple):
 
 
 @dataclass
-class Outcome:
+class CheckedFile:
     path: str
     kernels: int = 0
     findings: list[Finding] = field(default_factory=list)
@@ -40,7 +40,7 @@ class Outcome:
     skipped: str | None = None
 
 
-def check_all(jobs: Sequence[Job]) -> list[Outcome]:
+def check_all(jobs: Sequence[Job]) -> list[CheckedFile]:
     """A file that was found in a folder, and that another one includes, is no design of its own."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     if cores > 1 and len(jobs) >= _WORTH_A_POOL:
@@ -56,26 +56,26 @@ def check_all(jobs: Sequence[Job]) -> list[Outcome]:
     ]
 
 
-def _check(job: Job) -> Outcome:
+def _check(job: Job) -> CheckedFile:
     try:
         wanted = job.named or holds_device_code(job.path, job.resolved.settings, read_file)
-        return _analyse(job) if wanted else Outcome(job.path)
+        return _analyse(job) if wanted else CheckedFile(job.path)
     except (RefusedInput, OSError) as error:
         if isinstance(error, NotSourceCode) and not job.named:
-            return Outcome(job.path, skipped=str(error))
+            return CheckedFile(job.path, skipped=str(error))
         message = describe_refusal(error)
-        return Outcome(job.path, refusal=message if job.path in message else f"{job.path}: {message}")
+        return CheckedFile(job.path, refusal=message if job.path in message else f"{job.path}: {message}")
     except Exception:
         _log.exception("the analysis of %s failed", job.path)
-        return Outcome(job.path, refusal=f"{job.path} was not checked, through a fault in loopsight")
+        return CheckedFile(job.path, refusal=f"{job.path} was not checked, through a fault in loopsight")
 
 
-def _analyse(job: Job) -> Outcome:
+def _analyse(job: Job) -> CheckedFile:
     analysis = analyse([job.path], job.resolved.settings)
     texts = analysis.design.sources.texts
     places = [finding.location for finding in analysis.findings]
     places += [note.location for finding in analysis.findings for note in finding.notes]
-    return Outcome(
+    return CheckedFile(
         job.path,
         skipped=None
         if analysis.design.kernels

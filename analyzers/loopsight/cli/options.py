@@ -4,7 +4,7 @@ import argparse
 from functools import partial
 
 from loopsight.errors import RefusedInput
-from loopsight.rules.support.registry import all_rules
+from loopsight.rules.registry import all_rules
 from loopsight.settings.layers import suggestion
 from loopsight.settings.resolve import Resolved, settings_for
 from loopsight.settings.schema import OPTIONS

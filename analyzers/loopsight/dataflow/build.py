@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from loopsight.dataflow import storage
+from loopsight.dataflow.build_facts import BuildFacts
 from loopsight.dataflow.builder import Builder, BuildOptions
 from loopsight.dataflow.expressions import evaluate
 from loopsight.dataflow.graph import Graph
-from loopsight.dataflow.lessons import Lessons
 from loopsight.dataflow.pruning import prune
 from loopsight.dataflow.shift_registers import learn_taps
 from loopsight.dataflow.statements import execute
@@ -20,7 +20,7 @@ MOST_ATTEMPTS = 8
 
 
 def build_graph(kernel: Kernel, options: BuildOptions) -> Graph:
-    lessons = Lessons()
+    lessons = BuildFacts()
     for _ in range(MOST_ATTEMPTS):
         lessons.learned = False
         builder = _attempt(kernel, options, lessons)
@@ -38,7 +38,7 @@ def build_graph(kernel: Kernel, options: BuildOptions) -> Graph:
     return graph
 
 
-def _attempt(kernel: Kernel, options: BuildOptions, lessons: Lessons) -> Builder:
+def _attempt(kernel: Kernel, options: BuildOptions, lessons: BuildFacts) -> Builder:
     builder = Builder(kernel, options, lessons, evaluate, execute)
     for parameter in kernel.parameters:
         storage.bind(builder, parameter.variable, storage.argument(builder, parameter.variable))

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 from loopsight import limits
+from loopsight.dataflow.build_facts import BuildFacts
 from loopsight.dataflow.forwarding import Forwarding
 from loopsight.dataflow.graph import Effect, Graph, Memory, Node, Region
-from loopsight.dataflow.lessons import Lessons
 from loopsight.dataflow.operations import Operations
-from loopsight.dataflow.registers import Changes, Mark, Registers
+from loopsight.dataflow.registers import Changes, JournalMark, Registers
 from loopsight.dataflow.values import Slot, Value
 from loopsight.errors import RefusedInput
 from loopsight.ir.declarations import Variable
@@ -51,11 +51,11 @@ class BuildOptions:
 
 
 @dataclass(eq=False, slots=True)
-class Landing:
+class JumpTarget:
     """The end of a construct that `break`, `continue` or `return` can jump to."""
 
     kind: str
-    mark: Mark
+    mark: JournalMark
     guard: Node
     region: Region
     result: Slot | None = None
@@ -69,7 +69,7 @@ class Builder:
         self,
         kernel: Kernel,
         options: BuildOptions,
-        lessons: Lessons,
+        lessons: BuildFacts,
         evaluate: Callable[[Builder, Expression], Value],
         execute: Callable[[Builder, Statement], None],
     ) -> None:
@@ -89,9 +89,9 @@ class Builder:
         self.arrays: list[Slot] = []
         self.tables: dict[Memory, Value] = {}
         """The initial contents of on-chip arrays, until they are written."""
-        self.landings: list[Landing] = []
+        self.landings: list[JumpTarget] = []
         self.currents: list[Callable[[], Value]] = []
-        self.probing: Mark | None = None
+        self.probing: JournalMark | None = None
         """Set while a lane is tried out, to see whether its loop is a shift."""
         self.steps = 0
         self.accesses = 0
@@ -159,11 +159,11 @@ class Builder:
         self.guard = before if tuple(ends) == guards else ops.either(*ends)
         return results
 
-    def open(self, kind: str, result: Slot | None = None) -> Landing:
-        self.landings.append(Landing(kind, self.registers.mark(), self.guard, self.region, result))
+    def open(self, kind: str, result: Slot | None = None) -> JumpTarget:
+        self.landings.append(JumpTarget(kind, self.registers.mark(), self.guard, self.region, result))
         return self.landings[-1]
 
-    def innermost(self, kind: str) -> Landing | None:
+    def innermost(self, kind: str) -> JumpTarget | None:
         return next((landing for landing in reversed(self.landings) if landing.kind == kind), None)
 
     def jump(self, kind: str) -> None:

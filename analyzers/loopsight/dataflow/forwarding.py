@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections import defaultdict
 from dataclasses import dataclass
 
+from loopsight.dataflow.build_facts import BuildFacts
 from loopsight.dataflow.graph import Access, Memory, Node, Region
-from loopsight.dataflow.lessons import Lessons
 from loopsight.dataflow.operations import implies
 from loopsight.dataflow.values import Address, Value
 from loopsight.ir.types import Type
@@ -27,7 +27,7 @@ def _overlap(a: Memory, b: Memory) -> bool:
 
 
 class Forwarding:
-    def __init__(self, lessons: Lessons) -> None:
+    def __init__(self, lessons: BuildFacts) -> None:
         self._lessons = lessons
         self._known: dict[Memory, dict[Terms, dict[int, _Known]]] = {}
         self._assumed_steady: defaultdict[Region, set[Memory]] = defaultdict(set)

@@ -16,7 +16,7 @@ Changes = dict[tuple[Slot, int], Leaf]
 _WIDEST_LEAF = 16
 
 
-class Mark(NamedTuple):
+class JournalMark(NamedTuple):
     journal: int
     slots: int
 
@@ -88,10 +88,10 @@ class Registers:
             elif at > offset:
                 self._journal.append((slot, at, slot.cells.pop(at)))
 
-    def mark(self) -> Mark:
-        return Mark(len(self._journal), self._slots)
+    def mark(self) -> JournalMark:
+        return JournalMark(len(self._journal), self._slots)
 
-    def changes(self, since: Mark) -> Changes:
+    def changes(self, since: JournalMark) -> Changes:
         """What was written to the variables that already existed at the mark."""
         return {
             (slot, offset): slot.cells[offset]
@@ -99,7 +99,7 @@ class Registers:
             if slot.serial <= since.slots and offset in slot.cells
         }
 
-    def undo(self, since: Mark) -> Changes:
+    def undo(self, since: JournalMark) -> Changes:
         changes = self.changes(since)
         for slot, offset, old in reversed(self._journal[since.journal :]):
             if old is None:

@@ -10,7 +10,7 @@ from loopsight.fixes.trial import reanalyse
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
+class AppliedFixes:
     edits: tuple[Edit, ...]
     """Against the original text. Those of each applied fix are against the text of its own turn."""
     applied: tuple[Fix, ...]
@@ -30,7 +30,7 @@ def fix_all(
     cache: Cache | None = None,
     lists_withheld: bool = True,
     checkpoint: Callable[[], None] = lambda: None,
-) -> Outcome:
+) -> AppliedFixes:
     """`select` holds the codes of findings or the names of rewrites; `paths` the files that may be edited.
 
     Without `lists_withheld`, no time is spent on trying fixes that would not be applied.
@@ -62,7 +62,7 @@ def fix_all(
                 refusals += offers.refusals
         else:
             edits = differences(original, texts)
-            return Outcome(edits, tuple(applied), tuple(withheld.values()), tuple(refusals), analysis)
+            return AppliedFixes(edits, tuple(applied), tuple(withheld.values()), tuple(refusals), analysis)
         applied.append(fix)
         seen.append(apply_edits(texts, fix.edits))
         analysis = reanalyse(analysis, seen[-1], analysis.settings, cache, checkpoint)
@@ -75,7 +75,7 @@ def fix_line(
     unsafe: bool = False,
     select: Collection[str] = (),
     paths: Collection[str] | None = None,
-) -> Outcome:
+) -> AppliedFixes:
     """Applies one fix: the best for a line of the design's first file."""
     offers, texts = (
         offers_on_line(analysis, analysis.paths[0], line, select=select),
@@ -86,8 +86,8 @@ def fix_line(
             after = reanalyse(
                 analysis, apply_edits(texts, fix.edits), analysis.settings, Cache(), lambda: None
             )
-            return Outcome(fix.edits, (fix,), (), (), after)
-    return Outcome((), (), offers.fixes, offers.refusals, analysis)
+            return AppliedFixes(fix.edits, (fix,), (), (), after)
+    return AppliedFixes((), (), offers.fixes, offers.refusals, analysis)
 
 
 def _is_allowed(fix: Fix, unsafe: bool, paths: Collection[str]) -> bool:

@@ -6,10 +6,10 @@ from dataclasses import replace
 
 from loopsight.analysis import Analysis, Cache
 from loopsight.errors import Cancelled
+from loopsight.fixes.draft import Draft, Refuse
 from loopsight.fixes.fix import Edit, Fix, Offers, Refusal, apply_edits, differences, moved
-from loopsight.fixes.support.draft import Draft, Refuse
-from loopsight.fixes.support.registry import Rewrite, all_rewrites
-from loopsight.fixes.support.site import Site
+from loopsight.fixes.registry import Rewrite, all_rewrites
+from loopsight.fixes.site import Site
 from loopsight.fixes.trial import result_of, try_draft
 from loopsight.rules.finding import Finding
 from loopsight.source.positions import Location, Span

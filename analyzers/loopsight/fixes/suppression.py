@@ -3,8 +3,8 @@
 import re
 
 from loopsight.analysis import Analysis
+from loopsight.fixes.editing.layout import Layout
 from loopsight.fixes.fix import Edit, Fix
-from loopsight.fixes.layout import Layout
 from loopsight.rules.finding import Finding
 
 _COMMENT = re.compile(r"//\s*loopsight:\s*ignore\[[^\]]*(?=\])")

@@ -5,14 +5,14 @@ from collections.abc import Callable, Iterator, Mapping
 
 from loopsight.analysis import Analysis, Cache, analyse
 from loopsight.errors import RefusedInput
+from loopsight.fixes.draft import Draft, Refuse
 from loopsight.fixes.fix import Edit, Fix, apply_edits, moved
-from loopsight.fixes.support.draft import Draft, Refuse
-from loopsight.fixes.support.site import Site
+from loopsight.fixes.site import Site
 from loopsight.model.estimates import LoopEstimate
-from loopsight.model.resources import Area
 from loopsight.rules.finding import SEVERITIES, Finding
 from loopsight.settings.schema import Settings
 from loopsight.source.figures import factor, number, percent
+from loopsight.targets.resources import Area
 from loopsight.timing.kernel import time_kernel
 
 NOTICEABLE = 1.03

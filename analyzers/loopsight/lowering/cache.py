@@ -10,11 +10,11 @@ from functools import cached_property
 from loopsight.errors import RefusedInput
 from loopsight.ir.design import Dialect, Spelling
 from loopsight.limits import MAX_DECLARATIONS
-from loopsight.lowering.declarators import declared_name
-from loopsight.lowering.entities import Lowered
+from loopsight.lowering.core.entities import Lowered
+from loopsight.lowering.cxx.declarators import declared_name
 from loopsight.lowering.sameness import alike
 from loopsight.lowering.spellings import find_spellings
-from loopsight.preprocessor.cache import Cache
+from loopsight.preprocessor.cache import PreprocessorCache
 from loopsight.syntax.chunks import split_chunks
 from loopsight.syntax.parse import parse_chunk
 from loopsight.syntax.tree import Node
@@ -60,7 +60,7 @@ class Parsed:
 class LoweringCache:
     """Holds only what the last design used, so it does not grow as the user types."""
 
-    preprocessing: Cache = field(default_factory=Cache)
+    preprocessing: PreprocessorCache = field(default_factory=PreprocessorCache)
     chunks: dict[tuple[str, int, Dialect], Parsed] = field(default_factory=dict)
     kernels: dict[Hashable, Lowered] = field(default_factory=dict)
 

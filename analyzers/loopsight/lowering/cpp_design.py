@@ -10,12 +10,24 @@ from dataclasses import replace
 from loopsight.ir.expressions import ChannelRead, ChannelWrite
 from loopsight.ir.statements import Function
 from loopsight.ir.walk import walk
-from loopsight.lowering import (
+from loopsight.lowering.cache import Parsed
+from loopsight.lowering.core.entities import (
+    Entity,
+    Library,
+    Lowered,
+    LoweringProblem,
+    Overloads,
+    Pack,
+    Routine,
+    Template,
+    Unreadable,
+)
+from loopsight.lowering.core.scope import Scope, TranslationUnit
+from loopsight.lowering.cxx import (
     call_site,
     declarators,
     file_scope,
     functions,
-    host,
     names,
     objects,
     overloads,
@@ -23,20 +35,8 @@ from loopsight.lowering import (
     statements,
     templates,
 )
-from loopsight.lowering.cache import Parsed
-from loopsight.lowering.entities import (
-    Entity,
-    Library,
-    Lowered,
-    Overloads,
-    Pack,
-    Problem,
-    Routine,
-    Template,
-    Unreadable,
-)
-from loopsight.lowering.scope import Scope, Unit
-from loopsight.lowering.sycl_kernels import LAUNCHES
+from loopsight.lowering.hosts import host
+from loopsight.lowering.libraries.sycl.sycl_kernels import LAUNCHES
 from loopsight.source.positions import Span
 from loopsight.syntax.tree import Node, Unparsed
 
@@ -46,7 +46,7 @@ _GARBLED_LAUNCH = re.compile(rf"(?<![:\w])({'|'.join(_LAUNCH_WORDS)})\b(?=[^\"\n
 IsOwn = Callable[[Span], bool]
 
 
-def declare_all(chunks: Iterable[Parsed], unit: Unit) -> Scope:
+def declare_all(chunks: Iterable[Parsed], unit: TranslationUnit) -> Scope:
     scope = Scope(unit)
     for parsed in chunks:
         unit.checkpoint()
@@ -56,7 +56,7 @@ def declare_all(chunks: Iterable[Parsed], unit: Unit) -> Scope:
     return scope
 
 
-def lower_sycl(chunks: list[Parsed], unit: Unit, is_own: IsOwn) -> list[Lowered]:
+def lower_sycl(chunks: list[Parsed], unit: TranslationUnit, is_own: IsOwn) -> list[Lowered]:
     """`is_own` tells the files asked about from their headers, whose unused templates are left alone."""
     scope = declare_all(chunks, unit)
     _find_launchers(chunks, unit)
@@ -79,7 +79,7 @@ def lower_sycl(chunks: list[Parsed], unit: Unit, is_own: IsOwn) -> list[Lowered]
     return lowered
 
 
-def _blaming_syntax(lowered: Lowered, unit: Unit) -> Lowered:
+def _blaming_syntax(lowered: Lowered, unit: TranslationUnit) -> Lowered:
     missing = {problem.undefined for problem in lowered.problems}
     for node in unit.garbled if missing else ():
         if not missing.isdisjoint(re.findall(r"\w+", node.text)):
@@ -87,7 +87,7 @@ def _blaming_syntax(lowered: Lowered, unit: Unit) -> Lowered:
     return lowered
 
 
-def _find_launchers(chunks: list[Parsed], unit: Unit) -> None:
+def _find_launchers(chunks: list[Parsed], unit: TranslationUnit) -> None:
     """The names of the functions that may lead to a launch."""
     unit.launchers = set(LAUNCHES)
     while reached := {
@@ -145,15 +145,17 @@ def _run_instantiated(declarator: Node, scope: Scope) -> None:
             host.call(_uncalled(routine, named.arguments), None, site)
 
 
-def _uncalled(routine: Routine, arguments: Sequence[Entity] = ()) -> overloads.Choice:
+def _uncalled(routine: Routine, arguments: Sequence[Entity] = ()) -> overloads.ResolvedOverload:
     parameters, span = templates.parameters_of(routine.template), routine.node.span
     bound = _stand_ins(routine.template) | templates.positional(parameters, arguments, span)
     scope = templates.bound_scope(parameters, bound, routine.scope, span)
     formals = [overloads.formal(node, None, scope) for node in routine.parameters]
-    return overloads.Choice(routine.name, routine, scope, formals, overloads.result_of(routine, scope))
+    return overloads.ResolvedOverload(
+        routine.name, routine, scope, formals, overloads.result_of(routine, scope)
+    )
 
 
-def _run_uncalled(routine: Routine, unit: Unit) -> None:
+def _run_uncalled(routine: Routine, unit: TranslationUnit) -> None:
     known, span = set(unit.kernels), routine.node.span
     try:
         with unit.collecting(), unit.inside(host.frame()):
@@ -169,7 +171,7 @@ def _run_uncalled(routine: Routine, unit: Unit) -> None:
     failed_calls = (
         p for at, p in unit.lost if mention.search(unit.texts.get(at.chunk, ""), at.start, at.end)
     )
-    why = next(failed_calls, None) or Problem(
+    why = next(failed_calls, None) or LoweringProblem(
         (routine.declarator or routine.node).span,
         f"nothing here instantiates `{routine.name}`, so its template arguments are not known",
     )
@@ -181,7 +183,7 @@ def _run_uncalled(routine: Routine, unit: Unit) -> None:
             )
 
 
-def _lost_launches(chunks: list[Parsed], unit: Unit, is_own: IsOwn) -> Iterator[Problem]:
+def _lost_launches(chunks: list[Parsed], unit: TranslationUnit, is_own: IsOwn) -> Iterator[LoweringProblem]:
     """Launches that host code was not followed to."""
 
     def covers(outer: Span, inner: Span) -> bool:
@@ -196,11 +198,11 @@ def _lost_launches(chunks: list[Parsed], unit: Unit, is_own: IsOwn) -> Iterator[
             if any(covers(seen, span) for seen in unit.launched):
                 continue
             if cause or (is_own(span) and not any(covers(seen, span) for seen in unit.decided)):
-                unread = Problem(span, f"the kernel of this `{match[1]}` could not be read")
+                unread = LoweringProblem(span, f"the kernel of this `{match[1]}` could not be read")
                 yield statements.syntax_error(parsed.root).problem if parsed.root.broken else cause or unread
 
 
-def _mark_host_pipes(lowered: list[Lowered], unit: Unit) -> None:
+def _mark_host_pipes(lowered: list[Lowered], unit: TranslationUnit) -> None:
     """Only the experimental pipes can have the host at one end."""
     transfers = [node for each in lowered for node in walk(each.kernel.body, into_calls=True)]
     read = {node.channel for node in transfers if isinstance(node, ChannelRead)}
@@ -209,7 +211,7 @@ def _mark_host_pipes(lowered: list[Lowered], unit: Unit) -> None:
         channel.external = True
 
 
-def lower_functions(chunks: list[Parsed], unit: Unit) -> tuple[Function, ...]:
+def lower_functions(chunks: list[Parsed], unit: TranslationUnit) -> tuple[Function, ...]:
     """Every function that is not a template, for offload estimates. What cannot be read in them is no gap."""
     scope = declare_all(chunks, unit)
     routines = [
@@ -228,7 +230,7 @@ def lower_functions(chunks: list[Parsed], unit: Unit) -> tuple[Function, ...]:
     return tuple(function for _, function in sorted(lowered, key=lambda entry: routines.index(entry[0])))
 
 
-def headless_bodies(chunks: Iterable[Parsed]) -> Iterator[Problem]:
+def headless_bodies(chunks: Iterable[Parsed]) -> Iterator[LoweringProblem]:
     """In `void f(a) int a; { }` a declaration ends before the body starts."""
     why = "this function declares its parameters in the style of K&R C, and is not read"
-    return (Problem(Span(parsed.id, 0, 1), why) for parsed in chunks if parsed.text.startswith("{"))
+    return (LoweringProblem(Span(parsed.id, 0, 1), why) for parsed in chunks if parsed.text.startswith("{"))

@@ -9,14 +9,14 @@ from loopsight.errors import RefusedInput
 from loopsight.ir.design import Design, Dialect
 from loopsight.ir.statements import Function
 from loopsight.ir.types import DOUBLE, FLOAT
-from loopsight.lowering import predefined
 from loopsight.lowering.cache import LoweringCache
+from loopsight.lowering.core import predefined
+from loopsight.lowering.core.entities import Lowered
+from loopsight.lowering.core.gaps import find_gaps
+from loopsight.lowering.core.scope import TranslationUnit
+from loopsight.lowering.core.source_map import ChunkMap
 from loopsight.lowering.cpp_design import headless_bodies, lower_functions, lower_sycl
-from loopsight.lowering.entities import Lowered
-from loopsight.lowering.gaps import find_gaps
 from loopsight.lowering.opencl_design import lower_opencl
-from loopsight.lowering.scope import Unit
-from loopsight.lowering.source_map import ChunkMap
 from loopsight.lowering.spellings import default_compiler, under_compiler
 from loopsight.lowering.vendor_directives import NEWEST
 from loopsight.preprocessor.preprocess import preprocess
@@ -59,7 +59,7 @@ def lower_design(
     spellings = [spelling for parsed in chunks for spelling in parsed.spellings]
     compiler = settings.compiler or default_compiler(dialect, spellings, preprocessed.texts.values())
     single = any(flag.endswith("single-precision-constant") for flag in settings.flags)
-    unit = Unit(dialect, compiler, checkpoint, FLOAT if single else DOUBLE)
+    unit = TranslationUnit(dialect, compiler, checkpoint, FLOAT if single else DOUBLE)
     lowered: list[Lowered] = []
     functions: tuple[Function, ...] = ()
     try:
@@ -69,7 +69,7 @@ def lower_design(
             lowered = lower_sycl(list(chunks), unit, lambda span: sources.locate(span).path in paths)
             lowered = cache.reuse(sorted(lowered, key=lambda each: sources.absolute(each.kernel.span)))
         if host_functions and dialect != "opencl":
-            functions = lower_functions(list(chunks), Unit("cpp", compiler, checkpoint))
+            functions = lower_functions(list(chunks), TranslationUnit("cpp", compiler, checkpoint))
             unit.problems += headless_bodies(chunks)
     except RecursionError:
         raise RefusedInput("declarations depend on one another too deeply to be read") from None

@@ -3,16 +3,16 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
 
-from loopsight.lowering import declarators, file_scope, statements
 from loopsight.lowering.cache import LoweringCache, Parsed
-from loopsight.lowering.entities import Lazy, Lowered, Overloads, Routine, Unreadable
-from loopsight.lowering.opencl_kernels import is_kernel, lower_kernel
-from loopsight.lowering.scope import Scope, Unit
+from loopsight.lowering.core.entities import Lazy, Lowered, Overloads, Routine, Unreadable
+from loopsight.lowering.core.scope import Scope, TranslationUnit
+from loopsight.lowering.cxx import declarators, file_scope, statements
+from loopsight.lowering.libraries.opencl.opencl_kernels import is_kernel, lower_kernel
 from loopsight.source.positions import Span
 from loopsight.syntax.tree import Unparsed
 
 
-def lower_opencl(chunks: Iterable[Parsed], unit: Unit, cache: LoweringCache) -> list[Lowered]:
+def lower_opencl(chunks: Iterable[Parsed], unit: TranslationUnit, cache: LoweringCache) -> list[Lowered]:
     scope = Scope(unit)
     kernels: list[tuple[Parsed, Routine]] = []
     channels: list[tuple[str, Lazy, Span]] = []
@@ -70,7 +70,7 @@ def _bind(name: str, meaning: Lazy | Routine, scope: Scope) -> None:
         scope.names[name] = Overloads(name, [meaning])
 
 
-def _lowered(routine: Routine, unit: Unit) -> Lowered:
+def _lowered(routine: Routine, unit: TranslationUnit) -> Lowered:
     known = set(unit.channels)
     with unit.collecting() as problems:
         kernel = lower_kernel(routine)

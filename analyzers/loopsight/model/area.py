@@ -10,12 +10,12 @@ from loopsight.analyses.ranges import Ranges
 from loopsight.dataflow.graph import Graph, Node, Region
 from loopsight.ir.declarations import find_directive
 from loopsight.model.circuit import Circuit
-from loopsight.model.costs import Costs
-from loopsight.model.estimates import AreaItem, MemoryEstimate, Unit
+from loopsight.model.estimates import AreaItem, Lsu, MemoryEstimate
+from loopsight.model.memory.storage import delay_line_area
 from loopsight.model.overheads import Overheads
-from loopsight.model.resources import Area
 from loopsight.model.schedule import Schedule
-from loopsight.model.storage import delay_line_area
+from loopsight.targets.costs import Costs
+from loopsight.targets.resources import Area
 
 
 @dataclass(slots=True)
@@ -29,7 +29,7 @@ class AreaModel:
     per_lane: set[Node]
     """What each SIMD lane computes for itself."""
 
-    def items(self, units: Sequence[Unit], memories: Sequence[MemoryEstimate]) -> list[AreaItem]:
+    def items(self, units: Sequence[Lsu], memories: Sequence[MemoryEstimate]) -> list[AreaItem]:
         kernel = self.graph.kernel
         items = [AreaItem("unit", f"{u.style} {u.op}", u.span, u.area, u.accesses[0]) for u in units]
         for estimate in memories:

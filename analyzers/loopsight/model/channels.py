@@ -3,8 +3,8 @@
 import math
 
 from loopsight.ir.declarations import Channel
-from loopsight.model.resources import Area
-from loopsight.model.tables import table
+from loopsight.targets.resources import Area
+from loopsight.targets.tables import table
 
 
 def built_depth(depth: int) -> int:

@@ -13,11 +13,11 @@ from loopsight.analyses.traversal import first_value
 from loopsight.dataflow.graph import Access, Graph, Node, Phi
 from loopsight.dataflow.operations import number
 from loopsight.ir.types import FLOAT
-from loopsight.model.costs import Costs
 from loopsight.model.operators import hardware_for
-from loopsight.model.resources import Area, total
-from loopsight.model.tables import table
-from loopsight.model.target import Target
+from loopsight.targets.costs import Costs
+from loopsight.targets.resources import Area, total
+from loopsight.targets.tables import table
+from loopsight.targets.target import Target
 
 _FAMILIES = {"add": "add", "sub": "add", "and": "and", "or": "or", "xor": "xor", "mul": "mul"}
 _NO_AREA = Area()

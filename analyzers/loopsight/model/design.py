@@ -7,13 +7,13 @@ from dataclasses import dataclass, field, replace
 
 from loopsight.ir.design import Design, Kernel
 from loopsight.model.channels import channel_area
-from loopsight.model.costs import costs_in
 from loopsight.model.estimates import DesignEstimate, KernelEstimate
-from loopsight.model.global_units import interconnect_area
 from loopsight.model.kernel import estimate_kernel
-from loopsight.model.resources import RESOURCES, Area, total
-from loopsight.model.tables import table
-from loopsight.model.target import Target
+from loopsight.model.memory.lsu_costs import interconnect_area
+from loopsight.targets.costs import costs_in
+from loopsight.targets.resources import RESOURCES, Area, total
+from loopsight.targets.tables import table
+from loopsight.targets.target import Target
 
 
 @dataclass(slots=True)

@@ -10,9 +10,9 @@ from loopsight.analyses.polynomial import Polynomial
 from loopsight.dataflow.graph import Access, Graph, Memory, Node, Region
 from loopsight.ir.design import Kernel
 from loopsight.ir.statements import Loop
-from loopsight.model.resources import Area
-from loopsight.model.target import Target
 from loopsight.source.positions import Span
+from loopsight.targets.resources import Area
+from loopsight.targets.target import Target
 
 LoopStatus = Literal["pipelined", "not-pipelined", "unrolled", "coalesced", "fused", "ndrange"]
 Cause = Literal[
@@ -113,7 +113,7 @@ class LoopEstimate:
 
 
 @dataclass(eq=False, slots=True)
-class Unit:
+class Lsu:
     """A load-store unit: the accesses that were coalesced into it, in address order."""
 
     accesses: tuple[Access, ...]
@@ -134,7 +134,7 @@ class Unit:
     latency: int = 0
     area: Area = field(default_factory=Area)
     """For all copies."""
-    shares: Unit | None = None
+    shares: Lsu | None = None
     """The unit on another branch whose hardware it uses, as the two never run together."""
 
     @property
@@ -147,7 +147,7 @@ class MemoryEstimate:
     """An on-chip array in RAM: `banks` x `replicates` x `copies` blocks of `depth` words."""
 
     memory: Memory
-    units: tuple[Unit, ...]
+    units: tuple[Lsu, ...]
     bytes: int
     banks: int = 1
     width_bits: int = 32
@@ -156,7 +156,7 @@ class MemoryEstimate:
     copies: int = 1
     double_pumped: bool = False
     stall_free: bool = True
-    stalling: tuple[Unit, ...] = ()
+    stalling: tuple[Lsu, ...] = ()
     """The units that share ports."""
     reads: int = 0
     writes: int = 0
@@ -185,7 +185,7 @@ class KernelEstimate:
     graph: Graph
     """Of compute unit (0,0,0)."""
     loops: tuple[LoopEstimate, ...]
-    units: tuple[Unit, ...]
+    units: tuple[Lsu, ...]
     memories: tuple[MemoryEstimate, ...]
     items: tuple[AreaItem, ...]
     area: Area
@@ -197,7 +197,7 @@ class KernelEstimate:
     assumptions: tuple[str, ...] = ()
 
     @property
-    def built_units(self) -> list[Unit]:
+    def built_units(self) -> list[Lsu]:
         """The units that the vendor's report would list."""
         return [unit for unit in self.units if not unit.shares]
 

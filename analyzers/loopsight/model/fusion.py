@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from itertools import pairwise, product
 
-from loopsight.analyses.evolution import Evolution
 from loopsight.analyses.footprints import Footprint, comparable, footprints_in, may_conflict
 from loopsight.analyses.polynomial import Polynomial
+from loopsight.analyses.scalar_evolution import ScalarEvolution
 from loopsight.dataflow.graph import Exit, Region
 from loopsight.ir.declarations import find_directive
 
 
-def fused_loops(evolution: Evolution) -> dict[Region, Region]:
+def fused_loops(evolution: ScalarEvolution) -> dict[Region, Region]:
     """Each fused loop, with the first loop of its group."""
     heads: dict[Region, Region] = {}
     for stretch in evolution.graph.directed:
@@ -35,14 +35,14 @@ def fused_loops(evolution: Evolution) -> dict[Region, Region]:
     return heads
 
 
-def _may_fuse(loop: Region, evolution: Evolution) -> bool:
+def _may_fuse(loop: Region, evolution: ScalarEvolution) -> bool:
     trips = evolution.trips(loop)
     return bool(
         trips and trips.exact and loop.source and not find_directive(loop.source.directives, "nofusion")
     )
 
 
-def _keeps_order(first: Region, second: Region, evolution: Evolution) -> bool:
+def _keeps_order(first: Region, second: Region, evolution: ScalarEvolution) -> bool:
     """Whether no iteration of `second` needs a later one of `first`."""
     results = (arg for region in second.regions() for node in region.nodes for arg in node.args)
     if any(isinstance(arg, Exit) and arg.loop is first for arg in results):

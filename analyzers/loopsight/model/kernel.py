@@ -8,9 +8,9 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 from loopsight.analyses.dependence import carried_dependences
-from loopsight.analyses.evolution import Evolution
 from loopsight.analyses.lifetimes import narrow_scopes
 from loopsight.analyses.patterns import per_work_item
+from loopsight.analyses.scalar_evolution import ScalarEvolution
 from loopsight.dataflow.build import BuildOptions, build_graph
 from loopsight.dataflow.graph import ChannelCall, Graph
 from loopsight.ir.declarations import directive_number, find_directive
@@ -18,18 +18,18 @@ from loopsight.ir.design import Kernel
 from loopsight.ir.statements import Loop
 from loopsight.model.area import AreaModel
 from loopsight.model.circuit import Circuit, Delay
-from loopsight.model.coalescing import coalesce
-from loopsight.model.costs import costs_in
 from loopsight.model.estimates import AreaItem, KernelEstimate, LoopEstimate
-from loopsight.model.global_units import price_units
 from loopsight.model.loops import LoopModel
-from loopsight.model.onchip import lay_out
+from loopsight.model.memory.coalescing import coalesce
+from loopsight.model.memory.lsu_costs import price_units
+from loopsight.model.memory.lsu_styles import UnitStyles
+from loopsight.model.memory.onchip import lay_out
 from loopsight.model.pipelining import obstacle_to_pipelining
 from loopsight.model.recurrences import RecurrenceFinder
-from loopsight.model.resources import total
 from loopsight.model.schedule import schedule
-from loopsight.model.target import Target
-from loopsight.model.unit_styles import UnitStyles
+from loopsight.targets.costs import costs_in
+from loopsight.targets.resources import total
+from loopsight.targets.target import Target
 
 
 def graph_options(target: Target) -> BuildOptions:
@@ -54,7 +54,7 @@ def estimate_kernel(
     costs = replace(costs_in(target.release), most_replicates=1 if target.economising else None)
     options = replace(graph_options(target), unroll_overrides=unroll_overrides or {}, checkpoint=checkpoint)
     graph = build_graph(kernel, options)
-    evolution, loops = Evolution(graph), list(graph.top.regions())[1:]
+    evolution, loops = ScalarEvolution(graph), list(graph.top.regions())[1:]
     narrow_scopes(evolution)
     is_ndrange = kernel.kind == "ndrange"
     simd = _simd_width(graph) if is_ndrange else 1

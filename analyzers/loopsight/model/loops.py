@@ -6,23 +6,23 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from loopsight.analyses.evolution import Evolution
 from loopsight.analyses.facts import Dependence
+from loopsight.analyses.scalar_evolution import ScalarEvolution
 from loopsight.dataflow.graph import Graph, Node, Region
 from loopsight.ir.declarations import directive_number, find_directive
 from loopsight.model.circuit import Circuit
-from loopsight.model.costs import Costs
 from loopsight.model.estimates import LoopEstimate, Recurrence
 from loopsight.model.fusion import fused_loops
 from loopsight.model.pipelining import Obstacle, serial_regions
 from loopsight.model.recurrences import RecurrenceFinder, share_cycles
 from loopsight.model.schedule import Schedule, timed_inputs
-from loopsight.model.target import Target
+from loopsight.targets.costs import Costs
+from loopsight.targets.target import Target
 
 
 @dataclass(slots=True)
 class LoopModel:
-    evolution: Evolution
+    evolution: ScalarEvolution
     circuit: Circuit
     finder: RecurrenceFinder
     schedules: Mapping[Region, Schedule]

@@ -9,7 +9,7 @@ from loopsight.dataflow.graph import ChannelCall, Node
 from loopsight.dataflow.operations import integer
 from loopsight.ir.arithmetic import COMPARISONS
 from loopsight.ir.types import next_power_of_two
-from loopsight.model.tables import table
+from loopsight.targets.tables import table
 
 _WIRES = {"constant", "argument", "undefined", "undefined-store", "iteration", "phi", "exit", "part", "bits"}
 _WIRES |= {"delay", "lanes", "fence", "opaque", "probe", "not", "fabs", "copysign", "upsample"}

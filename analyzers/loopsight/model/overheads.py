@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from loopsight.dataflow.graph import Access, ChannelCall, Effect, Graph, Node, Phi, Region
 from loopsight.model.circuit import Cell
 from loopsight.model.schedule import Schedule, waits
-from loopsight.model.tables import table
+from loopsight.targets.tables import table
 
 Quantities = defaultdict[str, float]
 

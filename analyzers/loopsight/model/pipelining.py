@@ -6,21 +6,21 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations
 
 from loopsight.analyses.dependence import assumed_distance
-from loopsight.analyses.evolution import Evolution
 from loopsight.analyses.facts import Dependence
-from loopsight.analyses.traversal import hands_on, sources
+from loopsight.analyses.scalar_evolution import ScalarEvolution
+from loopsight.analyses.traversal import forwarded_phi, sources
 from loopsight.dataflow.graph import Access, Effect, Exit, Region
 from loopsight.dataflow.operations import exclusive
 from loopsight.ir.declarations import find_directive
-from loopsight.model.costs import Behaviour
 from loopsight.model.estimates import Cause, SerialRegion
 from loopsight.source.positions import Span
+from loopsight.targets.costs import Behaviour
 
 Obstacle = tuple[Cause, tuple[Span, ...]]
 
 
 def obstacle_to_pipelining(
-    loop: Region, evolution: Evolution, dependences: Sequence[Dependence], behaviour: Behaviour
+    loop: Region, evolution: ScalarEvolution, dependences: Sequence[Dependence], behaviour: Behaviour
 ) -> Obstacle | None:
     assert loop.source
     if directive := find_directive(loop.source.directives, "disable_loop_pipelining"):
@@ -38,7 +38,7 @@ def obstacle_to_pipelining(
         # Outer iterations can overtake each other in such a loop, which matters if it nests or feeds back.
         serial = {region for found in serial_regions(loop, evolution, dependences) for region in found.loops}
         carried = (phi for phi in loop.phis if not evolution.is_counter(phi))
-        serial |= {taker.region for taker in map(hands_on, carried) if taker}
+        serial |= {taker.region for taker in map(forwarded_phi, carried) if taker}
         ordered = [region for top in inner if top.loops or top in serial for region in top.regions()]
         uneven = [region for region in ordered if _varies(region, loop, evolution)]
         if uneven:
@@ -50,7 +50,7 @@ def _headers(loops: Sequence[Region]) -> tuple[Span, ...]:
     return tuple(loop.source.header for loop in loops if loop.source)
 
 
-def _late_exit(loop: Region, evolution: Evolution, behaviour: Behaviour) -> tuple[Span, ...]:
+def _late_exit(loop: Region, evolution: ScalarEvolution, behaviour: Behaviour) -> tuple[Span, ...]:
     """What the exit test waits for, if that is too late in the iteration to start the next on time."""
     trips = evolution.trips(loop)
     if trips and trips.exact:
@@ -66,7 +66,7 @@ def _late_exit(loop: Region, evolution: Evolution, behaviour: Behaviour) -> tupl
     return tuple(sorted(set(late)))
 
 
-def _varies(inner: Region, outer: Region, evolution: Evolution) -> bool:
+def _varies(inner: Region, outer: Region, evolution: ScalarEvolution) -> bool:
     trips = evolution.trips(inner)
     if trips and trips.exact:
         return any(outer.holds(symbol.region) for symbol in trips.distance.symbols)
@@ -78,13 +78,13 @@ def _varies(inner: Region, outer: Region, evolution: Evolution) -> bool:
 
 
 def serial_regions(
-    loop: Region, evolution: Evolution, dependences: Sequence[Dependence]
+    loop: Region, evolution: ScalarEvolution, dependences: Sequence[Dependence]
 ) -> Iterator[SerialRegion]:
     if not loop.loops:
         return
     seen = set()
     for phi in loop.phis:
-        if phi.next and phi.name not in seen and not evolution.is_counter(phi) and not hands_on(phi):
+        if phi.next and phi.name not in seen and not evolution.is_counter(phi) and not forwarded_phi(phi):
             feeding = sources([phi.next], loop, earlier_iterations=False)
             exits = [node for node in feeding if isinstance(node, Exit) and node.region is loop]
             through = {e.loop: None for e in exits if phi in sources([e], loop, earlier_iterations=False)}

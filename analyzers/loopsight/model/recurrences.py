@@ -9,16 +9,16 @@ from typing import Literal, NamedTuple
 
 from loopsight.analyses.dependence import assumed_distance
 from loopsight.analyses.facts import Dependence
-from loopsight.analyses.footprints import meetings
+from loopsight.analyses.footprints import intra_iteration_conflicts
 from loopsight.analyses.traversal import reached
 from loopsight.dataflow.graph import Access, ChannelCall, Memory, Node, Phi, Region
 from loopsight.ir.declarations import find_directive
 from loopsight.model.circuit import Cell, Circuit, Delay
-from loopsight.model.coalescing import Placed
-from loopsight.model.costs import Costs
 from loopsight.model.cycle_ratio import Edge, slowest_cycles
-from loopsight.model.estimates import MemoryEstimate, Recurrence, Step, Unit
+from loopsight.model.estimates import Lsu, MemoryEstimate, Recurrence, Step
+from loopsight.model.memory.coalescing import Placed
 from loopsight.model.schedule import timed_inputs
+from loopsight.targets.costs import Costs
 
 _NO_DELAY = Delay()
 _MOST_REPORTED = 8
@@ -47,7 +47,7 @@ class RecurrenceFinder:
         self, circuit: Circuit, placed: Sequence[Placed], memories: Sequence[MemoryEstimate], costs: Costs
     ) -> None:
         self._circuit, self._placed, self._costs = circuit, placed, costs
-        self._units: Mapping[Node, Unit] = {a: place.unit for place in placed for a in place.unit.accesses}
+        self._units: Mapping[Node, Lsu] = {a: place.unit for place in placed for a in place.unit.accesses}
         self._positions: Mapping[Node, int] = {
             unit.accesses[0]: (min if unit.op == "load" else max)(access.id for access in unit.accesses)
             for unit in (place.unit for place in placed)
@@ -129,7 +129,10 @@ class RecurrenceFinder:
         own = (
             [place.footprint for place in self._placed if place.unit.region is loop] if through_memory else []
         )
-        links += [_Link(b.access, a.access, self._order_delay(a.access, b.access)) for a, b in meetings(own)]
+        links += [
+            _Link(b.access, a.access, self._order_delay(a.access, b.access))
+            for a, b in intra_iteration_conflicts(own)
+        ]
         return [link for link in links if self._position(link.source) < self._position(link.user)]
 
     def _position(self, node: Node) -> int:

@@ -16,8 +16,8 @@ from loopsight.offload.caches.references import Level, Reference
 from loopsight.source.positions import SourceMap
 from loopsight.timing.counts import Counts
 from loopsight.timing.evaluation.operators import Values
-from loopsight.timing.evaluation.orbits import TooIrregular
-from loopsight.timing.evaluation.points import Points
+from loopsight.timing.evaluation.recurrence_traces import TooIrregular
+from loopsight.timing.evaluation.samples import IterationSample
 
 # Iterations over which a stride is averaged, so that `i / 2` has one too.
 _STRETCH = 8
@@ -97,7 +97,7 @@ class IterationSpace:
         moving = tuple(zip(levels, strides, strict=True))
         return Reference(access.memory.name, offset, access.size, access.op != "load", moving, extent)
 
-    def _points(self, path: Sequence[Region], coordinates: Values) -> Points:
+    def _points(self, path: Sequence[Region], coordinates: Values) -> IterationSample:
         inputs, each = self.counts.inputs, np.arange(len(coordinates))
         ids = np.zeros((3, len(coordinates)), np.int64)
         for column, axis in enumerate(self._axes):
@@ -107,12 +107,12 @@ class IterationSpace:
             local = inputs.local_size[dimension]
             item = item * local + ids[dimension] % local
             group = group * (inputs.global_size[dimension] // local) + ids[dimension] // local
-        points = Points.of_kernel(inputs, group * math.prod(inputs.local_size) + item)
+        points = IterationSample.of_kernel(inputs, group * math.prod(inputs.local_size) + item)
         for column, region in enumerate(path, len(self._axes)):
             points = points.enter(region, np.maximum(0, coordinates[:, column]), each)
         return points
 
-    def _addresses(self, access: Access, points: Points) -> Values:
+    def _addresses(self, access: Access, points: IterationSample) -> Values:
         address = points.inputs.evolution.address(access)
         if not any(points.inputs.origin(symbol).oversized for symbol in address.symbols):
             with suppress(TooIrregular):

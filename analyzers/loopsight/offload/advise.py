@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from loopsight.errors import RefusedInput
 from loopsight.ir.design import Design
 from loopsight.lowering.design import lower_design
-from loopsight.model.target import make_target
 from loopsight.offload.generality import generalise
 from loopsight.offload.machines import Accelerator, Gpu, built_in, find_host, find_target
 from loopsight.offload.models.cpu import run_on_cpu
@@ -23,12 +22,13 @@ from loopsight.offload.nests import (
     kernel_workload,
     outermost_nests,
 )
-from loopsight.offload.program.sites import Site
-from loopsight.offload.results import Candidate, OffloadReport, ProgramGain, Run
+from loopsight.offload.program.sites import LoopVisit
+from loopsight.offload.results import Candidate, MachineRun, OffloadReport, ProgramGain
 from loopsight.offload.verdicts import Study, decide
 from loopsight.settings.schema import Settings
 from loopsight.source import figures
 from loopsight.source.files import FileReader, read_file
+from loopsight.targets.target import make_target
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,7 +103,7 @@ class Advisor:
             study.inner = [each for each in inner if each.inner or each.nest.work.order.is_parallel]
         return study
 
-    def _run(self, nest: Nest, target: Accelerator) -> Run | str:
+    def _run(self, nest: Nest, target: Accelerator) -> MachineRun | str:
         """Or why it cannot run there."""
         if nest.outlined and nest.work.host_only:
             return nest.work.host_only
@@ -112,7 +112,7 @@ class Advisor:
         run = run_on_fpga(nest, target, self.fpga_target, self.settings, self.design.sources)
         return run or "it does not fit the device"
 
-    def _merged(self, nests: Sequence[Nest], samples: Sequence[Site] = ()) -> list[Nest]:
+    def _merged(self, nests: Sequence[Nest], samples: Sequence[LoopVisit] = ()) -> list[Nest]:
         """A loop that is reached in several ways counts as so many runs of the longest."""
         by_place = defaultdict(list)
         for nest in nests:

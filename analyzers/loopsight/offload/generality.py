@@ -8,12 +8,12 @@ from dataclasses import replace
 from loopsight.offload.nests import Nest, nest_at
 from loopsight.offload.order import Order
 from loopsight.offload.program.outline import Outlined, outline
-from loopsight.offload.program.sites import Site
+from loopsight.offload.program.sites import LoopVisit
 from loopsight.settings.schema import Settings
 from loopsight.source import figures
 
 
-def generalise(nest: Nest, other_ways: Sequence[Site], settings: Settings) -> None:
+def generalise(nest: Nest, other_ways: Sequence[LoopVisit], settings: Settings) -> None:
     """Weakens the nest's order until it holds in the other ways that the program reaches its loop."""
     if nest.outlined is None or not nest.work.order.is_parallel:
         return

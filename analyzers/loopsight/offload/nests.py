@@ -16,7 +16,7 @@ from loopsight.ir.types import Array, Pointer, Scalar
 from loopsight.ir.walk import walk
 from loopsight.offload.machines import constants
 from loopsight.offload.program.outline import BuiltIn, Outlined, outline, parameter_name, without_conversions
-from loopsight.offload.program.sites import Program, Site, outermost_sites
+from loopsight.offload.program.sites import LoopVisit, Program, outermost_sites
 from loopsight.offload.program.values import Known
 from loopsight.offload.workload import Workload
 from loopsight.settings.schema import Settings
@@ -57,7 +57,7 @@ def kernel_workload(
     return Workload(kernel.name, graph, bind(graph, settings, design.sources), design.sources, lengths)
 
 
-def nest_at(site: Site, settings: Settings, built_in: BuiltIn = "all") -> Nest | None:
+def nest_at(site: LoopVisit, settings: Settings, built_in: BuiltIn = "all") -> Nest | None:
     """None for a loop that never runs or has no effect."""
     sources, outlined = site.program.design.sources, outline(site, built_in)
     graph = build_graph(outlined.kernel, BuildOptions(keep_loops=True, checkpoint=site.program.checkpoint))
@@ -101,14 +101,14 @@ def inner_nests(nest: Nest, settings: Settings) -> list[Nest]:
     return [inner for inner in found if inner.work.executions]
 
 
-def inner_sites_at_the_ends(nest: Nest) -> list[Site]:
+def inner_sites_at_the_ends(nest: Nest) -> list[LoopVisit]:
     """The loops within, as they are in the first and last iterations."""
     if nest.outlined is None:
         return []
     return [*nest.outlined.site.first_inner(), *_inner_sites(nest, np.min), *_inner_sites(nest, np.max)]
 
 
-def _inner_sites(nest: Nest, pick: Callable[[Values], Any]) -> list[Site]:
+def _inner_sites(nest: Nest, pick: Callable[[Values], Any]) -> list[LoopVisit]:
     assert nest.outlined
     counts, region = nest.work.counts, outer_region(nest)
     counters = {

@@ -17,7 +17,7 @@ class Instruction(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Operations:
+class OperationCounts:
     """Of one iteration, without its inner loops. Both arms of a branch count."""
 
     instructions: Counter[Instruction]
@@ -52,7 +52,7 @@ def fused_multiply(node: Node) -> Node | None:
     return next((each for each in node.args if each.op == "mul" and each.region is node.region), None)
 
 
-def count_operations(region: Region) -> Operations:
+def count_operations(region: Region) -> OperationCounts:
     table = constants("operations")
     fused = {fused_multiply(node) for node in region.nodes}
     instructions: Counter[Instruction] = Counter()
@@ -63,4 +63,4 @@ def count_operations(region: Region) -> Operations:
             instructions[instruction] += 0 if node in fused else copies
             if instruction.precision == "integer" or node.op not in table["no_flop"]:
                 counts[instruction.precision] += copies * (2 if node.op in table["two_flop"] else 1)
-    return Operations(instructions, counts)
+    return OperationCounts(instructions, counts)

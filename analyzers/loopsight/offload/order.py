@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from loopsight.analyses.dependence import carried_dependences
-from loopsight.analyses.evolution import Evolution
 from loopsight.analyses.facts import Dependence
 from loopsight.analyses.ranges import unconverted
+from loopsight.analyses.scalar_evolution import ScalarEvolution
 from loopsight.analyses.traversal import dependents
 from loopsight.dataflow.graph import Access, ChannelCall, Effect, Node, Phi, Region
 from loopsight.offload.results import Independence
@@ -54,7 +54,7 @@ class Order:
         return self.independence in ("independent", "reduction", "conditional")
 
 
-def order_of(loop: Region, evolution: Evolution, texts: SourceMap) -> Order:
+def order_of(loop: Region, evolution: ScalarEvolution, texts: SourceMap) -> Order:
     carried = {phi: _combiner(phi) for phi in loop.phis if not evolution.is_counter(phi)}
     reductions = tuple(Reduction(phi, combiner) for phi, combiner in carried.items() if combiner)
     dependences = [each for each in carried_dependences(evolution, loop) if not _is_vouched_for(each)]
@@ -84,15 +84,15 @@ def host_only(region: Region, texts: SourceMap) -> str | None:
 
 def _is_vouched_for(dependence: Dependence) -> bool:
     """The user's word settles what the analysis cannot, but not what it proves."""
-    waiver = dependence.waived_by
-    return waiver is not None and not waiver.number and dependence.certainty != "proven"
+    ivdep = dependence.ivdep
+    return ivdep is not None and not ivdep.number and dependence.certainty != "proven"
 
 
 def _obstacles(
     loop: Region,
     carried: dict[Phi, Combiner | None],
     dependences: list[Dependence],
-    evolution: Evolution,
+    evolution: ScalarEvolution,
     texts: SourceMap,
 ) -> Iterator[tuple[Independence, str]]:
     """The surest first."""

@@ -21,7 +21,7 @@ class Roof:
 
 
 @dataclass(frozen=True, slots=True)
-class Point:
+class RooflinePoint:
     """The kernel as one memory level sees it."""
 
     level: str
@@ -45,7 +45,7 @@ class Roofline:
     """The one that applies comes first."""
     memory_roofs: tuple[Roof, ...]
     rate: float
-    points: tuple[Point, ...]
+    points: tuple[RooflinePoint, ...]
     advice: tuple[str, ...]
 
     @property
@@ -54,7 +54,7 @@ class Roofline:
 
 
 @dataclass(frozen=True, slots=True)
-class Run:
+class MachineRun:
     """A nest on one machine, over all the times that the program runs it."""
 
     seconds: float
@@ -75,7 +75,7 @@ class Verdict:
     target: str
     offload: bool
     reason: str
-    run: Run | None
+    run: MachineRun | None
     """None if the nest cannot run there."""
     speedup: float | None
 
@@ -93,7 +93,7 @@ class Candidate:
     executions: float
     float_operations: float
     integer_operations: float
-    host: Run
+    host: MachineRun
     host_seconds: float
     """`host.seconds`, unless `measured`."""
     measured: bool

@@ -7,15 +7,15 @@ from dataclasses import dataclass, field, replace
 
 from loopsight.offload.machines import constants
 from loopsight.offload.nests import Nest
-from loopsight.offload.results import Candidate, Run, Verdict
+from loopsight.offload.results import Candidate, MachineRun, Verdict
 from loopsight.source import figures
 
 
 @dataclass(eq=False)
 class Study:
     nest: Nest
-    host: Run
-    runs: dict[str, Run | str]
+    host: MachineRun
+    runs: dict[str, MachineRun | str]
     """By target: how it would run, or why it cannot."""
     inner: list[Study] = field(default_factory=list)
     """The loops within that might be moved instead."""
@@ -111,7 +111,7 @@ def _verdict(study: Study, target: str) -> Verdict:
     return Verdict(target, gains and study.host_seconds >= policy["least_seconds"], reason, run, speedup)
 
 
-def _why_no_gain(study: Study, run: Run, speedup: float) -> str:
+def _why_no_gain(study: Study, run: MachineRun, speedup: float) -> str:
     work, host = study.nest.work, figures.duration(study.host_seconds)
     slowest = figures.duration(max(seconds for _, seconds in run.terms))
     if run.bound == "transfer":

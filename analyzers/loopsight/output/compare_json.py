@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from loopsight.output.assumptions import Assumption
 from loopsight.output.report_json import SCHEMA_VERSION, Json
-from loopsight.vendor.compare import SUBJECTS, Comparison, Row
+from loopsight.vendor.compare import SUBJECTS, ComparedRow, Comparison
 
 
-def compare_json(comparison: Comparison, rows: Sequence[Row], assumed: Sequence[Assumption]) -> Json:
+def compare_json(comparison: Comparison, rows: Sequence[ComparedRow], assumed: Sequence[Assumption]) -> Json:
     build = comparison.report.build
     return {
         "schema": SCHEMA_VERSION,
@@ -26,7 +26,7 @@ def compare_json(comparison: Comparison, rows: Sequence[Row], assumed: Sequence[
     }
 
 
-def _row(row: Row) -> Json:
+def _row(row: ComparedRow) -> Json:
     return {
         "subject": row.subject,
         "kernel": row.kernel,

@@ -6,7 +6,7 @@ from itertools import islice
 
 from loopsight.output.assumptions import Assumption, sentence
 from loopsight.output.terminal import Terminal
-from loopsight.vendor.compare import SUBJECTS, Comparison, Row
+from loopsight.vendor.compare import SUBJECTS, ComparedRow, Comparison
 
 _PLURALS = {"kernel": "kernels", "loop": "loops", "access": "load-store units", "memory": "on-chip memories"}
 _PLURALS |= {"area": "area figures", "fitted": "clocks"}
@@ -18,7 +18,7 @@ _GROUPS = (
 
 
 def compare_text(
-    comparison: Comparison, rows: Sequence[Row], assumed: Sequence[Assumption], terminal: Terminal
+    comparison: Comparison, rows: Sequence[ComparedRow], assumed: Sequence[Assumption], terminal: Terminal
 ) -> str:
     report = comparison.report
     facts = (
@@ -37,7 +37,7 @@ def compare_text(
     return "\n\n".join("\n".join(block) for block in blocks)
 
 
-def _by_kernel(rows: Sequence[Row], terminal: Terminal) -> Iterator[str]:
+def _by_kernel(rows: Sequence[ComparedRow], terminal: Terminal) -> Iterator[str]:
     """One table, so that columns line up, with each kernel's name above its rows."""
     groups = defaultdict(list)
     for row in rows:
@@ -52,7 +52,7 @@ def _by_kernel(rows: Sequence[Row], terminal: Terminal) -> Iterator[str]:
         yield from islice(lines, len(group))
 
 
-def _cells(row: Row, home: str) -> tuple[str, ...]:
+def _cells(row: ComparedRow, home: str) -> tuple[str, ...]:
     what = f"{row.what} x{row.count:,}" if row.count > 1 else row.what
     absent = "" if row.agrees is None else "none"
     return (row.place.short(home), what, *(side.text if side else absent for side in (row.vendor, row.ours)))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from loopsight.offload.results import Candidate, OffloadReport, ProgramGain, Roofline, Run, Verdict
+from loopsight.offload.results import Candidate, MachineRun, OffloadReport, ProgramGain, Roofline, Verdict
 from loopsight.output.assumptions import shown_path
 from loopsight.output.terminal import Terminal
 from loopsight.source import figures
@@ -115,7 +115,7 @@ def _in_full(candidate: Candidate, report: OffloadReport, terminal: Terminal) ->
         yield list(_verdict(verdict, terminal))
 
 
-def _traffic(run: Run) -> str:
+def _traffic(run: MachineRun) -> str:
     return ", ".join(f"{level} {figures.size(total)}" for level, total in run.traffic if total)
 
 

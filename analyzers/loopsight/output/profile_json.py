@@ -3,13 +3,13 @@
 from dataclasses import asdict
 
 from loopsight.output.report_json import SCHEMA_VERSION, Json
-from loopsight.vendor.names import Place
+from loopsight.vendor.names import SourceLine
 from loopsight.vendor.profile.activity import DeviceUse, Task
 from loopsight.vendor.profile.model import NANOSECOND
-from loopsight.vendor.profile.study import Study
+from loopsight.vendor.profile.study import ProfileStudy
 
 
-def profile_json(study: Study) -> Json:
+def profile_json(study: ProfileStudy) -> Json:
     profile = study.profile
     return {
         "schema": SCHEMA_VERSION,
@@ -44,9 +44,9 @@ def _task(task: Task) -> Json:
     return asdict(task) | {"mean_seconds": task.mean_seconds}
 
 
-def _kernel(study: Study, task: Task) -> Json:
+def _kernel(study: ProfileStudy, task: Task) -> Json:
     timing = study.predicted.kernels.get(task.name)
-    place = study.profile.places.get(task.name, Place())
+    place = study.profile.places.get(task.name, SourceLine())
     return _located(_task(task) | {"place": place, "predicted_mean_seconds": timing and timing.seconds})
 
 

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable
 from loopsight.output.tables import Column, Row, Table, columns
 from loopsight.source.figures import bandwidth, count, duration, factor, percent
 from loopsight.vendor.profile.activity import Task
-from loopsight.vendor.profile.model import Site
+from loopsight.vendor.profile.model import ProfiledSite
 from loopsight.vendor.profile.predicted import Expected
-from loopsight.vendor.profile.study import Study
+from loopsight.vendor.profile.study import ProfileStudy
 
 _STALL_TO_MARK = 0.2
 
@@ -16,13 +16,13 @@ def _optional(write: Callable[[float], str], value: float | None) -> str:
     return "" if value is None else write(value)
 
 
-def _task_cells(study: Study, task: Task) -> tuple[str, ...]:
+def _task_cells(study: ProfileStudy, task: Task) -> tuple[str, ...]:
     name = f"{task.name} (autorun)" if task.kind == "autorun" else task.name
     share = percent(task.active_seconds / study.seconds) if study.seconds else ""
     return name, count(task.count), duration(task.seconds), share, duration(task.mean_seconds)
 
 
-def kernel_table(study: Study) -> Table:
+def kernel_table(study: ProfileStudy) -> Table:
     def row(task: Task) -> Row:
         timing = study.predicted.kernels.get(task.name)
         seconds = timing.seconds if timing else None
@@ -34,14 +34,14 @@ def kernel_table(study: Study) -> Table:
     return Table("Top compute tasks", "measured", heading, [row(task) for task in study.kernels])
 
 
-def transfer_table(study: Study) -> Table:
+def transfer_table(study: ProfileStudy) -> Table:
     heading = columns("operation", ">count", ">total", ">of the run", ">each")
     return Table(
         "Transfers", "measured", heading, [Row(_task_cells(study, task)) for task in study.operations]
     )
 
 
-def device_table(study: Study) -> Table:
+def device_table(study: ProfileStudy) -> Table:
     heading = columns("device", ">span", ">computing", ">only transferring", ">reprogramming", ">idle")
     rows = []
     for use in study.devices:
@@ -51,7 +51,7 @@ def device_table(study: Study) -> Table:
     return Table("Device time", "measured", heading, rows)
 
 
-def site_table(study: Study, sites: Iterable[tuple[Site, int]]) -> Table:
+def site_table(study: ProfileStudy, sites: Iterable[tuple[ProfiledSite, int]]) -> Table:
     """Each site comes with how many it stands for, and its prediction goes on a row below it."""
     heading = columns(
         "where", "kernel", "what", ">stall", ">occupancy", ">bandwidth", ">efficiency", ">fill", ">peak"
@@ -71,7 +71,7 @@ def site_table(study: Study, sites: Iterable[tuple[Site, int]]) -> Table:
     return Table("Accesses, channels and loops", "measured", heading, rows)
 
 
-def _counters(figures: Site | Expected) -> tuple[str, ...]:
+def _counters(figures: ProfiledSite | Expected) -> tuple[str, ...]:
     return (
         _optional(percent, figures.stall),
         _optional(percent, figures.occupancy),

@@ -8,17 +8,17 @@ from loopsight.output.profile_tables import device_table, kernel_table, site_tab
 from loopsight.output.tables import Table
 from loopsight.output.terminal import Terminal
 from loopsight.source.figures import duration, number
-from loopsight.vendor.names import Place
+from loopsight.vendor.names import SourceLine
 from loopsight.vendor.profile.conclusion import Conclusion
 from loopsight.vendor.profile.model import Event
-from loopsight.vendor.profile.study import Study, worst_of_each_line
+from loopsight.vendor.profile.study import ProfileStudy, worst_of_each_line
 
 _MOST_KERNELS = 10
 _MOST_SITES = 40
 _MOST_QUEUES = 16
 
 
-def profile_text(study: Study, terminal: Terminal, *, everything: bool = False) -> str:
+def profile_text(study: ProfileStudy, terminal: Terminal, *, everything: bool = False) -> str:
     profile = study.profile
     facts = [shown_path(study.path), profile.board, profile.clock and f"{number(profile.clock)} MHz"]
     heading = f"{', '.join(str(fact) for fact in facts if fact)}; the run spans {duration(study.seconds)}"
@@ -52,10 +52,14 @@ def _conclusion(conclusion: Conclusion, terminal: Terminal) -> list[str]:
 def _table(table: Table, terminal: Terminal, most: int | None) -> list[str]:
     if not table.rows:
         return []
-    files = {cell.file for row in table.rows for cell in row.cells if isinstance(cell, Place) and cell.line}
+    files = {
+        cell.file for row in table.rows for cell in row.cells if isinstance(cell, SourceLine) and cell.line
+    }
     home = files.pop() if len(files) == 1 else None
     rows = [[column.title for column in table.columns]]
-    rows += [[c.short(home) if isinstance(c, Place) else c for c in row.cells] for row in table.rows[:most]]
+    rows += [
+        [c.short(home) if isinstance(c, SourceLine) else c for c in row.cells] for row in table.rows[:most]
+    ]
     right = {at for at, column in enumerate(table.columns) if column.numeric}
     title = terminal.paint(f"{table.title}{f' in {home}' if home else ''} ({table.basis})", "bold")
     return [title, *terminal.table(rows, right), *_left_out(len(table.rows), most, terminal)]
@@ -69,7 +73,7 @@ def _left_out(rows: int, most: int | None, terminal: Terminal) -> list[str]:
     )
 
 
-def _timeline(study: Study, terminal: Terminal, most: int | None) -> Iterator[str]:
+def _timeline(study: ProfileStudy, terminal: Terminal, most: int | None) -> Iterator[str]:
     if not study.seconds:
         return
     queues = defaultdict(list)
@@ -87,7 +91,7 @@ def _timeline(study: Study, terminal: Terminal, most: int | None) -> Iterator[st
     yield from _left_out(len(queues), most, terminal)
 
 
-def _strip(study: Study, events: list[Event], width: int) -> str:
+def _strip(study: ProfileStudy, events: list[Event], width: int) -> str:
     origin = study.profile.start
     cell = (max(event.end for event in study.profile.events) - origin) / width
     busy = [0.0] * width

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from loopsight.analysis import Analysis
-from loopsight.model.estimates import LoopEstimate, MemoryEstimate, Unit
-from loopsight.model.resources import RESOURCES, Area
+from loopsight.model.estimates import LoopEstimate, Lsu, MemoryEstimate
 from loopsight.output.assumptions import Assumption
 from loopsight.rules.finding import Finding
 from loopsight.source.positions import Location, SourceMap
+from loopsight.targets.resources import RESOURCES, Area
 from loopsight.timing.results import ChannelTiming, KernelTiming
 
 Json = dict[str, Any]
@@ -91,7 +91,7 @@ def _loop(loop: LoopEstimate, kernel: KernelTiming, sources: SourceMap) -> Json:
     }
 
 
-def _access(unit: Unit, kernel: KernelTiming, sources: SourceMap) -> Json:
+def _access(unit: Lsu, kernel: KernelTiming, sources: SourceMap) -> Json:
     timing = kernel.of_unit(unit)
     return {
         **_line(sources.locate(unit.span)),

@@ -4,13 +4,13 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from loopsight.analysis import Analysis
-from loopsight.model.estimates import LoopEstimate, MemoryEstimate, Unit
-from loopsight.model.resources import RESOURCES, Area
+from loopsight.model.estimates import LoopEstimate, Lsu, MemoryEstimate
 from loopsight.output.assumptions import Assumption, shown_path
 from loopsight.output.findings_text import FindingPrinter, tally
 from loopsight.output.terminal import Terminal
 from loopsight.source import figures
 from loopsight.source.positions import Location, Span
+from loopsight.targets.resources import RESOURCES, Area
 from loopsight.timing.results import ChannelTiming, KernelTiming
 
 Row = tuple[str, ...]
@@ -176,7 +176,7 @@ class _Report:
             cause,
         )
 
-    def _access(self, unit: Unit, kernel: KernelTiming, home: str) -> Row:
+    def _access(self, unit: Lsu, kernel: KernelTiming, home: str) -> Row:
         timing = kernel.of_unit(unit)
         return (
             self._where(unit.span, home),

@@ -8,7 +8,7 @@ from loopsight.output.assumptions import shown_path
 from loopsight.output.report_json import Json
 from loopsight.output.version import product_version
 from loopsight.rules.finding import Finding
-from loopsight.rules.support.registry import Rule, all_rules
+from loopsight.rules.registry import Rule, all_rules
 from loopsight.source.files import encode
 from loopsight.source.positions import Location
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from loopsight.vendor.names import Place
+from loopsight.vendor.names import SourceLine
 
 Basis = Literal["predicted", "measured"]
 
@@ -16,7 +16,7 @@ class Column(NamedTuple):
 
 
 class Row(NamedTuple):
-    cells: tuple[str | Place, ...]
+    cells: tuple[str | SourceLine, ...]
     basis: Basis | None = None
     """Where it differs from the table's."""
     is_problem: bool = False

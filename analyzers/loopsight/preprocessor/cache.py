@@ -3,7 +3,7 @@
 from collections.abc import Hashable
 from typing import Generic, TypeVar
 
-from loopsight.preprocessor.conditions import Verdict
+from loopsight.preprocessor.conditions import ConditionValue
 from loopsight.preprocessor.scanning import Scan
 from loopsight.preprocessor.stretches import Stretch
 
@@ -39,13 +39,13 @@ class Recent(Generic[Value]):
         self._old, self._young, self._bytes = self._young, {}, 0
 
 
-class Cache:
+class PreprocessorCache:
     """Keyed by content, so it never goes stale and may serve many designs. Its size is bounded."""
 
     def __init__(self) -> None:
         self.scans: Recent[Scan] = Recent()
         self.stretches: Recent[Stretch] = Recent()
-        self.verdicts: Recent[Verdict] = Recent()
+        self.verdicts: Recent[ConditionValue] = Recent()
         self._runs = 0
 
     def begin_run(self) -> None:

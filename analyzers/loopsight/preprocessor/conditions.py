@@ -46,7 +46,7 @@ class BadCondition(Exception):
     pass
 
 
-class Verdict(NamedTuple):
+class ConditionValue(NamedTuple):
     number: int
     undefined: tuple[str, ...] = ()  # names that counted as 0
     mistake: str | None = None
@@ -57,14 +57,14 @@ class _Value(NamedTuple):
     unsigned: bool = False
 
 
-def evaluate(words: list[str]) -> Verdict:
+def evaluate(words: list[str]) -> ConditionValue:
     parser = _Parser(words)
     try:
         value = parser.conditional(live=True)
         parser.expect(None)
     except BadCondition as error:
-        return Verdict(0, tuple(parser.undefined), str(error))
-    return Verdict(value.number, tuple(parser.undefined))
+        return ConditionValue(0, tuple(parser.undefined), str(error))
+    return ConditionValue(value.number, tuple(parser.undefined))
 
 
 class _Parser:

@@ -2,7 +2,7 @@
 
 import re
 
-from loopsight.preprocessor.cache import Cache
+from loopsight.preprocessor.cache import PreprocessorCache
 from loopsight.preprocessor.preprocess import preprocess
 from loopsight.preprocessor.scanning import scan
 from loopsight.preprocessor.tokens import NAME
@@ -14,7 +14,9 @@ from loopsight.source.kinds import is_device_code
 _MOST_NAMED = 6
 
 
-def holds_device_code(path: str, settings: Settings, read: FileReader, cache: Cache | None = None) -> bool:
+def holds_device_code(
+    path: str, settings: Settings, read: FileReader, cache: PreprocessorCache | None = None
+) -> bool:
     """Headers count, as a SYCL program often has all its kernels there. Raises as `preprocess` does."""
     if is_device_code(path, read(path)):
         return True

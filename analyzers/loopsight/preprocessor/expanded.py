@@ -6,7 +6,7 @@ from operator import itemgetter
 from typing import Literal, NamedTuple
 
 from loopsight.preprocessor.macros import Macro
-from loopsight.preprocessor.stretches import Call, Expansion
+from loopsight.preprocessor.stretches import Expansion, MacroCall
 from loopsight.preprocessor.tokens import Token
 from loopsight.source.lines import LineIndex
 from loopsight.source.positions import Location
@@ -16,7 +16,7 @@ _OUTPUT = itemgetter(0)
 
 
 @dataclass(frozen=True, slots=True)
-class Problem:
+class PreprocessorProblem:
     location: Location
     message: str
     kind: ProblemKind
@@ -29,7 +29,7 @@ class Piece(NamedTuple):
     path: str
     source: int
     branch: int
-    calls: list[Call]
+    calls: list[MacroCall]
 
 
 class Definition(NamedTuple):
@@ -51,7 +51,7 @@ class _Place(NamedTuple):
 class Expanded:
     text: str = ""
     texts: dict[str, str] = field(default_factory=dict)
-    problems: list[Problem] = field(default_factory=list)
+    problems: list[PreprocessorProblem] = field(default_factory=list)
     macros: dict[str, Macro] = field(default_factory=dict)  # those defined at the end
     missing_headers: list[str] = field(default_factory=list)
     pieces: list[Piece] = field(default_factory=list)

@@ -7,13 +7,13 @@ from itertools import count
 
 from loopsight.errors import RefusedInput
 from loopsight.limits import MAX_DESIGN_CHARACTERS, MAX_DIRECTIVES, MAX_INCLUDE_DEPTH, MAX_INCLUDES
-from loopsight.preprocessor.cache import Cache
-from loopsight.preprocessor.conditions import Verdict, evaluate
-from loopsight.preprocessor.expanded import Definition, Expanded, Piece, Problem, ProblemKind
+from loopsight.preprocessor.cache import PreprocessorCache
+from loopsight.preprocessor.conditions import ConditionValue, evaluate
+from loopsight.preprocessor.expanded import Definition, Expanded, Piece, PreprocessorProblem, ProblemKind
 from loopsight.preprocessor.expansion import Budget, Expander, UnclosedCall
 from loopsight.preprocessor.headers import candidates, is_toolchain_header
 from loopsight.preprocessor.macros import MacroTable, parse_definition
-from loopsight.preprocessor.scanning import Directive, Scan, clean, scan
+from loopsight.preprocessor.scanning import DirectiveLine, Scan, clean, scan
 from loopsight.preprocessor.stretches import Stretch, StretchExpander, closing_parenthesis
 from loopsight.preprocessor.tokens import expands_arguments, split
 from loopsight.source.files import FileReader, printable
@@ -34,7 +34,7 @@ def preprocess(
     read: FileReader,
     defines: Iterable[tuple[str, str]] = (),
     include_dirs: Sequence[str] = (),
-    cache: Cache | None = None,
+    cache: PreprocessorCache | None = None,
     *,
     skip_headers: Container[str] = (),
     templates: bool = False,
@@ -44,7 +44,7 @@ def preprocess(
     Mistakes become `problems`. Raises `RefusedInput` past a limit, or if a file is not source
     code, and `OSError` if one of `paths` cannot be read.
     """
-    cache = cache or Cache()
+    cache = cache or PreprocessorCache()
     cache.begin_run()
     run = _Run(read, include_dirs, cache, skip_headers, templates)
     for name, value in defines:
@@ -59,7 +59,7 @@ def preprocess(
 class _Group:
     """An open `#if`."""
 
-    opening: Directive
+    opening: DirectiveLine
     outer_branch: int | None
     settled: bool  # no later arm can be taken
 
@@ -79,7 +79,7 @@ class _Run:
         self,
         read: FileReader,
         include_dirs: Sequence[str],
-        cache: Cache,
+        cache: PreprocessorCache,
         skip_headers: Container[str],
         templates: bool,
     ) -> None:
@@ -155,7 +155,7 @@ class _Run:
             if used > limit:
                 raise RefusedInput(f"at {path} the design passes the limit of {limit:,} {unit}")
 
-    def _obey(self, file: _File, directive: Directive) -> None:
+    def _obey(self, file: _File, directive: DirectiveLine) -> None:
         name = directive.name
         if name in _OPENS_GROUP:
             file.groups.append(_Group(directive, file.branch, settled=file.branch is None))
@@ -182,13 +182,13 @@ class _Run:
         elif name not in _WITHOUT_EFFECT and not name.isdigit():
             self._complain(file, directive, f"`#{name}` is not a directive")
 
-    def _enter_arm(self, file: _File, directive: Directive) -> None:
+    def _enter_arm(self, file: _File, directive: DirectiveLine) -> None:
         group = file.groups[-1]
         taken = not group.settled and self._holds(file, directive)
         group.settled |= taken
         file.branch = next(self._branches) if taken else None
 
-    def _holds(self, file: _File, directive: Directive) -> bool:
+    def _holds(self, file: _File, directive: DirectiveLine) -> bool:
         if directive.name == "else":
             return True
         if directive.name.endswith("def"):
@@ -199,14 +199,14 @@ class _Run:
         verdict = self._cache.verdicts.get(key)
         if verdict is None:
             words = self._expand_directive(file, directive, condition)
-            verdict = evaluate(words) if words else Verdict(0, (), "it is incomplete")
+            verdict = evaluate(words) if words else ConditionValue(0, (), "it is incomplete")
             if "__LINE__" not in condition:
                 self._cache.verdicts.put(key, verdict, len(condition))
         if verdict.mistake:
             self._complain(file, directive, f"this condition is taken as false, as {verdict.mistake}")
         return verdict.number != 0
 
-    def _expand_directive(self, file: _File, directive: Directive, text: str) -> list[str]:
+    def _expand_directive(self, file: _File, directive: DirectiveLine, text: str) -> list[str]:
         self._budget.spend_on_text(8 * len(text), f"#{directive.name}")
         expander = Expander(
             self.macros.by_name, self._budget, lambda name: self._built_in(file, name, directive.start), True
@@ -223,7 +223,7 @@ class _Run:
             return '"' + re.sub(r"[^\w ./-]", "_", file.path, flags=re.ASCII) + '"'
         return str(next(self._counter))
 
-    def _define(self, file: _File, directive: Directive) -> None:
+    def _define(self, file: _File, directive: DirectiveLine) -> None:
         macro = parse_definition(directive.argument)
         if macro is None:
             self._complain(file, directive, "this `#define` is incomplete")
@@ -232,7 +232,7 @@ class _Run:
         place = Definition(self._length, file.path, directive.argument_start)
         self._result.definitions.setdefault(macro.definition, []).append(place)
 
-    def _pragma(self, file: _File, directive: Directive) -> None:
+    def _pragma(self, file: _File, directive: DirectiveLine) -> None:
         name = _first_word(directive)
         if name == "once":
             self._once.add(file.path)
@@ -246,7 +246,7 @@ class _Run:
             line = file.scan.text[directive.start : directive.end]
             self._emit(file, directive.start, line, skip=untouched - directive.start, closed=True)
 
-    def _include(self, file: _File, directive: Directive) -> None:
+    def _include(self, file: _File, directive: DirectiveLine) -> None:
         self._abandon_open_call(file)
         self._includes += 1
         if written := _HEADER_NAME.match(directive.argument):
@@ -337,7 +337,7 @@ class _Run:
         return stretch
 
     def _complain(
-        self, file: _File, directive: Directive, message: str, kind: ProblemKind = "malformed"
+        self, file: _File, directive: DirectiveLine, message: str, kind: ProblemKind = "malformed"
     ) -> None:
         end = directive.argument_start + len(directive.argument)
         self._report(file.path, directive.start, end, message, kind)
@@ -346,11 +346,11 @@ class _Run:
         if message not in self._said and len(self._said) < _MOST_PROBLEMS:
             self._said.add(message)
             self._result.problems.append(
-                Problem(self._result.locate(path, start, end), printable(message), kind)
+                PreprocessorProblem(self._result.locate(path, start, end), printable(message), kind)
             )
 
 
-def _first_word(directive: Directive) -> str:
+def _first_word(directive: DirectiveLine) -> str:
     return _WORD_END.split(directive.argument, maxsplit=1)[0]
 
 

@@ -30,7 +30,7 @@ _NOT_ASCII = re.compile(r"[^\x00-\x7f]")
 _DIRECTIVE = re.compile(r"\n[ \t]*+(#[ \t]*+(\w*)[ \t]*+(.*))")
 
 
-class Directive(NamedTuple):
+class DirectiveLine(NamedTuple):
     name: str
     argument: str
     start: int
@@ -41,7 +41,7 @@ class Directive(NamedTuple):
 class Scan(NamedTuple):
     original: str
     text: str
-    directives: list[Directive]
+    directives: list[DirectiveLine]
     template_tag: tuple[int, int] | None
 
 
@@ -56,7 +56,7 @@ def scan(path: str, original: str) -> Scan:
     if tag:
         text = render_once(text)
     directives = [
-        Directive(match[2], match[3].rstrip(), match.start(1) - 1, match.start(3) - 1, match.end() - 1)
+        DirectiveLine(match[2], match[3].rstrip(), match.start(1) - 1, match.start(3) - 1, match.end() - 1)
         for match in _DIRECTIVE.finditer("\n" + text)
     ]
     return Scan(original, text, directives, tag)

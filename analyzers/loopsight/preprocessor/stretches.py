@@ -27,7 +27,7 @@ class Expansion(NamedTuple):
     cost: int
 
 
-class Call(NamedTuple):
+class MacroCall(NamedTuple):
     """An expansion's place: in the stretch's output, then in its source."""
 
     output: int
@@ -37,7 +37,7 @@ class Call(NamedTuple):
 
 class Stretch(NamedTuple):
     text: str
-    calls: list[Call]
+    calls: list[MacroCall]
     mistakes: list[tuple[int, int, str]]
     cost: int
     open_call: int | None  # where a call starts that goes on past a directive; `text` ends before it
@@ -68,7 +68,7 @@ class StretchExpander:
     def expand(self, source: str, skip: int, may_stay_open: Callable[[int], bool]) -> Stretch:
         """Macros before offset `skip` are left alone."""
         parts: list[str] = []
-        calls: list[Call] = []
+        calls: list[MacroCall] = []
         mistakes: list[tuple[int, int, str]] = []
         copied = length = 0
         spent_before = self._budget.spent
@@ -94,7 +94,9 @@ class StretchExpander:
             parts += (source[copied:start], lead + expansion.text + trail)
             length += start - copied + len(lead)
             calls.append(
-                Call(length, start, expansion._replace(text=expansion.text + trail) if trail else expansion)
+                MacroCall(
+                    length, start, expansion._replace(text=expansion.text + trail) if trail else expansion
+                )
             )
             length += len(expansion.text) + len(trail)
             mistakes += [(start, end, mistake) for mistake in expansion.mistakes]

@@ -48,10 +48,10 @@ class Problem:
     subject: object = None
     kernel: KernelEstimate | None = None
     """Filled in for `check_kernel`."""
-    cure: Change | None = None
+    what_if: Change | None = None
     """What mending it would change. That gives its cost, which ranks it and may make a warning an info."""
     share: float | None = None
-    """Its cost as a share of the kernel's time, where `cure` does not give that."""
+    """Its cost as a share of the kernel's time, where `what_if` does not give that."""
     cause: Hashable = None
     """Of a rule's problems with one cause, the gravest is shown. By default the cause is the place."""
     needs_whole_kernel: bool = False

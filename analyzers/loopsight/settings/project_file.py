@@ -17,7 +17,7 @@ STRUCTURE_KEYS = ("version", "exclude", "configuration", "configurations", "path
 
 
 @dataclass
-class Section:
+class SettingsSection:
     entries: list[Entry] = field(default_factory=list)
     by_pattern: dict[str, list[Entry]] = field(default_factory=dict)
 
@@ -29,8 +29,8 @@ class Section:
 @dataclass
 class ProjectFile:
     path: Path
-    common: Section = field(default_factory=Section)
-    configurations: dict[str, Section] = field(default_factory=dict)
+    common: SettingsSection = field(default_factory=SettingsSection)
+    configurations: dict[str, SettingsSection] = field(default_factory=dict)
     default_configuration: str | None = None
     exclude: list[str] = field(default_factory=list)
     mistakes: list[Mistake] = field(default_factory=list)
@@ -94,12 +94,12 @@ class _Reader:
         self._complain("", key, f'`{key}` needs sections, such as [{key}."name"]')
         return {}
 
-    def _section(self, table: dict[str, Any], title: str) -> Section:
+    def _section(self, table: dict[str, Any], title: str) -> SettingsSection:
         by_pattern = {
             pattern: self._entries(settings, f'{title}.paths."{pattern}"'.lstrip("."), pattern)
             for pattern, settings in self._subtables(table, "paths").items()
         }
-        return Section(self._entries(table, title, title.partition(".")[2]), by_pattern)
+        return SettingsSection(self._entries(table, title, title.partition(".")[2]), by_pattern)
 
     def _entries(self, table: dict[str, Any], title: str, name: str) -> list[Entry]:
         def complain(key: str, message: str) -> None:

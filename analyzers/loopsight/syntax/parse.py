@@ -9,7 +9,7 @@ from loopsight.errors import RefusedInput
 from loopsight.limits import MAX_STATEMENTS
 from loopsight.syntax.annotations import lift_annotations
 from loopsight.syntax.brackets import check_depth
-from loopsight.syntax.disguises import Hidden, awkward_parts, disguise, hide_member_templates
+from loopsight.syntax.preparse import Hidden, awkward_parts, disguise, hide_member_templates
 from loopsight.syntax.tree import Chunk, Node
 from loopsight.syntax.unfinished import unfinished_lines
 

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 from loopsight.ir.declarations import directive_number
 from loopsight.model.estimates import KernelEstimate
-from loopsight.model.resources import total
-from loopsight.model.tables import table
-from loopsight.model.target import Target
+from loopsight.targets.resources import total
+from loopsight.targets.tables import table
+from loopsight.targets.target import Target
 from loopsight.timing.results import Clock
 
 

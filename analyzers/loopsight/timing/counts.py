@@ -14,12 +14,12 @@ import numpy as np
 
 from loopsight.dataflow.graph import ChannelCall, Graph, Node, Region
 from loopsight.ir.types import BOOL
-from loopsight.model.tables import table
+from loopsight.targets.tables import table
 from loopsight.timing.bindings import GLOBAL_SIZE, Bindings
 from loopsight.timing.evaluation.inputs import Inputs
 from loopsight.timing.evaluation.operators import Values, noise
-from loopsight.timing.evaluation.orbits import TooIrregular
-from loopsight.timing.evaluation.points import Points
+from loopsight.timing.evaluation.recurrence_traces import TooIrregular
+from loopsight.timing.evaluation.samples import IterationSample
 from loopsight.timing.evaluation.trips import TripCounts, trip_counts
 
 _MOST_ITERATIONS = 1e40
@@ -35,7 +35,7 @@ class RegionCount:
     iterations: float
     """In one run of the kernel; for its body, the work-items."""
     trips: TripCounts
-    points: Points
+    points: IterationSample
     """Equally weighted."""
 
     @property
@@ -52,7 +52,7 @@ class Counts:
             inputs.nominal = nominal["nested"]
         self.guessed_branches = False
         """Whether a count rests on which way a condition goes."""
-        self._held: dict[tuple[Node, Points], Values] = {}
+        self._held: dict[tuple[Node, IterationSample], Values] = {}
         self._chances: dict[tuple[Node, Region], float] = {}
         self._polarities: dict[Node, set[bool]] = {}
         guards = {loop.guard for loop in graph.top.regions()} | {own.guard for own in graph.top.effects()}
@@ -62,7 +62,7 @@ class Counts:
         items = inputs.work_items
         chosen = np.arange(items) if items <= _SAMPLES else (_PLACES * items).astype(np.int64)
         whole = TripCounts(np.array([items]), "exact")
-        self.of = {graph.top: RegionCount(1, items, whole, Points.of_kernel(inputs, chosen))}
+        self.of = {graph.top: RegionCount(1, items, whole, IterationSample.of_kernel(inputs, chosen))}
         for region in graph.top.regions():
             for loop in region.loops:
                 self.of[loop] = self._count(loop, self.of[region])
@@ -101,7 +101,7 @@ class Counts:
             self._chances[guard, region] = int(np.count_nonzero(held)) / len(held)
         return self._chances[guard, region]
 
-    def holds(self, guard: Node, points: Points) -> Values:
+    def holds(self, guard: Node, points: IterationSample) -> Values:
         """A test that cannot be decided lets its code run; with code on both sides, half of the time."""
         if guard.op == "constant":
             return np.array([bool(guard.value)])
@@ -109,7 +109,7 @@ class Counts:
             self._held[guard, points] = self._decide(guard, points)
         return self._held[guard, points]
 
-    def _decide(self, guard: Node, points: Points) -> Values:
+    def _decide(self, guard: Node, points: IterationSample) -> Values:
         if not self.inputs.origin(guard).oversized:
             if guard.type == BOOL and guard.op == "not":
                 return ~self.holds(guard.args[0], points)
@@ -126,7 +126,7 @@ class Counts:
         wanted = self._polarities.get(guard, {True})
         return np.asarray(points.noise(guard.id) & 1 == 0) if len(wanted) > 1 else np.array([*wanted])
 
-    def trips(self, around: Points, loop: Region) -> TripCounts:
+    def trips(self, around: IterationSample, loop: Region) -> TripCounts:
         trips = trip_counts(around, loop)
         if trips.unbound and trips.values.max() <= 1:
             # Nominal values cancelled out, as they do in `end - start`.

@@ -9,7 +9,7 @@ from typing import Literal
 
 from loopsight.dataflow.graph import Region
 from loopsight.model.estimates import KernelEstimate
-from loopsight.model.tables import table
+from loopsight.targets.tables import table
 from loopsight.timing.counts import Counts
 from loopsight.timing.ddr import Ddr, Flow
 from loopsight.timing.pace import Pace
@@ -31,7 +31,7 @@ Reason = Literal[
 
 
 @dataclass(eq=False, frozen=True, slots=True)
-class Cost:
+class LoopCycles:
     region: Region
     busy: float
     """Cycles for which it keeps its next start waiting."""
@@ -41,18 +41,18 @@ class Cost:
     """`busy` if DDR kept up with it. Stalls of the loops in it are still included."""
     restart: float
     own: tuple[tuple[Reason, float], ...]
-    critical: tuple[Cost, ...]
+    critical: tuple[LoopCycles, ...]
     """`own` and these inner loops add up to `busy`. Other inner loops run in their shadow."""
-    inner: tuple[Cost, ...]
+    inner: tuple[LoopCycles, ...]
     flows: tuple[Flow, ...]
     """With those of its inner loops."""
 
-    def walk(self) -> Iterator[Cost]:
+    def walk(self) -> Iterator[LoopCycles]:
         yield self
         for cost in self.inner:
             yield from cost.walk()
 
-    def critical_path(self) -> Iterator[Cost]:
+    def critical_path(self) -> Iterator[LoopCycles]:
         yield self
         for cost in self.critical:
             yield from cost.critical_path()
@@ -61,7 +61,7 @@ class Cost:
 @dataclass(frozen=True, slots=True)
 class _Bound:
     own: tuple[tuple[Reason, float], ...]
-    critical: tuple[Cost, ...] = ()
+    critical: tuple[LoopCycles, ...] = ()
 
     @property
     def cycles(self) -> float:
@@ -77,12 +77,12 @@ class Pipeline:
     ddr: Ddr
     change: Change
 
-    def cost(self) -> Cost:
+    def cost(self) -> LoopCycles:
         """Nominal counts stand for large ones, beside which filling the pipeline once is nothing."""
         cost = self._cost(self.estimate.graph.top, interleaved=False)
         return cost if self.counts.is_bound else replace(cost, span=cost.busy)
 
-    def _cost(self, region: Region, *, interleaved: bool) -> Cost:
+    def _cost(self, region: Region, *, interleaved: bool) -> LoopCycles:
         count, pace = self.counts.of[region], self.paces[region]
         serial = self._serial_loops(region)
         overlaps = region.parent is not None and self._is_pipelined(region)
@@ -112,7 +112,7 @@ class Pipeline:
         waiting = self._ddr_wait(bound, inner, flows)
         busy = bound.cycles + waiting
         first = max(0, in_turn - alone) * count.starts / count.iterations if count.iterations else 0
-        return Cost(
+        return LoopCycles(
             region=region,
             busy=busy,
             span=max(busy, alone) + first,
@@ -136,9 +136,9 @@ class Pipeline:
             return []
         return [serial.loops for serial in loop.serial_regions]
 
-    def _in_sequence(self, inner: Sequence[Cost]) -> tuple[Cost, ...]:
+    def _in_sequence(self, inner: Sequence[LoopCycles]) -> tuple[LoopCycles, ...]:
         """A fused loop runs together with the one before it."""
-        found: list[Cost] = []
+        found: list[LoopCycles] = []
         for cost in inner:
             loop = self.paces[cost.region].loop
             if found and loop and loop.status == "fused":
@@ -179,12 +179,12 @@ class Pipeline:
         start: float = table("timing")["loops"]["start_cycles"] * varies
         return count.starts * (loop.speculated * min(self._interval(region), loop.ii or 1) + start)
 
-    def _serial(self, loops: Sequence[Cost], pace: Pace, region: Region) -> _Bound:
+    def _serial(self, loops: Sequence[LoopCycles], pace: Pace, region: Region) -> _Bound:
         critical = self._in_sequence(loops)
         draining = sum(cost.span - cost.busy for cost in critical)
         return _Bound((("serial", draining + self.counts.of[region].iterations * pace.ii),), critical)
 
-    def _in_flight(self, region: Region, inner: Sequence[Cost], in_turn: float) -> list[_Bound]:
+    def _in_flight(self, region: Region, inner: Sequence[LoopCycles], in_turn: float) -> list[_Bound]:
         """An iteration, or a work-group, holds its copy of each array from end to end."""
         pace, count = self.paces[region], self.counts.of[region]
         if math.isinf(pace.concurrency):
@@ -212,7 +212,7 @@ class Pipeline:
         in_turn = sum(counts[own].iterations * self.paces[own].latency for own in loop.regions())
         return _Bound((("items", in_turn / max(1, items)),))
 
-    def _groups_in_turn(self, inner: Sequence[Cost]) -> float:
+    def _groups_in_turn(self, inner: Sequence[LoopCycles]) -> float:
         """A work-group must have passed a barrier whole before its first work-item goes on."""
         group = math.prod(self.counts.inputs.local_size)
         total = sum(cost.busy for cost in inner)
@@ -224,7 +224,7 @@ class Pipeline:
             total += passes * (waits + pace.latency * self.estimate.simd / group * bool(pace.barriers))
         return total
 
-    def _ddr_wait(self, bound: _Bound, inner: Sequence[Cost], flows: Sequence[Flow]) -> float:
+    def _ddr_wait(self, bound: _Bound, inner: Sequence[LoopCycles], flows: Sequence[Flow]) -> float:
         if not flows:
             return 0
         service = self.ddr.serve(flows)

@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from loopsight.model.board import Board
-from loopsight.model.tables import table
+from loopsight.targets.board import Board
+from loopsight.targets.tables import table
 
 
 class Flow(NamedTuple):

@@ -8,14 +8,14 @@ from functools import cached_property
 
 from loopsight.dataflow.graph import Region
 from loopsight.model.estimates import KernelEstimate
-from loopsight.model.tables import table
-from loopsight.model.target import Target
 from loopsight.settings.schema import Settings
 from loopsight.source.figures import duration, number, percent
 from loopsight.source.positions import SourceMap, Span
+from loopsight.targets.tables import table
+from loopsight.targets.target import Target
 from loopsight.timing.bindings import GLOBAL_SIZE, bind
 from loopsight.timing.clock import expected_clock
-from loopsight.timing.cycles import Cost
+from loopsight.timing.cycles import LoopCycles
 from loopsight.timing.formula import formula, trips_text
 from loopsight.timing.limiter import Line, costliest, is_ddr_bound, limiter, traffic_in
 from loopsight.timing.results import Change, Clock, KernelTiming, Limiter, LoopTiming, MemoryBound, UnitTiming
@@ -24,7 +24,7 @@ from loopsight.timing.traffic import Traffic
 
 
 @dataclass(frozen=True, slots=True)
-class Company:
+class ConnectedKernels:
     """How the kernels that one is connected to change its run."""
 
     cycles: float
@@ -48,10 +48,14 @@ def time_kernel(
 
 
 def account(
-    run: Run, clock: Clock, line: Line, company: Company | None = None, earlier: Account | None = None
+    run: Run,
+    clock: Clock,
+    line: Line,
+    company: ConnectedKernels | None = None,
+    earlier: Account | None = None,
 ) -> Account:
     """The `earlier` account of this run still holds if no line that it names has moved."""
-    company = company or Company(run.cycles, run.cycles, run.counts.is_bound)
+    company = company or ConnectedKernels(run.cycles, run.cycles, run.counts.is_bound)
     is_current = earlier and all(line(span) == number for span, number in earlier.named_lines.items())
     if earlier and is_current and (earlier.clock, earlier.company) == (clock, company):
         return earlier
@@ -59,7 +63,7 @@ def account(
 
 
 class Account:
-    def __init__(self, run: Run, clock: Clock, company: Company, line: Line) -> None:
+    def __init__(self, run: Run, clock: Clock, company: ConnectedKernels, line: Line) -> None:
         self.run, self.clock, self.company = run, clock, company
         self.named_lines: dict[Span, int] = {}
         self._line: Line = lambda span: self.named_lines.setdefault(span, line(span))
@@ -145,23 +149,23 @@ class Account:
         return self.company.limiter or limiter(self.run, self._line)
 
     @cached_property
-    def _hot(self) -> Cost:
+    def _hot(self) -> LoopCycles:
         return costliest(self.run)[0]
 
     @cached_property
-    def _costs(self) -> dict[Region, Cost]:
+    def _costs(self) -> dict[Region, LoopCycles]:
         return {cost.region: cost for cost in self.run.cost.walk()}
 
-    def _cycles(self, cost: Cost) -> float:
+    def _cycles(self, cost: LoopCycles) -> float:
         """A loop that starts once has its fill and drain to itself."""
         counts = self.run.counts
         once = cost.region.depth <= 1 and counts.inputs.work_items == 1 and counts.is_bound
         return cost.span if once or not cost.region.parent else cost.busy
 
-    def _share(self, cost: Cost) -> float:
+    def _share(self, cost: LoopCycles) -> float:
         return min(1, self._cycles(cost) / self.run.cycles) if self.run.cycles else 0
 
-    def _per_iteration(self, cost: Cost) -> float:
+    def _per_iteration(self, cost: LoopCycles) -> float:
         iterations = self.run.counts.of[cost.region].iterations
         return self._cycles(cost) / iterations if iterations else self.run.pipeline.paces[cost.region].ii
 

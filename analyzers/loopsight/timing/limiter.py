@@ -8,7 +8,7 @@ from collections.abc import Callable
 from loopsight.ir.declarations import find_directive
 from loopsight.source.figures import count, number, percent
 from loopsight.source.positions import Span
-from loopsight.timing.cycles import Cost, Reason
+from loopsight.timing.cycles import LoopCycles, Reason
 from loopsight.timing.pace import Pace
 from loopsight.timing.results import Limiter
 from loopsight.timing.run import Run
@@ -24,11 +24,11 @@ _LARGE_LOSS = 0.3
 _BUSY_CHANNEL = 0.5
 
 
-def is_ddr_bound(cost: Cost) -> bool:
+def is_ddr_bound(cost: LoopCycles) -> bool:
     return cost.busy > _DDR_BOUND * cost.unstalled
 
 
-def costliest(run: Run) -> tuple[Cost, Reason]:
+def costliest(run: Run) -> tuple[LoopCycles, Reason]:
     """The loop whose own work or waiting takes most cycles. A large loss outranks the useful work."""
     parts = [(cycles, cost, reason) for cost in run.cost.critical_path() for reason, cycles in cost.own]
     losses = [part for part in parts if part[2] != "issue" and part[0] > _LARGE_LOSS * run.cycles]
@@ -36,7 +36,7 @@ def costliest(run: Run) -> tuple[Cost, Reason]:
     return cost, "ddr" if is_ddr_bound(cost) else reason
 
 
-def traffic_in(run: Run, cost: Cost) -> list[Traffic]:
+def traffic_in(run: Run, cost: LoopCycles) -> list[Traffic]:
     """Heaviest first."""
     within = [traffic for traffic in run.traffic if cost.region.holds(traffic.unit.region)]
     return sorted(within, key=lambda traffic: -(traffic.words + traffic.jumps))
@@ -91,7 +91,7 @@ def _interval(pace: Pace, where: Span) -> Limiter:
     return Limiter("ii", text, where, "lower the II first")
 
 
-def _issue(run: Run, cost: Cost, where: Span) -> Limiter:
+def _issue(run: Run, cost: LoopCycles, where: Span) -> Limiter:
     pace, estimate = run.pipeline.paces[cost.region], run.estimate
     issuing = sum(cycles for reason, cycles in cost.own if reason == "issue")
     if pace.loop and pace.loop.ii and issuing > 1.5 * run.counts.of[cost.region].iterations:
@@ -113,7 +113,7 @@ def _issue(run: Run, cost: Cost, where: Span) -> Limiter:
     return Limiter("pipeline", f"the pipeline, at {count(lanes, noun)} a cycle", where, advice)
 
 
-def _unit(run: Run, cost: Cost, line: Line) -> Limiter:
+def _unit(run: Run, cost: LoopCycles, line: Line) -> Limiter:
     slowest = max(traffic_in(run, cost), key=lambda traffic: traffic.cycles)
     unit, turns = slowest.unit, run.pipeline.paces[cost.region].turns
     access = f"the {unit.op} of `{unit.memory.name}`"
@@ -134,7 +134,7 @@ def ddr_text(rate: float, peak: float) -> str:
     return f"{number(rate / 1e9)} of {number(peak / 1e9)} GB/s"
 
 
-def _ddr(run: Run, cost: Cost, line: Line, heaviest: Traffic | None = None) -> Limiter:
+def _ddr(run: Run, cost: LoopCycles, line: Line, heaviest: Traffic | None = None) -> Limiter:
     ddr, traffics = run.pipeline.ddr, traffic_in(run, cost)
     heaviest = heaviest or traffics[0]
     used = sum(min(traffic.bytes, traffic.words * ddr.word_bytes) for traffic in traffics)

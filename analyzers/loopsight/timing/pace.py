@@ -9,8 +9,8 @@ from dataclasses import dataclass
 
 from loopsight.dataflow.graph import ChannelCall, Region
 from loopsight.ir.declarations import directive_number
-from loopsight.model.estimates import KernelEstimate, LoopEstimate, MemoryEstimate, Recurrence, Unit
-from loopsight.model.tables import table
+from loopsight.model.estimates import KernelEstimate, LoopEstimate, Lsu, MemoryEstimate, Recurrence
+from loopsight.targets.tables import table
 from loopsight.timing.counts import Counts
 
 
@@ -62,7 +62,7 @@ def paces(estimate: KernelEstimate, counts: Counts, mhz: float) -> dict[Region, 
 class _RoundTrips:
     """The schedule allows for DDR's worst latency. The hardware goes on as soon as the answer comes."""
 
-    def __init__(self, units: list[Unit], counts: Counts, mhz: float) -> None:
+    def __init__(self, units: list[Lsu], counts: Counts, mhz: float) -> None:
         self._units = units
         self._accesses = {access.span: access for unit in units for access in unit.accesses}
         self._counts = counts

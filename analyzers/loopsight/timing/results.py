@@ -12,9 +12,9 @@ from typing import Literal
 
 from loopsight.dataflow.graph import ChannelCall
 from loopsight.ir.declarations import Channel
-from loopsight.model.estimates import KernelEstimate, LoopEstimate, Unit
-from loopsight.model.resources import Area
+from loopsight.model.estimates import KernelEstimate, LoopEstimate, Lsu
 from loopsight.source.positions import Span
+from loopsight.targets.resources import Area
 
 LimiterKind = Literal[
     "pipeline",  # one iteration or work-item a cycle: only more parallelism helps
@@ -58,7 +58,7 @@ class Change:
 
     ii: Mapping[LoopEstimate, float] = field(default_factory=dict)
     """Loops that become pipelined at this II, with no serial region."""
-    ideal_units: frozenset[Unit] = frozenset()
+    ideal_units: frozenset[Lsu] = frozenset()
     """Global units that become contiguous and aligned, and on-chip ones that no longer stall."""
 
 
@@ -82,7 +82,7 @@ class LoopTiming:
 class UnitTiming:
     """A load-store unit of global or constant memory."""
 
-    unit: Unit
+    unit: Lsu
     bytes: float | None
     """That the kernel uses, in one run."""
     bytes_per_second: float
@@ -154,7 +154,7 @@ class KernelTiming:
     def of_loop(self, loop: LoopEstimate) -> LoopTiming | None:
         return next((timing for timing in self.loops if timing.loop is loop), None)
 
-    def of_unit(self, unit: Unit) -> UnitTiming | None:
+    def of_unit(self, unit: Lsu) -> UnitTiming | None:
         return next((timing for timing in self.units if timing.unit is unit), None)
 
 

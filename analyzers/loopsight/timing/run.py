@@ -9,11 +9,11 @@ import numpy as np
 
 from loopsight.dataflow.graph import Region
 from loopsight.model.estimates import KernelEstimate
-from loopsight.model.tables import table
-from loopsight.model.target import Target
+from loopsight.targets.tables import table
+from loopsight.targets.target import Target
 from loopsight.timing.bindings import Bindings
 from loopsight.timing.counts import Counts
-from loopsight.timing.cycles import Cost, Pipeline
+from loopsight.timing.cycles import LoopCycles, Pipeline
 from loopsight.timing.ddr import Ddr, Flow
 from loopsight.timing.pace import paces
 from loopsight.timing.results import Change, Transfer
@@ -24,7 +24,7 @@ from loopsight.timing.traffic import Traffic, addresses, kernel_traffic
 class Run:
     target: Target
     pipeline: Pipeline
-    cost: Cost
+    cost: LoopCycles
     _cycles_at: dict[float, float] = field(default_factory=dict)
     _savings: dict[object, float] = field(default_factory=dict)
 

@@ -11,13 +11,13 @@ import numpy as np
 
 from loopsight.analyses.polynomial import Polynomial
 from loopsight.dataflow.graph import Node, Region
-from loopsight.model.board import Board
-from loopsight.model.estimates import KernelEstimate, Unit
-from loopsight.model.tables import table
+from loopsight.model.estimates import KernelEstimate, Lsu
+from loopsight.targets.board import Board
+from loopsight.targets.tables import table
 from loopsight.timing.counts import Counts
 from loopsight.timing.evaluation.operators import Values
-from loopsight.timing.evaluation.orbits import TooIrregular
-from loopsight.timing.evaluation.points import Points
+from loopsight.timing.evaluation.recurrence_traces import TooIrregular
+from loopsight.timing.evaluation.samples import IterationSample
 
 Hindrance = Literal["wide", "misaligned", "scattered"]
 
@@ -30,7 +30,7 @@ _ITEMS_IN_FLIGHT = 64
 class Traffic:
     """Totals for one run of the kernel. A word is as wide as the board's memory port."""
 
-    unit: Unit
+    unit: Lsu
     executions: float
     bytes: float
     words: float
@@ -57,7 +57,7 @@ def kernel_traffic(
     return found
 
 
-def addresses(unit: Unit, points: Points) -> Values:
+def addresses(unit: Lsu, points: IterationSample) -> Values:
     # Not the pattern's address, in which the ids count whole SIMD vectors.
     address = points.inputs.evolution.address(unit.accesses[0])
     if not any(points.inputs.origin(symbol).oversized for symbol in address.symbols):
@@ -74,19 +74,19 @@ class _Windows:
     def __init__(self, estimate: KernelEstimate, counts: Counts, turns: Mapping[Region, float]) -> None:
         self._counts, self._simd, self._turns = counts, estimate.simd, turns
         self._items = -(-counts.inputs.work_items // estimate.simd)
-        self._found: dict[Region, Points] = {}
+        self._found: dict[Region, IterationSample] = {}
 
-    def of(self, region: Region) -> Points:
+    def of(self, region: Region) -> IterationSample:
         if region not in self._found:
             first_items = np.arange(min(self._items, _WINDOW)) * self._simd
             self._found[region] = (
                 self._within(self.of(region.parent), region)
                 if region.parent
-                else Points.of_kernel(self._counts.inputs, first_items)
+                else IterationSample.of_kernel(self._counts.inputs, first_items)
             )
         return self._found[region]
 
-    def _within(self, around: Points, loop: Region) -> Points:
+    def _within(self, around: IterationSample, loop: Region) -> IterationSample:
         """Work-items pass a loop side by side, and so do the outer iterations that it interleaves."""
         abreast = min(max(self._items, int(self._turns.get(loop, 1))), _ITEMS_IN_FLIGHT, len(around))
         leaders = np.arange(0, len(around) - abreast + 1, abreast)
@@ -101,7 +101,9 @@ class _Windows:
         return around.enter(loop, rounds - (ends - lengths)[starts], leaders[starts] + lanes)
 
 
-def _traffic(unit: Unit, estimate: KernelEstimate, counts: Counts, window: Points, board: Board) -> Traffic:
+def _traffic(
+    unit: Lsu, estimate: KernelEstimate, counts: Counts, window: IterationSample, board: Board
+) -> Traffic:
     word, guard = board.port_bits // 8, unit.accesses[0].guard
     chance = counts.chance(guard, unit.region)
     executions = counts.of[unit.region].iterations * chance / estimate.simd * unit.count
@@ -132,7 +134,7 @@ def _traffic(unit: Unit, estimate: KernelEstimate, counts: Counts, window: Point
     )
 
 
-def _words_each(at: Values, unit: Unit, board: Board, *, cached: bool) -> tuple[float, float, float]:
+def _words_each(at: Values, unit: Lsu, board: Board, *, cached: bool) -> tuple[float, float, float]:
     """On average, the words that an execution moves, the bursts that it breaks off, and its far jumps."""
     word = board.port_bits // 8
     first, last = at // word, (at + unit.used_bytes - 1) // word
@@ -157,7 +159,7 @@ def _words_each(at: Values, unit: Unit, board: Board, *, cached: bool) -> tuple[
     return (float(fresh.sum()) + start) / len(at), bursts / len(at), jumps / len(at)
 
 
-def _cache_bytes(unit: Unit) -> int:
+def _cache_bytes(unit: Lsu) -> int:
     caches = table("timing")["caches"]
     if unit.memory.space == "constant":
         return int(caches["constant"])
@@ -165,7 +167,7 @@ def _cache_bytes(unit: Unit) -> int:
     return int((request and request.cache_bytes) or caches["load"]) if "cached" in unit.modifiers else 0
 
 
-def _repeats(unit: Unit, counts: Counts, bytes_each: float, cache: int) -> float:
+def _repeats(unit: Lsu, counts: Counts, bytes_each: float, cache: int) -> float:
     """Outer loops that come back to the same addresses hit, while all that lies between fits the cache."""
     count = counts.of[unit.region]
     origin = counts.inputs.origin_of_all(unit.pattern.address.symbols)
@@ -185,7 +187,7 @@ def _repeats(unit: Unit, counts: Counts, bytes_each: float, cache: int) -> float
     return repeats
 
 
-def _fits(unit: Unit, counts: Counts, cache: int) -> bool:
+def _fits(unit: Lsu, counts: Counts, cache: int) -> bool:
     """Whether the buffer, or the range of an index that was read, is within the cache."""
     for parameter in counts.inputs.graph.kernel.parameters:
         if parameter.variable is unit.memory.variable and parameter.elements:
@@ -202,7 +204,7 @@ def _moves_with(address: Polynomial, region: Region, counts: Counts) -> bool:
     return any(map(moves, counts.inputs.origin_of_all(address.symbols).nodes))
 
 
-def _note(unit: Unit, moved: float, word: int, *, misaligned: bool) -> str:
+def _note(unit: Lsu, moved: float, word: int, *, misaligned: bool) -> str:
     if moved < 0.9 * unit.used_bytes:
         return "repeated addresses are served without DDR"
     if moved > 1.1 * unit.used_bytes:

@@ -9,7 +9,7 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-from loopsight.cli.checking import Job, Outcome, check_all
+from loopsight.cli.checking import CheckedFile, Job, check_all
 from loopsight.cli.main import REFUSED, complain
 from loopsight.cli.options import add_settings_options, resolve_settings
 from loopsight.cli.walking import is_source, walk
@@ -63,7 +63,7 @@ def _jobs(arguments: argparse.Namespace) -> list[Job]:
     return [Job(path, resolve_settings(arguments, path), is_named) for path, is_named in named.items()]
 
 
-def _distinct(outcomes: list[Outcome]) -> list[Finding]:
+def _distinct(outcomes: list[CheckedFile]) -> list[Finding]:
     """A header that several designs share gives each of its findings once."""
     by_content: dict[object, Finding] = {}
     for finding in (finding for outcome in outcomes for finding in outcome.findings):
@@ -72,7 +72,7 @@ def _distinct(outcomes: list[Outcome]) -> list[Finding]:
     return list(by_content.values())
 
 
-def _json(findings: list[Finding], outcomes: list[Outcome]) -> dict[str, object]:
+def _json(findings: list[Finding], outcomes: list[CheckedFile]) -> dict[str, object]:
     files = [
         {
             "file": outcome.path,
@@ -87,7 +87,7 @@ def _json(findings: list[Finding], outcomes: list[Outcome]) -> dict[str, object]
 
 
 def _print_text(
-    findings: list[Finding], outcomes: list[Outcome], one_line_each: bool, unshown_hints: int
+    findings: list[Finding], outcomes: list[CheckedFile], one_line_each: bool, unshown_hints: int
 ) -> None:
     terminal = Terminal.of(sys.stdout)
     printer = FindingPrinter({path: text for each in outcomes for path, text in each.texts.items()}, terminal)
@@ -106,7 +106,7 @@ def _print_text(
         )
 
 
-def _shared_assumptions(designs: list[Outcome]) -> str:
+def _shared_assumptions(designs: list[CheckedFile]) -> str:
     shared = [each for each in designs[0].assumptions if all(each in other.assumptions for other in designs)]
     if all(len(design.assumptions) == len(shared) for design in designs):
         return sentence(shared)

@@ -4,7 +4,7 @@ import argparse
 import difflib
 
 from loopsight.errors import RefusedInput
-from loopsight.rules.support.registry import all_rules
+from loopsight.rules.registry import all_rules
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

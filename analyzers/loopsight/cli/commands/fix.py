@@ -13,10 +13,10 @@ from loopsight.cli.options import add_settings_options, resolve_settings
 from loopsight.errors import RefusedInput
 from loopsight.fixes.files import unified_diff, write_changes
 from loopsight.fixes.fix import Fix, Refusal, apply_edits, lines_of
-from loopsight.fixes.fix_all import Outcome, fix_all, fix_line
-from loopsight.fixes.support.registry import all_rewrites
+from loopsight.fixes.fix_all import AppliedFixes, fix_all, fix_line
+from loopsight.fixes.registry import all_rewrites
 from loopsight.output.terminal import Terminal
-from loopsight.rules.support.registry import all_rules
+from loopsight.rules.registry import all_rules
 from loopsight.source.figures import count, listing
 
 
@@ -80,7 +80,7 @@ def _selection(words: list[str]) -> list[str]:
     return names
 
 
-def _outcome(analysis: Analysis, arguments: argparse.Namespace, select: Collection[str]) -> Outcome:
+def _outcome(analysis: Analysis, arguments: argparse.Namespace, select: Collection[str]) -> AppliedFixes:
     paths = analysis.design.sources.texts.keys() if arguments.unsafe else None
     if arguments.line is None:
         return fix_all(analysis, unsafe=arguments.unsafe, select=select, paths=paths)
@@ -90,7 +90,7 @@ def _outcome(analysis: Analysis, arguments: argparse.Namespace, select: Collecti
 
 
 def _account(
-    path: str, outcome: Outcome, terminal: Terminal, is_preview: bool, is_asked: bool
+    path: str, outcome: AppliedFixes, terminal: Terminal, is_preview: bool, is_asked: bool
 ) -> Iterator[str]:
     for fix in outcome.applied:
         yield from _describe("would fix" if is_preview else "fixed", fix, outcome, terminal)
@@ -109,7 +109,7 @@ def _account(
     )
 
 
-def _describe(label: str, fix: Fix, outcome: Outcome, terminal: Terminal) -> Iterator[str]:
+def _describe(label: str, fix: Fix, outcome: AppliedFixes, terminal: Terminal) -> Iterator[str]:
     yield from terminal.paragraph(f"{label}: ", f"{_subject(fix)}: {fix.effect}", indent=4)
     if included := sorted({edit.path for edit in fix.edits} - set(outcome.analysis.paths)):
         yield from terminal.paragraph("    edits: ", listing(included), "warning")

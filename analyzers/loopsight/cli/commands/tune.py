@@ -20,10 +20,10 @@ from loopsight.fixes.trial import reanalyse
 from loopsight.fixes.tuning.apply import fix_of
 from loopsight.fixes.tuning.points import Point
 from loopsight.fixes.tuning.search import Tuning, tune
-from loopsight.model.resources import RESOURCES
 from loopsight.output.report_json import SCHEMA_VERSION
 from loopsight.output.terminal import Terminal
 from loopsight.source.figures import count, duration, factor, listing, number, percent
+from loopsight.targets.resources import RESOURCES
 
 _NOT_CURED_BY_FACTORS = {"missing-restrict", "data-dependency", "memory-dependency", "pointer-in-struct"}
 

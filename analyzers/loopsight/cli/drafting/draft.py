@@ -12,7 +12,7 @@ from loopsight.cli.drafting.cmake import read_cmake
 from loopsight.cli.drafting.make import read_makefile
 from loopsight.cli.walking import is_source, walk
 from loopsight.errors import RefusedInput
-from loopsight.preprocessor.cache import Cache
+from loopsight.preprocessor.cache import PreprocessorCache
 from loopsight.preprocessor.expanded import Expanded
 from loopsight.preprocessor.preprocess import preprocess
 from loopsight.preprocessor.tokens import NAME
@@ -30,7 +30,7 @@ _SEARCH_ROUNDS = 4
 
 
 @dataclass
-class Draft:
+class SettingsDraft:
     """The settings for the sources below `folder`."""
 
     folder: Path
@@ -46,7 +46,7 @@ class Draft:
     names: set[str] = field(default_factory=set)  # all that its sources and their headers mention
 
 
-def draft_project(root: Path) -> list[Draft]:
+def draft_project(root: Path) -> list[SettingsDraft]:
     files = list(walk(root))
     by_build: dict[Path | None, list[Path]] = defaultdict(list)
     for source in filter(is_source, files):
@@ -73,17 +73,19 @@ def _build_file(source: Path, root: Path) -> Path | None:
 class _Drafter:
     def __init__(self, root: Path, files: Iterable[Path]) -> None:
         self._root = root
-        self._cache = Cache()
+        self._cache = PreprocessorCache()
         self._by_name: dict[str, list[Path]] = defaultdict(list)
         for path in files:
             self._by_name[path.name].append(path)
 
-    def draft(self, build_file: Path | None, sources: Sequence[Path]) -> Draft:
+    def draft(self, build_file: Path | None, sources: Sequence[Path]) -> SettingsDraft:
         build = Build()
         if build_file:
             build = (read_makefile if build_file.name in _MAKEFILES else read_cmake)(build_file)
         command = read_command_line(build.words)
-        draft = Draft(build_file.parent if build_file else self._root, build_file, board=command.board)
+        draft = SettingsDraft(
+            build_file.parent if build_file else self._root, build_file, board=command.board
+        )
         draft.flags = [flag for flag in dict.fromkeys(command.flags) if _SHAPES_HARDWARE.fullmatch(flag)]
         draft.defines = {
             name: value for name, value in command.defines.items() if value and UNKNOWN not in value
@@ -103,7 +105,7 @@ class _Drafter:
         _keep_what_is_used(draft, designs.values())
         return draft
 
-    def _designs(self, draft: Draft, sources: Sequence[Path]) -> dict[Path, Expanded]:
+    def _designs(self, draft: SettingsDraft, sources: Sequence[Path]) -> dict[Path, Expanded]:
         designs = {}
         for source in sources:
             try:
@@ -122,7 +124,7 @@ class _Drafter:
                 designs[source] = design
         return designs
 
-    def _supply(self, draft: Draft, header: str, source: Path, build: Build) -> bool:
+    def _supply(self, draft: SettingsDraft, header: str, source: Path, build: Build) -> bool:
         """From what the build would generate, or else from the nearest file of that name."""
         if Path(header).name in build.headers:
             draft.skip_headers.append(header)
@@ -157,7 +159,7 @@ def _macros_of(header: str, generated: Mapping[str, str]) -> dict[str, str]:
     }
 
 
-def _keep_what_is_used(draft: Draft, designs: Iterable[Expanded]) -> None:
+def _keep_what_is_used(draft: SettingsDraft, designs: Iterable[Expanded]) -> None:
     texts: dict[str, str] = {}
     for design in designs:
         texts |= design.texts

@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
-from loopsight.cli.drafting.draft import Draft
+from loopsight.cli.drafting.draft import SettingsDraft
 from loopsight.output.terminal import harmless
 from loopsight.settings.project_file import FORMAT_VERSION
 
@@ -29,7 +29,7 @@ _SUGGESTIONS = """\
 """
 
 
-def project_text(root: Path, drafts: Sequence[Draft]) -> str:
+def project_text(root: Path, drafts: Sequence[SettingsDraft]) -> str:
     common = drafts[0] if len(drafts) == 1 else _common_part(root, drafts)
     top = [_credit(common).strip(), *_lines(_table(common, root)), *_missing(common)]
     blocks = [_PREAMBLE, "".join(f"{line}\n" for line in top if line), _SUGGESTIONS]
@@ -44,14 +44,14 @@ def project_text(root: Path, drafts: Sequence[Draft]) -> str:
     return "\n".join(filter(None, blocks))
 
 
-def _common_part(root: Path, drafts: Sequence[Draft]) -> Draft:
+def _common_part(root: Path, drafts: Sequence[SettingsDraft]) -> SettingsDraft:
     """What most of the drafts have, where giving it to the others changes nothing for them."""
 
-    def usual(items: Callable[[Draft], Iterable[Item]], least: float) -> list[Item]:
+    def usual(items: Callable[[SettingsDraft], Iterable[Item]], least: float) -> list[Item]:
         counts = Counter(item for draft in drafts for item in items(draft))
         return [item for item, count in counts.items() if count >= least * len(drafts)]
 
-    return Draft(
+    return SettingsDraft(
         root,
         None,
         defines={
@@ -67,7 +67,7 @@ def _common_part(root: Path, drafts: Sequence[Draft]) -> Draft:
     )
 
 
-def _without(draft: Draft, common: Draft) -> Draft:
+def _without(draft: SettingsDraft, common: SettingsDraft) -> SettingsDraft:
     return replace(
         draft,
         defines={name: value for name, value in draft.defines.items() if name not in common.defines},
@@ -79,13 +79,13 @@ def _without(draft: Draft, common: Draft) -> Draft:
     )
 
 
-def _missing(draft: Draft) -> list[str]:
+def _missing(draft: SettingsDraft) -> list[str]:
     return [
         f"# Not found: {harmless(name)}. Add its folder to include-dirs." for name in draft.missing_headers
     ]
 
 
-def _patterns(draft: Draft, drafts: Sequence[Draft], root: Path) -> list[str]:
+def _patterns(draft: SettingsDraft, drafts: Sequence[SettingsDraft], root: Path) -> list[str]:
     """A folder's pattern would also cover any other build below it, so such a build names its files."""
     nested = any(other is not draft and other.folder.is_relative_to(draft.folder) for other in drafts)
     paths = draft.sources if nested or draft.folder == root else [draft.folder]
@@ -93,11 +93,11 @@ def _patterns(draft: Draft, drafts: Sequence[Draft], root: Path) -> list[str]:
     return [pattern if "/" in pattern else f"./{pattern}" for pattern in patterns]
 
 
-def _credit(draft: Draft) -> str:
+def _credit(draft: SettingsDraft) -> str:
     return f"  # from {harmless(draft.build_file.name)}" if draft.build_file else ""
 
 
-def _table(draft: Draft, root: Path) -> dict[str, object]:
+def _table(draft: SettingsDraft, root: Path) -> dict[str, object]:
     table = {
         "board": draft.board,
         "flags": " ".join(draft.flags),

@@ -1,4 +1,4 @@
-"""One module for each rewrite, found by `support/registry.py`.
+"""One module for each rewrite, found by `fixes/registry.py`.
 
 A module defines `propose(site)`, which yields drafts, best first, or raises `Refuse`; and `CODES`, the
 findings that it answers. With `ON = "loop"` or `"kernel"` it is also offered where there is no finding.

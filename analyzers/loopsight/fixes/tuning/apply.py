@@ -4,12 +4,12 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from loopsight.analysis import Analysis, Cache
+from loopsight.fixes.draft import Draft, Refuse
+from loopsight.fixes.editing import directives
+from loopsight.fixes.editing.patch import Patch
 from loopsight.fixes.fix import Fix, Refusal, apply_edits, differences
 from loopsight.fixes.offers import followed_up
-from loopsight.fixes.support import directives
-from loopsight.fixes.support.draft import Draft, Refuse
-from loopsight.fixes.support.patch import Patch
-from loopsight.fixes.support.site import Site
+from loopsight.fixes.site import Site
 from loopsight.fixes.trial import try_draft
 from loopsight.fixes.tuning.knobs import trips_of
 from loopsight.fixes.tuning.macros import redefinitions

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from loopsight.analysis import Analysis, Cache
+from loopsight.fixes.draft import Refuse
+from loopsight.fixes.editing.layout import Layout
 from loopsight.fixes.fix import Edit, apply_edits
-from loopsight.fixes.layout import Layout
-from loopsight.fixes.support.draft import Refuse
 from loopsight.fixes.trial import reanalyse
 
 Macros = tuple[tuple[str, str], ...]

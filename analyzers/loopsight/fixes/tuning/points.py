@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
 from loopsight.analysis import Analysis
-from loopsight.fixes.support.sizes import pinned
+from loopsight.fixes.sizes import pinned
 from loopsight.fixes.trial import NOTICEABLE
 from loopsight.ir.declarations import Directive, directive_number, find_directive
 from loopsight.ir.design import Kernel
@@ -15,7 +15,7 @@ from loopsight.ir.walk import walk
 from loopsight.model.design import assemble
 from loopsight.model.estimates import KernelEstimate
 from loopsight.model.kernel import estimate_kernel
-from loopsight.model.resources import Area
+from loopsight.targets.resources import Area
 from loopsight.timing.kernel import time_kernel
 from loopsight.timing.results import Change
 

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from loopsight.analysis import Analysis, Cache
 from loopsight.errors import RefusedInput
-from loopsight.fixes.support.draft import Refuse
+from loopsight.fixes.draft import Refuse
 from loopsight.fixes.trial import NOTICEABLE
 from loopsight.fixes.tuning.knobs import Knob, compute_units, loop_knobs, simd_widths
 from loopsight.fixes.tuning.macros import with_macros

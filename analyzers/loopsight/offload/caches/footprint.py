@@ -11,7 +11,7 @@ from typing import NamedTuple
 from loopsight.offload.caches.references import Reference
 
 
-class Footprint(NamedTuple):
+class LineFootprint(NamedTuple):
     lines: float
     coverage: float = 1
     """The share of a cache's sets that those lines can fall in."""
@@ -39,7 +39,7 @@ class _Shape(NamedTuple):
 
 def footprints(
     references: Iterable[Reference], geometry: Geometry, depth: int = 0, window: float | None = None
-) -> dict[str, Footprint]:
+) -> dict[str, LineFootprint]:
     """By array, with the `depth` outer levels held still and the next one cut to `window` iterations."""
     regions: dict[tuple[str, tuple[float | None, ...]], list[Reference]] = defaultdict(list)
     for reference in references:
@@ -54,11 +54,13 @@ def footprint_bytes(references: Iterable[Reference], line: int, depth: int = 0) 
     return line * sum(found.lines for found in footprints(references, Geometry(line), depth).values())
 
 
-def _sum(parts: Sequence[Footprint]) -> Footprint:
-    return Footprint(sum(part.lines for part in parts), max(parts).coverage)
+def _sum(parts: Sequence[LineFootprint]) -> LineFootprint:
+    return LineFootprint(sum(part.lines for part in parts), max(parts).coverage)
 
 
-def _region(references: list[Reference], geometry: Geometry, depth: int, window: float | None) -> Footprint:
+def _region(
+    references: list[Reference], geometry: Geometry, depth: int, window: float | None
+) -> LineFootprint:
     """References to one array that the outer levels move together."""
     starts = defaultdict(set)
     for reference in references:
@@ -69,9 +71,9 @@ def _region(references: list[Reference], geometry: Geometry, depth: int, window:
     for shape, offsets in starts.items():
         lines = _union(sorted(offsets), shape, len(shape.sweeps), geometry.line)
         if shape.jumps is None:
-            parts.append(Footprint(lines, _coverage(shape, geometry)))
+            parts.append(LineFootprint(lines, _coverage(shape, geometry)))
         else:
-            parts.append(Footprint(_distinct(lines * shape.jumps, array_lines)))
+            parts.append(LineFootprint(_distinct(lines * shape.jumps, array_lines)))
     total = _sum(parts)
     if len(parts) > 1:  # Different shapes, such as a[i][j] and a[j][i], overlap once they fill their range.
         return total._replace(lines=min(total.lines, _range_lines(starts, geometry.line), array_lines))

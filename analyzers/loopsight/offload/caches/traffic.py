@@ -13,7 +13,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 
-from loopsight.offload.caches.footprint import Footprint, Geometry, footprints
+from loopsight.offload.caches.footprint import Geometry, LineFootprint, footprints
 from loopsight.offload.caches.references import Level, Reference
 
 
@@ -71,7 +71,7 @@ def _loop(
     references: Sequence[Reference], trips: float, depth: int, capacity: float, geometry: Geometry
 ) -> dict[str, float]:
     @cache
-    def touched(window: float | None) -> dict[str, Footprint]:
+    def touched(window: float | None) -> dict[str, LineFootprint]:
         return footprints(references, geometry, depth, window)
 
     @cache
@@ -92,7 +92,7 @@ def _loop(
     return {array: fetched(array) for array in touched(None)}
 
 
-def _stays(array: str, touched: dict[str, Footprint], capacity: float) -> bool:
+def _stays(array: str, touched: dict[str, LineFootprint], capacity: float) -> bool:
     """Whether an array's lines outlive all these touches. Each array crowds only the sets that it covers."""
     own = touched[array]
     others = sum(min(each.lines, capacity * each.coverage) for name, each in touched.items() if name != array)

@@ -12,13 +12,13 @@ from loopsight.offload.caches.traffic import misses
 from loopsight.offload.machines import Cpu, MemoryLevel
 from loopsight.offload.models.terms import Term, combine
 from loopsight.offload.operations import fused_multiply, instruction_of
-from loopsight.offload.results import Run
+from loopsight.offload.results import MachineRun
 from loopsight.offload.workload import LoopWork, Workload
 
 _BYTES = {"single": 4, "double": 8, "integer": 4}
 
 
-def run_on_cpu(work: Workload, cpu: Cpu) -> Run:
+def run_on_cpu(work: Workload, cpu: Cpu) -> MachineRun:
     cores = cpu.cores if _is_threaded(work) else 1
     issued = [loop.iterations * _issue_cycles(loop, work, cpu) for loop in work.loops]
     chained = [loop.iterations * _chain_cycles(loop, cpu) for loop in work.loops]

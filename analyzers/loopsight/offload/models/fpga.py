@@ -6,15 +6,15 @@ from dataclasses import replace
 
 from loopsight.model.estimates import KernelEstimate
 from loopsight.model.kernel import estimate_kernel
-from loopsight.model.tables import table
-from loopsight.model.target import Target
 from loopsight.offload.machines import Fpga, constants
 from loopsight.offload.models.terms import Term, combine
 from loopsight.offload.nests import Nest
-from loopsight.offload.results import Bound, Run
+from loopsight.offload.results import Bound, MachineRun
 from loopsight.offload.roofline.fpga import BuiltKernel
 from loopsight.settings.schema import Settings
 from loopsight.source.positions import SourceMap
+from loopsight.targets.tables import table
+from loopsight.targets.target import Target
 from loopsight.timing.kernel import time_kernel
 from loopsight.timing.results import KernelTiming, LimiterKind
 
@@ -26,7 +26,9 @@ _BOUNDS: dict[LimiterKind, Bound] = {
 }
 
 
-def run_on_fpga(nest: Nest, fpga: Fpga, target: Target, settings: Settings, sources: SourceMap) -> Run | None:
+def run_on_fpga(
+    nest: Nest, fpga: Fpga, target: Target, settings: Settings, sources: SourceMap
+) -> MachineRun | None:
     """None if it does not fit. The user's own kernel keeps its unrolling."""
     work, host = nest.work, table("timing")["host"]
     innermost = [loop.region.source for loop in work.loops if loop.region.source and not loop.region.loops]

@@ -11,7 +11,7 @@ from loopsight.offload.caches.traffic import misses
 from loopsight.offload.machines import Gpu, Precision
 from loopsight.offload.models.terms import Term, combine
 from loopsight.offload.operations import Instruction
-from loopsight.offload.results import Roof, Roofline, Run
+from loopsight.offload.results import MachineRun, Roof, Roofline
 from loopsight.offload.roofline.advice import Remedies, advise
 from loopsight.offload.roofline.blocking import TileStore
 from loopsight.offload.roofline.chart import place
@@ -19,7 +19,7 @@ from loopsight.offload.workload import Workload
 from loopsight.source import figures
 
 
-def run_on_gpu(work: Workload, gpu: Gpu) -> Run:
+def run_on_gpu(work: Workload, gpu: Gpu) -> MachineRun:
     references = [_in_every_item(reference, work.parallel) for reference in work.references]
     resident = _in_running_order(references, work, gpu)
     moved = [_bytes_through_first_cache(references, work, gpu)]

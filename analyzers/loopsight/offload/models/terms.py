@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from loopsight.offload.results import Bound, Run
+from loopsight.offload.results import Bound, MachineRun
 
 
 class Term(NamedTuple):
@@ -14,10 +14,12 @@ class Term(NamedTuple):
     seconds: float
 
 
-def combine(overlapping: Sequence[Term], taxes: Sequence[Term], traffic: Iterable[tuple[str, float]]) -> Run:
+def combine(
+    overlapping: Sequence[Term], taxes: Sequence[Term], traffic: Iterable[tuple[str, float]]
+) -> MachineRun:
     slowest = max(overlapping, key=lambda term: term.seconds)
     limiter = max((slowest, *taxes), key=lambda term: term.seconds)
-    return Run(
+    return MachineRun(
         seconds=slowest.seconds + sum(tax.seconds for tax in taxes),
         bound=limiter.bound,
         limiter=limiter.name,

@@ -8,8 +8,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 from loopsight.analyses.describe import describe
-from loopsight.analyses.evolution import Evolution
 from loopsight.analyses.polynomial import Polynomial
+from loopsight.analyses.scalar_evolution import ScalarEvolution
 from loopsight.analyses.traversal import sources
 from loopsight.dataflow.graph import Access, Region
 from loopsight.dataflow.operations import conjuncts
@@ -22,7 +22,7 @@ from loopsight.offload.port.source import LoopSource, operand
 from loopsight.offload.program.outline import root_variable, without_conversions
 
 
-def touched_extent(accesses: Sequence[Access], element: Type, evolution: Evolution) -> str | None:
+def touched_extent(accesses: Sequence[Access], element: Type, evolution: ScalarEvolution) -> str | None:
     """From the last address of each access. Arguments count as positive."""
     sure: list[Polynomial] = []
     doubtful: list[Polynomial] = []
@@ -71,7 +71,9 @@ def _sign(polynomial: Polynomial) -> int:
     return signs.pop() if len(signs) == 1 else 0
 
 
-def _extreme(address: Polynomial, region: Region, evolution: Evolution, direction: int) -> Polynomial | None:
+def _extreme(
+    address: Polynomial, region: Region, evolution: ScalarEvolution, direction: int
+) -> Polynomial | None:
     while region.parent:
         slope, address = address.split(region.iteration)
         if slope and (region.iteration in slope.symbols or not _sign(slope)):
@@ -85,7 +87,7 @@ def _extreme(address: Polynomial, region: Region, evolution: Evolution, directio
     return address if all(symbol.op == "argument" for symbol in address.symbols) else None
 
 
-def _is_guarded(access: Access, evolution: Evolution) -> bool:
+def _is_guarded(access: Access, evolution: ScalarEvolution) -> bool:
     """Whether a test on counters or arguments, and so perhaps a bounds check, protects it."""
     top = evolution.graph.top
     tests = list(conjuncts(access.guard))

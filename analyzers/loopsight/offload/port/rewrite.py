@@ -26,12 +26,12 @@ _HOST_PRAGMA = re.compile(r"\s*#\s*pragma\s+(?:omp|acc|GCC|clang|simd|vector)\b"
 
 
 @dataclass(frozen=True, slots=True)
-class Rewrite:
+class PortedLoop:
     edits: tuple[Edit, ...]
     notes: tuple[str, ...]
 
 
-def rewrite(nest: Nest, settings: Settings, *, parallel: bool, unroll: int = 1) -> Rewrite:
+def rewrite(nest: Nest, settings: Settings, *, parallel: bool, unroll: int = 1) -> PortedLoop:
     """As a `parallel_for`, or else as a single task for the FPGA. Raises `CannotPort`."""
     assert nest.outlined
     site, work = nest.outlined.site, nest.work
@@ -53,7 +53,7 @@ def rewrite(nest: Nest, settings: Settings, *, parallel: bool, unroll: int = 1) 
     for variable in nest.outlined.free:
         plumber.connect(variable)
     edits = (*_include(source), writer.edit(plumber.lines))
-    return Rewrite(edits, tuple(_notes(nest, symbolic, plumber.lines, source, parallel=parallel)))
+    return PortedLoop(edits, tuple(_notes(nest, symbolic, plumber.lines, source, parallel=parallel)))
 
 
 def _dimensions(source: LoopSource, most: int) -> list[Dimension]:

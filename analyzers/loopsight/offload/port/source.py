@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 
-from loopsight.fixes.layout import Layout, Names
+from loopsight.fixes.editing.layout import Layout, Names
 from loopsight.ir import expressions as e
 from loopsight.ir.declarations import Variable
 from loopsight.ir.walk import Node, walk
-from loopsight.offload.program.sites import Site
+from loopsight.offload.program.sites import LoopVisit
 from loopsight.source.positions import Location
 
 
@@ -18,7 +18,7 @@ class CannotPort(Exception):
 
 
 class LoopSource:
-    def __init__(self, site: Site) -> None:
+    def __init__(self, site: LoopVisit) -> None:
         self.site, self._sources = site, site.program.design.sources
         self.path = self._sources.locate(site.loop.span).path
         self.layout = Layout(self._sources.texts[self.path])

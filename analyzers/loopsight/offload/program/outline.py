@@ -19,7 +19,7 @@ from loopsight.ir.types import LONG, VOID, Array, Pointer, Scalar, Struct, Type,
 from loopsight.ir.walk import Node, walk
 from loopsight.offload.program.liveness import declared_in, is_needed_after, is_read_first
 from loopsight.offload.program.overlap import NamedArray, are_taken_to_be_apart, sharing_memory
-from loopsight.offload.program.sites import Site
+from loopsight.offload.program.sites import LoopVisit
 from loopsight.offload.program.values import ELEMENT, Allocation, Known, Place, Root, Value
 from loopsight.source.positions import Span
 
@@ -32,7 +32,7 @@ BuiltIn = Literal["all", "sure", "none"]
 
 @dataclass(eq=False, slots=True)
 class Outlined:
-    site: Site
+    site: LoopVisit
     kernel: Kernel = field(init=False)
     loop: s.Loop = field(init=False)
     """The kernel's copy of the site's loop."""
@@ -48,7 +48,7 @@ class Outlined:
     assumes_no_overlap: bool = False
 
 
-def outline(site: Site, built_in: BuiltIn = "all") -> Outlined:
+def outline(site: LoopVisit, built_in: BuiltIn = "all") -> Outlined:
     return _Outliner(site, built_in).build()
 
 
@@ -66,7 +66,7 @@ def without_conversions(expression: e.Expression) -> e.Expression:
 
 
 class _Outliner:
-    def __init__(self, site: Site, built_in: BuiltIn) -> None:
+    def __init__(self, site: LoopVisit, built_in: BuiltIn) -> None:
         self.site, self.built_in, self.span = site, built_in, site.loop.header
         self.sources = site.program.design.sources
         self.result = Outlined(site)

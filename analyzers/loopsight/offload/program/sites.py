@@ -15,7 +15,7 @@ from loopsight.ir.declarations import Variable
 from loopsight.ir.design import Design
 from loopsight.ir.types import LONG, Array, Pointer, Scalar, Struct, Type
 from loopsight.ir.walk import children, walk
-from loopsight.lowering.entities import Container
+from loopsight.lowering.core.entities import Container
 from loopsight.offload.program.values import (
     ELEMENT,
     Allocation,
@@ -46,7 +46,7 @@ class Program:
 
 
 @dataclass(eq=False, frozen=True, slots=True)
-class Site:
+class LoopVisit:
     """One way in which the program reaches a loop."""
 
     program: Program
@@ -57,14 +57,14 @@ class Site:
     def evaluate(self, expression: e.Expression) -> Value:
         return _Walker(self.program, self.store.copy(), self.function, set()).value(expression)
 
-    def first_inner(self) -> list[Site]:
+    def first_inner(self) -> list[LoopVisit]:
         """The loops that its body runs in the first iteration."""
         walker = _Walker(self.program, self.store.copy(), self.function)
         for statement in (*self.loop.start, self.loop.body):
             walker.run(statement)
         return walker.sites
 
-    def inner(self, counters: Mapping[Variable, Known]) -> list[Site]:
+    def inner(self, counters: Mapping[Variable, Known]) -> list[LoopVisit]:
         """The loops that its body runs, in an iteration where its counters have these values."""
         walker = _Walker(self.program, self.store.copy(), self.function)
         walker.pass_over(self.loop)
@@ -73,7 +73,7 @@ class Site:
         return walker.sites
 
 
-def outermost_sites(program: Program, path: str) -> list[Site]:
+def outermost_sites(program: Program, path: str) -> list[LoopVisit]:
     """From `main` and from each other function of the file that nothing calls."""
     design = program.design
     called = {n.function for f in design.functions for n in walk(f.body) if isinstance(n, e.Call)}
@@ -93,7 +93,7 @@ class _Walker:
         self.program, self.store, self.function = program, store, function
         self.written = written
         """Set while a loop is only scanned for what it may change."""
-        self.sites: list[Site] = []
+        self.sites: list[LoopVisit] = []
         self.results: list[Value] = []
         self.currents: list[Value] = []
         self.steps = 0
@@ -120,7 +120,7 @@ class _Walker:
                 self._forget(lambda: [self.run(case) for _, case in statement.cases])
             case s.Loop():
                 if self.written is None:
-                    self.sites.append(Site(self.program, statement, self.function, self.store.copy()))
+                    self.sites.append(LoopVisit(self.program, statement, self.function, self.store.copy()))
                 self.pass_over(statement)
             case s.Return():
                 self.results.append(self.value(statement.value))

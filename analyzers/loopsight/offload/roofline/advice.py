@@ -8,7 +8,7 @@ from typing import NamedTuple
 from loopsight.offload.caches.footprint import footprint_bytes
 from loopsight.offload.caches.references import Level, Reference
 from loopsight.offload.machines import constants
-from loopsight.offload.results import Point, Roofline
+from loopsight.offload.results import Roofline, RooflinePoint
 from loopsight.offload.roofline.blocking import TileStore, blocking_advice
 from loopsight.offload.workload import Workload
 from loopsight.source import figures
@@ -52,12 +52,12 @@ def _is_memory_next(chart: Roofline) -> bool:
     return any(point.share > chart.rate / peak for point in chart.points)
 
 
-def _far_levels(points: Sequence[Point], near: float) -> Iterator[str]:
+def _far_levels(points: Sequence[RooflinePoint], near: float) -> Iterator[str]:
     if far := [f"{point.level} ({figures.percent(point.share)})" for point in points if point.share < near]:
         yield f"{figures.listing(far)} {'are' if far[1:] else 'is'} far from the roof, and no concern."
 
 
-def _without_blocking(work: Workload, top: Point, line: int) -> str:
+def _without_blocking(work: Workload, top: RooflinePoint, line: int) -> str:
     if work.on_chip_bytes > top.bytes / 2:
         return (
             "Most of that is on-chip data: compute several results from each value while it is in a register."

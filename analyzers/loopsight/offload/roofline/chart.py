@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from loopsight.offload.results import Point, Roof, Roofline
+from loopsight.offload.results import Roof, Roofline, RooflinePoint
 from loopsight.offload.workload import Workload
 
 
@@ -20,7 +20,7 @@ def place(
     if not operations or not seconds:
         return None
     points = tuple(
-        Point(roof.name, total, operations / total, operations / seconds, total / seconds / roof.rate)
+        RooflinePoint(roof.name, total, operations / total, operations / seconds, total / seconds / roof.rate)
         for roof, total in levels
         if total
     )

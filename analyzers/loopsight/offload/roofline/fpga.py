@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from loopsight.model.target import Target
 from loopsight.offload.machines import Fpga, Precision
 from loopsight.offload.results import Roof, Roofline
 from loopsight.offload.roofline.advice import Remedies, advise
@@ -14,6 +13,7 @@ from loopsight.offload.workload import Workload
 from loopsight.settings.schema import Settings
 from loopsight.source import figures
 from loopsight.source.positions import SourceMap
+from loopsight.targets.target import Target
 from loopsight.timing.bindings import bind
 from loopsight.timing.results import KernelTiming
 from loopsight.timing.traffic import kernel_traffic

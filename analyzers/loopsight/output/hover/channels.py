@@ -1,13 +1,13 @@
 """The page on a channel or pipe: both ends' rates, and the depth that they need."""
 
-from loopsight.output.hover.context import Context, Section, listed
+from loopsight.output.hover.context import HoverContext, Section, listed
 from loopsight.output.hover.labels import SEPARATOR
 from loopsight.output.hover.markup import Line, paragraph, sentence
 from loopsight.source.figures import count, number
 from loopsight.timing.results import ChannelEnd, ChannelTiming
 
 
-def describe_channel(context: Context, timing: ChannelTiming) -> Section:
+def describe_channel(context: HoverContext, timing: ChannelTiming) -> Section:
     verdict = [f"depth {count(timing.channel.depth)} asked for", f"{count(timing.built_depth)} built"]
     if timing.needed_depth is not None:
         verdict.append(f"{count(timing.needed_depth)} needed")
@@ -22,7 +22,7 @@ def describe_channel(context: Context, timing: ChannelTiming) -> Section:
     return Section(f"{kind} `{timing.channel.name}`", SEPARATOR.join(verdict), blocks)
 
 
-def _end(context: Context, verb: str, end: ChannelEnd) -> Line:
+def _end(context: HoverContext, verb: str, end: ChannelEnd) -> Line:
     figures = [
         "" if end.tokens is None else count(end.tokens, "token"),
         end.pattern

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from loopsight.analysis import Analysis, Cache
-from loopsight.model.resources import RESOURCES, Area
 from loopsight.output.hover.markup import Block, Items, Line, Link, paragraph
 from loopsight.source.figures import count, number, percent
 from loopsight.source.positions import Location, Span
+from loopsight.targets.resources import RESOURCES, Area
 
 LONGEST_LIST = 8
 _LONGEST_QUOTE = 60
@@ -18,7 +18,7 @@ _NOTABLE_SHARE = 0.001
 
 
 @dataclass(frozen=True, slots=True)
-class Context:
+class HoverContext:
     analysis: Analysis
     path: str
     """The file that the reader has open."""

@@ -1,15 +1,15 @@
 """The page on a pragma or attribute: what it means, and what half and twice its number would give."""
 
 from loopsight.analysis import Analysis
+from loopsight.fixes.draft import Refuse
 from loopsight.fixes.fix import Edit, apply_edits, moved
-from loopsight.fixes.support.draft import Refuse
 from loopsight.fixes.trial import reanalyse
 from loopsight.ir.declarations import Directive
 from loopsight.lowering.vendor_directives import DIRECTIVES
-from loopsight.model.resources import RESOURCES
-from loopsight.output.hover.context import Context, Section, amount
+from loopsight.output.hover.context import HoverContext, Section, amount
 from loopsight.output.hover.markup import Block, Table, paragraph
 from loopsight.source.figures import count, duration, factor
+from loopsight.targets.resources import RESOURCES
 from loopsight.timing.results import KernelTiming
 
 _FACTORS = frozenset(
@@ -21,7 +21,7 @@ _FACTORS = frozenset(
 )
 
 
-def describe_directive(context: Context, directive: Directive, kernel: KernelTiming) -> Section:
+def describe_directive(context: HoverContext, directive: Directive, kernel: KernelTiming) -> Section:
     blocks: list[Block] = [paragraph(known.help)] if (known := DIRECTIVES.get(directive.name)) else []
     if rows := _variants(context, directive, kernel):
         time = "relative time" if kernel.seconds is None else "time"
@@ -32,7 +32,7 @@ def describe_directive(context: Context, directive: Directive, kernel: KernelTim
     )
 
 
-def _variants(context: Context, directive: Directive, kernel: KernelTiming) -> list[tuple[str, ...]]:
+def _variants(context: HoverContext, directive: Directive, kernel: KernelTiming) -> list[tuple[str, ...]]:
     present = directive.number
     if directive.name not in _FACTORS or not present or not directive.argument_spans:
         return []
@@ -52,12 +52,12 @@ def _variants(context: Context, directive: Directive, kernel: KernelTiming) -> l
     return rows
 
 
-def _present_row(context: Context, edit: Edit, kernel: KernelTiming) -> tuple[str, ...]:
+def _present_row(context: HoverContext, edit: Edit, kernel: KernelTiming) -> tuple[str, ...]:
     ii = _ii_under(context.analysis, kernel, edit.path, range(edit.start, edit.end))
     return (f"{edit.text} (now)", ii, *_figures(context.analysis, kernel, kernel))
 
 
-def _row(context: Context, edit: Edit, present: KernelTiming) -> tuple[str, ...]:
+def _row(context: HoverContext, edit: Edit, present: KernelTiming) -> tuple[str, ...]:
     before = context.analysis
     texts = apply_edits(before.design.sources.texts, [edit])
     after = reanalyse(before, texts, before.settings, context.cache, context.checkpoint)

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 
 from loopsight.errors import RefusedInput
 from loopsight.model.estimates import KernelEstimate
-from loopsight.output.hover.context import Context, listed
+from loopsight.output.hover.context import HoverContext, listed
 from loopsight.output.hover.markup import Block, Divider, paragraph
-from loopsight.output.hover.places import Place
+from loopsight.output.hover.places import HoverTarget
 from loopsight.source.figures import number
 from loopsight.source.lines import LineIndex
 
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from loopsight.vendor.profile.lines import MeasuredLine
 
 
-def evidence(context: Context, places: Sequence[Place]) -> Iterator[Block]:
+def evidence(context: HoverContext, places: Sequence[HoverTarget]) -> Iterator[Block]:
     settings = context.analysis.settings
     for path, describe in ((settings.report, _reported), (settings.profile, _measured)):
         try:
@@ -52,7 +52,7 @@ def _kept_lines(before: str, after: str) -> dict[int, int]:
     }
 
 
-def _reported(context: Context, report: str, places: Sequence[Place]) -> list[Block]:
+def _reported(context: HoverContext, report: str, places: Sequence[HoverTarget]) -> list[Block]:
     from loopsight.vendor.unchanged import vendor_figures  # slow to import, and seldom wanted
 
     figures = vendor_figures(report, context.analysis)
@@ -66,7 +66,7 @@ def _reported(context: Context, report: str, places: Sequence[Place]) -> list[Bl
     return listed(f"In the vendor's report ({compiler}):", ((text,) for text in said))
 
 
-def _measured(context: Context, profile: str, places: Sequence[Place]) -> list[Block]:
+def _measured(context: HoverContext, profile: str, places: Sequence[HoverTarget]) -> list[Block]:
     text = context.analysis.design.sources.texts[context.path]
     lines = measured_now(profile, context.path, context.profiled_text or text, text)
     details = measured.details if (measured := lines.get(places[0].location.line)) else ()

@@ -2,17 +2,17 @@
 
 from collections.abc import Iterator
 
-from loopsight.model.resources import RESOURCES, Area, total
-from loopsight.output.hover.context import Context, Section, amount, listed
+from loopsight.output.hover.context import HoverContext, Section, amount, listed
 from loopsight.output.hover.labels import SEPARATOR, kernel_time, loop_label
 from loopsight.output.hover.markup import Block, Line, Link, Table, paragraph, sentence
 from loopsight.source.figures import bandwidth, count, duration, number, percent
+from loopsight.targets.resources import RESOURCES, Area, total
 from loopsight.timing.results import KernelTiming
 
 _COSTLIEST_LINES = 3
 
 
-def describe_kernel(context: Context, kernel: KernelTiming) -> Section:
+def describe_kernel(context: HoverContext, kernel: KernelTiming) -> Section:
     estimate = kernel.estimate
     verdict = ["single task" if estimate.kernel.kind == "single-task" else "NDRange"]
     if estimate.simd > 1:
@@ -38,7 +38,7 @@ def describe_kernel(context: Context, kernel: KernelTiming) -> Section:
     )
 
 
-def _time(context: Context, kernel: KernelTiming) -> Iterator[Block]:
+def _time(context: HoverContext, kernel: KernelTiming) -> Iterator[Block]:
     clock = kernel.clock
     if kernel.cycles is not None:
         running = kernel.cycles / clock.mhz / 1e6
@@ -61,7 +61,7 @@ def _time(context: Context, kernel: KernelTiming) -> Iterator[Block]:
         yield paragraph(" ".join(said))
 
 
-def _area(context: Context, kernel: KernelTiming) -> Iterator[Block]:
+def _area(context: HoverContext, kernel: KernelTiming) -> Iterator[Block]:
     design = context.analysis.estimate
     capacity = design.target.capacity
     low, high = design.low.shares(capacity), design.high.shares(capacity)
@@ -81,7 +81,7 @@ def _range(low: float, high: float) -> str:
     return least if least == most else f"{least.removesuffix('%')}-{most}"
 
 
-def _costliest_lines(context: Context, kernel: KernelTiming) -> Iterator[Line]:
+def _costliest_lines(context: HoverContext, kernel: KernelTiming) -> Iterator[Line]:
     lines: dict[str, tuple[Link, list[Area]]] = {}
     for item in kernel.estimate.items:
         if item.kind != "control":

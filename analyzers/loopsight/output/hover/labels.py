@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from loopsight.analysis import Analysis
-from loopsight.model.estimates import LoopEstimate, Unit
-from loopsight.output.hover.places import Place
+from loopsight.model.estimates import LoopEstimate, Lsu
+from loopsight.output.hover.places import HoverTarget
 from loopsight.source.figures import count, duration, number, percent
 from loopsight.source.positions import Location, Span
 from loopsight.timing.results import KernelTiming, UnitTiming
@@ -20,7 +20,7 @@ class Label(NamedTuple):
     text: str
 
 
-def loop_labels(places: Iterable[Place]) -> list[Label]:
+def loop_labels(places: Iterable[HoverTarget]) -> list[Label]:
     return _merged(
         Label(location, loop_label(loop, kernel))
         for location, loop, kernel in places
@@ -28,11 +28,11 @@ def loop_labels(places: Iterable[Place]) -> list[Label]:
     )
 
 
-def access_labels(places: Iterable[Place]) -> list[Label]:
+def access_labels(places: Iterable[HoverTarget]) -> list[Label]:
     return _merged(
         Label(location, f"{unit.memory.name}: {unit_kind(unit)} {_use(timing, kernel)}")
         for location, unit, kernel in places
-        if kernel and isinstance(unit, Unit) and (timing := kernel.of_unit(unit))
+        if kernel and isinstance(unit, Lsu) and (timing := kernel.of_unit(unit))
     )
 
 
@@ -88,14 +88,14 @@ def loop_status(loop: LoopEstimate) -> str:
     return loop.status.replace("-", " ")
 
 
-def unit_kind(unit: Unit) -> str:
+def unit_kind(unit: Lsu) -> str:
     """The style in one word, or the modifiers that say more than the usual style does."""
     if unit.style != "burst-coalesced":
         return unit.style
     return " ".join((*unit.modifiers, "burst"))
 
 
-def is_one_off(unit: Unit, kernel: KernelTiming) -> bool:
+def is_one_off(unit: Lsu, kernel: KernelTiming) -> bool:
     """Outside any loop of a single task, where neither efficiency nor bandwidth means anything."""
     return kernel.estimate.kernel.kind == "single-task" and unit.region.parent is None
 

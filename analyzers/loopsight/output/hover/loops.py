@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from loopsight.model.estimates import LoopEstimate, Recurrence
-from loopsight.output.hover.context import Context, Section, listed
+from loopsight.output.hover.context import HoverContext, Section, listed
 from loopsight.output.hover.labels import cycles, loop_label
 from loopsight.output.hover.markup import Block, Line, paragraph
 from loopsight.source.figures import bandwidth, count, duration, listing, number, percent
@@ -31,13 +31,13 @@ _CERTAINTIES = {
 }
 
 
-def describe_loop(context: Context, loop: LoopEstimate, kernel: KernelTiming) -> Section:
+def describe_loop(context: HoverContext, loop: LoopEstimate, kernel: KernelTiming) -> Section:
     blocks = [*_status(context, loop), *_recurrences(context, loop), *_serial_regions(context, loop)]
     blocks += [*_time(context, loop, kernel), *_build(context, loop)]
     return Section("loop", loop_label(loop, kernel), tuple(blocks))
 
 
-def _status(context: Context, loop: LoopEstimate) -> Iterator[Block]:
+def _status(context: HoverContext, loop: LoopEstimate) -> Iterator[Block]:
     said = [_STATUSES.get(loop.status, "")]
     if loop.status == "unrolled":
         how = ", which the compiler does unasked" if loop.automatic else ""
@@ -58,7 +58,7 @@ def _status(context: Context, loop: LoopEstimate) -> Iterator[Block]:
     )
 
 
-def _recurrences(context: Context, loop: LoopEstimate) -> Iterator[Block]:
+def _recurrences(context: HoverContext, loop: LoopEstimate) -> Iterator[Block]:
     if not loop.recurrences:
         return
     worst, *others = loop.recurrences
@@ -76,7 +76,7 @@ def _carrier(recurrence: Recurrence) -> str:
     return "the exit condition" if recurrence.cause == "exit-condition" else f"`{recurrence.name}`"
 
 
-def _steps(context: Context, recurrence: Recurrence) -> Iterator[Line]:
+def _steps(context: HoverContext, recurrence: Recurrence) -> Iterator[Line]:
     """Unrolling repeats a step, which is shown once with its count."""
     for step, same in groupby(recurrence.steps):
         times = len(list(same))
@@ -85,7 +85,7 @@ def _steps(context: Context, recurrence: Recurrence) -> Iterator[Line]:
         yield (context.line(step.span), f": {step.operation}, {price}")
 
 
-def _serial_regions(context: Context, loop: LoopEstimate) -> list[Block]:
+def _serial_regions(context: HoverContext, loop: LoopEstimate) -> list[Block]:
     return listed(
         "These inner loops admit one outer iteration at a time:",
         (
@@ -97,7 +97,7 @@ def _serial_regions(context: Context, loop: LoopEstimate) -> list[Block]:
     )
 
 
-def _time(context: Context, loop: LoopEstimate, kernel: KernelTiming) -> Iterator[Block]:
+def _time(context: HoverContext, loop: LoopEstimate, kernel: KernelTiming) -> Iterator[Block]:
     timing = kernel.of_loop(loop)
     if timing is None:
         return
@@ -129,7 +129,7 @@ def _unlike_the_ii(timing: LoopTiming, kernel: KernelTiming) -> Iterator[str]:
         yield "Waiting at channels comes on top."
 
 
-def _build(context: Context, loop: LoopEstimate) -> Iterator[Block]:
+def _build(context: HoverContext, loop: LoopEstimate) -> Iterator[Block]:
     said = []
     if loop.region:
         speculated = f", {count(loop.speculated, 'speculated iteration')}" if loop.speculated else ""

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from loopsight.analyses.describe import describe
 from loopsight.ir.declarations import Variable
 from loopsight.ir.design import Parameter
-from loopsight.model.estimates import MemoryEstimate, Unit
-from loopsight.output.hover.context import Context, Section, listed
+from loopsight.model.estimates import Lsu, MemoryEstimate
+from loopsight.output.hover.context import HoverContext, Section, listed
 from loopsight.output.hover.labels import SEPARATOR, cycles, is_one_off, unit_kind
 from loopsight.output.hover.markup import Block, Line, paragraph, sentence
 from loopsight.source.figures import bandwidth, count, duration, percent, size
@@ -22,7 +22,7 @@ _PATTERNS = {
 }
 
 
-def describe_unit(context: Context, unit: Unit, kernel: KernelTiming) -> Section:
+def describe_unit(context: HoverContext, unit: Lsu, kernel: KernelTiming) -> Section:
     timing = kernel.of_unit(unit)
     verdict = [" ".join((unit.style, *unit.modifiers)), count(unit.width_bits, "bit")]
     pattern = _pattern(unit)
@@ -41,7 +41,7 @@ def describe_unit(context: Context, unit: Unit, kernel: KernelTiming) -> Section
     return Section(f"{_ACTIONS[unit.op]} `{unit.memory.name}`", SEPARATOR.join(verdict), tuple(blocks))
 
 
-def describe_buffer(context: Context, parameter: Parameter, kernel: KernelTiming) -> Section:
+def describe_buffer(context: HoverContext, parameter: Parameter, kernel: KernelTiming) -> Section:
     variable = parameter.variable
     units = [unit for unit in kernel.estimate.units if unit.memory.variable is variable]
     blocks = listed("Accesses:", (_access(context, unit, kernel) for unit in units))
@@ -55,7 +55,7 @@ def describe_buffer(context: Context, parameter: Parameter, kernel: KernelTiming
     return Section(f"buffer `{variable.name}`", verdict, tuple(blocks))
 
 
-def describe_memory(context: Context, memory: MemoryEstimate, kernel: KernelTiming) -> Section:
+def describe_memory(context: HoverContext, memory: MemoryEstimate, kernel: KernelTiming) -> Section:
     built = memory.depth * memory.width_bits / 8 * memory.banks * memory.replicates * memory.copies
     blocks: list[Block] = [
         paragraph(f"{size(memory.bytes)} asked for; {size(built)} built: {_layout(memory)}."),
@@ -67,7 +67,7 @@ def describe_memory(context: Context, memory: MemoryEstimate, kernel: KernelTimi
     return Section(f"array `{memory.memory.name}`", SEPARATOR.join(verdict), tuple(blocks))
 
 
-def describe_registers(context: Context, variable: Variable, kernel: KernelTiming) -> Section:
+def describe_registers(context: HoverContext, variable: Variable, kernel: KernelTiming) -> Section:
     dynamic = [each for each in kernel.estimate.graph.dynamic_registers if each.variable is variable]
     blocks = listed(
         "Each index that is known only at run time needs a multiplexer:",
@@ -80,21 +80,21 @@ def describe_registers(context: Context, variable: Variable, kernel: KernelTimin
     )
 
 
-def _pattern(unit: Unit) -> str:
+def _pattern(unit: Lsu) -> str:
     pattern = unit.pattern
     stride = f" of `{describe(pattern.stride)}` bytes" if pattern.kind == "strided" and pattern.stride else ""
     stays = pattern.kind == "invariant" and unit.region.parent is None
     return " ".join([*([] if stays else [f"{_PATTERNS[pattern.kind]}{stride}."]), *_merging(unit)])
 
 
-def _merging(unit: Unit) -> Iterator[str]:
+def _merging(unit: Lsu) -> Iterator[str]:
     if len(unit.accesses) > 1:
         yield f"{count(len(unit.accesses))} accesses are coalesced into one of {size(unit.used_bytes)}."
     if unit.count > 1:
         yield f"The unit is built {count(unit.count)} times."
 
 
-def _traffic(context: Context, timing: UnitTiming) -> str:
+def _traffic(context: HoverContext, timing: UnitTiming) -> str:
     peak = bandwidth(context.analysis.timing.peak_bytes_per_second)
     total = "" if timing.bytes is None else f", {size(timing.bytes)} in all"
     bank = "" if timing.bank is None else f", in bank {timing.bank}"
@@ -106,7 +106,7 @@ def _efficiency(timing: UnitTiming, kernel: KernelTiming) -> str:
     return "once a run" if is_one_off(timing.unit, kernel) else f"{percent(timing.efficiency)} efficient"
 
 
-def _access(context: Context, unit: Unit, kernel: KernelTiming) -> Line:
+def _access(context: HoverContext, unit: Lsu, kernel: KernelTiming) -> Line:
     timing = kernel.of_unit(unit)
     kind = f", {unit_kind(unit)}, {_efficiency(timing, kernel)}" if timing else ""
     return (context.line(unit.span), f": {unit.op} of {count(unit.width_bits, 'bit')}{kind}")

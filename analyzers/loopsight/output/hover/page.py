@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator, Sequence
 from loopsight.analysis import Analysis, Cache
 from loopsight.ir.declarations import Directive, Variable
 from loopsight.ir.design import Parameter
-from loopsight.model.estimates import KernelEstimate, LoopEstimate, MemoryEstimate, Unit
+from loopsight.model.estimates import KernelEstimate, LoopEstimate, Lsu, MemoryEstimate
 from loopsight.output.assumptions import assumptions, sentence
 from loopsight.output.hover.channels import describe_channel
-from loopsight.output.hover.context import Context, Section
+from loopsight.output.hover.context import HoverContext, Section
 from loopsight.output.hover.directives import describe_directive
 from loopsight.output.hover.evidence import evidence
 from loopsight.output.hover.kernels import describe_kernel
@@ -20,7 +20,7 @@ from loopsight.output.hover.memories import (
     describe_registers,
     describe_unit,
 )
-from loopsight.output.hover.places import Place
+from loopsight.output.hover.places import HoverTarget
 from loopsight.settings.resolve import Resolved
 from loopsight.source.figures import count, listing
 from loopsight.timing.results import ChannelTiming
@@ -32,14 +32,14 @@ _NAMED_KERNELS = 4
 def hover_page(
     analysis: Analysis,
     resolved: Resolved,
-    places: Sequence[Place],
+    places: Sequence[HoverTarget],
     *,
     profiled_text: str | None = None,
     cache: Cache | None = None,
     checkpoint: Callable[[], None] = lambda: None,
 ) -> list[Block]:
     """`places` is what `places_at` found. Only a directive's page uses the `cache`."""
-    context = Context(analysis, places[0].location.path, profiled_text, cache or Cache(), checkpoint)
+    context = HoverContext(analysis, places[0].location.path, profiled_text, cache or Cache(), checkpoint)
     builders: dict[Section, list[str]] = {}
     for place in places:
         checkpoint()
@@ -54,7 +54,7 @@ def hover_page(
     return [*_sections(builders), paragraph(f"Estimated for {basis}."), *evidence(context, places)]
 
 
-def _describe(context: Context, place: Place) -> Section:
+def _describe(context: HoverContext, place: HoverTarget) -> Section:
     subject, kernel = place.subject, place.kernel
     if isinstance(subject, ChannelTiming):
         return describe_channel(context, subject)
@@ -64,7 +64,7 @@ def _describe(context: Context, place: Place) -> Section:
             return describe_kernel(context, kernel)
         case LoopEstimate():
             return describe_loop(context, subject, kernel)
-        case Unit():
+        case Lsu():
             return describe_unit(context, subject, kernel)
         case Parameter():
             return describe_buffer(context, subject, kernel)

@@ -8,24 +8,24 @@ from loopsight.dataflow.graph import ChannelCall
 from loopsight.ir.declarations import Directive, Variable
 from loopsight.ir.design import Parameter
 from loopsight.ir.types import Pointer
-from loopsight.model.estimates import KernelEstimate, LoopEstimate, MemoryEstimate, Unit
+from loopsight.model.estimates import KernelEstimate, LoopEstimate, Lsu, MemoryEstimate
 from loopsight.source.positions import Location, Span
 from loopsight.timing.results import ChannelTiming, KernelTiming
 
 Subject = (
-    KernelEstimate | LoopEstimate | Unit | MemoryEstimate | Variable | Parameter | Directive | ChannelTiming
+    KernelEstimate | LoopEstimate | Lsu | MemoryEstimate | Variable | Parameter | Directive | ChannelTiming
 )
 """A `Variable` is an array in registers, and a `Parameter` a buffer."""
 
 
-class Place(NamedTuple):
+class HoverTarget(NamedTuple):
     location: Location
     subject: Subject
     kernel: KernelTiming | None
     """None for a channel, which belongs to the design."""
 
 
-def places_at(analysis: Analysis, path: str, line: int, offset: int) -> list[Place]:
+def places_at(analysis: Analysis, path: str, line: int, offset: int) -> list[HoverTarget]:
     """The innermost: several where code is built more than once, or comes from one macro call."""
     near = [*places_on(analysis, path, range(line, line + 1)), *_channel_places(analysis, path)]
     around = [place for place in near if place.location.start <= offset < place.location.end]
@@ -33,7 +33,7 @@ def places_at(analysis: Analysis, path: str, line: int, offset: int) -> list[Pla
     return [place for place in around if place.location.end - place.location.start == least]
 
 
-def places_on(analysis: Analysis, path: str, lines: range) -> Iterator[Place]:
+def places_on(analysis: Analysis, path: str, lines: range) -> Iterator[HoverTarget]:
     """All that kernels have on these lines, which count from 1."""
 
     def is_near(location: Location) -> bool:
@@ -48,18 +48,18 @@ def places_on(analysis: Analysis, path: str, lines: range) -> Iterator[Place]:
             if is_elsewhere and span.chunk == whole.chunk and whole.start <= span.start < whole.end:
                 continue
             if is_near(location := locate(span)):
-                yield Place(location, subject, kernel)
+                yield HoverTarget(location, subject, kernel)
 
 
 def calls_of(channel: ChannelTiming) -> list[ChannelCall]:
     return [call for end in (*channel.writers, *channel.readers) for call in end.calls]
 
 
-def _channel_places(analysis: Analysis, path: str) -> Iterator[Place]:
+def _channel_places(analysis: Analysis, path: str) -> Iterator[HoverTarget]:
     for channel in analysis.timing.channels:
         for span in dict.fromkeys([channel.channel.span, *(call.span for call in calls_of(channel))]):
             if (location := analysis.design.sources.locate(span)).path == path:
-                yield Place(location, channel, None)
+                yield HoverTarget(location, channel, None)
 
 
 def _subjects(estimate: KernelEstimate) -> Iterator[tuple[Span, Subject]]:

@@ -3,11 +3,11 @@
 from collections import defaultdict
 
 from loopsight.analysis import Analysis
-from loopsight.model.resources import RESOURCES, Area, total
 from loopsight.output.html.blocks import Chart, Section
 from loopsight.output.html.charts.area import area_chart
 from loopsight.output.tables import Row, Table, columns
 from loopsight.source.figures import count, number
+from loopsight.targets.resources import RESOURCES, Area, total
 from loopsight.vendor import restated
 from loopsight.vendor.wording import RESOURCE_NAMES
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from loopsight.output.tables import Basis, Table
-from loopsight.vendor.names import NOWHERE, Place
+from loopsight.vendor.names import NOWHERE, SourceLine
 
 Figure = dict[str, Any]
 """A Plotly figure. Its colours are CSS variables, such as `--accent`, so that it follows the theme."""
@@ -30,9 +30,9 @@ class Card:
     """A severity, or `good`."""
     message: str
     remedy: str = ""
-    place: Place = NOWHERE
+    place: SourceLine = NOWHERE
     aside: str = ""
-    notes: tuple[tuple[Place, str], ...] = ()
+    notes: tuple[tuple[SourceLine, str], ...] = ()
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ class Remark:
     text: str
 
 
-class Annotation(NamedTuple):
+class LineNote(NamedTuple):
     text: str
     kind: str
     """A basis, or a finding's severity."""
@@ -73,7 +73,7 @@ class Annotation(NamedTuple):
 class Listing:
     path: str
     text: str
-    annotations: dict[int, list[Annotation]] = field(default_factory=dict)
+    annotations: dict[int, list[LineNote]] = field(default_factory=dict)
 
 
 Block = Tiles | Cards | Table | Chart | Gallery | Remark | Listing

@@ -7,7 +7,7 @@ from loopsight.analysis import Analysis
 from loopsight.model.estimates import LoopEstimate
 from loopsight.offload.fpga_roofline import kernel_rooflines
 from loopsight.output.html.blocks import Block, Card, Cards, Chart, Gallery, Remark, Section, Tile, Tiles
-from loopsight.output.html.charts.channels import Edge, channel_chart
+from loopsight.output.html.charts.channels import Arrow, channel_chart
 from loopsight.output.html.charts.roofline import roofline_chart
 from loopsight.output.html.charts.timeline import Bar, timeline_chart
 from loopsight.output.tables import Row, Table, columns
@@ -16,7 +16,7 @@ from loopsight.source.figures import bandwidth, count, duration, listing, number
 from loopsight.source.positions import Location
 from loopsight.timing.results import ChannelTiming, KernelTiming
 from loopsight.vendor import restated
-from loopsight.vendor.names import Place, base_name
+from loopsight.vendor.names import SourceLine, base_name
 from loopsight.vendor.wording import RESOURCE_NAMES, describe_access
 
 MOST_ROOFLINES = 8
@@ -30,8 +30,8 @@ _TONES = {
 _OUTSIDE = "(outside)"
 
 
-def place_of(location: Location) -> Place:
-    return Place(base_name(location.path), location.line)
+def place_of(location: Location) -> SourceLine:
+    return SourceLine(base_name(location.path), location.line)
 
 
 def summary(analysis: Analysis) -> list[Block]:
@@ -157,7 +157,7 @@ def loops(analysis: Analysis) -> Section:
 
 def memory(analysis: Analysis) -> Section:
     sources = analysis.design.sources
-    units: defaultdict[tuple[str | Place, ...], int] = defaultdict(int)
+    units: defaultdict[tuple[str | SourceLine, ...], int] = defaultdict(int)
     arrays = []
     for kernel in analysis.timing.kernels:
         name = kernel.estimate.kernel.name
@@ -203,7 +203,7 @@ def channels(analysis: Analysis) -> list[Block]:
     return [Chart("Graph", "predicted", channel_chart(edges)), Table("Depths", "predicted", heading, rows)]
 
 
-def _edges(channel: ChannelTiming) -> Iterator[Edge]:
+def _edges(channel: ChannelTiming) -> Iterator[Arrow]:
     writers, readers = (
         [end.kernel.kernel.name for end in ends] for ends in (channel.writers, channel.readers)
     )
@@ -215,7 +215,7 @@ def _edges(channel: ChannelTiming) -> Iterator[Edge]:
     for writer in writers or [_OUTSIDE] * bool(readers):
         for reader in readers or [_OUTSIDE]:
             tone = _TONES.get(channel.verdict, "warning")
-            yield Edge(writer, reader, channel.channel.name, figures, channel.summary, tone)
+            yield Arrow(writer, reader, channel.channel.name, figures, channel.summary, tone)
 
 
 def rooflines(analysis: Analysis) -> Section:

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 from loopsight.offload.results import Candidate, OffloadReport, ProgramGain
 from loopsight.output.html.blocks import (
-    Annotation,
     Block,
     Card,
     Cards,
     Chart,
     Gallery,
+    LineNote,
     Remark,
     Section,
     Tile,
@@ -147,7 +147,7 @@ def annotations(report: OffloadReport) -> Iterator[Placed]:
     for candidate in report.candidates:
         where, basis = (candidate.location.path, candidate.location.line), _host_basis(candidate)
         host = f"{'measured: ' * candidate.measured}host {duration(candidate.host_seconds)}"
-        yield *where, Annotation(host, basis, f"{basis}; {candidate.why}")
+        yield *where, LineNote(host, basis, f"{basis}; {candidate.why}")
         for verdict in candidate.verdicts:
             gain = f"{factor(verdict.speedup)} faster" if verdict.offload and verdict.speedup else "no"
-            yield *where, Annotation(f"{verdict.target}: {gain}", "predicted", verdict.reason)
+            yield *where, LineNote(f"{verdict.target}: {gain}", "predicted", verdict.reason)

@@ -15,7 +15,7 @@ from loopsight.output.html.source_sections import measured, predicted, source
 from loopsight.source.figures import number
 from loopsight.vendor.names import base_name
 from loopsight.vendor.profile.read import read_profile
-from loopsight.vendor.profile.study import Study, study
+from loopsight.vendor.profile.study import ProfileStudy, study
 
 
 def report_page(analysis: Analysis) -> str:
@@ -31,7 +31,7 @@ def report_page(analysis: Analysis) -> str:
     return render(Page(", ".join(map(base_name, analysis.paths)), _target(analysis), sections))
 
 
-def profile_page(run: Study) -> str:
+def profile_page(run: ProfileStudy) -> str:
     summary = profiled.summary(run)
     if run.analysis:
         summary += [estimated.findings(run.analysis, "From the source"), *_assumed(run.analysis)]
@@ -54,7 +54,7 @@ def offload_page(report: OffloadReport) -> str:
     return render(Page(base_name(report.path), f"Offload estimate · host {report.host}", sections))
 
 
-def _details(analysis: Analysis | None, run: Study | None) -> list[Section]:
+def _details(analysis: Analysis | None, run: ProfileStudy | None) -> list[Section]:
     timeline = Section("Timeline", profiled.timeline(run.profile) if run else [])
     channels = Section("Channels", profiled.channels(run.profile) if run else [])
     sections = [timeline, profiled.tasks(run), profiled.counters(run)] if run else []

@@ -4,13 +4,13 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from loopsight.output.html.blocks import Block, Card, Cards, Chart, Remark, Section, Tile, Tiles
-from loopsight.output.html.charts.channels import Edge, channel_chart
+from loopsight.output.html.charts.channels import Arrow, channel_chart
 from loopsight.output.html.charts.timeline import Bar, timeline_chart
 from loopsight.output.profile_tables import device_table, kernel_table, site_table, transfer_table
 from loopsight.source.figures import count, duration, percent
 from loopsight.vendor.profile.conclusion import NOTABLE_SHARE
 from loopsight.vendor.profile.model import NANOSECOND, Event, Profile
-from loopsight.vendor.profile.study import Study, worst_of_each_line
+from loopsight.vendor.profile.study import ProfileStudy, worst_of_each_line
 from loopsight.vendor.profile.trace import Track, tracks
 
 _MOST_TRACKS = 64
@@ -18,7 +18,7 @@ _MOST_BARS = 4000
 _MOST_SERIES = 6
 
 
-def summary(study: Study) -> list[Block]:
+def summary(study: ProfileStudy) -> list[Block]:
     span = sum(use.seconds for use in study.devices)
 
     def tile(label: str, seconds: float, detail: str) -> Tile:
@@ -39,7 +39,7 @@ def summary(study: Study) -> list[Block]:
     return [Tiles(tiles), advice if advice.cards else Remark("Nothing stands out in this run.")]
 
 
-def conclusions(study: Study, title: str) -> Cards:
+def conclusions(study: ProfileStudy, title: str) -> Cards:
     cards = [
         Card(
             each.code,
@@ -54,11 +54,11 @@ def conclusions(study: Study, title: str) -> Cards:
     return Cards(title, "measured", cards)
 
 
-def tasks(study: Study) -> Section:
+def tasks(study: ProfileStudy) -> Section:
     return Section("Tasks", [kernel_table(study), transfer_table(study), device_table(study)])
 
 
-def counters(study: Study) -> Section:
+def counters(study: ProfileStudy) -> Section:
     return Section("Stalls", [site_table(study, worst_of_each_line(study.profile.sites))])
 
 
@@ -73,7 +73,7 @@ def channels(profile: Profile) -> list[Block]:
             stalls = writer.stall or 0, reader.stall or 0
             figures = f"stalls {percent(stalls[0])} / {percent(stalls[1])}"
             tone = "warning" if max(stalls) >= NOTABLE_SHARE else "good"
-            edges.append(Edge(writer.kernel, reader.kernel, writer.target or "", figures, figures, tone))
+            edges.append(Arrow(writer.kernel, reader.kernel, writer.target or "", figures, figures, tone))
     caption = "Each channel shows how long its writer stalls, then its reader."
     return [Chart("Graph", "measured", channel_chart(edges), (caption,))] if edges else []
 

@@ -16,7 +16,7 @@ from loopsight.output.html.blocks import Block, Cards, Chart, Gallery, Listing, 
 from loopsight.output.tables import Table
 from loopsight.source.files import printable
 from loopsight.source.lines import LineIndex
-from loopsight.vendor.names import Place, base_name
+from loopsight.vendor.names import SourceLine, base_name
 
 # Highlighting takes about a second for this much.
 _MOST_HIGHLIGHTED_CHARACTERS = 300_000
@@ -33,7 +33,7 @@ def render(page: Page) -> str:
     scripts.append(_own_file("page.js"))
     listed = [base_name(block.path) for block in blocks if isinstance(block, Listing)]
 
-    def anchor(place: Place) -> str | None:
+    def anchor(place: SourceLine) -> str | None:
         return f"f{listed.index(place.file)}-{place.line}" if place.file in listed else None
 
     environment = jinja2.Environment(

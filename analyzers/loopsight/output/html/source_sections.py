@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from loopsight.analysis import Analysis
 from loopsight.output.assumptions import shown_path
-from loopsight.output.html.blocks import Annotation, Listing, Section
+from loopsight.output.html.blocks import LineNote, Listing, Section
 from loopsight.source.figures import bandwidth, count, duration, percent
 from loopsight.source.positions import Span
 from loopsight.timing.results import KernelTiming
@@ -15,14 +15,14 @@ from loopsight.vendor.profile.lines import by_place
 from loopsight.vendor.profile.model import Profile
 from loopsight.vendor.wording import describe_loop, describe_memory
 
-Placed = tuple[str, int, Annotation]
+Placed = tuple[str, int, LineNote]
 """A path, a line, and what to show there."""
 
 _MOST_ON_A_LINE = 5
 
 
 def source(texts: Mapping[str, str], placed: Iterable[Placed]) -> Section:
-    by_file: defaultdict[str, defaultdict[int, list[Annotation]]] = defaultdict(lambda: defaultdict(list))
+    by_file: defaultdict[str, defaultdict[int, list[LineNote]]] = defaultdict(lambda: defaultdict(list))
     for path, line, annotation in dict.fromkeys(placed):
         by_file[path][line].append(annotation)
     listings = [
@@ -32,28 +32,28 @@ def source(texts: Mapping[str, str], placed: Iterable[Placed]) -> Section:
     return Section("Source", [*sorted(listings, key=lambda listing: not listing.annotations)])
 
 
-def _few(notes: list[Annotation]) -> list[Annotation]:
+def _few(notes: list[LineNote]) -> list[LineNote]:
     if len(notes) <= _MOST_ON_A_LINE:
         return notes
     shown, rest = notes[: _MOST_ON_A_LINE - 1], notes[_MOST_ON_A_LINE - 1 :]
-    return [*shown, Annotation(f"{len(rest)} more", "hint", "\n".join(f"{n.kind}: {n.text}" for n in rest))]
+    return [*shown, LineNote(f"{len(rest)} more", "hint", "\n".join(f"{n.kind}: {n.text}" for n in rest))]
 
 
 def measured(profile: Profile, paths: Iterable[str]) -> Iterator[Placed]:
     by_name = {base_name(path): path for path in paths}
     for place, line in by_place(profile).items():
         if place.file in by_name:
-            yield by_name[place.file], place.line, Annotation(line.hint, "measured", "\n".join(line.details))
+            yield by_name[place.file], place.line, LineNote(line.hint, "measured", "\n".join(line.details))
 
 
 def predicted(analysis: Analysis) -> Iterator[Placed]:
     for finding in analysis.findings:
-        note = Annotation(finding.code, finding.severity, f"{finding.message}\n{finding.remedy}")
+        note = LineNote(finding.code, finding.severity, f"{finding.message}\n{finding.remedy}")
         yield finding.location.path, finding.location.line, note
     for timing in analysis.timing.kernels:
         for span, text, detail in _figures(analysis, timing):
             location = analysis.design.sources.locate(span)
-            yield location.path, location.line, Annotation(text, "predicted", f"predicted: {detail or text}")
+            yield location.path, location.line, LineNote(text, "predicted", f"predicted: {detail or text}")
 
 
 def _figures(analysis: Analysis, timing: KernelTiming) -> Iterator[tuple[Span, str, str]]:

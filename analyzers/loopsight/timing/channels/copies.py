@@ -16,11 +16,11 @@ from loopsight.ir.declarations import find_directive
 from loopsight.model.kernel import graph_options
 from loopsight.timing.bindings import GLOBAL_SIZE
 from loopsight.timing.channels.sites import Sites, loops_around
-from loopsight.timing.channels.trace import Port, Trace
+from loopsight.timing.channels.trace import FifoPort, Trace
 from loopsight.timing.channels.tracer import ENDLESS, Tempo, Tracer, Untraceable
-from loopsight.timing.cycles import Cost
+from loopsight.timing.cycles import LoopCycles
 from loopsight.timing.evaluation.inputs import Inputs
-from loopsight.timing.evaluation.points import Points
+from loopsight.timing.evaluation.samples import IterationSample
 from loopsight.timing.run import Run
 
 ANY_ELEMENT = (-1,)
@@ -58,7 +58,7 @@ class Copy:
     sites: Sites
     compute_id: tuple[int, ...]
     trace: Trace
-    ends: dict[Port, End]
+    ends: dict[FifoPort, End]
     rigid: bool
     """False where sibling loops overlap, so that the trace has the right pace but not the right bursts."""
 
@@ -101,8 +101,8 @@ class _Follower:
 
     def copy(self, compute_id: tuple[int, ...]) -> Copy:
         trace = self._trace(compute_id)
-        top = Points.of_kernel(self._sites.inputs, np.zeros(1, np.int64), compute_id)
-        ends: dict[Port, End] = {}
+        top = IterationSample.of_kernel(self._sites.inputs, np.zeros(1, np.int64), compute_id)
+        ends: dict[FifoPort, End] = {}
         for call in self._sites.calls:
             for port in self._ports(call, top, trace):
                 ends.setdefault(port, End()).calls.append(call)
@@ -110,7 +110,7 @@ class _Follower:
             self._describe(port, end, trace, shared=port._replace(element=ANY_ELEMENT) in ends)
         return Copy(self._run, self._sites, compute_id, trace, ends, self._rigid)
 
-    def _set_tempos(self, region: Region, costs: dict[Region, Cost | None], squeeze: float) -> None:
+    def _set_tempos(self, region: Region, costs: dict[Region, LoopCycles | None], squeeze: float) -> None:
         """A loop that only other copies have is taken to run at one iteration a cycle."""
         cost = costs[region]
         count = self._run.counts.of[cost.region] if cost else None
@@ -156,16 +156,16 @@ class _Follower:
                         self._obscure.setdefault(call, _IRREGULAR)
                 self._tracer = self._new_tracer()
 
-    def _ports(self, call: ChannelCall, top: Points, trace: Trace) -> Iterator[Port]:
+    def _ports(self, call: ChannelCall, top: IterationSample, trace: Trace) -> Iterator[FifoPort]:
         if any(self._is_fixed(test) and not top.of(test)[0] for test in _tests(call)):
             return
         name, dimensions = call.channel.name, call.channel.dimensions
         if all(map(self._is_fixed, call.indices)):
             element = tuple(int(top.of(index)[0]) for index in call.indices)
             if all(0 <= at < size for at, size in zip(element, dimensions, strict=False)):
-                yield Port(name, element, call.op)
+                yield FifoPort(name, element, call.op)
         elif call in self._obscure:
-            yield Port(name, ANY_ELEMENT, call.op)
+            yield FifoPort(name, ANY_ELEMENT, call.op)
         else:
             yield from (port for port in trace.tokens if (port.channel, port.op) == (name, call.op))
 
@@ -179,7 +179,7 @@ class _Follower:
             and (node.region.parent is None)
         )
 
-    def _describe(self, port: Port, end: End, trace: Trace, *, shared: bool) -> None:
+    def _describe(self, port: FifoPort, end: End, trace: Trace, *, shared: bool) -> None:
         sites, inputs = self._sites, self._sites.inputs
         origins = [sites.origin(call) for call in end.calls]
         lacks_size = frozenset(() if inputs.size_is_bound else [GLOBAL_SIZE])

@@ -11,7 +11,7 @@ from loopsight.timing.channels.copies import Copy
 from loopsight.timing.channels.judgement import Judgement
 from loopsight.timing.channels.network import Network
 from loopsight.timing.channels.verdicts import channel_ends, judge
-from loopsight.timing.kernel import Company
+from loopsight.timing.kernel import ConnectedKernels
 from loopsight.timing.limiter import Line, ddr_text, limiter
 from loopsight.timing.results import ChannelTiming, Limiter
 from loopsight.timing.run import Run
@@ -39,7 +39,7 @@ class Group:
             copy in network.paced and (copy.is_bound or _only_its_length_is_open(copy)) for copy in copies
         )
 
-    def company(self, run: Run, line: Line) -> Company:
+    def company(self, run: Run, line: Line) -> ConnectedKernels:
         network = self._network
         copies = [copy for copy in network.copies if copy.run is run]
         own = max(map(network.load, copies))
@@ -47,9 +47,11 @@ class Group:
         waits = max(network.cycles, self._ddr_cycles) > _WAITING * own
         if not self._is_bound and (run.counts.is_bound or network.tied_to_slowest.isdisjoint(copies)):
             # What the others take is not known, so its own time is all that can be given.
-            return Company(run.cycles, run.cycles, run.counts.is_bound, self._hang, is_lower_bound=True)
+            return ConnectedKernels(
+                run.cycles, run.cycles, run.counts.is_bound, self._hang, is_lower_bound=True
+            )
         held_by = self._hang or (self._limiter(line) if waits else None)
-        return Company(self._cycles, own, self._is_bound, held_by, others)
+        return ConnectedKernels(self._cycles, own, self._is_bound, held_by, others)
 
     def channels(self, declared: Mapping[str, Channel], line: Line) -> Iterator[ChannelTiming]:
         for name, judgement in self._judgements.items():

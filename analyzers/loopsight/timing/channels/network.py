@@ -12,20 +12,20 @@ from loopsight.ir.declarations import Channel
 from loopsight.model.channels import built_depth
 from loopsight.source.figures import count
 from loopsight.timing.channels.copies import ANY_ELEMENT, Copy, End
-from loopsight.timing.channels.replay import Link, Replay, window
+from loopsight.timing.channels.replay import Replay, ReplayedFifo, window
 from loopsight.timing.channels.sizing import Sizing, size_channels
-from loopsight.timing.channels.trace import Port
+from loopsight.timing.channels.trace import FifoPort
 from loopsight.timing.ddr import Flow
 
 _MOST_REPLAYED = 512
 
 
 @dataclass(eq=False, frozen=True, slots=True)
-class Terminal:
+class NetworkEnd:
     """An end, with its place in the network."""
 
     copy: Copy
-    port: Port
+    port: FifoPort
     end: End
 
 
@@ -35,11 +35,11 @@ class Fifo:
 
     channel: str
     element: tuple[int, ...]
-    writers: list[Terminal]
-    readers: list[Terminal]
+    writers: list[NetworkEnd]
+    readers: list[NetworkEnd]
 
     @property
-    def pair(self) -> tuple[Terminal, Terminal] | None:
+    def pair(self) -> tuple[NetworkEnd, NetworkEnd] | None:
         """Its writer and reader, if it has one of each and both move tokens at a known rate."""
         if len(self.writers) != 1 or len(self.readers) != 1:
             return None
@@ -73,7 +73,7 @@ class Network:
         for copy in copies:
             for port, end in copy.ends.items():
                 fifo = fifos.setdefault(port[:2], Fifo(port.channel, port.element, [], []))
-                (fifo.writers if port.op == "write" else fifo.readers).append(Terminal(copy, port, end))
+                (fifo.writers if port.op == "write" else fifo.readers).append(NetworkEnd(copy, port, end))
         self.fifos = list(fifos.values())
         unknown = {fifo.channel for fifo in self.fifos if fifo.element == ANY_ELEMENT}
         self.pairs = {f: pair for f in self.fifos if (pair := f.pair) and f.channel not in unknown}
@@ -103,7 +103,7 @@ class Network:
         """The cycles that it needs for its work if it never waits."""
         return copy.trace.cycles * self.scales[copy]
 
-    def tokens(self, terminal: Terminal) -> float:
+    def tokens(self, terminal: NetworkEnd) -> float:
         return (terminal.end.tokens or 0) * self.scales[terminal.copy]
 
     @cached_property
@@ -146,7 +146,7 @@ class Network:
         return True
 
     @cached_property
-    def links(self) -> dict[Fifo, Link]:
+    def links(self) -> dict[Fifo, ReplayedFifo]:
         """The FIFOs whose ends are both traced, with the tokens that pass them in a run or in its start."""
         shrink = max(1, *self.scales.values())
         links = {}
@@ -154,7 +154,7 @@ class Network:
             if writer.end.traced and reader.end.traced:
                 tokens = min(max(1, math.ceil(self.tokens(own) / shrink - 1e-6)) for own in (writer, reader))
                 ends = self._numbers[writer.copy], self._numbers[reader.copy], writer.port, reader.port
-                links[fifo] = Link(*ends, tokens, _latency(writer) if self.has_feedback else 0)
+                links[fifo] = ReplayedFifo(*ends, tokens, _latency(writer) if self.has_feedback else 0)
         return dict(list(links.items())[:_MOST_REPLAYED])
 
     @cached_property
@@ -198,7 +198,7 @@ class Network:
     def ddr_cycles(self) -> float:
         return self.copies[0].run.pipeline.ddr.serve(self.flows).cycles
 
-    def _is_rigid(self, link: Link) -> bool:
+    def _is_rigid(self, link: ReplayedFifo) -> bool:
         return self.copies[link.writer].rigid and self.copies[link.reader].rigid
 
     def _edges(self) -> Iterator[tuple[Copy, Copy]]:
@@ -211,7 +211,7 @@ class Network:
                         yield from ((w.copy, r.copy) for w in other.writers for r in fifo.readers)
 
     def _follow(
-        self, scales: dict[Copy, float], pairs: Iterable[tuple[Terminal, Terminal]] | None = None
+        self, scales: dict[Copy, float], pairs: Iterable[tuple[NetworkEnd, NetworkEnd]] | None = None
     ) -> dict[Copy, float]:
         """Spreads along the FIFOs that carry most, as a word of settings says nothing of a kernel's work."""
         pairs = self.pairs.values() if pairs is None else pairs
@@ -222,7 +222,7 @@ class Network:
         return scales
 
 
-def _latency(writer: Terminal) -> float:
+def _latency(writer: NetworkEnd) -> float:
     sources = {call.region.source for call in writer.end.calls}
     paces = writer.copy.run.pipeline.paces
     return max((pace.latency for region, pace in paces.items() if region.source in sources), default=1)

@@ -16,8 +16,8 @@ import numpy as np
 from loopsight.dataflow.graph import Node, Phi, Region
 from loopsight.ir.arithmetic import COMPARISONS
 from loopsight.timing.evaluation.operators import Values
-from loopsight.timing.evaluation.orbits import TooIrregular
-from loopsight.timing.evaluation.points import Points
+from loopsight.timing.evaluation.recurrence_traces import TooIrregular
+from loopsight.timing.evaluation.samples import IterationSample
 
 _LONGEST_PERIOD = 1 << 16
 _MOST_PHASES = 24
@@ -27,7 +27,7 @@ _BYTE = 8
 
 
 class Phase(NamedTuple):
-    period: Points
+    period: IterationSample
     """The iterations of its first period."""
     times: int
 
@@ -39,7 +39,7 @@ class _Motion(NamedTuple):
     slope: Fraction
 
 
-def phases(around: Points, loop: Region, watched: Sequence[Node], trips: int) -> Iterator[Phase]:
+def phases(around: IterationSample, loop: Region, watched: Sequence[Node], trips: int) -> Iterator[Phase]:
     """Raises `TooIrregular` if the `watched` nodes have no short period."""
     motions = _Motions(around.enter(loop, np.zeros(1, np.int64), 0))
     try:
@@ -67,7 +67,7 @@ def phases(around: Points, loop: Region, watched: Sequence[Node], trips: int) ->
 
 
 class _Motions:
-    def __init__(self, first: Points) -> None:
+    def __init__(self, first: IterationSample) -> None:
         self._first = first
         self.found: dict[Node, _Motion] = {}
         self.settled = 0
@@ -87,7 +87,7 @@ class _Motions:
         """Whether each iteration differs from all others, so that listing them would gain nothing."""
         return any(node in self.found and self.found[node].slope for node in watched)
 
-    def horizon(self, points: Points, period: int) -> int:
+    def horizon(self, points: IterationSample, period: int) -> int:
         """For how many periods no comparison flips, and nothing changes its sign or wraps."""
         periods = _UNLIMITED
         for node, motion in self.found.items():

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from loopsight.timing.channels.trace import Moments, Port, Trace
+from loopsight.timing.channels.trace import FifoPort, Moments, Trace
 from loopsight.timing.evaluation.operators import Values
 
 _FEWEST_TOKENS = 16
@@ -22,13 +22,13 @@ _PERIODS = 8
 _FEWEST_PERIODS = 3
 
 
-class Link(NamedTuple):
+class ReplayedFifo(NamedTuple):
     """One FIFO. `writer` and `reader` index the traces."""
 
     writer: int
     reader: int
-    write: Port
-    read: Port
+    write: FifoPort
+    read: FifoPort
     tokens: int
     latency: float = 0
 
@@ -45,7 +45,7 @@ class Wait(NamedTuple):
     wanted_cycle: float
 
 
-class Outcome(NamedTuple):
+class ReplayResult(NamedTuple):
     delays: list[float]
     """The cycles that each trace has waited."""
     finish: float
@@ -62,7 +62,7 @@ class Window(NamedTuple):
     stride: int
 
 
-def window(traces: Sequence[Trace], links: Sequence[Link]) -> Window:
+def window(traces: Sequence[Trace], links: Sequence[ReplayedFifo]) -> Window:
     def fraction(periods: int) -> float:
         needed = []
         for link in links:
@@ -82,7 +82,7 @@ def window(traces: Sequence[Trace], links: Sequence[Link]) -> Window:
     return Window([np.union1d(tokens, [0]) for tokens in chosen], share, max(strides))
 
 
-def whole_run(links: Sequence[Link], start: Window) -> list[Values]:
+def whole_run(links: Sequence[ReplayedFifo], start: Window) -> list[Values]:
     """The window's tokens, every one of the very first and last, and some from in between."""
     edge = np.arange(_EDGE_TOKENS)
     chosen = []
@@ -103,7 +103,12 @@ class Replay:
     """With `aligned`, each trace's first call is at cycle 0, which leaves one-off set-up work out."""
 
     def __init__(
-        self, traces: Sequence[Trace], links: Sequence[Link], tokens: Sequence[Values], *, aligned: bool
+        self,
+        traces: Sequence[Trace],
+        links: Sequence[ReplayedFifo],
+        tokens: Sequence[Values],
+        *,
+        aligned: bool,
     ) -> None:
         self._traces, self._links, self._tokens = traces, links, tokens
         self._sides: list[list[_Side]] = [[] for _ in traces]
@@ -126,7 +131,7 @@ class Replay:
         self._side_conditions: dict[tuple[int, bool, int | None], tuple[Values, ...]] = {}
         self._conditions: dict[tuple[int, tuple[int | None, ...]], list[tuple[int, int, float]]] = {}
 
-    def run(self, depths: Sequence[int | None]) -> Outcome:
+    def run(self, depths: Sequence[int | None]) -> ReplayResult:
         """A depth of None has no limit."""
         conditions = [self._conditions_of(kernel, depths) for kernel in range(len(self._traces))]
         delays: list[list[float]] = [[0] for _ in conditions]
@@ -150,7 +155,7 @@ class Replay:
                 waiting[kernel] = []
         stuck = {k: len(own) - 1 for k, own in enumerate(delays) if len(own) <= len(conditions[k])}
         finish = max(last + own[-1] for last, own in zip(self._lasts, delays, strict=True))
-        return Outcome([own[-1] for own in delays], finish, self._circle(stuck, depths))
+        return ReplayResult([own[-1] for own in delays], finish, self._circle(stuck, depths))
 
     def _conditions_of(self, kernel: int, depths: Sequence[int | None]) -> list[tuple[int, int, float]]:
         """For each call in order: whom it waits for, how many calls that one must pass, and the lag."""

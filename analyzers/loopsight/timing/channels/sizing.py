@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from loopsight.timing.channels.replay import Link, Replay, window
+from loopsight.timing.channels.replay import Replay, ReplayedFifo, window
 from loopsight.timing.channels.trace import Trace
 
 _HALF_CYCLE = 0.5
@@ -25,7 +25,7 @@ class Sizing(NamedTuple):
     """Of the whole network, as built."""
 
 
-def size_channels(traces: Sequence[Trace], links: Sequence[Link], built: Mapping[str, int]) -> Sizing:
+def size_channels(traces: Sequence[Trace], links: Sequence[ReplayedFifo], built: Mapping[str, int]) -> Sizing:
     """Channels earlier in `built` are kept shallow first, where depth in one can stand in for another's."""
     start = window(traces, links)
     replay = Replay(traces, links, start.tokens, aligned=True)

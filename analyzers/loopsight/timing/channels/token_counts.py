@@ -9,7 +9,7 @@ import numpy as np
 from loopsight.source.figures import count, listing
 from loopsight.timing.channels.copies import Copy
 from loopsight.timing.channels.judgement import Judgement
-from loopsight.timing.channels.network import Fifo, Network, Terminal
+from loopsight.timing.channels.network import Fifo, Network, NetworkEnd
 from loopsight.timing.results import Confidence, Involved
 
 _PROBES = 256
@@ -44,7 +44,7 @@ def unequal_counts(network: Network, fifo: Fifo) -> Judgement | None:
 
 def starved_readers(network: Network) -> Iterator[Judgement]:
     """Follows a known count through kernels that run without end, to one that expects more."""
-    supplies: dict[Fifo, tuple[int, Terminal]] = {}
+    supplies: dict[Fifo, tuple[int, NetworkEnd]] = {}
     """The most tokens that can reach a FIFO, and the write that they stem from."""
     reads: dict[Copy, list[Fifo]] = {}
     writes: dict[Copy, list[Fifo]] = {}
@@ -72,11 +72,11 @@ def starved_readers(network: Network) -> Iterator[Judgement]:
                 supplies[fifo] = _tokens_until(writer, stop), source
 
 
-def _order(terminal: Terminal, token: int) -> int:
+def _order(terminal: NetworkEnd, token: int) -> int:
     return int(terminal.copy.trace.at(terminal.port, np.array([token])).order[0])
 
 
-def _tokens_until(writer: Terminal, stop: int) -> int:
+def _tokens_until(writer: NetworkEnd, stop: int) -> int:
     """With any that are written together with the read at which its kernel stops."""
     low, high = 0, writer.copy.trace.tokens[writer.port]
     while low < high:
@@ -88,7 +88,7 @@ def _tokens_until(writer: Terminal, stop: int) -> int:
 
 
 def _starved(
-    network: Network, fifo: Fifo, supply: int, source: Terminal, confidence: Confidence
+    network: Network, fifo: Fifo, supply: int, source: NetworkEnd, confidence: Confidence
 ) -> Judgement:
     """Never sure: the host may launch the source again, and a write may pass a read that it does not need."""
     writer, reader = network.pairs[fifo]
@@ -109,12 +109,12 @@ def _starved(
     )
 
 
-def _supposing(writer: Terminal) -> str:
+def _supposing(writer: NetworkEnd) -> str:
     names = listing([f"`{name}`" for name in sorted(writer.end.unbound)])
     return names and f" if both get {names} = {writer.copy.sites.inputs.nominal}"
 
 
-def _comparable(writer: Terminal, reader: Terminal) -> Confidence | None:
+def _comparable(writer: NetworkEnd, reader: NetworkEnd) -> Confidence | None:
     """Whether a difference in counts means anything. Arguments of one name are likely to get one value."""
     ends = writer.end, reader.end
     if any(not end.traced or end.endless for end in ends) or writer.end.unbound != reader.end.unbound:
@@ -131,7 +131,7 @@ def _comparable(writer: Terminal, reader: Terminal) -> Confidence | None:
     return "likely" if len(writer.end.unbound) == 1 else "possible"
 
 
-def _is_sized_for_all(terminal: Terminal) -> bool:
+def _is_sized_for_all(terminal: NetworkEnd) -> bool:
     """Whether its NDRange is not from the host code, but the one that the user gave for every kernel."""
     run = terminal.copy.run
     kernel, inputs = run.estimate.kernel, run.counts.inputs

@@ -19,7 +19,7 @@ _MOST = 0.9
 _FEW = 4
 
 
-class Port(NamedTuple):
+class FifoPort(NamedTuple):
     """One side of a channel, or of one element of an array."""
 
     channel: str
@@ -38,12 +38,12 @@ class Moments(NamedTuple):
 class Trace:
     steps: int
     cycles: float
-    tokens: Mapping[Port, int]
+    tokens: Mapping[FifoPort, int]
 
     def __init__(self) -> None:
-        self._listed: dict[Port, Moments] = {}
+        self._listed: dict[FifoPort, Moments] = {}
 
-    def at(self, port: Port, tokens: Values) -> Moments:
+    def at(self, port: FifoPort, tokens: Values) -> Moments:
         """`tokens` count from 0, and never fall."""
         if self.tokens[port] > _LISTED:
             return self._find(port, tokens)
@@ -51,23 +51,23 @@ class Trace:
             self._listed[port] = self._find(port, np.arange(self.tokens[port]))
         return Moments(*(column[tokens] for column in self._listed[port]))
 
-    def rhythm(self, port: Port, *, repeated: bool = False) -> tuple[int, int]:
+    def rhythm(self, port: FifoPort, *, repeated: bool = False) -> tuple[int, int]:
         """The tokens that pass before the port settles into a period, and those of one period."""
         return 0, self.tokens[port]
 
-    def _find(self, port: Port, tokens: Values) -> Moments:
+    def _find(self, port: FifoPort, tokens: Values) -> Moments:
         raise NotImplementedError
 
 
-class Step(Trace):
+class TraceStep(Trace):
     """Calls that are made together, each with the number of its site, and the time that then passes."""
 
-    def __init__(self, calls: Mapping[Port, int], cycles: float = 0) -> None:
+    def __init__(self, calls: Mapping[FifoPort, int], cycles: float = 0) -> None:
         super().__init__()
         self._sites = calls
         self.steps, self.cycles, self.tokens = int(bool(calls)), cycles, dict.fromkeys(calls, 1)
 
-    def _find(self, port: Port, tokens: Values) -> Moments:
+    def _find(self, port: FifoPort, tokens: Values) -> Moments:
         return Moments(tokens * 0, tokens * 0.0, tokens * 0 + self._sites[port])
 
 
@@ -76,14 +76,14 @@ class _Chain(Trace):
         super().__init__()
         self._parts: list[tuple[Trace, int, float]] = []
         self.steps, self.cycles = 0, 0.0
-        self.tokens = tokens = Counter[Port]()
+        self.tokens = tokens = Counter[FifoPort]()
         for part in parts:
             self._parts.append((part, self.steps, self.cycles))
             self.steps += part.steps
             self.cycles += part.cycles
             tokens.update(part.tokens)
 
-    def rhythm(self, port: Port, *, repeated: bool = False) -> tuple[int, int]:
+    def rhythm(self, port: FifoPort, *, repeated: bool = False) -> tuple[int, int]:
         before = 0
         for part, _, _ in self._parts:
             own = part.tokens.get(port, 0)
@@ -93,7 +93,7 @@ class _Chain(Trace):
             before += own
         return 0, self.tokens[port]
 
-    def _find(self, port: Port, tokens: Values) -> Moments:
+    def _find(self, port: FifoPort, tokens: Values) -> Moments:
         pieces, before, first = [], 0, 0
         for part, order, cycles in self._parts:
             if own := part.tokens.get(port):
@@ -112,11 +112,11 @@ class _Repeat(Trace):
         self.steps, self.cycles = body.steps * times, body.cycles * times
         self.tokens = {port: own * times for port, own in body.tokens.items()}
 
-    def rhythm(self, port: Port, *, repeated: bool = False) -> tuple[int, int]:
+    def rhythm(self, port: FifoPort, *, repeated: bool = False) -> tuple[int, int]:
         lead, period = self.body.rhythm(port, repeated=True)
         return (lead, period) if _FEW * period <= self.tokens[port] else (0, self.tokens[port])
 
-    def _find(self, port: Port, tokens: Values) -> Moments:
+    def _find(self, port: FifoPort, tokens: Values) -> Moments:
         rounds, rest = np.divmod(tokens, self.body.tokens[port])
         if self.body.tokens[port] <= _LISTED:
             within = self.body.at(port, rest)

@@ -10,9 +10,9 @@ import numpy as np
 from loopsight.dataflow.graph import ChannelCall, Node, Region
 from loopsight.timing.channels.phases import phases
 from loopsight.timing.channels.sites import Sites
-from loopsight.timing.channels.trace import Port, Step, Trace, chain, repeat
-from loopsight.timing.evaluation.orbits import TooIrregular
-from loopsight.timing.evaluation.points import Points
+from loopsight.timing.channels.trace import FifoPort, Trace, TraceStep, chain, repeat
+from loopsight.timing.evaluation.recurrence_traces import TooIrregular
+from loopsight.timing.evaluation.samples import IterationSample
 from loopsight.timing.evaluation.trips import trip_counts
 
 ENDLESS = 1 << 31
@@ -54,7 +54,7 @@ class Tracer:
 
     def trace(self, compute_id: Sequence[int], launches: int) -> Trace:
         self._stretches = 0
-        top = Points.of_kernel(self._sites.inputs, np.zeros(1, np.int64), compute_id)
+        top = IterationSample.of_kernel(self._sites.inputs, np.zeros(1, np.int64), compute_id)
         trace = repeat(self._iteration(top, 0), launches)
         if trace.steps > _MOST_STEPS:
             raise Untraceable(top.region)
@@ -78,29 +78,31 @@ class Tracer:
         used = {*nodes, *(operand for node in inside for operand in inputs.operands(node) or ())}
         return {node for node in used if node.region.depth < region.depth}
 
-    def _iteration(self, points: Points, pick: int) -> Trace:
+    def _iteration(self, points: IterationSample, pick: int) -> Trace:
         def value(node: Node) -> Any:
             values = points.of(node)
             return values.item(pick % len(values))
 
         parts: list[Trace] = []
-        now, free_from = 0, dict[Port, int]()
+        now, free_from = 0, dict[FifoPort, int]()
         for stage in self._stages[points.region]:
             if not isinstance(stage, Region):
                 made = [call for call in stage if call in self._calls and value(call.guard)]
-                ports = [Port(call.channel.name, tuple(map(value, call.indices)), call.op) for call in made]
+                ports = [
+                    FifoPort(call.channel.name, tuple(map(value, call.indices)), call.op) for call in made
+                ]
                 if len(set(ports)) < len(ports):
                     raise Untraceable(points.region)
                 # A port passes one token a cycle.
                 wait = max([0, *(free_from.get(port, 0) - now for port in ports)])
                 now += wait
                 free_from |= dict.fromkeys(ports, now + 1)
-                parts += [Step({}, wait)] if wait else []
+                parts += [TraceStep({}, wait)] if wait else []
                 parts.append(
-                    Step({port: self._sites.numbers[c] for port, c in zip(ports, made, strict=True)})
+                    TraceStep({port: self._sites.numbers[c] for port, c in zip(ports, made, strict=True)})
                 )
             elif stage not in self._watched:
-                parts.append(Step({}, self._tempos[stage].whole))
+                parts.append(TraceStep({}, self._tempos[stage].whole))
             elif value(stage.guard):
                 key = (stage, *map(value, self._given[stage]))
                 if key not in self._loops:
@@ -109,9 +111,9 @@ class Tracer:
                     except TooIrregular:
                         raise Untraceable(stage) from None
                 parts.append(self._loops[key])
-        return chain([*parts, Step({}, max(0, self._tempos[points.region].iteration - now))])
+        return chain([*parts, TraceStep({}, max(0, self._tempos[points.region].iteration - now))])
 
-    def _loop(self, around: Points, loop: Region) -> Trace:
+    def _loop(self, around: IterationSample, loop: Region) -> Trace:
         trips = trip_counts(around, loop)
         if trips.kind not in ("exact", "endless"):
             raise TooIrregular
@@ -133,4 +135,4 @@ class Tracer:
                     known[key] = self._iteration(period, first)
                 stretches.append(repeat(known[key], end - first))
             parts.append(repeat(chain(stretches), times))
-        return chain([*parts, Step({}, self._tempos[loop].restart)])
+        return chain([*parts, TraceStep({}, self._tempos[loop].restart)])

@@ -9,12 +9,12 @@ import numpy as np
 
 from loopsight.ir.declarations import Channel
 from loopsight.model.channels import channel_area
-from loopsight.model.resources import Area
 from loopsight.source.figures import count, factor, listing, number
+from loopsight.targets.resources import Area
 from loopsight.timing.channels.call_sites import shared_ends
-from loopsight.timing.channels.circles import circular_wait
+from loopsight.timing.channels.deadlocks import circular_wait
 from loopsight.timing.channels.judgement import Judgement
-from loopsight.timing.channels.network import Fifo, Network, Terminal
+from loopsight.timing.channels.network import Fifo, Network, NetworkEnd
 from loopsight.timing.channels.token_counts import starved_readers, unequal_counts
 from loopsight.timing.results import ChannelEnd, Confidence, Involved
 
@@ -87,7 +87,7 @@ def _flow(network: Network, fifo: Fifo, channel: Channel, *, is_sound: bool) -> 
     return Judgement(fifo, "balanced", f"{effect}; {enough}", needed=size.needed)
 
 
-def _mismatch(fifo: Fifo, faster: Terminal, slower: Terminal, ratio: float) -> Judgement:
+def _mismatch(fifo: Fifo, faster: NetworkEnd, slower: NetworkEnd, ratio: float) -> Judgement:
     lacks = _names(slower)
     summary = (
         f"{lacks and f'with a large {lacks}, '}`{faster.copy.name}` could {faster.port.op} `{fifo.label}` "
@@ -99,7 +99,7 @@ def _mismatch(fifo: Fifo, faster: Terminal, slower: Terminal, ratio: float) -> J
     return Judgement(fifo, "rate-mismatch", summary, "", confidence, None, ratio, involved, slower.copy)
 
 
-def _names(*terminals: Terminal) -> str:
+def _names(*terminals: NetworkEnd) -> str:
     """Those that their rates lack."""
     return listing([f"`{name}`" for name in sorted({n for own in terminals for n in own.end.rate_lacks})])
 
@@ -173,13 +173,13 @@ def _area_text(area: Area) -> str:
     return count(area.ff, "register")
 
 
-def _doing(terminal: Terminal) -> Involved:
+def _doing(terminal: NetworkEnd) -> Involved:
     return Involved(
         terminal.end.calls[0].span, f"`{terminal.copy.name}` {terminal.port.op}s {_pattern(terminal)}"
     )
 
 
-def _pattern(terminal: Terminal) -> str:
+def _pattern(terminal: NetworkEnd) -> str:
     trace, tokens = terminal.copy.trace, terminal.end.tokens
     if not tokens:
         return ""

@@ -8,15 +8,15 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import get_args
 
-from loopsight.analyses.evolution import Evolution
 from loopsight.analyses.polynomial import Polynomial
+from loopsight.analyses.scalar_evolution import ScalarEvolution
 from loopsight.dataflow.graph import Graph, Node, Phi
 from loopsight.ir.declarations import find_directive
 from loopsight.ir.expressions import WorkItemQuery
-from loopsight.model.tables import table
+from loopsight.targets.tables import table
 from loopsight.timing.bindings import GLOBAL_SIZE, Bindings
 from loopsight.timing.evaluation.operators import supported
-from loopsight.timing.evaluation.orbits import Orbit
+from loopsight.timing.evaluation.recurrence_traces import RecurrenceTrace
 
 QUERIES = frozenset(get_args(WorkItemQuery))
 _OF_GROUPS = ("local_id", "group_id", "local_size", "num_groups")
@@ -47,8 +47,8 @@ class Inputs:
         self.bindings = bindings
         self.nominal = nominal
         self.values = dict(bindings.values)
-        self.evolution = Evolution(graph)
-        self.orbits: dict[tuple[object, ...], Orbit] = {}
+        self.evolution = ScalarEvolution(graph)
+        self.orbits: dict[tuple[object, ...], RecurrenceTrace] = {}
         """Followed so far, by their carried values and what those start from."""
         self._origins: dict[Node, Origin] = {}
         self._closed_forms: dict[Node, Polynomial | None] = {}

@@ -10,10 +10,10 @@ import numpy as np
 
 from loopsight.dataflow.graph import Region
 from loopsight.dataflow.operations import integer
-from loopsight.model.tables import table
+from loopsight.targets.tables import table
 from loopsight.timing.evaluation.operators import Values
-from loopsight.timing.evaluation.orbits import TooIrregular
-from loopsight.timing.evaluation.points import Points
+from loopsight.timing.evaluation.recurrence_traces import TooIrregular
+from loopsight.timing.evaluation.samples import IterationSample
 
 _SCANNED = 64
 _FURTHEST = 1 << 48
@@ -39,7 +39,7 @@ class TripCounts:
         return self.kind in ("unknown", "endless")
 
 
-def trip_counts(around: Points, loop: Region) -> TripCounts:
+def trip_counts(around: IterationSample, loop: Region) -> TripCounts:
     inputs = around.inputs
     counted = None
     with suppress(TooIrregular):
@@ -56,7 +56,7 @@ def trip_counts(around: Points, loop: Region) -> TripCounts:
     return TripCounts(np.array([max(1, nominal // loop.unroll)]), "unknown")
 
 
-def _from_formula(around: Points, loop: Region) -> TripCounts | None:
+def _from_formula(around: IterationSample, loop: Region) -> TripCounts | None:
     inputs = around.inputs
     trips = inputs.evolution.trips(loop)
     if trips is None or (origin := inputs.origin_of_all(trips.distance.symbols)).data:
@@ -65,7 +65,7 @@ def _from_formula(around: Points, loop: Region) -> TripCounts | None:
     return TripCounts(values, "exact" if trips.exact else "at-most", origin.unbound)
 
 
-def _from_exit_test(around: Points, loop: Region) -> TripCounts | None:
+def _from_exit_test(around: IterationSample, loop: Region) -> TripCounts | None:
     origin = around.inputs.origin(loop.proceed)
     if origin.data or integer(loop.proceed) == 1:
         return None

@@ -1,10 +1,10 @@
 """Each resource as a bar against the device, split by who takes it."""
 
 from loopsight.model.estimates import DesignEstimate
-from loopsight.model.resources import RESOURCES, Area, total
 from loopsight.output.html.blocks import Figure
 from loopsight.output.html.charts.style import axis, bar_marker, figure, hover, label, row_axis, series_colour
 from loopsight.source.figures import count, percent
+from loopsight.targets.resources import RESOURCES, Area, total
 from loopsight.vendor.wording import RESOURCE_NAMES
 
 _MOST_KERNELS = 5

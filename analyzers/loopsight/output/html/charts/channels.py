@@ -17,7 +17,7 @@ _MARGIN = 20
 Point = tuple[float, float]
 
 
-class Edge(NamedTuple):
+class Arrow(NamedTuple):
     writer: str
     reader: str
     name: str
@@ -33,7 +33,7 @@ class _Box(NamedTuple):
     y: float
 
 
-def channel_chart(edges: list[Edge]) -> Figure:
+def channel_chart(edges: list[Arrow]) -> Figure:
     bundles = defaultdict(list)
     for edge in sorted(edges, key=lambda edge: _TONES.index(edge.tone)):
         bundles[edge.writer, edge.reader].append(edge)
@@ -138,12 +138,12 @@ def _arrow(path: list[Point], colour: str) -> dict[str, Any]:
     }
 
 
-def _caption(bundle: list[Edge]) -> tuple[str, str]:
+def _caption(bundle: list[Arrow]) -> tuple[str, str]:
     """Of channels with the same ends, the one in most trouble."""
     return shortened(bundle[0].name) + (f" +{len(bundle) - 1}" if len(bundle) > 1 else ""), bundle[0].figures
 
 
-def _note(at: Point, bundle: list[Edge]) -> dict[str, Any]:
+def _note(at: Point, bundle: list[Arrow]) -> dict[str, Any]:
     tone = bundle[0].tone
     return {
         "x": at[0],

@@ -1,0 +1,1 @@
+"""Splices text in the user's own style."""

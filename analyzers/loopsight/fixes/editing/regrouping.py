@@ -1,0 +1,280 @@
+"""Writes a reduction in another order. Its three stages are each optional:
+
+term    what one iteration contributes is gathered in a temporary, and joins the sum once
+total   the loop adds to a variable of its own, which starts at zero and is merged afterwards
+slots   that variable is a shift register of partial results
+"""
+
+import math
+import re
+from collections.abc import Iterator
+from itertools import takewhile
+
+from loopsight.fixes.draft import OTHER_ROUNDING, Draft, Refuse
+from loopsight.fixes.editing import directives
+from loopsight.fixes.editing.patch import Patch
+from loopsight.fixes.editing.type_names import dimensions, literal, operand, type_name
+from loopsight.fixes.legality.reductions import Reduction, reductions_of
+from loopsight.fixes.legality.values import Ranges, counted
+from loopsight.fixes.site import Site
+from loopsight.ir import expressions as ir
+from loopsight.ir.declarations import find_directive
+from loopsight.ir.queries import declared, jumps, mentions
+from loopsight.ir.statements import Continue, Loop
+from loopsight.ir.types import Scalar
+from loopsight.ir.walk import walk
+from loopsight.source.figures import listing
+
+_IDENTITIES = {"add": 0, "xor": 0, "mul": 1}
+_SYMBOLS = {"add": "+", "xor": "^", "mul": "*"}
+_UNROLL = "#pragma unroll"
+MOST_SLOTS = 128
+
+
+def slow_reductions(site: Site) -> list[Reduction]:
+    """The reductions that hold up the site's loop."""
+    carried = [each.span for each in site.loop.recurrences if each.cause == "data-dependency"]
+    return reductions_of(site, site.loop.source, carried)
+
+
+def has_lanes(site: Site, reductions: list[Reduction]) -> bool:
+    """Whether unrolling gives an iteration of the site's loop several copies of an update."""
+    nearest = (site.loops_around(update)[0] for each in reductions for update in each.updates)
+    return any(loop is not site.loop.source or site.loop.unroll > 1 for loop in nearest)
+
+
+def names_of(reductions: list[Reduction]) -> str:
+    return listing(list(dict.fromkeys(f"`{each.variable.name}`" for each in reductions)))
+
+
+def slot_counts(site: Site, *, one_step: bool) -> Iterator[int]:
+    """How many partial results cover the latency of a whole iteration, or of one operation in it."""
+    recurrences = [each for each in site.loop.recurrences if each.cause == "data-dependency"]
+    if one_step:
+        least = math.ceil(max((step.cycles for each in recurrences for step in each.steps), default=1)) + 1
+    else:
+        least = max(max(each.ii, math.ceil(each.cycles)) for each in recurrences)
+    return (slots for slots in (least, least + 1, least + max(3, least // 4)) if slots <= MOST_SLOTS)
+
+
+def rounding(reductions: list[Reduction]) -> str | None:
+    return OTHER_ROUNDING if any(each.rounds for each in reductions) else None
+
+
+def regroup(
+    site: Site,
+    action: str,
+    reductions: list[Reduction],
+    *,
+    term: bool = False,
+    total: bool = False,
+    slots: int = 0,
+) -> Draft:
+    patch = Patch(site)
+    regroup_into(patch, site.loop.source, reductions, term=term, total=total, slots=slots)
+    return Draft(action, patch.edits(), rounding(reductions))
+
+
+def regroup_into(
+    patch: Patch,
+    loop: Loop,
+    reductions: list[Reduction],
+    *,
+    term: bool = False,
+    total: bool = False,
+    slots: int = 0,
+) -> None:
+    site = patch.site
+    counters = [patch.counter, *(patch.names.fresh(*"jlmpqr") for _ in range(3))]
+    writers = [_Writer(patch, each, counters, slots) for each in reductions]
+    is_blocked = term and (find_directive(loop.directives, "unroll") is not None and site.loop.unroll > 1)
+    if term and (
+        jump := next((j for j in jumps(loop) if not (is_blocked and isinstance(j, Continue))), None)
+    ):
+        raise Refuse(f"line {site.line(jump.span)} ends an iteration early")
+    if term:
+        site.require_none_left_out(loop.span, "break|continue")
+    places: dict[str, list[list[str]]] = {"before": [], "top": [], "bottom": [], "after": []}
+    for writer in writers:
+        carrier = writer.reduction.variable.name
+        if total or slots:
+            carrier, start, end = writer.total(loop)
+            places["before"].append(start)
+            places["after"].append(end)
+        if term:
+            name, start = writer.term(
+                "block" if is_blocked else "term", is_once=not is_blocked and writer.is_once(loop)
+            )
+            places["top"].append(start)
+            places["bottom"].append(writer.rotation() + writer.merge(carrier, name))
+        else:
+            writer.rename(carrier)
+            places["top"].append(writer.rotation())
+        patch.require_replaced(writer.reduction.variable.name, loop.span)
+    before, top, bottom, after = (_fused(patch, loop, each) for each in places.values())
+    if before:
+        patch.before(loop, before)
+        patch.after(loop, after)
+    if is_blocked:
+        _block(patch, loop, top)
+    elif top:
+        patch.at_top(loop.body, top)
+    if bottom:
+        patch.at_bottom(loop.body, bottom)
+
+
+def _fused(patch: Patch, loop: Loop, stretches: list[list[str]]) -> list[str]:
+    """The lines of several reductions. If each has the same short loop, they share one."""
+    joined = [line for lines in stretches for line in lines]
+    if len(stretches) < 2 or not all(_UNROLL in lines for lines in stretches):
+        return joined
+    headers, first, bodies, last = set(), [], [], []
+    for lines in stretches:
+        at = lines.index(_UNROLL)
+        body = list(takewhile(lambda line: line.startswith("\t"), lines[at + 2 :]))
+        headers.add(lines[at + 1])
+        first += lines[:at]
+        bodies += [line[1:] for line in body]
+        last += lines[at + 2 + len(body) :]
+    shared = patch.block(loop.span, [_UNROLL, *headers], bodies)
+    return [*first, *shared, *last] if len(headers) == 1 else joined
+
+
+def _block(patch: Patch, loop: Loop, top: list[str]) -> None:
+    """Turns a partly unrolled loop into one over blocks, around a fully unrolled one."""
+    site, count = patch.site, counted(patch.site, loop)
+    unroll, *others = sorted(loop.directives, key=lambda each: each.name != "unroll")
+    is_wide = count and isinstance(count.counter.type, Scalar) and count.counter.type.bits >= 32
+    if not (count and is_wide and count.declares and count.step == 1 and loop.condition and loop.step):
+        raise Refuse("the unrolled loop does not simply count up by one")
+    if re.sub(rf"\b{count.counter.name}\b|[\s+=1]", "", site.text(loop.step.span)):
+        raise Refuse("the step of the unrolled loop depends on a macro or a constant")
+    if any(each.name == "ivdep" and each.arguments for each in others):
+        raise Refuse("its `safelen` would count blocks instead of iterations")
+    factor, counter = site.operand(unroll.argument_spans[0]), count.counter.name
+    block = patch.names.derived(counter, "block")
+    directives.remove(patch, unroll)
+    for span in (count.counter.span, *(name.span for name in mentions(count.counter, loop.condition))):
+        patch.replace(span, block)
+    patch.replace(loop.step.span, f"{block} += {factor}")
+    lanes = "\n".join([*top, *_unrolled(patch.counter, factor)])
+    index = (
+        f"const {type_name(site, count.counter.type, count.counter)} {counter} = {block} + {patch.counter};"
+    )
+    (first, last), (low, high) = Ranges(site).of(count.first), Ranges(site).of(count.bound)
+    is_literal = factor.isdigit() and all(site.text(end.span).isdigit() for end in (count.first, count.bound))
+    if (
+        is_literal
+        and counter not in (each.name for each in declared(loop.body))
+        and first == last
+        and low == high
+        and (high - first + (count.comparison == "le")) % int(factor) == 0
+    ):
+        patch.enclose(loop.body, [lanes], [index])
+    else:
+        patch.enclose(loop.body, [lanes, f"{index}\nif ({site.text(loop.condition.span)})"])
+
+
+def _unrolled(counter: str, bound: object, first: int = 0) -> list[str]:
+    return [_UNROLL, f"for (int {counter} = {first}; {counter} < {bound}; {counter}++)"]
+
+
+class _Writer:
+    """The lines for one reduction. In a template, `{at}` stands for the subscripts of each element."""
+
+    def __init__(self, patch: Patch, reduction: Reduction, counters: list[str], slots: int) -> None:
+        self.patch, self.site, self.reduction, self.slots = patch, patch.site, reduction, slots
+        self.name, self.type = (
+            reduction.variable.name,
+            type_name(self.site, reduction.element, reduction.variable),
+        )
+        self.slot, *self.indices = counters
+        self.lengths = dimensions(self.site, reduction.variable)
+        if len(self.lengths) > len(self.indices):
+            raise Refuse(f"`{self.name}` has too many dimensions")
+        self.parts = patch.names.derived(self.name, "parts") if slots else ""
+
+    def is_once(self, loop: Loop) -> bool:
+        """Whether an iteration does one plain `+=` or `*=` at most, whose operand can be the term itself."""
+        (update, *others), symbol = self.reduction.updates, _SYMBOLS.get(self.reduction.operator)
+        is_exact = update.value.type == update.target.type and isinstance(update.value, ir.Binary)
+        if others or not is_exact or self.site.loops_around(update)[0] is not loop or self.lengths:
+            return False
+        return bool(re.match(rf"{self.name}\s*\{symbol}=", self.site.text(update.span))) if symbol else False
+
+    def rename(self, name: str) -> None:
+        for mention in self.reduction.mentions:
+            self.patch.replace(mention.span, name)
+
+    def term(self, suffix: str, *, is_once: bool) -> tuple[str, list[str]]:
+        name = self.patch.names.derived(self.name, suffix)
+        self.rename(name)
+        if is_once:
+            place = self.site.place(self.reduction.updates[0].span)
+            symbol = self.site.layout(place.path).code.index("=", place.start) - 1
+            self.patch.splice(place.path, symbol, symbol + 1, "")
+        return name, self._start(name)
+
+    def total(self, loop: Loop) -> tuple[str, list[str], list[str]]:
+        """What the loop is to update, and the lines for before and after it."""
+        if not self.slots:
+            name = self.patch.names.derived(self.name, "local")
+            return name, self._start(name), self.merge(self.name, name)
+        each, newest = f"{self.parts}[{self.slot}]", f"{self.parts}[0]"
+        start = [f"{self.type} {self.parts}[{self.slots + 1}]{self._shape};"]
+        start += _nest(_unrolled(self.slot, self.slots), self._each(f"{each}{{at}} = {self._identity};"))
+        outer = self.site.loops_around(loop)
+        if not outer or self.reduction.variable in declared(outer[0].body):
+            return newest, start, _nest(_unrolled(self.slot, self.slots), self.merge(self.name, each))
+        # The outer loop carries the variable too, and should wait for one operation only.
+        gathered = _nest(_unrolled(self.slot, self.slots, first=1), self.merge(newest, each))
+        return newest, start, gathered + self.merge(self.name, newest)
+
+    def rotation(self) -> list[str]:
+        if not self.slots:
+            return []
+        parts, slot = self.parts, self.slot
+        header = [_UNROLL, f"for (int {slot} = {self.slots}; {slot} > 0; {slot}--)"]
+        shift = _nest(header, self._each(f"{parts}[{slot}]{{at}} = {parts}[{slot} - 1]{{at}};"))
+        return shift + self._each(f"{parts}[0]{{at}} = {parts}[{self.slots}]{{at}};")
+
+    def merge(self, into: str, part: str) -> list[str]:
+        if symbol := _SYMBOLS.get(self.reduction.operator):
+            return self._each(f"{into}{{at}} {symbol}= {part}{{at}};")
+        if self.reduction.operator in ("<", ">"):
+            test = f"{part}{{at}} {self.reduction.operator} {into}{{at}}"
+            return self._each(f"if ({test}) {into}{{at}} = {part}{{at}};")
+        calls = (node for node in walk(self.reduction.updates[0]) if isinstance(node, ir.Builtin))
+        call = next(each for each in calls if each.name == self.reduction.operator)
+        function = self.site.text(call.span).partition("(")[0]
+        return self._each(f"{into}{{at}} = {function}({into}{{at}}, {part}{{at}});")
+
+    @property
+    def _identity(self) -> str:
+        """For an extreme, the present value serves."""
+        value = _IDENTITIES.get(self.reduction.operator)
+        return (
+            f"{self.name}{{at}}"
+            if value is None
+            else literal(self.site, value, self.reduction.element, self.type)
+        )
+
+    @property
+    def _shape(self) -> str:
+        return "".join(f"[{length}]" for length in self.lengths)
+
+    def _start(self, name: str) -> list[str]:
+        if not self.lengths:
+            return self._each(f"{self.type} {name} = {self._identity};")
+        return [f"{self.type} {name}{self._shape};", *self._each(f"{name}{{at}} = {self._identity};")]
+
+    def _each(self, template: str) -> list[str]:
+        loops = list(zip(self.indices, self.lengths, strict=False))
+        lines = [template.replace("{at}", "".join(f"[{index}]" for index, _ in loops))]
+        for index, length in reversed(loops):
+            lines = _nest(_unrolled(index, operand(length)), lines)
+        return lines
+
+
+def _nest(header: list[str], body: list[str]) -> list[str]:
+    return [*header, *("\t" + line for line in body)]

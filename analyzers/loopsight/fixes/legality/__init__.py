@@ -1,0 +1,1 @@
+"""Legality checks: whether a rewrite keeps what the code computes."""

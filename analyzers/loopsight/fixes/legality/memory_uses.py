@@ -1,0 +1,111 @@
+"""All the places where a loop touches one array or buffer."""
+
+from dataclasses import dataclass
+
+from loopsight.dataflow.graph import Access, Memory
+from loopsight.fixes.draft import Refuse
+from loopsight.fixes.site import Site
+from loopsight.ir import expressions as ir
+from loopsight.ir.declarations import Variable
+from loopsight.ir.expressions import Expression
+from loopsight.ir.queries import assigned, declared, jumps, mentions, origin, pointer_of, roots
+from loopsight.ir.statements import Loop, Return
+from loopsight.ir.types import Array, Pointer, Vector
+from loopsight.ir.walk import Node, walk
+
+_SYNCHRONISING = ("barrier", "fence", "atomic", "opaque")
+
+
+@dataclass(frozen=True, slots=True)
+class Uses:
+    variable: Variable
+    places: dict[ir.Name, Expression]
+    """For each mention of the variable, the element or field that is read or written."""
+
+
+def slow_memories(site: Site) -> list[Memory]:
+    """Those through which the site's loop waits for its own stores."""
+    dependences = [each.dependence for each in site.loop.recurrences if each.dependence]
+    return list(dict.fromkeys(each.later.memory for each in dependences if each.certainty != "alias"))
+
+
+def uses_of(site: Site, loop: Loop, memory: Memory) -> Uses:
+    """Refuses unless one name, in the loop's own text, is the only way to the memory while the loop runs."""
+    spans = {access.span for access in _accesses(site, loop, memory)}
+    expressions = (
+        node for node in walk(loop) if isinstance(node, ir.Dereference | ir.Index | ir.Member | ir.Swizzle)
+    )
+    reached = {node.span: origin(node) for node in expressions if node.span in spans}
+    variables = set(reached.values())
+    variable = variables.pop() if len(variables) == 1 and len(reached) == len(spans) else None
+    if (
+        variable is None
+        or variable in declared(loop)
+        or (isinstance(variable.type, Pointer) and variable in assigned(loop))
+        or _has_other_way(site, loop, variable)
+    ):
+        raise Refuse(f"the loop also reaches `{memory.name}` through another pointer, or in a function")
+    return Uses(variable, {name: _place(site, name) for name in mentions(variable, loop)})
+
+
+def _has_other_way(site: Site, loop: Loop, variable: Variable) -> bool:
+    """The graph cannot tell: it leaves out a load whose value is at hand, whatever name that went by."""
+    own = set(walk(loop))
+    if any(name not in own for name in mentions(variable, loop)):
+        return True
+    reads = (node for node in walk(loop, into_calls=True) if isinstance(node, ir.Dereference))
+    others = set(map(pointer_of, reads)) - {variable}
+    ours = roots(site.nodes, variable)
+    return any(None in (theirs := roots(site.nodes, each)) | ours or ours & theirs for each in others)
+
+
+def _accesses(site: Site, loop: Loop, memory: Memory) -> list[Access]:
+    (copy, *others) = site.copies(loop)
+    if others or copy.region is None:
+        raise Refuse("the loop is built more than once, perhaps for other arrays")
+    effects = list(copy.region.effects())
+    if site.kernel.kind == "ndrange" and memory.shared:
+        raise Refuse(f"other work-items may use `{memory.name}` while the loop runs")
+    if memory.volatile:
+        raise Refuse(f"`{memory.name}` is volatile")
+    if other := next((effect for effect in effects if effect.op in _SYNCHRONISING), None):
+        raise Refuse(f"line {site.line(other.span)} may let others see `{memory.name}` while the loop runs")
+    accesses = [each for each in effects if isinstance(each, Access)]
+    for access in accesses:
+        if access.memory is not memory and any(map(memory.may_alias, (access.memory, *access.others))):
+            raise Refuse(f"`{memory.name}` may overlap `{access.memory.name}`; add `restrict` first")
+    return [access for access in accesses if access.memory is memory]
+
+
+def _place(site: Site, name: ir.Name) -> Expression:
+    place: Expression = name
+    for outer in site.around(name):
+        match outer:
+            case ir.Index(base=inner) | ir.Member(base=inner) if inner is place and not isinstance(
+                inner.type, Vector
+            ):
+                place = outer
+            case ir.Offset(pointer=inner) | ir.Dereference(pointer=inner) if inner is place:
+                place = outer
+            case ir.Convert(implicit=True) | ir.AddressOf() if isinstance(place.type, Array | Pointer):
+                place = outer
+            case _:
+                break
+    if isinstance(place.type, Array | Pointer) or isinstance(site.parents.get(place), ir.AddressOf):
+        raise Refuse(f"line {site.line(name.span)} takes an address within `{name.variable.name}`")
+    return place
+
+
+def require_no_return(site: Site, loop: Loop) -> None:
+    if exit := next((jump for jump in jumps(loop) if isinstance(jump, Return)), None):
+        raise Refuse(f"line {site.line(exit.span)} returns from within the loop")
+    site.require_none_left_out(loop.span, "return|goto")
+
+
+def is_written(site: Site, place: Expression) -> bool:
+    inner: Node = place
+    for outer in site.around(place):
+        if not (isinstance(outer, ir.Index | ir.Member | ir.Swizzle) and outer.base is inner):
+            return isinstance(outer, ir.Assign) and outer.target is inner
+        inner = outer
+    return False

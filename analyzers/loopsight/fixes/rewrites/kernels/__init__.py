@@ -1,0 +1,1 @@
+"""Rewrites of whole kernels, and of the channels between them."""

@@ -1,0 +1,1 @@
+"""Rewrites of where data is kept, and of how it is reached."""

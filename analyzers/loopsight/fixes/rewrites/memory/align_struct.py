@@ -1,0 +1,74 @@
+"""Align a struct, padding it to a power of two.
+
+Elements of an odd size straddle memory words, and need larger and slower load-store units. The padding
+changes the layout of every array of the struct, so the host must use the same.
+
+```diff
+-typedef struct { uchar red, green, blue; } colour_t;
++typedef struct __attribute__((aligned(4))) { uchar red, green, blue; } colour_t;
+ __kernel void swap(__global const colour_t *restrict in, __global colour_t *restrict out, int n)
+ {
+     for (int i = 0; i < n; i++) {
+         const colour_t c = in[i];
+         const colour_t d = { c.blue, c.green, c.red };
+         out[i] = d;
+     }
+ }
+```
+
+```diff
+-struct Point { float x, y, z; };
++struct alignas(16) Point { float x, y, z; };
+ void lift(sycl::queue &q, const Point *in, Point *out, int n) {
+   q.single_task<class Lift>([=]() [[intel::kernel_args_restrict]] {
+     for (int i = 0; i < n; i++) {
+       Point p = in[i];
+       p.z += 1.0f;
+       out[i] = p;
+     }
+   });
+ }
+```
+"""
+
+import re
+from collections.abc import Iterator
+
+from loopsight.fixes.draft import Draft, Refuse
+from loopsight.fixes.editing.patch import Patch
+from loopsight.fixes.site import Site
+from loopsight.ir.types import Struct, next_power_of_two
+from loopsight.source.positions import NO_SPAN
+
+CODES = ("struct-alignment",)
+_ALIGNED = re.compile(r"\b(?:aligned|alignas)\s*\(([^()]*)\)")
+
+
+def propose(site: Site) -> Iterator[Draft]:
+    struct = site.subject
+    if not isinstance(struct, Struct) or struct.span == NO_SPAN:
+        return
+    place = site.place(struct.span)
+    code = site.layout(place.path).code
+    keyword = re.compile(r"(?:struct|class|union)\b").match(code, place.start)
+    if keyword is None or re.search(r"template\s*<[^;{}]*$", code[: place.start]):
+        raise Refuse(f"`{struct.name}` is a template, or is defined by a macro")
+    alignment = min(next_power_of_two(struct.size), site.analysis.estimate.target.board.port_bits // 8)
+    attribute = f"alignas({alignment})" if site.is_sycl else f"__attribute__((aligned({alignment})))"
+    patch = Patch(site)
+    head, tail = (place.start, code.index("{", place.start)), (place.end, code.find(";", place.end))
+    if present := _ALIGNED.search(code, *head) or _ALIGNED.search(code, *tail):
+        patch.splice(place.path, *present.span(1), str(alignment))
+    else:
+        patch.splice(place.path, keyword.end(), keyword.end(), f" {attribute}")
+    size = struct.size + -struct.size % alignment
+    change = f"lay out arrays of `{struct.name}` with {size} bytes an element, not {struct.size}"
+    shared = "if it has a definition of its own, give that the same alignment"
+    action = f"Align `{struct.name}` to {alignment} bytes"
+    if size != struct.size:
+        yield Draft(action, patch.edits(), host=f"{change}; {shared}")
+    else:
+        placed = (
+            f"every `{struct.name}` already lies at a multiple of {alignment} bytes, in other structs too"
+        )
+        yield Draft(action, patch.edits(), placed)

@@ -1,0 +1,160 @@
+"""Keep an element in a private variable while the loop runs.
+
+A loop that updates one element of a buffer waits for memory in every iteration. The element is loaded once
+before the loop and stored once after it, even if the loop does not run: unless the statement before it sets
+the element, the fix assumes that this does no harm.
+
+```diff
+ __kernel void high_tide(__global const int *restrict level, __global int *restrict marks, int day, int n)
+ {
+-    marks[day] = 0;
++    int marks_value = 0;
+     for (int i = 0; i < n; i++) {
+-        if (level[i] > marks[day])
+-            marks[day] += level[i];
++        if (level[i] > marks_value)
++            marks_value += level[i];
+     }
++    marks[day] = marks_value;
+ }
+```
+
+```diff
+ void peak(sycl::queue &q, sycl::buffer<int> &level_buf, sycl::buffer<int> &top_buf, int n) {
+   q.submit([&](sycl::handler &h) {
+     sycl::accessor level(level_buf, h, sycl::read_only);
+     sycl::accessor top(top_buf, h, sycl::read_write);
+     h.single_task<class Peak>([=]() [[intel::kernel_args_restrict]] {
++      int top_value = top[0];
+       for (int i = 0; i < n; i++) {
+-        if (level[i] > top[0]) top[0] = level[i];
++        if (level[i] > top_value) top_value = level[i];
+       }
++      top[0] = top_value;
+     });
+   });
+ }
+```
+"""
+
+import re
+from collections.abc import Hashable, Iterator
+from itertools import combinations
+
+from loopsight.fixes.draft import Draft, Refuse
+from loopsight.fixes.editing.patch import Patch
+from loopsight.fixes.editing.type_names import type_name
+from loopsight.fixes.legality.memory_uses import Uses, is_written, require_no_return, slow_memories, uses_of
+from loopsight.fixes.legality.values import is_invariant
+from loopsight.fixes.site import Site
+from loopsight.ir import expressions as ir
+from loopsight.ir.expressions import Expression
+from loopsight.ir.queries import bare, form, is_pure
+from loopsight.ir.statements import Block, Evaluate, Loop
+from loopsight.ir.walk import walk
+from loopsight.source.figures import listing
+
+CODES = ("memory-dependency",)
+_CONDITIONAL = re.compile(r"#\s*(?:if|el|endif)")
+
+
+def propose(site: Site) -> Iterator[Draft]:
+    loop, patch = site.loop.source, Patch(site)
+    kept: dict[str, bool] = {}
+    for memory in slow_memories(site):
+        units = [
+            unit for unit in site.estimate.units if unit.memory is memory and unit.region is site.loop.region
+        ]
+        if all(unit.pattern.kind == "invariant" for unit in units):
+            require_no_return(site, loop)
+            uses = uses_of(site, loop, memory)
+            kept |= (_keep(patch, loop, uses, places) for places in _elements(site, loop, uses))
+            patch.require_replaced(uses.variable.name, loop.span)
+    if kept:
+        unsure = listing([f"`{text}`" for text, is_sure in kept.items() if not is_sure])
+        assumption = f"{unsure} may be read and written back even when the loop would not" if unsure else None
+        names = listing([f"`{text}`" for text in kept])
+        yield Draft(f"Keep {names} in a private variable", patch.edits(), assumption)
+
+
+def _elements(site: Site, loop: Loop, uses: Uses) -> list[list[Expression]]:
+    """The places, grouped by element."""
+    groups: dict[Hashable, list[Expression]] = {}
+    for place in uses.places.values():
+        if not all(
+            is_invariant(site, index, loop) for index in _path(place) if isinstance(index, Expression)
+        ):
+            raise Refuse(f"`{site.text(place.span)}` is not the same element in every iteration")
+        groups.setdefault(form(place), []).append(place)
+    for (one, *_), (other, *_) in combinations(groups.values(), 2):
+        if not any(map(_differ, _path(one), _path(other))):
+            raise Refuse(f"`{site.text(one.span)}` and `{site.text(other.span)}` may be the same element")
+    return list(groups.values())
+
+
+def _path(place: Expression) -> list[Expression | str]:
+    """The subscripts and field names that lead to a place."""
+    match place:
+        case ir.Member(base=base, field=field):
+            return [*_path(base), "" if getattr(base.type, "is_union", False) else field.name]
+        case ir.Index(base=base, index=index) | ir.Offset(pointer=base, count=index):
+            return [*_path(base), index]
+        case ir.Dereference(pointer=ir.Name()):
+            return [ir.Constant(place.type, place.span, 0)]
+        case ir.Dereference(pointer=inner) | ir.AddressOf(place=inner) | ir.Convert(operand=inner):
+            return _path(inner)
+    return []
+
+
+def _differ(one: Expression | str, other: Expression | str) -> bool:
+    if isinstance(one, str) or isinstance(other, str):
+        return isinstance(one, str) and isinstance(other, str) and one != other
+    (base, offset), (other_base, other_offset) = _split(one), _split(other)
+    return base == other_base and offset != other_offset
+
+
+def _split(index: Expression) -> tuple[Hashable, float]:
+    match bare(index):
+        case ir.Constant(value=value):
+            return None, value
+        case ir.Binary(operator="add", left=left, right=right) if isinstance(
+            last := bare(right), ir.Constant
+        ):
+            return form(bare(left)), last.value
+    return form(bare(index)), 0
+
+
+def _keep(patch: Patch, loop: Loop, uses: Uses, places: list[Expression]) -> tuple[str, bool]:
+    """Gives the element's text, and whether the program is known to write it anyway."""
+    site, first = patch.site, places[0]
+    text, kind = site.text(first.span), type_name(site, first.type, uses.variable)
+    name = patch.names.derived(
+        uses.variable.name, first.field.name if isinstance(first, ir.Member) else "value"
+    )
+    for place in places:
+        patch.replace(place.span, name)
+    start = _assignment_before(patch, loop, first)
+    if start:
+        patch.replace(start.target.span, f"{kind} {name}")
+    else:
+        patch.before(loop, [f"{kind} {name} = {text};"])
+    if start or any(is_written(site, place) for place in places):
+        patch.after(loop, [f"{text} = {name};"])
+    return text, start is not None
+
+
+def _assignment_before(patch: Patch, loop: Loop, place: Expression) -> ir.Assign | None:
+    """A plain `place = value;` just above the loop, which can become the variable's declaration."""
+    site, block = patch.site, patch.site.parents.get(loop)
+    if not (isinstance(block, Block) and patch.has_braces(block)):
+        return None
+    match block.statements[: block.statements.index(loop)]:
+        case [*_, Evaluate(expression=ir.Assign(target=target, value=value) as assignment)]:
+            is_plain = is_pure(value) and not any(isinstance(node, ir.Current) for node in walk(value))
+            if is_plain and form(target) == form(place):
+                start, end = site.sources.locate(assignment.span), site.place(loop.span)
+                code = site.layout(start.path).code
+                # A declaration can neither follow a label, nor be in an `#if` that its uses are not in.
+                is_labelled = code[: start.start].rstrip().endswith(":")
+                return None if is_labelled or _CONDITIONAL.search(code, start.end, end.start) else assignment
+    return None

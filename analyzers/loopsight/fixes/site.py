@@ -1,0 +1,149 @@
+"""The place where a rewrite is asked for."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from loopsight.analysis import Analysis
+from loopsight.fixes.draft import Refuse
+from loopsight.fixes.editing.layout import Layout
+from loopsight.ir.declarations import Variable
+from loopsight.ir.design import Kernel
+from loopsight.ir.expressions import Call
+from loopsight.ir.statements import Declare, Loop
+from loopsight.ir.walk import Node, children, walk
+from loopsight.model.estimates import KernelEstimate, LoopEstimate
+from loopsight.rules.finding import Finding
+from loopsight.source.positions import Location, SourceMap, Span
+
+
+def is_term(text: str) -> bool:
+    return bool(re.fullmatch(r"[\w.:]+|\([^()]*\)", text))
+
+
+@dataclass(eq=False)
+class Site:
+    analysis: Analysis
+    subject: object
+    """A finding's subject, or the estimate of the loop or kernel at the cursor."""
+    finding: Finding | None = None
+    within: KernelEstimate | None = None
+    checkpoint: Callable[[], None] = lambda: None
+
+    @property
+    def sources(self) -> SourceMap:
+        return self.analysis.design.sources
+
+    @property
+    def is_sycl(self) -> bool:
+        return self.analysis.design.dialect == "sycl"
+
+    @property
+    def estimate(self) -> KernelEstimate:
+        """Of the kernel, which must have been read completely: what is unread may do anything."""
+        if self.within is None:
+            raise Refuse("it lies in no kernel")
+        if not self.within.kernel.complete:
+            raise Refuse(f"part of `{self.within.kernel.name}` could not be read")
+        return self.within
+
+    @property
+    def kernel(self) -> Kernel:
+        return self.estimate.kernel
+
+    @property
+    def loop(self) -> LoopEstimate:
+        if not isinstance(self.subject, LoopEstimate):
+            raise Refuse("it lies in no loop")
+        return self.subject
+
+    @cached_property
+    def _layouts(self) -> dict[str, Layout]:
+        return {path: Layout(text) for path, text in self.sources.texts.items()}
+
+    def layout(self, path: str) -> Layout:
+        return self._layouts[path]
+
+    def place(self, span: Span) -> Location:
+        """The user's text for a span, if an edit there changes nothing else."""
+        if location := self.sources.editable(span):
+            return location
+        shown = self.sources.locate(span)
+        code = self.layout(shown.path).code[shown.start : shown.end] if shown.path in self._layouts else ""
+        is_split = len(re.findall(r"#\s*if", code)) != len(re.findall(r"#\s*endif", code))
+        raise Refuse(
+            f"the code at line {shown.line} is {'split by an `#if`' if is_split else 'inside a macro'}"
+        )
+
+    def text(self, span: Span) -> str:
+        location = self.place(span)
+        return self.sources.texts[location.path][location.start : location.end]
+
+    def operand(self, span: Span) -> str:
+        """Its text, in parentheses unless both it and what its macros stand for are a single term."""
+        text = self.text(span)
+        return text if is_term(text) and is_term(self.sources.expanded(span).strip()) else f"({text})"
+
+    def line(self, span: Span) -> int:
+        return self.sources.locate(span).line
+
+    @cached_property
+    def nodes(self) -> list[Node]:
+        """Everything in the kernel and the functions that it calls."""
+        return list(walk(self.kernel.body, into_calls=True))
+
+    @cached_property
+    def parents(self) -> dict[Node, Node]:
+        return {child: node for node in self.nodes for child in children(node)}
+
+    def around(self, node: Node) -> Iterator[Node]:
+        """What holds `node`, innermost first, up to the body of its function."""
+        while node in self.parents:
+            node = self.parents[node]
+            yield node
+
+    def loops_around(self, node: Node) -> list[Loop]:
+        return [outer for outer in self.around(node) if isinstance(outer, Loop)]
+
+    @cached_property
+    def declarations(self) -> dict[Variable, Declare]:
+        return {node.variable: node for node in self.nodes if isinstance(node, Declare)}
+
+    def copies(self, loop: Loop) -> list[LoopEstimate]:
+        """Every loop built from this text: by each call, kernel and instantiation."""
+        header = self.sources.locate(loop.header)
+        estimates = (each for kernel in self.analysis.estimate.kernels for each in kernel.loops)
+        return [each for each in estimates if self.sources.locate(each.source.header) == header]
+
+    @property
+    def instantiations(self) -> list[Kernel]:
+        """Every kernel that is built from this one's text."""
+        body = self.sources.locate(self.kernel.body.span)
+        return [each for each in self.analysis.design.kernels if self.sources.locate(each.body.span) == body]
+
+    def require_one_reading(self, loop: Loop) -> None:
+        """For rewrites that rest on constants or types, which differ between instantiations."""
+        if len({copy.source for copy in self.copies(loop)}) > 1:
+            raise Refuse("the loop is in a template that is instantiated more than once")
+
+    def require_none_left_out(self, span: Span, words: str = r"\w+") -> None:
+        """Refuses if an `#if` hides any of these words: the fix should also hold with other macros."""
+        place = self.place(span)
+        layout = self.layout(place.path)
+        if branches := list(layout.branches(place.start, place.end)):
+            located = (self.sources.locate(node.span) for node in self.nodes)
+            compiled = [each.start for each in located if each.path == place.path]
+            for start, end in (each for each in branches if not any(at in range(*each) for at in compiled)):
+                for word in re.compile(rf"\b(?:{words})\b").finditer(layout.code, start, end):
+                    if not layout.is_directive(word.start()):
+                        line = place.line + layout.code.count("\n", place.start, word.start())
+                        raise Refuse(f"line {line} is not compiled here, but would matter if it were")
+
+    def in_helper(self, node: Node) -> str | None:
+        """The name of the function that holds `node`, unless that is the kernel itself."""
+        *_, top = node, *self.around(node)
+        calls = (each for each in self.nodes if isinstance(each, Call))
+        return next((call.function.name for call in calls if call.function.body is top), None)

@@ -1,0 +1,1 @@
+"""What all of lowering stands on: scopes, entities, conversions and constants."""

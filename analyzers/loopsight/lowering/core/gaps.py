@@ -1,0 +1,64 @@
+"""Turns the problems met into gaps, one for each cause."""
+
+from collections.abc import Iterable, Sequence
+
+from loopsight.ir.design import Dialect, Gap
+from loopsight.lowering.core.entities import LoweringProblem
+from loopsight.lowering.core.source_map import ChunkMap
+from loopsight.source.figures import listing
+
+_NAMES_SHOWN = 4
+
+
+def _causes(groups: Iterable[Sequence[LoweringProblem]], sources: ChunkMap) -> dict[str, LoweringProblem]:
+    """A syntax error may be behind any other problem, and an undefined name behind any in its kernel."""
+    problems = {
+        problem
+        for group in groups
+        for problem in [each for each in group if each.undefined or each.is_syntax] or group
+    }
+    causes: dict[str, LoweringProblem] = {}
+    for problem in sorted(problems, key=lambda problem: (sources.absolute(problem.span), problem.message)):
+        if problem.is_syntax:
+            return {problem.message: problem}
+        causes.setdefault(problem.undefined or problem.message, problem)
+    return causes
+
+
+def find_gaps(
+    groups: Iterable[Sequence[LoweringProblem]], sources: ChunkMap, dialect: Dialect
+) -> tuple[Gap, ...]:
+    """Each group holds the problems of one kernel."""
+    for found in sources.preprocessed.problems:
+        if found.kind == "malformed":
+            return (Gap(found.location, found.message),)
+    causes = _causes(groups, sources)
+    names = [f"`{problem.undefined}`" for problem in causes.values() if problem.undefined]
+    gaps = []
+    header_missing = False
+    for found in sources.preprocessed.problems:
+        message = found.message
+        if found.kind in ("missing-header", "unreadable-header"):
+            if not names and dialect != "opencl":
+                continue
+            if names and not header_missing:
+                shown = (
+                    names
+                    if len(names) <= _NAMES_SHOWN
+                    else [*names[: _NAMES_SHOWN - 1], f"{len(names) - _NAMES_SHOWN + 1} other names"]
+                )
+                message += f"; it may be what defines {listing(shown)}"
+            header_missing = True
+        gaps.append(Gap(found.location, message))
+    for problem in causes.values():
+        if not (problem.undefined and header_missing):
+            gaps.append(Gap(sources.locate(problem.span), _worded(problem, dialect)))
+    return tuple(gaps)
+
+
+def _worded(problem: LoweringProblem, dialect: Dialect) -> str:
+    if problem.undefined and problem.undefined.upper() == problem.undefined:
+        return f"{problem.message}; if the build supplies it, pass `-D{problem.undefined}=...`"
+    if dialect != "opencl" and problem.message.endswith("is not defined"):
+        return f"{problem.message}, or is a part of the library that is not modelled"
+    return problem.message

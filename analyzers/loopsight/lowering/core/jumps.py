@@ -1,0 +1,92 @@
+"""Rewrites a `goto` that jumps forwards and outwards with a flag, as the IR has no jumps."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+from loopsight.ir import statements as st
+from loopsight.ir.declarations import Variable
+from loopsight.ir.expressions import Assign, Constant, Name, Opaque, Unary
+from loopsight.ir.types import BOOL, VOID
+from loopsight.ir.walk import walk
+from loopsight.lowering.core.entities import Unreadable
+from loopsight.lowering.core.scope import TranslationUnit
+
+_Change = Callable[[Sequence[st.Statement]], tuple[st.Statement, ...]]
+
+
+@dataclass(eq=False, slots=True)
+class Goto(st.Statement):
+    label: str
+
+
+@dataclass(eq=False, slots=True)
+class GotoLabel(st.Statement):
+    name: str
+
+
+def structured(body: st.Block, unit: TranslationUnit) -> st.Block:
+    """The body without any `Goto` or `GotoLabel`."""
+    blocks = [node for node in walk(body) if isinstance(node, st.Block)]
+    for block in reversed(blocks):
+        for label in [each for each in block.statements if isinstance(each, GotoLabel)]:
+            at = block.statements.index(label)
+            flag = Name(BOOL, label.span, Variable(label.name, BOOL, label.span))
+            before = block.statements[:at]
+            if any(_jumps_to(label.name, each) for each in before):
+                cleared = st.Declare(label.span, flag.variable, Constant(BOOL, label.span, 0))
+                before = (cleared, *_skipping(before, flag, breaks=False))
+            block.statements = (*before, *block.statements[at + 1 :])
+    return replace(body, statements=tuple(_given_up(each, unit) for each in body.statements))
+
+
+def _jumps_to(label: str, statement: st.Statement) -> bool:
+    return any(isinstance(node, Goto) and node.label == label for node in walk(statement))
+
+
+def _skipping(statements: Sequence[st.Statement], flag: Name, *, breaks: bool) -> tuple[st.Statement, ...]:
+    """`breaks` tells that a loop or switch lies between these statements and the label."""
+    done: list[st.Statement] = []
+    for at, each in enumerate(statements):
+        span = each.span
+        if not _jumps_to(flag.variable.name, each):
+            done.append(each)
+            continue
+        if isinstance(each, Goto):
+            done.append(st.Evaluate(span, Assign(BOOL, span, flag, Constant(BOOL, span, 1))))
+            return (*done, st.Break(span)) if breaks else tuple(done)
+        leaves = isinstance(each, st.Loop | st.Switch)
+        _change_parts(each, partial(_skipping, flag=flag, breaks=breaks or leaves))
+        done.append(each)
+        if breaks and leaves:
+            done.append(st.If(span, flag, st.Break(span)))
+        elif not breaks and (rest := _skipping(statements[at + 1 :], flag, breaks=False)):
+            return (*done, st.If(span, Unary(BOOL, span, "not", flag), st.Block(span, rest)))
+    return tuple(done)
+
+
+def _given_up(statement: st.Statement, unit: TranslationUnit) -> st.Statement:
+    if isinstance(statement, Goto):
+        unit.report(
+            Unreadable(statement.span, "a `goto` that jumps backwards or into a block is not understood")
+        )
+        return st.Evaluate(statement.span, Opaque(VOID, statement.span, "goto"))
+    _change_parts(statement, lambda part: tuple(_given_up(each, unit) for each in part))
+    return st.Block(statement.span, ()) if isinstance(statement, GotoLabel) else statement
+
+
+def _change_parts(statement: st.Statement, change: _Change) -> None:
+    def single(part: st.Statement) -> st.Statement:
+        changed = change([part])
+        return changed[0] if len(changed) == 1 else st.Block(part.span, changed)
+
+    match statement:
+        case st.Block():
+            statement.statements = change(statement.statements)
+        case st.If():
+            statement.then = single(statement.then)
+            statement.otherwise = statement.otherwise and single(statement.otherwise)
+        case st.Loop():
+            statement.body = single(statement.body)
+        case st.Switch():
+            statement.cases = tuple((label, single(body)) for label, body in statement.cases)

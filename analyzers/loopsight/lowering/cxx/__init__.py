@@ -1,0 +1,1 @@
+"""The C and C++ languages. Expressions, types and templates are mutually recursive."""

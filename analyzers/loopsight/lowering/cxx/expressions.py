@@ -1,0 +1,438 @@
+"""Expressions. The grammar cannot tell a type's name from a value's, so both are evaluated here."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from loopsight.ir.expressions import Comma, Constant, Convert, Expression, Name, Opaque, Print
+from loopsight.ir.types import BOOL, INT, ULONG, VOID, Pointer, Scalar, Struct, Type, Vector, Void
+from loopsight.ir.walk import walk
+from loopsight.lowering.core import literals, operators
+from loopsight.lowering.core.constants import fold_integer
+from loopsight.lowering.core.conversions import address_of, convert
+from loopsight.lowering.core.entities import (
+    AUTO,
+    IR_TYPES,
+    Accessor,
+    AtomicReference,
+    Braces,
+    Buffer,
+    ChannelName,
+    Closure,
+    Entity,
+    ExactInteger,
+    Handle,
+    Item,
+    Library,
+    LoweringProblem,
+    Object,
+    Pack,
+    PartialSubscript,
+    Qualified,
+    Routine,
+    Text,
+    Unreadable,
+    excerpt,
+    undefined,
+    unknown,
+    unsupported,
+)
+from loopsight.lowering.core.scope import Frame, Scope
+from loopsight.lowering.core.type_names import sized_type
+from loopsight.lowering.cxx import (
+    call_site,
+    calls,
+    declarators,
+    initialisers,
+    members,
+    names,
+    objects,
+    packs,
+    statements,
+    templates,
+    variables,
+)
+from loopsight.lowering.hosts import captures
+from loopsight.lowering.libraries import value_methods
+from loopsight.lowering.libraries.std import tuples
+from loopsight.lowering.libraries.sycl import sycl_memory, sycl_work_items
+from loopsight.source.positions import Span
+from loopsight.syntax.casts import repair_binary, repair_postfix
+from loopsight.syntax.tree import Node
+
+
+def evaluate(node: Node, scope: Scope) -> Entity:
+    handler = _HANDLERS.get(node.kind)
+    if handler is None:
+        raise unsupported(node)
+    return handler(node, scope)
+
+
+def value(node: Node, scope: Scope) -> Expression:
+    return as_value(evaluate(node, scope), node.span, scope)
+
+
+def as_value(entity: Entity, span: Span, scope: Scope) -> Expression:
+    if isinstance(entity, Expression):
+        return entity
+    match entity:
+        case Text():
+            return Constant(Pointer(literals.CHAR, "constant"), span, 0)
+        case Library(name="integral_constant", arguments=(_, Constant() as constant)):
+            return Constant(constant.type, span, constant.value)
+        case Library():
+            scope.unit.report(unknown(entity, span))
+            return Opaque(INT, span, entity.name)
+        case Handle():
+            untyped = LoweringProblem(
+                span, f"the type of this `{entity.of.name}` is not known", entity.of.name
+            )
+            scope.unit.problems.append(entity.problem or untyped)
+            return Opaque(INT, span, entity.of.name)
+        case Item():
+            return sycl_work_items.own_id(entity, span)
+        case Accessor():
+            return sycl_memory.first_element(entity, span, scope)
+        case AtomicReference():
+            return operators.dereference(entity.pointer, span)
+        case Object():
+            return objects.assembled(entity, span, scope)
+    raise Unreadable(span, "a value is needed here")
+
+
+def scalar(entity: Entity, span: Span, scope: Scope) -> Expression:
+    """As a value for a built-in operator, through a class's conversion if need be."""
+    if isinstance(entity, Expression) and not isinstance(entity.type, Struct):
+        return entity
+    return as_value(objects.converted_by_class(entity, None, span, scope) or entity, span, scope)
+
+
+def integer(node: Node, scope: Scope) -> int:
+    with scope.unit.collecting() as problems:
+        found = scalar(evaluate(node, scope), node.span, scope)
+    number = fold_integer(found, scope.unit)
+    if number is None:
+        raise not_constant(node, found, problems, scope)
+    return number
+
+
+def not_constant(
+    node: Node, found: Expression, problems: Sequence[LoweringProblem], scope: Scope
+) -> Unreadable:
+    """Names the first cause: one of the `problems` met on the way, or what a constant was made from."""
+    if problems:
+        return Unreadable(*problems[0])
+    pending, seen = [found], set()
+    for each in (each for root in pending for each in walk(root)):
+        if isinstance(each, Name) and each.variable in scope.unit.constants and each.variable not in seen:
+            seen.add(each.variable)
+            pending.append(scope.unit.constants[each.variable])
+        elif isinstance(each, Opaque) and each.what.isupper() and scope.find(each.what) is None:
+            return undefined(each.what, each.span)
+    return Unreadable(node.span, f"`{excerpt(node)}` is not a constant")
+
+
+def memory_named(entity: Entity, span: Span, scope: Scope) -> Expression | None:
+    """For the argument of `ivdep`."""
+    if isinstance(entity, Accessor):
+        return sycl_memory.storage(entity, span, scope)
+    return entity if isinstance(entity, Expression) else None
+
+
+def _is_type(scope: Scope) -> Callable[[Node], bool]:
+    return lambda node: names.is_type(node, scope)
+
+
+def _is_plain(entity: Entity) -> bool:
+    return isinstance(entity, Expression) and not isinstance(entity.type, Struct)
+
+
+def _overloaded(symbol: str, operands: list[tuple[Entity, Node]], node: Node, scope: Scope) -> Entity | None:
+    if all(_is_plain(operand) for operand, _ in operands):
+        return None
+    others = call_site.CallSite(
+        [each for each, _ in operands[1:]], [at.span for _, at in operands[1:]], node.span, scope
+    )
+    return calls.operator(symbol, operands[0][0], others)
+
+
+def _symbol(node: Node) -> str:
+    symbol = node["operator"].text
+    return operators.ALTERNATIVE_TOKENS.get(symbol, symbol)
+
+
+def _binary(node: Node, scope: Scope) -> Entity:
+    if repaired := repair_binary(node, _is_type(scope)):
+        return evaluate(repaired, scope)
+    symbol, first, second = _symbol(node), node["left"], node["right"]
+    left, right = evaluate(first, scope), evaluate(second, scope)
+    if symbol == "<<" and _is_stream(left):
+        printed = (*(left.arguments if isinstance(left, Print) else ()), right)
+        return Print(VOID, node.span, tuple(each for each in printed if isinstance(each, Expression)))
+    if (result := _overloaded(symbol, [(left, first), (right, second)], node, scope)) is not None:
+        return result
+    return operators.binary(
+        symbol, scalar(left, first.span, scope), scalar(right, second.span, scope), node.span
+    )
+
+
+def _is_stream(entity: Entity) -> bool:
+    named = entity.of if isinstance(entity, Handle) else entity
+    return isinstance(entity, Print) or (
+        isinstance(named, Library) and named.name.endswith(("stream", "cout", "cerr"))
+    )
+
+
+def _unary(node: Node, scope: Scope) -> Entity:
+    symbol, argument = _symbol(node), node["argument"]
+    operand = evaluate(argument, scope)
+    if (result := _overloaded(symbol, [(operand, argument)], node, scope)) is not None:
+        return result
+    return operators.unary(symbol, scalar(operand, argument.span, scope), node.span)
+
+
+def _pointer(node: Node, scope: Scope) -> Entity:
+    operand = evaluate(node["argument"], scope)
+    if _symbol(node) == "*" and (result := _overloaded("*", [(operand, node["argument"])], node, scope)):
+        return result
+    if not isinstance(operand, Expression | Library | Accessor):
+        return operand
+    pointer = as_value(operand, node["argument"].span, scope)
+    return (
+        address_of(pointer, node.span) if _symbol(node) == "&" else operators.dereference(pointer, node.span)
+    )
+
+
+def _assignment(node: Node, scope: Scope) -> Entity:
+    symbol, left, right = node["operator"].text[:-1], node["left"], node["right"]
+    target, given = evaluate(left, scope), evaluate(right, scope)
+    if (result := _overloaded(f"{symbol}=", [(target, left), (given, right)], node, scope)) is not None:
+        return result
+    if isinstance(target, AtomicReference):
+        return sycl_memory.atomic_update(target, symbol, scalar(given, right.span, scope), node.span)
+    if isinstance(target, Pack):
+        return tuples.assign_tied(target, as_value(given, right.span, scope), node.span, scope)
+    if isinstance(target, Object):
+        return objects.assign_parts(target, given, node.span, scope)
+    place = as_value(target, left.span, scope)
+    if isinstance(place, Convert) and left.kind == "subscript_expression" and not symbol:
+        bit = convert(scalar(given, right.span, scope), BOOL)
+        return value_methods.set_bits(
+            value(left["argument"], scope), value(left["indices"].first, scope), bit, node.span
+        )
+    if not symbol and not isinstance(place, Opaque):
+        given = as_value(objects.initialised(given, place.type, right.span, scope), right.span, scope)
+    return operators.assign(
+        symbol,
+        place,
+        scalar(given, right.span, scope) if symbol else as_value(given, right.span, scope),
+        node.span,
+    )
+
+
+def _update(node: Node, scope: Scope) -> Entity:
+    operator, argument = node["operator"], node["argument"]
+    one, operand, postfix = (
+        Constant(INT, operator.span, 1),
+        evaluate(argument, scope),
+        operator.start > argument.start,
+    )
+    if isinstance(operand, AtomicReference):
+        return sycl_memory.atomic_update(operand, operator.text[0], one, node.span)
+    operands: list[tuple[Entity, Node]] = [(operand, argument), (one, operator)]
+    if (result := _overloaded(operator.text, operands[: 1 + postfix], node, scope)) is not None:
+        return result
+    return operators.assign(
+        operator.text[0], as_value(operand, argument.span, scope), one, node.span, old=postfix
+    )
+
+
+def _conditional(node: Node, scope: Scope) -> Entity:
+    test = node["condition"]
+    condition = scalar(evaluate(test, scope), test.span, scope)
+    if "consequence" in node.fields:
+        then = value(node["consequence"], scope)
+    else:  # `a ?: b`
+        then = variables.temporary(condition.type, test.span, scope)
+        condition = operators.assign("", then, condition, test.span)
+    return operators.conditional(condition, then, value(node["alternative"], scope), node.span)
+
+
+def listed(node: Node) -> list[Node]:
+    """The items of `(a, b, c)`, however the grammar grouped them."""
+    items = list(node.children)
+    while items and items[-1].kind == "comma_expression":
+        items[-1:] = items[-1].children
+    return items
+
+
+def _sequence(node: Node, scope: Scope) -> Entity:
+    if len(node.children) == 1:
+        return evaluate(node.first, scope)
+    parts = tuple(value(item, scope) for item in listed(node))
+    if not parts:
+        raise unsupported(node)
+    return Comma(parts[-1].type, node.span, parts)
+
+
+def _cast(node: Node, scope: Scope) -> Entity:
+    to = declarators.storable(declarators.as_type(node["type"], scope), node["type"].span, scope)
+    operand = node["value"]
+    if isinstance(to, Vector) and (literal := _vector_literal(node, operand, to, scope)):
+        return literal
+    given = evaluate(operand, scope)
+    if isinstance(to, Void) and not isinstance(given, Expression):
+        return given
+    if isinstance(to, Struct):
+        return objects.initialised(given, to, operand.span, scope)
+    return convert(scalar(given, operand.span, scope), to, node.span)
+
+
+def _vector_literal(cast: Node, operand: Node, to: Vector, scope: Scope) -> Expression | None:
+    if operand.kind == "field_expression":
+        literal = _vector_literal(cast, operand["argument"], to, scope)
+        return literal and operators.swizzle(literal, operand["field"].text, cast.span)
+    items = listed(operand) if operand.kind == "parenthesized_expression" else []
+    if len(items) < 2:
+        return None
+    return initialisers.vector(
+        [value(item, scope) for item in items], to, cast.span._replace(end=operand.end)
+    )
+
+
+def _compound_literal(node: Node, scope: Scope) -> Entity:
+    return objects.initialised(
+        Braces(node["value"], scope), declarators.as_type(node["type"], scope), node.span, scope
+    )
+
+
+def type_named_by(node: Node, scope: Scope) -> Type:
+    """For `sizeof`, whose operand is a type or a value."""
+    found = evaluate(node, scope)
+    return found if isinstance(found, IR_TYPES) else as_value(found, node.span, scope).type
+
+
+def _sizeof(node: Node, scope: Scope) -> Entity:
+    operand = node.get("type") or node["value"]
+    if node.text.startswith("sizeof...") and isinstance(pack := scope.find(operand.text), Pack):
+        return Constant(ULONG, node.span, len(pack.items))
+    with scope.unit.inside(Frame()):
+        of = type_named_by(operand, scope)
+    return Constant(ULONG, node.span, of.size if node.kind == "sizeof_expression" else of.align)
+
+
+def _postfix(lower: Callable[[Node, Scope], Entity]) -> Callable[[Node, Scope], Entity]:
+    def repairing(node: Node, scope: Scope) -> Entity:
+        if node.chunk.text.startswith("(", node.start) and (cast := repair_postfix(node, _is_type(scope))):
+            return evaluate(cast, scope)
+        return lower(node, scope)
+
+    return repairing
+
+
+def _subscript(node: Node, scope: Scope) -> Entity:
+    argument, listed_index = node["argument"], node["indices"].first
+    base, given = evaluate(argument, scope), evaluate(listed_index, scope)
+    if not _is_plain(base) and (
+        result := _overloaded("[]", [(base, argument), (given, listed_index)], node, scope)
+    ):
+        return result
+    if isinstance(given, Braces):
+        given = sycl_work_items.index(call_site.CallSite([given], [listed_index.span], node.span, scope), 0)
+    index = scalar(given, listed_index.span, scope)
+    if isinstance(base, ChannelName):
+        return ChannelName(base.channel, (*base.indices, index))
+    if isinstance(base, Accessor | PartialSubscript):
+        return sycl_memory.subscript(base, index, argument.span, node.span, scope)
+    if isinstance(base, Buffer):
+        return base
+    if isinstance(base, Item):
+        site = call_site.CallSite([index], [index.span], node.span, scope)
+        return sycl_work_items.method(base, "get_id", site) or as_value(base, node.span, scope)
+    return value_methods.subscript(as_value(base, argument.span, scope), index, node.span)
+
+
+def _this(node: Node, scope: Scope) -> Entity:
+    found = names.this(node.span, scope)
+    return address_of(found, node.span) if isinstance(found, Expression) else found
+
+
+def _lambda(node: Node, scope: Scope) -> Entity:
+    inner = scope.child()
+    if scope.unit.frame.evaluated and not scope.unit.frame.on_host:
+        captures.copy_into(inner, node)
+    for capture in node["captures"].children:
+        if capture.kind == "lambda_capture_initializer":
+            name, given = capture["left"], evaluate(capture["right"], scope)
+            qualified = Qualified(AUTO, reference=capture.text.startswith("&"))
+            inner.names[name.text] = variables.define(
+                variables.Declared(name.text, name.span, qualified, capture.span), given, inner
+            )
+    return Closure(Routine(node, node.get("declarator"), inner, node.get("template_parameters")))
+
+
+def _new(node: Node, scope: Scope) -> Entity:
+    of, array = declarators.specifiers(node, scope).type, node.get("declarator")
+    if array is None and not isinstance(of, Scalar):
+        arguments = node.get("arguments")
+        made = objects.construct(
+            of, call_site.CallSite.of(arguments.children if arguments else (), node.span, scope)
+        )
+        if not isinstance(made, Expression):
+            return made
+    count = value(array["length"], scope) if array else Constant(INT, node.span, 1)
+    return Opaque(Pointer(declarators.storable(of, node.span, scope)), node.span, "new", (count,))
+
+
+_HANDLERS: dict[str, Callable[[Node, Scope], Entity]] = {
+    **dict.fromkeys(["identifier", "type_identifier", "primitive_type"], lambda n, s: names.plain(n, s)),
+    **dict.fromkeys(
+        [
+            "qualified_identifier",
+            "template_type",
+            "template_function",
+            "namespace_identifier",
+            "nested_namespace_specifier",
+        ],
+        lambda node, scope: names.qualified(node, scope),
+    ),
+    "dependent_type": lambda node, scope: evaluate(node.first, scope),
+    "parameter_pack_expansion": lambda node, scope: evaluate(node["pattern"], scope),
+    "fold_expression": lambda node, scope: packs.fold_expression(node, scope),
+    "decltype": lambda node, scope: templates.declared_type(node, scope),
+    "sized_type_specifier": lambda node, _: sized_type(node.text.split()),
+    "bit_precise_type": lambda node, scope: ExactInteger(
+        "uint" if node.text.startswith("unsigned") else "int", max(integer(node.first, scope), 1)
+    ),
+    "compound_statement": lambda node, scope: statements.as_expression(node, scope),
+    "this": _this,
+    "lambda_expression": _lambda,
+    "new_expression": _new,
+    "delete_expression": lambda node, _: Opaque(VOID, node.span, "delete"),
+    "number_literal": lambda node, scope: literals.number(node, scope.unit.literal_type),
+    "char_literal": lambda node, _: literals.character(node),
+    **dict.fromkeys(
+        ["string_literal", "concatenated_string", "raw_string_literal"],
+        lambda node, _: Text(node.text.strip('"')),
+    ),
+    "true": lambda node, _: Constant(BOOL, node.span, 1),
+    "false": lambda node, _: Constant(BOOL, node.span, 0),
+    "null": lambda node, _: Constant(Pointer(VOID), node.span, 0),
+    "binary_expression": _binary,
+    "unary_expression": _unary,
+    "pointer_expression": _pointer,
+    "assignment_expression": _assignment,
+    "update_expression": _postfix(_update),
+    "conditional_expression": _conditional,
+    "parenthesized_expression": _sequence,
+    "comma_expression": _sequence,
+    "cast_expression": _cast,
+    "compound_literal_expression": _compound_literal,
+    "sizeof_expression": _sizeof,
+    "alignof_expression": _sizeof,
+    "subscript_expression": _postfix(_subscript),
+    "field_expression": _postfix(lambda node, scope: members.access(node, scope)),
+    "call_expression": _postfix(lambda node, scope: calls.call(node, scope)),
+    "initializer_list": Braces,
+    "type_descriptor": lambda node, scope: declarators.described(node, scope),
+}

@@ -1,0 +1,57 @@
+"""`a.b` and `p->b`."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from loopsight.ir.expressions import Expression, Member, Opaque
+from loopsight.ir.types import INT, Array, Pointer, Struct, Vector
+from loopsight.lowering.core import operators
+from loopsight.lowering.core.entities import Entity, FieldName, Handle, Library, Object, Overloads, Unreadable
+from loopsight.lowering.core.scope import Scope
+from loopsight.lowering.core.type_names import describe
+from loopsight.lowering.cxx import expressions, names, records, templates
+from loopsight.source.positions import Span
+from loopsight.syntax.tree import Node
+
+
+def receiver(node: Node, scope: Scope) -> Entity:
+    """The object before the `.` or `->`."""
+    argument = node["argument"]
+    base = expressions.evaluate(argument, scope)
+    if (
+        node["operator"].text == "->"
+        and isinstance(base, Expression)
+        and isinstance(base.type, Pointer | Array)
+    ):
+        return operators.dereference(base, argument.span)
+    return base
+
+
+def access(node: Node, scope: Scope) -> Entity:
+    return field(receiver(node, scope), node["field"].text, node.span, scope)
+
+
+def field(base: Entity, name: str, span: Span, scope: Scope) -> Entity:
+    if isinstance(base, Object) and name in base.fields:
+        return names.used(base.fields[name], name, span, scope)
+    if isinstance(base, Expression) and isinstance(base.type, Struct):
+        for each in records.completed(base.type, scope).fields:
+            if each.name == name:
+                return Member(each.type, span, base, each)
+    record = records.record_of(templates.type_of(base), scope)
+    declared = record.scope.member(name) if record else None
+    if isinstance(declared, Overloads):
+        return replace(declared, receiver=base)
+    if declared is not None and not isinstance(declared, FieldName):
+        return names.used(declared, name, span, scope)
+    if isinstance(base, Library) and base.name == "integral_constant":
+        return base.arguments[1]
+    if isinstance(base, Handle) and scope.unit.frame.on_host:
+        return base
+    value = expressions.as_value(base, span, scope)
+    if isinstance(value.type, Vector) and (lanes := operators.swizzle(value, name, span)):
+        return lanes
+    if isinstance(value, Opaque) or any(problem.undefined for problem in scope.unit.problems):
+        return Opaque(INT, span, name, (value,))  # Its type is one of those already reported as unknown.
+    raise Unreadable(span, f"`{describe(value.type)}` has no member `{name}`")

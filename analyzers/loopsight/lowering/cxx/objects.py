@@ -1,0 +1,343 @@
+"""Constructs objects of any type: the IR's own, the user's classes and the libraries'."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from loopsight.ir.declarations import Variable
+from loopsight.ir.expressions import Comma, Compose, Expression, Name, Opaque
+from loopsight.ir.statements import Block, Declare, Evaluate, Return
+from loopsight.ir.types import VOID, Array, Struct, Type, Vector
+from loopsight.lowering.core import operators
+from loopsight.lowering.core.conversions import address_of, convert, is_place
+from loopsight.lowering.core.entities import (
+    AUTO,
+    IR_TYPES,
+    AnyType,
+    Braces,
+    Container,
+    DataMember,
+    Entity,
+    Handle,
+    Library,
+    Object,
+    Overloads,
+    Qualified,
+    Record,
+    Routine,
+    Stored,
+    Template,
+    Unreadable,
+)
+from loopsight.lowering.core.scope import Scope
+from loopsight.lowering.cxx import (
+    call_site,
+    calls,
+    directives,
+    expressions,
+    functions,
+    initialisers,
+    members,
+    names,
+    overloads,
+    records,
+    statements,
+    templates,
+    variables,
+)
+from loopsight.lowering.hosts import host
+from loopsight.lowering.libraries import library
+from loopsight.source.positions import Span
+from loopsight.syntax.tree import Node
+
+if TYPE_CHECKING:
+    from loopsight.lowering.cxx.call_site import CallSite
+
+
+_DESTRUCTOR = re.compile(r"~\s*\w+\s*\(\s*\)[\w\s]*(?:;|\{\s*[^\s}])")
+
+
+def initialised(given: Entity, of: AnyType, span: Span, scope: Scope) -> Entity:
+    """`given` as an `of`, as in `T x = given`."""
+    if of is AUTO or (isinstance(given, Handle) and scope.unit.frame.on_host and not isinstance(of, Library)):
+        return given
+    if isinstance(given, Expression) and given.type == of:
+        return convert(given, of)
+    record = records.record_of(of, scope) if scope.unit.dialect != "opencl" else None
+    if isinstance(given, Object) and (record is given.record or record in given.record.bases):
+        keeps = scope.unit.frame.on_host or not isinstance(of, Struct)
+        return given if keeps else expressions.as_value(given, span, scope)
+    if record and isinstance(given, Expression) and (part := _base_part(given, record, scope)):
+        return part
+    if isinstance(given, Braces):
+        plain = (
+            isinstance(of, IR_TYPES)
+            and not isinstance(of, Container)
+            and not (record and _has_code(record, scope))
+        )
+        if not plain:
+            return construct(of, call_site.CallSite.of(given.node.children, span, given.scope))
+    elif isinstance(of, Library) and not isinstance(given, Expression):
+        return (
+            library.construct(of, call_site.CallSite([given], [span], span, scope))
+            if isinstance(given, Handle) and of.name in ("buffer", "accessor") and of.arguments
+            else given
+        )
+    elif isinstance(of, Library | Template | Record) or (record and record.constructors):
+        return construct(of, call_site.CallSite([given], [span], span, scope))
+    return initialisers.converted(given, of, span, scope) if isinstance(of, IR_TYPES) else given
+
+
+def _base_part(whole: Expression, base: Record, scope: Scope) -> Expression | None:
+    own, of, span = records.record_of(whole.type, scope), base.type, whole.span
+    if own is None or base not in own.bases or not isinstance(of, Struct):
+        return None
+    if is_place(whole) and own.members[: len(base.members)] == base.members:
+        return operators.dereference(address_of(whole, span, of), span)
+    parts = [(field.offset, members.field(whole, field.name, span, scope)) for field in of.fields]
+    return Compose(of, span, tuple((at, expressions.as_value(part, span, scope)) for at, part in parts))
+
+
+def _has_code(record: Record, scope: Scope) -> bool:
+    defaults = any(member.default for member in record.members)
+    return defaults or bool(record.constructors) or scope.unit.frame.on_host
+
+
+def by_default(of: AnyType, span: Span, scope: Scope) -> Entity | None:
+    """What `T x;` holds, or None if it is left uninitialised."""
+    record = records.record_of(of, scope) if scope.unit.dialect != "opencl" else None
+    if isinstance(of, IR_TYPES) and not (record and _has_code(record, scope)):
+        return None
+    site = call_site.CallSite([], [], span, scope)
+    return construct(of, site)
+
+
+def construct(of: Entity, site: CallSite) -> Entity:
+    """`T(arguments)`."""
+    scope = site.scope
+    if isinstance(of, Template):
+        of = _deduced(of, site)
+    if isinstance(of, Library):
+        return library.construct(of, site)
+    if record := records.record_of(of, scope):
+        return _of_record(record, site)
+    if not isinstance(of, IR_TYPES):
+        return site.arguments[0] if site.arguments else of
+    if isinstance(of, Container):
+        return Opaque(of, site.span, "vector", tuple(a for a in site.arguments if isinstance(a, Expression)))
+    if not site.arguments:
+        return initialisers.zero(of, site.span)
+    if isinstance(of, Vector) and len(site) > 1:
+        return initialisers.vector(site.values(), of, site.span)
+    if isinstance(of, Array | Struct) and (
+        len(site) > 1 or templates.type_of(site.entity(0)) == _first_part(of)
+    ):
+        return initialisers.aggregate(site, of)
+    if isinstance(of, Array | Struct) or isinstance(site.arguments[0], Braces):
+        return site.value(0, of)
+    return convert(expressions.scalar(site.arguments[0], site.spans[0], scope), of, site.span)
+
+
+def _first_part(of: Array | Struct) -> Type | None:
+    return of.element if isinstance(of, Array) else next((field.type for field in of.fields), None)
+
+
+def _deduced(template: Template, site: CallSite) -> Entity:
+    """The class that `Name(arguments)` means, found as for a function template."""
+    constructors = [
+        Routine(node, node["declarator"], template.scope, template.parameters)
+        for node in template.node["body"].children
+        if node.kind == "function_definition" and "type" not in node.fields
+    ]
+    if not constructors:
+        return templates.instantiate(template, [], site.span)
+    choice = overloads.choose(Overloads(template.name, constructors), site)
+    return templates.instantiate(template, templates.arguments_in(choice.scope), site.span)
+
+
+def _of_record(record: Record, site: CallSite) -> Entity:
+    if len(site) == 1 and templates.type_of(site.arguments[0]) == record.type:
+        return site.arguments[0]
+    choice = _constructor(record, site)
+    if site.scope.unit.frame.on_host or not isinstance(record.type, Struct):
+        return _in_parts(record, site, "", choice)
+    if choice is None:
+        return _aggregate(record, record.type, site)
+    choice = replace(choice, result=Qualified(record.type))
+    return functions.call(choice, None, site, lambda scope: _constructor_body(record, choice.routine, scope))
+
+
+def _constructor(record: Record, site: CallSite) -> overloads.ResolvedOverload | None:
+    try:
+        return overloads.choose(Overloads(record.name, record.constructors), site)
+    except Unreadable:
+        if site.arguments and record.constructors:
+            raise
+        return None
+
+
+def _aggregate(record: Record, of: Struct, site: CallSite) -> Expression:
+    given = initialisers.aggregate(site, of)
+    offsets = {field.name: field.offset for field in of.fields}
+    defaults = [
+        (offsets[member.name], expressions.as_value(value, site.span, site.scope))
+        for member in record.members[len(site) :]
+        if member.name and (value := _initial(member, {}, record.scope)) is not None
+    ]
+    return Compose(of, site.span, (*given.parts, *defaults))
+
+
+def _field_initialisers(routine: Routine | None) -> dict[str, Node]:
+    listed = routine.node.child("field_initializer_list") if routine else None
+    return {
+        names.split_template_id(names.last_component(each.first))[0]: each.children[-1]
+        for each in (listed.children if listed else ())
+    }
+
+
+def _initial(member: DataMember, written: dict[str, Node], scope: Scope) -> Entity | None:
+    node = written.get(member.name) or member.default
+    if node is None:
+        return by_default(member.qualified.type, member.span, scope)
+    return variables.initial_value(node, member.qualified.type, scope)
+
+
+def _inherited(record: Record, written: dict[str, Node], span: Span, scope: Scope) -> dict[str, Entity]:
+    """The fields that a base's constructor, or another of this class's, sets."""
+    given: dict[str, Entity] = {}
+    for base in (record, *record.bases):
+        name = base.template.name if base.template else base.name.rpartition("::")[2]
+        if name in written:
+            built = construct(base.type, call_site.CallSite.of(written[name].children, span, scope))
+            given |= {each.name: members.field(built, each.name, span, scope) for each in base.members}
+    return given
+
+
+def _constructor_body(record: Record, routine: Routine, scope: Scope) -> Block:
+    """A constructor is a function that returns the object."""
+    of, span = record.type, routine.node.span
+    assert isinstance(of, Struct)
+    variable = Variable(routine.name or record.name, of, span)
+    this = Name(of, span, variable)
+    scope.names["this"] = Stored(variable)
+    frame, written = scope.unit.frame, _field_initialisers(routine)
+    frame.constructed = this
+    frame.prelude.append(Declare(span, variable))
+    inherited = _inherited(record, written, span, scope)
+    for member in record.members:
+        value = inherited.get(member.name) or _initial(member, written, scope)
+        target = members.field(this, member.name, member.span, scope) if member.name else None
+        if isinstance(value, Expression) and isinstance(target, Expression):
+            frame.prelude.append(Evaluate(value.span, operators.assign("", target, value, value.span)))
+    return Block(span, (*frame.prelude, statements.function_body(routine, scope), Return(span, this)))
+
+
+def is_kept_in_parts(of: AnyType, scope: Scope) -> Record | None:
+    """A class that wraps a memory. Its fields become variables, as the vendor's compiler makes them."""
+    record = records.record_of(of, scope) if scope.unit.dialect == "sycl" else None
+    if record is None or record.node.kind == "union_specifier" or not all(m.name for m in record.members):
+        return None
+    annotated = any(
+        directives.between(m.node.chunk, m.node.start, m.node.start, record.scope) for m in record.members
+    )
+    arrays = sum(isinstance(member.qualified.type, Array) for member in record.members)
+    wraps = record.node.kind == "class_specifier" and arrays > (not record.constructors)
+    holds_one = any(is_kept_in_parts(member.qualified.type, scope) for member in record.members)
+    return record if annotated or wraps or holds_one else None
+
+
+def has_destructor(of: AnyType, scope: Scope) -> bool:
+    """Whether leaving a scope runs host code, which is not lowered."""
+    record = records.record_of(of, scope) if scope.unit.dialect == "cpp" else None
+    return record is not None and any(_DESTRUCTOR.search(each.node.text) for each in (record, *record.bases))
+
+
+def in_parts(record: Record, site: CallSite, name: str) -> Object:
+    return _in_parts(record, site, f"{name}.", _constructor(record, site))
+
+
+def unknown(record: Record, span: Span, scope: Scope) -> Object:
+    """A host object of which only the class is known."""
+    built = Object(record)
+    for member in record.members:
+        declared = variables.Declared(member.name, member.span, member.qualified, member.node.span)
+        built.fields[member.name] = variables.define(declared, None, scope)
+    return built
+
+
+def _in_parts(
+    record: Record, site: CallSite, prefix: str, choice: overloads.ResolvedOverload | None
+) -> Object:
+    built, span = Object(record), site.span
+    scope = (choice.scope if choice else record.scope).child()
+    if choice:
+        variables.bind_arguments(choice, site, scope)
+    scope.names["this"] = built
+    written = _field_initialisers(choice.routine if choice else None)
+    given = _inherited(record, written, span, scope)
+    if choice is None:
+        for member, argument, at in zip(record.members, site.arguments, site.spans, strict=False):
+            given[member.name] = initialised(argument, member.qualified.type, at, site.scope)
+    for member in record.members:
+        plain = not (member.name in given or member.name in written or member.default)
+        if prefix and plain and (inner := is_kept_in_parts(member.qualified.type, scope)):
+            nothing = call_site.CallSite([], [], member.span, scope)
+            built.fields[member.name] = in_parts(inner, nothing, prefix + member.name)
+            continue
+        value = given.get(member.name) or _initial(member, written, scope)
+        attributes = directives.between(
+            member.node.chunk, member.node.start, member.node.end - 1, record.scope
+        )
+        declared = variables.Declared(
+            prefix + member.name, member.span, member.qualified, member.node.span, attributes
+        )
+        built.fields[member.name] = variables.define(declared, value, scope)
+    if choice and scope.unit.frame.on_host:
+        host.run_body(choice.routine, scope)
+    elif choice:
+        scope.unit.frame.prelude.append(statements.function_body(choice.routine, scope))
+    return built
+
+
+def assembled(parts: Object, span: Span, scope: Scope) -> Expression:
+    """The value of an object that is kept in parts."""
+    of = parts.record.type
+    if not isinstance(of, Struct):
+        raise Unreadable(span, f"`{parts.record.name}` holds things that cannot be stored")
+    values = [(field, members.field(parts, field.name, span, scope)) for field in of.fields]
+    return Compose(
+        of, span, tuple((field.offset, expressions.as_value(value, span, scope)) for field, value in values)
+    )
+
+
+def assign_parts(target: Object, given: Entity, span: Span, scope: Scope) -> Expression:
+    source = initialised(given, target.record.type, span, scope)
+    pairs = [
+        [
+            expressions.as_value(members.field(side, name, span, scope), span, scope)
+            for side in (target, source)
+        ]
+        for name in target.fields
+    ]
+    return Comma(VOID, span, tuple(operators.assign("", place, value, span) for place, value in pairs))
+
+
+def converted_by_class(given: Entity, to: Type | None, span: Span, scope: Scope) -> Entity | None:
+    """Through a conversion operator, or the `value` of a type trait."""
+    record = records.record_of(templates.type_of(given), scope)
+    if record is None or record.type == to:
+        return None
+    conversion = record.scope.member("operator")
+    if isinstance(conversion, Overloads):
+        site = call_site.CallSite([], [], span, scope)
+        routines = sorted(
+            conversion.routines, key=lambda each: overloads.result_of(each, each.scope).type != to
+        )
+        return calls.run(overloads.choose(Overloads("operator", routines[:1]), site), given, site)
+    return (
+        members.field(given, "value", span, scope)
+        if not record.members and record.scope.member("value")
+        else None
+    )

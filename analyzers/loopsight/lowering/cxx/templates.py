@@ -1,0 +1,243 @@
+"""Templates of classes, aliases and variables, instantiated where they are named."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import TypeVar
+
+from loopsight.errors import RefusedInput
+from loopsight.ir.arithmetic import convert
+from loopsight.ir.expressions import Compose, Constant, Expression
+from loopsight.ir.types import Scalar
+from loopsight.limits import MAX_TEMPLATE_DEPTH
+from loopsight.lowering.core.entities import (
+    IR_TYPES,
+    Entity,
+    Handle,
+    Lazy,
+    Library,
+    Object,
+    Overloads,
+    Pack,
+    Record,
+    Template,
+    Unreadable,
+    unwrapped,
+)
+from loopsight.lowering.core.scope import Frame, Scope
+from loopsight.lowering.core.type_names import describe
+from loopsight.lowering.cxx import declarators, deduction, expressions, names, packs, records, variables
+from loopsight.lowering.libraries.sycl import pipes
+from loopsight.source.positions import Span
+from loopsight.syntax.tree import Node
+
+_CLASS_WEIGHT = 4
+"""A class counts as this many functions, since real designs have few and endless templates many."""
+_LONGEST_NAME = 2000
+_Result = TypeVar("_Result")
+
+
+@dataclass(frozen=True, slots=True)
+class TemplateParameter:
+    name: str
+    node: Node
+    default: Node | None
+    is_pack: bool
+
+    @property
+    def is_value(self) -> bool:
+        return "type" in self.node.fields
+
+
+def parameters_of(listed: Node | None) -> list[TemplateParameter]:
+    parameters = []
+    for position, node in enumerate(listed.children if listed else ()):
+        if node.kind == "template_template_parameter_declaration":
+            node = node.children[-1]
+        if "type" in node.fields:
+            name = declarators.declared_name(node.get("declarator"))
+        else:
+            name = node.get("name") or (None if node.fields else node.child("type_identifier"))
+        default = node.get("default_type") or node.get("default_value")
+        parameters.append(
+            TemplateParameter(name.text if name else str(position), node, default, "variadic" in node.kind)
+        )
+    return parameters
+
+
+def positional(
+    parameters: list[TemplateParameter], arguments: Sequence[Entity], span: Span
+) -> dict[str, Entity]:
+    bound: dict[str, Entity] = {}
+    for position, parameter in enumerate(parameters[: len(arguments)]):
+        if parameter.is_pack:
+            return bound | {parameter.name: Pack(tuple(arguments[position:]))}
+        bound[parameter.name] = arguments[position]
+    if len(arguments) > len(parameters):
+        raise Unreadable(span, "this template has too many arguments")
+    return bound
+
+
+def bound_scope(
+    parameters: list[TemplateParameter], bound: dict[str, Entity], outer: Scope, span: Span
+) -> Scope:
+    """A scope in which every parameter has its argument or its default."""
+    scope = outer.child()
+    for parameter in parameters:
+        argument = bound.get(parameter.name)
+        if argument is None and parameter.is_pack:
+            argument = Pack(())
+        elif argument is None and parameter.default:
+            argument = packs.template_argument(parameter.default, scope)
+        if argument is None:
+            raise Unreadable(span, f"the template argument `{parameter.name}` is not known")
+        scope.names[parameter.name] = _checked(argument, parameter, scope, span)
+    return scope
+
+
+def _checked(argument: Entity, parameter: TemplateParameter, scope: Scope, span: Span) -> Entity:
+    if isinstance(argument, Pack):
+        return Pack(_mapped(lambda item: _checked(item, parameter, scope, span), argument.items))
+    if parameter.is_value:
+        argument = unwrapped(argument)
+    if (
+        parameter.is_value
+        and isinstance(argument, IR_TYPES)
+        and isinstance(declarators.specifiers(parameter.node, scope).type, Library | Template)
+    ):
+        return argument  # What looks like the parameter's type is a concept.
+    if isinstance(argument, IR_TYPES if parameter.is_value else Expression):
+        raise Unreadable(span, f"the template argument `{parameter.name}` is of the wrong kind")
+    if parameter.is_value and isinstance(argument, Constant):
+        of = declarators.specifiers(parameter.node, scope).type
+        if isinstance(of, Scalar) and (value := convert(argument.value, of)) is not None:
+            return Constant(of, argument.span, value)
+    return argument
+
+
+def _mapped(function: Callable[[Entity], _Result], items: Sequence[Entity]) -> tuple[_Result, ...]:
+    """A long pack is mostly one type many times over, and is passed down as many levels as it is long."""
+    results = {key: function(item) for key, item in dict(zip(map(id, items), items, strict=True)).items()}
+    return tuple(map(results.__getitem__, map(id, items)))
+
+
+def identities(arguments: Sequence[Entity]) -> tuple[Hashable, ...]:
+    return _mapped(identity, arguments)
+
+
+def arguments_in(scope: Scope) -> tuple[Entity, ...]:
+    """The arguments that `bound_scope` gave, packs spread out."""
+    return sum((each.items if isinstance(each, Pack) else (each,) for each in scope.names.values()), ())
+
+
+def identity(argument: Entity) -> Hashable:
+    """Equal for equal template arguments."""
+    if isinstance(argument, Constant):
+        return argument.value
+    if isinstance(argument, Compose):
+        return tuple((offset, identity(part)) for offset, part in argument.parts)
+    if isinstance(argument, Overloads):
+        return argument.routines[0], identities(argument.arguments)
+    return (describe(argument), argument.size) if isinstance(argument, IR_TYPES) else argument
+
+
+def spelt(name: str, arguments: Sequence[Entity]) -> str:
+    text = f"{name}<{', '.join(_mapped(spelling, arguments))}>"
+    if len(text) > _LONGEST_NAME + 8 * len(arguments):
+        raise RefusedInput(f"the template arguments of `{name}` grow without bound")
+    return text
+
+
+def spelling(argument: Entity) -> str:
+    if isinstance(argument, Constant):
+        is_bool = isinstance(argument.type, Scalar) and argument.type.kind == "bool"
+        return ("true" if argument.value else "false") if is_bool else str(argument.value)
+    if isinstance(argument, IR_TYPES):
+        return describe(argument)
+    if isinstance(argument, Library):
+        return argument.spelt
+    return argument.name if isinstance(argument, Record | Template | Overloads) else "..."
+
+
+def instantiate(template: Template, arguments: Sequence[Entity], span: Span) -> Entity:
+    unit = template.scope.unit
+    parameters = parameters_of(template.parameters)
+    if template.defaults is not None:
+        earlier = parameters_of(template.defaults)
+        parameters = [
+            TemplateParameter(p.name, p.node, p.default or e.default, p.is_pack)
+            for p, e in zip(parameters, earlier, strict=False)
+        ]
+    scope = bound_scope(parameters, positional(parameters, arguments, span), template.scope, span)
+    complete = arguments_in(scope)
+    key = identities(complete)
+    if key not in template.instances:
+        unit.count_instantiation(_CLASS_WEIGHT)
+        template.instances[key] = Lazy(partial(_instance, template, key, complete, scope))
+    if unit.template_depth >= MAX_TEMPLATE_DEPTH:
+        raise RefusedInput(f"templates are nested more than {MAX_TEMPLATE_DEPTH} deep at `{template.name}`")
+    unit.template_depth += 1
+    try:
+        return unit.force(template.instances[key], template.name, span)
+    finally:
+        unit.template_depth -= 1
+
+
+def _instance(template: Template, key: Hashable, arguments: tuple[Entity, ...], scope: Scope) -> Entity:
+    node, scope = _specialised(template, arguments) or (template.node, scope)
+    name = spelt(template.name, arguments)
+    if node.kind == "alias_declaration":
+        return pipes.aliased(
+            declarators.as_type(node["type"], scope), name, node["name"].span, template.scope
+        )
+    if node.kind in ("declaration", "field_declaration"):
+        return variables.at_file_scope(node, node["declarator"], scope)
+    record = Record(template.scope.prefix + name, node, scope.child(), template, arguments)
+    template.instances[key].value = records.stub(record)
+    return records.define(record)
+
+
+def _specialised(template: Template, arguments: tuple[Entity, ...]) -> tuple[Node, Scope] | None:
+    matches = []
+    for listed, node, patterns in template.specialisations:
+        parameters = parameters_of(listed)
+        try:
+            with template.scope.unit.collecting() as problems:
+                bound = deduction.Deduction(parameters, {}, template.scope)
+                bound.match_list(patterns.children, arguments)
+                scope = bound_scope(parameters, bound.found, template.scope, node.span)
+                written = packs.template_arguments(patterns, scope)
+        except Unreadable:
+            continue
+        spare = len(arguments) - len(written)
+        if (
+            not problems
+            and identities(written) == identities(arguments[: len(written)])
+            and _defaulted(template, spare)
+        ):
+            matches.append((sum(1 + parameter.is_pack for parameter in parameters), node, scope))
+    return min(matches, key=lambda match: match[0])[1:] if matches else None
+
+
+def _defaulted(template: Template, spare: int) -> bool:
+    defaults = [p for p in parameters_of(template.defaults or template.parameters) if p.default]
+    return 0 <= spare <= len(defaults)
+
+
+def type_of(entity: Entity) -> Entity:
+    """A thing that exists only while lowering is mostly its own type."""
+    if isinstance(entity, Expression):
+        return entity.type
+    if isinstance(entity, Object):
+        return entity.record.type
+    return entity.of if isinstance(entity, Handle) else entity
+
+
+def declared_type(node: Node, scope: Scope) -> Entity:
+    """`decltype`. Its operand is not run, so nothing is captured or launched."""
+    with scope.unit.inside(Frame()):
+        operand = node.first
+        named = operand.kind in ("identifier", "qualified_identifier")
+        return type_of(names.qualified(operand, scope) if named else expressions.evaluate(operand, scope))

@@ -1,0 +1,1 @@
+"""The host code around SYCL kernels."""

@@ -1,0 +1,1 @@
+"""The libraries whose headers are never read."""

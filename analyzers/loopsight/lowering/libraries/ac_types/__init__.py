@@ -1,0 +1,1 @@
+"""`ac_int`, `ac_fixed` and `ac_complex`."""

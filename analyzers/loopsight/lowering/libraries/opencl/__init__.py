@@ -1,0 +1,1 @@
+"""OpenCL C's built-ins and kernels, with Intel's extensions."""

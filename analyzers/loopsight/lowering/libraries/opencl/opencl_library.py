@@ -1,0 +1,220 @@
+"""OpenCL's built-in functions and constants, with Intel's extensions."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TYPE_CHECKING, cast
+
+from loopsight.ir import expressions as ex
+from loopsight.ir.types import BOOL, FLOAT, HALF, INT, UINT, ULONG, VOID, Array, Pointer, Scalar, Type, Vector
+from loopsight.lowering.core import operators
+from loopsight.lowering.core.constants import fold_integer
+from loopsight.lowering.core.conversions import address_of, convert, shaped_like
+from loopsight.lowering.core.entities import ChannelName, Library, Unreadable, undefined
+from loopsight.lowering.core.type_names import builtin_type
+from loopsight.lowering.cxx import initialisers, templates, variables
+from loopsight.lowering.libraries import mathematics
+
+if TYPE_CHECKING:
+    from loopsight.lowering.cxx.call_site import CallSite
+
+_QUERIES = ("global_id", "local_id", "group_id", "global_size", "local_size", "num_groups", "compute_id")
+_ATOMICS = "add sub xchg inc dec cmpxchg min max and or xor exchange store"
+
+
+def call(name: str, site: CallSite) -> ex.Expression | None:
+    """None if there is no such function."""
+    if builtin := mathematics.call(name, site):
+        return builtin
+    for pattern, lower in _FUNCTIONS:
+        if match := pattern.fullmatch(name):
+            return lower(match, site)
+    return None
+
+
+def _work_item(match: re.Match[str], site: CallSite) -> ex.Expression:
+    query, axis, span = cast(ex.WorkItemQuery, match[1]), site.value(0), site.span
+    if (known := fold_integer(axis, site.scope.unit)) is not None:
+        return (
+            ex.WorkItem(ULONG, span, query, known)
+            if 0 <= known < 3
+            else ex.Constant(ULONG, span, int("id" not in query))
+        )
+    chosen: ex.Expression = ex.WorkItem(ULONG, span, query, 2)
+    for each in (1, 0):
+        is_this = operators.binary("==", axis, ex.Constant(INT, span, each), span)
+        chosen = operators.conditional(is_this, ex.WorkItem(ULONG, span, query, each), chosen, span)
+    return chosen
+
+
+def _channel(site: CallSite) -> ChannelName:
+    end = site.entity(0)
+    if isinstance(end, Library):
+        raise undefined(end.name, site.spans[0])
+    if isinstance(end, ex.Opaque):
+        raise undefined(end.what, end.span)
+    if not isinstance(end, ChannelName) or len(end.indices) != len(end.channel.dimensions):
+        raise Unreadable(site.spans[0], "a channel is needed here")
+    return end
+
+
+def _read_channel(match: re.Match[str], site: CallSite) -> ex.Expression:
+    end = _channel(site)
+    success = site.pointer(1)[0] if match[1] else None
+    return ex.ChannelRead(end.channel.element, site.span, end.channel, end.indices, success)
+
+
+def _write_channel(match: re.Match[str], site: CallSite) -> ex.Expression:
+    end, blocking = _channel(site), not match[1]
+    value = site.value(1, end.channel.element)
+    return ex.ChannelWrite(VOID if blocking else BOOL, site.span, end.channel, value, end.indices, blocking)
+
+
+def _pipe(match: re.Match[str], site: CallSite) -> ex.Expression:
+    """These give 0 on success."""
+    end, span = _channel(site), site.span
+    place = operators.dereference(site.pointer(1)[0], site.spans[1])
+    succeeded: ex.Expression = ex.Constant(BOOL, span, 1)
+    if match[1] == "write":
+        value = convert(place, end.channel.element)
+        transfer: ex.Expression = ex.ChannelWrite(
+            VOID if end.blocking else BOOL, span, end.channel, value, (), end.blocking
+        )
+        succeeded = ex.Comma(BOOL, span, (transfer, succeeded)) if end.blocking else transfer
+    else:
+        read = ex.ChannelRead(end.channel.element, span, end.channel)
+        if not end.blocking:
+            succeeded = variables.temporary(BOOL, span, site.scope)
+            read.success = address_of(succeeded, span)
+        succeeded = ex.Comma(BOOL, span, (operators.assign("", place, read, span), succeeded))
+    return ex.Conditional(INT, span, succeeded, ex.Constant(INT, span, 0), ex.Constant(INT, span, -1))
+
+
+def _atomic(match: re.Match[str], site: CallSite) -> ex.Expression:
+    pointer, of = site.pointer(0)
+    count = {"inc": 0, "dec": 0, "cmpxchg": 2}.get(match[1], 1)
+    operands = tuple(site.value(1 + position, of.pointee) for position in range(count))
+    return ex.Atomic(
+        of.pointee, site.span, "xchg" if match[1] in ("exchange", "store") else match[1], pointer, operands
+    )
+
+
+def _conversion(match: re.Match[str], site: CallSite) -> ex.Expression | None:
+    to = builtin_type(match[2])
+    if to is None:
+        return None
+    return (
+        ex.Reinterpret(to, site.span, site.value(0))
+        if match[1] == "as"
+        else convert(site.value(0), to, site.span)
+    )
+
+
+def _vector_access(match: re.Match[str], site: CallSite) -> ex.Expression:
+    loads, lanes, span = match[1] == "load", int(match[3] or 1), site.span
+    pointer, of = site.pointer(1 if loads else 2)
+    element = HALF if match[2] else of.pointee
+    if not isinstance(element, Scalar):
+        raise Unreadable(pointer.span, "a pointer to scalars is needed here")
+    whole = Vector(element, lanes) if lanes > 1 else element
+    offset = operators.binary("*", site.value(0 if loads else 1), ex.Constant(INT, span, lanes), span)
+    address = ex.Convert(
+        replace(of, pointee=whole), span, ex.Offset(of, span, pointer, offset), implicit=True
+    )
+    place = ex.Dereference(whole, span, address)
+    if loads:
+        return convert(place, shaped_like(whole, FLOAT)) if match[2] else place
+    return operators.assign("", place, site.value(0), span)
+
+
+def _requested_unit(match: re.Match[str], site: CallSite) -> ex.Expression:
+    pointer, of = site.pointer(0)
+    cache_bytes = site.integer(1) if match[2] else 0
+    request = ex.UnitRequest(match[1].replace("_", "-"), cache_bytes)  # type: ignore[arg-type]
+    place = ex.Dereference(of.pointee, site.span, pointer, request)
+    return place if match[3] == "load" else operators.assign("", place, site.value(1), site.span)
+
+
+def _group_copy(_: re.Match[str], site: CallSite) -> ex.Expression:
+    return ex.GroupCopy(INT, site.span, site.pointer(0)[0], site.pointer(1)[0], site.value(2))
+
+
+def register(site: CallSite) -> ex.Expression:
+    value = site.value(0)
+    return ex.Builtin(value.type, site.span, "fpga_reg", (value,))
+
+
+def printed(site: CallSite) -> ex.Expression:
+    values = [argument for argument in site.arguments if isinstance(argument, ex.Expression)]
+    return ex.Print(INT, site.span, tuple(value for value in values if not isinstance(value.type, Array)))
+
+
+def _number(of: Type, value: int) -> Callable[[re.Match[str], CallSite], ex.Expression]:
+    return lambda _, site: ex.Constant(of, site.span, value)
+
+
+def _vector_step(_: re.Match[str], site: CallSite) -> ex.Expression:
+    of = templates.type_of(site.entity(0))
+    return ex.Constant(INT, site.span, of.size // of.element.size if isinstance(of, Vector) else 1)
+
+
+def _whole_bytes(match: re.Match[str], site: CallSite) -> ex.Expression | None:
+    """`memcpy`, and `memset` to zero, of a constant size: an assignment of as many elements."""
+    if site.scope.unit.frame.on_host or site.scope.unit.dialect == "cpp":
+        return None
+    (target, of), size, span = site.pointer(0), site.integer(2), site.span
+    element = of.pointee if size % max(of.pointee.size, 1) == 0 else Scalar("uint", 8)
+    whole = element if size == element.size else Array(element, max(size, 0) // max(element.size, 1))
+
+    def place(pointer: ex.Expression, through: Pointer) -> ex.Expression:
+        return ex.Dereference(whole, span, convert(pointer, replace(through, pointee=whole)))
+
+    if match[1] == "set" and site.integer(1) != 0:
+        raise Unreadable(span, "`memset` is understood only where it fills with zeros")
+    value = place(*site.pointer(1)) if match[1] == "cpy" else initialisers.zero(whole, span)
+    return ex.Assign(whole, span, place(target, of), value)
+
+
+def _linear_id(match: re.Match[str], site: CallSite) -> ex.Expression:
+    span = site.span
+    ids = [ex.WorkItem(ULONG, span, cast(ex.WorkItemQuery, f"{match[1]}_id"), axis) for axis in range(3)]
+    linear: ex.Expression = ids[2]
+    for axis in (1, 0):
+        size = ex.WorkItem(ULONG, span, cast(ex.WorkItemQuery, f"{match[1]}_size"), axis)
+        linear = operators.binary("+", operators.binary("*", linear, size, span), ids[axis], span)
+    return linear
+
+
+_PATTERNS: dict[str, Callable[[re.Match[str], CallSite], ex.Expression | None]] = {
+    rf"get_(?:enqueued_)?({'|'.join(_QUERIES)})": _work_item,
+    r"read_channel(_nb)?_(?:intel|altera)": _read_channel,
+    r"write_channel(_nb)?_(?:intel|altera)": _write_channel,
+    r"(?:work_group_)?barrier|wait_group_events": lambda _, site: ex.Synchronise(VOID, site.span, "barrier"),
+    r"(?:read_|write_)?mem_fence|atomic_work_item_fence": lambda _, site: ex.Synchronise(
+        VOID, site.span, "fence"
+    ),
+    r"__fpga_reg": lambda _, site: register(site),
+    r"(convert|as)_([a-z]+\d*)(?:_sat)?(?:_rt[ezpn])?": _conversion,
+    r"printf": lambda _, site: printed(site),
+    rf"atom(?:ic)?_(?:fetch_)?({'|'.join(_ATOMICS.split())})(?:_explicit)?": _atomic,
+    r"v(load|store)a?(_half)?(2|3|4|8|16)?(?:_rt[ezpn])?": _vector_access,
+    r"__(pipelined|prefetching|burst_coalesced)(_cached)?_(load|store)": _requested_unit,
+    r"(read|write)_pipe": _pipe,
+    r"async_work_group(?:_strided)?_copy": _group_copy,
+    r"get_(global|local)_linear_id": _linear_id,
+    r"get_global_offset": _number(ULONG, 0),
+    r"nan": lambda _, site: ex.Constant(FLOAT, site.span, math.nan),
+    r"vec_step": _vector_step,
+    r"get_work_dim": _number(UINT, 1),
+    r"prefetch|assert|_Static_assert|__builtin_(?:assume|prefetch|unreachable)": _number(INT, 0),
+    r"(?:__builtin_)?mem(cpy|set)": _whole_bytes,
+    r"__builtin_expect": lambda _, site: site.value(0),
+    r"atomic_load(?:_explicit)?": lambda _, site: operators.dereference(site.value(0), site.span),
+    r"to_(?:global|local|private)": lambda _, site: convert(
+        site.value(0), Pointer(site.pointer(0)[1].pointee)
+    ),
+}
+_FUNCTIONS = [(re.compile(pattern), lower) for pattern, lower in _PATTERNS.items()]

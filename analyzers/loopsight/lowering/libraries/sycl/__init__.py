@@ -1,0 +1,1 @@
+"""SYCL, with Intel's extensions."""

@@ -1,0 +1,281 @@
+"""Buffers, accessors, atomics and `lsu<>`."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import reduce
+from typing import TYPE_CHECKING
+
+from loopsight.ir import expressions as ex
+from loopsight.ir.declarations import Variable
+from loopsight.ir.statements import Declare
+from loopsight.ir.types import ULONG, Array, Pointer, Scalar, Type, Vector
+from loopsight.lowering.core import operators
+from loopsight.lowering.core.constants import fold_integer
+from loopsight.lowering.core.conversions import address_of, convert
+from loopsight.lowering.core.entities import (
+    Accessor,
+    AtomicReference,
+    Braces,
+    Buffer,
+    Entity,
+    Handle,
+    Library,
+    PartialSubscript,
+    Unreadable,
+)
+from loopsight.lowering.core.scope import Scope
+from loopsight.lowering.cxx import declarators
+from loopsight.lowering.hosts import captures
+from loopsight.lowering.libraries import library_types
+from loopsight.lowering.libraries.sycl import sycl_work_items
+from loopsight.source.positions import Span
+
+if TYPE_CHECKING:
+    from loopsight.lowering.cxx.call_site import CallSite
+
+_UNNAMED = "local memory"
+_ATOMIC_OPERATORS = {"+": "add", "-": "sub", "&": "and", "|": "or", "^": "xor", "": "xchg"}
+
+
+def _extents(site: CallSite, dimensions: int) -> tuple[int | None, ...] | None:
+    """From the first argument that is a range."""
+    for position, argument in enumerate(site.arguments):
+        is_range = isinstance(argument, ex.Expression) and isinstance(argument.type, Scalar | Vector)
+        if is_range or (
+            isinstance(argument, Braces) and 0 < len(argument.node.children) == (dimensions or 1)
+        ):
+            try:
+                sides = sycl_work_items.components(sycl_work_items.index(site, position))
+            except Unreadable:
+                continue
+            if len(sides) == (dimensions or len(sides)):
+                return tuple(fold_integer(side, site.scope.unit) for side in sides)
+    return None
+
+
+def _dimensions(of: Library, span: Span) -> int:
+    """0 if the type leaves them to be deduced."""
+    return min(max(library_types.integer_at(of.arguments, 1, span, 1), 1), 3) if of.arguments else 0
+
+
+def buffer(of: Library, site: CallSite) -> Entity:
+    first = site.arguments[0] if site.arguments else None
+    if isinstance(first, Buffer) and len(site) == 1:
+        return first
+    data = first if isinstance(first, ex.Expression) and isinstance(first.type, Pointer | Array) else None
+    element = of.arguments[0] if of.arguments else None
+    if element is None and data is not None and isinstance(data.type, Pointer | Array):
+        element = data.type.pointee if isinstance(data.type, Pointer) else data.type.element
+    if isinstance(first, Buffer):
+        element = first.element
+    if element is None:
+        raise Unreadable(site.span, "the type of this buffer's elements is not known")
+    dimensions = _dimensions(of, site.span)
+    extents = _extents(site, dimensions) or (
+        (None,) * dimensions if dimensions > 1 else (captures.length_of(data, site.scope),)
+    )
+    return Buffer(element, extents)
+
+
+def _options(entities: Iterable[Entity]) -> Iterator[str]:
+    for entity in entities:
+        library = entity.of if isinstance(entity, Handle) else entity
+        if isinstance(library, Library):
+            yield library.name
+            yield from _options(library.arguments)
+
+
+def accessor(of: Library, source: Buffer | None, site: CallSite) -> Entity:
+    """`source` is given for `get_access`, whose template arguments are all options."""
+    first = site.arguments[0] if site.arguments else None
+    if isinstance(first, Accessor):
+        return first
+    options = {of.name, *_options(of.arguments), *_options(site.arguments)}
+    source = source or (first if isinstance(first, Buffer) else None)
+    if source is None and not of.arguments:
+        problem = first.problem if isinstance(first, Handle) else None
+        raise (
+            Unreadable(*problem) if problem else Unreadable(site.span, "this accessor's buffer is not known")
+        )
+    local = bool(options & {"local", "local_accessor"})
+    if source is None:
+        dimensions = _dimensions(of, site.span)
+        source = Buffer(
+            of.arguments[0], (_extents(site, dimensions) if local else None) or (None,) * dimensions
+        )
+    return Accessor(
+        source.element,
+        source.extents,
+        "local" if local else "constant" if options & {"constant_buffer", "read_constant"} else "global",
+        read_only=bool(options & {"read", "read_only", "read_constant"}),
+        no_alias="no_alias" in options,
+        atomic="atomic" in options,
+        name="accessor",
+        span=site.span,
+        declaration=site.span,
+    )
+
+
+def storage(accessor: Accessor, span: Span, scope: Scope) -> ex.Expression:
+    """The pointer parameter, or for a local accessor the array."""
+    of: Type = declarators.storable(accessor.element, span, scope)
+    kernel = scope.unit.frame.kernel
+    if accessor.space == "local":
+        for extent in reversed(accessor.extents):
+            of = Array(of, extent)
+    else:
+        of = Pointer(
+            of, accessor.space, accessor.no_alias or bool(kernel and kernel.restrict), accessor.read_only
+        )
+    if kernel is None:
+        return ex.Opaque(of, span, accessor.name)
+    if accessor.space == "local":
+        if accessor not in kernel.locals:
+            kernel.locals[accessor] = Variable(accessor.name, of, accessor.span, "local")
+        return captures.named(kernel.locals[accessor], span)
+    if accessor not in kernel.parameters:
+        parameter = captures.add_parameter(
+            kernel, accessor, accessor.name, of, accessor.span, accessor.declaration
+        )
+        parameter.is_accessor = True
+        parameter.elements = None if None in accessor.extents else math.prod(filter(None, accessor.extents))
+    return captures.named(kernel.parameters[accessor].variable, span)
+
+
+def _extent(memory: Buffer | Accessor, axis: int, span: Span, scope: Scope) -> ex.Expression:
+    kernel, known = scope.unit.frame.kernel, memory.extents[axis]
+    if kernel is None or isinstance(memory, Buffer):
+        scope.unit.host_reads += 1
+        return ex.Opaque(ULONG, span, "size") if known is None else ex.Constant(ULONG, span, known)
+    if (memory, axis) not in kernel.parameters:
+        name = f"{memory.name}_range{axis}"
+        captures.add_parameter(
+            kernel, (memory, axis), name, ULONG, memory.span, memory.declaration
+        ).value = known
+    return captures.named(kernel.parameters[memory, axis].variable, span)
+
+
+def subscript(
+    base: Accessor | PartialSubscript, index: ex.Expression, named_at: Span, span: Span, scope: Scope
+) -> Entity:
+    row = base if isinstance(base, PartialSubscript) else PartialSubscript(base, named_at, ())
+    accessor, indices = row.accessor, [*row.indices, *sycl_work_items.components(index)]
+    if len(indices) < len(accessor.extents):
+        return replace(row, indices=tuple(indices))
+    if len(indices) > len(accessor.extents):
+        raise Unreadable(span, f"`{accessor.name}` has fewer dimensions than this index")
+    place = storage(accessor, row.span, scope)
+    if accessor.space != "local":
+        extents = [_extent(accessor, axis, span, scope) for axis in range(1, len(indices))]
+        indices = [sycl_work_items.row_major(indices, extents, span)]
+    for each in indices:
+        place = operators.subscript(place, each, span)
+    return AtomicReference(address_of(place, span)) if accessor.atomic else place
+
+
+def first_element(accessor: Accessor, span: Span, scope: Scope) -> ex.Expression:
+    whole = storage(accessor, span, scope)
+    element = declarators.storable(accessor.element, span, scope)
+    return address_of(whole, span, element) if accessor.space == "local" else whole
+
+
+def method(receiver: Buffer | Accessor | AtomicReference, called: Library, site: CallSite) -> Entity | None:
+    name, span, scope = called.name, site.span, site.scope
+    if isinstance(receiver, AtomicReference):
+        return _atomic_method(receiver, name, site)
+    if isinstance(receiver, Buffer) and name == "get_access":
+        return accessor(called, receiver, site)
+    if isinstance(receiver, Buffer) and name == "reinterpret" and called.arguments:
+        return Buffer(called.arguments[0], _extents(site, 0) or (None,))
+    if isinstance(receiver, Accessor) and name in ("get_pointer", "get_multi_ptr", "begin"):
+        return first_element(receiver, span, scope)
+    if name not in ("size", "get_count", "get_range", "get_size", "byte_size"):
+        return None
+    sides = [_extent(receiver, axis, span, scope) for axis in range(len(receiver.extents))]
+    if name == "get_range" and len(sides) > 1:
+        return ex.Compose(
+            Vector(ULONG, len(sides)), span, tuple((at * ULONG.size, side) for at, side in enumerate(sides))
+        )
+    if name.endswith("_size"):
+        sides.append(ex.Constant(ULONG, span, declarators.storable(receiver.element, span, scope).size))
+    return reduce(lambda a, b: operators.binary("*", a, b, span), sides)
+
+
+def group_memory(callee: Library, site: CallSite) -> Entity:
+    """`group_local_memory<T>(group)`: a pointer to local memory that has no declaration of its own."""
+    kernel, span = site.scope.unit.frame.kernel, site.span
+    if not callee.arguments or kernel is None:
+        raise Unreadable(span, f"`{callee.name}` needs a type, and a kernel around it")
+    variable = Variable(_UNNAMED, declarators.storable(callee.arguments[0], span, site.scope), span, "local")
+    site.scope.unit.frame.prelude.append(Declare(span, variable))
+    return address_of(captures.named(variable, span), span)
+
+
+def name_group_memory(value: ex.Expression, name: str, span: Span) -> None:
+    """Users know such memory by the first variable that refers to it."""
+    value = value.pointer if isinstance(value, ex.Dereference) else value
+    if isinstance(value, ex.AddressOf) and isinstance(value.place, ex.Name):
+        variable = value.place.variable
+        if variable.name == _UNNAMED:
+            variable.name, variable.span = name, span
+
+
+def atomic_reference(of: Library, site: CallSite) -> AtomicReference:
+    if isinstance(first := site.entity(0), AtomicReference):
+        return first
+    return AtomicReference(
+        address_of(site.value(0), site.spans[0]) if of.name == "atomic_ref" else site.pointer(0)[0]
+    )
+
+
+def _atomic(
+    reference: AtomicReference, operation: str, operands: list[ex.Expression], span: Span
+) -> ex.Expression:
+    of = operators.dereference(reference.pointer, span).type
+    return ex.Atomic(
+        of, span, operation, reference.pointer, tuple(convert(operand, of) for operand in operands)
+    )
+
+
+def atomic_update(reference: AtomicReference, symbol: str, value: ex.Expression, span: Span) -> ex.Expression:
+    if symbol not in _ATOMIC_OPERATORS:
+        raise Unreadable(span, f"an atomic has no `{symbol}=`")
+    return _atomic(reference, _ATOMIC_OPERATORS[symbol], [value], span)
+
+
+def _atomic_method(reference: AtomicReference, name: str, site: CallSite) -> Entity | None:
+    span = site.span
+    if name == "load":
+        return operators.dereference(reference.pointer, span)
+    if name.startswith("compare_exchange"):
+        old = _atomic(reference, "cmpxchg", [site.value(0), site.value(1)], span)
+        expected = site.value(0)
+        return operators.binary("==", expected, operators.assign("", expected, old, span), span)
+    if name in ("store", "exchange") or name.startswith("fetch_"):
+        return _atomic(reference, name[6:] if name.startswith("fetch_") else "xchg", [site.value(0)], span)
+    return None
+
+
+def requested(unit: Library, name: str, site: CallSite) -> ex.Expression:
+    """`lsu<options>::load` and `store`."""
+    options = {
+        option.name: library_types.integer_at(option.arguments, 0, site.span)
+        for option in unit.arguments
+        if isinstance(option, Library)
+    }
+    cache_bytes = options.get("cache", 0)
+    request = ex.UnitRequest(
+        "prefetching"
+        if options.get("prefetch")
+        else "burst-coalesced"
+        if options.get("burst_coalesce") or cache_bytes
+        else "pipelined",
+        cache_bytes,
+        bool(options.get("statically_coalesce", 1)),
+    )
+    pointer, of = site.pointer(0)
+    place = ex.Dereference(of.pointee, site.span, pointer, request)
+    return place if name == "load" else operators.assign("", place, site.value(1, of.pointee), site.span)

@@ -1,0 +1,113 @@
+"""SYCL's ids, items and groups. Its last dimension varies fastest, and so is the IR's first."""
+
+from __future__ import annotations
+
+from functools import reduce
+from typing import TYPE_CHECKING
+
+from loopsight.ir.expressions import Compose, Constant, Expression, Synchronise, WorkItem, WorkItemQuery
+from loopsight.ir.types import INT, ULONG, VOID, Vector
+from loopsight.lowering.core import operators
+from loopsight.lowering.core.conversions import convert
+from loopsight.lowering.core.entities import Braces, Entity, Item, Unreadable
+from loopsight.lowering.libraries import library_types
+from loopsight.lowering.libraries.opencl import opencl_library
+from loopsight.source.positions import Span
+
+if TYPE_CHECKING:
+    from loopsight.lowering.cxx.call_site import CallSite
+
+_SHARED: dict[str, WorkItemQuery] = {
+    "global_id": "global_id",
+    "local_id": "local_id",
+    "group_id": "group_id",
+    "group": "group_id",
+    "global_range": "global_size",
+    "local_range": "local_size",
+    "group_range": "num_groups",
+}
+_QUERIES: dict[str, dict[str, WorkItemQuery]] = {
+    "item": {"id": "global_id", "range": "global_size"},
+    "nd_item": _SHARED,
+    "group": _SHARED | {"id": "group_id"},
+}
+_EXTENT: dict[WorkItemQuery, WorkItemQuery] = {
+    "global_id": "global_size",
+    "local_id": "local_size",
+    "group_id": "num_groups",
+}
+
+
+def index(site: CallSite, position: int) -> Expression:
+    """An argument that is an `id` or a `range`, however it is written."""
+    given = site.entity(position)
+    if isinstance(given, Braces):
+        return site.value(position, library_types.index_type(len(given.node.children)))
+    value = site.value(position)
+    return value if isinstance(value.type, Vector) else convert(value, ULONG)
+
+
+def components(value: Expression) -> list[Expression]:
+    if not isinstance(value.type, Vector):
+        return [value]
+    if isinstance(value, Compose) and len(value.parts) == value.type.lanes:
+        return [part for _, part in value.parts]
+    return [
+        operators.subscript(value, Constant(INT, value.span, lane), value.span)
+        for lane in range(value.type.lanes)
+    ]
+
+
+def _axes(query: WorkItemQuery, dimensions: int, span: Span) -> list[Expression]:
+    return [WorkItem(ULONG, span, query, axis) for axis in reversed(range(dimensions))]
+
+
+def whole(query: WorkItemQuery, dimensions: int, span: Span) -> Expression:
+    axes = _axes(query, dimensions, span)
+    if dimensions == 1:
+        return axes[0]
+    return Compose(
+        Vector(ULONG, dimensions), span, tuple((lane * ULONG.size, axis) for lane, axis in enumerate(axes))
+    )
+
+
+def own_id(item: Item, span: Span) -> Expression:
+    return whole("group_id" if item.kind == "group" else "global_id", item.dimensions, span)
+
+
+def row_major(indices: list[Expression], extents: list[Expression], span: Span) -> Expression:
+    """`extents` are those of every dimension but the first."""
+    linear = indices[0]
+    for position, extent in zip(indices[1:], extents, strict=True):
+        linear = operators.binary("+", operators.binary("*", linear, extent, span), position, span)
+    return linear
+
+
+def method(item: Item, name: str, site: CallSite) -> Entity | None:
+    span, dimensions = site.span, item.dimensions
+    if name in ("barrier", "mem_fence"):
+        return Synchronise(VOID, span, "barrier" if name == "barrier" else "fence")
+    if name == "wait_for":
+        return Synchronise(VOID, span, "barrier")
+    if name == "async_work_group_copy":
+        return opencl_library.call(name, site)
+    if name == "get_group" and not site.arguments:
+        return Item("group", dimensions)
+    if name == "leader":
+        return operators.unary(
+            "!",
+            reduce(lambda a, b: operators.binary("|", a, b, span), _axes("local_id", dimensions, span)),
+            span,
+        )
+    query = _QUERIES[item.kind].get(name.removeprefix("get_").replace("linear_", ""))
+    if query is None:
+        return None
+    if "linear_" in name and query in _EXTENT:
+        return row_major(_axes(query, dimensions, span), _axes(_EXTENT[query], dimensions, span)[1:], span)
+    if "linear_" in name:
+        return reduce(lambda a, b: operators.binary("*", a, b, span), _axes(query, dimensions, span))
+    if not site.arguments:
+        return whole(query, dimensions, span)
+    if not 0 <= site.integer(0) < dimensions:
+        raise Unreadable(span, f"this kernel has no dimension {site.integer(0)}")
+    return _axes(query, dimensions, span)[site.integer(0)]

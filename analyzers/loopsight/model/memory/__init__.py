@@ -1,0 +1,1 @@
+"""Load-store units and on-chip memories."""

@@ -1,0 +1,79 @@
+"""A channel or pipe is used from places that the compiler refuses.
+
+A channel is a wire with one writing and one reading kernel (Programming Guide, 5.4.4 Restrictions). A call
+in a helper function belongs to each kernel that calls the helper, and every compute unit counts as a kernel
+of its own.
+
+Up to release 18.1, the index of a channel array must also be a constant, once loops are unrolled.
+
+## Example
+
+```opencl
+#pragma OPENCL EXTENSION cl_intel_channels : enable
+channel int events;
+
+kernel void left(int n) { for (int i = 0; i < n; i++) write_channel_intel(events, i); }
+kernel void right(int n) { for (int i = 0; i < n; i++) write_channel_intel(events, -i); }
+
+kernel void keep(global int *restrict out, int n) {
+    for (int i = 0; i < 2 * n; i++)
+        out[i] = read_channel_intel(events);
+}
+```
+
+## Instead
+
+```opencl
+#pragma OPENCL EXTENSION cl_intel_channels : enable
+channel int events[2];
+
+kernel void left(int n) { for (int i = 0; i < n; i++) write_channel_intel(events[0], i); }
+kernel void right(int n) { for (int i = 0; i < n; i++) write_channel_intel(events[1], -i); }
+
+kernel void keep(global int2 *restrict out, int n) {
+    for (int i = 0; i < n; i++)
+        out[i] = (int2)(read_channel_intel(events[0]), read_channel_intel(events[1]));
+}
+```
+"""
+
+from collections.abc import Iterator
+
+from loopsight.dataflow.graph import ChannelCall
+from loopsight.model.estimates import KernelEstimate
+from loopsight.rules.context import Context
+from loopsight.rules.finding import Problem
+from loopsight.targets.releases import parse_release
+from loopsight.targets.tables import table
+
+
+def check_design(context: Context) -> Iterator[Problem]:
+    for timing in context.timing.channels:
+        if timing.verdict == "call-sites":
+            first, *others = timing.involved
+            kernels = [end.kernel.kernel for end in (*timing.writers, *timing.readers)]
+            named = [(k.name_span, f"`{k.name}` uses it") for k in kernels if f"`{k.name}`" in timing.summary]
+            elsewhere = [(call.span, call.text) for call in others if call.span != first.span]
+            yield Problem(
+                "error",
+                first.span,
+                timing.summary,
+                timing.remedy,
+                notes=elsewhere or named,
+                subject=timing,
+                cause=timing.channel.name,
+            )
+
+
+def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
+    if context.target.release > parse_release(table("channels")["arrays"]["constant_index_until"]):
+        return
+    for call in kernel.graph.top.effects():
+        if isinstance(call, ChannelCall) and any(index.op != "constant" for index in call.indices):
+            yield Problem(
+                "warning",
+                call.span,
+                f"`{call.channel.name}` is indexed at run time, which aoc {context.target.compiler} refuses",
+                "unroll the loop over the index, or choose among constant indices with `switch`",
+                needs_whole_kernel=True,
+            )

@@ -1,0 +1,41 @@
+"""Part of the code could not be read, so the estimates are lower bounds.
+
+A header or a macro is missing, or the code is half typed or uses something that loopsight does
+not know. Each cause is reported once. The rest of the file is still analysed, but no finding is
+an error until everything can be read.
+
+Sizes usually come from the build: give macros with `-DNAME=VALUE` and header folders with
+`-I DIR`, or put them in `loopsight.toml`. Standard, SYCL and vendor headers are never needed.
+
+## Example
+
+```opencl
+kernel void scale(global float *restrict x) {
+    for (int i = 0; i < LENGTH; i++)
+        x[i] *= 2.0f;
+}
+```
+
+## Instead
+
+```opencl
+#ifndef LENGTH
+#define LENGTH 4096
+#endif
+
+kernel void scale(global float *restrict x) {
+    for (int i = 0; i < LENGTH; i++)
+        x[i] *= 2.0f;
+}
+```
+"""
+
+from collections.abc import Iterator
+
+from loopsight.rules.context import Context
+from loopsight.rules.finding import Problem
+
+
+def check_design(context: Context) -> Iterator[Problem]:
+    for gap in context.design.gaps:
+        yield Problem("info", gap.location, gap.message, subject=gap, cause=gap.message)

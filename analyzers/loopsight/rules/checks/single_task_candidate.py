@@ -1,0 +1,161 @@
+"""An NDRange kernel has too few work-items to fill its pipeline.
+
+An NDRange kernel overlaps work-items, never the iterations of one work-item's loop. With two
+work-items and a loop body of 150 cycles, 148 stages of the pipeline stand empty. A single task
+overlaps the iterations instead, and can start one every cycle.
+
+This needs the number of work-items: from the host code, from `--global-size`, or from a test
+that lets one work-item do all the work. Without it, a kernel that looks written for one work-item
+gets an info; so does one whose work-items read each other's results. Kernels with barriers are
+not reported.
+
+See "Single Work-Item Kernel versus NDRange Kernel" in Intel's Best Practices Guide.
+
+## Example
+
+```opencl
+kernel void total(global const int *restrict in, global int *restrict out, int n) {
+    if (get_global_id(0) == 0) {
+        int sum = 0;
+        for (int i = 0; i < n; i++)
+            sum += in[i];
+        *out = sum;
+    }
+}
+```
+
+## Instead
+
+```opencl
+kernel void total(global const int *restrict in, global int *restrict out, int n) {
+    int sum = 0;
+    for (int i = 0; i < n; i++)
+        sum += in[i];
+    *out = sum;
+}
+```
+"""
+
+import itertools
+import math
+from collections.abc import Iterator
+
+from loopsight.analyses.flow import first_origin, is_work_item_id
+from loopsight.analyses.ranges import unconverted
+from loopsight.dataflow.graph import Access, Node, Region
+from loopsight.dataflow.operations import conjuncts
+from loopsight.ir.declarations import find_directive
+from loopsight.model.estimates import KernelEstimate
+from loopsight.rules.context import Context
+from loopsight.rules.finding import Problem
+from loopsight.rules.memo import per_kernel
+from loopsight.rules.messages import access_text
+from loopsight.source.figures import count, number
+
+# How many times as fast the loop must be able to become; a single task may have an II of its own.
+_LEAST_GAIN = 2
+_NEARBY_ITEMS = 8
+
+
+def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
+    if kernel.kernel.kind == "ndrange" and all(e.op != "barrier" for e in kernel.graph.top.effects()):
+        yield from _too_few_work_items(context, kernel)
+        yield from _passing_results_on(context, kernel)
+
+
+def _passing_results_on(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
+    if pair := _neighbours(kernel):
+        store, load = pair
+        yield Problem(
+            "info",
+            load.span,
+            f"{access_text(context, load)} reads what another work-item stores, and nothing orders the two",
+            f"make it a {_task(context)} with a loop, in which a register can pass the values on",
+            [(store.span, "stored here")],
+            kernel,
+        )
+
+
+@per_kernel
+def _neighbours(kernel: KernelEstimate) -> tuple[Access, Access] | None:
+    """A store and a load that run along one buffer with the id, a few work-items apart."""
+    along = [
+        unit
+        for unit in kernel.units
+        if unit.region is kernel.graph.top
+        and unit.memory.space == "global"
+        and unit.pattern.kind == "contiguous"
+    ]
+    for store, load in itertools.product((unit for unit in along if unit.op == "store"), along):
+        if (
+            load.op == "load"
+            and load.memory is store.memory
+            and store.accesses[0].guard is load.accesses[0].guard
+        ):
+            gap = (store.pattern.address - load.pattern.address).constant
+            if gap and abs(gap) <= _NEARBY_ITEMS * store.memory.type.size:
+                return store.accesses[0], load.accesses[0]
+    return None
+
+
+def _task(context: Context) -> str:
+    return "`single_task`" if context.is_sycl else "single task"
+
+
+def _too_few_work_items(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
+    innermost = [each for each in context.timing.of_kernel(kernel).loops if _is_innermost(each.loop.region)]
+    if not innermost:
+        return
+    busiest = max(innermost, key=lambda each: each.share)
+    loop = busiest.loop
+    known = 1 if _for_one_work_item(loop.region) else _work_items(context, kernel)
+    items = known or int(_looks_written_for_one(kernel))
+    if not items or loop.latency < _LEAST_GAIN * items or (busiest.trips or math.inf) <= items:
+        return
+    yield Problem(
+        "warning" if known else "info",
+        kernel.kernel.name_span,
+        f"{'with' if known else 'if it is launched with'} only {count(items, 'work-item')}, a loop that is "
+        f"{count(loop.latency, 'cycle')} deep starts an iteration about every "
+        f"{number(loop.latency / items)} cycles",
+        f"make it a {_task(context)} that loops over the work-items, "
+        "so that iterations overlap; SIMD and more compute units will not help",
+        [(loop.source.header, "an NDRange kernel does not pipeline this loop's iterations")],
+        kernel,
+        share=busiest.share * (1 - items / loop.latency),
+        topic=("ddr", loop.region),
+    )
+
+
+def _is_innermost(region: Region | None) -> bool:
+    return region is not None and not region.loops
+
+
+def _work_items(context: Context, kernel: KernelEstimate) -> int | None:
+    sizes = context.settings.global_size or kernel.kernel.global_size
+    return math.prod(size or 0 for size in sizes) if sizes else None
+
+
+def _looks_written_for_one(kernel: KernelEstimate) -> bool:
+    """Its groups hold one work-item, or all its work-items would write the same elements."""
+    required = find_directive(kernel.kernel.directives, "reqd_work_group_size")
+    stores = [unit for unit in kernel.units if unit.op == "store" and unit.memory.space == "global"]
+    by_id = first_origin((symbol for unit in stores for symbol in unit.pattern.address.symbols), _is_id)
+    return bool(required and set(required.arguments) == {1}) or (bool(stores) and not by_id)
+
+
+def _is_id(node: Node) -> bool:
+    return is_work_item_id(node) or node.op in ("group_id", "opaque", "undefined", "atomic", "read")
+
+
+def _for_one_work_item(region: Region | None) -> bool:
+    while region and region.source:
+        if _picks_one(region.guard):
+            return True
+        region = region.parent
+    return False
+
+
+def _picks_one(guard: Node) -> bool:
+    tests = [test for test in conjuncts(guard) if test.op == "eq"]
+    return any({unconverted(side).op for side in test.args} == {"global_id", "constant"} for test in tests)

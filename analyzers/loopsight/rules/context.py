@@ -1,0 +1,47 @@
+"""All that a rule may look at."""
+
+from dataclasses import dataclass
+
+from loopsight.ir.design import Design
+from loopsight.model.estimates import DesignEstimate
+from loopsight.settings.schema import Settings
+from loopsight.source.files import printable
+from loopsight.source.positions import Location, Span
+from loopsight.targets.target import Target
+from loopsight.timing.results import DesignTiming
+
+_LONGEST_QUOTE = 48
+
+
+@dataclass(eq=False, frozen=True, slots=True)
+class Context:
+    design: Design
+    estimate: DesignEstimate
+    timing: DesignTiming
+    settings: Settings
+
+    @property
+    def target(self) -> Target:
+        return self.estimate.target
+
+    @property
+    def is_sycl(self) -> bool:
+        return self.design.dialect == "sycl"
+
+    @property
+    def is_complete(self) -> bool:
+        return not self.design.gaps and all(kernel.complete for kernel in self.design.kernels)
+
+    def locate(self, where: Span | Location) -> Location:
+        return where if isinstance(where, Location) else self.design.sources.locate(where)
+
+    def line(self, span: Span) -> int:
+        return self.locate(span).line
+
+    def quote(self, span: Span, otherwise: str | None = None) -> str:
+        """The user's own text in backticks. If that is long: `otherwise`, or its start."""
+        place = self.locate(span)
+        text = " ".join(printable(self.design.sources.texts[place.path][place.start : place.end]).split())
+        if not text or len(text) > _LONGEST_QUOTE:
+            text = otherwise or f"{text[: _LONGEST_QUOTE - 3]}..."
+        return f"`{text}`"

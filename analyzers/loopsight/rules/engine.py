@@ -1,0 +1,117 @@
+"""Runs every rule, and turns their problems into the findings that the user sees."""
+
+import logging
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from loopsight.ir.design import Design
+from loopsight.model.estimates import DesignEstimate, KernelEstimate
+from loopsight.rules.context import Context
+from loopsight.rules.cost import Cost, cost_of, pool_cures
+from loopsight.rules.finding import SEVERITIES, Finding, Note, Problem, Severity
+from loopsight.rules.registry import Rule, all_rules
+from loopsight.rules.suppression import Suppressions
+from loopsight.settings.schema import Settings
+from loopsight.timing.results import DesignTiming
+
+_log = logging.getLogger(__name__)
+_FAILED = "the rule %s failed, so some of its findings are missing"
+
+
+class _Entry(NamedTuple):
+    finding: Finding
+    problem: Problem
+    cost: Cost | None
+
+    def rank(self) -> tuple[object, ...]:
+        lost = self.cost.nominal_seconds if self.cost else 0
+        return SEVERITIES.index(self.finding.severity), -lost, self.finding.location, self.finding.code
+
+
+def run_rules(
+    design: Design, estimate: DesignEstimate, timing: DesignTiming, settings: Settings
+) -> tuple[Finding, ...]:
+    """One finding for each cause: the gravest first, and among those the one that costs most time."""
+    context = Context(design, estimate, timing, settings)
+    rules = [rule for rule in all_rules().values() if rule.code not in settings.ignore]
+    entries = [entry for kernel in (None, *estimate.kernels) for entry in _run(rules, context, kernel)]
+    entries.sort(key=_Entry.rank)
+    shown = _one_warning_a_topic(_without_repeats(entries))
+    findings = (entry.finding for entry in sorted(shown, key=_Entry.rank))
+    suppressions = Suppressions(design.sources.texts)
+    return tuple(finding for finding in findings if not suppressions.covers(finding.code, finding.location))
+
+
+def _run(rules: Sequence[Rule], context: Context, kernel: KernelEstimate | None) -> list[_Entry]:
+    """For one kernel, or with none for the design as a whole."""
+    found = [(rule.code, problem) for rule in rules for problem in _problems(rule, context, kernel)]
+    pool_cures(found)
+    entries, problems = [], [problem for _, problem in found] if kernel else []
+    for code, problem in found:
+        try:
+            entries.append(_entry(code, problem, cost_of(problem, problems, context.timing), context))
+        except Exception:
+            _log.exception(_FAILED, code)
+    return entries
+
+
+def _problems(rule: Rule, context: Context, kernel: KernelEstimate | None) -> Sequence[Problem]:
+    try:
+        if kernel and rule.check_kernel:
+            return [replace(problem, kernel=kernel) for problem in rule.check_kernel(context, kernel)]
+        if not kernel and rule.check_design:
+            return list(rule.check_design(context))
+    except Exception:
+        _log.exception(_FAILED, rule.code)
+    return ()
+
+
+def _entry(code: str, problem: Problem, cost: Cost | None, context: Context) -> _Entry:
+    finding = Finding(
+        code=code,
+        severity=_severity(problem, cost, context),
+        location=context.locate(problem.where),
+        message=problem.message + (cost.remark() if cost and problem.share is None else ""),
+        remedy=problem.remedy,
+        notes=tuple(dict.fromkeys(Note(context.locate(where), text) for where, text in problem.notes)),
+        kernel=problem.kernel.kernel.name if problem.kernel else None,
+        seconds=cost.seconds if cost else None,
+        subject=problem.subject,
+    )
+    return _Entry(finding, problem, cost)
+
+
+def _severity(problem: Problem, cost: Cost | None, context: Context) -> Severity:
+    if problem.severity != "error" and cost and cost.is_negligible:
+        return "hint"
+    if problem.needs_whole_kernel and problem.kernel and not problem.kernel.kernel.complete:
+        return "info"
+    if problem.severity == "error" and not context.is_complete:
+        return "warning"
+    if problem.severity == "warning" and cost and not cost.matters:
+        return "info"
+    return problem.severity
+
+
+def _without_repeats(ranked: Iterable[_Entry]) -> Iterator[_Entry]:
+    causes: set[tuple[str, Hashable]] = set()
+    for entry in ranked:
+        finding, problem, _ = entry
+        keys = {(finding.code, problem.cause or finding.location)}
+        if finding.severity == "hint":
+            keys.add((finding.code, problem.kernel))
+        if causes.isdisjoint(keys):
+            causes |= keys
+            yield entry
+
+
+def _one_warning_a_topic(ranked: Iterable[_Entry]) -> Iterator[_Entry]:
+    taken: set[Hashable] = set()
+    for finding, problem, cost in sorted(ranked, key=lambda entry: entry.problem.is_echo):
+        topics = set(filter(None, (problem.topic, problem.once and finding.code)))
+        if finding.severity == "warning" and not taken.isdisjoint(topics):
+            finding = replace(finding, severity="info")
+        if finding.severity in ("error", "warning"):
+            taken |= topics
+        yield _Entry(finding, problem, cost)

@@ -1,1 +1,0 @@
-"""What the rules share, and what is done to their results."""

@@ -1,0 +1,189 @@
+"""The values of nodes at chosen iterations. Unbound arguments are nominal, and data is noise."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from loopsight.analyses.polynomial import Polynomial
+from loopsight.dataflow.graph import Node, Phi, Region
+from loopsight.dataflow.operations import integer
+from loopsight.ir.arithmetic import wrap
+from loopsight.ir.types import LONG
+from loopsight.timing.evaluation.inputs import QUERIES, Inputs
+from loopsight.timing.evaluation.operators import Values, apply, in_range, noise
+from loopsight.timing.evaluation.recurrence_traces import RecurrenceTrace, TooIrregular
+
+_MOST_ORBITS = 32
+
+
+class IterationSample:
+    """Iterations of one region; for the kernel's body, work-items. Point k lies in `outer`'s `picks[k]`.
+
+    Raises `TooIrregular` for a carried value that cannot be followed to these iterations.
+    """
+
+    def __init__(
+        self,
+        inputs: Inputs,
+        region: Region,
+        iterations: Values,
+        outer: IterationSample | None,
+        picks: Values | None,
+    ) -> None:
+        self.inputs = inputs
+        self.region = region
+        self.iterations = iterations
+        self._outer = outer
+        self._picks = picks
+        self._values: dict[Node, Values] = {}
+        self._compute_id: Sequence[int] = (0, 0, 0)
+
+    @staticmethod
+    def of_kernel(
+        inputs: Inputs, work_items: Values, compute_id: Sequence[int] = (0, 0, 0)
+    ) -> IterationSample:
+        points = IterationSample(inputs, inputs.graph.top, work_items, None, None)
+        points._compute_id = compute_id
+        return points
+
+    def enter(self, loop: Region, iterations: Values, picks: Values | int) -> IterationSample:
+        return IterationSample(self.inputs, loop, iterations, self, np.atleast_1d(picks))
+
+    def only(self, pick: int) -> IterationSample:
+        picks = None if self._picks is None else self._picks[[pick % len(self._picks)]]
+        one = IterationSample(self.inputs, self.region, self.iterations[[pick]], self._outer, picks)
+        one._compute_id = self._compute_id
+        return one
+
+    def __len__(self) -> int:
+        return len(self.iterations)
+
+    def each(self, values: Values) -> Values:
+        return values if len(values) == len(self) else values.repeat(len(self))
+
+    def of(self, node: Node) -> Values:
+        values = self._values.get(node)
+        if values is None:
+            values = self._values[node] = self._compute(node)
+        return values
+
+    def polynomial(self, polynomial: Polynomial) -> Values:
+        total = np.zeros(1, np.int64)
+        for monomial, factor in polynomial.terms.items():
+            total = total + math.prod((self.of(symbol) for symbol in monomial), start=wrap(factor, LONG))
+        return total
+
+    def noise(self, seed: int) -> Values:
+        """Differs from point to point."""
+        return noise(self._keys, seed)
+
+    @cached_property
+    def _keys(self) -> Values:
+        return self.iterations + (self._from_outer(self._outer.noise(0)) << 24 if self._outer else 0)
+
+    def orbit(self, phi: Phi) -> RecurrenceTrace:
+        """For points that lie in one start of their loop."""
+        state, outside = self._carried_with(phi)
+        return self._orbit(state, {node: self.of(node)[:1] for node in outside})
+
+    def _compute(self, node: Node) -> Values:
+        if node.op == "constant":
+            return _single(node.value, node)
+        if self._outer and node.region.depth < self.region.depth:
+            return self._from_outer(self._outer.of(node))
+        if node.op == "iteration":
+            return self.iterations
+        if node.op == "argument":
+            return _single(self.inputs.values.get(str(node.value), self.inputs.nominal), node)
+        if node.op in QUERIES:
+            return self._query(node.op, min(int(node.value or 0), 2))
+        if (form := self.inputs.closed_form(node)) is not None:
+            return in_range(self.polynomial(form), node.type)
+        if isinstance(node, Phi):
+            return self._guess(node) if self.inputs.origin(node).data else self._follow(node)
+        if self.inputs.operands(node) is None:
+            return self._guess(node)
+        return apply(node, [self.of(operand) for operand in node.args])
+
+    def _from_outer(self, values: Values) -> Values:
+        return values if len(values) == 1 else values[self._picks]
+
+    def _query(self, query: str, dimension: int) -> Values:
+        local = self.inputs.local_size
+        groups = [whole // part for whole, part in zip(self.inputs.global_size, local, strict=True)]
+        group, item = np.divmod(self.iterations, math.prod(local))
+        local_id = item // math.prod(local[:dimension]) % local[dimension]
+        group_id = group // math.prod(groups[:dimension]) % groups[dimension]
+        answers = {
+            "local_id": local_id,
+            "group_id": group_id,
+            "global_id": group_id * local[dimension] + local_id,
+            "local_size": local[dimension],
+            "global_size": self.inputs.global_size[dimension],
+            "num_groups": groups[dimension],
+            "compute_id": self._compute_id[dimension],
+        }
+        return np.atleast_1d(answers[query])
+
+    def _guess(self, node: Node) -> Values:
+        if isinstance(node, Phi) and node.next and (step := _counting_step(node, node.next)):
+            return in_range(self.of(node.args[0]) + step * self.iterations, node.type)
+        values = self.noise(node.id)
+        return values.astype(np.float64) if node.type.kind == "float" else in_range(values, node.type)
+
+    def _follow(self, phi: Phi) -> Values:
+        state, outside = self._carried_with(phi)
+        columns = np.stack(np.broadcast_arrays(*(self.of(node) for node in outside)), axis=1)
+        starts, which = np.unique(columns, axis=0, return_inverse=True)
+        if len(starts) > _MOST_ORBITS:
+            raise TooIrregular
+        which = self.each(which.reshape(-1))
+        rows = np.zeros((len(self), len(state)), np.int64)
+        for number, start in enumerate(starts):
+            orbit = self._orbit(state, dict(zip(outside, start[:, None], strict=True)))
+            rows[which == number] = orbit.at(self.iterations[which == number])
+        self._values.update(zip(state, rows.T, strict=True))
+        return self._values[phi]
+
+    def _carried_with(self, phi: Phi) -> tuple[list[Phi], list[Node]]:
+        """The values that must be followed together with `phi`, and what they take from outside."""
+        inside = [node for node in self.inputs.origin(phi).nodes if node.region is self.region]
+        state = [node for node in inside if isinstance(node, Phi) and self.inputs.closed_form(node) is None]
+        used = {operand for node in inside for operand in self.inputs.operands(node) or ()}
+        outside = [node for node in used if node.region is not self.region]
+        if any(node.type.kind == "float" for node in outside):
+            raise TooIrregular
+        return sorted(state, key=lambda node: node.id), sorted(outside, key=lambda node: node.id)
+
+    def _orbit(self, state: list[Phi], outside: dict[Node, Values]) -> RecurrenceTrace:
+        def step(iterations: Values, rows: Values) -> Values:
+            points = IterationSample(self.inputs, self.region, iterations, self._outer, self._picks)
+            points._values = outside | dict(zip(state, rows.T, strict=True))
+            return np.stack([points.each(points.of(phi.next or phi)) for phi in state], axis=1)
+
+        key = (*state, *(int(value[0]) for value in outside.values()))
+        orbits = self.inputs.orbits
+        if key not in orbits:
+            timeless = all(self.region.iteration not in self.inputs.origin(phi).nodes for phi in state)
+            first = np.concatenate([outside[phi.args[0]] for phi in state])
+            orbits[key] = RecurrenceTrace(first, step, can_repeat=timeless)
+        return orbits[key]
+
+
+def _single(value: object, node: Node) -> Values:
+    number = value if isinstance(value, int | float) else 0
+    return np.array([float(number) if node.type.kind == "float" else wrap(int(number), LONG)])
+
+
+def _counting_step(phi: Phi, following: Node) -> int | None:
+    """The step of a counter that data moves on or holds, as in `if (keep) out[k++] = x`."""
+    while following.op == "select" and phi in following.args[1:]:
+        following = following.args[2] if following.args[1] is phi else following.args[1]
+    if following.op != "add" or phi not in following.args:
+        return None
+    step = following.args[following.args[0] is phi]
+    return 1 if step.op == "convert" and step.args[0].type.kind == "bool" else integer(step)
