@@ -49,9 +49,9 @@ def operation_name(node: Node) -> str:
         return f"{node.op} {'from' if node.op == 'read' else 'to'} channel {node.channel.name}"
     if node.op == "convert":
         return f"{type_name(node.args[0].type)} to {type_name(node.type)} conversion"
-    word = _WORDS.get(node.op, node.op)
+    word = node.value if node.op == "builtin" else _WORDS.get(node.op, node.op)
     if node.op == "lanes":
-        return word
+        return _WORDS[node.op]
     return f"{type_name(node.args[0].type if word == 'compare' else node.type)} {word}"
 
 
@@ -79,7 +79,8 @@ def _expression(node: Node, depth: int) -> str:
         return "..."
     if node.op in _SIGNS:
         return f" {_SIGNS[node.op]} ".join(_operand(arg, depth - 1) for arg in node.args)
-    return f"{node.op}({','.join(_expression(arg, depth - 1) for arg in node.args[:3])})"
+    name = node.value if node.op == "builtin" else node.op
+    return f"{name}({','.join(_expression(arg, depth - 1) for arg in node.args[:3])})"
 
 
 def _counts(phi: Node) -> bool:

@@ -20,26 +20,26 @@ MOST_ATTEMPTS = 8
 
 
 def build_graph(kernel: Kernel, options: BuildOptions) -> Graph:
-    lessons = BuildFacts()
+    facts = BuildFacts()
     for _ in range(MOST_ATTEMPTS):
-        lessons.learned = False
-        builder = _attempt(kernel, options, lessons)
-        if not lessons.learned:
+        facts.learned = False
+        builder = _attempt(kernel, options, facts)
+        if not facts.learned:
             break
     graph = builder.graph
     prune(graph, builder.forwarding.overwritten)
-    graph.not_unrolled = list(lessons.not_unrollable)
+    graph.not_unrolled = list(facts.not_unrollable)
     arrays = (
         slot.variable
         for slot in builder.arrays
-        if slot.variable not in lessons.in_memory and slot.variable and isinstance(slot.variable.type, Array)
+        if slot.variable not in facts.in_memory and slot.variable and isinstance(slot.variable.type, Array)
     )
     graph.registers = list(dict.fromkeys(arrays))
     return graph
 
 
-def _attempt(kernel: Kernel, options: BuildOptions, lessons: BuildFacts) -> Builder:
-    builder = Builder(kernel, options, lessons, evaluate, execute)
+def _attempt(kernel: Kernel, options: BuildOptions, facts: BuildFacts) -> Builder:
+    builder = Builder(kernel, options, facts, evaluate, execute)
     for parameter in kernel.parameters:
         storage.bind(builder, parameter.variable, storage.argument(builder, parameter.variable))
     builder.open("return")

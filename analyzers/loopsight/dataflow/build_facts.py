@@ -1,4 +1,4 @@
-"""What one attempt at building a graph teaches the next.
+"""Optimistic assumptions that one attempt at building a graph refuted, for the next to start from.
 
 An attempt is optimistic: arrays are registers, loops change only what they visibly assign, and
 loads can leave their loops. Where that proves wrong it is noted here, and the kernel is built again.

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 from loopsight import limits
 from loopsight.dataflow.build_facts import BuildFacts
 from loopsight.dataflow.forwarding import Forwarding
-from loopsight.dataflow.graph import Effect, Graph, Memory, Node, Region
+from loopsight.dataflow.graph import Effect, Graph, Memory, Node, Op, Region
 from loopsight.dataflow.operations import Operations
 from loopsight.dataflow.registers import Changes, JournalMark, Registers
 from loopsight.dataflow.values import Slot, Value
@@ -22,6 +22,7 @@ from loopsight.ir.types import BOOL, Scalar
 from loopsight.source.positions import Span
 
 T = TypeVar("T")
+Jump = Literal["break", "continue", "return"]
 _STEPS_PER_ACCESS = 150
 """Accesses are compared in pairs later, so each counts as this much effort."""
 
@@ -54,7 +55,7 @@ class BuildOptions:
 class JumpTarget:
     """The end of a construct that `break`, `continue` or `return` can jump to."""
 
-    kind: str
+    kind: Jump
     mark: JournalMark
     guard: Node
     region: Region
@@ -69,12 +70,12 @@ class Builder:
         self,
         kernel: Kernel,
         options: BuildOptions,
-        lessons: BuildFacts,
+        facts: BuildFacts,
         evaluate: Callable[[Builder, Expression], Value],
         execute: Callable[[Builder, Statement], None],
     ) -> None:
         self.options = options
-        self.lessons = lessons
+        self.facts = facts
         self._evaluate = evaluate
         self._execute = execute
         self.region = Region(None, None, 0)
@@ -83,13 +84,13 @@ class Builder:
         self.region.guard, self.region.proceed = self.ops.true, self.ops.false
         self.region.iteration = self.ops.constant(0, Scalar("int", 32))
         self.registers = Registers(self.ops)
-        self.forwarding = Forwarding(lessons)
+        self.forwarding = Forwarding(facts)
         self.guard = self.ops.true
         self.storage: dict[Variable, Slot | Memory] = {}
         self.arrays: list[Slot] = []
         self.tables: dict[Memory, Value] = {}
         """The initial contents of on-chip arrays, until they are written."""
-        self.landings: list[JumpTarget] = []
+        self.jump_targets: list[JumpTarget] = []
         self.currents: list[Callable[[], Value]] = []
         self.probing: JournalMark | None = None
         """Set while a lane is tried out, to see whether its loop is a shift."""
@@ -130,7 +131,7 @@ class Builder:
     def alive(self) -> bool:
         return self.guard is not self.ops.false
 
-    def emit(self, op: str, operands: tuple[Node, ...], span: Span, type: Scalar = BOOL) -> Effect:
+    def emit(self, op: Op, operands: tuple[Node, ...], span: Span, type: Scalar = BOOL) -> Effect:
         args = (self.guard, *operands)
         effect = Effect(op, type, args, self.region, span, self.ops.next_id(), guard=self.guard)
         return self.place(effect)
@@ -159,40 +160,40 @@ class Builder:
         self.guard = before if tuple(ends) == guards else ops.either(*ends)
         return results
 
-    def open(self, kind: str, result: Slot | None = None) -> JumpTarget:
-        self.landings.append(JumpTarget(kind, self.registers.mark(), self.guard, self.region, result))
-        return self.landings[-1]
+    def open(self, kind: Jump, result: Slot | None = None) -> JumpTarget:
+        self.jump_targets.append(JumpTarget(kind, self.registers.mark(), self.guard, self.region, result))
+        return self.jump_targets[-1]
 
-    def innermost(self, kind: str) -> JumpTarget | None:
-        return next((landing for landing in reversed(self.landings) if landing.kind == kind), None)
+    def innermost(self, kind: Jump) -> JumpTarget | None:
+        return next((target for target in reversed(self.jump_targets) if target.kind == kind), None)
 
-    def jump(self, kind: str) -> None:
+    def jump(self, kind: Jump) -> None:
         target = self.innermost(kind)
         if target is None:
             return
         if target.region is not self.region:
             # A return from within a loop that stays: leave the loop, and return after it.
-            target = next(landing for landing in self.landings if landing.region is self.region)
+            target = next(target for target in self.jump_targets if target.region is self.region)
             assert target.result
             self.registers.write(target.result, 0, self.ops.true)
-        for passed in self.landings[self.landings.index(target) + 1 :]:
+        for passed in self.jump_targets[self.jump_targets.index(target) + 1 :]:
             passed.bypassed = True
         target.paths.append((self.guard, self.registers.changes(target.mark)))
         self.guard = self.ops.false
 
-    def jump_if(self, condition: Node, kind: str, span: Span) -> None:
+    def jump_if(self, condition: Node, kind: Jump, span: Span) -> None:
         if condition is not self.ops.false:
             self.branch(condition, lambda: self.jump(kind), lambda: None, span)
 
     def close(self, span: Span) -> None:
-        landing = self.landings.pop()
-        if not landing.paths:
+        target = self.jump_targets.pop()
+        if not target.paths:
             return
-        changes = self.registers.undo(landing.mark)
-        paths = [*landing.paths, (self.guard, changes)] if self.alive else landing.paths
+        changes = self.registers.undo(target.mark)
+        paths = [*target.paths, (self.guard, changes)] if self.alive else target.paths
         self.registers.join(paths, span)
-        if landing.bypassed:
-            for guard, _ in landing.paths:
+        if target.bypassed:
+            for guard, _ in target.paths:
                 self.guard = self.ops.either(guard, self.guard)
         else:
-            self.guard = landing.guard
+            self.guard = target.guard

@@ -4,18 +4,19 @@ from __future__ import annotations
 
 from loopsight.dataflow import storage
 from loopsight.dataflow.builder import Builder
-from loopsight.dataflow.graph import ChannelCall, Memory, Node
+from loopsight.dataflow.graph import ChannelCall, ChannelOp, Memory, Node
 from loopsight.dataflow.values import Address, Slot, Value, nodes_in
 from loopsight.ir import expressions as e
 from loopsight.ir.types import BOOL, LONG, VOID, Pointer, Scalar, Type
 
 
 def _channel_call(
-    b: Builder, op: str, call: e.ChannelRead | e.ChannelWrite, data: tuple[Node, ...], *, blocking: bool
+    b: Builder, op: ChannelOp, call: e.ChannelRead | e.ChannelWrite, data: tuple[Node, ...], *, blocking: bool
 ) -> ChannelCall:
     indices = tuple(b.scalar(index) for index in call.indices)
     node = ChannelCall(
-        *(op, BOOL, (b.guard, *indices, *data), b.region, call.span, b.ops.next_id()),
+        *(BOOL, (b.guard, *indices, *data), b.region, call.span, b.ops.next_id()),
+        op=op,
         guard=b.guard,
         channel=call.channel,
         indices=indices,

@@ -217,7 +217,7 @@ def _work_item(b: Builder, item: e.WorkItem) -> Value:
 
 
 def _call(b: Builder, call: e.Call) -> Value:
-    if b.lessons.shapes.inlined_size(call.function) > limits.MAX_BUILD_STEPS:
+    if b.facts.shapes.inlined_size(call.function) > limits.MAX_BUILD_STEPS:
         raise too_large(b.graph.kernel, limits.MAX_BUILD_STEPS, "operations")
     values = [b.evaluate(argument) for argument in call.arguments]
     result = b.registers.new_slot(None)

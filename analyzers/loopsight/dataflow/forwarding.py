@@ -27,8 +27,8 @@ def _overlap(a: Memory, b: Memory) -> bool:
 
 
 class Forwarding:
-    def __init__(self, lessons: BuildFacts) -> None:
-        self._lessons = lessons
+    def __init__(self, facts: BuildFacts) -> None:
+        self._facts = facts
         self._known: dict[Memory, dict[Terms, dict[int, _Known]]] = {}
         self._assumed_steady: defaultdict[Region, set[Memory]] = defaultdict(set)
         self._written: defaultdict[Region, set[Memory]] = defaultdict(set)
@@ -38,9 +38,7 @@ class Forwarding:
 
     def steady(self, memory: Memory, loop: Region) -> bool:
         """Whether `loop` is taken to leave `memory` alone. `leave` checks that it did."""
-        if loop.source is None or any(
-            _overlap(memory, m) for m in self._lessons.written.get(loop.source, ())
-        ):
+        if loop.source is None or any(_overlap(memory, m) for m in self._facts.written.get(loop.source, ())):
             return False
         self._assumed_steady[loop].add(memory)
         return True
@@ -88,8 +86,8 @@ class Forwarding:
         self._written[loop.parent] |= written
         for memory in written:
             if any(memory.may_alias(steady) for steady in self._assumed_steady[loop]):
-                self._lessons.written[loop.source].append(memory)
-                self._lessons.learned = True
+                self._facts.written[loop.source].append(memory)
+                self._facts.learned = True
         for by_terms in self._known.values():
             for terms, entries in by_terms.items():
                 by_terms[terms] = {

@@ -4,21 +4,39 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import Literal
 
 from loopsight.ir.declarations import Channel, Directive, Variable
 from loopsight.ir.design import Kernel
-from loopsight.ir.expressions import UnitRequest
+from loopsight.ir.expressions import BinaryOperator, UnaryOperator, UnitRequest, WorkItemQuery
 from loopsight.ir.statements import Loop
 from loopsight.ir.types import Pointer, Scalar, Space, Struct, Type
 from loopsight.source.positions import Span
+
+# fmt: off
+LibraryFunction = Literal[
+    "sqrt", "rsqrt", "cbrt", "hypot", "exp", "exp2", "exp10", "expm1", "log", "log2", "log10", "log1p", "pow",
+    "powr", "pown", "rootn", "sin", "cos", "tan", "sinpi", "cospi", "tanpi", "asin", "acos", "atan", "atan2",
+    "sinh", "cosh", "tanh", "asinh", "acosh", "atanh", "erf", "erfc", "tgamma", "lgamma", "fmod", "remainder",
+    "floor", "ceil", "trunc", "round", "rint", "fract", "modf", "ldexp", "frexp", "fabs", "copysign", "fmin",
+    "fmax", "step", "sign", "isnan", "isinf", "isfinite", "abs", "rotate", "upsample", "mul_hi", "mad_hi",
+    "clz", "ctz", "popcount", "fpga_reg",
+]
+AccessOp = Literal["load", "store", "atomic"]
+ChannelOp = Literal["read", "write"]
+Op = Literal[
+    UnaryOperator, BinaryOperator, LibraryFunction, WorkItemQuery, AccessOp, ChannelOp, "builtin", "constant",
+    "argument", "undefined", "iteration", "select", "mux", "convert", "bits", "phi", "exit", "part", "delay",
+    "lanes", "probe", "barrier", "fence", "print", "opaque", "undefined-store",
+]
+# fmt: on
 
 
 @dataclass(eq=False, slots=True, repr=False)
 class Node:
     """One scalar operation. Equal pure operations are one node, placed in the outermost region possible.
 
-    `op` is an IR operator (`add`, `lt`, `not`, ...), a built-in's name, or one of:
-
+    builtin                         a function that is no `LibraryFunction`; `value` is its name
     constant, argument, undefined   leaves; `value` is the number, or the argument's name
     a work-item query               a leaf; `value` is the dimension
     iteration                       a leaf: its region's count of iterations so far
@@ -33,7 +51,7 @@ class Node:
                                     it is longer by `value` times the stretch between its operands
     """
 
-    op: str
+    op: Op
     type: Scalar
     args: tuple[Node, ...]
     region: Region
@@ -81,7 +99,7 @@ class Memory:
     volatile: bool = False
     location: object = None
     """The kind of off-chip memory that it is placed in, if one is named."""
-    holder: Struct | None = None
+    enclosing_struct: Struct | None = None
     loaded_at: Span | None = None
     """For a pointer that was itself read from memory: the struct that held it, if any, and that read."""
     weight: float = 1
@@ -116,6 +134,7 @@ class Effect(Node):
 class Access(Effect):
     """A load, store or atomic at byte `offset + sum(node * scale)` of a memory."""
 
+    op: AccessOp
     memory: Memory
     offset: int
     terms: tuple[tuple[Node, int], ...]
@@ -132,6 +151,7 @@ class Access(Effect):
 class ChannelCall(Effect):
     """A `read` or `write`. The node's own value is the success flag of a non-blocking call."""
 
+    op: ChannelOp
     channel: Channel
     indices: tuple[Node, ...]
     blocking: bool

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import reduce
+from typing import get_args
 
 import numpy as np
 
 from loopsight.dataflow import storage
 from loopsight.dataflow.builder import Builder
-from loopsight.dataflow.graph import Memory, Node
+from loopsight.dataflow.graph import LibraryFunction, Memory, Node, Op
 from loopsight.dataflow.operations import number
 from loopsight.dataflow.values import Address, Value, as_aggregate, from_aggregate, leaves
 from loopsight.ir.types import BOOL, INT, Scalar, Type
@@ -24,7 +25,7 @@ _FOLDED: dict[str, Callable[..., float]] = {
     "fmax": max,
     "fpga_reg": lambda value: value,
 }
-_OPERATORS = {"divide": "div", "mul24": "mul"}
+_FUNCTIONS: dict[str, Op] = {name: name for name in get_args(LibraryFunction)}
 
 
 def _lanes(b: Builder, value: Value, span: Span) -> list[Node]:
@@ -74,7 +75,7 @@ def _spread(b: Builder, lanes: list[Node], type: Type, span: Span) -> Value:
 
 
 def _across_lanes(b: Builder, name: str, columns: list[list[Node]], span: Span) -> list[Node] | None:
-    def op(operator: str) -> Callable[[Node, Node], Node]:
+    def op(operator: Op) -> Callable[[Node, Node], Node]:
         return lambda x, y: b.ops.binary(operator, x, y, span)
 
     def dot(x: list[Node], y: list[Node]) -> Node:
@@ -106,7 +107,7 @@ def _scalar(b: Builder, name: str, type: Scalar, args: tuple[Node, ...], span: S
         case "mad" | "fma" | "mad24", (x, y, z):
             return ops.binary("add", ops.binary("mul", x, y, span), z, span)
         case "divide" | "mul24", (x, y):
-            return ops.binary(_OPERATORS[name], x, y, span)
+            return ops.binary("div" if name == "divide" else "mul", x, y, span)
         case "recip", (x,):
             return ops.binary("div", ops.constant(1, type), x, span)
         case "min" | "max", (x, y) if type.kind == "float":
@@ -130,5 +131,7 @@ def _scalar(b: Builder, name: str, type: Scalar, args: tuple[Node, ...], span: S
                 return ops.constant(np.asarray(_FOLDED[name](*values)).item(), type)
         except (ValueError, OverflowError, TypeError):
             return ops.undefined(type)
+    if name not in _FUNCTIONS:
+        return ops.make("builtin", type, args, span, value=name)
     # Each register that the user asks for is built, so two on one value are not shared.
-    return ops.make(name, type, args, span, value=ops.count if name == "fpga_reg" else None)
+    return ops.make(_FUNCTIONS[name], type, args, span, value=ops.count if name == "fpga_reg" else None)

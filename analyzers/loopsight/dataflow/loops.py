@@ -66,10 +66,10 @@ def _named_memories(b: Builder, ivdep: Directive) -> set[Memory] | None:
 
 
 def _start_carrying(b: Builder, loop: Loop) -> Carried:
-    cells = dict(b.lessons.carried.get(loop, {}))
-    for variable in b.lessons.shapes.of(loop).assigned:
+    cells = dict(b.facts.carried.get(loop, {}))
+    for variable in b.facts.shapes.of(loop).assigned:
         if isinstance(slot := b.storage.get(variable), Slot):
-            cells |= {(variable, at): type for at, type in b.lessons.taps.get(variable, {}).items()}
+            cells |= {(variable, at): type for at, type in b.facts.taps.get(variable, {}).items()}
             cells |= {(variable, at): _type_of(leaf) for at, leaf in slot.cells.items()}
     carried: Carried = {}
     for (variable, offset), type in cells.items():
@@ -81,7 +81,7 @@ def _start_carrying(b: Builder, loop: Loop) -> Carried:
         phi.variable, phi.weight = variable, b.ops.weight
         carried[slot, offset] = phi
         if isinstance(initial, Address):
-            more = [_target(b, array) for array in b.lessons.retargeted.get((loop, variable), ())]
+            more = [_target(b, array) for array in b.facts.retargeted.get((loop, variable), ())]
             bases = tuple(dict.fromkeys([*initial.bases, *filter(None, more)]))
             b.registers.write(slot, offset, Address(bases, 0, ((phi, 1),)))
         else:
@@ -116,8 +116,8 @@ def _leave(b: Builder, region: Region, changes: Changes, carried: Carried) -> No
             continue
         was_read = offset in slot.cells or offset in slot.missed
         if not phi and slot.variable and was_read and b.storage.get(slot.variable) is slot:
-            b.lessons.carried[loop][slot.variable, offset] = _type_of(last)
-            b.lessons.learned = True
+            b.facts.carried[loop][slot.variable, offset] = _type_of(last)
+            b.facts.learned = True
         before = b.registers.read_like(slot, offset, last)
         operands = (b.registers.as_node(last, loop.header), b.registers.as_node(before, loop.header))
         after = Exit("exit", operands[0].type, operands, b.region, loop.header, b.ops.next_id(), loop=region)
@@ -131,7 +131,7 @@ def _leave(b: Builder, region: Region, changes: Changes, carried: Carried) -> No
 
 def _learn_targets(b: Builder, loop: Loop, pointer: Slot, bases: list[Slot | Memory]) -> None:
     if pointer.variable:
-        known = b.lessons.retargeted[loop, pointer.variable]
+        known = b.facts.retargeted[loop, pointer.variable]
         new = {base.variable for base in bases if base.variable} - known
         known |= new
-        b.lessons.learned |= bool(new)
+        b.facts.learned |= bool(new)

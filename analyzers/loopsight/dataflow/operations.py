@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import struct
 
-from loopsight.dataflow.graph import Node, Region
+from loopsight.dataflow.graph import Node, Op, Region
 from loopsight.ir import arithmetic
 from loopsight.ir.arithmetic import COMPARISONS, Number
 from loopsight.ir.types import BOOL, FLOAT, INT, Scalar
@@ -86,7 +86,7 @@ class Operations:
 
     def make(
         self,
-        op: str,
+        op: Op,
         type: Scalar,
         args: tuple[Node, ...] = (),
         span: Span = NO_SPAN,
@@ -112,7 +112,7 @@ class Operations:
     def undefined(self, type: Scalar) -> Node:
         return self.make("undefined", type)
 
-    def unary(self, op: str, a: Node, span: Span) -> Node:
+    def unary(self, op: Op, a: Node, span: Span) -> Node:
         value = number(a)
         if value is not None and (result := arithmetic.unary(op, value, a.type)) is not None:
             return self.constant(result, a.type)
@@ -139,7 +139,7 @@ class Operations:
         complete = (a.op == "not" and a.args[0] is b) or (b.op == "not" and b.args[0] is a)
         return self.true if complete else self.make("or", BOOL, (a, b), b.span)
 
-    def binary(self, op: str, a: Node, b: Node, span: Span) -> Node:
+    def binary(self, op: Op, a: Node, b: Node, span: Span) -> Node:
         type = BOOL if op in COMPARISONS else a.type
         x, y = number(a), number(b)
         if x is not None and y is not None:
@@ -157,7 +157,7 @@ class Operations:
             simpler = self._simplify_with_constant(op, a, int(y), span)
         return simpler or self.make(op, type, (a, b), span)
 
-    def _simplify_float(self, op: str, a: Node, b: Node, y: Number | None, span: Span) -> Node | None:
+    def _simplify_float(self, op: Op, a: Node, b: Node, y: Number | None, span: Span) -> Node | None:
         if (op in ("mul", "div") and y == 1) or (y == 0 and op in ("add", "sub") and self._fast_math):
             return a
         if op == "div" and y and float(y).hex().lstrip("-").startswith("0x1.0000000000000p"):
@@ -166,7 +166,7 @@ class Operations:
             return self.binary(op, left, right, span)
         return None
 
-    def _simplify_integer(self, op: str, a: Node, b: Node, span: Span) -> Node | None:
+    def _simplify_integer(self, op: Op, a: Node, b: Node, span: Span) -> Node | None:
         if a is b and op in COMPARISONS:
             return self.true if op in ("eq", "le", "ge") else self.false
         if a is b and op in ("and", "or", "sub", "xor"):
@@ -186,7 +186,7 @@ class Operations:
                         return self.binary(op, moving, self.binary(op, steady, outer, span), span)
         return None
 
-    def _simplify_with_constant(self, op: str, a: Node, y: int, span: Span) -> Node | None:
+    def _simplify_with_constant(self, op: Op, a: Node, y: int, span: Span) -> Node | None:
         type = a.type
         if (y == 0 and op in ("add", "sub", "or", "xor", "shl", "shr")) or (y == 1 and op in ("mul", "div")):
             return a

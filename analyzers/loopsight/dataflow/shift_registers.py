@@ -37,7 +37,7 @@ class _Move(NamedTuple):
 
 def shift_at_once(b: Builder, loop: Loop, count: Count) -> bool:
     """If the unrolled loop only moves cells along their arrays, do so and say so."""
-    if count.trips < SHORTEST or b.probing or not b.lessons.shapes.of(loop).only_copies:
+    if count.trips < SHORTEST or b.probing or not b.facts.shapes.of(loop).only_copies:
         return False
     first, second, last = (_probe(b, loop, count, lane) for lane in (0, 1, count.trips - 1))
     if not first or len(first) != len(second):
@@ -92,7 +92,7 @@ def _probe(b: Builder, loop: Loop, count: Count, lane: int) -> list[_Move]:
 def _shift(b: Builder, move: _Move, stride: int, lanes: int, loop: Loop) -> None:
     slot, hop = move.slot, move.source - move.target
     assert slot.variable
-    taps = b.lessons.taps.setdefault(slot.variable, {})
+    taps = b.facts.taps.setdefault(slot.variable, {})
     # Positions along each chain of cells, rising in the direction that values come from.
     chains: defaultdict[int, list[int]] = defaultdict(list)
     for tap in taps:
@@ -119,7 +119,7 @@ def _shift(b: Builder, move: _Move, stride: int, lanes: int, loop: Loop) -> None
 
 def learn_taps(b: Builder) -> None:
     for slot in b.arrays:
-        taps = b.lessons.taps.get(slot.variable) if slot.variable else None
+        taps = b.facts.taps.get(slot.variable) if slot.variable else None
         if taps is not None and not slot.touched.keys() <= taps.keys():
             taps |= slot.touched
-            b.lessons.learned = True
+            b.facts.learned = True

@@ -8,7 +8,7 @@ from dataclasses import replace
 from itertools import product
 
 from loopsight.dataflow.builder import Builder
-from loopsight.dataflow.graph import Access, DynamicRegister, Memory, Node, Region
+from loopsight.dataflow.graph import Access, AccessOp, DynamicRegister, Memory, Node, Region
 from loopsight.dataflow.values import (
     MOST_LEAVES,
     Address,
@@ -65,7 +65,7 @@ def bind(b: Builder, variable: Variable, value: Value) -> None:
 
 def _allocate(b: Builder, variable: Variable, *, shared: bool) -> Slot | Memory:
     asked = variable.directives and any(d.name in _ASKS_FOR_RAM for d in variable.directives)
-    if shared or asked or variable in b.lessons.in_memory:
+    if shared or asked or variable in b.facts.in_memory:
         return _memory_for(b, variable, b.region, b.ops.weight)
     slot = b.storage[variable] = b.registers.new_slot(variable)
     if not isinstance(variable.type, Scalar | Pointer):
@@ -154,7 +154,9 @@ def write(
         b.emit("undefined-store", nodes_in(at) + nodes_in(value), span)
 
 
-def access(b: Builder, op: str, at: Address, type: Type, data: tuple[Node, ...], span: Span) -> Access | None:
+def access(
+    b: Builder, op: AccessOp, at: Address, type: Type, data: tuple[Node, ...], span: Span
+) -> Access | None:
     memories = memories_at(at)
     if not memories:
         return None
@@ -164,7 +166,8 @@ def access(b: Builder, op: str, at: Address, type: Type, data: tuple[Node, ...],
             memory.read_only = False
     b.count_access()
     node = Access(
-        *(op, BOOL, (b.guard, *nodes_in(at), *data), b.region, span, b.ops.next_id()),
+        *(BOOL, (b.guard, *nodes_in(at), *data), b.region, span, b.ops.next_id()),
+        op=op,
         guard=b.guard,
         memory=memories[0],
         offset=at.offset,
@@ -192,7 +195,9 @@ def _loaded_pointer(b: Builder, part: Node, pointer: Pointer, within: Type, sour
     memory = Memory(_UNNAMED, "global", pointer.pointee, None, b.graph.top, volatile=pointer.volatile)
     if isinstance(source, Access) and isinstance(part.value, int):
         whole = source.memory.type
-        memory.holder = within if isinstance(within, Struct) else whole if isinstance(whole, Struct) else None
+        memory.enclosing_struct = (
+            within if isinstance(within, Struct) else whole if isinstance(whole, Struct) else None
+        )
         memory.loaded_at = source.span
         offset = (source.offset + part.value) % max(1, whole.size)
         known = any(at == offset for at, _ in leaves(whole))
@@ -250,9 +255,9 @@ def require_memory(b: Builder, at: Address) -> None:
             unused = not (base.touched or base.missed or base.zeroed or base.cells)
             if unused and base.region and b.storage.get(variable) is base:
                 base.replaced_by = _memory_for(b, variable, base.region, base.weight)
-            elif variable not in b.lessons.in_memory:
-                b.lessons.learned = True
-            b.lessons.in_memory.add(variable)
+            elif variable not in b.facts.in_memory:
+                b.facts.learned = True
+            b.facts.in_memory.add(variable)
 
 
 def memories_at(at: Address) -> list[Memory]:

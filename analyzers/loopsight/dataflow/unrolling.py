@@ -58,7 +58,7 @@ def _is_false(loop: Loop) -> bool:
 
 
 def _count(b: Builder, loop: Loop) -> shift_registers.Count | None:
-    counter = b.lessons.shapes.of(loop).counter
+    counter = b.facts.shapes.of(loop).counter
     slot = b.storage.get(counter.variable) if counter else None
     if not (counter and isinstance(slot, Slot) and isinstance(start := slot.cells.get(0), Node)):
         return None
@@ -72,16 +72,16 @@ def _count(b: Builder, loop: Loop) -> shift_registers.Count | None:
 
 def _factor(b: Builder, loop: Loop, trips: int | None) -> tuple[int | None, bool]:
     """The unroll factor, None for all iterations; and whether it was the compiler's own idea."""
-    if b.options.keep_loops or loop in b.lessons.not_unrollable:
+    if b.options.keep_loops or loop in b.facts.not_unrollable:
         return 1, False
     if loop in b.options.unroll_overrides:
         return b.options.unroll_overrides[loop], False
-    shape = b.lessons.shapes.of(loop)
+    shape = b.facts.shapes.of(loop)
     if directive := find_directive(loop.directives, "unroll"):
         if directive.arguments:
             return max(1, directive.number or 1), False
         if trips is None and shape.counter and not _has_constant_bound(b, loop):
-            b.lessons.not_unrollable[loop] = None
+            b.facts.not_unrollable[loop] = None
             return 1, False
         return None, False
     if trips is not None and (trips <= 1 or trips * shape.size <= b.options.automatic_unroll_size):
@@ -91,7 +91,7 @@ def _factor(b: Builder, loop: Loop, trips: int | None) -> tuple[int | None, bool
 
 def _runs_in_multiples(b: Builder, loop: Loop, factor: int) -> bool:
     """Whether low zero bits show that `factor` divides a trip count such as `4 * n`."""
-    counter = b.lessons.shapes.of(loop).counter
+    counter = b.facts.shapes.of(loop).counter
     slot = b.storage.get(counter.variable) if counter else None
     if not (counter and isinstance(slot, Slot) and isinstance(start := slot.cells.get(0), Node)):
         return False
@@ -123,10 +123,10 @@ def _unroll_uncounted(b: Builder, loop: Loop) -> int:
             b.jump_if(b.ops.negation(b.condition(loop.condition)), "break", loop.span)
         if not b.alive:
             break
-        undecided = len(b.landings[-1].paths)
+        undecided = len(b.jump_targets[-1].paths)
         if lanes == MOST_UNCOUNTED_LANES or undecided > MOST_LANES_BUILT // 4 or b.steps > last_step:
-            b.lessons.not_unrollable[loop] = None
-            b.lessons.learned = True
+            b.facts.not_unrollable[loop] = None
+            b.facts.learned = True
             break
         loops.run_iteration(b, loop)
         lanes += 1

@@ -54,7 +54,7 @@ class Circuit:
         self.accumulators: set[Phi] = set()
         self._ranges, self._costs, self._target, self._directed = ranges, costs, target, graph.directed
         self._speed = target.target_mhz / table("boards")["device"]["target_mhz"]
-        self._priced: dict[tuple[str, float], tuple[Delay, Area]] = {}
+        self._known_costs: dict[tuple[str, float], tuple[Delay, Area]] = {}
         self._uses: Counter[Node] = Counter()
         self._fused: set[Node] = set()
         self._quotients = {node.args for node in graph.nodes() if node.op == "div"}
@@ -73,8 +73,8 @@ class Circuit:
                 return "off" not in block.directive.arguments
         return self._target.contract if freedom == "fp_contract" else self._target.reassociate
 
-    def _price(self, hardware: str, amount: float = 1) -> tuple[Delay, Area]:
-        if (hardware, amount) not in self._priced:
+    def _cost(self, hardware: str, amount: float = 1) -> tuple[Delay, Area]:
+        if (hardware, amount) not in self._known_costs:
             row = self._costs.operators[hardware]
             area = Area(alut=row.per_bit * amount) if row.per_bit else row.area * amount
             # Carry chains and dividers are as slow as they are wide; a faster clock cuts more stages.
@@ -85,8 +85,8 @@ class Circuit:
                 (0.4 + 0.6 * amount / 32 if row.per_bit else min(amount, math.sqrt(amount))) if scales else 1
             )
             cycles = math.ceil(row.cycles * width * max(1, math.sqrt(self._speed)))
-            self._priced[hardware, amount] = Delay(cycles, row.logic * width * self._speed), area
-        return self._priced[hardware, amount]
+            self._known_costs[hardware, amount] = Delay(cycles, row.logic * width * self._speed), area
+        return self._known_costs[hardware, amount]
 
     def _single(self, node: Node) -> Cell:
         hardware, amount = ("wire", 0) if isinstance(node, Access) else hardware_for(node, self._ranges)
@@ -94,7 +94,7 @@ class Circuit:
             hardware, amount = "remainder_of_quotient", self._ranges.bits(node.args[0]) / 32
         if f"fused_{hardware}" in self._costs.operators and self._allows("fp_contract", node):
             hardware = f"fused_{hardware}"
-        delay, area = self._price(hardware, amount)
+        delay, area = self._cost(hardware, amount)
         if node.op == "mux":
             delay = Delay(0, delay.logic * math.log2(len(node.args)))
         return Cell(node, hardware, node.args, delay, area, delay)
@@ -149,7 +149,7 @@ class Circuit:
         multiplies, addends = (
             sum(max(1, term.weight / root.weight) for term in terms) for terms in (products, others)
         )
-        add, add_area = self._price("float_add")
+        add, add_area = self._cost("float_add")
         carried = self._carried_sum(root, others)
         if carried and self._accumulates(root, carried, others):
             self.accumulators.add(carried)
@@ -157,15 +157,15 @@ class Circuit:
             hardware, first, area, apart = "float_add", 0.0, _NO_AREA, addends - 1
         elif multiplies == 1:
             hardware, apart = "float_multiply_add", addends - 1
-            (first, _), area = self._price(hardware)
+            (first, _), area = self._cost(hardware)
         else:
             # A dot product takes one addend into its chain, unless the loop is waiting for that addend.
             hardware, apart = "float_dot_term", max(0, addends - (0 if carried else 1))
-            (level, _), area = self._price(hardware, multiplies)
-            first = self._price("float_multiply")[0].cycles + level * math.ceil(math.log2(multiplies))
+            (level, _), area = self._cost(hardware, multiplies)
+            first = self._cost("float_multiply")[0].cycles + level * math.ceil(math.log2(multiplies))
         delay = Delay(first + add.cycles * math.ceil(math.log2(apart + 1)))
         factors = tuple(factor for product in products for factor in product.args)
-        fused_addend = Delay(self._price("float_multiply_add")[0].cycles)
+        fused_addend = Delay(self._cost("float_multiply_add")[0].cycles)
         feedback = add if apart else fused_addend if multiplies == 1 else delay
         return Cell(root, hardware, (*others, *factors), delay, area + add_area * apart, feedback, factors)
 

@@ -7,7 +7,7 @@ from typing import Literal
 
 from loopsight.analyses.facts import Dependence, Pattern, Trips
 from loopsight.analyses.polynomial import Polynomial
-from loopsight.dataflow.graph import Access, Graph, Memory, Node, Region
+from loopsight.dataflow.graph import Access, AccessOp, Graph, Memory, Node, Region
 from loopsight.ir.design import Kernel
 from loopsight.ir.statements import Loop
 from loopsight.source.positions import Span
@@ -24,7 +24,7 @@ Cause = Literal[
     "out-of-order-inner-loop",
     "pipelining-disabled",
 ]
-Operation = Literal["load", "store", "atomic"]
+Modifier = Literal["cached", "non-aligned", "write-ack", "never-stall"]
 UnitStyle = Literal[
     "burst-coalesced",
     "prefetching",
@@ -39,11 +39,13 @@ UnitStyle = Literal[
 
 @dataclass(frozen=True, slots=True)
 class Step:
-    """One operation on a critical path, such as "double add" or "load from hist"."""
+    """One operation on a critical path."""
 
     operation: str
+    """For display, such as "double add" or "load from hist"."""
     span: Span
     cycles: float
+    node: Node
 
 
 @dataclass(frozen=True, slots=True)
@@ -117,7 +119,7 @@ class Lsu:
     """A load-store unit: the accesses that were coalesced into it, in address order."""
 
     accesses: tuple[Access, ...]
-    op: Operation
+    op: AccessOp
     memory: Memory
     region: Region
     used_bytes: int
@@ -128,7 +130,7 @@ class Lsu:
     lanes: tuple[Polynomial, ...] = ()
     """The address of each copy, where they are a constant apart."""
     style: UnitStyle = "pipelined"
-    modifiers: tuple[str, ...] = ()
+    modifiers: tuple[Modifier, ...] = ()
     reason: str = ""
     """Why this style and these modifiers, as a clause for the user."""
     latency: int = 0
@@ -176,7 +178,7 @@ class AreaItem:
     area: Area
     node: Node | None = None
     quantity: float = 0
-    """For state and control: how much of `what` there is, which its fitted price multiplies."""
+    """For state and control: how much of `what` there is, which its fitted area cost multiplies."""
 
 
 @dataclass(eq=False, slots=True, weakref_slot=True)

@@ -21,7 +21,7 @@ from loopsight.model.circuit import Circuit, Delay
 from loopsight.model.estimates import AreaItem, KernelEstimate, LoopEstimate
 from loopsight.model.loops import LoopModel
 from loopsight.model.memory.coalescing import coalesce
-from loopsight.model.memory.lsu_costs import price_units
+from loopsight.model.memory.lsu_costs import estimate_units
 from loopsight.model.memory.lsu_styles import UnitStyles
 from loopsight.model.memory.onchip import lay_out
 from loopsight.model.pipelining import obstacle_to_pipelining
@@ -84,7 +84,7 @@ def estimate_kernel(
     styles = UnitStyles(off_chip, carried, evolution, target, costs.behaviour)
     for place in off_chip:
         styles.choose(place.unit)
-    price_units([place.unit for place in off_chip], styles.awaited, target, costs)
+    estimate_units([place.unit for place in off_chip], styles.awaited, target, costs)
     pipelined = {loop for loop in loops if not obstacles[loop]}
     memories = [
         lay_out(memory, own, graph, pipelined, costs)

@@ -1,4 +1,4 @@
-"""How much control logic and pipeline state a region needs. `data/overheads.toml` prices each quantity."""
+"""How much control logic and pipeline state a region needs. `overheads.toml` has each one's area cost."""
 
 from __future__ import annotations
 

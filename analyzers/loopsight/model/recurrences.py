@@ -172,7 +172,7 @@ def share_cycles(path: Sequence[tuple[Cell, Delay]], cycles: int) -> tuple[Step,
     logic = sum(delay.logic for _, delay in path)
     share = max(0, cycles - sum(delay.cycles for _, delay in path)) / logic if logic else 0
     timed = [(cell, delay) for cell, delay in path if any(delay) or isinstance(cell.node, Access)]
-    return tuple(Step(cell.name, cell.node.span, delay.cycles + delay.logic * share) for cell, delay in timed)
+    return tuple(Step(c.name, c.node.span, own.cycles + own.logic * share, c.node) for c, own in timed)
 
 
 def _on_cycles(back: list[_Link], forward: list[_Link]) -> list[_Link]:

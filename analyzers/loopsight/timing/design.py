@@ -51,13 +51,11 @@ def estimate_timing(
     def line(span: Span) -> int:
         return sources.locate(span).line
 
-    company = {run: group.company(run, line) for group in groups for run in group.runs}
-    cache.accounts = {
-        run: account(run, clock, line, company.get(run), cache.accounts.get(run)) for run in runs
-    }
+    peers = {run: group.connected_to(run, line) for group in groups for run in group.runs}
+    cache.accounts = {run: account(run, clock, line, peers.get(run), cache.accounts.get(run)) for run in runs}
     kernels = {run: own.timing for run, own in cache.accounts.items()}
     judged = {timing.channel.name: timing for group in groups for timing in group.channels(channels, line)}
-    together = [group.runs for group in groups] + [[run] for run in runs if run not in company]
+    together = [group.runs for group in groups] + [[run] for run in runs if run not in peers]
     spans = ([kernels[run].seconds for run in own] for own in together)
     return DesignTiming(
         clock=clock,

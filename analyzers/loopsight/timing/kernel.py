@@ -51,32 +51,32 @@ def account(
     run: Run,
     clock: Clock,
     line: Line,
-    company: ConnectedKernels | None = None,
+    peers: ConnectedKernels | None = None,
     earlier: Account | None = None,
 ) -> Account:
     """The `earlier` account of this run still holds if no line that it names has moved."""
-    company = company or ConnectedKernels(run.cycles, run.cycles, run.counts.is_bound)
+    peers = peers or ConnectedKernels(run.cycles, run.cycles, run.counts.is_bound)
     is_current = earlier and all(line(span) == number for span, number in earlier.named_lines.items())
-    if earlier and is_current and (earlier.clock, earlier.company) == (clock, company):
+    if earlier and is_current and (earlier.clock, earlier.peers) == (clock, peers):
         return earlier
-    return Account(run, clock, company, line)
+    return Account(run, clock, peers, line)
 
 
 class Account:
-    def __init__(self, run: Run, clock: Clock, company: ConnectedKernels, line: Line) -> None:
-        self.run, self.clock, self.company = run, clock, company
+    def __init__(self, run: Run, clock: Clock, peers: ConnectedKernels, line: Line) -> None:
+        self.run, self.clock, self.peers = run, clock, peers
         self.named_lines: dict[Span, int] = {}
         self._line: Line = lambda span: self.named_lines.setdefault(span, line(span))
         self.timing = self._timing()
         del self._line  # It holds on to the whole text of this version.
 
     def _timing(self) -> KernelTiming:
-        run, bound = self.run, self.company.is_bound
+        run, bound = self.run, self.peers.is_bound
         used = sum(traffic.bytes for traffic in run.traffic)
         return KernelTiming(
             estimate=run.estimate,
             clock=self.clock,
-            cycles=self.company.cycles if bound else None,
+            cycles=self.peers.cycles if bound else None,
             seconds=self._total_seconds if bound else None,
             low=self._at_clock(self.clock.high) if bound else None,
             high=self._at_clock(self.clock.low) if bound else None,
@@ -102,26 +102,26 @@ class Account:
     @property
     def _launch(self) -> float:
         """Left out of nominal times, which stand for large sizes."""
-        return float(table("timing")["host"]["launch_seconds"]) if self.company.is_bound else 0
+        return float(table("timing")["host"]["launch_seconds"]) if self.peers.is_bound else 0
 
     @property
     def _total_seconds(self) -> float:
-        return self._launch + self._seconds(max(self.company.cycles, 1))
+        return self._launch + self._seconds(max(self.peers.cycles, 1))
 
     def _at_clock(self, mhz: float) -> float:
         run = self.run
-        stretch = self.company.cycles / run.cycles if run.cycles else 1
+        stretch = self.peers.cycles / run.cycles if run.cycles else 1
         return self._launch + max(run.cycles_at(mhz) * stretch, 1) / mhz / 1e6
 
     @property
     def _stretch(self) -> float:
         """How much longer waiting at channels makes its work take."""
-        return max(1, self.company.cycles / max(self.company.own + self.run.cycles - self.run.cost.busy, 1))
+        return max(1, self.peers.cycles / max(self.peers.own + self.run.cycles - self.run.cost.busy, 1))
 
     def _saving(self, change: Change) -> float:
-        company = self.company
-        own = min(company.own * self.run.saving(change), max(0, company.own - company.floor))
-        return own / company.cycles if company.cycles else 0
+        peers = self.peers
+        own = min(peers.own * self.run.saving(change), max(0, peers.own - peers.floor))
+        return own / peers.cycles if peers.cycles else 0
 
     def _place(self, loop: Region) -> str:
         return f"line {self._line(loop.source.header if loop.source else self.run.estimate.kernel.name_span)}"
@@ -132,21 +132,21 @@ class Account:
     @cached_property
     def _formula(self) -> str:
         if self.run.counts.is_bound:
-            return number(self.company.cycles)
+            return number(self.peers.cycles)
         return formula(self.run, self._trips_name, self._waiting)
 
     @property
     def _waiting(self) -> float:
         """`_stretch`, where it is large enough to have a cause that can be named."""
-        return self._stretch if self.company.limiter else 1
+        return self._stretch if self.peers.limiter else 1
 
     @cached_property
     def _limiter(self) -> Limiter:
-        hangs = self.company.limiter and self.company.limiter.kind == "hang"
-        if self._launch > self._seconds(self.company.cycles) and not hangs:
+        hangs = self.peers.limiter and self.peers.limiter.kind == "hang"
+        if self._launch > self._seconds(self.peers.cycles) and not hangs:
             where = self.run.estimate.kernel.name_span
             return Limiter("launch", "the time to launch it", where, "give each launch more work")
-        return self.company.limiter or limiter(self.run, self._line)
+        return self.peers.limiter or limiter(self.run, self._line)
 
     @cached_property
     def _hot(self) -> LoopCycles:
@@ -220,8 +220,8 @@ class Account:
             return f"never ends; limited by {self._limiter.text}; {self._limiter.advice}"
         hot, run = self._hot, self.run
         at = f"at {self.clock.mhz:.0f} MHz"
-        about = "about" if run.estimate.kernel.complete and not self.company.is_lower_bound else "at least"
-        if self.company.is_bound:
+        about = "about" if run.estimate.kernel.complete and not self.peers.is_lower_bound else "at least"
+        if self.peers.is_bound:
             parts = [f"{about} {duration(self._total_seconds)} {at}"]
         else:
             each = "iteration" if hot.region.parent else "work-item"

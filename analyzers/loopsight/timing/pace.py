@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from loopsight.dataflow.graph import ChannelCall, Region
+from loopsight.dataflow.graph import Access, ChannelCall, Region
 from loopsight.ir.declarations import directive_number
 from loopsight.model.estimates import KernelEstimate, LoopEstimate, Lsu, MemoryEstimate, Recurrence
 from loopsight.targets.tables import table
@@ -99,8 +99,8 @@ class _RoundTrips:
         ddr = table("timing")["ddr"]
         total = 0.0
         for step in recurrence.steps:
-            kind = step.operation.split()[0]
-            if kind in ("load", "store", "atomic") and (access := self._accesses.get(step.span)):
+            if isinstance(step.node, Access) and (access := self._accesses.get(step.span)):
+                kind = step.node.op
                 chance = self._counts.chance(access.guard, access.region)
                 total += chance * self._seconds(kind) * self._mhz * 1e6 + (1 - chance) * ddr["skipped_cycles"]
             else:

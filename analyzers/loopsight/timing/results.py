@@ -54,7 +54,7 @@ class Limiter:
 
 @dataclass(frozen=True, slots=True)
 class Change:
-    """A supposed improvement, to be priced by `KernelTiming.saving`."""
+    """A supposed improvement, to be valued by `KernelTiming.saving`."""
 
     ii: Mapping[LoopEstimate, float] = field(default_factory=dict)
     """Loops that become pipelined at this II, with no serial region."""

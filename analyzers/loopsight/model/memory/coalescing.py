@@ -12,7 +12,7 @@ from loopsight.analyses.scalar_evolution import ScalarEvolution
 from loopsight.dataflow.graph import Access, Effect, Node, Region
 from loopsight.dataflow.operations import exclusive
 from loopsight.ir.types import next_power_of_two
-from loopsight.model.estimates import Lsu, Operation
+from loopsight.model.estimates import Lsu
 
 _Key = tuple[object, ...]
 _MOST_TEAMS_TRIED = 16
@@ -168,12 +168,11 @@ def _unit(evolution: ScalarEvolution, run: list[Footprint], along_items: set[Nod
                 first_lane = _by_vectors(address, along_items, simd)
                 lanes = tuple(first_lane + stride * lane for lane in range(simd))
     footprint = Footprint(access, address, size, exact=not access.others and count == 1)
-    op: Operation = "load" if access.op == "load" else "store" if access.op == "store" else "atomic"
     pattern = pattern_of(evolution, footprint, along_items)
     accesses = tuple(footprint.access for footprint in run)
     width = 8 * next_power_of_two(size)
     return Placed(
-        Lsu(accesses, op, access.memory, access.region, size, width, pattern, count, lanes), footprint
+        Lsu(accesses, access.op, access.memory, access.region, size, width, pattern, count, lanes), footprint
     )
 
 

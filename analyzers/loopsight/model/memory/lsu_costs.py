@@ -15,7 +15,7 @@ from loopsight.targets.target import Target
 _PRICED_BITS = 512
 
 
-def price_units(units: Sequence[Lsu], awaited: Collection[Access], target: Target, costs: Costs) -> None:
+def estimate_units(units: Sequence[Lsu], awaited: Collection[Access], target: Target, costs: Costs) -> None:
     """`awaited` holds the stores that a later access waits for."""
     latency = costs.latency
     crowding = _crowding([unit for unit in units if not unit.shares], target, costs)
@@ -41,14 +41,12 @@ def _crowding(units: Sequence[Lsu], target: Target, costs: Costs) -> float:
 
 def _area(unit: Lsu, costs: Costs) -> Area:
     if unit.style == "burst-coalesced":
-        words = [modifier for modifier in unit.modifiers if modifier != "write-ack"]
+        words: list[str] = [modifier for modifier in unit.modifiers if modifier != "write-ack"]
     else:
         words = [] if unit.op == "atomic" else ["simple" if unit.style == "pipelined" else unit.style]
-    price = costs.units.get("_".join([*words, unit.op]).replace("-", "_"), costs.units[unit.op])
+    cost = costs.units.get("_".join([*words, unit.op]).replace("-", "_"), costs.units[unit.op])
     wider = max(0, unit.width_bits / _PRICED_BITS - 1)
-    return (
-        price.area + price.per_bit * unit.width_bits + Area(ram=price.area.ram, mlab=price.area.mlab) * wider
-    )
+    return cost.area + cost.per_bit * unit.width_bits + Area(ram=cost.area.ram, mlab=cost.area.mlab) * wider
 
 
 def interconnect_area(kernels: Sequence[KernelEstimate], target: Target) -> Area:

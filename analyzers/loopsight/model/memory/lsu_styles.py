@@ -14,7 +14,7 @@ from loopsight.analyses.traversal import sources
 from loopsight.dataflow.graph import Access, Memory, Region
 from loopsight.dataflow.operations import integer
 from loopsight.ir.declarations import find_directive
-from loopsight.model.estimates import Lsu, UnitStyle
+from loopsight.model.estimates import Lsu, Modifier, UnitStyle
 from loopsight.model.memory.coalescing import Placed
 from loopsight.targets.costs import Behaviour
 from loopsight.targets.tables import table
@@ -56,7 +56,7 @@ class UnitStyles:
         if unit.style == "semi-streaming":
             unit.modifiers = ("cached",)
         elif unit.style == "burst-coalesced":
-            present = {
+            present: dict[Modifier, bool] = {
                 "cached": self._is_cached(unit),
                 "non-aligned": self._is_non_aligned(unit),
                 "write-ack": self._behaviour.names_write_ack and unit.accesses[0] in self.awaited,

@@ -254,9 +254,9 @@ class _Layout:
 def _finish_unit(unit: Lsu, memory: MemoryEstimate, costs: Costs) -> None:
     side = "load" if unit.op == "load" else "store"
     stalls = unit in memory.stalling
-    price = costs.units[f"{'stallable' if stalls else 'local'}_{side}"]
+    cost = costs.units[f"{'stallable' if stalls else 'local'}_{side}"]
     unit.style = "atomic" if unit.op == "atomic" else "pipelined"
-    unit.area = (price.area + price.per_bit * unit.width_bits) * (
+    unit.area = (cost.area + cost.per_bit * unit.width_bits) * (
         0 if unit.shares else unit.count * unit.memory.weight
     )
     if not stalls:

@@ -51,8 +51,9 @@ def check_design(context: Context) -> Iterator[Problem]:
     for timing in context.timing.channels:
         if timing.verdict == "call-sites":
             first, *others = timing.involved
-            kernels = [end.kernel.kernel for end in (*timing.writers, *timing.readers)]
-            named = [(k.name_span, f"`{k.name}` uses it") for k in kernels if f"`{k.name}`" in timing.summary]
+            sides = (timing.writers, timing.readers)
+            shared = next(ends for ends in sides if any(c.span == first.span for e in ends for c in e.calls))
+            named = [(end.kernel.kernel.name_span, f"`{end.kernel.kernel.name}` uses it") for end in shared]
             elsewhere = [(call.span, call.text) for call in others if call.span != first.span]
             yield Problem(
                 "error",

@@ -34,7 +34,7 @@ kernel void count(global const int *restrict bin, global int *restrict out, int 
 from collections.abc import Iterator
 
 from loopsight.ir.declarations import find_directive
-from loopsight.ir.types import Scalar
+from loopsight.ir.types import FLOAT, Scalar
 from loopsight.model.estimates import KernelEstimate, LoopEstimate, Recurrence
 from loopsight.rules.chains import carrying
 from loopsight.rules.context import Context
@@ -50,7 +50,6 @@ _SURE_MARGIN = 4
 _PIPELINED_STEP = 2
 # At a lower clock, the compiler can also take a register out of a multiplier or a RAM's output.
 _ABSORBED_CYCLES = 1
-_FLOAT_SUMS = ("float add", "float subtract", "float multiply-add", "float dot product")
 
 
 def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
@@ -89,7 +88,9 @@ def _is_unavoidable(kernel: KernelEstimate, loop: LoopEstimate, recurrence: Recu
     chain = carrying(loop, recurrence)
     if not chain or not chain.phi.variable or not isinstance(chain.phi.variable.type, Scalar):
         return False
-    is_float_sum = all(step.operation in _FLOAT_SUMS for step in recurrence.steps if step.cycles >= 1)
+    is_float_sum = all(
+        s.node.op in ("add", "sub") and s.node.type == FLOAT for s in recurrence.steps if s.cycles >= 1
+    )
     # The compiler narrows, precomputes and regroups integer arithmetic in more ways than the model knows.
     return chain.phi.type.kind == "float" and not is_float_sum and len(chain.updates) == len(chain.nodes)
 

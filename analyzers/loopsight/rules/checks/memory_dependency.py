@@ -113,7 +113,7 @@ def _remedy(context: Context, kernel: KernelEstimate, recurrence: Recurrence, de
 
 def _on_chip_update(name: str, recurrence: Recurrence) -> str:
     """Forwarding takes the RAM off the chain, but not the arithmetic between the load and the store."""
-    arithmetic = [step for step in recurrence.steps if not step.operation.startswith(("load", "store"))]
+    arithmetic = [step for step in recurrence.steps if step.node.op not in ("load", "store")]
     if sum(step.cycles for step in arithmetic) < 2:
         return f"keep the last {count(recurrence.ii, 'update')} in registers and look there first"
     return (

@@ -50,11 +50,11 @@ from loopsight.timing.results import Change
 
 
 def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
-    by_holder: dict[Struct | None, list[Lsu]] = {}
+    by_struct: dict[Struct | None, list[Lsu]] = {}
     for unit in kernel.units:
         if unit.memory.loaded_at:
-            by_holder.setdefault(unit.memory.holder, []).append(unit)
-    for holder, units in by_holder.items():
+            by_struct.setdefault(unit.memory.enclosing_struct, []).append(unit)
+    for holder, units in by_struct.items():
         yield _problem(context, kernel, holder, units)
 
 

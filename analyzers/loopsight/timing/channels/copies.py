@@ -48,7 +48,7 @@ class End:
     """The unbound names that its tokens for each cycle rest on."""
     certain: bool = True
     """Whether the compiler is sure to build this end."""
-    obscure: str = ""
+    untraced: str = ""
     """Why it is not traced, as a clause."""
 
 
@@ -96,7 +96,7 @@ class _Follower:
         self._tempos: dict[Region, Tempo] = {}
         top = sites.inputs.graph.top
         self._set_tempos(top, {r: own.get(r) or costs.get(r.source) for r in top.regions()}, 1)
-        self._obscure = {call: why for call in sites.calls if (why := self._why_obscure(call))}
+        self._untraced = {call: why for call in sites.calls if (why := self._why_untraced(call))}
         self._tracer = self._new_tracer()
 
     def copy(self, compute_id: tuple[int, ...]) -> Copy:
@@ -130,7 +130,7 @@ class _Follower:
         for loop in region.loops:
             self._set_tempos(loop, costs, squeeze)
 
-    def _why_obscure(self, call: ChannelCall) -> str:
+    def _why_untraced(self, call: ChannelCall) -> str:
         origin = self._sites.origin(call)
         if self._run.estimate.kernel.starts_tasks:
             return "runs beside the tasks that its kernel starts"
@@ -142,7 +142,7 @@ class _Follower:
         return _IRREGULAR if origin.data or by_item or call.weight != 1 else ""
 
     def _new_tracer(self) -> Tracer:
-        return Tracer(self._sites, {c for c in self._sites.calls if c not in self._obscure}, self._tempos)
+        return Tracer(self._sites, {c for c in self._sites.calls if c not in self._untraced}, self._tempos)
 
     def _trace(self, compute_id: Sequence[int]) -> Trace:
         forever = any(integer(loop.proceed) == 1 for loop in self._sites.inputs.graph.top.regions())
@@ -153,7 +153,7 @@ class _Follower:
             except Untraceable as failure:
                 for call in self._sites.calls:
                     if failure.loop.holds(call.region):
-                        self._obscure.setdefault(call, _IRREGULAR)
+                        self._untraced.setdefault(call, _IRREGULAR)
                 self._tracer = self._new_tracer()
 
     def _ports(self, call: ChannelCall, top: IterationSample, trace: Trace) -> Iterator[FifoPort]:
@@ -164,7 +164,7 @@ class _Follower:
             element = tuple(int(top.of(index)[0]) for index in call.indices)
             if all(0 <= at < size for at, size in zip(element, dimensions, strict=False)):
                 yield FifoPort(name, element, call.op)
-        elif call in self._obscure:
+        elif call in self._untraced:
             yield FifoPort(name, ANY_ELEMENT, call.op)
         else:
             yield from (port for port in trace.tokens if (port.channel, port.op) == (name, call.op))
@@ -189,10 +189,10 @@ class _Follower:
         end.rate_lacks = self._rate_lacks(end, loops)
         end.endless = self._restarts or any(integer(loop.proceed) == 1 for loop in loops)
         end.certain = any(map(self._is_certain, end.calls))
-        end.obscure = next((self._obscure[call] for call in end.calls if call in self._obscure), "")
-        if shared and not end.obscure:
-            end.obscure = "shares its array with a call whose index is not known"
-        if not end.obscure:
+        end.untraced = next((self._untraced[call] for call in end.calls if call in self._untraced), "")
+        if shared and not end.untraced:
+            end.untraced = "shares its array with a call whose index is not known"
+        if not end.untraced:
             end.tokens, end.traced = trace.tokens.get(port, 0), True
         elif self._can_sample(end, origins_have_data=any(origin.data for origin in origins)) and not shared:
             counts = self._run.counts

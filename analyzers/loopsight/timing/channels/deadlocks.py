@@ -1,4 +1,4 @@
-"""Hangs of kernels that wait for each other in a circle."""
+"""Deadlock detection: a cycle in the wait-for graph of a replay."""
 
 from __future__ import annotations
 
@@ -25,33 +25,33 @@ def circular_wait(network: Network) -> Judgement | None:
     fifos, links = list(network.links), list(network.links.values())
     start = window(network.traces, links)
     replay = Replay(network.traces, links, whole_run(links, start), aligned=False)
-    circle = replay.run([network.built[fifo.channel] for fifo in fifos]).hang
-    if not circle:
+    waits = replay.run([network.built[fifo.channel] for fifo in fifos]).hang
+    if not waits:
         return None
-    waiting = [network.pairs[fifos[wait.link]][not wait.writing] for wait in circle]
-    ends = [terminal for wait in circle for terminal in network.pairs[fifos[wait.link]]]
+    waiting = [network.pairs[fifos[wait.link]][not wait.writing] for wait in waits]
+    ends = [terminal for wait in waits for terminal in network.pairs[fifos[wait.link]]]
     if len({name for own in ends for name in own.end.shape_lacks}) > 1:
         return None  # The host gives these names values that fit together; nominal ones need not.
-    is_firm = all(_is_firm(waiting[at].copy, circle[at], circle[at - 1]) for at in range(len(circle)))
-    firmness = "sure" if is_firm else _firmness_with_slack(network, replay, circle, waiting)
+    is_firm = all(_is_firm(waiting[at].copy, waits[at], waits[at - 1]) for at in range(len(waits)))
+    firmness = "sure" if is_firm else _firmness_with_slack(network, replay, waits, waiting)
     if not firmness:
         return None
-    full = [fifos[wait.link] for wait in circle if wait.writing]
-    fifo, needed, remedy = _cure(network, replay, full, start.stride)
+    full = [fifos[wait.link] for wait in waits if wait.writing]
+    fifo, needed, remedy = _remedy(network, replay, full, start.stride)
     unbound = sorted({name for terminal in ends for name in terminal.end.unbound})
-    at_once = all(wait.token == 0 for wait in circle) and not any(own.end.shape_lacks for own in ends)
-    steps = list(_steps(network, circle, fifos, waiting))
+    at_once = all(wait.token == 0 for wait in waits) and not any(own.end.shape_lacks for own in ends)
+    steps = list(_steps(network, waits, fifos, waiting))
     outcome = "hangs" if firmness == "sure" else "hangs unless the compiler adds depth"
     summary = f"the design {outcome}: {', while '.join(step.text for step in steps)}"
     if unbound and not at_once:
         summary = f"with a large {listing([f'`{name}`' for name in unbound])}, {summary}"
     confidence: Confidence = firmness if at_once or not unbound else "possible"
-    fifo = fifo or fifos[circle[0].link]
+    fifo = fifo or fifos[waits[0].link]
     return Judgement(fifo, "deadlock", summary, remedy, confidence, needed, involved=tuple(steps))
 
 
 def _firmness_with_slack(
-    network: Network, replay: Replay, circle: Sequence[Wait], waiting: Sequence[NetworkEnd]
+    network: Network, replay: Replay, waits: Sequence[Wait], waiting: Sequence[NetworkEnd]
 ) -> Confidence | None:
     """Without feedback, calls that run ahead, or depth that the compiler adds to balance two paths, are
     worth at most the length of the pipelines. A hang that so much more depth leaves is real.
@@ -62,7 +62,7 @@ def _firmness_with_slack(
     if not all(terminal.copy.rigid for terminal in waiting):
         return None
     links = list(network.links.values())
-    fewest = min(links[wait.link].tokens for wait in circle)
+    fewest = min(links[wait.link].tokens for wait in waits)
 
     def hangs_with(slack: int) -> bool:
         depths = [network.built[own.write.channel] + slack * -(-own.tokens // fewest) for own in links]
@@ -74,7 +74,7 @@ def _firmness_with_slack(
     return "possible" if hangs_with(_SLIGHT) else None
 
 
-def _cure(
+def _remedy(
     network: Network, replay: Replay, full: Sequence[Fifo], stride: int
 ) -> tuple[Fifo | None, int | None, str]:
     """The FIFO to blame, the depth at which it ends every hang if there is one, and the advice."""
@@ -99,9 +99,9 @@ def _cure(
 
 
 def _steps(
-    network: Network, circle: Sequence[Wait], fifos: Sequence[Fifo], waiting: Sequence[NetworkEnd]
+    network: Network, waits: Sequence[Wait], fifos: Sequence[Fifo], waiting: Sequence[NetworkEnd]
 ) -> Iterator[Involved]:
-    for wait, terminal in sorted(zip(circle, waiting, strict=True), key=lambda pair: not pair[0].writing):
+    for wait, terminal in sorted(zip(waits, waiting, strict=True), key=lambda pair: not pair[0].writing):
         fifo = fifos[wait.link]
         text = f"`{terminal.copy.name}` waits to {terminal.port.op} `{fifo.label}`"
         if wait.writing:

@@ -39,7 +39,7 @@ class Group:
             copy in network.paced and (copy.is_bound or _only_its_length_is_open(copy)) for copy in copies
         )
 
-    def company(self, run: Run, line: Line) -> ConnectedKernels:
+    def connected_to(self, run: Run, line: Line) -> ConnectedKernels:
         network = self._network
         copies = [copy for copy in network.copies if copy.run is run]
         own = max(map(network.load, copies))

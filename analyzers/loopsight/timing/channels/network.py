@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from loopsight.analyses.components import components
 from loopsight.ir.declarations import Channel
 from loopsight.model.channels import built_depth
 from loopsight.source.figures import count
@@ -54,14 +55,8 @@ class Fifo:
 
 def connected(kernels: Sequence[Sequence[Copy]]) -> list[list[Copy]]:
     """Groups the copies of kernels that share a channel, directly or not."""
-    groups: list[tuple[set[str], list[Copy]]] = []
-    for copies in filter(None, kernels):
-        names, members = {port.channel for copy in copies for port in copy.ends}, list(copies)
-        for other in [group for group in groups if group[0] & names]:
-            groups.remove(other)
-            names, members = names | other[0], other[1] + members
-        groups.append((names, members))
-    return [members for _, members in groups]
+    groups = components(filter(None, kernels), lambda own: (p.channel for copy in own for p in copy.ends))
+    return [[copy for copies in group for copy in copies] for group in groups]
 
 
 class Network:
@@ -121,7 +116,7 @@ class Network:
 
     @cached_property
     def downstream(self) -> list[Copy] | None:
-        """Writers before their readers; None if channels lead in a circle."""
+        """Writers before their readers; None if channels lead in a cycle."""
         order = graphlib.TopologicalSorter[Copy]()
         for writer, reader in self._edges():
             order.add(reader, writer)
@@ -137,13 +132,8 @@ class Network:
     @cached_property
     def is_tree(self) -> bool:
         """Whether only one path leads between any two copies. Then no order of calls can hang."""
-        parts = {copy: {copy} for copy in self.copies}
-        for writer, reader in self._edges():
-            if parts[writer] is parts[reader]:
-                return False
-            joined = parts[writer] | parts[reader]
-            parts |= dict.fromkeys(joined, joined)
-        return True
+        edges = list(self._edges())
+        return len(edges) == len(set().union(*edges)) - len(components(edges, iter))
 
     @cached_property
     def links(self) -> dict[Fifo, ReplayedFifo]:

@@ -122,7 +122,7 @@ class _Motions:
                 raise TooIrregular
             return _Motion(1, Fraction(int(first.polynomial(slope)[0])))
         if isinstance(node, Phi):
-            start, period = first.orbit(node).cycle()
+            start, period = first.trace(node).cycle()
             self.settled = max(self.settled, start)
             return _Motion(period, Fraction(0))
         operands = [self.of(operand) for operand in node.args]

@@ -50,7 +50,7 @@ class ReplayResult(NamedTuple):
     """The cycles that each trace has waited."""
     finish: float
     hang: list[Wait]
-    """A circle: each call waits for the kernel that makes the next."""
+    """A cycle of the wait-for graph: each call waits for the kernel that makes the next."""
 
 
 class Window(NamedTuple):
@@ -155,7 +155,7 @@ class Replay:
                 waiting[kernel] = []
         stuck = {k: len(own) - 1 for k, own in enumerate(delays) if len(own) <= len(conditions[k])}
         finish = max(last + own[-1] for last, own in zip(self._lasts, delays, strict=True))
-        return ReplayResult([own[-1] for own in delays], finish, self._circle(stuck, depths))
+        return ReplayResult([own[-1] for own in delays], finish, self._wait_cycle(stuck, depths))
 
     def _conditions_of(self, kernel: int, depths: Sequence[int | None]) -> list[tuple[int, int, float]]:
         """For each call in order: whom it waits for, how many calls that one must pass, and the lag."""
@@ -196,7 +196,7 @@ class Replay:
             return self._traces[link.reader].at(link.read, np.maximum(0, self._tokens[number] - depth))
         return self._moments[number, not writing]
 
-    def _circle(self, stuck: dict[int, int], depths: Sequence[int | None]) -> list[Wait]:
+    def _wait_cycle(self, stuck: dict[int, int], depths: Sequence[int | None]) -> list[Wait]:
         waits: dict[int, Wait] = {}
         kernel = next(iter(stuck), None)
         while kernel is not None and kernel not in waits:

@@ -13,7 +13,7 @@ from loopsight.timing.channels.network import Fifo, Network, NetworkEnd
 from loopsight.timing.results import Confidence, Involved
 
 _PROBES = 256
-_ROUNDING = ("div", "rem", "shr", "and", "select", "min", "max")
+_ROUNDING = ("div", "rem", "shr", "and", "select")
 
 
 def unequal_counts(network: Network, fifo: Fifo) -> Judgement | None:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from loopsight.dataflow.graph import ChannelOp
 from loopsight.timing.evaluation.operators import Values
 
 _LISTED = 1024
@@ -24,7 +25,7 @@ class FifoPort(NamedTuple):
 
     channel: str
     element: tuple[int, ...]
-    op: str
+    op: ChannelOp
 
 
 class Moments(NamedTuple):

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
+from loopsight.dataflow.graph import ChannelOp
 from loopsight.ir.declarations import Channel
 from loopsight.model.channels import channel_area
 from loopsight.source.figures import count, factor, listing, number
@@ -108,8 +109,8 @@ def _why_unsized(network: Network, fifo: Fifo) -> str:
     if network.has_feedback:
         return "a round trip between its kernels sets the pace"
     for own in network.pairs[fifo]:
-        if own.end.obscure:
-            return f"the {own.port.op} in `{own.copy.name}` {own.end.obscure}"
+        if own.end.untraced:
+            return f"the {own.port.op} in `{own.copy.name}` {own.end.untraced}"
         if not own.copy.rigid:
             return f"the loops of `{own.copy.name}` overlap, so that one can wait while another works"
     return "its network is too large to replay whole"
@@ -120,9 +121,9 @@ def _unfollowed(network: Network, fifo: Fifo, channel: Channel) -> Judgement:
     terminals = [terminal for other in own for terminal in (*other.writers, *other.readers)]
     if channel.external:
         return Judgement(fifo, "external", "its other end is outside the design, and is taken to keep up")
-    if obscure := next((own for own in terminals if own.end.obscure and own.end.tokens is None), None):
-        call = f"the {obscure.port.op} in `{obscure.copy.name}`"
-        return Judgement(fifo, "unknown", f"{call} {obscure.end.obscure}, so nothing is claimed")
+    if untraced := next((own for own in terminals if own.end.untraced and own.end.tokens is None), None):
+        call = f"the {untraced.port.op} in `{untraced.copy.name}`"
+        return Judgement(fifo, "unknown", f"{call} {untraced.end.untraced}, so nothing is claimed")
     if fifo.writers and fifo.readers:
         return Judgement(fifo, "unknown", "no token is seen to pass it, so nothing is claimed")
     verb = "reads" if fifo.writers else "writes"
@@ -139,8 +140,8 @@ def _too_shallow(network: Network, fifo: Fifo, channel: Channel) -> Judgement:
         f"at {network.depth_text(channel.name)}, `{fifo.label}` makes the run {factor(slowdown)} as long: "
         f"{_doing(writer).text}, and {_doing(reader).text}"
     )
-    price = _area_text(channel_area(channel, needed))
-    remedy = f"set its depth to {count(needed)}, the least that ends the stalls; that takes {price}"
+    area = _area_text(channel_area(channel, needed))
+    remedy = f"set its depth to {count(needed)}, the least that ends the stalls; that takes {area}"
     return Judgement(
         fifo, "too-shallow", summary, remedy, "likely", needed, slowdown, (_doing(writer), _doing(reader))
     )
@@ -199,7 +200,7 @@ def _pattern(terminal: NetworkEnd) -> str:
     return "one every cycle" if abs(mean - 1) < 0.05 else f"one every {number(mean)} cycles"
 
 
-def channel_ends(network: Network, worst: Fifo, op: str) -> Iterator[ChannelEnd]:
+def channel_ends(network: Network, worst: Fifo, op: ChannelOp) -> Iterator[ChannelEnd]:
     """One for each kernel. The figures are those at the worst element, or else at its first."""
     fifos = [worst, *(fifo for fifo in network.fifos if fifo.channel == worst.channel)]
     terminals = [own for fifo in fifos for own in (fifo.writers if op == "write" else fifo.readers)]

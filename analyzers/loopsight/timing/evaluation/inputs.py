@@ -48,7 +48,7 @@ class Inputs:
         self.nominal = nominal
         self.values = dict(bindings.values)
         self.evolution = ScalarEvolution(graph)
-        self.orbits: dict[tuple[object, ...], RecurrenceTrace] = {}
+        self.traces: dict[tuple[object, ...], RecurrenceTrace] = {}
         """Followed so far, by their carried values and what those start from."""
         self._origins: dict[Node, Origin] = {}
         self._closed_forms: dict[Node, Polynomial | None] = {}

@@ -6,19 +6,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from loopsight.dataflow.graph import Node
+from loopsight.dataflow.graph import Node, Op
 from loopsight.ir.arithmetic import COMPARISONS
 from loopsight.ir.types import Scalar
 
 Values = NDArray[Any]
 """One value for each point, or a single one that holds for all."""
 
-_ON_INTEGERS: dict[str, Callable[..., Values]] = {
+_ON_INTEGERS: dict[Op, Callable[..., Values]] = {
     "add": np.add,
     "sub": np.subtract,
     "mul": np.multiply,
-    "mul24": np.multiply,
-    "mad24": lambda a, b, c: a * b + c,
     "div": lambda a, b: (a - np.fmod(a, _nonzero(b))) // _nonzero(b),
     "rem": lambda a, b: np.fmod(a, _nonzero(b)),
     "and": np.bitwise_and,
@@ -29,18 +27,15 @@ _ON_INTEGERS: dict[str, Callable[..., Values]] = {
     "shl": np.left_shift,
     "shr": np.right_shift,
     "abs": np.abs,
-    "min": np.minimum,
-    "max": np.maximum,
-    "clamp": lambda a, low, high: np.minimum(np.maximum(a, low), high),
     "fpga_reg": np.positive,
 }
-_ON_FLOATS: dict[str, Callable[..., Values]] = {
-    **{name: _ON_INTEGERS[name] for name in ("add", "sub", "mul", "neg", "min", "max", "fpga_reg")},
+_ON_FLOATS: dict[Op, Callable[..., Values]] = {
+    **{name: _ON_INTEGERS[name] for name in ("add", "sub", "mul", "neg", "fpga_reg")},
     **{name: getattr(np, name) for name in ("sqrt", "log", "log2", "log10", "exp", "exp2", "floor", "ceil")},
     "div": np.divide,
     "pow": np.power,
 }
-_SIGN_MATTERS = {"div", "rem", "shr", "min", "max", "clamp", *COMPARISONS}
+_SIGN_MATTERS = {"div", "rem", "shr", *COMPARISONS}
 
 
 def supported(node: Node) -> bool:

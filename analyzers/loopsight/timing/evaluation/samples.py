@@ -17,7 +17,7 @@ from loopsight.timing.evaluation.inputs import QUERIES, Inputs
 from loopsight.timing.evaluation.operators import Values, apply, in_range, noise
 from loopsight.timing.evaluation.recurrence_traces import RecurrenceTrace, TooIrregular
 
-_MOST_ORBITS = 32
+_MOST_TRACES = 32
 
 
 class IterationSample:
@@ -85,10 +85,10 @@ class IterationSample:
     def _keys(self) -> Values:
         return self.iterations + (self._from_outer(self._outer.noise(0)) << 24 if self._outer else 0)
 
-    def orbit(self, phi: Phi) -> RecurrenceTrace:
+    def trace(self, phi: Phi) -> RecurrenceTrace:
         """For points that lie in one start of their loop."""
         state, outside = self._carried_with(phi)
-        return self._orbit(state, {node: self.of(node)[:1] for node in outside})
+        return self._trace(state, {node: self.of(node)[:1] for node in outside})
 
     def _compute(self, node: Node) -> Values:
         if node.op == "constant":
@@ -139,13 +139,13 @@ class IterationSample:
         state, outside = self._carried_with(phi)
         columns = np.stack(np.broadcast_arrays(*(self.of(node) for node in outside)), axis=1)
         starts, which = np.unique(columns, axis=0, return_inverse=True)
-        if len(starts) > _MOST_ORBITS:
+        if len(starts) > _MOST_TRACES:
             raise TooIrregular
         which = self.each(which.reshape(-1))
         rows = np.zeros((len(self), len(state)), np.int64)
         for number, start in enumerate(starts):
-            orbit = self._orbit(state, dict(zip(outside, start[:, None], strict=True)))
-            rows[which == number] = orbit.at(self.iterations[which == number])
+            trace = self._trace(state, dict(zip(outside, start[:, None], strict=True)))
+            rows[which == number] = trace.at(self.iterations[which == number])
         self._values.update(zip(state, rows.T, strict=True))
         return self._values[phi]
 
@@ -159,19 +159,19 @@ class IterationSample:
             raise TooIrregular
         return sorted(state, key=lambda node: node.id), sorted(outside, key=lambda node: node.id)
 
-    def _orbit(self, state: list[Phi], outside: dict[Node, Values]) -> RecurrenceTrace:
+    def _trace(self, state: list[Phi], outside: dict[Node, Values]) -> RecurrenceTrace:
         def step(iterations: Values, rows: Values) -> Values:
             points = IterationSample(self.inputs, self.region, iterations, self._outer, self._picks)
             points._values = outside | dict(zip(state, rows.T, strict=True))
             return np.stack([points.each(points.of(phi.next or phi)) for phi in state], axis=1)
 
         key = (*state, *(int(value[0]) for value in outside.values()))
-        orbits = self.inputs.orbits
-        if key not in orbits:
+        traces = self.inputs.traces
+        if key not in traces:
             timeless = all(self.region.iteration not in self.inputs.origin(phi).nodes for phi in state)
             first = np.concatenate([outside[phi.args[0]] for phi in state])
-            orbits[key] = RecurrenceTrace(first, step, can_repeat=timeless)
-        return orbits[key]
+            traces[key] = RecurrenceTrace(first, step, can_repeat=timeless)
+        return traces[key]
 
 
 def _single(value: object, node: Node) -> Values:
