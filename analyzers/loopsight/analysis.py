@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from loopsight.ir.design import Design
+from loopsight.ir.design import Design, Gap
 from loopsight.lowering.design import LoweringCache, lower_design
 from loopsight.model.design import EstimateCache, estimate_design
 from loopsight.model.estimates import DesignEstimate
+from loopsight.rules.completeness import all_gaps
 from loopsight.rules.engine import run_rules
 from loopsight.rules.finding import Finding
 from loopsight.settings.schema import Settings
@@ -25,6 +26,14 @@ class Analysis:
     estimate: DesignEstimate
     timing: DesignTiming
     findings: tuple[Finding, ...]
+    gaps: tuple[Gap, ...]
+    """All that was not understood or is missing, even where its finding is silenced."""
+
+    @property
+    def complete(self) -> bool:
+        """If not, the figures are lower bounds, and neither "no findings" nor "it fits" may be said."""
+        kernels = self.design.kernels
+        return bool(kernels) and not self.gaps and all(kernel.complete for kernel in kernels)
 
 
 @dataclass(eq=False, frozen=True, slots=True)
@@ -51,5 +60,6 @@ def analyse(
     estimate = estimate_design(design, target, cache=cache.estimates, checkpoint=checkpoint)
     timing = estimate_timing(design, estimate, settings, cache.timing)
     checkpoint()
-    findings = run_rules(design, estimate, timing, settings)
-    return Analysis(tuple(paths), settings, design, estimate, timing, findings)
+    gaps = all_gaps(paths, design, settings)
+    findings = run_rules(design, estimate, timing, settings, gaps)
+    return Analysis(tuple(paths), settings, design, estimate, timing, findings, gaps)

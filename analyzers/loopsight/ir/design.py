@@ -54,6 +54,8 @@ class Gap:
 
     location: Location
     message: str
+    remedy: str = ""
+    """How the user can supply what is missing. Empty where it is loopsight that falls short."""
 
 
 @dataclass(frozen=True, slots=True)

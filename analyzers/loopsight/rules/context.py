@@ -1,8 +1,9 @@
 """All that a rule may look at."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from loopsight.ir.design import Design
+from loopsight.ir.design import Design, Gap
 from loopsight.model.estimates import DesignEstimate
 from loopsight.settings.schema import Settings
 from loopsight.source.files import printable
@@ -19,6 +20,7 @@ class Context:
     estimate: DesignEstimate
     timing: DesignTiming
     settings: Settings
+    gaps: Sequence[Gap] = ()
 
     @property
     def target(self) -> Target:

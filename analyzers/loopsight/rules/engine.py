@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from loopsight.ir.design import Design
+from loopsight.ir.design import Design, Gap
 from loopsight.model.estimates import DesignEstimate, KernelEstimate
 from loopsight.rules.context import Context
 from loopsight.rules.cost import Cost, cost_of, pool_cures
@@ -30,10 +30,10 @@ class _Entry(NamedTuple):
 
 
 def run_rules(
-    design: Design, estimate: DesignEstimate, timing: DesignTiming, settings: Settings
+    design: Design, estimate: DesignEstimate, timing: DesignTiming, settings: Settings, gaps: Sequence[Gap]
 ) -> tuple[Finding, ...]:
     """One finding for each cause: the gravest first, and among those the one that costs most time."""
-    context = Context(design, estimate, timing, settings)
+    context = Context(design, estimate, timing, settings, gaps)
     rules = [rule for rule in all_rules().values() if rule.code not in settings.ignore]
     entries = [entry for kernel in (None, *estimate.kernels) for entry in _run(rules, context, kernel)]
     entries.sort(key=_Entry.rank)

@@ -33,9 +33,10 @@ kernel void scale(global float *restrict x) {
 from collections.abc import Iterator
 
 from loopsight.rules.context import Context
-from loopsight.rules.finding import Problem
+from loopsight.rules.finding import Problem, Severity
 
 
 def check_design(context: Context) -> Iterator[Problem]:
-    for gap in context.design.gaps:
-        yield Problem("info", gap.location, gap.message, subject=gap, cause=gap.message)
+    for gap in context.gaps:
+        severity: Severity = "warning" if gap.remedy else "info"
+        yield Problem(severity, gap.location, gap.message, gap.remedy, subject=gap, cause=gap.message)
