@@ -5,13 +5,12 @@ from __future__ import annotations
 from loopsight.analyses.traversal import memoised
 from loopsight.dataflow.graph import Node, Phi
 from loopsight.dataflow.operations import conjuncts, integer, split_constant
+from loopsight.ir.arithmetic import MIRRORED, NEGATED
 from loopsight.ir.types import Scalar
 
 Interval = tuple[int, int]
 _FOLLOWED = {"add", "sub", "mul", "div", "rem", "and", "or", "xor", "shl", "shr"}
 _FOLLOWED |= {"convert", "select", "mux", "exit", "fpga_reg"}
-_MIRRORED = {"lt": "gt", "le": "ge", "gt": "lt", "ge": "le", "ne": "ne"}
-_NEGATED = {"lt": "ge", "le": "gt", "gt": "le", "ge": "lt", "eq": "ne"}
 
 
 def whole_range(type: Scalar) -> Interval:
@@ -30,11 +29,11 @@ def comparisons(condition: Node) -> list[tuple[str, Node, Node]]:
     """The integer comparisons that `condition` requires, each both ways round."""
     found = []
     for test in conjuncts(condition):
-        op = _NEGATED.get(test.args[0].op, "") if test.op == "not" else test.op
-        if op in _MIRRORED:
+        op = NEGATED.get(test.args[0].op, "") if test.op == "not" else test.op
+        if op in MIRRORED:
             left, right = test.args[0].args if test.op == "not" else test.args
             if left.type.kind != "float":
-                found += [(op, left, right), (_MIRRORED[op], right, left)]
+                found += [(op, left, right), (MIRRORED[op], right, left)]
     return found
 
 

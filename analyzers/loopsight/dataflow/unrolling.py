@@ -10,7 +10,6 @@ from loopsight.dataflow.graph import Node, Unrolled
 from loopsight.dataflow.operations import integer, split_constant, trailing_zeros
 from loopsight.dataflow.registers import Changes
 from loopsight.dataflow.values import Slot
-from loopsight.ir.arithmetic import wrap
 from loopsight.ir.declarations import find_directive
 from loopsight.ir.expressions import Constant, Convert
 from loopsight.ir.statements import Loop
@@ -58,16 +57,14 @@ def _is_false(loop: Loop) -> bool:
 
 
 def _count(b: Builder, loop: Loop) -> shift_registers.Count | None:
-    counter = b.facts.shapes.of(loop).counter
-    slot = b.storage.get(counter.variable) if counter else None
-    if not (counter and isinstance(slot, Slot) and isinstance(start := slot.cells.get(0), Node)):
+    count = b.facts.shapes.of(loop).count
+    slot = b.storage.get(count.counter) if count else None
+    if not (count and isinstance(slot, Slot) and isinstance(start := slot.cells.get(0), Node)):
         return None
-    first, bound, step = integer(start), integer(b.scalar(counter.bound)), integer(b.scalar(counter.step))
-    if first is None or bound is None or step is None or (trips := counter.trips(first, bound, step)) is None:
+    first, bound, step = integer(start), integer(b.scalar(count.bound)), integer(b.scalar(count.step))
+    if first is None or bound is None or step is None or (trips := count.trips(first, bound, step)) is None:
         return None
-    end = first + trips * step * counter.sign
-    wraps = wrap(end, start.type) != end
-    return None if wraps else shift_registers.Count(slot, start.type, first, step * counter.sign, trips)
+    return shift_registers.Count(slot, start.type, first, count.signed(step), trips)
 
 
 def _factor(b: Builder, loop: Loop, trips: int | None) -> tuple[int | None, bool]:
@@ -80,7 +77,7 @@ def _factor(b: Builder, loop: Loop, trips: int | None) -> tuple[int | None, bool
     if directive := find_directive(loop.directives, "unroll"):
         if directive.arguments:
             return max(1, directive.number or 1), False
-        if trips is None and shape.counter and not _has_constant_bound(b, loop):
+        if trips is None and shape.count and not _has_constant_bound(b, loop):
             b.facts.not_unrollable[loop] = None
             return 1, False
         return None, False
@@ -91,14 +88,14 @@ def _factor(b: Builder, loop: Loop, trips: int | None) -> tuple[int | None, bool
 
 def _runs_in_multiples(b: Builder, loop: Loop, factor: int) -> bool:
     """Whether low zero bits show that `factor` divides a trip count such as `4 * n`."""
-    counter = b.facts.shapes.of(loop).counter
-    slot = b.storage.get(counter.variable) if counter else None
-    if not (counter and isinstance(slot, Slot) and isinstance(start := slot.cells.get(0), Node)):
+    count = b.facts.shapes.of(loop).count
+    slot = b.storage.get(count.counter) if count else None
+    if not (count and isinstance(slot, Slot) and isinstance(start := slot.cells.get(0), Node)):
         return False
-    step = integer(b.scalar(counter.step))
-    if not step or counter.comparison in ("le", "ge") or not loop.tests_first:
+    step = integer(b.scalar(count.step))
+    if not step or count.is_inclusive:
         return False
-    zeros = min(trailing_zeros(start), trailing_zeros(b.scalar(counter.bound)))
+    zeros = min(trailing_zeros(start), trailing_zeros(b.scalar(count.bound)))
     return (1 << zeros) % (factor * step) == 0
 
 

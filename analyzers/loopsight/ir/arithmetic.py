@@ -16,6 +16,8 @@ COMPARISONS: dict[str, Callable[[Number, Number], bool]] = {
     "gt": operator.gt,
     "ge": operator.ge,
 }
+MIRRORED = {"lt": "gt", "le": "ge", "gt": "lt", "ge": "le", "ne": "ne"}
+NEGATED = {"lt": "ge", "le": "gt", "gt": "le", "ge": "lt", "eq": "ne"}
 _RING: dict[str, Callable[[Number, Number], Number]] = {
     "add": operator.add,
     "sub": operator.sub,

@@ -3,12 +3,13 @@
 import dataclasses
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator
+from typing import TypeGuard
 
 from loopsight.ir import expressions as ir
 from loopsight.ir.declarations import Variable
 from loopsight.ir.expressions import Expression
 from loopsight.ir.statements import Break, Continue, Declare, Loop, Return, Statement, Switch
-from loopsight.ir.types import Pointer
+from loopsight.ir.types import Pointer, Scalar, Type
 from loopsight.ir.walk import Node, children, walk
 
 _EFFECTS = (
@@ -22,6 +23,16 @@ def bare(expression: Expression) -> Expression:
     while isinstance(expression, ir.Convert) and expression.implicit:
         expression = expression.operand
     return expression
+
+
+def unconverted(expression: Expression) -> Expression:
+    while isinstance(expression, ir.Convert):
+        expression = expression.operand
+    return expression
+
+
+def is_integer(of: Type) -> TypeGuard[Scalar]:
+    return isinstance(of, Scalar) and of.kind in ("int", "uint")
 
 
 def holder(place: Expression) -> Variable | None:
@@ -78,6 +89,10 @@ def _pointed_from(value: Expression) -> Variable | None:
 def mentions(variable: Variable, within: Node) -> list[ir.Name]:
     found = walk(within, into_calls=True)
     return [node for node in found if isinstance(node, ir.Name) and node.variable is variable]
+
+
+def variables_in(within: Node) -> set[Variable]:
+    return {node.variable for node in walk(within, into_calls=True) if isinstance(node, ir.Name)}
 
 
 def assigned(within: Node) -> set[Variable]:

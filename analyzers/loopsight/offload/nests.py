@@ -12,10 +12,11 @@ from loopsight.dataflow.build import BuildOptions, build_graph
 from loopsight.dataflow.graph import Region
 from loopsight.ir import expressions as e
 from loopsight.ir.design import Design, Kernel
+from loopsight.ir.queries import unconverted
 from loopsight.ir.types import Array, Pointer, Scalar
 from loopsight.ir.walk import walk
 from loopsight.offload.machines import constants
-from loopsight.offload.program.outline import BuiltIn, Outlined, outline, parameter_name, without_conversions
+from loopsight.offload.program.outline import BuiltIn, Outlined, outline, parameter_name
 from loopsight.offload.program.sites import LoopVisit, Program, outermost_sites
 from loopsight.offload.program.values import Known
 from loopsight.offload.workload import Workload
@@ -162,6 +163,6 @@ def _declared_length(region: Region) -> int | None:
         node.base.type.length
         for node in (walk(region.source) if region.source else ())
         if isinstance(node, e.Index) and isinstance(node.base.type, Array) and node.base.type.length
-        if isinstance(index := without_conversions(node.index), e.Name) and index.variable in counters
+        if isinstance(index := unconverted(node.index), e.Name) and index.variable in counters
     ]
     return min(lengths, default=None)

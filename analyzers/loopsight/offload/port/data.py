@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from loopsight.dataflow.graph import Access
 from loopsight.ir import expressions as e
 from loopsight.ir.declarations import Variable
+from loopsight.ir.queries import holder
 from loopsight.ir.types import INT, Array, Pointer, Scalar, Struct, Type
 from loopsight.ir.walk import walk
 from loopsight.offload.nests import Nest
@@ -16,7 +17,6 @@ from loopsight.offload.port.extents import allocated_extent, touched_extent
 from loopsight.offload.port.ranges import Dimension
 from loopsight.offload.port.source import CannotPort, LoopSource
 from loopsight.offload.program.liveness import declared_in, is_needed_after, is_read_first
-from loopsight.offload.program.outline import root_variable
 
 _MOST_DIMENSIONS = 3
 _FUNCTORS: dict[Combiner, str] = {
@@ -68,7 +68,7 @@ class Plumber:
         places += [
             n.place for n in nodes if isinstance(n, e.AddressOf) and not isinstance(n.place.type, Array)
         ]
-        self.changed = set(map(root_variable, places))
+        self.changed = set(map(holder, places))
         # A reference is a pointer that the text follows without saying so.
         self.references = {
             n.pointer.variable

@@ -16,10 +16,10 @@ from loopsight.dataflow.operations import conjuncts
 from loopsight.ir import expressions as e
 from loopsight.ir import statements as s
 from loopsight.ir.declarations import Variable
+from loopsight.ir.queries import holder, unconverted
 from loopsight.ir.types import Array, Struct, Type
 from loopsight.ir.walk import walk
 from loopsight.offload.port.source import LoopSource, operand
-from loopsight.offload.program.outline import root_variable, without_conversions
 
 
 def touched_extent(accesses: Sequence[Access], element: Type, evolution: ScalarEvolution) -> str | None:
@@ -107,9 +107,9 @@ def _is_guarded(access: Access, evolution: ScalarEvolution) -> bool:
 def allocated_extent(pointer: Variable, source: LoopSource) -> str | None:
     """The count that it was allocated with in this function, if that still means the same."""
     nodes = list(walk(source.site.function.body))
-    changed = {root_variable(node.target) for node in nodes if isinstance(node, e.Assign)}
+    changed = {holder(node.target) for node in nodes if isinstance(node, e.Assign)}
     declaration = next((n for n in nodes if isinstance(n, s.Declare) and n.variable is pointer), None)
-    call = declaration and declaration.initial and without_conversions(declaration.initial)
+    call = declaration and declaration.initial and unconverted(declaration.initial)
     if not isinstance(call, e.Opaque) or pointer in changed:
         return None
     parts = [node for each in call.operands for node in walk(each)]

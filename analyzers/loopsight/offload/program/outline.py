@@ -15,6 +15,7 @@ from loopsight.ir import expressions as e
 from loopsight.ir import statements as s
 from loopsight.ir.declarations import Variable
 from loopsight.ir.design import Kernel, Parameter
+from loopsight.ir.queries import holder
 from loopsight.ir.types import LONG, VOID, Array, Pointer, Scalar, Struct, Type, Vector
 from loopsight.ir.walk import Node, walk
 from loopsight.offload.program.liveness import declared_in, is_needed_after, is_read_first
@@ -52,19 +53,6 @@ def outline(site: LoopVisit, built_in: BuiltIn = "all") -> Outlined:
     return _Outliner(site, built_in).build()
 
 
-def root_variable(place: e.Expression) -> Variable | None:
-    """The variable whose own storage holds a place."""
-    while isinstance(place, e.Member | e.Index | e.Swizzle):
-        place = place.base
-    return place.variable if isinstance(place, e.Name) else None
-
-
-def without_conversions(expression: e.Expression) -> e.Expression:
-    while isinstance(expression, e.Convert):
-        expression = expression.operand
-    return expression
-
-
 class _Outliner:
     def __init__(self, site: LoopVisit, built_in: BuiltIn) -> None:
         self.site, self.built_in, self.span = site, built_in, site.loop.header
@@ -81,7 +69,7 @@ class _Outliner:
         self.after: list[s.Statement] = []
         targets = [node.target for node in self.nodes if isinstance(node, e.Assign)]
         taken = [node.place for node in self.nodes if isinstance(node, e.AddressOf)]
-        self.changed = {root_variable(place) for place in (*targets, *taken)}
+        self.changed = {holder(place) for place in (*targets, *taken)}
         self.moves_rows = any(map(_is_row, targets))
 
     def build(self) -> Outlined:
