@@ -22,6 +22,7 @@ flags = "-fpc"
 params = { n = 1024 }
 banks = { a = 1 }
 global-size = [64, 2]
+local-size = [16, 2]
 clock = 300
 ignore = ["double-promotion"]
 max-ii = 2
@@ -30,7 +31,7 @@ max-device-percent = 80
 WORDS = (
     "-DN=4 -D FAST -I inc --skip-header made.h --templates --board pac_a10 --compiler 19.4 --flags=-fpc "
     "--param n=1024 --bank a=1 --global-size 64,2 --clock 300 --ignore double-promotion --max-ii 2 "
-    "--max-device-percent 80"
+    "--max-device-percent 80 --local-size 16,2"
 )
 
 

@@ -60,3 +60,35 @@ def test_a_comment_gives_the_trips_of_a_loop_that_data_ends():
 
 def test_a_count_that_is_a_quotient_has_no_needless_brackets():
     assert timed("for (int i = 0; i < n / 3; i++) c[i] = i;").loops[0].trips_text == "n / 3"
+
+
+FLAT = "c[get_global_id(0)] = get_local_id(0);"
+PLANE = "c[get_global_id(1) * n + get_global_id(0)] = get_local_id(0);"
+
+
+@pytest.mark.parametrize(
+    ("text", "body", "items"),
+    [
+        ("global_size=256,256", PLANE, 256 * 256),
+        ("global_size=1920, 1080 local_size=16,8 n=1920", PLANE, 1920 * 1080),
+        ("global_size=1<<10,2*64, n=4", PLANE, 1024 * 128),
+        ("global_size=100,100 local_size=16,16", PLANE, 112 * 112),
+        ("global_size=65,536", FLAT, 65536),
+        ("global_size=1,048,576", PLANE, 1048576),
+        ("global_size=4096,2", FLAT, 8192),
+        ("global_size=64,64,4,4", PLANE, None),
+        ("global_size=64,0", PLANE, None),
+        ("global_size=64,2^6", PLANE, None),
+    ],
+)
+def test_a_comment_gives_sizes_in_several_dimensions(text, body, items):
+    assert timed(f"// loopsight: {text}\n{body}").work_items == items
+
+
+def test_a_local_size_is_assumed_until_it_is_stated():
+    def is_assumed(timing):
+        return any("work-groups of" in line for line in timing.assumptions)
+
+    assert is_assumed(timed(FLAT))
+    assert not is_assumed(timed(FLAT, local_size=(64,)))
+    assert not is_assumed(timed(f"// loopsight: local_size=64\n{FLAT}"))

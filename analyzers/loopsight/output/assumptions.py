@@ -64,5 +64,5 @@ def _text(entry: Entry) -> str:
     if entry.value is True:
         return "on"
     if isinstance(entry.value, tuple):
-        return ("," if entry.key == "global-size" else " ").join(map(str, entry.value))
+        return ("," if entry.key.endswith("-size") else " ").join(map(str, entry.value))
     return f"{entry.value:g}" if isinstance(entry.value, float) else str(entry.value)

@@ -74,6 +74,9 @@ class Settings:
     global_size: tuple[int, ...] = _setting(
         (), values.SIZES, "--global-size N[,N,N]", "The NDRange size that kernels are launched with."
     )
+    local_size: tuple[int, ...] = _setting(
+        (), values.SIZES, "--local-size N[,N,N]", "The work-group size that kernels are launched with."
+    )
     clock: float | None = _setting(
         None, values.MEGAHERTZ, "--clock MHZ", "The fitted clock in MHz, if it is known."
     )

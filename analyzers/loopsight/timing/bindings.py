@@ -7,10 +7,11 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 from loopsight.dataflow.graph import Graph, Region
 from loopsight.ir.declarations import directive_number
+from loopsight.ir.expressions import WorkItemQuery
 from loopsight.settings.schema import Settings
 from loopsight.source.positions import SourceMap
 
@@ -24,6 +25,12 @@ _BINDING = re.compile(
 _LARGEST = 1 << 62
 _TRIPS = "trips"
 GLOBAL_SIZE = "global_size"
+_LOCAL_SIZE = "local_size"
+_EXTENT = r"(?:0[xX][\da-fA-F]{1,15}|[1-9]\d{0,17})(?:\s*(?:\*|<<)\s*\d{1,18}){0,5}"
+_EXTENTS = re.compile(
+    rf"(?<![\w.])({GLOBAL_SIZE}|{_LOCAL_SIZE})\s*=\s*((?>{_EXTENT}(?:\s*,\s*{_EXTENT}){{1,2}}))"
+    r"(?!\w|[.,]\s*\d|\s*[+*/^<>%])"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +41,8 @@ class Bindings:
     trips: tuple[tuple[Region, int], ...] = ()
     """Source iterations for each start, as stated for loops that the code does not bound."""
     global_size: tuple[int | None, ...] = ()
+    local_size: tuple[int | None, ...] = ()
+    """Of the launch, whatever the kernel requires."""
     banks: tuple[tuple[str, int], ...] = ()
 
 
@@ -43,6 +52,8 @@ class _Stated(NamedTuple):
     line: int
     alone: bool
     """Whether the comment has its line to itself."""
+    extents: tuple[int, ...] = ()
+    """The value read as a size in several dimensions. `value` is then 0, unless it has thousands commas."""
 
 
 def bind(graph: Graph, settings: Settings, sources: SourceMap) -> Bindings:
@@ -50,20 +61,35 @@ def bind(graph: Graph, settings: Settings, sources: SourceMap) -> Bindings:
     kernel = graph.kernel
     values = {p.variable.name: p.value for p in kernel.parameters if p.value is not None}
     stated = _stated_for(graph, sources)
-    values |= {entry.name: entry.value for entry in stated} | dict(settings.params)
+    values |= {entry.name: entry.value for entry in stated if entry.value or not entry.extents} | dict(
+        settings.params
+    )
     names = {parameter.variable.name for parameter in kernel.parameters}
     banks = {
         parameter.variable.name: bank
         for parameter in kernel.parameters
         if (bank := directive_number(parameter.variable.directives, "mem_channel")) is not None
     }
-    items = values.get(GLOBAL_SIZE, 0) if GLOBAL_SIZE not in names else 0
+    given = [*stated, *(_Stated(name, value, 0, alone=True) for name, value in settings.params)]
+    sizes = _stated_sizes(graph, [entry for entry in given if entry.name not in names or entry.extents])
     return Bindings(
         values=tuple((name, value) for name, value in values.items() if name.split(".")[0] in names),
         trips=tuple(_stated_trips(graph, sources)),
-        global_size=settings.global_size or ((int(items),) if items >= 1 else kernel.global_size),
+        global_size=settings.global_size or sizes.get(GLOBAL_SIZE) or kernel.global_size,
+        local_size=settings.local_size or sizes.get(_LOCAL_SIZE) or kernel.local_size,
         banks=tuple((banks | dict(settings.banks)).items()),
     )
+
+
+def _stated_sizes(graph: Graph, stated: list[_Stated]) -> dict[str, tuple[int, ...]]:
+    """`65,536` is one number for a kernel of one dimension, and `256,256` two for a kernel of more."""
+    is_flat = not any(node.op in get_args(WorkItemQuery) and node.value for node in graph.top.nodes)
+    sizes = {}
+    for entry in stated:
+        if entry.name in (GLOBAL_SIZE, _LOCAL_SIZE):
+            is_number = entry.value >= 1 and (is_flat or not entry.extents)
+            sizes[entry.name] = (int(entry.value),) if is_number else entry.extents
+    return sizes
 
 
 def _stated_for(graph: Graph, sources: SourceMap) -> list[_Stated]:
@@ -103,9 +129,15 @@ def _comments(text: str) -> tuple[_Stated, ...]:
     for number, line in enumerate(re.split(r"\r\n?|\n", text), 1):
         if comment := _COMMENT.search(line):
             alone = not line[: comment.start()].strip()
+            lists = {name: text.split(",") for name, text in _EXTENTS.findall(comment[1])}
             for name, minus, text in _BINDING.findall(comment[1]):
-                if (value := _value(text)) < _LARGEST:
+                if (value := _value(text)) < _LARGEST and name not in lists:
                     found.append(_Stated(name, -value if minus else value, number, alone))
+            for name, parts in lists.items():
+                whole, extents = ",".join(parts), tuple(int(_value(part)) for part in parts)
+                if 0 < math.prod(extents) < _LARGEST:
+                    value = _number(whole) if re.fullmatch(_NUMBER, whole) else 0
+                    found.append(_Stated(name, value, number, alone, extents))
     return tuple(found)
 
 

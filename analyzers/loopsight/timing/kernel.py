@@ -246,7 +246,7 @@ class Account:
         if GLOBAL_SIZE in run.counts.unbound:
             yield "many work-items; set `global-size` to their number"
         if run.counts.inputs.assumed_groups:
-            yield f"work-groups of {run.counts.inputs.local_size[0]}; state it with `reqd_work_group_size`"
+            yield f"work-groups of {run.counts.inputs.local_size[0]}; set `local-size`, or require a size"
         for region, count in run.counts.of.items():
             if count.trips.kind == "unknown":
                 trips = f"{count.mean_trips * region.unroll:,.0f} trips of the loop at {self._place(region)}"

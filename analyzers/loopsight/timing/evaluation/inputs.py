@@ -119,7 +119,7 @@ class Inputs:
     def _stated_local_size(self) -> list[int]:
         kernel = self.graph.kernel
         required = find_directive(kernel.directives, "reqd_work_group_size")
-        sizes = required.arguments if required else kernel.local_size
+        sizes = required.arguments if required else self.bindings.local_size
         return [size if isinstance(size, int) and size > 0 else 1 for size in sizes]
 
     @property
