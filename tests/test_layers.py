@@ -68,3 +68,15 @@ def test_imports_point_backwards(layer):
 
 def test_every_package_is_a_layer():
     assert {path.relative_to(PACKAGE).parts[0].removesuffix(".py") for path in MODULES} <= set(LAYERS)
+
+
+def test_the_language_imports_no_library_and_no_host_code():
+    language = [path for folder in ("core", "cxx") for path in (PACKAGE / "lowering" / folder).glob("*.py")]
+    wrong = [
+        (path.name, ".".join(name))
+        for path in language
+        for name in imports(path)
+        if name[:3] in (["loopsight", "lowering", "libraries"], ["loopsight", "lowering", "hosts"])
+    ]
+    assert language
+    assert wrong == []

@@ -7,6 +7,7 @@ from loopsight.ir.walk import walk
 from loopsight.lowering.core.constants import fold
 from loopsight.lowering.core.scope import TranslationUnit
 from loopsight.lowering.design import lower_design
+from loopsight.lowering.libraries.opencl.opencl_library import OpenCL
 from loopsight.settings.schema import Settings
 from support import reader
 
@@ -57,7 +58,7 @@ def sycl_result(declarations, body):
 
 
 def _run(kernel):
-    unit = TranslationUnit("cpp", "", lambda: None)
+    unit = TranslationUnit("cpp", "", OpenCL(), lambda: None)
     variables = [node.variable for node in nodes(kernel, object) if hasattr(node, "variable")]
     unit.constants = {variable: variable.initial for variable in variables if variable.initial}
     return fold(nodes(kernel, Call)[0], unit)

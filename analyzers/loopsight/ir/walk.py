@@ -1,10 +1,8 @@
 """Generic traversal of the IR."""
 
-from __future__ import annotations
-
-import dataclasses
 from collections.abc import Iterator
 from functools import cache
+from typing import get_args, get_type_hints
 
 from loopsight.ir.expressions import Call, Expression
 from loopsight.ir.statements import Function, Statement
@@ -14,8 +12,12 @@ Node = Expression | Statement
 
 @cache
 def _child_fields(node_type: type) -> tuple[str, ...]:
-    fields = dataclasses.fields(node_type)
-    return tuple(f.name for f in fields if "Expression" in str(f.type) or "Statement" in str(f.type))
+    hints = get_type_hints(node_type, localns={"Function": Function})
+    return tuple(name for name, hint in hints.items() if _holds_nodes(hint))
+
+
+def _holds_nodes(hint: object) -> bool:
+    return (isinstance(hint, type) and issubclass(hint, Node)) or any(map(_holds_nodes, get_args(hint)))
 
 
 def _nodes_in(value: object) -> Iterator[Node]:

@@ -13,7 +13,7 @@ from loopsight.ir.walk import walk
 from loopsight.lowering.cache import Parsed
 from loopsight.lowering.core.entities import (
     Entity,
-    Library,
+    LibraryName,
     Lowered,
     LoweringProblem,
     Overloads,
@@ -42,7 +42,7 @@ from loopsight.syntax.tree import Node, Unparsed
 
 _LAUNCH_WORDS = (*LAUNCHES, "parallel_for_work_group")
 _LAUNCH = re.compile(rf"(?:\.|->)\s*(?:template\s+)?({'|'.join(_LAUNCH_WORDS)})\s*[<(]")
-_GARBLED_LAUNCH = re.compile(rf"(?<![:\w])({'|'.join(_LAUNCH_WORDS)})\b(?=[^\"\n]*$)", re.MULTILINE)
+_UNPARSED_LAUNCH = re.compile(rf"(?<![:\w])({'|'.join(_LAUNCH_WORDS)})\b(?=[^\"\n]*$)", re.MULTILINE)
 IsOwn = Callable[[Span], bool]
 
 
@@ -50,7 +50,7 @@ def declare_all(chunks: Iterable[Parsed], unit: TranslationUnit) -> Scope:
     scope = Scope(unit)
     for parsed in chunks:
         unit.checkpoint()
-        unit.texts[parsed.id] = parsed.text
+        unit.declared.texts[parsed.id] = parsed.text
         for node in parsed.root.children:
             file_scope.declare(node, scope)
     return scope
@@ -65,15 +65,15 @@ def lower_sycl(chunks: list[Parsed], unit: TranslationUnit, is_own: IsOwn) -> li
         for routine in _routines(scope, launching=True)
         if routine.body and host.may_launch(routine.body, scope)
     ]
-    for declarator, where in unit.instantiated:
+    for declarator, where in unit.declared.instantiated:
         _run_instantiated(declarator, where)
     # Callers come after what they call, and know the arguments.
     routines.reverse()
     for routine in sorted(routines, key=lambda routine: routine.is_generic):
-        if routine.node not in unit.followed and (not routine.is_generic or is_own(routine.node.span)):
+        if routine.node not in unit.host.followed and (not routine.is_generic or is_own(routine.node.span)):
             _run_uncalled(routine, unit)
     unit.problems += _lost_launches(chunks, unit, is_own)
-    lowered = [_blaming_syntax(each, unit) for each in unit.kernels.values()]
+    lowered = [_blaming_syntax(each, unit) for each in unit.host.kernels.values()]
     if any(parsed.words & {"experimental", "prototype"} for parsed in chunks):
         _mark_host_pipes(lowered, unit)
     return lowered
@@ -81,7 +81,7 @@ def lower_sycl(chunks: list[Parsed], unit: TranslationUnit, is_own: IsOwn) -> li
 
 def _blaming_syntax(lowered: Lowered, unit: TranslationUnit) -> Lowered:
     missing = {problem.undefined for problem in lowered.problems}
-    for node in unit.garbled if missing else ():
+    for node in unit.host.unparsed if missing else ():
         if not missing.isdisjoint(re.findall(r"\w+", node.text)):
             return replace(lowered, problems=(statements.syntax_error(node).problem,))
     return lowered
@@ -89,22 +89,22 @@ def _blaming_syntax(lowered: Lowered, unit: TranslationUnit) -> Lowered:
 
 def _find_launchers(chunks: list[Parsed], unit: TranslationUnit) -> None:
     """The names of the functions that may lead to a launch."""
-    unit.launchers = set(LAUNCHES)
+    unit.host.launchers = set(LAUNCHES)
     while reached := {
         name
         for parsed in chunks
-        if not parsed.words.isdisjoint(unit.launchers)
+        if not parsed.words.isdisjoint(unit.host.launchers)
         for name, words in parsed.functions
-        if name not in unit.launchers and not words.isdisjoint(unit.launchers)
+        if name not in unit.host.launchers and not words.isdisjoint(unit.host.launchers)
     }:
-        unit.launchers |= reached
+        unit.host.launchers |= reached
 
 
 def _routines(scope: Scope, *, launching: bool) -> Iterator[Routine]:
     """Every function, and the member functions of every class. `launching` spares classes with no launch."""
     unit = scope.unit
-    yield from unit.routines
-    for owner, node, inner in list(unit.classes):
+    yield from unit.declared.routines
+    for owner, node, inner in list(unit.declared.classes):
         if launching and not host.may_launch(node, scope):
             continue
         try:
@@ -112,7 +112,7 @@ def _routines(scope: Scope, *, launching: bool) -> Iterator[Routine]:
                 meaning = names.used(inner.names[owner], owner, node.span, inner)
                 if isinstance(meaning, Template) and launching:
                     meaning = templates.instantiate(
-                        meaning, list(_stand_ins(meaning.parameters).values()), node.span
+                        meaning, list(_placeholder_arguments(meaning.parameters).values()), node.span
                     )
         except (Unreadable, Unparsed):
             continue
@@ -126,10 +126,10 @@ def _routines(scope: Scope, *, launching: bool) -> Iterator[Routine]:
                 yield routine
 
 
-def _stand_ins(listed: Node | None) -> dict[str, Entity]:
+def _placeholder_arguments(listed: Node | None) -> dict[str, Entity]:
     """For a template that nothing instantiates."""
     return {
-        parameter.name: Pack(()) if parameter.is_pack else Library(parameter.name, spelt=parameter.name)
+        parameter.name: Pack(()) if parameter.is_pack else LibraryName(parameter.name, spelt=parameter.name)
         for parameter in templates.parameters_of(listed)
         if parameter.default is None
     }
@@ -147,7 +147,7 @@ def _run_instantiated(declarator: Node, scope: Scope) -> None:
 
 def _uncalled(routine: Routine, arguments: Sequence[Entity] = ()) -> overloads.ResolvedOverload:
     parameters, span = templates.parameters_of(routine.template), routine.node.span
-    bound = _stand_ins(routine.template) | templates.positional(parameters, arguments, span)
+    bound = _placeholder_arguments(routine.template) | templates.positional(parameters, arguments, span)
     scope = templates.bound_scope(parameters, bound, routine.scope, span)
     formals = [overloads.formal(node, None, scope) for node in routine.parameters]
     return overloads.ResolvedOverload(
@@ -156,7 +156,7 @@ def _uncalled(routine: Routine, arguments: Sequence[Entity] = ()) -> overloads.R
 
 
 def _run_uncalled(routine: Routine, unit: TranslationUnit) -> None:
-    known, span = set(unit.kernels), routine.node.span
+    known, span = set(unit.host.kernels), routine.node.span
     try:
         with unit.collecting(), unit.inside(host.frame()):
             receiver = objects.unknown(routine.owner, span, routine.scope) if routine.owner else None
@@ -164,21 +164,25 @@ def _run_uncalled(routine: Routine, unit: TranslationUnit) -> None:
     except (Unreadable, Unparsed):
         return
     open_names = {
-        *_stand_ins(routine.template),
-        *_stand_ins(routine.owner.template.parameters if routine.owner and routine.owner.template else None),
+        *_placeholder_arguments(routine.template),
+        *_placeholder_arguments(
+            routine.owner.template.parameters if routine.owner and routine.owner.template else None
+        ),
     }
     mention = re.compile(rf"\b{re.escape(routine.name)}\s*[<(]")
     failed_calls = (
-        p for at, p in unit.lost if mention.search(unit.texts.get(at.chunk, ""), at.start, at.end)
+        p
+        for at, p in unit.host.lost
+        if mention.search(unit.declared.texts.get(at.chunk, ""), at.start, at.end)
     )
     why = next(failed_calls, None) or LoweringProblem(
         (routine.declarator or routine.node).span,
         f"nothing here instantiates `{routine.name}`, so its template arguments are not known",
     )
-    for key in unit.kernels.keys() - known:
-        lowered = unit.kernels[key]
+    for key in unit.host.kernels.keys() - known:
+        lowered = unit.host.kernels[key]
         if any(problem.undefined in open_names for problem in lowered.problems):
-            unit.kernels[key] = replace(
+            unit.host.kernels[key] = replace(
                 lowered, problems=(why, *(p for p in lowered.problems if p.is_syntax))
             )
 
@@ -192,12 +196,12 @@ def _lost_launches(chunks: list[Parsed], unit: TranslationUnit, is_own: IsOwn) -
     for parsed in chunks:
         if parsed.words.isdisjoint(_LAUNCH_WORDS):
             continue
-        for match in (_GARBLED_LAUNCH if parsed.root.broken else _LAUNCH).finditer(parsed.text):
+        for match in (_UNPARSED_LAUNCH if parsed.root.broken else _LAUNCH).finditer(parsed.text):
             span = Span(parsed.id, *match.span(1))
-            cause = next((problem for where, problem in unit.lost if covers(where, span)), None)
-            if any(covers(seen, span) for seen in unit.launched):
+            cause = next((problem for where, problem in unit.host.lost if covers(where, span)), None)
+            if any(covers(seen, span) for seen in unit.host.launched):
                 continue
-            if cause or (is_own(span) and not any(covers(seen, span) for seen in unit.decided)):
+            if cause or (is_own(span) and not any(covers(seen, span) for seen in unit.host.decided)):
                 unread = LoweringProblem(span, f"the kernel of this `{match[1]}` could not be read")
                 yield statements.syntax_error(parsed.root).problem if parsed.root.broken else cause or unread
 

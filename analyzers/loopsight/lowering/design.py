@@ -16,6 +16,10 @@ from loopsight.lowering.core.gaps import find_gaps
 from loopsight.lowering.core.scope import TranslationUnit
 from loopsight.lowering.core.source_map import ChunkMap
 from loopsight.lowering.cpp_design import headless_bodies, lower_functions, lower_sycl
+from loopsight.lowering.libraries.ac_types.ac_library import AcTypes
+from loopsight.lowering.libraries.opencl.opencl_library import OpenCL
+from loopsight.lowering.libraries.std.std_library import Std
+from loopsight.lowering.libraries.sycl.sycl_library import Sycl
 from loopsight.lowering.opencl_design import lower_opencl
 from loopsight.lowering.spellings import default_compiler, under_compiler
 from loopsight.lowering.vendor_directives import NEWEST
@@ -28,6 +32,12 @@ __all__ = ["LoweringCache", "lower_design"]
 _OPENCL_KERNEL = re.compile(r"^[^\"/\n]*\b(?:__)?kernel\s+(?:void|__attribute)", re.MULTILINE)
 _SYCL = re.compile(r"sycl\.hpp|\bsycl::|namespace\s+sycl\b")
 _PYTHON_FRAMES = 20_000
+
+
+class _OpenCLLibraries(AcTypes, OpenCL): ...
+
+
+class _CppLibraries(Sycl, AcTypes, Std, OpenCL): ...
 
 
 def lower_design(
@@ -59,7 +69,8 @@ def lower_design(
     spellings = [spelling for parsed in chunks for spelling in parsed.spellings]
     compiler = settings.compiler or default_compiler(dialect, spellings, preprocessed.texts.values())
     single = any(flag.endswith("single-precision-constant") for flag in settings.flags)
-    unit = TranslationUnit(dialect, compiler, checkpoint, FLOAT if single else DOUBLE)
+    library = _OpenCLLibraries() if dialect == "opencl" else _CppLibraries()
+    unit = TranslationUnit(dialect, compiler, library, checkpoint, FLOAT if single else DOUBLE)
     lowered: list[Lowered] = []
     functions: tuple[Function, ...] = ()
     try:
@@ -69,7 +80,7 @@ def lower_design(
             lowered = lower_sycl(list(chunks), unit, lambda span: sources.locate(span).path in paths)
             lowered = cache.reuse(sorted(lowered, key=lambda each: sources.absolute(each.kernel.span)))
         if host_functions and dialect != "opencl":
-            functions = lower_functions(list(chunks), TranslationUnit("cpp", compiler, checkpoint))
+            functions = lower_functions(list(chunks), TranslationUnit("cpp", compiler, library, checkpoint))
             unit.problems += headless_bodies(chunks)
     except RecursionError:
         raise RefusedInput("declarations depend on one another too deeply to be read") from None

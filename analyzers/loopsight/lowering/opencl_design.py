@@ -24,8 +24,8 @@ def lower_opencl(chunks: Iterable[Parsed], unit: TranslationUnit, cache: Lowerin
             if any(_redefines(name, meaning, scope) for name, meaning in declared):
                 scope = scope.child()
                 declared = list(file_scope.declarations(node, scope))
-            is_garbled = node.broken or (node.kind == "function_definition" and not declared)
-            if is_garbled and not any(
+            is_unparsed = node.broken or (node.kind == "function_definition" and not declared)
+            if is_unparsed and not any(
                 isinstance(meaning, Routine) and is_kernel(meaning) for _, meaning in declared
             ):
                 unit.report(statements.syntax_error(node))

@@ -9,7 +9,7 @@ from loopsight.errors import RefusedInput
 from loopsight.limits import MAX_STATEMENTS
 from loopsight.syntax.annotations import lift_annotations
 from loopsight.syntax.brackets import check_depth
-from loopsight.syntax.preparse import Hidden, awkward_parts, disguise, hide_member_templates
+from loopsight.syntax.preparse import Placeholder, hide_member_templates, placeholders, rewrite_for_grammar
 from loopsight.syntax.tree import Chunk, Node
 from loopsight.syntax.unfinished import unfinished_lines
 
@@ -31,7 +31,7 @@ def parse_chunk(chunk_id: int, text: str, *, opencl: bool) -> Node:
     code += "\n" + "}" * unclosed
     for start, end in islice(unfinished_lines(code), _LINES_TRIED):
         without = code[:start] + ";".ljust(end - start) + code[end:]
-        is_sound = end <= len(text) and not _tree(_disguised(without, chunk)[0]).root_node.has_error
+        is_sound = end <= len(text) and not _tree(_rewritten(without, chunk)[0]).root_node.has_error
         if is_sound and (mended := _marked(_read(without, chunk, 0), start, end)):
             return mended
     if unclosed > 0:
@@ -42,11 +42,11 @@ def parse_chunk(chunk_id: int, text: str, *, opencl: bool) -> Node:
 
 def _marked(root: Node, start: int, end: int) -> Node | None:
     """Makes an error of the empty statement that stands for an unfinished line."""
-    *_, holder = (node for node in root.descendants() if node.start <= start < node.end)
-    if holder.kind != "expression_statement" or holder.children:
+    *_, innermost = (node for node in root.descendants() if node.start <= start < node.end)
+    if innermost.kind != "expression_statement" or innermost.children:
         return None
-    holder.kind, holder.end = "ERROR", end
-    root.broken = holder.broken = True
+    innermost.kind, innermost.end = "ERROR", end
+    root.broken = innermost.broken = True
     return root
 
 
@@ -74,10 +74,10 @@ def _within(
 
 def _read(plain: str, chunk: Chunk, shift: int) -> Node:
     """`shift` leads from offsets in `plain` to those of the chunk."""
-    code, ends = _disguised(plain, chunk)
+    code, ends = _rewritten(plain, chunk)
     ends = {start + shift: end + shift for start, end in ends.items()}
     root = _parse(code, chunk, shift, ends)
-    parts = list(awkward_parts(plain)) if root.broken else []
+    parts = list(placeholders(plain)) if root.broken else []
     if not parts:
         return root
     letters = list(code)
@@ -88,8 +88,8 @@ def _read(plain: str, chunk: Chunk, shift: int) -> Node:
     return root
 
 
-def _disguised(plain: str, chunk: Chunk) -> tuple[str, dict[int, int]]:
-    code = disguise(plain, opencl=chunk.opencl)
+def _rewritten(plain: str, chunk: Chunk) -> tuple[str, dict[int, int]]:
+    code = rewrite_for_grammar(plain, opencl=chunk.opencl)
     return (code, {}) if chunk.opencl else hide_member_templates(code)
 
 
@@ -97,7 +97,7 @@ def _tree(code: str) -> tree_sitter.Tree:
     return tree_sitter.Parser(_LANGUAGE).parse(code.encode("ascii", "replace"))
 
 
-def _graft(root: Node, parts: dict[int, Hidden], shift: int) -> None:
+def _graft(root: Node, parts: dict[int, Placeholder], shift: int) -> None:
     for node in [node for node in root.descendants() if node.start in parts and not node.children]:
         part = parts[node.start]
         listed = _within("int _=_", root.chunk, part.opening + shift, part.end + shift, ";", "argument_list")

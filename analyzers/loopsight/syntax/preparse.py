@@ -34,7 +34,7 @@ _DOUBTFUL_CAST = re.compile(
 _RESTRICT = re.compile(r"(&\s*)?\b__restrict(?:__)?\b")
 _NUMBER_VARIABLE = re.compile(rf"\b(?:{_TYPE_WORDS}|u?int|\w+_t)\s+(\w+)\s*[=;,)]")
 _MAYBE_LESS = re.compile(r"(?<![\w:.>])(\w+)\s*<(?![<=]|[\w:,\s]{0,200}>(?!>)|\s*\d\s*>)")
-_AWKWARD = re.compile(
+_UNPARSABLE = re.compile(
     rf"{LITERAL}|(?P<typeof>\b(?:__)?typeof(?:__)?\s*(?=\()|\bdecltype\s*(?=\())"
     r"|(?P<width>\b(?:(?:un)?signed\s+)?_(?:Bit|Ext)Int\s*(?=\())"
     r"|(?:\breturn|[-+*/%=&|^!~?:;,({}\[<])\s*(?P<sequence>(?=\())"
@@ -48,7 +48,7 @@ _MEMBER_TEMPLATE = re.compile(
 )
 
 
-class Hidden(NamedTuple):
+class Placeholder(NamedTuple):
     """Code that the grammar sees as one name, and that is parsed apart."""
 
     kind: Literal["typeof", "width", "sequence"]
@@ -57,7 +57,7 @@ class Hidden(NamedTuple):
     end: int
 
 
-def disguise(code: str, *, opencl: bool) -> str:
+def rewrite_for_grammar(code: str, *, opencl: bool) -> str:
     code = _DOUBTFUL_CAST.sub(lambda match: match[0].removesuffix(match[1]) + "1" * len(match[1]), code)
     if "__restrict" in code:
         code = _RESTRICT.sub(lambda match: (match[1] or "restrict").ljust(len(match[0])), code)
@@ -68,10 +68,10 @@ def disguise(code: str, *, opencl: bool) -> str:
     return _CPP.sub(_respelt, code)
 
 
-def awkward_parts(code: str) -> Iterator[Hidden]:
+def placeholders(code: str) -> Iterator[Placeholder]:
     """Sound code that the grammar refuses: `(a = 1, b)`, `typeof(a)`, `decltype(a)(b)` and `_BitInt(9)`."""
     position = 0
-    while match := _AWKWARD.search(code, position):
+    while match := _UNPARSABLE.search(code, position):
         position = opening = match.end()
         end = closing(code, opening) if match.lastgroup else None
         if end is None:
@@ -80,9 +80,9 @@ def awkward_parts(code: str) -> Iterator[Hidden]:
             items = comma_separated(code, opening + 1, end - 1)
             if len(items) < 2 or not _ASSIGNS.search(code, *items[0]) or "..." in code[slice(*items[-1])]:
                 continue
-            yield Hidden("sequence", opening, opening, end)
+            yield Placeholder("sequence", opening, opening, end)
         elif not match[0].startswith("decltype") or _OPERAND_FOLLOWS.match(code, end):
-            yield Hidden("width" if match["width"] else "typeof", match.start(), opening, end)
+            yield Placeholder("width" if match["width"] else "typeof", match.start(), opening, end)
         else:
             continue
         position = end

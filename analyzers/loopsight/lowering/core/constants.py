@@ -74,8 +74,8 @@ def _scalar_at(of: Type, offset: int) -> Scalar | None:
     if isinstance(of, Array | Vector):
         return _scalar_at(of.element, offset % max(of.element.size, 1))
     if isinstance(of, Struct) and not of.is_union:
-        holders = (field for field in of.fields if 0 <= offset - field.offset < field.type.size)
-        return next((_scalar_at(field.type, offset - field.offset) for field in holders), None)
+        enclosing = (field for field in of.fields if 0 <= offset - field.offset < field.type.size)
+        return next((_scalar_at(field.type, offset - field.offset) for field in enclosing), None)
     return of if isinstance(of, Scalar) else None
 
 

@@ -18,7 +18,7 @@ from loopsight.ir.expressions import (
 from loopsight.ir.types import BOOL, INT, Array, Pointer, Scalar, Space, Struct, Type, Vector, Void
 from loopsight.lowering.core.entities import Complex, ExactInteger, Unreadable, ValueArray
 from loopsight.lowering.core.type_names import describe
-from loopsight.lowering.libraries.ac_types.wide_arithmetic import fraction_of, rescaled
+from loopsight.lowering.core.wide_arithmetic import fraction_of, rescaled
 from loopsight.source.positions import Span
 
 

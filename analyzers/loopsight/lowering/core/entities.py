@@ -27,6 +27,7 @@ class Static:
 
 Entity = Expression | Type | Static
 AnyType = Type | Static
+Arguments = tuple[Entity, ...]
 
 
 class LoweringProblem(NamedTuple):
@@ -52,14 +53,16 @@ def undefined(name: str, span: Span) -> Unreadable:
     return Unreadable(span, f"`{name}` is not defined", name)
 
 
-def unknown(what: Library, span: Span) -> Unreadable:
+def unknown(what: LibraryName, span: Span) -> Unreadable:
     return Unreadable(*what.problem) if what.problem else undefined(what.name, span)
 
 
 def unwrapped(entity: Entity) -> Entity:
     """The value of a `std::integral_constant`; anything else as it is."""
     return (
-        entity.arguments[1] if isinstance(entity, Library) and entity.name == "integral_constant" else entity
+        entity.arguments[1]
+        if isinstance(entity, LibraryName) and entity.name == "integral_constant"
+        else entity
     )
 
 
@@ -159,14 +162,14 @@ class Lazy(Static):
 
 
 @dataclass(frozen=True, slots=True)
-class Library(Static):
+class LibraryName(Static):
     """A name that the user's code does not declare, without its namespaces."""
 
     name: str
     arguments: tuple[Entity, ...] = field(default=(), compare=False)
     spelt: str = ""
     """The name with its arguments, which identifies it."""
-    owner: Library | None = field(default=None, compare=False)
+    owner: LibraryName | None = field(default=None, compare=False)
     """The class or namespace named just before it."""
     problem: LoweringProblem | None = field(default=None, compare=False)
     """Why it was not read, if it stands for the user's own code."""
@@ -193,11 +196,8 @@ class Routine:
     @property
     def parameters(self) -> list[Node]:
         listed = self.declarator and self.declarator.get("parameters")
-        return (
-            [node for node in listed.children if "type" in node.fields and node.text != "void"]
-            if listed
-            else []
-        )
+        nodes = listed.children if listed else ()
+        return [node for node in nodes if "type" in node.fields and node.text != "void"]
 
     @property
     def is_lambda(self) -> bool:
@@ -317,7 +317,7 @@ class Object(Static):
 class Handle(Static):
     """An object whose inside is of no concern, such as a queue; or one that could not be read."""
 
-    of: Library
+    of: LibraryName
     problem: LoweringProblem | None = None
 
 

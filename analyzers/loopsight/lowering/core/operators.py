@@ -1,6 +1,7 @@
 """The built-in operators, on operands that are already lowered."""
 
 import re
+from functools import reduce
 from typing import cast
 
 from loopsight.ir.expressions import (
@@ -14,12 +15,13 @@ from loopsight.ir.expressions import (
     Dereference,
     Expression,
     Index,
+    Member,
     Offset,
     Opaque,
     Swizzle,
     Unary,
 )
-from loopsight.ir.types import BOOL, INT, LONG, Array, Pointer, Scalar, Vector, Void
+from loopsight.ir.types import BOOL, INT, LONG, Array, Pointer, Scalar, Struct, Vector, Void
 from loopsight.lowering.core.conversions import (
     common_type,
     convert,
@@ -31,7 +33,7 @@ from loopsight.lowering.core.conversions import (
 )
 from loopsight.lowering.core.entities import Complex, ExactInteger, FixedPoint, Unreadable
 from loopsight.lowering.core.type_names import describe
-from loopsight.lowering.libraries.ac_types.wide_arithmetic import complex_product, exact_types
+from loopsight.lowering.core.wide_arithmetic import complex_product, exact_types
 from loopsight.source.positions import Span
 
 _ARITHMETIC = {"+": "add", "-": "sub", "*": "mul", "/": "div", "%": "rem", "&": "and", "|": "or", "^": "xor"}
@@ -107,6 +109,10 @@ def binary(symbol: str, left: Expression, right: Expression, span: Span) -> Expr
     if symbol in _SHIFTS and isinstance(of, FixedPoint):
         return Binary(of, span, _NAMES[symbol], left, Convert(of, right.span, right, implicit=True))
     return Binary(result, span, _NAMES[symbol], convert(left, of), convert(right, of))
+
+
+def reduced(symbol: str, operands: list[Expression], span: Span) -> Expression:
+    return reduce(lambda left, right: binary(symbol, left, right, span), operands)
 
 
 def _logical(symbol: str, left: Expression, right: Expression, span: Span) -> Expression:
@@ -187,6 +193,13 @@ def subscript(base: Expression, index: Expression, span: Span) -> Expression:
     if isinstance(index.type, Array | Pointer):
         return subscript(index, base, span)
     raise Unreadable(span, f"a `{describe(base.type)}` has no elements")
+
+
+def element(whole: Expression, position: int, span: Span) -> Expression:
+    """Of a struct or an array."""
+    if isinstance(whole.type, Struct) and 0 <= position < len(whole.type.fields):
+        return Member(whole.type.fields[position].type, span, whole, whole.type.fields[position])
+    return subscript(whole, Constant(INT, span, position), span)
 
 
 def swizzle(base: Expression, name: str, span: Span) -> Expression | None:

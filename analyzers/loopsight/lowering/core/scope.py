@@ -26,6 +26,7 @@ from loopsight.lowering.core.entities import (
     Static,
     Unreadable,
 )
+from loopsight.lowering.core.library import Library
 from loopsight.source.positions import Span
 from loopsight.syntax.tree import Node
 
@@ -73,11 +74,42 @@ class Instance:
 
 
 @dataclass(eq=False, slots=True)
+class Declarations:
+    """What C++ declares outside functions."""
+
+    texts: dict[int, str] = field(default_factory=dict)
+    routines: list[Routine] = field(default_factory=list)
+    classes: list[tuple[str, Node, Scope]] = field(default_factory=list)
+    instantiated: list[tuple[Node, Scope]] = field(default_factory=list)
+    """The names in explicit instantiations."""
+    out_of_line: dict[str, list[tuple[str, Routine]]] = field(default_factory=dict)
+    pipe_aliases: dict[str, tuple[str, Span]] = field(default_factory=dict)
+
+
+@dataclass(eq=False, slots=True)
+class HostProgress:
+    """How far SYCL's host code has been followed."""
+
+    launchers: set[str] = field(default_factory=set)
+    calls: dict[tuple[Routine, Hashable], str] = field(default_factory=dict)
+    reads: int = 0
+    followed: set[Node] = field(default_factory=set)
+    launched: list[Span] = field(default_factory=list)
+    decided: list[Span] = field(default_factory=list)
+    """Each `if constexpr`, whose other arm launches nothing."""
+    lost: list[tuple[Span, LoweringProblem]] = field(default_factory=list)
+    unparsed: list[Node] = field(default_factory=list)
+    """Host statements with a syntax error, which may have been meant to declare what a kernel uses."""
+    kernels: dict[Hashable, Lowered] = field(default_factory=dict)
+
+
+@dataclass(eq=False, slots=True)
 class TranslationUnit:
     """One design while it is lowered."""
 
     dialect: Dialect
     compiler: str
+    library: Library
     checkpoint: Callable[[], None]
     literal_type: Scalar = DOUBLE
     """Of a floating-point literal with no suffix."""
@@ -92,28 +124,8 @@ class TranslationUnit:
     """The functions whose bodies are being lowered."""
     template_depth: int = 0
     instantiations: int = 0
-
-    # What C++ declares outside functions.
-    texts: dict[int, str] = field(default_factory=dict)
-    routines: list[Routine] = field(default_factory=list)
-    classes: list[tuple[str, Node, Scope]] = field(default_factory=list)
-    instantiated: list[tuple[Node, Scope]] = field(default_factory=list)
-    """The names in explicit instantiations."""
-    out_of_line: dict[str, list[tuple[str, Routine]]] = field(default_factory=dict)
-    pipe_aliases: dict[str, tuple[str, Span]] = field(default_factory=dict)
-
-    # How far SYCL's host code has been followed.
-    launchers: set[str] = field(default_factory=set)
-    host_calls: dict[tuple[Routine, Hashable], str] = field(default_factory=dict)
-    host_reads: int = 0
-    followed: set[Node] = field(default_factory=set)
-    launched: list[Span] = field(default_factory=list)
-    decided: list[Span] = field(default_factory=list)
-    """Each `if constexpr`, whose other arm launches nothing."""
-    lost: list[tuple[Span, LoweringProblem]] = field(default_factory=list)
-    garbled: list[Node] = field(default_factory=list)
-    """Host statements with a syntax error, which may have been meant to declare what a kernel uses."""
-    kernels: dict[Hashable, Lowered] = field(default_factory=dict)
+    declared: Declarations = field(default_factory=Declarations)
+    host: HostProgress = field(default_factory=HostProgress)
 
     def count_instantiation(self, weight: int = 1) -> None:
         self.checkpoint()

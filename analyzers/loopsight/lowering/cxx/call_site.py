@@ -9,7 +9,7 @@ from loopsight.ir.expressions import Expression
 from loopsight.ir.types import Pointer, Type
 from loopsight.lowering.core.constants import fold_integer
 from loopsight.lowering.core.conversions import convert, decayed
-from loopsight.lowering.core.entities import Entity, Handle, Library, Unreadable, excerpt
+from loopsight.lowering.core.entities import Entity, Handle, LibraryName, Unreadable, excerpt
 from loopsight.lowering.core.scope import Scope
 from loopsight.lowering.cxx import expressions, objects, packs
 from loopsight.source.positions import Span
@@ -32,12 +32,15 @@ class CallSite:
             except Unreadable as error:
                 if not scope.unit.frame.on_host:
                     raise
-                site.arguments.append(Handle(Library(excerpt(node)), error.problem))
+                site.arguments.append(Handle(LibraryName(excerpt(node)), error.problem))
             site.spans.append(node.span)
         return site
 
     def __len__(self) -> int:
         return len(self.arguments)
+
+    def rest(self) -> CallSite:
+        return CallSite(self.arguments[1:], self.spans[1:], self.span, self.scope)
 
     def entity(self, position: int) -> Entity:
         if position >= len(self.arguments):
@@ -47,10 +50,11 @@ class CallSite:
     def value(self, position: int, to: Type | None = None) -> Expression:
         entity, span = self.entity(position), self.spans[position]
         if to is not None:
-            return convert(
-                expressions.as_value(objects.initialised(entity, to, span, self.scope), span, self.scope), to
-            )
+            return convert(objects.value_as(entity, to, span, self.scope), to)
         return decayed(expressions.as_value(entity, span, self.scope))
+
+    def scalar(self, position: int) -> Expression:
+        return expressions.scalar(self.entity(position), self.spans[position], self.scope)
 
     def values(self) -> list[Expression]:
         return [self.value(position) for position in range(len(self))]

@@ -11,7 +11,8 @@ from loopsight.lowering.core.entities import (
     IR_TYPES,
     Closure,
     Entity,
-    Library,
+    Handle,
+    LibraryName,
     Overloads,
     Record,
     Template,
@@ -31,8 +32,6 @@ from loopsight.lowering.cxx import (
     records,
     templates,
 )
-from loopsight.lowering.hosts import host
-from loopsight.lowering.libraries import library
 from loopsight.source.positions import Span
 from loopsight.syntax.tree import Node
 
@@ -52,23 +51,38 @@ def _method_call(node: Node, function: Node, scope: Scope) -> Entity:
     arguments = packs.template_arguments(listed, scope, tolerant=record is None) if listed else ()
     site = call_site.CallSite.of(node["arguments"].children, node.span, scope)
     if record is None or record.scope.member(name) is None:
-        return library.method(receiver, Library(name, arguments, name), function["field"], site)
+        return _library_method(receiver, LibraryName(name, arguments, name), function["field"], site)
     callee = members.field(receiver, name, function.span, scope)
     return invoke(
         replace(callee, arguments=arguments) if isinstance(callee, Overloads) else callee, site, function.span
     )
 
 
+def _library_method(receiver: Entity, called: LibraryName, name: Node, site: call_site.CallSite) -> Entity:
+    unit = site.scope.unit
+    if result := unit.library.method(receiver, called, name, site) or unit.library.host_call(
+        called, None, site
+    ):
+        return result
+    if isinstance(receiver, Handle | LibraryName):
+        expressions.as_value(receiver, site.span, site.scope)
+    elif not (isinstance(receiver, Opaque) or any(problem.undefined for problem in unit.problems)):
+        unit.report(Unreadable(name.span, f"the member function `{called.name}` is not known"))
+    operands = tuple(each for each in (receiver, *site.arguments) if isinstance(each, Expression))
+    return Opaque(INT, site.span, called.name, operands)
+
+
 def invoke(callee: Entity, site: call_site.CallSite, named_at: Span) -> Entity:
+    library = site.scope.unit.library
     if isinstance(callee, Overloads):
         try:
             choice = overloads.choose(callee, site)
         except Unreadable:
-            if (builtin := library.function(Library(callee.name, callee.arguments), site)) is None:
+            if (builtin := library.function(LibraryName(callee.name, callee.arguments), site)) is None:
                 raise
             return builtin
         return run(choice, callee.receiver, site)
-    if isinstance(callee, Library):
+    if isinstance(callee, LibraryName):
         return _undeclared(callee, site, named_at)
     if isinstance(callee, (*IR_TYPES, Record, Template)):
         return objects.construct(callee, site)
@@ -84,9 +98,7 @@ def run(choice: overloads.ResolvedOverload, receiver: Entity | None, site: call_
     if receiver is None and choice.routine.is_method and site.scope.find("this") is not None:
         receiver = names.this(site.span, site.scope)
     receiver = receiver if choice.routine.is_method else None
-    if site.scope.unit.frame.on_host and (result := host.call(choice, receiver, site)) is not None:
-        return result
-    return functions.call(choice, receiver, site)
+    return site.scope.unit.library.host_call(choice, receiver, site) or functions.call(choice, receiver, site)
 
 
 def operator(symbol: str, first: Entity, others: call_site.CallSite) -> Entity | None:
@@ -111,8 +123,8 @@ def operator(symbol: str, first: Entity, others: call_site.CallSite) -> Entity |
     return None
 
 
-def _undeclared(callee: Library, site: call_site.CallSite, named_at: Span) -> Entity:
-    if (result := library.function(callee, site)) is not None:
+def _undeclared(callee: LibraryName, site: call_site.CallSite, named_at: Span) -> Entity:
+    if (result := site.scope.unit.library.function(callee, site)) is not None:
         return result
     for argument in site.arguments:
         record = records.record_of(templates.type_of(argument), site.scope)
@@ -122,8 +134,8 @@ def _undeclared(callee: Library, site: call_site.CallSite, named_at: Span) -> En
             and isinstance(nearby := record.scope.find(callee.name), Overloads)
         ):
             return invoke(replace(nearby, arguments=callee.arguments), site, named_at)
-    if site.scope.unit.frame.on_host:
-        return host.unknown_call(callee, site)
+    if result := site.scope.unit.library.host_call(callee, None, site):
+        return result
     site.scope.unit.report(unknown(callee, named_at))
     reachable = tuple(decayed(argument) for argument in site.arguments if isinstance(argument, Expression))
     return Opaque(INT, site.span, callee.name, reachable)

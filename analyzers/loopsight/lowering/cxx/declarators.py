@@ -15,7 +15,7 @@ from loopsight.lowering.core.entities import (
     Declarator,
     Entity,
     ExactInteger,
-    Library,
+    LibraryName,
     Overloads,
     Qualified,
     Unreadable,
@@ -26,7 +26,6 @@ from loopsight.lowering.core.entities import (
 from loopsight.lowering.core.scope import Scope
 from loopsight.lowering.core.type_names import sized_type
 from loopsight.lowering.cxx import directives, expressions, records
-from loopsight.lowering.libraries.sycl import pipes
 from loopsight.source.positions import Span
 from loopsight.syntax.parse import parse_fragment
 from loopsight.syntax.tree import Node
@@ -91,7 +90,7 @@ def described(node: Node, scope: Scope) -> Entity:
     """A `type_descriptor`, which is also how the grammar reads `N` or `f(N)` among template arguments."""
     inner, specifier = node.get("declarator"), node["type"]
     if specifier.kind not in _NAMES:
-        return declarator(specifiers(node, scope), inner, scope).qualified.type
+        return whole(node, scope).qualified.type
     found = expressions.evaluate(specifier, scope)
     if inner is None:
         return found
@@ -107,7 +106,7 @@ def storable(of: Entity, span: Span, scope: Scope) -> Type:
     """The type as the IR has it. An unknown one is taken for `int`, so that code around it is still read."""
     if isinstance(of, IR_TYPES):
         return of
-    if isinstance(of, Library):
+    if isinstance(of, LibraryName):
         scope.unit.report(unknown(of, span))
         return INT
     raise Unreadable(span, "this type is not understood")
@@ -133,6 +132,10 @@ def declarator(base: Qualified, node: Node | None, scope: Scope) -> Declarator:
             break
         node = inner_declarator(node)
     return Declarator(node, base, function, initial, lengths)
+
+
+def whole(node: Node, scope: Scope) -> Declarator:
+    return declarator(specifiers(node, scope), node.get("declarator"), scope)
 
 
 def inner_declarator(node: Node) -> Node | None:
@@ -172,7 +175,7 @@ def _pointer_to(base: Qualified, node: Node, scope: Scope) -> Qualified:
 
 def _array_of(base: Qualified, node: Node, scope: Scope) -> tuple[Qualified, tuple[Expression, ...]]:
     """Also gives the length, if it is known only at run time."""
-    if isinstance(base.type, Library) and base.type.name == "buffer":
+    if isinstance(base.type, LibraryName) and base.type.name == "buffer":
         return base, ()  # Any one of them stands for all.
     unit, size = scope.unit, node.get("size")
     element, known = storable(base.type, node.span, scope), len(unit.problems)
@@ -215,7 +218,7 @@ def aliased(node: Node, inner: Node, scope: Scope) -> AnyType:
                     of = Vector(of, count)
                 case "vector_size":
                     of = Vector(of, max(count // of.size, 1))
-    return pipes.aliased(of, first.text, first.span, scope)
+    return scope.unit.library.alias(of, first.text, first.span, scope)
 
 
 def alignment(node: Node, first: int, last: int, scope: Scope) -> tuple[int, bool]:

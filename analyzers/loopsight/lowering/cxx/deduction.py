@@ -8,10 +8,9 @@ from typing import TYPE_CHECKING
 
 from loopsight.ir.expressions import Constant
 from loopsight.ir.types import ULONG, Array, Pointer
-from loopsight.lowering.core.entities import Entity, Library, Pack, Template, Unreadable, ValueArray
+from loopsight.lowering.core.entities import Entity, LibraryName, Pack, Template, Unreadable, ValueArray
 from loopsight.lowering.core.scope import Scope
 from loopsight.lowering.cxx import declarators, names, packs, records
-from loopsight.lowering.libraries import library_types
 from loopsight.syntax.tree import Node
 
 if TYPE_CHECKING:
@@ -84,7 +83,7 @@ class Deduction:
         name, listed = last["name"].text, last["arguments"].children
         record = records.record_of(actual, self.scope)
         if record is None:
-            known, arguments = library_types.decomposed(actual)
+            known, arguments = self.scope.unit.library.decomposed(actual)
             self.match_list(
                 listed,
                 arguments[1:] if (name, known) == ("index_sequence", "integer_sequence") else arguments,
@@ -100,6 +99,6 @@ class Deduction:
             return
         own = records.record_of(wanted, self.scope)
         template = own.template if own else wanted
-        for candidate in (record, *record.bases) if isinstance(template, Template | Library) else ():
+        for candidate in (record, *record.bases) if isinstance(template, Template | LibraryName) else ():
             if candidate.template is template:
                 self.match_list(listed, candidate.arguments)

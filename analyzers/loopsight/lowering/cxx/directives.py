@@ -104,8 +104,8 @@ def _ivdep(values: list[Entity | None], spans: list[Span], span: Span, scope: Sc
     arrays: list[Expression | None] = []
     lengths: dict[Span, int | str | None] = {}
     for value, where in zip(values, spans, strict=True):
-        array = None if value is None else expressions.memory_named(value, where, scope)
-        if array is not None and not isinstance(array.type, Scalar):
+        array = value and (scope.unit.library.value(value, where, scope, whole=True) or value)
+        if isinstance(array, Expression) and not isinstance(array.type, Scalar):
             arrays.append(array)
         else:
             lengths[where] = _argument(value, scope)

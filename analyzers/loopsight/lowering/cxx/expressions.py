@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from loopsight.ir.expressions import Comma, Constant, Convert, Expression, Name, Opaque, Print
-from loopsight.ir.types import BOOL, INT, ULONG, VOID, Pointer, Scalar, Struct, Type, Vector, Void
+from loopsight.ir.types import BOOL, INT, ULONG, VOID, Pointer, Scalar, Struct, Vector, Void
 from loopsight.ir.walk import walk
 from loopsight.lowering.core import literals, operators
 from loopsight.lowering.core.constants import fold_integer
@@ -14,22 +15,19 @@ from loopsight.lowering.core.entities import (
     AUTO,
     IR_TYPES,
     Accessor,
-    AtomicReference,
     Braces,
-    Buffer,
     ChannelName,
     Closure,
     Entity,
     ExactInteger,
     Handle,
-    Item,
-    Library,
+    LibraryName,
     LoweringProblem,
     Object,
     Pack,
-    PartialSubscript,
     Qualified,
     Routine,
+    Stored,
     Text,
     Unreadable,
     excerpt,
@@ -52,10 +50,6 @@ from loopsight.lowering.cxx import (
     templates,
     variables,
 )
-from loopsight.lowering.hosts import captures
-from loopsight.lowering.libraries import value_methods
-from loopsight.lowering.libraries.std import tuples
-from loopsight.lowering.libraries.sycl import sycl_memory, sycl_work_items
 from loopsight.source.positions import Span
 from loopsight.syntax.casts import repair_binary, repair_postfix
 from loopsight.syntax.tree import Node
@@ -78,9 +72,9 @@ def as_value(entity: Entity, span: Span, scope: Scope) -> Expression:
     match entity:
         case Text():
             return Constant(Pointer(literals.CHAR, "constant"), span, 0)
-        case Library(name="integral_constant", arguments=(_, Constant() as constant)):
+        case LibraryName(name="integral_constant", arguments=(_, Constant() as constant)):
             return Constant(constant.type, span, constant.value)
-        case Library():
+        case LibraryName():
             scope.unit.report(unknown(entity, span))
             return Opaque(INT, span, entity.name)
         case Handle():
@@ -89,14 +83,10 @@ def as_value(entity: Entity, span: Span, scope: Scope) -> Expression:
             )
             scope.unit.problems.append(entity.problem or untyped)
             return Opaque(INT, span, entity.of.name)
-        case Item():
-            return sycl_work_items.own_id(entity, span)
-        case Accessor():
-            return sycl_memory.first_element(entity, span, scope)
-        case AtomicReference():
-            return operators.dereference(entity.pointer, span)
         case Object():
             return objects.assembled(entity, span, scope)
+    if found := scope.unit.library.value(entity, span, scope):
+        return found
     raise Unreadable(span, "a value is needed here")
 
 
@@ -132,17 +122,6 @@ def not_constant(
     return Unreadable(node.span, f"`{excerpt(node)}` is not a constant")
 
 
-def memory_named(entity: Entity, span: Span, scope: Scope) -> Expression | None:
-    """For the argument of `ivdep`."""
-    if isinstance(entity, Accessor):
-        return sycl_memory.storage(entity, span, scope)
-    return entity if isinstance(entity, Expression) else None
-
-
-def _is_type(scope: Scope) -> Callable[[Node], bool]:
-    return lambda node: names.is_type(node, scope)
-
-
 def _is_plain(entity: Entity) -> bool:
     return isinstance(entity, Expression) and not isinstance(entity.type, Struct)
 
@@ -150,10 +129,14 @@ def _is_plain(entity: Entity) -> bool:
 def _overloaded(symbol: str, operands: list[tuple[Entity, Node]], node: Node, scope: Scope) -> Entity | None:
     if all(_is_plain(operand) for operand, _ in operands):
         return None
-    others = call_site.CallSite(
-        [each for each, _ in operands[1:]], [at.span for _, at in operands[1:]], node.span, scope
+    own = calls.operator(symbol, operands[0][0], _site(operands[1:], node, scope))
+    return own or scope.unit.library.operator(symbol, _site(operands, node, scope))
+
+
+def _site(operands: list[tuple[Entity, Node]], node: Node, scope: Scope) -> call_site.CallSite:
+    return call_site.CallSite(
+        [each for each, _ in operands], [at.span for _, at in operands], node.span, scope
     )
-    return calls.operator(symbol, operands[0][0], others)
 
 
 def _symbol(node: Node) -> str:
@@ -162,7 +145,7 @@ def _symbol(node: Node) -> str:
 
 
 def _binary(node: Node, scope: Scope) -> Entity:
-    if repaired := repair_binary(node, _is_type(scope)):
+    if repaired := repair_binary(node, partial(names.is_type, scope=scope)):
         return evaluate(repaired, scope)
     symbol, first, second = _symbol(node), node["left"], node["right"]
     left, right = evaluate(first, scope), evaluate(second, scope)
@@ -179,7 +162,7 @@ def _binary(node: Node, scope: Scope) -> Entity:
 def _is_stream(entity: Entity) -> bool:
     named = entity.of if isinstance(entity, Handle) else entity
     return isinstance(entity, Print) or (
-        isinstance(named, Library) and named.name.endswith(("stream", "cout", "cerr"))
+        isinstance(named, LibraryName) and named.name.endswith(("stream", "cout", "cerr"))
     )
 
 
@@ -195,7 +178,7 @@ def _pointer(node: Node, scope: Scope) -> Entity:
     operand = evaluate(node["argument"], scope)
     if _symbol(node) == "*" and (result := _overloaded("*", [(operand, node["argument"])], node, scope)):
         return result
-    if not isinstance(operand, Expression | Library | Accessor):
+    if not isinstance(operand, Expression | LibraryName | Accessor):
         return operand
     pointer = as_value(operand, node["argument"].span, scope)
     return (
@@ -208,37 +191,24 @@ def _assignment(node: Node, scope: Scope) -> Entity:
     target, given = evaluate(left, scope), evaluate(right, scope)
     if (result := _overloaded(f"{symbol}=", [(target, left), (given, right)], node, scope)) is not None:
         return result
-    if isinstance(target, AtomicReference):
-        return sycl_memory.atomic_update(target, symbol, scalar(given, right.span, scope), node.span)
-    if isinstance(target, Pack):
-        return tuples.assign_tied(target, as_value(given, right.span, scope), node.span, scope)
     if isinstance(target, Object):
         return objects.assign_parts(target, given, node.span, scope)
     place = as_value(target, left.span, scope)
     if isinstance(place, Convert) and left.kind == "subscript_expression" and not symbol:
-        bit = convert(scalar(given, right.span, scope), BOOL)
-        return value_methods.set_bits(
-            value(left["argument"], scope), value(left["indices"].first, scope), bit, node.span
-        )
+        parts = [(evaluate(part, scope), part) for part in (left["argument"], left["indices"].first)]
+        if result := scope.unit.library.operator("[]=", _site([*parts, (given, right)], node, scope)):
+            return result
     if not symbol and not isinstance(place, Opaque):
-        given = as_value(objects.initialised(given, place.type, right.span, scope), right.span, scope)
+        given = objects.value_as(given, place.type, right.span, scope)
     return operators.assign(
-        symbol,
-        place,
-        scalar(given, right.span, scope) if symbol else as_value(given, right.span, scope),
-        node.span,
+        symbol, place, (scalar if symbol else as_value)(given, right.span, scope), node.span
     )
 
 
 def _update(node: Node, scope: Scope) -> Entity:
     operator, argument = node["operator"], node["argument"]
-    one, operand, postfix = (
-        Constant(INT, operator.span, 1),
-        evaluate(argument, scope),
-        operator.start > argument.start,
-    )
-    if isinstance(operand, AtomicReference):
-        return sycl_memory.atomic_update(operand, operator.text[0], one, node.span)
+    one, operand = Constant(INT, operator.span, 1), evaluate(argument, scope)
+    postfix = operator.start > argument.start
     operands: list[tuple[Entity, Node]] = [(operand, argument), (one, operator)]
     if (result := _overloaded(operator.text, operands[: 1 + postfix], node, scope)) is not None:
         return result
@@ -306,24 +276,21 @@ def _compound_literal(node: Node, scope: Scope) -> Entity:
     )
 
 
-def type_named_by(node: Node, scope: Scope) -> Type:
-    """For `sizeof`, whose operand is a type or a value."""
-    found = evaluate(node, scope)
-    return found if isinstance(found, IR_TYPES) else as_value(found, node.span, scope).type
-
-
 def _sizeof(node: Node, scope: Scope) -> Entity:
     operand = node.get("type") or node["value"]
     if node.text.startswith("sizeof...") and isinstance(pack := scope.find(operand.text), Pack):
         return Constant(ULONG, node.span, len(pack.items))
     with scope.unit.inside(Frame()):
-        of = type_named_by(operand, scope)
+        found = evaluate(operand, scope)
+        of = found if isinstance(found, IR_TYPES) else as_value(found, operand.span, scope).type
     return Constant(ULONG, node.span, of.size if node.kind == "sizeof_expression" else of.align)
 
 
 def _postfix(lower: Callable[[Node, Scope], Entity]) -> Callable[[Node, Scope], Entity]:
     def repairing(node: Node, scope: Scope) -> Entity:
-        if node.chunk.text.startswith("(", node.start) and (cast := repair_postfix(node, _is_type(scope))):
+        if node.chunk.text.startswith("(", node.start) and (
+            cast := repair_postfix(node, partial(names.is_type, scope=scope))
+        ):
             return evaluate(cast, scope)
         return lower(node, scope)
 
@@ -333,23 +300,15 @@ def _postfix(lower: Callable[[Node, Scope], Entity]) -> Callable[[Node, Scope], 
 def _subscript(node: Node, scope: Scope) -> Entity:
     argument, listed_index = node["argument"], node["indices"].first
     base, given = evaluate(argument, scope), evaluate(listed_index, scope)
-    if not _is_plain(base) and (
-        result := _overloaded("[]", [(base, argument), (given, listed_index)], node, scope)
-    ):
-        return result
-    if isinstance(given, Braces):
-        given = sycl_work_items.index(call_site.CallSite([given], [listed_index.span], node.span, scope), 0)
-    index = scalar(given, listed_index.span, scope)
+    operands = [(base, argument), (given, listed_index)]
     if isinstance(base, ChannelName):
-        return ChannelName(base.channel, (*base.indices, index))
-    if isinstance(base, Accessor | PartialSubscript):
-        return sycl_memory.subscript(base, index, argument.span, node.span, scope)
-    if isinstance(base, Buffer):
-        return base
-    if isinstance(base, Item):
-        site = call_site.CallSite([index], [index.span], node.span, scope)
-        return sycl_work_items.method(base, "get_id", site) or as_value(base, node.span, scope)
-    return value_methods.subscript(as_value(base, argument.span, scope), index, node.span)
+        return ChannelName(base.channel, (*base.indices, scalar(given, listed_index.span, scope)))
+    if not _is_plain(base) and (result := _overloaded("[]", operands, node, scope)):
+        return result
+    if _is_plain(base) and (result := scope.unit.library.operator("[]", _site(operands, node, scope))):
+        return result
+    index = scalar(given, listed_index.span, scope)
+    return operators.subscript(as_value(base, argument.span, scope), index, node.span)
 
 
 def _this(node: Node, scope: Scope) -> Entity:
@@ -360,7 +319,7 @@ def _this(node: Node, scope: Scope) -> Entity:
 def _lambda(node: Node, scope: Scope) -> Entity:
     inner = scope.child()
     if scope.unit.frame.evaluated and not scope.unit.frame.on_host:
-        captures.copy_into(inner, node)
+        _copy_captures(inner, node)
     for capture in node["captures"].children:
         if capture.kind == "lambda_capture_initializer":
             name, given = capture["left"], evaluate(capture["right"], scope)
@@ -369,6 +328,20 @@ def _lambda(node: Node, scope: Scope) -> Entity:
                 variables.Declared(name.text, name.span, qualified, capture.span), given, inner
             )
     return Closure(Routine(node, node.get("declarator"), inner, node.get("template_parameters")))
+
+
+def _copy_captures(scope: Scope, closure: Node) -> None:
+    """Copies the numbers and pointers that a kernel's lambda captures by value; it names the rest."""
+    listed = "".join(closure["captures"].text[1:-1].split()).split(",")
+    used = (each.text for each in closure["body"].descendants() if each.kind == "identifier")
+    for name in dict.fromkeys(used if "=" in listed else listed):
+        found = scope.find(name)
+        if not isinstance(found, Stored) or f"&{name}" in listed or found.variable in scope.unit.constants:
+            continue
+        value = names.used(found, name, closure["captures"].span, scope)
+        if isinstance(value, Expression) and isinstance(value.type, Scalar | Pointer):
+            what = variables.Declared(name, found.variable.span, Qualified(value.type), value.span)
+            scope.names[name] = variables.define(what, value, scope)
 
 
 def _new(node: Node, scope: Scope) -> Entity:
@@ -384,18 +357,12 @@ def _new(node: Node, scope: Scope) -> Entity:
     return Opaque(Pointer(declarators.storable(of, node.span, scope)), node.span, "new", (count,))
 
 
+_QUALIFIED = ("qualified_identifier", "template_type", "template_function")
+_NAMESPACES = ("namespace_identifier", "nested_namespace_specifier")
 _HANDLERS: dict[str, Callable[[Node, Scope], Entity]] = {
     **dict.fromkeys(["identifier", "type_identifier", "primitive_type"], lambda n, s: names.plain(n, s)),
-    **dict.fromkeys(
-        [
-            "qualified_identifier",
-            "template_type",
-            "template_function",
-            "namespace_identifier",
-            "nested_namespace_specifier",
-        ],
-        lambda node, scope: names.qualified(node, scope),
-    ),
+    **dict.fromkeys(_QUALIFIED, lambda node, scope: names.qualified(node, scope)),
+    **dict.fromkeys(_NAMESPACES, lambda node, scope: names.qualified(node, scope)),
     "dependent_type": lambda node, scope: evaluate(node.first, scope),
     "parameter_pack_expansion": lambda node, scope: evaluate(node["pattern"], scope),
     "fold_expression": lambda node, scope: packs.fold_expression(node, scope),

@@ -8,7 +8,6 @@ from functools import partial
 from loopsight.lowering.core.entities import Entity, Lazy, Overloads, Record, Routine, Template, Unreadable
 from loopsight.lowering.core.scope import Scope
 from loopsight.lowering.cxx import declarators, names, records, variables
-from loopsight.lowering.libraries.sycl import pipes
 from loopsight.syntax.tree import Node, Unparsed
 
 Meaning = Lazy | Routine
@@ -33,13 +32,13 @@ def declare(node: Node, scope: Scope, record: Record | None = None) -> None:
                 if isinstance(meaning, Routine) and meaning.body:
                     bind(f"friend {name}" if name.startswith("operator") else name, meaning, scope)
         elif node.kind == "template_instantiation":
-            scope.unit.instantiated.append((node["declarator"], scope))
+            scope.unit.declared.instantiated.append((node["declarator"], scope))
         elif node.kind == "template_declaration":
             _template(node, scope, record)
         else:
             _bind_all(declarations(node, scope), scope, record)
             if node.kind in records.KINDS and node.get("body") and record is None:
-                scope.unit.classes.append((node["name"].text, node, scope))
+                scope.unit.declared.classes.append((node["name"].text, node, scope))
     except (Unreadable, Unparsed):
         return  # Whatever uses its names will find them undefined.
 
@@ -54,7 +53,7 @@ def _bind_all(declared: Iterator[Declared], scope: Scope, record: Record | None)
             _bind_qualified(owner, name, meaning, scope)
         else:
             bind(name, meaning, scope)
-            scope.unit.routines.append(meaning)
+            scope.unit.declared.routines.append(meaning)
 
 
 def _bind_member(name: str, routine: Routine, record: Record) -> None:
@@ -84,13 +83,13 @@ def _bind_qualified(owner: str, name: str, routine: Routine, scope: Scope) -> No
     if isinstance(namespace, Scope):
         routine.scope = namespace
         bind(name, routine, namespace)
-        scope.unit.routines.append(routine)
+        scope.unit.declared.routines.append(routine)
     else:
-        scope.unit.out_of_line.setdefault(owner, []).append((name, routine))
+        scope.unit.declared.out_of_line.setdefault(owner, []).append((name, routine))
 
 
 def declare_out_of_line(own_name: str, record: Record) -> None:
-    for name, routine in record.scope.unit.out_of_line.get(own_name, ()):
+    for name, routine in record.scope.unit.declared.out_of_line.get(own_name, ()):
         # One `template` line is the class's own, whose parameters the record's scope already holds.
         template = routine.template if record.template is None or routine.doubly_templated else None
         _bind_member(
@@ -145,7 +144,7 @@ def _template(node: Node, scope: Scope, record: Record | None) -> None:
         if patterns is None:
             scope.names[name] = Template(name, listed, inner, scope)
             if inner.kind in records.KINDS and record is None:
-                scope.unit.classes.append((name, inner, scope))
+                scope.unit.declared.classes.append((name, inner, scope))
     elif patterns is not None:
         known.specialisations.append((listed, inner, patterns))
     elif "body" in inner.fields:
@@ -167,18 +166,18 @@ def declarations(node: Node, scope: Scope) -> Iterator[Declared]:
             elif name is not None and (node.kind == "declaration" or "static" in declarators.words_of(node)):
                 yield name.text, Lazy(partial(variables.at_file_scope, node, inner, scope))
     elif node.kind == "alias_declaration":
-        yield node["name"].text, Lazy(partial(_alias, node, scope))
+        yield node["name"].text, Lazy(partial(alias, node, scope))
     elif node.kind == "namespace_alias_definition":
         yield node["name"].text, Lazy(partial(names.qualified, node.children[-1], scope))
     else:
         yield from _tags(node, None, scope)
 
 
-def _alias(node: Node, scope: Scope) -> Entity:
+def alias(node: Node, scope: Scope) -> Entity:
     name, earlier = node["name"], scope.child()
     if scope.parent and (outer := scope.parent.find(name.text)):
         earlier.names[name.text] = outer  # As in `using Format = Format<8>;`
-    return pipes.aliased(declarators.as_type(node["type"], earlier), name.text, name.span, scope)
+    return scope.unit.library.alias(declarators.as_type(node["type"], earlier), name.text, name.span, scope)
 
 
 def _routine(node: Node, inner: Node | None, scope: Scope) -> Iterator[tuple[str, Routine]]:
@@ -204,8 +203,8 @@ def _tags(specifier: Node | None, owner: Node | None, scope: Scope) -> Iterator[
             if own := enumerator.get("name"):
                 yield own.text, Lazy(_enumerator(whole, own, inner))
     elif specifier.kind in records.KINDS and name and (body or _declares_ahead(name, owner, scope)):
-        alias = owner.get("declarator") if owner and owner.kind == "type_definition" else None
-        spelt = alias.text if alias and alias.kind == "type_identifier" else ""
+        own = owner.get("declarator") if owner and owner.kind == "type_definition" else None
+        spelt = own.text if own and own.kind == "type_identifier" else ""
         defined = Lazy(
             partial(records.specified if body else records.declared_ahead, specifier, scope.child(), spelt)
         )

@@ -6,7 +6,7 @@ from collections import deque
 from typing import TYPE_CHECKING
 
 from loopsight.ir.expressions import Compose, Constant, Expression
-from loopsight.ir.types import Array, Field, Pointer, Scalar, Struct, Type, Vector
+from loopsight.ir.types import Array, Pointer, Scalar, Struct, Type, Vector
 from loopsight.lowering.core import literals
 from loopsight.lowering.core.conversions import convert
 from loopsight.lowering.core.entities import Braces, Entity, Text, Unreadable, ValueArray
@@ -35,11 +35,9 @@ def converted(given: Entity, to: Type, span: Span, scope: Scope) -> Expression:
 
 
 def zero(of: Type, span: Span) -> Expression:
-    return (
-        Constant(of, span, 0.0 if of.kind == "float" else 0)
-        if isinstance(of, Scalar)
-        else (Constant(of, span, 0) if isinstance(of, Pointer) else Compose(of, span, ()))
-    )
+    if isinstance(of, Scalar | Pointer):
+        return Constant(of, span, 0.0 if isinstance(of, Scalar) and of.kind == "float" else 0)
+    return Compose(of, span, ())
 
 
 def vector(items: list[Expression], to: Vector, span: Span) -> Expression:
@@ -112,6 +110,7 @@ def _fill(
     position = reached = 0
     while items:
         node, given = items[0]
+        deeper: list[Node] = []
         if node.kind == "initializer_pair":
             if not braced:
                 break
@@ -120,17 +119,11 @@ def _fill(
             items[0] = node, given = node["value"], None
         elif isinstance(of, Struct) and of.is_union and position:
             break
-        else:
-            deeper = []
         slot = _slot(of, position)
         for designator in deeper:
-            outer = slot
-            slot = (
-                _slot(outer[1], _designated(outer[1], designator, scope))
-                if outer and isinstance(outer[1], Array | Struct)
-                else None
-            )
-            slot = (outer[0] + slot[0], slot[1]) if outer and slot else None
+            if slot and isinstance(slot[1], Array | Struct):
+                inner = _slot(slot[1], _designated(slot[1], designator, scope))
+                slot = inner and (slot[0] + inner[0], inner[1])
         if slot is None:
             break
         at, part = offset + slot[0], slot[1]
@@ -141,14 +134,7 @@ def _fill(
                 break
         else:
             items.popleft()
-            parts.append(
-                (
-                    at,
-                    expressions.as_value(
-                        objects.initialised(given, part, node.span, scope), node.span, scope
-                    ),
-                )
-            )
+            parts.append((at, objects.value_as(given, part, node.span, scope)))
         position += 1
         reached = max(reached, position)
     return reached
@@ -158,8 +144,7 @@ def _designated(of: Array | Struct, designator: Node, scope: Scope) -> int:
     if isinstance(of, Array):
         return expressions.integer(designator.first, scope)
     name = designator.text.lstrip(". ")
-    fields: tuple[Field, ...] = of.fields
-    position = next((at for at, field in enumerate(fields) if field.name == name), None)
+    position = next((at for at, field in enumerate(of.fields) if field.name == name), None)
     if position is None:
         raise Unreadable(designator.span, f"`{of.name}` has no member `{name}`")
     return position

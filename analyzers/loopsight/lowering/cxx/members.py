@@ -7,7 +7,15 @@ from dataclasses import replace
 from loopsight.ir.expressions import Expression, Member, Opaque
 from loopsight.ir.types import INT, Array, Pointer, Struct, Vector
 from loopsight.lowering.core import operators
-from loopsight.lowering.core.entities import Entity, FieldName, Handle, Library, Object, Overloads, Unreadable
+from loopsight.lowering.core.entities import (
+    Entity,
+    FieldName,
+    Handle,
+    LibraryName,
+    Object,
+    Overloads,
+    Unreadable,
+)
 from loopsight.lowering.core.scope import Scope
 from loopsight.lowering.core.type_names import describe
 from loopsight.lowering.cxx import expressions, names, records, templates
@@ -45,7 +53,7 @@ def field(base: Entity, name: str, span: Span, scope: Scope) -> Entity:
         return replace(declared, receiver=base)
     if declared is not None and not isinstance(declared, FieldName):
         return names.used(declared, name, span, scope)
-    if isinstance(base, Library) and base.name == "integral_constant":
+    if isinstance(base, LibraryName) and base.name == "integral_constant":
         return base.arguments[1]
     if isinstance(base, Handle) and scope.unit.frame.on_host:
         return base

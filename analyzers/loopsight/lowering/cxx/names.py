@@ -13,7 +13,7 @@ from loopsight.lowering.core.entities import (
     FieldName,
     HostValue,
     Lazy,
-    Library,
+    LibraryName,
     Overloads,
     Stored,
     Template,
@@ -21,9 +21,8 @@ from loopsight.lowering.core.entities import (
     excerpt,
 )
 from loopsight.lowering.core.scope import Scope
-from loopsight.lowering.cxx import members, packs, records, templates
-from loopsight.lowering.hosts import captures
-from loopsight.lowering.libraries import library_types
+from loopsight.lowering.core.type_names import builtin_type
+from loopsight.lowering.cxx import expressions, members, packs, records, templates
 from loopsight.source.positions import Span
 from loopsight.syntax.tree import Node
 
@@ -48,11 +47,7 @@ def last_component(node: Node) -> Node:
 def plain(node: Node, scope: Scope) -> Entity:
     name = node.text
     found = scope.find(name)
-    return (
-        _undeclared(name, None, None, node.span, scope)
-        if found is None
-        else used(found, name, node.span, scope)
-    )
+    return used(found, name, node.span, scope) if found else _undeclared(name, None, None, node.span, scope)
 
 
 def qualified(node: Node, scope: Scope, *, instantiate: bool = True) -> Entity:
@@ -84,7 +79,7 @@ def _component(owner: Entity | None, node: Node, span: Span, scope: Scope, insta
     entity = used(found, name, span, scope)
     if listed is None:
         return entity
-    if isinstance(entity, Library):
+    if isinstance(entity, LibraryName):
         return _undeclared(entity.name, listed, entity.owner, span, scope)
     arguments = packs.template_arguments(listed, scope)
     if isinstance(entity, Overloads):
@@ -100,7 +95,10 @@ def _undeclared(name: str, listed: Node | None, owner: Entity | None, span: Span
     if constant := predefined.constant(name):
         return Constant(constant[0], span, constant[1])
     arguments = None if listed is None else packs.template_arguments(listed, scope, tolerant=name != "void_t")
-    return library_types.named(name, arguments, owner, span, scope)
+    spelt = name if arguments is None else templates.spelt(name, arguments)
+    named = LibraryName(name, arguments or (), spelt, owner if isinstance(owner, LibraryName) else None)
+    builtin = builtin_type(name) if arguments is None else None
+    return scope.unit.library.named(named, owner, span, scope) or builtin or named
 
 
 def used(found: Entity, name: str, span: Span, scope: Scope) -> Entity:
@@ -115,7 +113,7 @@ def used(found: Entity, name: str, span: Span, scope: Scope) -> Entity:
     if isinstance(found, Constant):
         return Constant(found.type, span, found.value)
     if isinstance(found, HostValue):
-        return captures.host_value(found, span, scope)
+        return expressions.as_value(found, span, scope)
     if isinstance(found, FieldName):
         return members.field(this(span, scope), name, span, scope)
     return found

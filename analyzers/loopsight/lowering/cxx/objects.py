@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from loopsight.ir.declarations import Variable
 from loopsight.ir.expressions import Comma, Compose, Expression, Name, Opaque
 from loopsight.ir.statements import Block, Declare, Evaluate, Return
-from loopsight.ir.types import VOID, Array, Struct, Type, Vector
+from loopsight.ir.types import INT, VOID, Array, Struct, Type, Vector
 from loopsight.lowering.core import operators
 from loopsight.lowering.core.conversions import address_of, convert, is_place
 from loopsight.lowering.core.entities import (
@@ -21,7 +21,7 @@ from loopsight.lowering.core.entities import (
     DataMember,
     Entity,
     Handle,
-    Library,
+    LibraryName,
     Object,
     Overloads,
     Qualified,
@@ -47,8 +47,6 @@ from loopsight.lowering.cxx import (
     templates,
     variables,
 )
-from loopsight.lowering.hosts import host
-from loopsight.lowering.libraries import library
 from loopsight.source.positions import Span
 from loopsight.syntax.tree import Node
 
@@ -61,7 +59,9 @@ _DESTRUCTOR = re.compile(r"~\s*\w+\s*\(\s*\)[\w\s]*(?:;|\{\s*[^\s}])")
 
 def initialised(given: Entity, of: AnyType, span: Span, scope: Scope) -> Entity:
     """`given` as an `of`, as in `T x = given`."""
-    if of is AUTO or (isinstance(given, Handle) and scope.unit.frame.on_host and not isinstance(of, Library)):
+    if of is AUTO or (
+        isinstance(given, Handle) and scope.unit.frame.on_host and not isinstance(of, LibraryName)
+    ):
         return given
     if isinstance(given, Expression) and given.type == of:
         return convert(given, of)
@@ -79,15 +79,19 @@ def initialised(given: Entity, of: AnyType, span: Span, scope: Scope) -> Entity:
         )
         if not plain:
             return construct(of, call_site.CallSite.of(given.node.children, span, given.scope))
-    elif isinstance(of, Library) and not isinstance(given, Expression):
+    elif isinstance(of, LibraryName) and not isinstance(given, Expression):
         return (
-            library.construct(of, call_site.CallSite([given], [span], span, scope))
+            construct(of, call_site.CallSite([given], [span], span, scope))
             if isinstance(given, Handle) and of.name in ("buffer", "accessor") and of.arguments
             else given
         )
-    elif isinstance(of, Library | Template | Record) or (record and record.constructors):
+    elif isinstance(of, LibraryName | Template | Record) or (record and record.constructors):
         return construct(of, call_site.CallSite([given], [span], span, scope))
     return initialisers.converted(given, of, span, scope) if isinstance(of, IR_TYPES) else given
+
+
+def value_as(given: Entity, of: AnyType, span: Span, scope: Scope) -> Expression:
+    return expressions.as_value(initialised(given, of, span, scope), span, scope)
 
 
 def _base_part(whole: Expression, base: Record, scope: Scope) -> Expression | None:
@@ -96,8 +100,7 @@ def _base_part(whole: Expression, base: Record, scope: Scope) -> Expression | No
         return None
     if is_place(whole) and own.members[: len(base.members)] == base.members:
         return operators.dereference(address_of(whole, span, of), span)
-    parts = [(field.offset, members.field(whole, field.name, span, scope)) for field in of.fields]
-    return Compose(of, span, tuple((at, expressions.as_value(part, span, scope)) for at, part in parts))
+    return _gathered(whole, of, span, scope)
 
 
 def _has_code(record: Record, scope: Scope) -> bool:
@@ -110,8 +113,7 @@ def by_default(of: AnyType, span: Span, scope: Scope) -> Entity | None:
     record = records.record_of(of, scope) if scope.unit.dialect != "opencl" else None
     if isinstance(of, IR_TYPES) and not (record and _has_code(record, scope)):
         return None
-    site = call_site.CallSite([], [], span, scope)
-    return construct(of, site)
+    return construct(of, call_site.CallSite([], [], span, scope))
 
 
 def construct(of: Entity, site: CallSite) -> Entity:
@@ -119,8 +121,8 @@ def construct(of: Entity, site: CallSite) -> Entity:
     scope = site.scope
     if isinstance(of, Template):
         of = _deduced(of, site)
-    if isinstance(of, Library):
-        return library.construct(of, site)
+    if isinstance(of, LibraryName):
+        return scope.unit.library.construct(of, site) or _of_unknown_class(of, site)
     if record := records.record_of(of, scope):
         return _of_record(record, site)
     if not isinstance(of, IR_TYPES):
@@ -137,7 +139,17 @@ def construct(of: Entity, site: CallSite) -> Entity:
         return initialisers.aggregate(site, of)
     if isinstance(of, Array | Struct) or isinstance(site.arguments[0], Braces):
         return site.value(0, of)
-    return convert(expressions.scalar(site.arguments[0], site.spans[0], scope), of, site.span)
+    return convert(site.scalar(0), of, site.span)
+
+
+def _of_unknown_class(of: LibraryName, site: CallSite) -> Entity:
+    unit = site.scope.unit
+    if result := unit.library.host_call(replace(of, arguments=(*of.arguments, *site.arguments)), None, site):
+        return result
+    if unit.dialect == "cpp" or not unit.frame.evaluated:
+        return Handle(of)
+    expressions.as_value(of, site.span, site.scope)
+    return site.value(0) if len(site) == 1 else Opaque(INT, site.span, of.name)
 
 
 def _first_part(of: Array | Struct) -> Type | None:
@@ -160,10 +172,9 @@ def _deduced(template: Template, site: CallSite) -> Entity:
 def _of_record(record: Record, site: CallSite) -> Entity:
     if len(site) == 1 and templates.type_of(site.arguments[0]) == record.type:
         return site.arguments[0]
-    choice = _constructor(record, site)
     if site.scope.unit.frame.on_host or not isinstance(record.type, Struct):
-        return _in_parts(record, site, "", choice)
-    if choice is None:
+        return scalarised(record, site, "")
+    if (choice := _constructor(record, site)) is None:
         return _aggregate(record, record.type, site)
     choice = replace(choice, result=Qualified(record.type))
     return functions.call(choice, None, site, lambda scope: _constructor_body(record, choice.routine, scope))
@@ -234,7 +245,7 @@ def _constructor_body(record: Record, routine: Routine, scope: Scope) -> Block:
     return Block(span, (*frame.prelude, statements.function_body(routine, scope), Return(span, this)))
 
 
-def is_kept_in_parts(of: AnyType, scope: Scope) -> Record | None:
+def is_scalarised(of: AnyType, scope: Scope) -> Record | None:
     """A class that wraps a memory. Its fields become variables, as the vendor's compiler makes them."""
     record = records.record_of(of, scope) if scope.unit.dialect == "sycl" else None
     if record is None or record.node.kind == "union_specifier" or not all(m.name for m in record.members):
@@ -244,7 +255,7 @@ def is_kept_in_parts(of: AnyType, scope: Scope) -> Record | None:
     )
     arrays = sum(isinstance(member.qualified.type, Array) for member in record.members)
     wraps = record.node.kind == "class_specifier" and arrays > (not record.constructors)
-    holds_one = any(is_kept_in_parts(member.qualified.type, scope) for member in record.members)
+    holds_one = any(is_scalarised(member.qualified.type, scope) for member in record.members)
     return record if annotated or wraps or holds_one else None
 
 
@@ -252,10 +263,6 @@ def has_destructor(of: AnyType, scope: Scope) -> bool:
     """Whether leaving a scope runs host code, which is not lowered."""
     record = records.record_of(of, scope) if scope.unit.dialect == "cpp" else None
     return record is not None and any(_DESTRUCTOR.search(each.node.text) for each in (record, *record.bases))
-
-
-def in_parts(record: Record, site: CallSite, name: str) -> Object:
-    return _in_parts(record, site, f"{name}.", _constructor(record, site))
 
 
 def unknown(record: Record, span: Span, scope: Scope) -> Object:
@@ -267,10 +274,8 @@ def unknown(record: Record, span: Span, scope: Scope) -> Object:
     return built
 
 
-def _in_parts(
-    record: Record, site: CallSite, prefix: str, choice: overloads.ResolvedOverload | None
-) -> Object:
-    built, span = Object(record), site.span
+def scalarised(record: Record, site: CallSite, name: str) -> Object:
+    built, span, choice, prefix = Object(record), site.span, _constructor(record, site), name and f"{name}."
     scope = (choice.scope if choice else record.scope).child()
     if choice:
         variables.bind_arguments(choice, site, scope)
@@ -282,9 +287,9 @@ def _in_parts(
             given[member.name] = initialised(argument, member.qualified.type, at, site.scope)
     for member in record.members:
         plain = not (member.name in given or member.name in written or member.default)
-        if prefix and plain and (inner := is_kept_in_parts(member.qualified.type, scope)):
+        if prefix and plain and (inner := is_scalarised(member.qualified.type, scope)):
             nothing = call_site.CallSite([], [], member.span, scope)
-            built.fields[member.name] = in_parts(inner, nothing, prefix + member.name)
+            built.fields[member.name] = scalarised(inner, nothing, prefix + member.name)
             continue
         value = given.get(member.name) or _initial(member, written, scope)
         attributes = directives.between(
@@ -295,7 +300,7 @@ def _in_parts(
         )
         built.fields[member.name] = variables.define(declared, value, scope)
     if choice and scope.unit.frame.on_host:
-        host.run_body(choice.routine, scope)
+        scope.unit.library.host_body(choice.routine, scope)
     elif choice:
         scope.unit.frame.prelude.append(statements.function_body(choice.routine, scope))
     return built
@@ -306,21 +311,20 @@ def assembled(parts: Object, span: Span, scope: Scope) -> Expression:
     of = parts.record.type
     if not isinstance(of, Struct):
         raise Unreadable(span, f"`{parts.record.name}` holds things that cannot be stored")
-    values = [(field, members.field(parts, field.name, span, scope)) for field in of.fields]
-    return Compose(
-        of, span, tuple((field.offset, expressions.as_value(value, span, scope)) for field, value in values)
-    )
+    return _gathered(parts, of, span, scope)
+
+
+def _member(whole: Entity, name: str, span: Span, scope: Scope) -> Expression:
+    return expressions.as_value(members.field(whole, name, span, scope), span, scope)
+
+
+def _gathered(whole: Entity, of: Struct, span: Span, scope: Scope) -> Compose:
+    return Compose(of, span, tuple((at.offset, _member(whole, at.name, span, scope)) for at in of.fields))
 
 
 def assign_parts(target: Object, given: Entity, span: Span, scope: Scope) -> Expression:
     source = initialised(given, target.record.type, span, scope)
-    pairs = [
-        [
-            expressions.as_value(members.field(side, name, span, scope), span, scope)
-            for side in (target, source)
-        ]
-        for name in target.fields
-    ]
+    pairs = [[_member(side, name, span, scope) for side in (target, source)] for name in target.fields]
     return Comma(VOID, span, tuple(operators.assign("", place, value, span) for place, value in pairs))
 
 
@@ -336,8 +340,5 @@ def converted_by_class(given: Entity, to: Type | None, span: Span, scope: Scope)
             conversion.routines, key=lambda each: overloads.result_of(each, each.scope).type != to
         )
         return calls.run(overloads.choose(Overloads("operator", routines[:1]), site), given, site)
-    return (
-        members.field(given, "value", span, scope)
-        if not record.members and record.scope.member("value")
-        else None
-    )
+    is_trait = not record.members and record.scope.member("value")
+    return members.field(given, "value", span, scope) if is_trait else None

@@ -14,7 +14,7 @@ from loopsight.lowering.core.entities import (
     Braces,
     Declarator,
     Entity,
-    Library,
+    LibraryName,
     Object,
     Overloads,
     Qualified,
@@ -25,7 +25,6 @@ from loopsight.lowering.core.entities import (
 )
 from loopsight.lowering.core.scope import Scope
 from loopsight.lowering.cxx import declarators, deduction, expressions, names, packs, records, templates
-from loopsight.lowering.libraries import library_types
 from loopsight.syntax.tree import Node
 
 if TYPE_CHECKING:
@@ -98,11 +97,7 @@ def _candidate(overloads: Overloads, routine: Routine, site: CallSite) -> Resolv
 
 
 def formal(node: Node, argument: Entity | None, scope: Scope) -> Formal:
-    return Formal(
-        node,
-        declarators.declarator(declarators.specifiers(node, scope), node.get("declarator"), scope),
-        argument,
-    )
+    return Formal(node, declarators.whole(node, scope), argument)
 
 
 def result_of(routine: Routine, scope: Scope) -> Qualified:
@@ -115,9 +110,7 @@ def result_of(routine: Routine, scope: Scope) -> Qualified:
         node = routine.node
     else:
         return Qualified(AUTO)
-    return declarators.declarator(
-        declarators.specifiers(node, scope), node.get("declarator"), scope
-    ).qualified
+    return declarators.whole(node, scope).qualified
 
 
 def _default(overloads: Overloads, routine: Routine, position: int) -> Node | None:
@@ -180,18 +173,15 @@ def _distance(argument: Entity | None, wanted: AnyType, scope: Scope) -> int:
         return _USER_DEFINED
     if isinstance(actual, Pointer | Array) and isinstance(wanted, Pointer | Array):
         inner = [of.pointee if isinstance(of, Pointer) else of.element for of in (actual, wanted)]
-        alike = library_types.decomposed(actual)[0] == library_types.decomposed(wanted)[0]
+        alike = scope.unit.library.decomposed(actual)[0] == scope.unit.library.decomposed(wanted)[0]
         return (_EXACT if inner[0] == inner[1] else _USER_DEFINED) if alike else _DOUBTFUL
     if isinstance(actual, Scalar) and isinstance(wanted, Scalar):
         widens = (actual.kind == "float") == (wanted.kind == "float") and actual.bits < wanted.bits
         return _PROMOTION if widens and wanted.kind != "uint" else _CONVERSION
-    if isinstance(wanted, Library) and not isinstance(argument, Expression | Object):
-        return _EXACT if library_types.decomposed(actual)[0] == wanted.name else _USER_DEFINED
+    if isinstance(wanted, LibraryName) and not isinstance(argument, Expression | Object):
+        return _EXACT if scope.unit.library.decomposed(actual)[0] == wanted.name else _USER_DEFINED
     if isinstance(wanted, Struct | Record) and (record := records.record_of(wanted, scope)):
         return _USER_DEFINED if record.constructors else _DOUBTFUL
     converts = isinstance(wanted, Scalar) and not isinstance(actual, IR_TYPES)
-    return (
-        _USER_DEFINED
-        if converts or (isinstance(actual, Scalar) and isinstance(wanted, Vector))
-        else _DOUBTFUL
-    )
+    splats = isinstance(actual, Scalar) and isinstance(wanted, Vector)
+    return _USER_DEFINED if converts or splats else _DOUBTFUL

@@ -11,7 +11,7 @@ from loopsight.lowering.core import operators
 from loopsight.lowering.core.constants import folded
 from loopsight.lowering.core.entities import (
     Entity,
-    Library,
+    LibraryName,
     Pack,
     Unreadable,
     excerpt,
@@ -78,7 +78,7 @@ def template_arguments(listed: Node, scope: Scope, *, tolerant: bool = False) ->
             except Unreadable as error:
                 if not tolerant:
                     raise
-                arguments.append(Library(excerpt(node), spelt=excerpt(node), problem=error.problem))
+                arguments.append(LibraryName(excerpt(node), spelt=excerpt(node), problem=error.problem))
     return tuple(arguments)
 
 

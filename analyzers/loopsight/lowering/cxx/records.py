@@ -15,7 +15,7 @@ from loopsight.lowering.core.entities import (
     Enumeration,
     FieldName,
     Lazy,
-    Library,
+    LibraryName,
     Qualified,
     Record,
     Unreadable,
@@ -122,7 +122,7 @@ def _inherit(record: Record) -> None:
             record.bases += [inherited, *inherited.bases]
             record.members += inherited.members
             record.scope.also.append(inherited.scope)
-        elif isinstance(base, Library) and base.name == "integral_constant":
+        elif isinstance(base, LibraryName) and base.name == "integral_constant":
             record.scope.names.update({"type": base, "value": base.arguments[1]})
 
 

@@ -7,12 +7,12 @@ from collections.abc import Callable, Iterable
 from loopsight.ir import statements as st
 from loopsight.ir.declarations import Variable
 from loopsight.ir.expressions import Call, Constant, Expression, Name, Opaque
-from loopsight.ir.types import BOOL, INT, VOID, Array, Type, Void
+from loopsight.ir.types import BOOL, INT, ULONG, VOID, Array, Type, Void
 from loopsight.lowering.core import jumps, operators
 from loopsight.lowering.core.conversions import convert, promoted
 from loopsight.lowering.core.entities import (
     Braces,
-    Library,
+    LibraryName,
     LoweringProblem,
     Routine,
     Stored,
@@ -22,6 +22,7 @@ from loopsight.lowering.core.entities import (
 )
 from loopsight.lowering.core.scope import Scope
 from loopsight.lowering.cxx import (
+    call_site,
     declarators,
     directives,
     expressions,
@@ -31,8 +32,6 @@ from loopsight.lowering.cxx import (
     objects,
     variables,
 )
-from loopsight.lowering.libraries import value_methods
-from loopsight.lowering.libraries.sycl import pipes
 from loopsight.source.positions import Span
 from loopsight.syntax.parse import parse_declaration, parse_fragment
 from loopsight.syntax.tree import Node, Unparsed
@@ -72,7 +71,9 @@ def lower(node: Node, scope: Scope) -> list[st.Statement]:
     try:
         if node.broken and node.kind not in _NESTING:
             raise Unparsed
-        for statement in _HANDLERS.get(node.kind, _unknown)(node, scope):
+        if node.kind not in _HANDLERS:
+            raise unsupported(node)
+        for statement in _HANDLERS[node.kind](node, scope):
             lowered.append(statement)
     except (Unreadable, Unparsed) as error:
         lowered.append(st.Evaluate(node.span, _opaque(node, VOID, error, scope)))
@@ -86,7 +87,7 @@ def blame_names(declaration: Node, problem: LoweringProblem, scope: Scope) -> No
     named = [declaration.get("name")] if declaration.kind == "alias_declaration" else []
     for name in (*named, *map(declarators.declared_name, declaration.every("declarator"))):
         for each in (name.children or [name]) if name else ():
-            scope.names.setdefault(each.text, Library(each.text, spelt=each.text, problem=problem))
+            scope.names.setdefault(each.text, LibraryName(each.text, spelt=each.text, problem=problem))
 
 
 def as_expression(node: Node, scope: Scope) -> Expression:
@@ -108,10 +109,6 @@ def syntax_error(node: Node) -> Unreadable:
 def _opaque(node: Node, of: Type, error: Unreadable | Unparsed, scope: Scope) -> Expression:
     scope.unit.report(error if isinstance(error, Unreadable) else syntax_error(node))
     return Opaque(of, node.span, "code that was not read")
-
-
-def _unknown(node: Node, scope: Scope) -> _Statements:
-    raise unsupported(node)
 
 
 def _single(node: Node, scope: Scope) -> st.Statement:
@@ -170,7 +167,7 @@ def _evaluate(node: Node, scope: Scope) -> _Statements:
             return
     if node.children:
         result = expressions.evaluate(node.first, scope)
-        if isinstance(result, Expression | Library):
+        if isinstance(result, Expression | LibraryName):
             yield st.Evaluate(node.span, expressions.as_value(result, node.span, scope))
 
 
@@ -208,19 +205,13 @@ def _loop(node: Node, scope: Scope) -> _Statements:
     _note_errors(node, scope)
     scope.unit.checkpoint()
     inner = scope.child()
-    first, test, update, body = (
-        node.get("initializer"),
-        node.get("condition"),
-        node.get("update"),
-        node["body"],
-    )
+    first, test, update = map(node.get, ("initializer", "condition", "update"))
+    body = node["body"]
     start: list[st.Statement] = []
-    if first is not None:
-        start = (
-            lower(first, inner)
-            if first.kind == "declaration"
-            else [st.Evaluate(first.span, _part(first, None, inner))]
-        )
+    if first is not None and first.kind == "declaration":
+        start = lower(first, inner)
+    elif first is not None:
+        start = [st.Evaluate(first.span, _part(first, None, inner))]
     condition = _part(test, BOOL, inner) if test else None
     step = _part(update, None, inner) if update else None
     tests_first = node.kind != "do_statement"
@@ -237,11 +228,12 @@ def _range_loop(node: Node, scope: Scope) -> _Statements:
     elements = _elements(node["right"], inner)
     counter = Variable("index", INT, sequence_at)
     index = Name(INT, sequence_at, counter)
-    condition = operators.binary(
-        "<", index, convert(value_methods.length(elements, sequence_at, scope), INT), header
-    )
+    site = call_site.CallSite([], [], sequence_at, scope)
+    size = scope.unit.library.method(elements, LibraryName("size"), node, site)
+    size = size if isinstance(size, Expression) else Opaque(ULONG, sequence_at, "size", (elements,))
+    condition = operators.binary("<", index, convert(size, INT), header)
     step = operators.assign("+", index, Constant(INT, header, 1), header)
-    found = declarators.declarator(declarators.specifiers(node, inner), node["declarator"], inner)
+    found = declarators.whole(node, inner)
     name = found.name or node["declarator"]
     frame = scope.unit.frame
     first: list[st.Statement] = []
@@ -262,17 +254,12 @@ def _elements(node: Node, scope: Scope) -> Expression:
     if node.kind != "initializer_list":
         return _part(node, None, scope)
     of = Array(expressions.value(node.first, scope).type, None)
-    return expressions.as_value(
-        objects.initialised(Braces(node, scope), of, node.span, scope), node.span, scope
-    )
+    return objects.value_as(Braces(node, scope), of, node.span, scope)
 
 
 def _header(loop: Node, body: Node) -> Span:
-    end = (
-        loop.start + len("do")
-        if loop.kind == "do_statement"
-        else loop.chunk.text.rfind(")", loop.start, _code_start(body)) + 1
-    )
+    closed = loop.chunk.text.rfind(")", loop.start, _code_start(body)) + 1
+    end = loop.start + len("do") if loop.kind == "do_statement" else closed
     return Span(loop.chunk.id, loop.start, max(end, loop.start))
 
 
@@ -317,10 +304,7 @@ def _labelled(node: Node, scope: Scope) -> _Statements:
 
 
 def _alias(node: Node, scope: Scope) -> _Statements:
-    name = node["name"]
-    scope.names[name.text] = pipes.aliased(
-        declarators.as_type(node["type"], scope), name.text, name.span, scope
-    )
+    scope.names[node["name"].text] = file_scope.alias(node, scope)
     return ()
 
 
@@ -334,7 +318,7 @@ def _tag(node: Node, scope: Scope) -> _Statements:
     return ()
 
 
-def _wreckage(node: Node, scope: Scope) -> _Statements:
+def _recovered(node: Node, scope: Scope) -> _Statements:
     """Whole statements often survive inside a syntax error."""
     yield st.Evaluate(node.span, _opaque(node, VOID, Unparsed(), scope))
     yield from sequence((child for child in node.children if child.kind in _HANDLERS), scope)
@@ -350,7 +334,7 @@ _NESTING: dict[str, Callable[[Node, Scope], _Statements]] = {
     "for_range_loop": _range_loop,
     "try_statement": lambda node, scope: [block(node["body"], scope)],
     "labeled_statement": _labelled,
-    "ERROR": _wreckage,
+    "ERROR": _recovered,
 }
 _HANDLERS = _NESTING | {
     "expression_statement": _evaluate,

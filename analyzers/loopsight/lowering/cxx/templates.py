@@ -17,7 +17,7 @@ from loopsight.lowering.core.entities import (
     Entity,
     Handle,
     Lazy,
-    Library,
+    LibraryName,
     Object,
     Overloads,
     Pack,
@@ -29,7 +29,6 @@ from loopsight.lowering.core.entities import (
 from loopsight.lowering.core.scope import Frame, Scope
 from loopsight.lowering.core.type_names import describe
 from loopsight.lowering.cxx import declarators, deduction, expressions, names, packs, records, variables
-from loopsight.lowering.libraries.sycl import pipes
 from loopsight.source.positions import Span
 from loopsight.syntax.tree import Node
 
@@ -105,7 +104,7 @@ def _checked(argument: Entity, parameter: TemplateParameter, scope: Scope, span:
     if (
         parameter.is_value
         and isinstance(argument, IR_TYPES)
-        and isinstance(declarators.specifiers(parameter.node, scope).type, Library | Template)
+        and isinstance(declarators.specifiers(parameter.node, scope).type, LibraryName | Template)
     ):
         return argument  # What looks like the parameter's type is a concept.
     if isinstance(argument, IR_TYPES if parameter.is_value else Expression):
@@ -156,7 +155,7 @@ def spelling(argument: Entity) -> str:
         return ("true" if argument.value else "false") if is_bool else str(argument.value)
     if isinstance(argument, IR_TYPES):
         return describe(argument)
-    if isinstance(argument, Library):
+    if isinstance(argument, LibraryName):
         return argument.spelt
     return argument.name if isinstance(argument, Record | Template | Overloads) else "..."
 
@@ -189,7 +188,7 @@ def _instance(template: Template, key: Hashable, arguments: tuple[Entity, ...], 
     node, scope = _specialised(template, arguments) or (template.node, scope)
     name = spelt(template.name, arguments)
     if node.kind == "alias_declaration":
-        return pipes.aliased(
+        return scope.unit.library.alias(
             declarators.as_type(node["type"], scope), name, node["name"].span, template.scope
         )
     if node.kind in ("declaration", "field_declaration"):

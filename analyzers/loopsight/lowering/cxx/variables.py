@@ -9,6 +9,7 @@ from loopsight.ir.declarations import Channel, Directive, Variable, find_directi
 from loopsight.ir.expressions import Compose, Constant, Expression, Name, Opaque
 from loopsight.ir.statements import Declare, Evaluate
 from loopsight.ir.types import INT, VOID, Array, Scalar, Type
+from loopsight.lowering.core import operators
 from loopsight.lowering.core.constants import folded
 from loopsight.lowering.core.conversions import address_of, decayed, is_place
 from loopsight.lowering.core.entities import (
@@ -37,9 +38,6 @@ from loopsight.lowering.cxx import (
     objects,
     packs,
 )
-from loopsight.lowering.hosts import captures
-from loopsight.lowering.libraries.std import tuples
-from loopsight.lowering.libraries.sycl import sycl_memory
 from loopsight.source.positions import Span
 from loopsight.syntax.parse import parse_fragment
 from loopsight.syntax.tree import Node, Unparsed
@@ -99,30 +97,19 @@ def declared(node: Node, inner: Node, base: Qualified, scope: Scope) -> Entity |
     if scope.unit.dialect == "opencl":
         qualified = replace(qualified, type=declarators.storable(qualified.type, node["type"].span, scope))
     what = Declared(found.name.text, found.name.span, qualified, node.span, directives_on(node, inner, scope))
-    in_function = (
-        scope.unit.frame.evaluated and not scope.unit.frame.on_host and "constexpr" not in qualified.words
-    )
-    record = (
-        objects.is_kept_in_parts(qualified.type, scope) if in_function and not qualified.reference else None
-    )
+    frame = scope.unit.frame
+    owned = frame.evaluated and not (frame.on_host or qualified.reference or "constexpr" in qualified.words)
+    record = objects.is_scalarised(qualified.type, scope) if owned else None
     if record and (initial is None or initial.kind == "argument_list"):
         site = call_site.CallSite.of(initial.children if initial else [], node.span, scope)
-        return objects.in_parts(record, site, what.name)
-    if (
-        in_function
-        and not initial
-        and (parts := tuples.in_parts(qualified.type, what.name, node.span, scope))
-    ):
-        return parts
+        return objects.scalarised(record, site, what.name)
     if found.lengths and isinstance(qualified.type, Container):
         return define(what, _variable_length(found.lengths, qualified.type), scope)
-    if in_function and objects.has_destructor(qualified.type, scope) and not qualified.reference:
-        scope.unit.frame.prelude.append(Evaluate(node.span, Opaque(VOID, node.span, "a destructor")))
-    reads = scope.unit.host_reads
+    if owned and objects.has_destructor(qualified.type, scope):
+        frame.prelude.append(Evaluate(node.span, Opaque(VOID, node.span, "a destructor")))
+    reads = scope.unit.host.reads
     given = _initial_or_opaque(initial, what, scope)
-    if isinstance(given, Expression):
-        sycl_memory.name_group_memory(given, what.name, what.span)
-    if scope.unit.host_reads != reads:
+    if scope.unit.host.reads != reads:
         what = what._replace(qualified=replace(qualified, words=qualified.words | {"from the host"}))
     return define(what, given, scope)
 
@@ -181,8 +168,8 @@ def define(what: Declared, given: Entity | None, scope: Scope) -> Entity:
     unit, qualified = scope.unit, what.qualified
     if isinstance(given, Closure) and given.name == "lambda":
         given.name = what.name
-    if unit.frame.on_host and "constexpr" not in qualified.words:
-        return captures.host_variable(what, given, scope)
+    if meaning := unit.library.variable(what, given, scope):
+        return meaning
     if given is not None and not isinstance(given, Expression):
         return given
     reference = qualified.reference and given is not None and is_place(given)
@@ -230,21 +217,13 @@ def bind_arguments(choice: ResolvedOverload, site: CallSite, scope: Scope) -> No
         if isinstance(of, IR_TYPES):
             of = declarators.parameter_type(qualified, name.span, scope)
         try:
-            given = (
-                None
-                if formal.argument is None
-                else objects.initialised(formal.argument, of, site.span, scope)
-            )
+            given = formal.argument and objects.initialised(formal.argument, of, site.span, scope)
         except Unreadable:
             if not scope.unit.frame.on_host:
                 raise
             given = None
-        what = Declared(
-            name.text,
-            name.span,
-            replace(qualified, type=of, words=frozenset(["from the host"])),
-            formal.node.span,
-        )
+        qualified = replace(qualified, type=of, words=frozenset(["from the host"]))
+        what = Declared(name.text, name.span, qualified, formal.node.span)
         bindings.append((name.text, define(what, given, scope), formal.is_pack))
     functions.bind_parameters(choice.routine, bindings, scope)
 
@@ -257,7 +236,7 @@ def _unpack(listed: Node, found: Declarator, span: Span, scope: Scope) -> None:
         define(what, initial_value(found.initial, AUTO, scope), scope), what.name, what.span, scope
     )
     for position, name in enumerate(listed.children):
-        part = tuples.element(expressions.as_value(whole, listed.span, scope), position, name.span)
+        part = operators.element(expressions.as_value(whole, listed.span, scope), position, name.span)
         scope.names[name.text] = define(what._replace(name=name.text, span=name.span), part, scope)
 
 

@@ -1,12 +1,9 @@
 """The host program's variables, and the kernel parameters that they become."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Hashable
 from dataclasses import replace
 from functools import lru_cache
-from typing import TYPE_CHECKING
 
 from loopsight.ir.declarations import Variable
 from loopsight.ir.design import Parameter
@@ -14,24 +11,11 @@ from loopsight.ir.expressions import Compose, Constant, Expression, Name, Opaque
 from loopsight.ir.types import Array, Pointer, Scalar, Struct, Type
 from loopsight.lowering.core.constants import fold_integer, folded
 from loopsight.lowering.core.conversions import decayed
-from loopsight.lowering.core.entities import (
-    AUTO,
-    IR_TYPES,
-    Accessor,
-    Entity,
-    Handle,
-    HostValue,
-    Library,
-    Qualified,
-    Stored,
-)
+from loopsight.lowering.core.entities import AUTO, IR_TYPES, Accessor, Entity, Handle, HostValue, LibraryName
 from loopsight.lowering.core.scope import Captures, Scope
-from loopsight.lowering.cxx import names, objects, records, variables
+from loopsight.lowering.cxx import objects, records
+from loopsight.lowering.cxx.variables import Declared
 from loopsight.source.positions import Span
-from loopsight.syntax.tree import Node
-
-if TYPE_CHECKING:
-    from loopsight.lowering.cxx.variables import Declared
 
 _CHANGE = re.compile(
     r"\b(\w+)\s*(?:(?:[-+*/%&|^]|<<|>>)?=(?!=)|\+\+|--|\.\s*(?:resize|push_back|emplace_back|assign|insert)\b)"
@@ -49,14 +33,14 @@ def _may_change(what: Declared, scope: Scope) -> bool:
     if what.qualified.const:
         return False
     if "this" in scope.names:  # A field, which any function may set.
-        return any(what.name in _last_changes(text) for text in scope.unit.texts.values())
-    return _last_changes(scope.unit.texts[what.span.chunk]).get(what.name, 0) > what.span.end
+        return any(what.name in _last_changes(text) for text in scope.unit.declared.texts.values())
+    return _last_changes(scope.unit.declared.texts[what.span.chunk]).get(what.name, 0) > what.span.end
 
 
 def host_variable(what: Declared, given: Entity | None, scope: Scope) -> Entity:
     qualified = what.qualified
     of = qualified.type
-    if isinstance(given, Expression) and (of is AUTO or isinstance(of, Array | Library)):
+    if isinstance(given, Expression) and (of is AUTO or isinstance(of, Array | LibraryName)):
         of = decayed(given).type if of is AUTO and not qualified.reference else given.type
     if given is None or isinstance(given, Expression):
         record = records.record_of(of, scope)
@@ -68,7 +52,7 @@ def host_variable(what: Declared, given: Entity | None, scope: Scope) -> Entity:
     if not isinstance(of, IR_TYPES) or (
         given is not None and not isinstance(given, Expression) and not isinstance(given, Handle)
     ):
-        return given or Handle(Library(what.name))
+        return given or Handle(LibraryName(what.name))
     known = _known(given, scope) if isinstance(given, Expression) and not _may_change(what, scope) else None
     is_integer = isinstance(of, Scalar) and of.kind != "float"
     if (
@@ -105,7 +89,7 @@ def length_of(value: Expression | None, scope: Scope) -> int | None:
 def host_value(found: HostValue, span: Span, scope: Scope) -> Expression:
     kernel = scope.unit.frame.kernel
     if kernel is None:
-        scope.unit.host_reads += 1
+        scope.unit.host.reads += 1
         return replace(found.known, span=span) if found.known else Opaque(found.type, span, found.name)
     if found not in kernel.parameters:
         of = found.type
@@ -117,20 +101,6 @@ def host_value(found: HostValue, span: Span, scope: Scope) -> Expression:
         )
         parameter.elements = length_of(found.known, scope) if isinstance(of, Pointer) else None
     return named(kernel.parameters[found].variable, span)
-
-
-def copy_into(scope: Scope, closure: Node) -> None:
-    """Copies the numbers and pointers that a kernel's lambda captures by value; it names the rest."""
-    listed = "".join(closure["captures"].text[1:-1].split()).split(",")
-    used = (each.text for each in closure["body"].descendants() if each.kind == "identifier")
-    for name in dict.fromkeys(used if "=" in listed else listed):
-        found = scope.find(name)
-        if not isinstance(found, Stored) or f"&{name}" in listed or found.variable in scope.unit.constants:
-            continue
-        value = names.used(found, name, closure["captures"].span, scope)
-        if isinstance(value, Expression) and isinstance(value.type, Scalar | Pointer):
-            what = variables.Declared(name, found.variable.span, Qualified(value.type), value.span)
-            scope.names[name] = variables.define(what, value, scope)
 
 
 def add_parameter(

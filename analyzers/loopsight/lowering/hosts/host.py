@@ -1,12 +1,9 @@
 """Follows a SYCL program's host code just far enough to find its kernels and what it gives them."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
 
 from loopsight.ir.expressions import Expression, Opaque
 from loopsight.ir.types import Pointer, Scalar, Void
@@ -17,14 +14,13 @@ from loopsight.lowering.core.entities import (
     Entity,
     Handle,
     Lazy,
-    Library,
+    LibraryName,
     Overloads,
     Routine,
     Unreadable,
 )
 from loopsight.lowering.core.scope import Frame, Scope
 from loopsight.lowering.cxx import (
-    call_site,
     calls,
     declarators,
     expressions,
@@ -34,11 +30,9 @@ from loopsight.lowering.cxx import (
     templates,
     variables,
 )
+from loopsight.lowering.cxx.call_site import CallSite
+from loopsight.lowering.cxx.overloads import ResolvedOverload
 from loopsight.syntax.tree import Node, Unparsed
-
-if TYPE_CHECKING:
-    from loopsight.lowering.cxx.call_site import CallSite
-    from loopsight.lowering.cxx.overloads import ResolvedOverload
 
 _WORD = re.compile(r"[A-Za-z_]\w*")
 _TYPE_DECLARATIONS = (
@@ -54,7 +48,7 @@ def frame(**fields: object) -> Frame:
 
 
 def may_launch(node: Node, scope: Scope) -> bool:
-    return not scope.unit.launchers.isdisjoint(_WORD.findall(node.chunk.text, node.start, node.end))
+    return not scope.unit.host.launchers.isdisjoint(_WORD.findall(node.chunk.text, node.start, node.end))
 
 
 def _launching_closure(argument: Entity) -> bool:
@@ -73,11 +67,11 @@ def call(choice: ResolvedOverload, receiver: Entity | None, site: CallSite) -> E
     unknown = Opaque(of, site.span, choice.name) if isinstance(of, IR_TYPES) else None
     key = routine, templates.identities(templates.arguments_in(choice.scope))
     worthwhile = launches or (routine.body and not isinstance(of, Scalar | Void))
-    if not worthwhile or key in unit.host_calls or len(unit.host_calls) >= MAX_CALL_DEPTH:
-        return unknown or objects.by_default(of, site.span, site.scope) or Handle(Library(choice.name))
+    if not worthwhile or key in unit.host.calls or len(unit.host.calls) >= MAX_CALL_DEPTH:
+        return unknown or objects.by_default(of, site.span, site.scope) or Handle(LibraryName(choice.name))
     unit.count_instantiation()
-    unit.launchers.update(formal.declarator.name.text for formal in closures if formal.declarator.name)
-    unit.host_calls[key] = choice.name
+    unit.host.launchers.update(formal.declarator.name.text for formal in closures if formal.declarator.name)
+    unit.host.calls[key] = choice.name
     scope = choice.scope.child()
     if receiver is not None:
         scope.names["this"] = receiver
@@ -86,22 +80,22 @@ def call(choice: ResolvedOverload, receiver: Entity | None, site: CallSite) -> E
             variables.bind_arguments(choice, site, scope := scope.child())
             run_body(routine, scope, whole=not isinstance(of, Scalar | Void))
     finally:
-        del unit.host_calls[key]
+        del unit.host.calls[key]
     if isinstance(own.returned, Expression) and not isinstance(own.returned.type, Pointer):
         return Opaque(own.returned.type, site.span, choice.name)  # Another `return` may give another value.
-    return own.returned or unknown or Handle(Library(choice.name))
+    return own.returned or unknown or Handle(LibraryName(choice.name))
 
 
-def unknown_call(callee: Library, site: CallSite) -> Entity:
+def unknown_call(callee: LibraryName, site: CallSite) -> Entity:
     """`submit` and `std::thread` run the function that they are given."""
     for position, argument in enumerate(site.arguments):
         if isinstance(argument, Closure) and _launching_closure(argument):
             given = [
                 *site.arguments[position + 1 :],
-                *[Handle(Library("handler"))] * len(argument.routine.parameters),
+                *[Handle(LibraryName("handler"))] * len(argument.routine.parameters),
             ]
             given = given[: len(argument.routine.parameters)]
-        elif isinstance(argument, Overloads) and argument.name in site.scope.unit.launchers:
+        elif isinstance(argument, Overloads) and argument.name in site.scope.unit.host.launchers:
             given = site.arguments[position + 1 :]
         else:
             continue
@@ -111,7 +105,7 @@ def unknown_call(callee: Library, site: CallSite) -> Entity:
 
 def run_body(routine: Routine, scope: Scope, *, whole: bool = False) -> None:
     """Without `whole`, the result is of no interest."""
-    scope.unit.followed.add(routine.node)
+    scope.unit.host.followed.add(routine.node)
     if routine.body:
         _run_all(routine.body.children, scope.child(), whole)
 
@@ -121,7 +115,7 @@ def _run_all(nodes: Iterable[Node], scope: Scope, whole: bool) -> None:
         try:
             _run(node, scope, whole)
         except Unreadable as error:
-            scope.unit.lost.append((node.span, error.problem))  # Reported only if it hides a launch.
+            scope.unit.host.lost.append((node.span, error.problem))  # Reported only if it hides a launch.
         except Unparsed:
             continue
 
@@ -129,7 +123,7 @@ def _run_all(nodes: Iterable[Node], scope: Scope, whole: bool) -> None:
 def _run(node: Node, scope: Scope, whole: bool) -> None:
     kind = node.kind
     if node.broken and kind in ("ERROR", "declaration", "expression_statement"):
-        scope.unit.garbled.append(node)
+        scope.unit.host.unparsed.append(node)
     if kind == "declaration":
         _declare(node, scope)
     elif kind in _TYPE_DECLARATIONS or kind.endswith("_specifier"):
@@ -143,7 +137,7 @@ def _run(node: Node, scope: Scope, whole: bool) -> None:
         if kind in ("init_statement", "condition_clause"):
             _run_all(node.children, scope, whole)
     elif kind == "if_statement" and statements.is_constexpr_if(node):
-        scope.unit.decided.append(node.span)
+        scope.unit.host.decided.append(node.span)
         arm = statements.chosen_arm(node, scope)
         _run_all([arm] if arm else [], scope.child(), whole)
     elif kind.endswith("_expression"):
@@ -175,9 +169,9 @@ def _declare(node: Node, scope: Scope) -> None:
             continue
         meaning = scope.unit.force(lazy, name.text, name.span)
         if isinstance(meaning, Closure):
-            scope.unit.launchers.add(name.text)
+            scope.unit.host.launchers.add(name.text)
         elif isinstance(meaning, Handle) and meaning.problem:
-            scope.unit.lost.append((node.span, meaning.problem))
+            scope.unit.host.lost.append((node.span, meaning.problem))
         if "value" in inner.fields:
             _run_listed_lambdas(inner["value"], scope)
 
@@ -187,7 +181,7 @@ def _run_listed_lambdas(node: Node, scope: Scope) -> None:
     node = node.part("pattern")
     for item, each in packs.expanded(node.children if node.kind == "initializer_list" else (), scope):
         if item.kind == "lambda_expression":
-            unknown_call(Library("function"), call_site.CallSite.of([item], item.span, each))
+            unknown_call(LibraryName("function"), CallSite.of([item], item.span, each))
         else:
             _run_listed_lambdas(item, each)
 
@@ -197,7 +191,7 @@ def _variable(node: Node, inner: Node, scope: Scope) -> Entity:
         try:
             meaning = variables.declared(node, inner, declarators.specifiers(node, scope), scope)
         except Unreadable as error:
-            return Handle(Library(error.problem.message), error.problem)
+            return Handle(LibraryName(error.problem.message), error.problem)
     if "constexpr" in declarators.words_of(node):
         scope.unit.problems += problems
-    return meaning or Handle(Library(inner.text))
+    return meaning or Handle(LibraryName(inner.text))

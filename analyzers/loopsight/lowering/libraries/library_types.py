@@ -3,8 +3,6 @@
 A name is recognised by its last component, since every release moves it to another namespace.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 from dataclasses import replace
@@ -30,6 +28,7 @@ from loopsight.limits import MAX_INSTANTIATIONS
 from loopsight.lowering.core.entities import (
     IR_TYPES,
     Accessor,
+    Arguments,
     Buffer,
     Complex,
     Container,
@@ -39,18 +38,15 @@ from loopsight.lowering.core.entities import (
     FixedPoint,
     Handle,
     Item,
-    Library,
+    LibraryName,
     Unreadable,
     ValueArray,
     unknown,
     unwrapped,
 )
 from loopsight.lowering.core.scope import Scope
-from loopsight.lowering.core.type_names import builtin_type
 from loopsight.lowering.cxx import declarators, records, templates
 from loopsight.source.positions import Span
-
-Arguments = tuple[Entity, ...]
 
 POINTERS: dict[str, Space | None] = {
     **dict.fromkeys(["device_ptr", "host_ptr", "global_ptr", "raw_global_ptr", "annotated_ptr"], "global"),
@@ -85,28 +81,19 @@ _PREDICATES: dict[str, Callable[[Arguments], bool]] = {
 }
 
 
-def named(name: str, arguments: Arguments | None, owner: Entity | None, span: Span, scope: Scope) -> Entity:
+def named(name: str, arguments: Arguments, owner: Entity | None, span: Span, scope: Scope) -> Entity | None:
     if owner is not None and (member := _member(owner, name, span)) is not None:
         return member
-    if arguments is None and (builtin := builtin_type(name)):
-        return builtin
     if name in ("true_type", "false_type"):
         return _boolean(name == "true_type", span)
-    if arguments:
-        known = _type(name, arguments, span, scope) or _trait(name, arguments, span)
-        if known is not None:
-            return known
-    outer = owner if isinstance(owner, Library) else None
-    return Library(
-        name, arguments or (), name if arguments is None else templates.spelt(name, arguments), outer
-    )
+    return _type(name, arguments, span, scope) or _trait(name, arguments, span) if arguments else None
 
 
-def _library(name: str, *arguments: Entity) -> Library:
-    return Library(name, arguments, templates.spelt(name, arguments))
+def _library(name: str, *arguments: Entity) -> LibraryName:
+    return LibraryName(name, arguments, templates.spelt(name, arguments))
 
 
-def _boolean(truth: bool, span: Span) -> Library:
+def _boolean(truth: bool, span: Span) -> LibraryName:
     return _library("integral_constant", BOOL, Constant(BOOL, span, int(truth)))
 
 
@@ -120,8 +107,8 @@ def _member(owner: Entity, name: str, span: Span) -> Entity | None:
     if isinstance(owner, Array | Vector) and name in ("value_type", "element_type"):
         return owner.element
     if isinstance(owner, Vector | ValueArray) and name == "size":
-        return Library("size", owner=_library("sized", owner))
-    if not isinstance(owner, Library):
+        return LibraryName("size", owner=_library("sized", owner))
+    if not isinstance(owner, LibraryName):
         return None
     match owner.name, name, owner.arguments:
         case "integral_constant", "value", (_, Constant() as value):
@@ -149,7 +136,7 @@ def integer_at(arguments: Arguments, position: int, span: Span, default: int | N
     argument = unwrapped(arguments[position]) if position < len(arguments) else None
     if isinstance(argument, Constant) and isinstance(argument.value, int):
         return argument.value
-    if isinstance(argument, Library):
+    if isinstance(argument, LibraryName):
         raise unknown(argument, span)
     raise Unreadable(span, "a constant is needed among these template arguments")
 
@@ -204,15 +191,6 @@ def _type(name: str, arguments: Arguments, span: Span, scope: Scope) -> Entity |
             return ValueArray(element(), positive(1))
         case "vector" | "valarray" if isinstance(arguments[0], IR_TYPES) and arguments[0] != BOOL:
             return Container(arguments[0])
-        case "ac_int" | "ap_int" | "ap_uint" | "bitset":
-            signed = integer_at(arguments, 1, span, int(name in ("ac_int", "ap_int")))
-            return ExactInteger("int" if signed else "uint", positive(0))
-        case "ac_fixed":
-            kind = "int" if integer_at(arguments, 2, span, 1) else "uint"
-            return FixedPoint.of(kind == "int", positive(0), positive(0) - integer_at(arguments, 1, span))
-        case "ap_float":
-            bits = 1 + positive(0) + positive(1)
-            return Scalar("float", 16 if bits <= 16 else 32 if bits <= 32 else 64)
     if name == "annotated_arg" and isinstance(arguments[0], Pointer):
         return replace(arguments[0], location=_buffer_location(arguments[1:], span))
     return arguments[0] if name in _WRAPPERS else None
@@ -221,7 +199,7 @@ def _type(name: str, arguments: Arguments, span: Span, scope: Scope) -> Entity |
 def _buffer_location(properties: Arguments, span: Span) -> int | None:
     for each in properties:
         listed = each.of if isinstance(each, Handle) else each
-        if isinstance(listed, Library):
+        if isinstance(listed, LibraryName):
             if listed.name == "buffer_location":
                 return integer_at(listed.arguments, 0, span)
             if (found := _buffer_location(listed.arguments, span)) is not None:
@@ -281,9 +259,9 @@ def decomposed(of: Entity) -> tuple[str, Arguments]:
         return Constant(ULONG, Span(0, 0, 0), value or 0)
 
     match of:
-        case Library(name="index_sequence"):
+        case LibraryName(name="index_sequence"):
             return "integer_sequence", (ULONG,)
-        case Library():
+        case LibraryName():
             return of.name, of.arguments
         case Container():
             return "vector", (of.pointee,)

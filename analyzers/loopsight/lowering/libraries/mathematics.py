@@ -1,18 +1,13 @@
 """The pure functions that OpenCL, SYCL and C share, under their OpenCL names."""
 
-from __future__ import annotations
-
 from functools import reduce
-from typing import TYPE_CHECKING
 
 from loopsight.ir.expressions import Builtin, Comma, Constant, Convert, Expression, Unary
 from loopsight.ir.types import DOUBLE, FLOAT, INT, Scalar, Vector
 from loopsight.lowering.core import operators
 from loopsight.lowering.core.conversions import common_type, convert, element_of, mask_type, shaped_like
 from loopsight.lowering.core.entities import Unreadable
-
-if TYPE_CHECKING:
-    from loopsight.lowering.cxx.call_site import CallSite
+from loopsight.lowering.cxx.call_site import CallSite
 
 _FLOAT_ARITY = {
     name: arity

@@ -1,73 +1,28 @@
 """Member functions of the library's classes that the IR holds as plain values."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from loopsight.ir import expressions as ex
-from loopsight.ir.arithmetic import wrap
-from loopsight.ir.types import BOOL, INT, ULONG, Array, Pointer, Scalar, Vector
+from loopsight.ir.types import INT, ULONG, Array, Pointer, Scalar, Vector
 from loopsight.lowering.core import operators
 from loopsight.lowering.core.conversions import address_of, convert, shaped_like
-from loopsight.lowering.core.entities import IR_TYPES, Complex, Container, ExactInteger, Library
+from loopsight.lowering.core.entities import IR_TYPES, Complex, Container, LibraryName
 from loopsight.lowering.core.scope import Scope
-from loopsight.lowering.core.type_names import builtin_type
+from loopsight.lowering.cxx.call_site import CallSite
 from loopsight.lowering.hosts import captures
 from loopsight.lowering.libraries import library_types
 from loopsight.source.positions import Span
 
-if TYPE_CHECKING:
-    from loopsight.lowering.cxx.call_site import CallSite
 
-_CONVERSIONS = {"to_int64": "long", "to_uint64": "ulong", "to_ullong": "ulong", "to_ac_int": "int"}
-
-
-def call(value: ex.Expression, called: Library, site: CallSite) -> ex.Expression | None:
+def call(value: ex.Expression, called: LibraryName, site: CallSite) -> ex.Expression | None:
     of = value.type
     if called.name in ("get", "get_raw", "get_decorated") and not site.arguments:
         return value
     if called.name in ("at", "get") and site.arguments:
-        return subscript(value, site.value(0), site.span)
+        return value if of == ULONG else operators.subscript(value, site.value(0), site.span)
     if isinstance(of, Array | Container):
         return _of_sequence(value, of, called.name, site)
     if isinstance(of, Vector):
         return _of_vector(value, of, called, site)
-    return _of_scalar(value, of, called, site) if isinstance(of, Scalar) else None
-
-
-def subscript(base: ex.Expression, index: ex.Expression, span: Span) -> ex.Expression:
-    """Also of an `id<1>`, and for a bit of an `ac_int`."""
-    if isinstance(base.type, ExactInteger):
-        return convert(_bits(base, index, ExactInteger("uint", 1), span), BOOL)
-    if base.type == ULONG and isinstance(index, ex.Constant) and index.value == 0:
-        return base
-    return operators.subscript(base, index, span)
-
-
-def _bits(value: ex.Expression, lowest: ex.Expression, to: Scalar, span: Span) -> ex.Expression:
-    raw = _raw(value)
-    return ex.Convert(to, span, ex.Binary(raw.type, span, "shr", raw, convert(lowest, raw.type)))
-
-
-def _raw(value: ex.Expression) -> ex.Expression:
-    assert isinstance(value.type, Scalar)
-    return ex.Convert(
-        Scalar(value.type.kind, max(value.type.bits, INT.bits)), value.span, value, implicit=True
-    )
-
-
-def set_bits(target: ex.Expression, lowest: ex.Expression, bits: ex.Expression, span: Span) -> ex.Expression:
-    assert isinstance(bits.type, Scalar)
-    old = _raw(ex.Current(target.type, target.span))
-    of = old.type
-    assert isinstance(of, Scalar)
-    unsigned = ex.Convert(Scalar("uint", bits.type.bits), span, bits, implicit=True)
-    mask = operators.binary(
-        "<<", convert(ex.Constant(unsigned.type, span, (1 << bits.type.bits) - 1), of), lowest, span
-    )
-    kept = operators.binary("&", old, operators.unary("~", mask, span), span)
-    merged = operators.binary("|", kept, operators.binary("<<", convert(unsigned, of), lowest, span), span)
-    return ex.Assign(target.type, span, target, ex.Convert(target.type, span, merged, implicit=True))
+    return value if isinstance(of, Scalar) and called.name == "size" else None
 
 
 def length(value: ex.Expression, span: Span, scope: Scope) -> ex.Expression:
@@ -103,18 +58,15 @@ def _of_sequence(
     return None
 
 
-def _of_vector(value: ex.Expression, of: Vector, called: Library, site: CallSite) -> ex.Expression | None:
+def _of_vector(value: ex.Expression, of: Vector, called: LibraryName, site: CallSite) -> ex.Expression | None:
     name, span, arguments = called.name, site.span, called.arguments
     if isinstance(of, Complex):
         return _of_complex(value, of, name, site)
     match name, arguments:
         case "size", _ if of.element == ULONG and of.lanes <= 3:
-            total = operators.subscript(value, ex.Constant(INT, span, 0), span)
-            for lane in range(1, of.lanes):
-                total = operators.binary(
-                    "*", total, operators.subscript(value, ex.Constant(INT, span, lane), span), span
-                )
-            return total
+            return operators.reduced(
+                "*", [operators.element(value, at, span) for at in range(of.lanes)], span
+            )
         case "size" | "get_count", _:
             return ex.Constant(ULONG, span, of.lanes)
         case "convert", (Scalar() as to, *_):
@@ -146,32 +98,4 @@ def _of_complex(value: ex.Expression, of: Complex, name: str, site: CallSite) ->
         squares = [operators.binary("*", each, each, span) for each in (real, imaginary)]
         norm = operators.binary("+", squares[0], squares[1], span)
         return ex.Builtin(norm.type, span, "sqrt", (norm,)) if name == "abs" else norm
-    return None
-
-
-def _of_scalar(value: ex.Expression, of: Scalar, called: Library, site: CallSite) -> ex.Expression | None:
-    name, span = called.name, site.span
-    if name.startswith("to_") and (to := builtin_type(_CONVERSIONS.get(name, name[3:]))):
-        return convert(value, to, span)
-    match name:
-        case "size":
-            return value
-        case "length":
-            return ex.Constant(INT, span, of.bits)
-        case "or_reduce" | "any":
-            return convert(value, BOOL)
-        case "and_reduce" | "all" if of.kind != "float":
-            return operators.binary("==", value, ex.Constant(of, span, wrap(-1, of)), span)
-        case "xor_reduce" if of.kind != "float":
-            ones = ex.Builtin(
-                Scalar("uint", of.bits), span, "popcount", (convert(value, Scalar("uint", of.bits)),)
-            )
-            return convert(operators.binary("&", ones, ex.Constant(INT, span, 1), span), BOOL)
-        case "bit_complement" if of.kind != "float":
-            return ex.Unary(of, span, "not", value)
-        case "slc" if of.kind != "float":
-            width = max(library_types.integer_at(called.arguments, 0, span), 1)
-            return _bits(value, site.value(0), ExactInteger(of.kind, width), span)
-        case "set_slc" if isinstance(site.value(1).type, Scalar):
-            return set_bits(value, site.value(0), site.value(1), span)
     return None

@@ -53,7 +53,7 @@ def _parameter(node: Node, scope: Scope) -> list[Parameter]:
     attributes = directives.between(
         node.chunk, node.start, following[0].anchor if trails else node.end - 1, scope
     )
-    found = declarators.declarator(declarators.specifiers(node, scope), node.get("declarator"), scope)
+    found = declarators.whole(node, scope)
     if (
         " pipe "
         in f" {' '.join(node.chunk.text[max(node.start - 6, 0) : node.end].replace('(', ' ').split())} "

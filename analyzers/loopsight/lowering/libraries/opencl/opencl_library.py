@@ -1,28 +1,30 @@
 """OpenCL's built-in functions and constants, with Intel's extensions."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING, cast
+from typing import cast
 
 from loopsight.ir import expressions as ex
 from loopsight.ir.types import BOOL, FLOAT, HALF, INT, UINT, ULONG, VOID, Array, Pointer, Scalar, Type, Vector
 from loopsight.lowering.core import operators
 from loopsight.lowering.core.constants import fold_integer
 from loopsight.lowering.core.conversions import address_of, convert, shaped_like
-from loopsight.lowering.core.entities import ChannelName, Library, Unreadable, undefined
+from loopsight.lowering.core.entities import ChannelName, Entity, LibraryName, Unreadable, undefined
+from loopsight.lowering.core.library import Library
 from loopsight.lowering.core.type_names import builtin_type
 from loopsight.lowering.cxx import initialisers, templates, variables
+from loopsight.lowering.cxx.call_site import CallSite
 from loopsight.lowering.libraries import mathematics
-
-if TYPE_CHECKING:
-    from loopsight.lowering.cxx.call_site import CallSite
 
 _QUERIES = ("global_id", "local_id", "group_id", "global_size", "local_size", "num_groups", "compute_id")
 _ATOMICS = "add sub xchg inc dec cmpxchg min max and or xor exchange store"
+
+
+class OpenCL(Library):
+    def function(self, callee: LibraryName, site: CallSite) -> Entity | None:
+        return super().function(callee, site) or call(callee.name, site)
 
 
 def call(name: str, site: CallSite) -> ex.Expression | None:
@@ -52,7 +54,7 @@ def _work_item(match: re.Match[str], site: CallSite) -> ex.Expression:
 
 def _channel(site: CallSite) -> ChannelName:
     end = site.entity(0)
-    if isinstance(end, Library):
+    if isinstance(end, LibraryName):
         raise undefined(end.name, site.spans[0])
     if isinstance(end, ex.Opaque):
         raise undefined(end.what, end.span)

@@ -1,45 +1,42 @@
 """SYCL's pipes. A pipe is a type, and becomes a channel when a kernel first uses it."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from loopsight.ir.declarations import Channel
 from loopsight.ir.expressions import ChannelRead, ChannelWrite, Constant, Expression
 from loopsight.ir.types import BOOL, VOID, Struct
 from loopsight.lowering.core import operators
 from loopsight.lowering.core.conversions import address_of
-from loopsight.lowering.core.entities import AnyType, Entity, Library
+from loopsight.lowering.core.entities import AnyType, Entity, LibraryName
 from loopsight.lowering.core.scope import Scope
 from loopsight.lowering.cxx import declarators, templates
+from loopsight.lowering.cxx.call_site import CallSite
 from loopsight.lowering.libraries import library_types
 from loopsight.source.positions import NO_SPAN, Span
-
-if TYPE_CHECKING:
-    from loopsight.lowering.cxx.call_site import CallSite
 
 _EXTERNAL = ("kernel_readable_io_pipe", "kernel_writeable_io_pipe")
 
 
-def is_pipe(of: Library) -> bool:
+def is_pipe(of: LibraryName) -> bool:
     return len(of.arguments) >= 2 and (of.name == "pipe" or of.name in _EXTERNAL)
 
 
 def aliased(of: AnyType, name: str, span: Span, scope: Scope) -> AnyType:
     """Users know a pipe by its alias, unless that is a class's member and so shared by many."""
-    if isinstance(of, Library) and is_pipe(of) and not scope.in_class:
-        scope.unit.pipe_aliases.setdefault(of.spelt, (name, span))
+    if isinstance(of, LibraryName) and is_pipe(of) and not scope.in_class:
+        scope.unit.declared.pipe_aliases.setdefault(of.spelt, (name, span))
     return of
 
 
-def _channel(pipe: Library, site: CallSite) -> Channel:
+def _channel(pipe: LibraryName, site: CallSite) -> Channel:
     unit = site.scope.unit
     identifier, element = pipe.arguments[:2]
     if pipe.spelt not in unit.channels:
         declared = (
             identifier.span if isinstance(identifier, Struct) and identifier.span != NO_SPAN else site.span
         )
-        name, span = unit.pipe_aliases.get(pipe.spelt) or (_plain(templates.spelling(identifier)), declared)
+        name, span = unit.declared.pipe_aliases.get(pipe.spelt) or (
+            _plain(templates.spelling(identifier)),
+            declared,
+        )
         if any(channel.name == name for channel in unit.channels.values()):
             name = f"{name}#{len(unit.channels) + 1}"
         channel = Channel(name, declarators.storable(element, site.span, site.scope), span)
@@ -60,7 +57,7 @@ def _plain(identifier: str) -> str:
     return array.partition("<")[2].partition(", ")[0] + element[element.index("<") :]
 
 
-def transfer(pipe: Library, name: str, site: CallSite) -> Entity | None:
+def transfer(pipe: LibraryName, name: str, site: CallSite) -> Entity | None:
     if name not in ("read", "write") or site.scope.unit.frame.on_host:
         return None
     channel, writes = _channel(pipe, site), name == "write"

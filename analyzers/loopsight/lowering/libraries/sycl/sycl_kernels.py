@@ -1,10 +1,7 @@
 """`single_task` and `parallel_for`: lowers the lambda or functor that they are given."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from itertools import count
-from typing import TYPE_CHECKING
 
 from loopsight.ir.declarations import Directive, find_directive
 from loopsight.ir.design import Kernel, KernelKind
@@ -18,7 +15,7 @@ from loopsight.lowering.core.entities import (
     Entity,
     Handle,
     Item,
-    Library,
+    LibraryName,
     Lowered,
     Object,
     Overloads,
@@ -28,19 +25,17 @@ from loopsight.lowering.core.entities import (
 )
 from loopsight.lowering.core.scope import Captures, Frame, Scope
 from loopsight.lowering.cxx import directives, objects, overloads, records, statements, templates, variables
+from loopsight.lowering.cxx.call_site import CallSite
 from loopsight.lowering.libraries import library_types
 from loopsight.lowering.libraries.sycl import sycl_work_items
 from loopsight.source.positions import Span
 from loopsight.syntax.tree import Node
 
-if TYPE_CHECKING:
-    from loopsight.lowering.cxx.call_site import CallSite
-
 LAUNCHES = ("single_task", "parallel_for")
 _Sizes = tuple[int | None, ...]
 
 
-def launch(called: Library, name: Node, site: CallSite) -> Entity:
+def launch(called: LibraryName, name: Node, site: CallSite) -> Entity:
     unit = site.scope.unit
     routine, functor = _callable(site)
     written = name.first if name.kind == "dependent_name" else name
@@ -52,22 +47,22 @@ def launch(called: Library, name: Node, site: CallSite) -> Entity:
     else:
         title = ""
     sizes = _launch_sizes(site) if called.name == "parallel_for" else None
-    unit.launched.append(name.span)
-    arguments = [given for _, given in unit.host_calls if given]
+    unit.host.launched.append(name.span)
+    arguments = [given for _, given in unit.host.calls if given]
     key = routine.node, title or tuple(arguments)
     with unit.collecting() as problems:
         kernel = _kernel(routine, functor, sizes, site)
-    known = unit.kernels.get(key)
+    known = unit.host.kernels.get(key)
     if known is None:
         kernel.name, kernel.name_span, kernel.complete = (
             title or _invented_name(site.scope),
             name_span,
             not problems,
         )
-        unit.kernels[key] = Lowered(kernel, tuple(problems))
+        unit.host.kernels[key] = Lowered(kernel, tuple(problems))
     else:
         _keep_what_agrees(known.kernel, kernel)
-    return Handle(Library("event"))
+    return Handle(LibraryName("event"))
 
 
 def _name_span(argument: Node) -> Span:
@@ -79,9 +74,9 @@ def _invented_name(scope: Scope) -> str:
     """After the function that launches it."""
     unit = scope.unit
     function = next(
-        (name for (routine, _), name in reversed(unit.host_calls.items()) if not routine.is_lambda), "main"
+        (name for (routine, _), name in reversed(unit.host.calls.items()) if not routine.is_lambda), "main"
     )
-    taken = {each.kernel.name for each in unit.kernels.values()}
+    taken = {each.kernel.name for each in unit.host.kernels.values()}
     return next(name for at in count(1) if (name := f"{function}_kernel{at if at > 1 else ''}") not in taken)
 
 
@@ -115,7 +110,7 @@ def _callable(site: CallSite) -> tuple[Routine, Object | None]:
             if problem
             else Unreadable(site.spans[-1], "this kernel's definition was not found", name)
         )
-        site.scope.unit.lost.append((site.span, error.problem))
+        site.scope.unit.host.lost.append((site.span, error.problem))
         raise error
     return routine, given if isinstance(given, Object) else objects.unknown(record, site.span, site.scope)
 
@@ -175,7 +170,7 @@ def _properties(site: CallSite) -> Iterator[Directive]:
     for argument, span in zip(site.arguments[:-1], site.spans, strict=False):
         listed = argument.of.arguments if isinstance(argument, Handle) else ()
         for each in listed:
-            if isinstance(each, Library) and each.name in ("work_group_size", "max_work_group_size"):
+            if isinstance(each, LibraryName) and each.name in ("work_group_size", "max_work_group_size"):
                 sides = [
                     library_types.integer_at(each.arguments, at, span) for at in range(len(each.arguments))
                 ]
@@ -200,11 +195,11 @@ def _bind_item(parameter: Node, sizes: tuple[_Sizes, _Sizes], scope: Scope) -> N
         return
     kind = (
         of.name
-        if isinstance(of, Library) and of.name in ("item", "nd_item")
+        if isinstance(of, LibraryName) and of.name in ("item", "nd_item")
         else "nd_item"
         if sizes[1]
         else "item"
     )
-    stated = of.arguments[0] if isinstance(of, Library) and of.arguments else None
+    stated = of.arguments[0] if isinstance(of, LibraryName) and of.arguments else None
     dimensions = int(stated.value) if isinstance(stated, Constant) else len(sizes[0])
     scope.names[name.text] = Item(kind, min(max(dimensions, 1), 3))

@@ -1,12 +1,8 @@
 """Buffers, accessors, atomics and `lsu<>`."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from functools import reduce
-from typing import TYPE_CHECKING
 
 from loopsight.ir import expressions as ex
 from loopsight.ir.declarations import Variable
@@ -22,19 +18,17 @@ from loopsight.lowering.core.entities import (
     Buffer,
     Entity,
     Handle,
-    Library,
+    LibraryName,
     PartialSubscript,
     Unreadable,
 )
 from loopsight.lowering.core.scope import Scope
-from loopsight.lowering.cxx import declarators
+from loopsight.lowering.cxx import declarators, initialisers
+from loopsight.lowering.cxx.call_site import CallSite
 from loopsight.lowering.hosts import captures
 from loopsight.lowering.libraries import library_types
 from loopsight.lowering.libraries.sycl import sycl_work_items
 from loopsight.source.positions import Span
-
-if TYPE_CHECKING:
-    from loopsight.lowering.cxx.call_site import CallSite
 
 _UNNAMED = "local memory"
 _ATOMIC_OPERATORS = {"+": "add", "-": "sub", "&": "and", "|": "or", "^": "xor", "": "xchg"}
@@ -56,12 +50,12 @@ def _extents(site: CallSite, dimensions: int) -> tuple[int | None, ...] | None:
     return None
 
 
-def _dimensions(of: Library, span: Span) -> int:
+def _dimensions(of: LibraryName, span: Span) -> int:
     """0 if the type leaves them to be deduced."""
     return min(max(library_types.integer_at(of.arguments, 1, span, 1), 1), 3) if of.arguments else 0
 
 
-def buffer(of: Library, site: CallSite) -> Entity:
+def buffer(of: LibraryName, site: CallSite) -> Entity:
     first = site.arguments[0] if site.arguments else None
     if isinstance(first, Buffer) and len(site) == 1:
         return first
@@ -83,12 +77,12 @@ def buffer(of: Library, site: CallSite) -> Entity:
 def _options(entities: Iterable[Entity]) -> Iterator[str]:
     for entity in entities:
         library = entity.of if isinstance(entity, Handle) else entity
-        if isinstance(library, Library):
+        if isinstance(library, LibraryName):
             yield library.name
             yield from _options(library.arguments)
 
 
-def accessor(of: Library, source: Buffer | None, site: CallSite) -> Entity:
+def accessor(of: LibraryName, source: Buffer | None, site: CallSite) -> Entity:
     """`source` is given for `get_access`, whose template arguments are all options."""
     first = site.arguments[0] if site.arguments else None
     if isinstance(first, Accessor):
@@ -148,7 +142,7 @@ def storage(accessor: Accessor, span: Span, scope: Scope) -> ex.Expression:
 def _extent(memory: Buffer | Accessor, axis: int, span: Span, scope: Scope) -> ex.Expression:
     kernel, known = scope.unit.frame.kernel, memory.extents[axis]
     if kernel is None or isinstance(memory, Buffer):
-        scope.unit.host_reads += 1
+        scope.unit.host.reads += 1
         return ex.Opaque(ULONG, span, "size") if known is None else ex.Constant(ULONG, span, known)
     if (memory, axis) not in kernel.parameters:
         name = f"{memory.name}_range{axis}"
@@ -182,7 +176,9 @@ def first_element(accessor: Accessor, span: Span, scope: Scope) -> ex.Expression
     return address_of(whole, span, element) if accessor.space == "local" else whole
 
 
-def method(receiver: Buffer | Accessor | AtomicReference, called: Library, site: CallSite) -> Entity | None:
+def method(
+    receiver: Buffer | Accessor | AtomicReference, called: LibraryName, site: CallSite
+) -> Entity | None:
     name, span, scope = called.name, site.span, site.scope
     if isinstance(receiver, AtomicReference):
         return _atomic_method(receiver, name, site)
@@ -196,15 +192,13 @@ def method(receiver: Buffer | Accessor | AtomicReference, called: Library, site:
         return None
     sides = [_extent(receiver, axis, span, scope) for axis in range(len(receiver.extents))]
     if name == "get_range" and len(sides) > 1:
-        return ex.Compose(
-            Vector(ULONG, len(sides)), span, tuple((at * ULONG.size, side) for at, side in enumerate(sides))
-        )
+        return initialisers.vector(sides, Vector(ULONG, len(sides)), span)
     if name.endswith("_size"):
         sides.append(ex.Constant(ULONG, span, declarators.storable(receiver.element, span, scope).size))
-    return reduce(lambda a, b: operators.binary("*", a, b, span), sides)
+    return operators.reduced("*", sides, span)
 
 
-def group_memory(callee: Library, site: CallSite) -> Entity:
+def group_memory(callee: LibraryName, site: CallSite) -> Entity:
     """`group_local_memory<T>(group)`: a pointer to local memory that has no declaration of its own."""
     kernel, span = site.scope.unit.frame.kernel, site.span
     if not callee.arguments or kernel is None:
@@ -223,7 +217,7 @@ def name_group_memory(value: ex.Expression, name: str, span: Span) -> None:
             variable.name, variable.span = name, span
 
 
-def atomic_reference(of: Library, site: CallSite) -> AtomicReference:
+def atomic_reference(of: LibraryName, site: CallSite) -> AtomicReference:
     if isinstance(first := site.entity(0), AtomicReference):
         return first
     return AtomicReference(
@@ -259,20 +253,17 @@ def _atomic_method(reference: AtomicReference, name: str, site: CallSite) -> Ent
     return None
 
 
-def requested(unit: Library, name: str, site: CallSite) -> ex.Expression:
+def requested(unit: LibraryName, name: str, site: CallSite) -> ex.Expression:
     """`lsu<options>::load` and `store`."""
     options = {
         option.name: library_types.integer_at(option.arguments, 0, site.span)
         for option in unit.arguments
-        if isinstance(option, Library)
+        if isinstance(option, LibraryName)
     }
     cache_bytes = options.get("cache", 0)
+    bursts = options.get("burst_coalesce") or cache_bytes
     request = ex.UnitRequest(
-        "prefetching"
-        if options.get("prefetch")
-        else "burst-coalesced"
-        if options.get("burst_coalesce") or cache_bytes
-        else "pipelined",
+        "prefetching" if options.get("prefetch") else "burst-coalesced" if bursts else "pipelined",
         cache_bytes,
         bool(options.get("statically_coalesce", 1)),
     )

@@ -1,21 +1,15 @@
 """SYCL's ids, items and groups. Its last dimension varies fastest, and so is the IR's first."""
 
-from __future__ import annotations
-
-from functools import reduce
-from typing import TYPE_CHECKING
-
-from loopsight.ir.expressions import Compose, Constant, Expression, Synchronise, WorkItem, WorkItemQuery
-from loopsight.ir.types import INT, ULONG, VOID, Vector
+from loopsight.ir.expressions import Compose, Expression, Synchronise, WorkItem, WorkItemQuery
+from loopsight.ir.types import ULONG, VOID, Vector
 from loopsight.lowering.core import operators
 from loopsight.lowering.core.conversions import convert
 from loopsight.lowering.core.entities import Braces, Entity, Item, Unreadable
+from loopsight.lowering.cxx import initialisers
+from loopsight.lowering.cxx.call_site import CallSite
 from loopsight.lowering.libraries import library_types
 from loopsight.lowering.libraries.opencl import opencl_library
 from loopsight.source.positions import Span
-
-if TYPE_CHECKING:
-    from loopsight.lowering.cxx.call_site import CallSite
 
 _SHARED: dict[str, WorkItemQuery] = {
     "global_id": "global_id",
@@ -52,10 +46,7 @@ def components(value: Expression) -> list[Expression]:
         return [value]
     if isinstance(value, Compose) and len(value.parts) == value.type.lanes:
         return [part for _, part in value.parts]
-    return [
-        operators.subscript(value, Constant(INT, value.span, lane), value.span)
-        for lane in range(value.type.lanes)
-    ]
+    return [operators.element(value, lane, value.span) for lane in range(value.type.lanes)]
 
 
 def _axes(query: WorkItemQuery, dimensions: int, span: Span) -> list[Expression]:
@@ -64,11 +55,7 @@ def _axes(query: WorkItemQuery, dimensions: int, span: Span) -> list[Expression]
 
 def whole(query: WorkItemQuery, dimensions: int, span: Span) -> Expression:
     axes = _axes(query, dimensions, span)
-    if dimensions == 1:
-        return axes[0]
-    return Compose(
-        Vector(ULONG, dimensions), span, tuple((lane * ULONG.size, axis) for lane, axis in enumerate(axes))
-    )
+    return axes[0] if dimensions == 1 else initialisers.vector(axes, Vector(ULONG, dimensions), span)
 
 
 def own_id(item: Item, span: Span) -> Expression:
@@ -85,27 +72,21 @@ def row_major(indices: list[Expression], extents: list[Expression], span: Span) 
 
 def method(item: Item, name: str, site: CallSite) -> Entity | None:
     span, dimensions = site.span, item.dimensions
-    if name in ("barrier", "mem_fence"):
-        return Synchronise(VOID, span, "barrier" if name == "barrier" else "fence")
-    if name == "wait_for":
-        return Synchronise(VOID, span, "barrier")
+    if name in ("barrier", "wait_for", "mem_fence"):
+        return Synchronise(VOID, span, "fence" if name == "mem_fence" else "barrier")
     if name == "async_work_group_copy":
         return opencl_library.call(name, site)
     if name == "get_group" and not site.arguments:
         return Item("group", dimensions)
     if name == "leader":
-        return operators.unary(
-            "!",
-            reduce(lambda a, b: operators.binary("|", a, b, span), _axes("local_id", dimensions, span)),
-            span,
-        )
+        return operators.unary("!", operators.reduced("|", _axes("local_id", dimensions, span), span), span)
     query = _QUERIES[item.kind].get(name.removeprefix("get_").replace("linear_", ""))
     if query is None:
         return None
     if "linear_" in name and query in _EXTENT:
         return row_major(_axes(query, dimensions, span), _axes(_EXTENT[query], dimensions, span)[1:], span)
     if "linear_" in name:
-        return reduce(lambda a, b: operators.binary("*", a, b, span), _axes(query, dimensions, span))
+        return operators.reduced("*", _axes(query, dimensions, span), span)
     if not site.arguments:
         return whole(query, dimensions, span)
     if not 0 <= site.integer(0) < dimensions:

@@ -1,0 +1,165 @@
+"""SYCL's functions and classes, and the host code around its kernels."""
+
+from dataclasses import replace
+
+from loopsight.ir import expressions as ex
+from loopsight.ir.declarations import Directive
+from loopsight.ir.types import INT, ULONG, VOID, Vector
+from loopsight.lowering.core import entities as en
+from loopsight.lowering.core import operators
+from loopsight.lowering.core.entities import AnyType, Entity, Handle, LibraryName
+from loopsight.lowering.core.library import Library
+from loopsight.lowering.core.scope import Scope
+from loopsight.lowering.cxx import calls, initialisers, overloads, variables
+from loopsight.lowering.cxx.call_site import CallSite
+from loopsight.lowering.hosts import captures, host
+from loopsight.lowering.libraries import library_types
+from loopsight.lowering.libraries.opencl import opencl_library
+from loopsight.lowering.libraries.sycl import pipes, sycl_kernels, sycl_memory, sycl_work_items
+from loopsight.source.positions import Span
+from loopsight.syntax.tree import Node
+
+
+class Sycl(Library):
+    def function(self, callee: LibraryName, site: CallSite) -> Entity | None:
+        if callee.owner and (result := _static_member(callee.owner, callee.name, site)):
+            return result
+        match callee.name:
+            case "make_ptr" | "address_space_cast":
+                return site.pointer(0)[0]
+            case "fpga_loop_fuse" | "fpga_loop_fuse_independent" | "math_dsp_control":
+                return _run_lambda(callee, site)
+            case "group_local_memory" | "group_local_memory_for_overwrite":
+                return sycl_memory.group_memory(callee, site)
+            case "fpga_reg":
+                return opencl_library.register(site)
+            case "group_barrier" | "atomic_fence":
+                return ex.Synchronise(VOID, site.span, "fence" if "fence" in callee.name else "barrier")
+        result = None
+        if site.arguments and isinstance(first := site.entity(0), en.AtomicReference):
+            result = sycl_memory.method(first, LibraryName(callee.name.removeprefix("atomic_")), site.rest())
+        return result or super().function(callee, site)
+
+    def construct(self, of: LibraryName, site: CallSite) -> Entity | None:
+        match of.name:
+            case "annotated_arg" if site.arguments:
+                return site.entity(0)
+            case "id" | "range" if len(site) == 1:
+                return sycl_work_items.index(site, 0)
+            case "id" | "range" if site.arguments:
+                return initialisers.vector(site.values(), Vector(ULONG, len(site)), site.span)
+            case "nd_range" if len(site) >= 2:
+                return Handle(LibraryName(of.name, tuple(sycl_work_items.index(site, at) for at in (0, 1))))
+            case "task_sequence" if of.arguments:
+                return en.TaskSequence(of.arguments[0])
+            case "buffer":
+                return sycl_memory.buffer(of, site)
+            case "accessor" | "local_accessor":
+                return sycl_memory.accessor(of, None, site)
+            case "atomic_ref" | "atomic" if site.scope.unit.frame.kernel and site.arguments:
+                return sycl_memory.atomic_reference(of, site)
+            case "properties" | "property_list" | "accessor_property_list" | "stream":
+                return Handle(replace(of, arguments=tuple(site.arguments)))
+        return of if pipes.is_pipe(of) else super().construct(of, site)
+
+    def method(self, receiver: Entity, called: LibraryName, name: Node, site: CallSite) -> Entity | None:
+        match receiver:
+            case _ if site.scope.unit.frame.on_host and called.name in sycl_kernels.LAUNCHES:
+                return sycl_kernels.launch(called, name, site)
+            case en.Buffer() | en.Accessor() | en.AtomicReference():
+                return sycl_memory.method(receiver, called, site)
+            case en.TaskSequence():
+                return _task_method(receiver, called.name, site)
+            case en.Item():
+                return sycl_work_items.method(receiver, called.name, site)
+            case LibraryName() if result := _static_member(receiver, called.name, site):
+                return result
+        return super().method(receiver, called, name, site)
+
+    def operator(self, symbol: str, site: CallSite) -> Entity | None:
+        match symbol, site.entity(0):
+            case "++" | "--", en.AtomicReference() as atomic:
+                return sycl_memory.atomic_update(atomic, symbol[0], ex.Constant(INT, site.span, 1), site.span)
+            case _, en.AtomicReference() as atomic if symbol[-1] == "=" and symbol[:-1] not in (
+                "=",
+                "!",
+                "<",
+                ">",
+            ):
+                return sycl_memory.atomic_update(atomic, symbol[:-1], site.scalar(1), site.span)
+            case "[]", (en.Accessor() | en.PartialSubscript()) as base:
+                index = (
+                    sycl_work_items.index(site, 1)
+                    if isinstance(site.entity(1), en.Braces)
+                    else site.scalar(1)
+                )
+                return sycl_memory.subscript(base, index, site.spans[0], site.span, site.scope)
+            case "[]", en.Buffer() as buffer:
+                return buffer
+            case "[]", en.Item() as item:
+                return sycl_work_items.method(item, "get_id", site.rest()) or site.value(0)
+            case "[]", ex.Expression() as own if own.type == ULONG and not isinstance(
+                own.type, en.ExactInteger
+            ):
+                if isinstance(axis := site.entity(1), ex.Constant) and axis.value == 0:  # Of an `id<1>`.
+                    return own
+        return super().operator(symbol, site)
+
+    def value(self, entity: Entity, span: Span, scope: Scope, *, whole: bool = False) -> ex.Expression | None:
+        match entity:
+            case en.Item():
+                return sycl_work_items.own_id(entity, span)
+            case en.Accessor():
+                return (sycl_memory.storage if whole else sycl_memory.first_element)(entity, span, scope)
+            case en.AtomicReference():
+                return operators.dereference(entity.pointer, span)
+        return captures.host_value(entity, span, scope) if isinstance(entity, en.HostValue) else None
+
+    def variable(self, what: variables.Declared, given: Entity | None, scope: Scope) -> Entity | None:
+        if scope.unit.frame.on_host and "constexpr" not in what.qualified.words:
+            return captures.host_variable(what, given, scope)
+        if isinstance(given, ex.Expression):
+            sycl_memory.name_group_memory(given, what.name, what.span)
+        return super().variable(what, given, scope)
+
+    def alias(self, of: AnyType, name: str, span: Span, scope: Scope) -> AnyType:
+        return pipes.aliased(of, name, span, scope)
+
+    def host_call(
+        self, callee: overloads.ResolvedOverload | LibraryName, receiver: Entity | None, site: CallSite
+    ) -> Entity | None:
+        if not site.scope.unit.frame.on_host:
+            return None
+        if isinstance(callee, LibraryName):
+            return host.unknown_call(callee, site)
+        return host.call(callee, receiver, site)
+
+    def host_body(self, routine: en.Routine, scope: Scope) -> None:
+        host.run_body(routine, scope)
+
+
+def _static_member(owner: LibraryName, name: str, site: CallSite) -> Entity | None:
+    if owner.name == "lsu" and name in ("load", "store"):
+        return sycl_memory.requested(owner, name, site)
+    return pipes.transfer(owner, name, site) if pipes.is_pipe(owner) else None
+
+
+def _run_lambda(callee: LibraryName, site: CallSite) -> Entity:
+    result = calls.invoke(site.entity(0), replace(site, arguments=[], spans=[]), site.span)
+    if isinstance(result, ex.Call) and callee.name.startswith("fpga_loop_fuse"):
+        depth = library_types.integer_at(callee.arguments, 0, site.span, 1)
+        result.function.body.directives = (Directive(callee.name.removeprefix("fpga_"), (depth,), site.span),)
+    return result
+
+
+def _task_method(task: en.TaskSequence, name: str, site: CallSite) -> Entity | None:
+    """The function is read as if it were called where it is started."""
+    if name != "async":
+        return task.result or ex.Comma(VOID, site.span, ()) if name == "get" else None
+    if kernel := site.scope.unit.frame.kernel:
+        kernel.starts_tasks = True
+    result = calls.invoke(task.function, site, site.span)
+    if not isinstance(result, ex.Expression) or result.type == VOID:
+        return result
+    task.result = task.result or variables.temporary(result.type, site.span, site.scope)
+    return operators.assign("", task.result, result, site.span)
