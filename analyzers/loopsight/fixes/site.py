@@ -15,9 +15,11 @@ from loopsight.ir.design import Kernel
 from loopsight.ir.expressions import Call
 from loopsight.ir.statements import Declare, Loop
 from loopsight.ir.walk import Node, children, walk
+from loopsight.lowering.core.source_map import ChunkMap, chunk_map
 from loopsight.model.estimates import KernelEstimate, LoopEstimate
 from loopsight.rules.finding import Finding
-from loopsight.source.positions import Location, SourceMap, Span
+from loopsight.source.positions import Location, Span
+from loopsight.syntax import tree
 
 
 def is_term(text: str) -> bool:
@@ -34,8 +36,8 @@ class Site:
     checkpoint: Callable[[], None] = lambda: None
 
     @property
-    def sources(self) -> SourceMap:
-        return self.analysis.design.sources
+    def sources(self) -> ChunkMap:
+        return chunk_map(self.analysis.design)
 
     @property
     def is_sycl(self) -> bool:
@@ -72,8 +74,9 @@ class Site:
         if location := self.sources.editable(span):
             return location
         shown = self.sources.locate(span)
-        code = self.layout(shown.path).code[shown.start : shown.end] if shown.path in self._layouts else ""
-        is_split = len(re.findall(r"#\s*if", code)) != len(re.findall(r"#\s*endif", code))
+        is_split = shown.path in self._layouts and self.layout(shown.path).has_conditional(
+            shown.start, shown.end
+        )
         raise Refuse(
             f"the code at line {shown.line} is {'split by an `#if`' if is_split else 'inside a macro'}"
         )
@@ -86,6 +89,12 @@ class Site:
         """Its text, in parentheses unless both it and what its macros stand for are a single term."""
         text = self.text(span)
         return text if is_term(text) and is_term(self.sources.expanded(span).strip()) else f"({text})"
+
+    def syntax(self, span: Span) -> list[tree.Node]:
+        """The syntax that holds a span, innermost first."""
+        if span.chunk not in self.sources.trees:
+            raise Refuse("it is declared by a library")
+        return self.sources.trees[span.chunk].path_to(span)
 
     def line(self, span: Span) -> int:
         return self.sources.locate(span).line

@@ -24,9 +24,7 @@ def suppress(analysis: Analysis, finding: Finding) -> Fix | None:
         edit = Edit(path, comment.end(), comment.end(), f", {finding.code}")
     else:
         # Above the directives, unless an `#if` among them would end the comment's reach.
-        start = (
-            line if re.search(r"#\s*(?:if|el|endif)", layout.code[first:line]) else layout.line_start(first)
-        )
+        start = line if layout.has_conditional(first, line) else layout.line_start(first)
         text = f"{layout.indent(line)}// loopsight: ignore[{finding.code}]{layout.newline(line)}"
         edit = Edit(path, start, start, text)
     return Fix("suppress", f"Ignore {finding.code} here", (edit,), finding=finding)

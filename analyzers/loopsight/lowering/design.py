@@ -65,7 +65,8 @@ def lower_design(
     )
     checkpoint()
     chunks = cache.split(preprocessed.text, dialect)
-    sources = ChunkMap(preprocessed, {parsed.id: offset for parsed, offset in chunks.items()})
+    offsets = {parsed.id: offset for parsed, offset in chunks.items()}
+    sources = ChunkMap(preprocessed, offsets, {parsed.id: parsed.root for parsed in chunks})
     spellings = [spelling for parsed in chunks for spelling in parsed.spellings]
     compiler = settings.compiler or default_compiler(dialect, spellings, preprocessed.texts.values())
     single = any(flag.endswith("single-precision-constant") for flag in settings.flags)

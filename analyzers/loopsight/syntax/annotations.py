@@ -25,14 +25,14 @@ def lift_annotations(text: str) -> tuple[str, tuple[Annotation, ...]]:
         end, annotations = _read(text, match)
         if end is not None:
             pieces += [text[done : match.start()], " " * (end - match.start())]
-            found += [(end, annotation) for annotation in annotations]
+            found += [(match.start(), end, annotation) for annotation in annotations]
             done = position = end
     code = "".join([*pieces, text[done:]])
     anchored, anchor = [], 0
-    for end, annotation in found:
+    for start, end, annotation in found:
         if end > anchor:
             anchor = _SPACE.match(code, end).end()  # type: ignore[union-attr]
-        anchored.append(replace(annotation, anchor=anchor))
+        anchored.append(replace(annotation, anchor=anchor, brackets=(start, end)))
     return code, tuple(anchored)
 
 

@@ -24,6 +24,8 @@ class Annotation:
     """A pragma has one at most: the rest of its line."""
     anchor: int
     """Where the code that follows it starts."""
+    brackets: tuple[int, int] = (0, 0)
+    """The whole pragma, or the list that holds the attribute."""
 
 
 @dataclass(eq=False, slots=True)
@@ -105,6 +107,13 @@ class Node:
             node = pending.pop()
             yield node
             pending.extend(reversed(node.children))
+
+    def path_to(self, span: Span) -> list[Node]:
+        """The nodes that hold a span, innermost first."""
+        inner = next(
+            (each for each in self.children if each.start <= span.start <= span.end <= each.end), None
+        )
+        return [*inner.path_to(span), self] if inner else [self]
 
     def like(self, kind: str, start: int, end: int, *children: Node, **fields: Node) -> Node:
         """A new node in the same chunk."""

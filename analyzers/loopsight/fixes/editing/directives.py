@@ -3,14 +3,16 @@
 import re
 
 from loopsight.fixes.draft import Refuse
-from loopsight.fixes.editing.headers import LONGEST_LINE, sycl_header
+from loopsight.fixes.editing.declarations import declarations_of, declarator_end
+from loopsight.fixes.editing.headers import LONGEST_LINE, definition, parameter_list
 from loopsight.fixes.editing.launches import parallel_for
 from loopsight.fixes.editing.patch import Patch
 from loopsight.fixes.site import Site
 from loopsight.ir.declarations import Directive, Variable, find_directive
 from loopsight.ir.statements import Loop
+from loopsight.lowering.cxx.declarators import words_of
 from loopsight.lowering.vendor_directives import DIRECTIVES, release
-from loopsight.preprocessor.tokens import NAME, NUMBER
+from loopsight.preprocessor.tokens import NUMBER
 from loopsight.source.lines import LineIndex
 from loopsight.source.positions import Location, Span
 
@@ -31,7 +33,7 @@ def spelt_group_size(site: Site, size: tuple[int, ...]) -> str:
     if not site.is_sycl:
         return spelt(site, "reqd_work_group_size", *size)
     launch = parallel_for(site)
-    named = [text for text in launch.local_size if launch.is_constant(text)]
+    named = [each.text for each in launch.local_size if each.is_constant]
     if len(named) == len(launch.global_size) and all(site.kernel.local_size):
         sizes = [*named, 1, 1]
     elif any(each.local_size != site.kernel.local_size for each in site.instantiations):
@@ -65,20 +67,19 @@ def add_to_loop(patch: Patch, loop: Loop, text: str) -> None:
 
 
 def add_to_kernel(patch: Patch, texts: list[str]) -> None:
-    site = patch.site
-    header = sycl_header(site) if site.is_sycl else None
-    if header and header.is_lambda:
-        layout, at = site.layout(header.path), header.attributes
+    site, function, parameters = patch.site, definition(patch.site), parameter_list(patch.site)
+    is_lambda = function.kind == "lambda_expression"
+    place = site.place((parameters or function["captures"] if is_lambda else function).span)
+    layout = site.layout(place.path)
+    if is_lambda:
+        at = place.end
         is_long = layout.line_end(at) - layout.line_start(at) + len(" ".join(texts)) > LONGEST_LINE
         gap = layout.newline(at) + layout.indent(at) + 2 * layout.step if is_long else " "
-        patch.splice(header.path, at, at, gap.join(["" if header.parameters else "()", *texts]))
-        return
-    place = site.place(site.kernel.span)
-    path, start = (header.path, header.start) if header else (place.path, place.start)
-    if site.layout(path).starts_line(start):
-        patch.above(path, start, texts, site.layout(path).indent(start))
+        patch.splice(place.path, at, at, gap.join(["" if parameters else "()", *texts]))
+    elif layout.starts_line(place.start):
+        patch.above(place.path, place.start, texts, layout.indent(place.start))
     else:
-        patch.splice(path, start, start, " ".join([*texts, ""]))
+        patch.splice(place.path, place.start, place.start, " ".join([*texts, ""]))
 
 
 def add_to_variable(patch: Patch, variable: Variable, texts: list[str]) -> None:
@@ -88,9 +89,8 @@ def add_to_variable(patch: Patch, variable: Variable, texts: list[str]) -> None:
     if declaration is None:
         raise Refuse(f"`{variable.name}` is not declared in the kernel, so it cannot take attributes")
     if not site.is_sycl:
-        place = site.place(variable.span)
-        end = declarator_end(site, place)
-        patch.splice(place.path, end, end, " ".join(["", *texts]))
+        end = declarator_end(site, variable.span)
+        patch.splice(site.place(variable.span).path, end, end, " ".join(["", *texts]))
     elif sum(other.span == declaration.span for other in site.declarations.values()) == 1:
         place = site.place(declaration.span)
         patch.splice(place.path, place.start, place.start, " ".join([*texts, ""]))
@@ -98,34 +98,20 @@ def add_to_variable(patch: Patch, variable: Variable, texts: list[str]) -> None:
         raise Refuse(f"`{variable.name}` shares its declaration with other variables")
 
 
-def declarator_end(site: Site, name: Location) -> int:
-    layout, end = site.layout(name.path), name.end
-    while layout.code[end:].lstrip().startswith("["):
-        end = layout.closing(layout.code.index("[", end)) + 1
-    return end
-
-
 def remove(patch: Patch, *directives: Directive) -> None:
     """Takes the brackets too, once no attribute is left in them."""
-    lists: dict[tuple[str, int], set[int]] = {}
-    for directive in directives:
-        place = patch.site.place(directive.span)
-        layout = patch.site.layout(place.path)
-        opening = None if layout.code[place.start] == "#" else layout.unclosed(place.start)
-        if opening is not None and layout.code[opening - 1 : opening + 1] in ("[[", "(("):
-            lists.setdefault((place.path, opening), set()).add(place.start)
-        else:
+    site, gone = patch.site, {each.span for each in directives}
+    lists: dict[Span, list[Span]] = {}
+    for chunk in {site.syntax(span)[0].chunk for span in gone}:
+        for each in chunk.annotations:
+            lists.setdefault(Span(chunk.id, *each.brackets), []).append(Span(chunk.id, each.start, each.end))
+    for brackets, items in lists.items():
+        if gone.issuperset(items):
+            place = site.place(brackets)
             patch.remove(place.path, place.start, place.end)
-    for (path, opening), starts in lists.items():
-        layout = patch.site.layout(path)
-        items = layout.arguments(opening)
-        if kept := [layout.text[start:end] for start, end in items if start not in starts]:
-            patch.splice(path, items[0][0], items[-1][1], ", ".join(kept))
-        else:
-            keyword = re.search(r"(?:__attribute__\s*)?$", layout.code[max(opening - 20, 0) : opening - 1])
-            patch.remove(
-                path, opening - 1 - len(keyword[0] if keyword else ""), layout.closing(opening - 1) + 1
-            )
+        elif gone.intersection(items):
+            kept = ", ".join(site.text(item) for item in items if item not in gone)
+            patch.replace(items[0]._replace(end=items[-1].end), kept)
 
 
 def set_number(patch: Patch, span: Span, value: int) -> None:
@@ -135,18 +121,22 @@ def set_number(patch: Patch, span: Span, value: int) -> None:
 
 def sole_definition(site: Site, uses: list[Span]) -> Location | None:
     """The number that defines the macro or constant typed at `uses`, if nothing else depends on it."""
-    place, name = site.place(uses[0]), site.text(uses[0])
-    if not re.fullmatch(NAME, name) or name in dict(site.analysis.settings.defines):
+    name, path = site.text(uses[0]), site.place(uses[0]).path
+    if not name.isidentifier() or name in dict(site.analysis.settings.defines):
         return None
-    count = sum(len(re.findall(rf"\b{name}\b", site.layout(path).code)) for path in site.sources.texts)
-    defining = (
-        rf"#\s*define\s+{name}[ \t]+\(?({NUMBER})\)?[ \t]*$|\bconst\w*\s[\w\s:]*\b{name}\s*=\s*({NUMBER})\s*;"
-    )
-    found = re.search(defining, site.layout(place.path).code, re.MULTILINE)
-    is_default = re.search(rf"#\s*ifndef\s+{name}\s+#\s*define\s+{name}\b", site.layout(place.path).code)
-    if found is None or count != len(uses) + 1 + bool(is_default):
+    mentions = sum(len(re.findall(rf"\b{name}\b", site.layout(each).code)) for each in site.sources.texts)
+    lines = [line for line in site.layout(path).directives if line.argument.split()[:1] == [name]]
+    if mentions != len(uses) + 1 + any(line.name == "ifndef" for line in lines):
         return None
-    return LineIndex(site.sources.texts[place.path]).locate(place.path, *found.span(found.lastindex or 0))
+    for line in lines:
+        if line.name == "define" and re.fullmatch(NUMBER, body := line.argument[len(name) :].strip("() \t")):
+            start = line.argument_start + line.argument.rindex(body)
+            return LineIndex(site.sources.texts[path]).locate(path, start, start + len(body))
+    for found in declarations_of(site, name):
+        value = found.declarators[-1].get("value")
+        if value and value.kind == "number_literal" and words_of(found.node) & {"const", "constexpr"}:
+            return site.sources.editable(value.span)
+    return None
 
 
 def set_unroll(patch: Patch, loop: Loop, factor: int, *, full: bool = False) -> None:

@@ -1,116 +1,115 @@
 """Reads and changes the `parallel_for` that launches a SYCL kernel."""
 
-import re
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from loopsight.fixes.draft import Refuse
-from loopsight.fixes.editing.headers import before_launch, sycl_header
-from loopsight.fixes.editing.layout import Layout
+from loopsight.fixes.editing.declarations import declarations_of
+from loopsight.fixes.editing.headers import before_launch, launch_call, parameter_list
 from loopsight.fixes.editing.patch import Patch
-from loopsight.fixes.editing.type_names import operand, sycl_namespace
+from loopsight.fixes.editing.type_names import sycl_namespace
 from loopsight.fixes.site import Site
+from loopsight.lowering.cxx.declarators import declared_name, words_of
+from loopsight.syntax.tree import Node
 
-_CALL = re.compile(r"\bparallel_for(?=\s*(?:<[^;{}]*>)?\s*$)")
-_RANGE = re.compile(
-    r"(?:[\w:]*?\b(?:nd_)?range\s*(?:<[^<>]*>)?\s*)?(?=\{)|[\w:]*?\b(?:nd_)?range\s*(?:<[^<>]*>)?\s*(?=\()"
-)
-_INTEGER = r"\b(?:size_t|int|unsigned|long|u?int\d+_t)"
+_NUMBERS = ("primitive_type", "sized_type_specifier")
+
+
+class Extent(NamedTuple):
+    text: str
+    """An expression of the host's."""
+    is_constant: bool = False
+    """Whether it is one term that is known at compile time."""
 
 
 @dataclass(frozen=True, slots=True)
 class Launch:
-    """Sizes are the host's expressions, fastest dimension first."""
+    """Sizes have the fastest dimension first."""
 
-    site: Site
-    keyword: int
-    range: tuple[int, int]
-    """Up to the next argument."""
-    item: str | None
-    global_size: tuple[str, ...]
-    local_size: tuple[str, ...]
+    keyword: Node
+    arguments: list[Node]
+    item: Node
+    global_size: tuple[Extent, ...]
+    local_size: tuple[Extent, ...]
 
-    def is_usable(self, size: str) -> bool:
-        """Whether the kernel can name this size itself: a number, a constant, or what it already captures."""
-        is_captured = any(each.variable.name == size for each in self.site.kernel.parameters)
-        is_hidden = any(each.name == size for each in self.site.declarations)
-        return (is_captured or self.is_constant(size)) and not is_hidden
-
-    def is_constant(self, size: str) -> bool:
-        """Whether it is a number, a `constexpr`, or a macro that needs no parentheses."""
-        if not size.isidentifier():
-            return size.isdigit()
-        code = "\n".join(self.site.layout(path).code for path in self.site.sources.texts)
-        if bodies := re.findall(rf"(?m)#\s*define\s+{size}\s+(.*?)\s*$", code):
-            return all(re.fullmatch(r"\d+\w*|\([\d\s*+<-]*\)", body) for body in bodies)
-        declarations = re.findall(rf"(\bconstexpr\b[\w\s:]*?)?\b(?:{_INTEGER}|auto)\s+{size}\b", code)
-        return bool(declarations) and all(declarations)
+    @property
+    def item_name(self) -> str | None:
+        name = declared_name(self.item.get("declarator"))
+        return name.text if name else None
 
 
 def parallel_for(site: Site) -> Launch:
-    header = sycl_header(site)
-    layout = site.layout(header.path)
-    opening = layout.unclosed(header.start) if header.is_lambda else None
-    call = _CALL.search(layout.code, layout.code.rfind(";", 0, opening) + 1, opening) if opening else None
-    if not (opening and call and header.parameters):
+    call, parameters = launch_call(site), parameter_list(site)
+    keyword = next((each for each in call["function"].descendants() if each.text == "parallel_for"), None)
+    arguments, dimensions = call["arguments"].children, len(site.kernel.global_size)
+    if not (keyword and parameters):
         raise Refuse("the kernel is not a lambda written in its `parallel_for`")
-    (start, end), (following, _), *_ = *layout.arguments(opening), (0, 0)
-    parameters = layout.code[header.parameters + 1 : layout.closing(header.parameters)]
-    if not following or len(layout.arguments(header.parameters)) != 1:
-        raise Refuse("the launch has reductions, or takes its range from elsewhere")
-    if any(re.search(r"\bid\b", layout.code[slice(*each)]) for each in layout.arguments(opening)[1:-1]):
-        raise Refuse("the launch has an offset")
-    named = re.search(r"[\s>&](\w+)\s*$", parameters)
-    declared = re.search(r"<\s*(\d)", parameters) or re.search(r"range\s*<\s*(\d)", layout.code[start:end])
-    dimensions = int(declared[1]) if declared else len(site.kernel.global_size) or 1
-    text, parts = layout.text[start:end], _parts(layout, start, end)
-    sizes: tuple[tuple[str, ...], tuple[str, ...]]
-    if not re.search(r"nd_(?:item|range)", parameters + text):
-        sizes = _sizes(site, layout, (start, end), dimensions), ()
+    if len(arguments) != 2 or len(parameters.children) != 1:
+        raise Refuse("the launch has an offset, reductions or properties")
+    given, parts = arguments[0], _parts(site, arguments[0])
+    sizes: tuple[tuple[Extent, ...], ...]
+    if not site.kernel.local_size:
+        sizes = _extents(site, given, dimensions), ()
     elif len(parts) == 2:
-        sizes = _sizes(site, layout, parts[0], dimensions), _sizes(site, layout, parts[1], dimensions)
-    elif text.isidentifier():
-        sizes = (
-            _lanes(f"{text}.get_global_range()", dimensions),
-            _lanes(f"{text}.get_local_range()", dimensions),
+        sizes = tuple(_extents(site, part, dimensions) for part in parts)
+    elif given.kind == "identifier":
+        sizes = tuple(
+            _lanes(f"{site.text(given.span)}.get_{of}_range()", dimensions) for of in ("global", "local")
         )
     else:
         raise Refuse("the `nd_range` of the launch could not be taken apart")
-    return Launch(site, call.start(), (start, following), named[1] if named else None, *sizes)
+    return Launch(keyword, arguments, parameters.first, *sizes)
 
 
-def _parts(layout: Layout, start: int, end: int) -> list[tuple[int, int]]:
+def _parts(site: Site, node: Node) -> list[Node]:
     """The arguments, if this is a range that is built on the spot."""
-    found = _RANGE.match(layout.code, start, end)
-    return layout.arguments(found.end()) if found and layout.closing(found.end()) == end - 1 else []
+    named = node.get("function") or node.get("type")
+    if named and named.text.partition("<")[0].rpartition(":")[2].strip() in ("range", "nd_range"):
+        node = node.children[-1]
+    is_list = node.kind in ("initializer_list", "argument_list")
+    return (
+        node.children if is_list and all(site.sources.editable(each.span) for each in node.children) else []
+    )
 
 
-def _sizes(site: Site, layout: Layout, where: tuple[int, int], dimensions: int) -> tuple[str, ...]:
-    parts = _parts(layout, *where)
+def _extents(site: Site, node: Node, dimensions: int) -> tuple[Extent, ...]:
+    parts = _parts(site, node)
     if len(parts) == 1:
-        return _sizes(site, layout, parts[0], dimensions)
+        return _extents(site, parts[0], dimensions)
     if len(parts) == dimensions:
-        return tuple(layout.text[start:end] for start, end in reversed(parts))
-    text = layout.text[where[0] : where[1]]
-    names = re.findall(r"[A-Za-z_]\w*", text)
+        return tuple(_extent(site, part) for part in reversed(parts))
     if dimensions > 1:
-        return _lanes(operand(text), dimensions)
-    if all(re.search(rf"(?:{_INTEGER}|#\s*define)\s+{name}\b", layout.code) for name in names):
-        return (text,)
-    return _lanes(f"{sycl_namespace(site)}::range<1>({text})", 1)
+        return _lanes(site.operand(node.span), dimensions)
+    if (extent := _extent(site, node)).is_constant or all(
+        each and each.part("type").kind in _NUMBERS for each in _declarations(site, node)
+    ):
+        return (extent,)
+    return _lanes(f"{sycl_namespace(site)}::range<1>({extent.text})", 1)
 
 
-def _lanes(text: str, dimensions: int) -> tuple[str, ...]:
-    return tuple(f"{text}[{dimension}]" for dimension in reversed(range(dimensions)))
+def _extent(site: Site, node: Node) -> Extent:
+    is_term = node.kind in ("number_literal", "identifier", "parenthesized_expression")
+    found = _declarations(site, node)
+    is_known = all(each and "constexpr" in words_of(each) and "range" not in each.text for each in found)
+    return Extent(site.text(node.span), is_term and is_known)
+
+
+def _declarations(site: Site, node: Node) -> list[Node | None]:
+    """Of every name in an expression; None for one that has none."""
+    names = (each.text for each in node.descendants() if each.kind.endswith("identifier"))
+    return [
+        found for name in names for found in [each.node for each in declarations_of(site, name)] or (None,)
+    ]
+
+
+def _lanes(text: str, dimensions: int) -> tuple[Extent, ...]:
+    return tuple(Extent(f"{text}[{dimension}]") for dimension in reversed(range(dimensions)))
 
 
 def make_single_task(patch: Patch, launch: Launch, host_lines: list[str]) -> None:
-    header = sycl_header(patch.site)
-    layout = patch.site.layout(header.path)
     if host_lines:
-        if not layout.code[header.start + 1 :].lstrip().startswith("="):
-            raise Refuse("the lambda lists its captures, so it would not see the sizes")
         before_launch(patch, host_lines)
-    patch.splice(header.path, launch.keyword, launch.keyword + len("parallel_for"), "single_task")
-    patch.splice(header.path, *launch.range, "")
-    if header.parameters:
-        patch.splice(header.path, header.parameters + 1, layout.closing(header.parameters), "")
+    given, function = (patch.site.place(each.span) for each in launch.arguments)
+    patch.replace(launch.keyword.span, "single_task")
+    patch.splice(given.path, given.start, function.start, "")
+    patch.replace(launch.item.span, "")

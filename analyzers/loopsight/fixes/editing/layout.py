@@ -1,4 +1,4 @@
-"""How a file is laid out: lines, indentation, brackets and habits of style."""
+"""How a file is laid out: lines, indentation and habits of style."""
 
 import re
 from collections import Counter
@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import count, pairwise
 
-from loopsight.preprocessor.scanning import clean
+from loopsight.preprocessor.scanning import DirectiveLine, clean, scan
 from loopsight.preprocessor.tokens import NAME, QUOTED
 from loopsight.source.lines import BYTE_ORDER_MARK
 
@@ -22,7 +22,6 @@ _DIRECTIVE_LINE = re.compile(
 )
 _LABEL_OR_MACRO = re.compile(r"(?:\b\w+\s*:|\b[A-Z_][A-Z_\d]*(?:\([^;{}]*\))?)\s*\Z")
 _ATTRIBUTE_BEFORE = re.compile(r"(?:\[\[[^;{}]*\]\]|__attribute__\s*\(\([^;{}]*\)\))\s*$")
-_PAIRS = {"(": ")", "[": "]", "{": "}"}
 
 
 class Layout:
@@ -33,6 +32,15 @@ class Layout:
     def code(self) -> str:
         """The text at the same offsets, with comments and the insides of strings blanked."""
         return re.sub(QUOTED, lambda quoted: '"'.ljust(len(quoted[0])), clean(self.text))
+
+    @cached_property
+    def directives(self) -> list[DirectiveLine]:
+        return scan("", self.text).directives
+
+    def has_conditional(self, start: int, end: int) -> bool:
+        return any(
+            start <= line.start < end and line.name[:2] in ("if", "el", "en") for line in self.directives
+        )
 
     def line_start(self, offset: int) -> int:
         start = max(self.text.rfind("\n", 0, offset), self.text.rfind("\r", 0, offset)) + 1
@@ -90,39 +98,6 @@ class Layout:
     def braces_on_own_line(self) -> bool:
         gaps = re.findall(r"\b(?:for|if|while)\s*\(.*\)(\s*)\{", self.code)
         return 2 * sum("\n" in gap for gap in gaps) > len(gaps)
-
-    def closing(self, opening: int) -> int:
-        """The offset of the bracket that closes the one at `opening`."""
-        pair = self.code[opening] + _PAIRS[self.code[opening]]
-        depth = 0
-        for bracket in re.compile(f"[{re.escape(pair)}]").finditer(self.code, opening):
-            depth += 1 if bracket[0] == pair[0] else -1
-            if depth == 0:
-                return bracket.start()
-        return len(self.code)
-
-    def unclosed(self, offset: int) -> int | None:
-        """The offset of the innermost bracket that is open at `offset`."""
-        depth = 0
-        for at in range(offset - 1, -1, -1):
-            depth += (self.code[at] in ")]}") - (self.code[at] in _PAIRS)
-            if depth < 0:
-                return at
-        return None
-
-    def arguments(self, opening: int) -> list[tuple[int, int]]:
-        """The ranges between the commas of a bracket, without their blanks."""
-        ranges, at, start, end = [], opening + 1, opening + 1, self.closing(opening)
-        while at < end:
-            if self.code[at] == ",":
-                ranges.append(self.trim(start, at))
-                start = at + 1
-            at = (self.closing(at) if self.code[at] in _PAIRS else at) + 1
-        return [*ranges, self.trim(start, end)] if self.code[start:end].strip() else ranges
-
-    def trim(self, start: int, end: int) -> tuple[int, int]:
-        code = self.code[start:end]
-        return start + len(code) - len(code.lstrip()), start + len(code.rstrip())
 
     def code_end(self, offset: int) -> int:
         """Just past the last code before `offset`."""

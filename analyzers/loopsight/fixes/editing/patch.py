@@ -14,6 +14,7 @@ from loopsight.fixes.site import Site
 from loopsight.ir.statements import Block, If, Loop, Statement
 from loopsight.ir.walk import Node, children
 from loopsight.source.positions import Location, Span
+from loopsight.syntax.brackets import trimmed
 
 # Insertions at one offset come in this order, and inner statements close before outer ones.
 _CLOSING, _OPENING, _MARGIN, _LEADING, _REPLACING = range(5)
@@ -144,7 +145,7 @@ class Patch:
         at = layout.line_end(offset) if layout.ends_line(offset) else offset
         text = "".join(layout.newline(offset) + line for line in _laid_out(layout, lines, indent))
         self.splice(path, at, at, text, *rank or (_CLOSING,))
-        following = layout.trim(at, layout.line_end(at))[0]
+        following = trimmed(layout.code, at, layout.line_end(at))[0]
         if following < layout.line_end(at) and not layout.code.startswith(("else", "while"), following):
             is_closing = layout.code[following] == "}"
             self._breaks.setdefault((path, following), indent.removesuffix(layout.step * is_closing))

@@ -6,7 +6,6 @@ slots   that variable is a shift register of partial results
 """
 
 import math
-import re
 from collections.abc import Iterator
 from itertools import takewhile
 
@@ -147,7 +146,7 @@ def _block(patch: Patch, loop: Loop, top: list[str]) -> None:
     is_wide = count and isinstance(count.counter.type, Scalar) and count.counter.type.bits >= 32
     if not (count and is_wide and count.declares and count.step == 1 and loop.condition and loop.step):
         raise Refuse("the unrolled loop does not simply count up by one")
-    if re.sub(rf"\b{count.counter.name}\b|[\s+=1]", "", site.text(loop.step.span)):
+    if site.text(loop.step.span).replace(count.counter.name, "").strip("+=1 "):
         raise Refuse("the step of the unrolled loop depends on a macro or a constant")
     if any(each.name == "ivdep" and each.arguments for each in others):
         raise Refuse("its `safelen` would count blocks instead of iterations")
@@ -200,7 +199,7 @@ class _Writer:
         is_exact = update.value.type == update.target.type and isinstance(update.value, ir.Binary)
         if others or not is_exact or self.site.loops_around(update)[0] is not loop or self.lengths:
             return False
-        return bool(re.match(rf"{self.name}\s*\{symbol}=", self.site.text(update.span))) if symbol else False
+        return self.site.syntax(update.span)[0].part("operator").text == f"{symbol}="
 
     def rename(self, name: str) -> None:
         for mention in self.reduction.mentions:
@@ -210,9 +209,7 @@ class _Writer:
         name = self.patch.names.derived(self.name, suffix)
         self.rename(name)
         if is_once:
-            place = self.site.place(self.reduction.updates[0].span)
-            symbol = self.site.layout(place.path).code.index("=", place.start) - 1
-            self.patch.splice(place.path, symbol, symbol + 1, "")
+            self.patch.replace(self.site.syntax(self.reduction.updates[0].span)[0]["operator"].span, "=")
         return name, self._start(name)
 
     def total(self, loop: Loop) -> tuple[str, list[str], list[str]]:

@@ -1,28 +1,21 @@
 """Types and zeros, spelt as the user spells them."""
 
-import re
-
 from loopsight.fixes.draft import Refuse
+from loopsight.fixes.editing.declarations import declaration_at
 from loopsight.fixes.site import Site, is_term
 from loopsight.ir.declarations import Variable
 from loopsight.ir.expressions import Name
 from loopsight.ir.types import Array, Pointer, Scalar, Type, Vector
 from loopsight.ir.walk import walk
+from loopsight.source.positions import Span
 
-_SPACES = r"\b(?:__)?(?:global|local|private|constant)\b"
-_NOT_THE_TYPE = re.compile(
-    rf"\[\[.*?\]\]|__attribute__\s*\(\(.*?\)\)+|{_SPACES}"
-    r"|\b(?:const|constexpr|volatile|static|register|_*restrict_*)\b",
-    re.DOTALL,
-)
-_DECLARATION = re.compile(r"\s*([\w:\s]+?(?:<[^;=]*>)?)\s*(\**)\s*\b\w+\s*((?:\[[^\]]*\]\s*)*)(?:[=,;({]|$)")
 _INTEGERS = {8: "char", 16: "short", 32: "int", 64: "long"}
 _FLOATS = {16: "half", 32: "float", 64: "double"}
 
 
 def type_name(site: Site, wanted: Type, variable: Variable) -> str:
     """The name of `wanted`: the type of `variable`, or of its elements, or failing that of a part of it."""
-    if typed := _as_declared(site, wanted, variable):
+    if typed := _as_declared(site, wanted, variable.type, variable.span):
         return typed
     _require_one_type(site, variable)
     if plain := plain_name(site, wanted):
@@ -37,24 +30,29 @@ def _require_one_type(site: Site, variable: Variable) -> None:
         raise Refuse(f"the type of `{variable.name}` is not spelt out, and differs between instantiations")
 
 
-def _as_declared(site: Site, wanted: Type, variable: Variable) -> str | None:
-    parameter = next((each for each in site.kernel.parameters if each.variable is variable), None)
-    declaration = site.declarations.get(variable) or parameter
-    place = site.sources.editable(declaration.span) if declaration else None
-    if declaration is None or place is None:
+def _as_declared(site: Site, wanted: Type, named: Type, name: Span) -> str | None:
+    """The type specifier in the declaration of `name`, if it stands for `wanted`."""
+    declaration = declaration_at(site, name)
+    specifier = declaration.node.get("type")
+    if not (specifier and site.sources.editable(specifier.span)) or specifier.get("body"):
         return None
-    code = site.layout(place.path).code[place.start : place.end]
-    found = _DECLARATION.match(_NOT_THE_TYPE.sub(" ", code))
-    # A macro such as GLOBAL_FLOAT may hide an address space.
-    hides_space = len(re.findall(_SPACES, code)) != len(
-        re.findall(_SPACES, site.sources.expanded(declaration.span))
-    )
-    if found is None or hides_space or "auto" in found[1].split():
-        return None
-    named = variable.type
-    for _ in range(len(found[2]) + found[3].count("[")):
-        named = named.pointee if isinstance(named, Pointer) else getattr(named, "element", named)
-    return " ".join(found[1].split()) if named == wanted else None
+    for each in declaration.declarators:
+        if each.kind in ("pointer_declarator", "array_declarator"):
+            named = named.pointee if isinstance(named, Pointer) else getattr(named, "element", named)
+    is_named = named == wanted and specifier.kind != "placeholder_type_specifier"
+    return " ".join(site.text(specifier.span).split()) if is_named else None
+
+
+def declaration_like(site: Site, of: Type, name: Span) -> str:
+    """What stands before a new name that is to have the type of the one declared at `name`."""
+    wanted = of.pointee if isinstance(of, Pointer) else of
+    typed = _as_declared(site, wanted, of, name) or plain_name(site, wanted)
+    if typed is None:
+        raise Refuse(f"the type of `{site.sources.expanded(name)}` is not spelt out in its declaration")
+    if not isinstance(of, Pointer):
+        return f"{typed} "
+    space = "" if site.is_sycl else f"__{of.space or 'global'} "
+    return f"{space}{'volatile ' * of.volatile}{'const ' * of.const}{typed} *"
 
 
 def plain_name(site: Site, wanted: Type) -> str | None:
@@ -88,9 +86,8 @@ def dimensions(site: Site, variable: Variable) -> list[str]:
     while isinstance(of, Array):
         lengths.append(str(of.length))
         of = of.element
-    place = site.place(variable.span)
-    typed = re.compile(r"(?:\s*\[[^\[\]]+\])*").match(site.layout(place.path).code, place.end)
-    written = re.findall(r"\[\s*(.+?)\s*\]", typed[0] if typed else "")
+    sizes = [each.get("size") for each in declaration_at(site, variable.span).arrays]
+    written = [site.text(size.span) for size in sizes if size and site.sources.editable(size.span)]
     if len(written) == len(lengths):
         return written
     _require_one_type(site, variable)

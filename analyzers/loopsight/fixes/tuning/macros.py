@@ -9,6 +9,7 @@ from loopsight.fixes.draft import Refuse
 from loopsight.fixes.editing.layout import Layout
 from loopsight.fixes.fix import Edit, apply_edits
 from loopsight.fixes.trial import reanalyse
+from loopsight.syntax.brackets import trimmed
 
 Macros = tuple[tuple[str, str], ...]
 
@@ -16,15 +17,15 @@ Macros = tuple[tuple[str, str], ...]
 def redefinitions(analysis: Analysis, macros: Iterable[tuple[str, str]]) -> tuple[list[Edit], Macros]:
     """The edits, and the values that are left to the compiler's command line."""
     edits, flags = [], []
-    codes = {path: Layout(text).code for path, text in analysis.design.sources.texts.items()}
+    layouts = {path: Layout(text) for path, text in analysis.design.sources.texts.items()}
     for name, value in macros:
-        if not any(re.search(rf"\b{re.escape(name)}\b", code) for code in codes.values()):
+        if not any(re.search(rf"\b{re.escape(name)}\b", each.code) for each in layouts.values()):
             raise Refuse(f"the design does not use `{name}`")
-        defining = re.compile(rf"(?m)^[ \t]*#[ \t]*define[ \t]+{re.escape(name)}[ \t]+(\S.*?)[ \t]*$")
         found = [
-            Edit(path, *each.span(1), value)
-            for path, code in codes.items()
-            for each in defining.finditer(code)
+            Edit(path, *trimmed(layout.code, line.argument_start + len(name), line.end), value)
+            for path, layout in layouts.items()
+            for line in layout.directives
+            if line.name == "define" and line.argument.split()[:1] == [name] and line.argument != name
         ]
         if name in dict(analysis.settings.defines) or not found:
             flags.append((name, value))

@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 
+from loopsight.ir.design import Design
 from loopsight.preprocessor.expanded import Expanded
 from loopsight.source.positions import Location, Span
+from loopsight.syntax.tree import Node
 
 
 @dataclass(frozen=True, slots=True)
@@ -11,6 +13,8 @@ class ChunkMap:
     preprocessed: Expanded
     offsets: dict[int, int]
     """Where each chunk starts in the preprocessed text."""
+    trees: dict[int, Node]
+    """Each chunk's syntax, for those who edit the text."""
 
     @property
     def texts(self) -> dict[str, str]:
@@ -32,3 +36,8 @@ class ChunkMap:
     def absolute(self, span: Span) -> tuple[int, int]:
         offset = self.offsets.get(span.chunk, 0)
         return offset + span.start, offset + span.end
+
+
+def chunk_map(design: Design) -> ChunkMap:
+    assert isinstance(design.sources, ChunkMap)
+    return design.sources

@@ -42,11 +42,11 @@ It becomes the least depth at which neither end stalls or hangs, whether that is
 ```
 """
 
-import re
 from collections.abc import Iterator
 
 from loopsight.fixes.draft import Draft, Refuse
 from loopsight.fixes.editing import directives
+from loopsight.fixes.editing.declarations import declarator_end
 from loopsight.fixes.editing.patch import Patch
 from loopsight.fixes.site import Site
 from loopsight.timing.results import ChannelTiming
@@ -67,13 +67,14 @@ def propose(site: Site) -> Iterator[Draft]:
     if channel.depth_span:
         directives.set_number(patch, channel.depth_span, depth)
     elif site.is_sycl:
-        code = site.layout(declared.path).code
-        end = re.compile(r"[^;]*?\bpipe\s*<[^;]*?(?=\s*>\s*;)").match(code, declared.start)
-        if end is None:
+        alias = site.syntax(channel.span)[:2][-1].part("type")
+        named = next((each for each in alias.descendants() if each.kind == "template_type"), None)
+        if named is None or not named["name"].text.endswith("pipe"):
             raise Refuse("the pipe's type is not spelt out in an alias")
-        patch.splice(declared.path, end.end(), end.end(), f", {depth}")
+        end = site.place(named["arguments"].children[-1].span).end
+        patch.splice(declared.path, end, end, f", {depth}")
     else:
-        at = directives.declarator_end(site, site.place(channel.span))
+        at = declarator_end(site, channel.span)
         patch.splice(declared.path, at, at, f" {directives.spelt(site, 'depth', depth)}")
     mends = "the kernels no longer hang" if timing.verdict == "deadlock" else None
     assumption = None if timing.sure or depth > channel.depth else "the traffic is as estimated"

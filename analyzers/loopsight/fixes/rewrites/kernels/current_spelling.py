@@ -41,6 +41,7 @@ from loopsight.fixes.editing.patch import Patch
 from loopsight.fixes.site import Site
 from loopsight.ir.design import Spelling
 from loopsight.lowering.vendor_directives import release
+from loopsight.syntax.brackets import trimmed
 
 CODES = ("outdated-spelling",)
 _FIRST_RELEASE = {"_intel": "17.0", "initiation_interval": "2021.3"}
@@ -74,7 +75,7 @@ def _respell(patch: Patch, spelling: Spelling) -> None:
     layout = patch.site.layout(place.path)
     if layout.text[place.start : place.end] != spelling.written:
         raise Refuse(f"the spelling at line {place.line} comes from a macro")
-    start, end = layout.trim(layout.line_start(place.start), layout.line_end(place.start))
+    start, end = trimmed(layout.code, layout.line_start(place.start), layout.line_end(place.start))
     if not (layout.code[start] == "#" and "::" in spelling.current):
         patch.replace(spelling.span, spelling.current)
         return
@@ -85,7 +86,7 @@ def _respell(patch: Patch, spelling: Spelling) -> None:
         text = directives.spelt_ivdep(patch.site, clauses.get("array"), clauses.get("safelen"))
     else:
         text = f"[[{spelling.current}({rest})]]" if rest else f"[[{spelling.current}]]"
-    following, _ = layout.trim(end, len(layout.code))
+    following, _ = trimmed(layout.code, end, len(layout.code))
     if layout.code[following] == "#" or len(clauses) < rest.count("array"):
         raise Refuse(f"the pragma at line {place.line} cannot become an attribute where it stands")
     patch.splice(place.path, layout.line_start(start), end, layout.indent(following) + text)

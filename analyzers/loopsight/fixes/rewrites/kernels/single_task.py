@@ -61,9 +61,9 @@ from dataclasses import dataclass, field, replace
 from loopsight.fixes.draft import Draft, Refuse
 from loopsight.fixes.editing import directives
 from loopsight.fixes.editing.headers import add_parameters
-from loopsight.fixes.editing.launches import make_single_task, parallel_for
+from loopsight.fixes.editing.launches import Launch, make_single_task, parallel_for
 from loopsight.fixes.editing.patch import Patch
-from loopsight.fixes.editing.type_names import sycl_namespace
+from loopsight.fixes.editing.type_names import declaration_like, sycl_namespace
 from loopsight.fixes.site import Site
 from loopsight.fixes.sizes import pinned
 from loopsight.ir import expressions as ir
@@ -72,6 +72,7 @@ from loopsight.ir.queries import assigned
 from loopsight.ir.statements import Return
 from loopsight.ir.types import Pointer
 from loopsight.ir.walk import walk
+from loopsight.lowering.cxx.declarators import words_of
 from loopsight.settings.schema import Settings
 from loopsight.source.figures import count, listing
 from loopsight.source.positions import Span
@@ -166,7 +167,7 @@ def _end_work_items(patch: Patch) -> None:
         if isinstance(node, Return):
             if patch.site.loops_around(node):
                 raise Refuse(f"line {patch.site.line(node.span)} returns from within a loop")
-            if not re.fullmatch(r"return\s*;", patch.site.sources.expanded(node.span)):
+            if patch.site.syntax(node.span)[0].children:
                 raise Refuse(f"line {patch.site.line(node.span)} returns the result of a call")
             patch.replace(node.span, "continue;")
 
@@ -210,30 +211,30 @@ def _in_sycl(patch: Patch, queries: list[ir.WorkItem], has_groups: bool) -> Draf
     given = {"global_size": launch.global_size, "local_size": launch.local_size if has_groups else ()}
     captured = {}
     for query, texts in given.items():
-        for dimension, text in enumerate(texts):
-            if launch.is_usable(text):
+        for dimension, (text, is_constant) in enumerate(texts):
+            is_captured = any(each.variable.name == text for each in patch.site.kernel.parameters)
+            if (is_captured or is_constant) and all(each.name != text for each in patch.site.declarations):
                 space.known[query, dimension] = text
             else:
                 captured[query, dimension] = f"const size_t {space.name(query, dimension)} = {text};"
-    _loop_over_items(space, queries, launch.item)
+    _loop_over_items(space, queries, launch)
     make_single_task(patch, launch, list(captured.values()))
     return Draft("Make it a `single_task`", patch.edits(), settings=_same_problem(space, list(captured)))
 
 
-def _loop_over_items(space: _Space, queries: list[ir.WorkItem], item: str | None) -> None:
+def _loop_over_items(space: _Space, queries: list[ir.WorkItem], launch: Launch) -> None:
     """An `id` or a number stays a variable, declared in the loop. An `item` exists only in its queries."""
-    site = space.patch.site
-    spans = {each.span for each in queries}
-    parameter = next((each for each in site.declarations.values() if each.span in spans), None)
-    if parameter is None:
+    site, item = space.patch.site, launch.item_name
+    if all(each.span != launch.item.span for each in queries):
         _loop_over(space, queries, [])
         if item:
             space.patch.require_replaced(item, site.kernel.body.span)
         return
     ids = ", ".join(space.name("global_id", each) for each in reversed(range(space.dimensions)))
-    declaration = re.sub(r"\s*&+\s*", " ", site.text(parameter.span))
-    value = f"({ids})" if re.search(r"\bid\b.*\s\w", declaration) else f" = {ids}"
-    _loop_over(space, [], [f"{declaration}{value};"] if item else [])
+    kind = launch.item["type"]
+    declaration = f"{'const ' * ('const' in words_of(launch.item))}{site.text(kind.span)} {item}"
+    is_id = any(each.text == "id" for each in kind.descendants())
+    _loop_over(space, [], [f"{declaration}({ids});" if is_id else f"{declaration} = {ids};"] if item else [])
 
 
 def _loop_over(space: _Space, queries: list[ir.WorkItem], copies: list[str]) -> None:
@@ -276,10 +277,8 @@ def _own_copies(patch: Patch) -> Iterator[str]:
         if parameter.variable in changed:
             passed = patch.names.derived(parameter.variable.name, "start")
             patch.replace(parameter.variable.span, passed)
-            declaration = re.sub(
-                r"\b_*restrict_*\s+|__attribute__\s*\(\(.*\)\)\s*", "", site.text(parameter.span)
-            )
-            yield f"{' '.join(declaration.split())} = {passed};"
+            typed = declaration_like(site, parameter.variable.type, parameter.variable.span)
+            yield f"{typed}{parameter.variable.name} = {passed};"
 
 
 def _rest_of_body(patch: Patch, queries: list[ir.WorkItem]) -> str:

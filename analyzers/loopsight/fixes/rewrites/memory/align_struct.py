@@ -31,36 +31,37 @@ changes the layout of every array of the struct, so the host must use the same.
 ```
 """
 
-import re
 from collections.abc import Iterator
 
 from loopsight.fixes.draft import Draft, Refuse
 from loopsight.fixes.editing.patch import Patch
 from loopsight.fixes.site import Site
 from loopsight.ir.types import Struct, next_power_of_two
-from loopsight.source.positions import NO_SPAN
+from loopsight.source.positions import NO_SPAN, Span
 
 CODES = ("struct-alignment",)
-_ALIGNED = re.compile(r"\b(?:aligned|alignas)\s*\(([^()]*)\)")
 
 
 def propose(site: Site) -> Iterator[Draft]:
     struct = site.subject
     if not isinstance(struct, Struct) or struct.span == NO_SPAN:
         return
-    place = site.place(struct.span)
-    code = site.layout(place.path).code
-    keyword = re.compile(r"(?:struct|class|union)\b").match(code, place.start)
-    if keyword is None or re.search(r"template\s*<[^;{}]*$", code[: place.start]):
-        raise Refuse(f"`{struct.name}` is a template, or is defined by a macro")
+    node, *outer = site.syntax(struct.span)
+    if any(each.kind == "template_declaration" for each in outer):
+        raise Refuse(f"`{struct.name}` is a template")
     alignment = min(next_power_of_two(struct.size), site.analysis.estimate.target.board.port_bits // 8)
     attribute = f"alignas({alignment})" if site.is_sycl else f"__attribute__((aligned({alignment})))"
     patch = Patch(site)
-    head, tail = (place.start, code.index("{", place.start)), (place.end, code.find(";", place.end))
-    if present := _ALIGNED.search(code, *head) or _ALIGNED.search(code, *tail):
-        patch.splice(place.path, *present.span(1), str(alignment))
+    body, annotations = node["body"], node.chunk.annotations_at
+    own = (
+        *annotations(node.start + 1, body.start),
+        *annotations(body.end, node.chunk.text.find(";", body.end)),
+    )
+    if present := next((each for each in own if "align" in each.name and each.arguments), None):
+        patch.replace(Span(node.chunk.id, *present.arguments[0]), str(alignment))
     else:
-        patch.splice(place.path, keyword.end(), keyword.end(), f" {attribute}")
+        keyword = node.kind.partition("_")[0]
+        patch.replace(node.span._replace(end=node.start + len(keyword)), f"{keyword} {attribute}")
     size = struct.size + -struct.size % alignment
     change = f"lay out arrays of `{struct.name}` with {size} bytes an element, not {struct.size}"
     shared = "if it has a definition of its own, give that the same alignment"

@@ -154,11 +154,11 @@ def _copy(patch: Patch, loop: Loop, uses: Uses, memory: Memory) -> str | None:
 
 
 def _subscript(site: Site, name: ir.Name) -> Expression:
-    place, offset = site.place(name.span), site.parents.get(name)
-    layout = site.layout(place.path)
-    opening, _ = layout.trim(place.end, layout.line_end(place.end))
-    if not isinstance(offset, ir.Offset) or layout.code[opening] != "[":
-        raise Refuse(f"line {place.line} does not use `{name.variable.name}` with a plain subscript")
+    offset = site.parents.get(name)
+    if not isinstance(offset, ir.Offset) or site.syntax(name.span)[1].kind != "subscript_expression":
+        raise Refuse(
+            f"line {site.line(name.span)} does not use `{name.variable.name}` with a plain subscript"
+        )
     return bare(offset.count)
 
 

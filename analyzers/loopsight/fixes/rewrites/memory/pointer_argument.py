@@ -37,7 +37,7 @@ from typing import NamedTuple
 from loopsight.fixes.draft import Draft, Refuse
 from loopsight.fixes.editing.headers import add_parameters, before_launch
 from loopsight.fixes.editing.patch import Patch
-from loopsight.fixes.editing.type_names import plain_name
+from loopsight.fixes.editing.type_names import declaration_like
 from loopsight.fixes.site import Site
 from loopsight.ir import expressions as ir
 from loopsight.ir.design import Parameter
@@ -73,7 +73,8 @@ def propose(site: Site) -> Iterator[Draft]:
         name = patch.names.derived(
             source.parameter.variable.name, "_".join(re.findall(r"[A-Za-z_]\w*", source.access))
         )
-        declarations[source] = _declaration(site, members[0], name)
+        typed = declaration_like(site, members[0].field.type, members[0].field.span)
+        declarations[source] = f"{typed}{'' if site.is_sycl else 'restrict '}{name}"
         for member in members:
             patch.replace(member.span, name)
     yield (_captured if site.is_sycl else _passed)(patch, declarations)
@@ -144,18 +145,3 @@ def _require_unchanged(site: Site, reads: dict[_Source, list[ir.Member]]) -> Non
 def _is_pointee(place: Expression, members: list[ir.Member]) -> bool:
     """Whether it lies in what the pointer leads to, and so not in the struct that holds the pointer."""
     return any(node in members for node in walk(place) if node is not place)
-
-
-def _declaration(site: Site, member: ir.Member, name: str) -> str:
-    """The field's own declaration, under the new name."""
-    pointer, field = member.field.type, site.sources.locate(member.field.span)
-    assert isinstance(pointer, Pointer)
-    code = site.layout(field.path).code
-    start = 1 + max(code.rfind(mark, 0, field.start) for mark in ";{")
-    typed = re.fullmatch(r"\s*([\w\s:<>]+?)\s*\*[\w\s]*", code[start : field.start])
-    space = "" if site.is_sycl else f"__{pointer.space or 'global'} "
-    plain = plain_name(site, pointer.pointee)
-    if not typed and not plain:
-        raise Refuse(f"the type of `{member.field.name}` is not spelt out in its declaration")
-    kind = " ".join(typed[1].split()) if typed else f"{space}{'const ' * pointer.const}{plain}"
-    return f"{kind} *{'' if site.is_sycl else 'restrict '}{name}"

@@ -37,7 +37,6 @@ the element, the fix assumes that this does no harm.
 ```
 """
 
-import re
 from collections.abc import Hashable, Iterator
 from itertools import combinations
 
@@ -55,7 +54,6 @@ from loopsight.ir.walk import walk
 from loopsight.source.figures import listing
 
 CODES = ("memory-dependency",)
-_CONDITIONAL = re.compile(r"#\s*(?:if|el|endif)")
 
 
 def propose(site: Site) -> Iterator[Draft]:
@@ -153,8 +151,8 @@ def _assignment_before(patch: Patch, loop: Loop, place: Expression) -> ir.Assign
             is_plain = is_pure(value) and not any(isinstance(node, ir.Current) for node in walk(value))
             if is_plain and form(target) == form(place):
                 start, end = site.sources.locate(assignment.span), site.place(loop.span)
-                code = site.layout(start.path).code
                 # A declaration can neither follow a label, nor be in an `#if` that its uses are not in.
-                is_labelled = code[: start.start].rstrip().endswith(":")
-                return None if is_labelled or _CONDITIONAL.search(code, start.end, end.start) else assignment
+                is_free = site.syntax(assignment.span)[2].kind == "compound_statement"
+                is_apart = site.layout(start.path).has_conditional(start.end, end.start)
+                return assignment if is_free and not is_apart else None
     return None

@@ -28,6 +28,7 @@ from collections.abc import Iterator
 
 from loopsight.fixes.draft import Draft, Refuse
 from loopsight.fixes.editing import directives
+from loopsight.fixes.editing.declarations import declaration_at
 from loopsight.fixes.editing.patch import Patch
 from loopsight.fixes.site import Site
 from loopsight.ir.design import Parameter
@@ -66,8 +67,8 @@ def _qualify(patch: Patch, parameter: Parameter) -> None:
     layout = patch.site.layout(name.path)
     spelling = re.search(r"\b(?:__)?restrict(?:__)?\b", layout.code)
     word = spelling[0] if spelling else "restrict"
-    if directives.declarator_end(patch.site, name) == name.end:
-        patch.splice(name.path, name.start, name.start, f"{word} ")
-    else:
+    if arrays := declaration_at(patch.site, parameter.variable.span).arrays:
         inside = layout.code.index("[", name.end) + 1
-        patch.splice(name.path, inside, inside, word if layout.code[inside] == "]" else f"{word} ")
+        patch.splice(name.path, inside, inside, word + " " * bool(arrays[0].get("size")))
+    else:
+        patch.splice(name.path, name.start, name.start, f"{word} ")
