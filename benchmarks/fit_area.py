@@ -10,16 +10,16 @@ prices and that error in the model's overheads.toml.
 
 import argparse
 from collections import Counter
-from dataclasses import astuple, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+from msgspec.structs import astuple
 from vendor_designs import load_designs
 
-from loopsight.targets.releases import in_release
-from loopsight.targets.tables import table
+from loopsight.targets.releases import in_release, read_data
 
-OVERHEADS = Path(__file__).parent.parent / "analyzers/loopsight/targets/data/overheads.toml"
+OVERHEADS = Path(__file__).parent.parent / "analyzers/loopsight/targets/data/devices/arria10/overheads.toml"
 RESOURCES = ("alut", "ff", "ram", "dsp", "mlab")
 FLOORS = np.array([1000, 1000, 10, 2, 50])  # errors are relative to at least this much
 GENERATIONS = ("16.1", "17.0", "19.1")
@@ -47,7 +47,7 @@ TAKES = {
 _REGISTER = {("carried bits", "ff"): 1}
 _BUFFERS = {("received bits", "alut"): 1, ("sent bits", "alut"): 1}
 LEAST = {"16.1": _REGISTER | _BUFFERS, "17.0": _REGISTER | _BUFFERS, "19.1": _REGISTER}
-MOST_FFS = table("boards")["device"]["capacity"][1]  # a kernel beyond the device would swamp the fit
+MOST_FFS = read_data("devices/parts.toml")["10ax115"]["capacity"][1]  # a larger kernel would swamp the fit
 
 
 @dataclass
@@ -78,7 +78,7 @@ def sample_of(design, project, release, vendor, estimate):
 def load_samples(clones):
     for design in load_designs(clones):
         analysis = design.analyse()
-        release = analysis.estimate.target.release
+        release = analysis.estimate.target.compiler.back_end
         for pair in design.pairs(analysis):
             if pair.ours:
                 yield sample_of(design.id, design.project, release, astuple(pair.vendor_area), pair.ours)
@@ -177,13 +177,13 @@ def as_toml(prices, low, high):
         "# Written by benchmarks/fit_area.py from the vendor reports credited in docs/accuracy.md.",
         "",
         "# The vendor's area over ours, for eight in ten designs of a project that was left out of the fit.",
-        "[error]",
+        "[area_error]",
         *(f"{name} = [{low[at]:.2f}, {high[at]:.2f}]" for at, name in enumerate(RESOURCES[:4])),
         "",
         "# [ALUT, FF, M20K, DSP, MLAB] for each quantity of overheads.py, from the aoc release named.",
     ]
     for generation, rows in prices.items():
-        lines.append(f'[prices."{generation}"]')
+        lines.append(f'[overheads."{generation}"]')
         lines += [
             f'"{name}" = [{", ".join(f"{round(p, 4):.4g}" for p in row)}]'
             for name, row in zip(TAKES, rows, strict=True)

@@ -8,6 +8,7 @@ from itertools import pairwise
 import pytest
 
 from loopsight.model.channels import built_depth
+from loopsight.targets.device import load_device
 from support import analyse_text
 
 
@@ -109,7 +110,7 @@ def tangle(rng):
 
 
 def built(depths):
-    return {name: built_depth(depth) for name, depth in depths.items()}
+    return {name: built_depth(depth, load_device("10ax115", (19, 1))) for name, depth in depths.items()}
 
 
 @pytest.mark.parametrize("seed", range(15))

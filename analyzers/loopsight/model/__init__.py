@@ -1,1 +1,1 @@
-"""What the vendor's compiler builds on an Arria 10: schedule, load-store units, memories and area."""
+"""What the vendor's compiler builds: schedule, load-store units, memories and area."""

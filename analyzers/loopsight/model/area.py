@@ -12,10 +12,10 @@ from loopsight.ir.declarations import find_directive
 from loopsight.model.circuit import Circuit
 from loopsight.model.estimates import AreaItem, Lsu, MemoryEstimate
 from loopsight.model.memory.storage import delay_line_area
-from loopsight.model.overheads import Overheads
+from loopsight.model.overheads import CONTROL, Overheads
 from loopsight.model.schedule import Schedule
-from loopsight.targets.costs import Costs
 from loopsight.targets.resources import Area
+from loopsight.targets.target import Target
 
 
 @dataclass(slots=True)
@@ -24,7 +24,7 @@ class AreaModel:
     circuit: Circuit
     schedules: Mapping[Region, Schedule]
     ranges: Ranges
-    costs: Costs
+    target: Target
     simd: int
     per_lane: set[Node]
     """What each SIMD lane computes for itself."""
@@ -37,13 +37,16 @@ class AreaModel:
             items.append(AreaItem("memory", estimate.memory.name, span, estimate.area))
         if not find_directive(kernel.directives, "autorun"):
             items.append(
-                AreaItem("control", "kernel dispatch", kernel.name_span, Area(*self.costs.behaviour.dispatch))
+                AreaItem("control", "kernel dispatch", kernel.name_span, self.target.compiler.dispatch)
             )
         for node, cell in self.circuit.cells.items():
             if cell.area:
-                items.append(AreaItem("operator", cell.name, node.span, cell.area * self._copies(node), node))
+                area = cell.area * self._copies(node)
+                items.append(AreaItem("operator", cell.name, node.span, area, node, hardware=cell.hardware))
         leaders = {unit.accesses[0] for unit in units}
-        overheads = Overheads(self.graph, self.circuit.cells, self.schedules, self._bits, leaders)
+        overheads = Overheads(
+            self.graph, self.circuit.cells, self.schedules, self._bits, leaders, self.target
+        )
         for region in self.graph.top.regions():
             items += self._delay_lines(region)
             items += self._overheads(region, overheads.of(region))
@@ -63,14 +66,13 @@ class AreaModel:
                 lines.setdefault((node.name, node.value), []).append(node)
         for (name, depth), nodes in lines.items():
             assert isinstance(depth, int)
-            area = delay_line_area(depth, sum(map(self._bits, nodes)), self.costs)
+            area = delay_line_area(depth, sum(map(self._bits, nodes)), self.target)
             yield AreaItem("memory", f"shift register {name}", nodes[0].span, area, nodes[0])
 
     def _overheads(self, region: Region, quantities: Mapping[str, float]) -> Iterator[AreaItem]:
         span = region.source.header if region.source else self.graph.kernel.name_span
         for what, quantity in quantities.items():
             if quantity:
-                is_state = what.endswith(("bits", "blocks"))
-                kind: Literal["state", "control"] = "state" if is_state else "control"
-                area = self.costs.overheads.get(what, Area()) * quantity
+                kind: Literal["state", "control"] = "control" if what in CONTROL else "state"
+                area = self.target.device.overheads.get(what, Area()) * quantity
                 yield AreaItem(kind, what, span, area, region.iteration if region.source else None, quantity)

@@ -10,17 +10,19 @@ from typing import Literal, NamedTuple
 from loopsight.analyses.describe import operation_name
 from loopsight.analyses.ranges import Ranges
 from loopsight.analyses.traversal import first_value
-from loopsight.dataflow.graph import Access, Graph, Node, Phi
+from loopsight.dataflow.graph import Graph, Node, Phi
 from loopsight.dataflow.operations import number
 from loopsight.ir.types import FLOAT
 from loopsight.model.operators import hardware_for
-from loopsight.targets.costs import Costs
+from loopsight.targets.device import Hardware
 from loopsight.targets.resources import Area, total
-from loopsight.targets.tables import table
 from loopsight.targets.target import Target
 
 _FAMILIES = {"add": "add", "sub": "add", "and": "and", "or": "or", "xor": "xor", "mul": "mul"}
-_NO_AREA = Area()
+_CONTRACTED: dict[Hardware, Hardware] = {
+    "double_add": "fused_double_add",
+    "double_multiply": "fused_double_multiply",
+}
 
 
 class Delay(NamedTuple):
@@ -32,7 +34,7 @@ class Delay(NamedTuple):
 @dataclass(slots=True)
 class Cell:
     node: Node
-    hardware: str
+    hardware: Hardware
     inputs: tuple[Node, ...]
     delay: Delay
     area: Area
@@ -48,13 +50,18 @@ class Cell:
 
 
 class Circuit:
-    def __init__(self, graph: Graph, ranges: Ranges, target: Target, costs: Costs) -> None:
+    def __init__(self, graph: Graph, ranges: Ranges, target: Target) -> None:
         self.cells: dict[Node, Cell] = {}
         """Nodes that were fused into another have none."""
         self.accumulators: set[Phi] = set()
-        self._ranges, self._costs, self._target, self._directed = ranges, costs, target, graph.directed
-        self._speed = target.target_mhz / table("boards")["device"]["target_mhz"]
-        self._known_costs: dict[tuple[str, float], tuple[Delay, Area]] = {}
+        self._ranges, self._device, self._target, self._directed = (
+            ranges,
+            target.device,
+            target,
+            graph.directed,
+        )
+        self._speed = target.target_mhz / target.device.clock.target_mhz
+        self._known_costs: dict[tuple[Hardware, float], tuple[Delay, Area]] = {}
         self._uses: Counter[Node] = Counter()
         self._fused: set[Node] = set()
         self._quotients = {node.args for node in graph.nodes() if node.op == "div"}
@@ -73,27 +80,24 @@ class Circuit:
                 return "off" not in block.directive.arguments
         return self._target.contract if freedom == "fp_contract" else self._target.reassociate
 
-    def _cost(self, hardware: str, amount: float = 1) -> tuple[Delay, Area]:
+    def _cost(self, hardware: Hardware, amount: float = 1) -> tuple[Delay, Area]:
         if (hardware, amount) not in self._known_costs:
-            row = self._costs.operators[hardware]
+            row, scaling, width = self._device.operators[hardware], self._device.scaling, 1.0
             area = Area(alut=row.per_bit * amount) if row.per_bit else row.area * amount
             # Carry chains and dividers are as slow as they are wide; a faster clock cuts more stages.
-            scales = (
-                hardware in ("add", "compare") or "remainder" in hardware or hardware.endswith("ed_divide")
-            )
-            width = (
-                (0.4 + 0.6 * amount / 32 if row.per_bit else min(amount, math.sqrt(amount))) if scales else 1
-            )
-            cycles = math.ceil(row.cycles * width * max(1, math.sqrt(self._speed)))
+            if hardware in scaling.by_width:
+                carry = scaling.fixed_carry_share + (1 - scaling.fixed_carry_share) * amount / 32
+                width = carry if row.per_bit else min(amount, amount**scaling.divider_exponent)
+            cycles = math.ceil(row.cycles * width * max(1, self._speed**scaling.clock_exponent))
             self._known_costs[hardware, amount] = Delay(cycles, row.logic * width * self._speed), area
         return self._known_costs[hardware, amount]
 
     def _single(self, node: Node) -> Cell:
-        hardware, amount = ("wire", 0) if isinstance(node, Access) else hardware_for(node, self._ranges)
+        hardware, amount = hardware_for(node, self._ranges, self._device)
         if node.op == "rem" and node.args in self._quotients and hardware not in ("wire", "add"):
             hardware, amount = "remainder_of_quotient", self._ranges.bits(node.args[0]) / 32
-        if f"fused_{hardware}" in self._costs.operators and self._allows("fp_contract", node):
-            hardware = f"fused_{hardware}"
+        if hardware in _CONTRACTED and self._allows("fp_contract", node):
+            hardware = _CONTRACTED[hardware]
         delay, area = self._cost(hardware, amount)
         if node.op == "mux":
             delay = Delay(0, delay.logic * math.log2(len(node.args)))
@@ -153,8 +157,9 @@ class Circuit:
         carried = self._carried_sum(root, others)
         if carried and self._accumulates(root, carried, others):
             self.accumulators.add(carried)
+        hardware: Hardware
         if not multiplies:
-            hardware, first, area, apart = "float_add", 0.0, _NO_AREA, addends - 1
+            hardware, first, area, apart = "float_add", 0.0, Area(), addends - 1
         elif multiplies == 1:
             hardware, apart = "float_multiply_add", addends - 1
             (first, _), area = self._cost(hardware)

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+
+from msgspec import structs
 
 from loopsight.ir.design import Design, Kernel
 from loopsight.model.channels import channel_area
 from loopsight.model.estimates import DesignEstimate, KernelEstimate
 from loopsight.model.kernel import estimate_kernel
 from loopsight.model.memory.lsu_costs import interconnect_area
-from loopsight.targets.costs import costs_in
-from loopsight.targets.resources import RESOURCES, Area, total
-from loopsight.targets.tables import table
+from loopsight.targets.resources import Area, total
 from loopsight.targets.target import Target
 
 
@@ -45,7 +45,7 @@ def estimate_design(
         return assemble(design, target, tuple(known[kernel, aim.economising] for kernel in design.kernels))
 
     estimate = attempt(target)
-    if estimate.fits or not costs_in(target.release).behaviour.economises_when_full:
+    if estimate.fits or not target.compiler.economises_when_full:
         return estimate
     return attempt(replace(target, economising=True))
 
@@ -53,14 +53,13 @@ def estimate_design(
 def assemble(design: Design, target: Target, kernels: tuple[KernelEstimate, ...]) -> DesignEstimate:
     """Put estimated kernels on the board."""
     interconnect = interconnect_area(kernels, target)
-    channels = total(map(channel_area, design.channels))
+    channels = total(channel_area(channel, target.device) for channel in design.channels)
     built = total([interconnect, channels, *(kernel.area for kernel in kernels)])
     board = target.board.reserved
-    low, high = (board + _scaled(built, end) for end in (0, 1))
+    low, high = (board + _scaled(built, target.device.area_error, end) for end in (0, 1))
     fits = (board + built).scarcest(target.capacity)[1] <= 1
     return DesignEstimate(target, kernels, board, interconnect, channels, board + built, low, high, fits)
 
 
-def _scaled(area: Area, end: int) -> Area:
-    ratios = table("overheads")["error"]
-    return replace(area, **{name: getattr(area, name) * ratios[name][end] for name in RESOURCES})
+def _scaled(area: Area, ratios: Mapping[str, tuple[float, float]], end: int) -> Area:
+    return structs.replace(area, **{name: getattr(area, name) * ends[end] for name, ends in ratios.items()})

@@ -11,6 +11,7 @@ from loopsight.dataflow.graph import Access, AccessOp, Graph, Memory, Node, Regi
 from loopsight.ir.design import Kernel
 from loopsight.ir.statements import Loop
 from loopsight.source.positions import Span
+from loopsight.targets.device import Hardware
 from loopsight.targets.resources import Area
 from loopsight.targets.target import Target
 
@@ -179,6 +180,7 @@ class AreaItem:
     node: Node | None = None
     quantity: float = 0
     """For state and control: how much of `what` there is, which its fitted area cost multiplies."""
+    hardware: Hardware | None = None
 
 
 @dataclass(eq=False, slots=True, weakref_slot=True)

@@ -27,19 +27,17 @@ from loopsight.model.memory.onchip import lay_out
 from loopsight.model.pipelining import obstacle_to_pipelining
 from loopsight.model.recurrences import RecurrenceFinder
 from loopsight.model.schedule import schedule
-from loopsight.targets.costs import costs_in
 from loopsight.targets.resources import total
 from loopsight.targets.target import Target
 
 
 def graph_options(target: Target) -> BuildOptions:
-    behaviour = costs_in(target.release).behaviour
     return BuildOptions(
         fast_math=target.reassociate,
-        register_bytes=behaviour.register_bytes,
-        written_register_bytes=behaviour.written_register_bytes,
-        automatic_unroll_size=behaviour.automatic_unroll_size,
-        local_argument_bytes=behaviour.local_argument_bytes,
+        register_bytes=target.compiler.register_bytes,
+        written_register_bytes=target.compiler.written_register_bytes,
+        automatic_unroll_size=target.compiler.automatic_unroll_size,
+        local_argument_bytes=target.compiler.local_argument_bytes,
     )
 
 
@@ -51,7 +49,6 @@ def estimate_kernel(
 ) -> KernelEstimate:
     if mhz := directive_number(kernel.directives, "scheduler_target_fmax_mhz"):
         target = replace(target, target_mhz=max(1, mhz))
-    costs = replace(costs_in(target.release), most_replicates=1 if target.economising else None)
     options = replace(graph_options(target), unroll_overrides=unroll_overrides or {}, checkpoint=checkpoint)
     graph = build_graph(kernel, options)
     evolution, loops = ScalarEvolution(graph), list(graph.top.regions())[1:]
@@ -67,43 +64,41 @@ def estimate_kernel(
             evolution,
             loop,
             [place.footprint for place in placed if loop.holds(place.unit.region)],
-            missed=costs.behaviour.blind_spots,
+            missed=target.compiler.blind_spots,
         )
         for loop in loops
     }
     obstacles = {
         loop: None
         if is_ndrange
-        else obstacle_to_pipelining(loop, evolution, dependences[loop], costs.behaviour)
+        else obstacle_to_pipelining(loop, evolution, dependences[loop], target.compiler)
         for loop in loops
     }
     checkpoint()
 
     off_chip = [place for place in placed if place.unit.memory.space != "local"]
     carried = [dependence for found in dependences.values() for dependence in found]
-    styles = UnitStyles(off_chip, carried, evolution, target, costs.behaviour)
+    styles = UnitStyles(off_chip, carried, evolution, target)
     for place in off_chip:
         styles.choose(place.unit)
-    estimate_units([place.unit for place in off_chip], styles.awaited, target, costs)
+    estimate_units([place.unit for place in off_chip], styles.awaited, target)
     pipelined = {loop for loop in loops if not obstacles[loop]}
     memories = [
-        lay_out(memory, own, graph, pipelined, costs)
+        lay_out(memory, own, graph, pipelined, target)
         for memory in graph.memories
         if memory.space == "local" and (own := [unit for unit in units if unit.memory is memory])
     ]
 
-    circuit = Circuit(graph, evolution.ranges, target, costs)
+    circuit = Circuit(graph, evolution.ranges, target)
     for unit in units:
         for access in unit.accesses:
             circuit.cells[access].delay = Delay(unit.latency)
     schedules = {region: schedule(region, circuit.cells) for region in graph.top.regions()}
     checkpoint()
-    finder = RecurrenceFinder(circuit, placed, memories, costs)
-    estimates = LoopModel(
-        evolution, circuit, finder, schedules, dependences, obstacles, target, costs
-    ).estimate()
+    finder = RecurrenceFinder(circuit, placed, memories, target)
+    estimates = LoopModel(evolution, circuit, finder, schedules, dependences, obstacles, target).estimate()
 
-    items = AreaModel(graph, circuit, schedules, evolution.ranges, costs, simd, along_items).items(
+    items = AreaModel(graph, circuit, schedules, evolution.ranges, target, simd, along_items).items(
         units, memories
     )
     _share_out(items, estimates, graph)

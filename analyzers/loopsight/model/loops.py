@@ -16,7 +16,6 @@ from loopsight.model.fusion import fused_loops
 from loopsight.model.pipelining import Obstacle, serial_regions
 from loopsight.model.recurrences import RecurrenceFinder, share_cycles
 from loopsight.model.schedule import Schedule, timed_inputs
-from loopsight.targets.costs import Costs
 from loopsight.targets.target import Target
 
 
@@ -29,7 +28,6 @@ class LoopModel:
     dependences: Mapping[Region, list[Dependence]]
     obstacles: Mapping[Region, Obstacle | None]
     target: Target
-    costs: Costs
 
     def estimate(self) -> list[LoopEstimate]:
         graph = self.evolution.graph
@@ -77,22 +75,22 @@ class LoopModel:
 
     def _slow_the_clock(self, estimate: LoopEstimate, path: Recurrence, ii: int) -> None:
         periods = path.logic / (max(0, ii - path.least_ii) * path.distance + path.distance)
-        if periods > (slack := self.costs.behaviour.logic_slack):
-            slowdown = (periods / slack) ** self.costs.behaviour.logic_exponent
+        if periods > (slack := self.target.compiler.logic_slack):
+            slowdown = (periods / slack) ** self.target.compiler.logic_exponent
             estimate.clock_mhz, estimate.clock_path = self.target.target_mhz / slowdown, path
 
     def _exit_test(self, estimate: LoopEstimate, loop: Region) -> tuple[int, Recurrence | None]:
         """The iterations started on speculation, and the wait for the exit test if that is still too long."""
-        behaviour, plan = self.costs.behaviour, self.schedules[loop]
+        compiler, plan = self.target.compiler, self.schedules[loop]
         asked = directive_number(estimate.source.directives, "speculated_iterations")
-        usual = 0 if loop.loops else min(behaviour.usual_speculation, 1 if loop.depth > 1 else math.inf)
+        usual = 0 if loop.loops else min(compiler.usual_speculation, 1 if loop.depth > 1 else math.inf)
         steps = [] if estimate.trips and estimate.trips.exact else self._path_to(loop.proceed, plan)
         cells = [cell for node in steps if (cell := self.circuit.cells[node]).hardware != "channel"]
         cycles = sum(cell.delay.cycles for cell in cells)
-        cycles += sum(cell.delay.logic for cell in cells) / (1 if cycles else behaviour.logic_stretch)
-        cycles = math.ceil(cycles) if cycles > 2 else math.floor(cycles)
+        cycles += sum(cell.delay.logic for cell in cells) / (1 if cycles else compiler.logic_stretch)
+        cycles = math.ceil(cycles) if cycles > compiler.longest_merged_exit else math.floor(cycles)
         speculated = (
-            max(0, asked) if asked is not None else int(max(usual, min(cycles - 1, behaviour.speculation)))
+            max(0, asked) if asked is not None else int(max(usual, min(cycles - 1, compiler.speculation)))
         )
         ii = math.ceil(cycles / (speculated + 1))
         if ii <= 1:
@@ -114,7 +112,7 @@ class LoopModel:
     def _interleaving(self, estimate: LoopEstimate, loop: Region) -> int:
         """Idle slots of a slow inner loop can go to other iterations of the loop around it."""
         outer, trips = loop.parent, estimate.trips
-        if not (outer and outer.source and trips and trips.exact and self.costs.behaviour.interleaves):
+        if not (outer and outer.source and trips and trips.exact and self.target.compiler.interleaves):
             return 1
         if self.obstacles[outer] or any(outer.holds(symbol.region) for symbol in trips.distance.symbols):
             return 1

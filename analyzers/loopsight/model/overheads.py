@@ -10,9 +10,11 @@ from dataclasses import dataclass
 from loopsight.dataflow.graph import Access, ChannelCall, Effect, Graph, Node, Phi, Region
 from loopsight.model.circuit import Cell
 from loopsight.model.schedule import Schedule, waits
-from loopsight.targets.tables import table
+from loopsight.targets.target import Target
 
 Quantities = defaultdict[str, float]
+CONTROL = ("loop", "work-item loop", "memory wait")
+"""The other quantities are state."""
 
 
 @dataclass(slots=True)
@@ -23,6 +25,7 @@ class Overheads:
     bits: Callable[[Node], float]
     units: Collection[Node]
     """The first access of each load-store unit."""
+    target: Target
 
     def of(self, region: Region) -> Quantities:
         amounts: Quantities = defaultdict(float)
@@ -38,20 +41,20 @@ class Overheads:
 
     def _add_passing(self, amounts: Quantities, loop: Region) -> None:
         bits = amounts["passing bits"] = sum(map(self.bits, self._passing(loop)))
-        if _is_long(sum(self.schedules[region].latency for region in loop.regions())):
-            amounts["passing blocks"] = _blocks(bits)
+        if self._is_long(sum(self.schedules[region].latency for region in loop.regions())):
+            amounts["passing blocks"] = self._blocks(bits)
 
     def _add_waiting(self, amounts: Quantities, region: Region) -> None:
         """A short wait is a chain of registers. Values that wait long, and together, share a queue in RAM."""
-        plan, longest_chain = self.schedules[region], table("hardware")["choice"]["longest_register_wait"]
+        plan, longest_chain = self.schedules[region], self.target.compiler.longest_register_wait
         queues: defaultdict[tuple[int, int], float] = defaultdict(float)
         for node, wait in waits(plan, self.cells).items():
             if wait <= longest_chain:
                 amounts["pipeline bits"] += self.bits(node) * wait
-            elif _is_long(wait):
+            elif self._is_long(wait):
                 queues[math.floor(plan.ready[node]), wait] += self.bits(node)
         amounts["queued bits"] = sum(queues.values())
-        amounts["queue blocks"] = sum(map(_blocks, queues.values()))
+        amounts["queue blocks"] = sum(map(self._blocks, queues.values()))
 
     def _add_stages(self, amounts: Quantities, region: Region) -> None:
         for node in self.schedules[region].start:
@@ -61,7 +64,7 @@ class Overheads:
             elif node.op == "select":
                 amounts["selected bits"] += self.bits(node)
             elif isinstance(node, Effect):
-                amounts["memory wait"] += node in self.units and _is_long(cell.delay.cycles)
+                amounts["memory wait"] += node in self.units and self._is_long(cell.delay.cycles)
             elif cell.hardware in ("remainder", "signed_remainder"):
                 amounts["divider bits"] += self.bits(node.args[0]) * cell.delay.cycles
             elif cell.delay.cycles:
@@ -76,6 +79,13 @@ class Overheads:
         computed = (arg for arg in sent if arg.region is region and arg.args and not _is_received(arg))
         amounts["received bits"] = sum(map(self.bits, received))
         amounts["sent bits"] = sum(map(self.bits, computed))
+
+    def _is_long(self, cycles: float) -> bool:
+        """Too long for an MLAB to bridge."""
+        return cycles > self.target.device.blocks.mlab[0]
+
+    def _blocks(self, bits: float) -> int:
+        return math.ceil(bits / self.target.device.blocks.ram_in_bytes[0][1])
 
     def _passing(self, loop: Region) -> set[Node]:
         """Values from outer iterations or work-items that have to travel along with the loop's own."""
@@ -109,12 +119,3 @@ def _can_stall(node: Node) -> bool:
 
 def _is_received(node: Node) -> bool:
     return node.op == "part" and _can_stall(node.args[0])
-
-
-def _is_long(cycles: float) -> bool:
-    """Too long for an MLAB to bridge."""
-    return bool(cycles > table("hardware")["blocks"]["mlab"][0])
-
-
-def _blocks(bits: float) -> int:
-    return math.ceil(bits / int(table("hardware")["blocks"]["m20k_in_bytes"][0][1]))

@@ -14,13 +14,13 @@ from loopsight.dataflow.operations import exclusive
 from loopsight.ir.declarations import find_directive
 from loopsight.model.estimates import Cause, SerialRegion
 from loopsight.source.positions import Span
-from loopsight.targets.costs import Behaviour
+from loopsight.targets.compiler import Compiler
 
 Obstacle = tuple[Cause, tuple[Span, ...]]
 
 
 def obstacle_to_pipelining(
-    loop: Region, evolution: ScalarEvolution, dependences: Sequence[Dependence], behaviour: Behaviour
+    loop: Region, evolution: ScalarEvolution, dependences: Sequence[Dependence], compiler: Compiler
 ) -> Obstacle | None:
     assert loop.source
     if directive := find_directive(loop.source.directives, "disable_loop_pipelining"):
@@ -28,13 +28,13 @@ def obstacle_to_pipelining(
     inner = loop.loops
     if not inner:
         return None
-    if behaviour.needs_convergent_loops:
+    if compiler.needs_convergent_loops:
         for a, b in combinations(inner, 2):
             if exclusive(a.guard, b.guard) and loop.holds(a.guard.region):
                 return "divergent-inner-loops", _headers([a, b])
-    if late := _late_exit(loop, evolution, behaviour):
+    if late := _late_exit(loop, evolution, compiler):
         return "exit-condition", late
-    if behaviour.needs_ordered_iterations:
+    if compiler.needs_ordered_iterations:
         # Outer iterations can overtake each other in such a loop, which matters if it nests or feeds back.
         serial = {region for found in serial_regions(loop, evolution, dependences) for region in found.loops}
         carried = (phi for phi in loop.phis if not evolution.is_counter(phi))
@@ -50,7 +50,7 @@ def _headers(loops: Sequence[Region]) -> tuple[Span, ...]:
     return tuple(loop.source.header for loop in loops if loop.source)
 
 
-def _late_exit(loop: Region, evolution: ScalarEvolution, behaviour: Behaviour) -> tuple[Span, ...]:
+def _late_exit(loop: Region, evolution: ScalarEvolution, compiler: Compiler) -> tuple[Span, ...]:
     """What the exit test waits for, if that is too late in the iteration to start the next on time."""
     trips = evolution.trips(loop)
     if trips and trips.exact:
@@ -59,7 +59,7 @@ def _late_exit(loop: Region, evolution: ScalarEvolution, behaviour: Behaviour) -
     late = [node.span for node in awaited if isinstance(node, Exit)]
     first_inner = loop.loops[0].iteration.id
     stores = any(isinstance(e, Access) and e.op == "store" and e.memory.space == "global" for e in loop.body)
-    always_late = stores and behaviour.stores_wait_for_exit
+    always_late = stores and compiler.stores_wait_for_exit
     late += [
         node.span for node in awaited if isinstance(node, Effect) and (node.id > first_inner or always_late)
     ]

@@ -18,7 +18,7 @@ from loopsight.model.cycle_ratio import Edge, slowest_cycles
 from loopsight.model.estimates import Lsu, MemoryEstimate, Recurrence, Step
 from loopsight.model.memory.coalescing import Placed
 from loopsight.model.schedule import timed_inputs
-from loopsight.targets.costs import Costs
+from loopsight.targets.target import Target
 
 _NO_DELAY = Delay()
 _MOST_REPORTED = 8
@@ -44,9 +44,9 @@ class Feedback:
 
 class RecurrenceFinder:
     def __init__(
-        self, circuit: Circuit, placed: Sequence[Placed], memories: Sequence[MemoryEstimate], costs: Costs
+        self, circuit: Circuit, placed: Sequence[Placed], memories: Sequence[MemoryEstimate], target: Target
     ) -> None:
-        self._circuit, self._placed, self._costs = circuit, placed, costs
+        self._circuit, self._placed, self._target = circuit, placed, target
         self._units: Mapping[Node, Lsu] = {a: place.unit for place in placed for a in place.unit.accesses}
         self._positions: Mapping[Node, int] = {
             unit.accesses[0]: (min if unit.op == "load" else max)(access.id for access in unit.accesses)
@@ -77,7 +77,7 @@ class RecurrenceFinder:
 
     def _stretch(self, links: Sequence[_Link]) -> float:
         """The compiler minimises II times clock period, so it slows the clock only for pure logic."""
-        return 1 if any(link.delay.cycles for link in links) else self._costs.behaviour.logic_stretch
+        return 1 if any(link.delay.cycles for link in links) else self._target.compiler.logic_stretch
 
     def _leader(self, node: Node) -> Node:
         """Accesses that share a unit happen as one."""
@@ -88,7 +88,7 @@ class RecurrenceFinder:
         unit = self._units[node]
         plain = unit.memory in self._single_pumped and "never-stall" in unit.modifiers
         squeezed = plain and unit.op == "load"
-        return Delay(self._costs.latency["squeezed_local_load"] if squeezed else unit.latency)
+        return Delay(self._target.device.latency.squeezed_local_load if squeezed else unit.latency)
 
     def _register_links(self, loop: Region) -> Iterator[_Link]:
         for node in loop.nodes:
@@ -103,7 +103,7 @@ class RecurrenceFinder:
             if distance and earlier.region is later.region is loop and earlier is not later:
                 delay = self._order_delay(earlier, later)
                 if later.memory.space != "local":
-                    delay = Delay(delay.cycles + self._costs.behaviour.memory_order_cycles)
+                    delay = Delay(delay.cycles + self._target.compiler.memory_order_cycles)
                 yield _Link(later, earlier, delay, distance, dependence)
 
     def _order_delay(self, earlier: Node, later: Node) -> Delay:

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from loopsight.dataflow.graph import Access
 from loopsight.rules.context import Context
 from loopsight.source.figures import listing, number, percent
-from loopsight.targets.releases import parse_release
 from loopsight.targets.resources import RESOURCES, Area
 
 RESOURCE_NAMES = {"alut": "ALUTs", "ff": "registers", "ram": "RAM blocks", "dsp": "DSPs"}
@@ -41,7 +40,7 @@ def access_text(context: Context, access: Access) -> str:
 def directive_text(context: Context, name: str, argument: object = "") -> str:
     """A loop directive, spelt for the file's dialect."""
     if context.is_sycl:
-        if name == "ii" and parse_release(context.target.compiler) >= (2021, 3):
+        if name == "ii" and context.target.compiler.release >= (2021, 3):
             name = "initiation_interval"
         return f"`[[intel::{name}{f'({argument})' if argument != '' else ''}]]`"
     argument = f"safelen({argument})" if name == "ivdep" and argument else argument

@@ -1,15 +1,22 @@
-"""Compiler releases, and data that differs between them."""
+"""Compiler releases, and the data files as they stand in one of them."""
 
 import re
-from collections.abc import Mapping
-from functools import cache
-from typing import TypeVar
+import tomllib
+from functools import cache, reduce
+from importlib import resources
+from operator import or_
+from typing import Any
+
+import msgspec
 
 from loopsight.errors import RefusedInput
-from loopsight.targets.tables import table
 
 Release = tuple[int, int]
-T = TypeVar("T")
+DATA = resources.files("loopsight.targets") / "data"
+
+
+class Record(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """A table of a data file, which gives the unit and source of each field."""
 
 
 @cache
@@ -20,18 +27,19 @@ def parse_release(text: str) -> Release:
     return int(match[1]), int(match[2] or 0)
 
 
-def is_oneapi(release: Release) -> bool:
-    return release[0] >= 2000
+def read_data(path: str, release: Release | None = None) -> dict[str, Any]:
+    """A file of `data/`, with the entries in force in `release`."""
+    table = tomllib.loads((DATA / path).read_text("utf-8"))
+    return in_release(table, release) if release else table
 
 
-def in_release(by_first_release: Mapping[str, T], release: Release) -> T:
-    """The entry in force in `release`; the oldest for a release before all of them."""
-    reached = [key for key in by_first_release if parse_release(key) <= release]
-    return by_first_release[max(reached, key=parse_release) if reached else next(iter(by_first_release))]
-
-
-def back_end(release: Release) -> Release:
-    """oneAPI shares aoc's back end, so behaviour is keyed by aoc's numbers."""
-    return (
-        parse_release(in_release(table("releases")["back_end"], release)) if is_oneapi(release) else release
-    )
+def in_release(value: Any, release: Release) -> Any:
+    """A table keyed by releases lists what changed in each. Its first entry also holds for earlier ones."""
+    if not isinstance(value, dict):
+        return value
+    if not (value and all(re.fullmatch(r"\d+\.\d", key) for key in value)):
+        return {key: in_release(entry, release) for key, entry in value.items()}
+    reached = [
+        entry for at, (key, entry) in enumerate(value.items()) if not at or parse_release(key) <= release
+    ]
+    return reduce(or_, reached) if isinstance(reached[0], dict) else reached[-1]

@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+
+import msgspec
 
 RESOURCES = ("alut", "ff", "ram", "dsp")
 
 
-@dataclass(frozen=True, slots=True)
-class Area:
-    """`ram` counts M20K blocks. An MLAB takes the place of logic, and is not among the ALUTs."""
+class Area(msgspec.Struct, frozen=True, array_like=True):
+    """`ram` counts RAM blocks. An MLAB takes the place of logic, and is not among the ALUTs."""
 
-    alut: float = 0
-    ff: float = 0
-    ram: float = 0
-    dsp: float = 0
-    mlab: float = 0
+    alut: int | float = 0
+    ff: int | float = 0
+    ram: int | float = 0
+    dsp: int | float = 0
+    mlab: int | float = 0
 
     def __add__(self, other: Area) -> Area:
         return total((self, other))

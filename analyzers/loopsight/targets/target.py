@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from loopsight.ir.design import Dialect
 from loopsight.settings.schema import Settings
 from loopsight.targets.board import Board, find_board
-from loopsight.targets.releases import Release, back_end, parse_release
+from loopsight.targets.compiler import Compiler, load_compiler
+from loopsight.targets.device import Device, load_device
 from loopsight.targets.resources import Area
-from loopsight.targets.tables import table
 
 _FAST_MATH = r"fp-model[= ]fast.*|ffp-model=fast|ffast-math|cl-fast-relaxed-math"
 _STRICT_MATH = r"f?fp-model[= ](?:precise|strict)|fno-fast-math"
@@ -18,13 +18,10 @@ _STRICT_MATH = r"f?fp-model[= ](?:precise|strict)|fno-fast-math"
 
 @dataclass(frozen=True, slots=True)
 class Target:
-    device: str
-    capacity: Area
+    device: Device
     board: Board
     dialect: Dialect
-    compiler: str
-    release: Release
-    """Of the back end, in aoc's numbers."""
+    compiler: Compiler
     target_mhz: float
     """What the scheduler aims at; the fitted clock differs."""
     reassociate: bool
@@ -35,25 +32,27 @@ class Target:
     economising: bool = False
     """The second attempt that some releases make at a design that does not fit."""
 
+    @property
+    def capacity(self) -> Area:
+        return self.device.capacity
 
-def make_target(settings: Settings, dialect: Dialect, compiler: str) -> Target:
+
+def make_target(settings: Settings, dialect: Dialect, release: str) -> Target:
     flags = [re.sub(r"^(-Xs|-+)", "", flag) for flag in settings.flags]
 
     def switch(on: str, off: str = r"(?!)", *, default: bool = False) -> bool:
         votes = [bool(re.fullmatch(on, flag)) for flag in flags if re.fullmatch(f"{on}|{off}", flag)]
         return votes[-1] if votes else default
 
-    release = parse_release(compiler)
-    fast = dialect == "sycl" and release >= parse_release(table("releases")["fast_math"]["since"])
-    device = table("boards")["device"]
+    compiler = load_compiler(release)
+    board = find_board(settings.board, compiler.release)
+    device, fast = load_device(board.part, compiler.back_end), dialect == "sycl" and compiler.fast_math
     return Target(
-        device=device["name"],
-        capacity=Area(*device["capacity"]),
-        board=find_board(settings.board, release),
+        device=device,
+        board=board,
         dialect=dialect,
         compiler=compiler,
-        release=back_end(release),
-        target_mhz=_requested_mhz(flags) or device["target_mhz"],
+        target_mhz=_requested_mhz(flags) or device.clock.target_mhz,
         reassociate=switch(f"fp-relaxed|ffp-reassociate|{_FAST_MATH}", _STRICT_MATH, default=fast),
         contract=switch(f"fpc|ffp-contract=fast|{_FAST_MATH}", f"no-fma|{_STRICT_MATH}", default=fast),
         interleaved=not switch(r"no-interleaving(?:=.*)?"),

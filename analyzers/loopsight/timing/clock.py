@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from loopsight.ir.declarations import directive_number
 from loopsight.model.estimates import KernelEstimate
 from loopsight.targets.resources import total
-from loopsight.targets.tables import table
 from loopsight.targets.target import Target
 from loopsight.timing.results import Clock
 
@@ -14,10 +13,10 @@ def expected_clock(kernels: Iterable[KernelEstimate], target: Target, given: flo
     if given:
         return Clock(given, given, given, given=True)
     kernels = list(kernels)
-    spread = table("timing")["clock"]
+    spread = target.device.clock
     aims = [directive_number(k.kernel.directives, "scheduler_target_fmax_mhz") for k in kernels]
     aim = min((max(1, own) if own else target.target_mhz for own in aims), default=target.target_mhz)
     mhz = min([aim, *(loop.clock_mhz for k in kernels for loop in k.loops if loop.clock_mhz)])
     full = min(1, total(kernel.area for kernel in kernels).scarcest(target.capacity)[1])
-    high = spread["high_when_empty"] + full * (spread["high_when_full"] - spread["high_when_empty"])
-    return Clock(mhz, round(mhz * spread["low"], -1), max(mhz, round(mhz * high, -1)))
+    high = spread.high_when_empty + full * (spread.high_when_full - spread.high_when_empty)
+    return Clock(mhz, round(mhz * spread.low, -1), max(mhz, round(mhz * high, -1)))

@@ -14,9 +14,9 @@ import numpy as np
 
 from loopsight.dataflow.graph import ChannelCall, Graph, Node, Region
 from loopsight.ir.types import BOOL
-from loopsight.targets.tables import table
 from loopsight.timing.bindings import GLOBAL_SIZE, Bindings
 from loopsight.timing.evaluation.inputs import Inputs
+from loopsight.timing.evaluation.nominal import NOMINAL
 from loopsight.timing.evaluation.operators import Values, noise
 from loopsight.timing.evaluation.recurrence_traces import TooIrregular
 from loopsight.timing.evaluation.samples import IterationSample
@@ -45,11 +45,10 @@ class RegionCount:
 
 class Counts:
     def __init__(self, graph: Graph, bindings: Bindings) -> None:
-        nominal = table("timing")["nominal"]
-        self.inputs = inputs = Inputs(graph, bindings, nominal["single"])
+        self.inputs = inputs = Inputs(graph, bindings, NOMINAL.single)
         has_channels = any(isinstance(effect, ChannelCall) for effect in graph.top.effects())
         if has_channels or self._unbound_depth(graph.top) + (not inputs.size_is_bound) > 1:
-            inputs.nominal = nominal["nested"]
+            inputs.nominal = NOMINAL.nested
         self.guessed_branches = False
         """Whether a count rests on which way a condition goes."""
         self._held: dict[tuple[Node, IterationSample], Values] = {}

@@ -9,7 +9,7 @@ from typing import Literal
 
 from loopsight.dataflow.graph import Region
 from loopsight.model.estimates import KernelEstimate
-from loopsight.targets.tables import table
+from loopsight.targets.target import Target
 from loopsight.timing.counts import Counts
 from loopsight.timing.ddr import Ddr, Flow
 from loopsight.timing.pace import Pace
@@ -71,6 +71,7 @@ class _Bound:
 @dataclass(frozen=True, slots=True)
 class Pipeline:
     estimate: KernelEstimate
+    target: Target
     counts: Counts
     paces: Mapping[Region, Pace]
     traffic: Mapping[Region, Sequence[tuple[Traffic, Flow]]]
@@ -176,7 +177,7 @@ class Pipeline:
         if not loop or loop.status != "pipelined" or region.depth == 1:
             return 0
         varies = loop.trips is None or loop.trips.constant is None
-        start: float = table("timing")["loops"]["start_cycles"] * varies
+        start = self.target.compiler.start_cycles * varies
         return count.starts * (loop.speculated * min(self._interval(region), loop.ii or 1) + start)
 
     def _serial(self, loops: Sequence[LoopCycles], pace: Pace, region: Region) -> _Bound:
@@ -233,7 +234,7 @@ class Pipeline:
             return max(0, service.cycles - bound.cycles)
         # A unit that splits or realigns its words buffers them, which hides the queueing.
         requests = bound.cycles - sum(cycles for reason, cycles in bound.own if reason == "unit")
-        return max(0, service.joined_with(requests) - bound.cycles)
+        return max(0, service.joined_with(requests, self.ddr.board.ddr.queueing) - bound.cycles)
 
     def _flows(self, region: Region) -> Iterator[Flow]:
         for traffic, flow in self.traffic.get(region, ()):

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from loopsight.targets.board import Board
-from loopsight.targets.tables import table
 
 
 class Flow(NamedTuple):
@@ -34,10 +33,9 @@ class Service(NamedTuple):
     def cycles(self) -> float:
         return max(self.memory, self.port)
 
-    def joined_with(self, requests: float) -> float:
+    def joined_with(self, requests: float, power: float) -> float:
         """Competing streams queue, so requests made near the limit take longer than either side alone."""
         faster, slower = sorted((self.memory, requests))
-        power: float = table("timing")["ddr"]["queueing"]
         queued: float = (1 + (faster / slower) ** power) ** (1 / power) if slower else 1
         return max(self.port, slower * (1 + self.contention * (queued - 1)))
 
@@ -73,26 +71,23 @@ class Ddr:
         return max(served, key=lambda service: service.cycles, default=Service(0, 0, 0))
 
     def _serve(self, flows: Sequence[Flow], banks: int) -> Service:
-        constants = table("timing")["ddr"]
+        constants = self.board.ddr
         words = sum(flow.words for flow in flows)
         written = sum(flow.words for flow in flows if flow.writes)
         streams = words**2 / sum(flow.words**2 / flow.streams for flow in flows)
         mixed = 2 * min(written, words - written) / words
-        efficiency = constants["efficiency"] + mixed * (
-            constants["mixed_efficiency"] - constants["efficiency"]
-        )
+        efficiency = constants.efficiency + mixed * (constants.mixed_efficiency - constants.efficiency)
         if banks > 1:
-            efficiency *= _interleaving_efficiency(flows, streams, banks)
-        word_times = words / efficiency + constants["jump_words"] * sum(flow.jumps for flow in flows)
+            efficiency *= _interleaving_efficiency(flows, streams, self.board)
+        word_times = words / efficiency + constants.jump_words * sum(flow.jumps for flow in flows)
         seconds = word_times * self.word_bytes * self.board.banks / banks / self.peak
         # In the kernel's clock, a bank takes one word a cycle, and interleaved banks one read and one write.
         port_cycles = max(words / banks, written, words - written)
         return Service(seconds * self.mhz * 1e6, port_cycles, min(1, streams - 1))
 
 
-def _interleaving_efficiency(flows: Sequence[Flow], streams: float, banks: int) -> float:
+def _interleaving_efficiency(flows: Sequence[Flow], streams: float, board: Board) -> float:
     """Streams that start in one bank move through the banks in lockstep, and leave the others idle."""
-    constants = table("timing")["ddr"]
     if max(flows).staggered:
-        return float(1 - min(1, streams - 1) * (1 - constants["staggered"]))
-    return float(max(1 / banks, 1 / (1 + constants["lockstep_loss"] * (streams - 1))))
+        return 1 - min(1, streams - 1) * (1 - board.ddr.staggered)
+    return max(1 / board.banks, 1 / (1 + board.ddr.lockstep_loss * (streams - 1)))

@@ -60,7 +60,9 @@ def estimate_timing(
     return DesignTiming(
         clock=clock,
         kernels=tuple(kernels.values()),
-        channels=tuple(judged.get(name) or unused(channel) for name, channel in channels.items()),
+        channels=tuple(
+            judged.get(name) or unused(channel, target.device) for name, channel in channels.items()
+        ),
         seconds=_total(None if None in own else max(filter(None, own)) for own in spans),
         transfer_seconds=_total(transfer.seconds for run in runs for transfer in run.transfers),
         peak_bytes_per_second=target.board.bandwidth_mb_s * 1e6,

@@ -11,7 +11,6 @@ from loopsight.model.estimates import KernelEstimate
 from loopsight.settings.schema import Settings
 from loopsight.source.figures import duration, number, percent
 from loopsight.source.positions import SourceMap, Span
-from loopsight.targets.tables import table
 from loopsight.targets.target import Target
 from loopsight.timing.bindings import GLOBAL_SIZE, bind
 from loopsight.timing.clock import expected_clock
@@ -102,7 +101,7 @@ class Account:
     @property
     def _launch(self) -> float:
         """Left out of nominal times, which stand for large sizes."""
-        return float(table("timing")["host"]["launch_seconds"]) if self.peers.is_bound else 0
+        return self.run.target.board.host.launch_seconds if self.peers.is_bound else 0
 
     @property
     def _total_seconds(self) -> float:

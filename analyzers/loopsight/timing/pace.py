@@ -7,11 +7,11 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from loopsight.dataflow.graph import Access, ChannelCall, Region
+from loopsight.dataflow.graph import Access, AccessOp, ChannelCall, Region
 from loopsight.ir.declarations import directive_number
 from loopsight.model.estimates import KernelEstimate, LoopEstimate, Lsu, MemoryEstimate, Recurrence
-from loopsight.targets.tables import table
 from loopsight.timing.counts import Counts
+from loopsight.timing.ddr import Ddr
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,10 +33,10 @@ class Pace:
     """The most that an iteration passes through one channel, and which that is."""
 
 
-def paces(estimate: KernelEstimate, counts: Counts, mhz: float) -> dict[Region, Pace]:
+def paces(estimate: KernelEstimate, counts: Counts, ddr: Ddr) -> dict[Region, Pace]:
     loops = {loop.region: loop for loop in estimate.loops if loop.region}
     off_chip = [unit for unit in estimate.units if unit.memory.space == "global"]
-    trips = _RoundTrips(off_chip, counts, mhz)
+    trips = _RoundTrips(off_chip, counts, ddr)
     stalling = [memory for memory in estimate.memories if memory.stall_cycles > 1]
     found = {}
     for region in estimate.graph.top.regions():
@@ -62,11 +62,11 @@ def paces(estimate: KernelEstimate, counts: Counts, mhz: float) -> dict[Region, 
 class _RoundTrips:
     """The schedule allows for DDR's worst latency. The hardware goes on as soon as the answer comes."""
 
-    def __init__(self, units: list[Lsu], counts: Counts, mhz: float) -> None:
+    def __init__(self, units: list[Lsu], counts: Counts, ddr: Ddr) -> None:
         self._units = units
         self._accesses = {access.span: access for unit in units for access in unit.accesses}
         self._counts = counts
-        self._mhz = mhz
+        self._ddr = ddr
 
     def interval(self, loop: LoopEstimate) -> tuple[float, Recurrence | None]:
         reported = loop.ii or 1
@@ -87,7 +87,7 @@ class _RoundTrips:
             if slowest := max(latencies, default=0):
                 in_a_row = min(len(latencies), left // slowest)
                 left -= in_a_row * slowest
-                gained += in_a_row * max(0, slowest - self._seconds(op) * self._mhz * 1e6)
+                gained += in_a_row * max(0, slowest - self._round_trip(op))
         return scheduled - gained
 
     def _reaches_ddr(self, recurrence: Recurrence) -> bool:
@@ -96,21 +96,19 @@ class _RoundTrips:
     def _cycles(self, recurrence: Recurrence) -> float:
         if not self._reaches_ddr(recurrence):
             return recurrence.ii
-        ddr = table("timing")["ddr"]
-        total = 0.0
+        total, skipped = 0.0, self._ddr.board.ddr.skipped_cycles
         for step in recurrence.steps:
             if isinstance(step.node, Access) and (access := self._accesses.get(step.span)):
-                kind = step.node.op
                 chance = self._counts.chance(access.guard, access.region)
-                total += chance * self._seconds(kind) * self._mhz * 1e6 + (1 - chance) * ddr["skipped_cycles"]
+                total += chance * self._round_trip(step.node.op) + (1 - chance) * skipped
             else:
                 total += step.cycles
         return total / recurrence.distance
 
-    @staticmethod
-    def _seconds(kind: str) -> float:
-        ddr = table("timing")["ddr"]
-        return float(ddr["load_seconds"] * (kind != "store") + ddr["store_seconds"] * (kind != "load"))
+    def _round_trip(self, op: AccessOp) -> float:
+        """In cycles."""
+        ddr = self._ddr.board.ddr
+        return (ddr.load_seconds * (op != "store") + ddr.store_seconds * (op != "load")) * self._ddr.mhz * 1e6
 
 
 def _turns(loop: LoopEstimate | None, ii: float, counts: Counts) -> float:

@@ -9,7 +9,6 @@ import numpy as np
 
 from loopsight.dataflow.graph import Region
 from loopsight.model.estimates import KernelEstimate
-from loopsight.targets.tables import table
 from loopsight.targets.target import Target
 from loopsight.timing.bindings import Bindings
 from loopsight.timing.counts import Counts
@@ -22,7 +21,6 @@ from loopsight.timing.traffic import Traffic, addresses, kernel_traffic
 
 @dataclass(eq=False, frozen=True)
 class Run:
-    target: Target
     pipeline: Pipeline
     cost: LoopCycles
     _cycles_at: dict[float, float] = field(default_factory=dict)
@@ -31,6 +29,10 @@ class Run:
     @property
     def estimate(self) -> KernelEstimate:
         return self.pipeline.estimate
+
+    @property
+    def target(self) -> Target:
+        return self.pipeline.target
 
     @property
     def counts(self) -> Counts:
@@ -45,8 +47,9 @@ class Run:
         if mhz == self.pipeline.ddr.mhz or not self.traffic:
             return self.cycles
         if mhz not in self._cycles_at:
-            slower = replace(self.pipeline, paces=paces(self.estimate, self.counts, mhz))
-            self._cycles_at[mhz] = replace(slower, ddr=Ddr(self.target.board, mhz)).cost().span
+            ddr = Ddr(self.target.board, mhz)
+            changed = replace(self.pipeline, ddr=ddr, paces=paces(self.estimate, self.counts, ddr))
+            self._cycles_at[mhz] = changed.cost().span
         return self._cycles_at[mhz]
 
     @property
@@ -78,7 +81,7 @@ class Run:
         turns = {region: 1 if pace.loop in change.ii else pace.turns for region, pace in paces.items()}
         if all(turns[region] == pace.turns for region, pace in paces.items()):
             return pipeline
-        traffics = kernel_traffic(self.estimate, self.counts, self.target.board, turns)
+        traffics = kernel_traffic(self.estimate, self.counts, self.target, turns)
         return replace(pipeline, traffic=_placed(traffics, self.counts, self.target, pipeline.ddr))
 
     @cached_property
@@ -95,11 +98,11 @@ class Run:
             ):
                 for written in {"load": [False], "store": [True], "atomic": [False, True]}[unit.op]:
                     by_buffer.setdefault((unit.memory.name, written), []).append(traffic)
-        host = table("timing")["host"]
+        host = self.target.board.host
         found = []
         for (name, written), traffics in by_buffer.items():
             size = self._buffer_bytes(traffics)
-            seconds = size and host["transfer_seconds"] + size / host["pcie_bytes_per_second"]
+            seconds = size and host.transfer_seconds + size / host.pcie_bytes_per_second
             found.append(Transfer(name, "from-device" if written else "to-device", size, seconds))
         return tuple(found)
 
@@ -122,10 +125,10 @@ class Run:
 def run_kernel(estimate: KernelEstimate, target: Target, bindings: Bindings, mhz: float) -> Run:
     counts = Counts(estimate.graph, bindings)
     ddr = Ddr(target.board, mhz)
-    own = paces(estimate, counts, mhz)
-    traffics = kernel_traffic(estimate, counts, target.board, {region: own[region].turns for region in own})
-    pipeline = Pipeline(estimate, counts, own, _placed(traffics, counts, target, ddr), ddr, Change())
-    return Run(target, pipeline, pipeline.cost())
+    own = paces(estimate, counts, ddr)
+    traffics = kernel_traffic(estimate, counts, target, {region: own[region].turns for region in own})
+    pipeline = Pipeline(estimate, target, counts, own, _placed(traffics, counts, target, ddr), ddr, Change())
+    return Run(pipeline, pipeline.cost())
 
 
 def _placed(

@@ -13,7 +13,8 @@ from loopsight.analyses.polynomial import Polynomial
 from loopsight.dataflow.graph import Node, Region
 from loopsight.model.estimates import KernelEstimate, Lsu
 from loopsight.targets.board import Board
-from loopsight.targets.tables import table
+from loopsight.targets.compiler import Compiler
+from loopsight.targets.target import Target
 from loopsight.timing.counts import Counts
 from loopsight.timing.evaluation.operators import Values
 from loopsight.timing.evaluation.recurrence_traces import TooIrregular
@@ -22,8 +23,6 @@ from loopsight.timing.evaluation.samples import IterationSample
 Hindrance = Literal["wide", "misaligned", "scattered"]
 
 _WINDOW = 256
-_ITEMS_IN_FLIGHT = 64
-"""Work-items that pass through one iteration of a loop before the first of them starts the next."""
 
 
 @dataclass(eq=False, frozen=True, slots=True)
@@ -46,14 +45,14 @@ class Traffic:
 
 
 def kernel_traffic(
-    estimate: KernelEstimate, counts: Counts, board: Board, turns: Mapping[Region, float] | None = None
+    estimate: KernelEstimate, counts: Counts, target: Target, turns: Mapping[Region, float] | None = None
 ) -> list[Traffic]:
     """`turns` has the outer iterations that each loop interleaves, if any do."""
-    windows = _Windows(estimate, counts, turns or {})
+    windows = _Windows(estimate, counts, turns or {}, target.compiler.items_in_flight)
     found = []
     for unit in estimate.units:
         if unit.memory.space in ("global", "constant"):
-            found.append(_traffic(unit, estimate, counts, windows.of(unit.region), board))
+            found.append(_traffic(unit, estimate, counts, windows.of(unit.region), target))
     return found
 
 
@@ -71,8 +70,10 @@ def addresses(unit: Lsu, points: IterationSample) -> Values:
 class _Windows:
     """Executions of each region in a row, in the order in which hardware issues them."""
 
-    def __init__(self, estimate: KernelEstimate, counts: Counts, turns: Mapping[Region, float]) -> None:
-        self._counts, self._simd, self._turns = counts, estimate.simd, turns
+    def __init__(
+        self, estimate: KernelEstimate, counts: Counts, turns: Mapping[Region, float], in_flight: int
+    ) -> None:
+        self._counts, self._simd, self._turns, self._in_flight = counts, estimate.simd, turns, in_flight
         self._items = -(-counts.inputs.work_items // estimate.simd)
         self._found: dict[Region, IterationSample] = {}
 
@@ -88,7 +89,7 @@ class _Windows:
 
     def _within(self, around: IterationSample, loop: Region) -> IterationSample:
         """Work-items pass a loop side by side, and so do the outer iterations that it interleaves."""
-        abreast = min(max(self._items, int(self._turns.get(loop, 1))), _ITEMS_IN_FLIGHT, len(around))
+        abreast = min(max(self._items, int(self._turns.get(loop, 1))), self._in_flight, len(around))
         leaders = np.arange(0, len(around) - abreast + 1, abreast)
         size = _WINDOW if abreast == 1 else 16 * abreast
         lengths = np.minimum(around.each(self._counts.trips(around, loop).values)[leaders], size)
@@ -102,23 +103,24 @@ class _Windows:
 
 
 def _traffic(
-    unit: Lsu, estimate: KernelEstimate, counts: Counts, window: IterationSample, board: Board
+    unit: Lsu, estimate: KernelEstimate, counts: Counts, window: IterationSample, target: Target
 ) -> Traffic:
+    board = target.board
     word, guard = board.port_bits // 8, unit.accesses[0].guard
     chance = counts.chance(guard, unit.region)
     executions = counts.of[unit.region].iterations * chance / estimate.simd * unit.count
     at = addresses(unit, window)
     if 1 < np.count_nonzero(active := counts.holds(guard, window)) < len(active):
         at = at[active]
-    cache = _cache_bytes(unit)
+    cache = _cache_bytes(unit, target.compiler)
     words, bursts, jumps = _words_each(at, unit, board, cached=cache > 0)
-    repeats = _repeats(unit, counts, words * word, cache) if cache else 1
+    repeats = _repeats(unit, counts, words * word, cache, target.compiler.items_in_flight) if cache else 1
     fetched = executions / repeats
     straddling = np.count_nonzero(at % word + unit.used_bytes > word * math.ceil(unit.used_bytes / word))
     needs: dict[Hindrance, float] = {
         "wide": max(1, unit.used_bytes / word),
         "misaligned": 1 + int(straddling) / len(at),
-        "scattered": 1 + bursts / repeats * table("timing")["ddr"]["burst_cycles"],
+        "scattered": 1 + bursts / repeats * board.ddr.burst_cycles,
     }
     hindrance = max(needs, key=needs.__getitem__)
     return Traffic(
@@ -159,15 +161,14 @@ def _words_each(at: Values, unit: Lsu, board: Board, *, cached: bool) -> tuple[f
     return (float(fresh.sum()) + start) / len(at), bursts / len(at), jumps / len(at)
 
 
-def _cache_bytes(unit: Lsu) -> int:
-    caches = table("timing")["caches"]
+def _cache_bytes(unit: Lsu, compiler: Compiler) -> int:
     if unit.memory.space == "constant":
-        return int(caches["constant"])
+        return compiler.constant_cache_bytes
     request = unit.accesses[0].request
-    return int((request and request.cache_bytes) or caches["load"]) if "cached" in unit.modifiers else 0
+    return ((request and request.cache_bytes) or compiler.cache_bytes) if "cached" in unit.modifiers else 0
 
 
-def _repeats(unit: Lsu, counts: Counts, bytes_each: float, cache: int) -> float:
+def _repeats(unit: Lsu, counts: Counts, bytes_each: float, cache: int, in_flight: int) -> float:
     """Outer loops that come back to the same addresses hit, while all that lies between fits the cache."""
     count = counts.of[unit.region]
     origin = counts.inputs.origin_of_all(unit.pattern.address.symbols)
@@ -182,7 +183,7 @@ def _repeats(unit: Lsu, counts: Counts, bytes_each: float, cache: int) -> float:
         elif region.parent:
             repeats *= trips
         else:
-            repeats *= max(1, trips / _ITEMS_IN_FLIGHT)
+            repeats *= max(1, trips / in_flight)
         region = region.parent
     return repeats
 

@@ -7,7 +7,6 @@ import argparse
 import json
 import sys
 from collections.abc import Iterator
-from dataclasses import asdict
 
 from tqdm import tqdm
 
@@ -154,7 +153,7 @@ def _json(name: str, tuning: Tuning, fix: Fix | None) -> dict[str, object]:
             "changes": point.changes,
             "seconds": point.seconds if point.evaluator.is_bound else None,
             "speedup": point.speedup,
-            "area": {key: round(value) for key, value in asdict(point.area).items() if key in RESOURCES},
+            "area": {key: round(getattr(point.area, key)) for key in RESOURCES},
             "share": point.share,
             "fits": point.fits,
         }

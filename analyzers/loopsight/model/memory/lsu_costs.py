@@ -7,59 +7,62 @@ from collections.abc import Collection, Sequence
 
 from loopsight.dataflow.graph import Access
 from loopsight.model.estimates import KernelEstimate, Lsu
-from loopsight.targets.costs import Costs
+from loopsight.targets.device import Device
 from loopsight.targets.resources import Area
-from loopsight.targets.tables import table
 from loopsight.targets.target import Target
 
-_PRICED_BITS = 512
 
-
-def estimate_units(units: Sequence[Lsu], awaited: Collection[Access], target: Target, costs: Costs) -> None:
+def estimate_units(units: Sequence[Lsu], awaited: Collection[Access], target: Target) -> None:
     """`awaited` holds the stores that a later access waits for."""
-    latency = costs.latency
-    crowding = _crowding([unit for unit in units if not unit.shares], target, costs)
-    board = max(0, target.board.latency_cycles - latency["board"]) * latency["per_board_cycle"]
+    latency = target.device.latency
+    crowding = _crowding([unit for unit in units if not unit.shares], target)
+    board = max(0, target.board.latency_cycles - latency.board) * latency.per_board_cycle
+    cycles: float
     for unit in units:
         if unit.op == "store":
-            cycles = latency["ordered_store"] + crowding if unit.accesses[0] in awaited else latency["store"]
+            cycles = latency.ordered_store + crowding if unit.accesses[0] in awaited else latency.store
         elif unit.style in ("burst-coalesced", "pipelined"):
-            cycles = latency["load"] + board + crowding
+            cycles = latency.load + board + crowding
         else:
-            cycles = latency.get(unit.style, latency["prefetching"])
-        unit.latency, unit.area = round(cycles), _area(unit, costs) * (0 if unit.shares else unit.count)
+            cycles = {"atomic": latency.atomic, "constant": latency.constant}.get(
+                unit.style, latency.prefetching
+            )
+        unit.latency, unit.area = (
+            round(cycles),
+            _area(unit, target.device) * (0 if unit.shares else unit.count),
+        )
 
 
-def _crowding(units: Sequence[Lsu], target: Target, costs: Costs) -> float:
+def _crowding(units: Sequence[Lsu], target: Target) -> float:
     """The cycles that each unit waits longer for sharing the interconnect."""
-    latency = costs.latency
-    if not latency["grows"] or len({unit.width_bits for unit in units}) != 1:
+    latency = target.device.latency
+    if not latency.grows or len({unit.width_bits for unit in units}) != 1:
         return 0
     words = sum(unit.count * math.ceil(unit.width_bits / target.board.port_bits) for unit in units)
-    return latency["per_unit"] * (min(words, latency["most_units"]) - 1)
+    return latency.per_unit * (min(words, latency.most_units) - 1)
 
 
-def _area(unit: Lsu, costs: Costs) -> Area:
+def _area(unit: Lsu, device: Device) -> Area:
     if unit.style == "burst-coalesced":
         words: list[str] = [modifier for modifier in unit.modifiers if modifier != "write-ack"]
     else:
         words = [] if unit.op == "atomic" else ["simple" if unit.style == "pipelined" else unit.style]
-    cost = costs.units.get("_".join([*words, unit.op]).replace("-", "_"), costs.units[unit.op])
-    wider = max(0, unit.width_bits / _PRICED_BITS - 1)
+    cost = device.lsus.get("_".join([*words, unit.op]).replace("-", "_"), device.lsus[unit.op])
+    wider = max(0, unit.width_bits / device.lsu_bits - 1)
     return cost.area + cost.per_bit * unit.width_bits + Area(ram=cost.area.ram, mlab=cost.area.mlab) * wider
 
 
 def interconnect_area(kernels: Sequence[KernelEstimate], target: Target) -> Area:
     """With interleaving every unit is wired to every bank; without it, to one."""
-    figures = table("hardware")["interconnect"]
-    area = Area(*figures["description_rom"])
+    figures = target.device.interconnect
+    area = figures.description_rom
     if any(unit.style == "constant" for kernel in kernels for unit in kernel.units):
-        area += Area(*figures["constant_cache"])
+        area += figures.constant_cache
     if count := sum(
         u.count * k.compute_units for k in kernels for u in k.built_units if u.memory.space == "global"
     ):
-        is_tree = count <= figures["tree_units"]
-        network = figures["tree" if is_tree else "ring"]
-        per_bank = Area(*network["area"]) + Area(*network["per_unit"]) * (count - is_tree)
+        is_tree = count <= figures.tree_units
+        network = figures.tree if is_tree else figures.ring
+        per_bank = network.area + network.per_unit * (count - is_tree)
         area += per_bank * (target.board.banks if target.interleaved else 1)
     return area

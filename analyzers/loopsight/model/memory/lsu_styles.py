@@ -16,8 +16,6 @@ from loopsight.dataflow.operations import integer
 from loopsight.ir.declarations import find_directive
 from loopsight.model.estimates import Lsu, Modifier, UnitStyle
 from loopsight.model.memory.coalescing import Placed
-from loopsight.targets.costs import Behaviour
-from loopsight.targets.tables import table
 from loopsight.targets.target import Target
 
 
@@ -28,9 +26,8 @@ class UnitStyles:
         dependences: Sequence[Dependence],
         evolution: ScalarEvolution,
         target: Target,
-        behaviour: Behaviour,
     ) -> None:
-        self._evolution, self._target, self._behaviour = evolution, target, behaviour
+        self._evolution, self._target, self._compiler = evolution, target, target.compiler
         self._kernel = evolution.graph.kernel
         self._accessors = {
             parameter.variable for parameter in self._kernel.parameters if parameter.is_accessor
@@ -40,7 +37,6 @@ class UnitStyles:
         for place in placed:
             if place.unit.op != "load":
                 self._written.setdefault(place.unit.memory, _outermost_start(place.unit))
-        self._choice = table("hardware")["choice"]
         ordered = [
             (d.earlier, d.later) for d in dependences if d.earlier is not d.later and assumed_distance(d)
         ]
@@ -59,7 +55,7 @@ class UnitStyles:
             present: dict[Modifier, bool] = {
                 "cached": self._is_cached(unit),
                 "non-aligned": self._is_non_aligned(unit),
-                "write-ack": self._behaviour.names_write_ack and unit.accesses[0] in self.awaited,
+                "write-ack": self._compiler.names_write_ack and unit.accesses[0] in self.awaited,
             }
             unit.modifiers = tuple(name for name, applies in present.items() if applies)
 
@@ -69,7 +65,7 @@ class UnitStyles:
         if request := unit.accesses[0].request:
             return request.style, "the source asks for it"
         stale = self._may_be_stale(unit) if unit.op == "load" else None
-        if unit.op == "load" and self._behaviour.simple_loads and self._runs_once(unit) and not stale:
+        if unit.op == "load" and self._compiler.simple_loads and self._runs_once(unit) and not stale:
             return "simple", "it is read only once"
         if unit.memory.space == "constant":
             return "constant", "the buffer is __constant, so it is read through the shared cache"
@@ -79,7 +75,7 @@ class UnitStyles:
             return "burst-coalesced", "stores are gathered into bursts"
         if stale or unit.pattern.kind != "contiguous":
             return "burst-coalesced", stale or f"its addresses are {unit.pattern.kind}"
-        if self._behaviour.streams and self._target.caching and self._nearly_streams(unit):
+        if self._compiler.streams and self._target.caching and self._nearly_streams(unit):
             return "semi-streaming", "it reads consecutive addresses, but may skip some or go back"
         if obstacle := self._against_prefetching(unit):
             return "burst-coalesced", obstacle
@@ -106,28 +102,30 @@ class UnitStyles:
         address = unit.pattern.address
         by_id = {symbol.op for symbol in address.symbols} == {"global_id"} and not address.offset
         return (
-            self._behaviour.streams and by_id and unit.pattern.kind == "contiguous" and not unit.region.source
+            self._compiler.streams and by_id and unit.pattern.kind == "contiguous" and not unit.region.source
         )
 
     def _nearly_streams(self, unit: Lsu) -> bool:
         access = unit.accesses[0]
-        narrow = any(unconverted(node).type.bits < 16 for node, _ in access.terms)
+        narrow = any(
+            unconverted(node).type.bits < self._compiler.narrowest_streamed_index for node, _ in access.terms
+        )
         in_group_loop = self._kernel.kind == "ndrange" and unit.region.source is not None
         return (narrow or in_group_loop or integer(access.guard) != 1) and self._is_plain(unit)
 
     def _against_prefetching(self, unit: Lsu) -> str | None:
         if self._is_non_aligned(unit):
             return "it is not aligned to its width"
-        if unit.width_bits > self._behaviour.widest_prefetch_bits:
+        if unit.width_bits > self._compiler.widest_prefetch_bits:
             return "it is too wide for a prefetcher"
         if self._kernel.kind == "ndrange" and unit.region.source:
             return "work-items take turns in its loop"
         trips = self._constant_trips(unit.region) or math.inf
-        if unit.region.depth > 1 and trips < self._choice["fewest_prefetched_trips"]:
+        if unit.region.depth > 1 and trips < self._compiler.fewest_prefetched_trips:
             return "its loop is too short to fetch ahead"
         if any(integer(access.guard) != 1 for access in unit.accesses):
             return "it is conditional"
-        if not (self._behaviour.widens_indices or self._is_plain(unit)):
+        if not (self._compiler.widens_indices or self._is_plain(unit)):
             return "its 32-bit index also changes with an outer loop, and might wrap"
         return None
 
@@ -163,10 +161,10 @@ class UnitStyles:
             return bool(unit.region.source) or unit.pattern.repeats or _waits_for_data(unit.accesses[0])
         if (
             find_directive(self._kernel.directives, "max_global_work_dim")
-            and not self._behaviour.caches_declared_tasks
+            and not self._compiler.caches_declared_tasks
         ):
             return False
-        if self._behaviour.caches_on_suspicion:
+        if self._compiler.caches_on_suspicion:
             return unit.pattern.kind != "contiguous" or unit.pattern.repeats or not self._is_plain(unit)
         return self._reuse_fits_cache(unit)
 
@@ -178,7 +176,7 @@ class UnitStyles:
         while region.parent and region.iteration in symbols:
             touched *= self._constant_trips(region) or math.inf
             region = region.parent
-        return region.parent is not None and bool(touched <= self._choice["cache_bytes"])
+        return region.parent is not None and touched <= self._compiler.cache_bytes
 
 
 def _waits_for_data(access: Access) -> bool:

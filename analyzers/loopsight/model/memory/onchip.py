@@ -12,36 +12,28 @@ from loopsight.dataflow.graph import Graph, Memory, Region
 from loopsight.ir.declarations import directive_number, find_directive
 from loopsight.ir.types import Array, Type, next_power_of_two
 from loopsight.model.estimates import Lsu, MemoryEstimate
-from loopsight.model.memory.storage import m20k_area, mlab_area
-from loopsight.targets.costs import Costs
+from loopsight.model.memory.storage import mlab_area, ram_area
 from loopsight.targets.resources import Area
-from loopsight.targets.tables import table
+from loopsight.targets.target import Target
 
 _MOST_BANKS_LISTED = 4096
-_PORTS = {False: 2, True: 4}
-"""Of one block, by whether it is double-pumped."""
 _Demand = dict[tuple[Region | None, int], list[int]]
 """The read and write ports that each loop, or all together, want of each bank."""
 
 
 def lay_out(
-    memory: Memory, units: Sequence[Lsu], graph: Graph, pipelined: set[Region], costs: Costs
+    memory: Memory, units: Sequence[Lsu], graph: Graph, pipelined: set[Region], target: Target
 ) -> MemoryEstimate:
-    layout = _Layout(memory, units, _copies(memory, units, graph, pipelined, costs), graph, costs)
+    layout = _Layout(memory, units, _copies(memory, units, graph, pipelined, target), graph, target)
     best = layout.best()
     for unit in units:
-        _finish_unit(unit, best, costs)
+        _finish_unit(unit, best, target)
     return best
 
 
-def _cost(option: MemoryEstimate) -> tuple[float, bool, int]:
-    """Fewest blocks first. A second clock is avoided, unless that leaves the blocks part empty."""
-    fills_blocks = option.depth * option.copies >= table("hardware")["blocks"]["m20k"][0][0]
-    plain = fills_blocks and not option.double_pumped and option.replicates == 1
-    return option.area.ram + option.area.mlab, not plain, option.banks * option.replicates
-
-
-def _copies(memory: Memory, units: Sequence[Lsu], graph: Graph, pipelined: set[Region], costs: Costs) -> int:
+def _copies(
+    memory: Memory, units: Sequence[Lsu], graph: Graph, pipelined: set[Region], target: Target
+) -> int:
     """One for each work-group, or iteration of the declaring loop, that is in flight."""
     if asked := directive_number(memory.variable.directives if memory.variable else (), "private_copies"):
         return max(1, asked)
@@ -49,10 +41,12 @@ def _copies(memory: Memory, units: Sequence[Lsu], graph: Graph, pipelined: set[R
         return 1
     if graph.kernel.kind == "ndrange":
         barriers = [effect for effect in graph.top.effects() if effect.op == "barrier"]
-        behaviour = costs.behaviour
-        if len(barriers) > 2 and any(_runs_unevenly(barrier.region) for barrier in barriers):
-            return behaviour.fewest_group_copies
-        return max(behaviour.fewest_group_copies, min(len(barriers) + 1, behaviour.most_group_copies))
+        compiler = target.compiler
+        if len(barriers) > compiler.most_overlapped_barriers and any(
+            _runs_unevenly(barrier.region) for barrier in barriers
+        ):
+            return compiler.fewest_group_copies
+        return max(compiler.fewest_group_copies, min(len(barriers) + 1, compiler.most_group_copies))
     loop = memory.region
     if loop.source is None or loop not in pipelined:
         return 1
@@ -89,9 +83,14 @@ def _innermost(type: Type) -> Type:
 
 
 class _Layout:
-    def __init__(self, memory: Memory, units: Sequence[Lsu], copies: int, graph: Graph, costs: Costs) -> None:
-        self._memory, self._units, self._copies, self._costs = memory, units, copies, costs
+    def __init__(
+        self, memory: Memory, units: Sequence[Lsu], copies: int, graph: Graph, target: Target
+    ) -> None:
+        self._memory, self._units, self._copies, self._target = memory, units, copies, target
         self._directives = memory.variable.directives if memory.variable else ()
+        self._blocks = blocks = target.device.blocks
+        self._ports = {False: blocks.ports, True: 2 * blocks.ports}
+        """Of one block, by whether it is double-pumped."""
         # With one copy in a single task, the loops that use a memory take turns, and so share its ports.
         self._take_turns = copies == 1 and graph.kernel.kind == "single-task"
 
@@ -99,16 +98,22 @@ class _Layout:
         """The cheapest that is stall-free. Less usual geometries must make it so, or save replicates."""
         usual = list(self._options(self._word_bytes(), self._lowest_bank_bit()))
         free = [option for option in usual if option.stall_free]
-        if not free or min(free, key=_cost).replicates > 1:
+        if not free or min(free, key=self._cost).replicates > 1:
             others = (option for geometry in self._other_geometries() for option in self._options(*geometry))
             free += [option for option in others if option.stall_free]
         if free:
-            return min(free, key=_cost)
+            return min(free, key=self._cost)
         lanes = Counter((u.span, u.op) for u in self._units for _ in range(min(u.count, 64)))
         accesses = sum(not unit.shares for unit in self._units)
-        enough = next_power_of_two(math.ceil(accesses / _PORTS[True]))
-        wanted = max(min(enough, table("hardware")["choice"]["arbitrated_banks"]), *lanes.values())
+        enough = next_power_of_two(math.ceil(accesses / self._ports[True]))
+        wanted = max(min(enough, self._target.compiler.arbitrated_banks), *lanes.values())
         return min(usual, key=lambda option: (abs(option.banks - wanted), not option.double_pumped))
+
+    def _cost(self, option: MemoryEstimate) -> tuple[float, bool, int]:
+        """Fewest blocks first. A second clock is avoided, unless that leaves the blocks part empty."""
+        fills_blocks = option.depth * option.copies >= self._blocks.ram[0][0]
+        plain = fills_blocks and not option.double_pumped and option.replicates == 1
+        return option.area.ram + option.area.mlab, not plain, option.banks * option.replicates
 
     def _other_geometries(self) -> Iterator[tuple[int, int | None]]:
         """Words as narrow as the narrowest access, and banks on an outer dimension."""
@@ -117,13 +122,13 @@ class _Layout:
         word, narrowest = self._word_bytes(), min(unit.width_bits // 8 for unit in self._units)
         if narrowest < word:
             yield narrowest, None
-        for row in _row_sizes(self._memory.type) if self._costs.behaviour.banks_any_dimension else ():
+        for row in _row_sizes(self._memory.type) if self._target.compiler.banks_any_dimension else ():
             if row > word and row.bit_count() == 1:
                 yield word, (row // word).bit_length() - 1
 
     def _options(self, word: int, bank_bit: int | None) -> Iterator[MemoryEstimate]:
         words = max(1, math.ceil(self._memory.type.size / word))
-        pumps = [double for double in _PORTS if not self._has("singlepump" if double else "doublepump")]
+        pumps = [double for double in self._ports if not self._has("singlepump" if double else "doublepump")]
         for banks in self._bank_counts(words, word):
             built = [unit for unit in self._units if not unit.shares]
             reached = {unit: self._banks_reached(unit, word, banks, bank_bit) for unit in built}
@@ -153,7 +158,7 @@ class _Layout:
             element = innermost.element.size if isinstance(innermost, Array) else innermost.size
             return min(widest, max(next_power_of_two(element), next_power_of_two(innermost.size) // banks))
         narrow = [unit for unit in self._units if unit.width_bits // 8 < widest]
-        many = len(narrow) > _PORTS[True]
+        many = len(narrow) > self._ports[True]
         return min(unit.width_bits // 8 for unit in narrow) if many else widest
 
     def _asked_banks(self) -> int:
@@ -164,7 +169,7 @@ class _Layout:
         if asked := self._asked_banks():
             return [min(asked, next_power_of_two(words), _MOST_BANKS_LISTED)]
         requests = sum(unit.count * unit.width_bits for unit in self._units) // (8 * word)
-        most = min(words, table("hardware")["choice"]["most_banks"], max(4, next_power_of_two(requests)))
+        most = min(words, self._target.compiler.most_banks, max(4, next_power_of_two(requests)))
         return [1 << power for power in range(most.bit_length())]
 
     def _demand(self, reached: Mapping[Lsu, Counter[int]]) -> _Demand:
@@ -217,14 +222,14 @@ class _Layout:
     def _replicate(self, option: MemoryEstimate, demand: _Demand) -> None:
         """A write goes to every replicate, and a read to one."""
         option.reads, option.writes = (max(wanted[side] for wanted in demand.values()) for side in (0, 1))
-        ports = _PORTS[option.double_pumped]
+        ports = self._ports[option.double_pumped]
         crowded = {region for (region, _), wanted in demand.items() if sum(wanted) > ports}
         if not crowded:
             return
         spare = ports - option.writes
         needed = math.ceil(option.reads / spare) if spare > 0 else 0
         asked = self._number("max_replicates") or self._number("numreadports")
-        allowed = asked or self._costs.most_replicates or needed
+        allowed = asked or (1 if self._target.economising else needed)
         option.replicates, option.stall_free = max(1, min(needed, allowed)), 0 < needed <= allowed
         if not option.stall_free:
             option.stalling = tuple(u for u in self._units if None in crowded or u.region in crowded)
@@ -241,27 +246,29 @@ class _Layout:
         depth, bits = option.depth * option.copies, option.width_bits
         asked = find_directive(self._directives, "memory")
         kind = asked.arguments[0] if asked and asked.arguments else None
-        if kind == "MLAB" or (kind != "BLOCK_RAM" and depth <= self._costs.behaviour.mlab_depth):
-            block = mlab_area(depth, bits)
+        if kind == "MLAB" or (kind != "BLOCK_RAM" and depth <= self._target.compiler.mlab_depth):
+            block = mlab_area(depth, bits, self._blocks)
         else:
             in_bytes = any(unit.op != "load" and unit.width_bits < bits for unit in self._units)
-            block = m20k_area(depth, bits, true_dual_port=option.double_pumped, in_bytes=in_bytes)
-        pump = self._costs.units["double_pump"]
+            block = ram_area(
+                depth, bits, self._blocks, true_dual_port=option.double_pumped, in_bytes=in_bytes
+            )
+        pump = self._target.device.lsus["double_pump"]
         control = pump.area + pump.per_bit * bits if option.double_pumped else Area()
         return block * option.replicates + control
 
 
-def _finish_unit(unit: Lsu, memory: MemoryEstimate, costs: Costs) -> None:
+def _finish_unit(unit: Lsu, memory: MemoryEstimate, target: Target) -> None:
     side = "load" if unit.op == "load" else "store"
-    stalls = unit in memory.stalling
-    cost = costs.units[f"{'stallable' if stalls else 'local'}_{side}"]
+    stalls, latency = unit in memory.stalling, target.device.latency
+    cost = target.device.lsus[f"{'stallable' if stalls else 'local'}_{side}"]
     unit.style = "atomic" if unit.op == "atomic" else "pipelined"
     unit.area = (cost.area + cost.per_bit * unit.width_bits) * (
         0 if unit.shares else unit.count * unit.memory.weight
     )
     if not stalls:
-        pumped = "double_pumped_" if memory.double_pumped and side == "load" else ""
-        unit.modifiers, unit.latency = ("never-stall",), round(costs.latency[f"{pumped}local_{side}"])
+        load = latency.double_pumped_local_load if memory.double_pumped else latency.local_load
+        unit.modifiers, unit.latency = ("never-stall",), load if side == "load" else latency.local_store
         unit.reason = "it has a port of on-chip memory to itself"
     else:
-        unit.latency, unit.reason = round(costs.latency["stallable"]), "it shares a port of on-chip memory"
+        unit.latency, unit.reason = latency.stallable, "it shares a port of on-chip memory"

@@ -13,7 +13,6 @@ from loopsight.offload.results import Bound, MachineRun
 from loopsight.offload.roofline.fpga import BuiltKernel
 from loopsight.settings.schema import Settings
 from loopsight.source.positions import SourceMap
-from loopsight.targets.tables import table
 from loopsight.targets.target import Target
 from loopsight.timing.kernel import time_kernel
 from loopsight.timing.results import KernelTiming, LimiterKind
@@ -30,7 +29,7 @@ def run_on_fpga(
     nest: Nest, fpga: Fpga, target: Target, settings: Settings, sources: SourceMap
 ) -> MachineRun | None:
     """None if it does not fit. The user's own kernel keeps its unrolling."""
-    work, host = nest.work, table("timing")["host"]
+    work, host = nest.work, target.board.host
     innermost = [loop.region.source for loop in work.loops if loop.region.source and not loop.region.loops]
     best: tuple[KernelTiming, int] | None = None
     for factor in fpga.unroll_factors if nest.outlined else (1,):
@@ -47,11 +46,11 @@ def run_on_fpga(
     if best is None:
         return None
     timing, factor = best
-    running = max(0, timing.nominal_seconds - host["launch_seconds"]) * work.executions
-    copying = work.transfer_bytes / host["pcie_bytes_per_second"] + work.transfers * host["transfer_seconds"]
+    running = max(0, timing.nominal_seconds - host.launch_seconds) * work.executions
+    copying = work.transfer_bytes / host.pcie_bytes_per_second + work.transfers * host.transfer_seconds
     taxes = [
         Term("transfer", "PCIe transfers", copying),
-        Term("launch", "launch overhead", fpga.setup_seconds + host["launch_seconds"] * work.executions),
+        Term("launch", "launch overhead", fpga.setup_seconds + host.launch_seconds * work.executions),
     ]
     kernel = Term(_BOUNDS.get(timing.limiter.kind, "compute"), timing.limiter.text, running)
     built = BuiltKernel(timing, work, fpga, target, settings, sources)

@@ -36,7 +36,7 @@ class BuiltKernel:
         graph = timing.estimate.graph
         self.built = Workload(written.title, graph, bind(graph, settings, sources), sources, {})
         self.built.executions = written.executions
-        words = sum(each.words for each in kernel_traffic(timing.estimate, self.built.counts, target.board))
+        words = sum(each.words for each in kernel_traffic(timing.estimate, self.built.counts, target))
         # What DDR moves, used or not.
         self.ddr_bytes = words * self.word * written.executions
         self.traffic = [("on-chip", self.built.on_chip_bytes), ("DDR", self.ddr_bytes)]

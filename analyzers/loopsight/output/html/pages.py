@@ -80,7 +80,9 @@ def _target(analysis: Analysis) -> str:
     compiler = f"{'oneAPI' if target.dialect == 'sycl' else 'aoc'} {target.compiler}"
     given = [*(f"-D{name}={value}" for name, value in settings.defines), *settings.flags]
     given += [f"{name}={value}" for name, value in settings.params]
-    return " · ".join(filter(None, [target.device, f"board {target.board.name}", compiler, " ".join(given)]))
+    return " · ".join(
+        filter(None, [target.device.name, f"board {target.board.name}", compiler, " ".join(given)])
+    )
 
 
 def _assumed(analysis: Analysis) -> list[Block]:

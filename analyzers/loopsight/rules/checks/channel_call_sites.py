@@ -43,8 +43,6 @@ from loopsight.dataflow.graph import ChannelCall
 from loopsight.model.estimates import KernelEstimate
 from loopsight.rules.context import Context
 from loopsight.rules.finding import Problem
-from loopsight.targets.releases import parse_release
-from loopsight.targets.tables import table
 
 
 def check_design(context: Context) -> Iterator[Problem]:
@@ -67,7 +65,7 @@ def check_design(context: Context) -> Iterator[Problem]:
 
 
 def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
-    if context.target.release > parse_release(table("channels")["arrays"]["constant_index_until"]):
+    if context.target.compiler.indexes_channels:
         return
     for call in kernel.graph.top.effects():
         if isinstance(call, ChannelCall) and any(index.op != "constant" for index in call.indices):

@@ -68,7 +68,7 @@ def check_design(context: Context) -> Iterator[Problem]:
     for timing in context.timing.channels:
         if timing.verdict not in ("too-shallow", "too-deep"):
             continue
-        saved = timing.area.ram - channel_area(timing.channel, timing.needed_depth).ram
+        saved = timing.area.ram - channel_area(timing.channel, context.target.device, timing.needed_depth).ram
         fits = -saved <= context.target.capacity.ram - context.estimate.total.ram
         matters = (
             timing.slowdown > _NOTABLE_SLOWDOWN or saved > _NOTABLE_SHARE_OF_RAM * context.target.capacity.ram

@@ -51,7 +51,6 @@ from loopsight.model.estimates import KernelEstimate
 from loopsight.rules.context import Context
 from loopsight.rules.finding import Problem, Severity
 from loopsight.rules.memo import per_kernel
-from loopsight.targets.releases import parse_release
 
 _SIMD_WIDTHS = (1, 2, 4, 8, 16)
 _POWERS_OF_TWO = {"numbanks", "bankwidth", "local_mem_size"}
@@ -95,7 +94,7 @@ def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
         *_check_sizes(directives),
         *_check_loops(context, kernel),
     ):
-        is_unsure = problem.severity == "error" and context.target.release < _CLANG_CHECKS_SINCE
+        is_unsure = problem.severity == "error" and context.target.compiler.back_end < _CLANG_CHECKS_SINCE
         yield replace(problem, severity="warning") if is_unsure else problem
 
 
@@ -182,7 +181,7 @@ def _check_simd(context: Context, kernel: KernelEstimate, simd: Directive) -> It
         divides_other = context.is_sycl and any(each % width == 0 for each in _numbers(required))
         if divides_other:
             remedy = "put the size that it divides last: SYCL's order is the reverse of OpenCL's"
-        is_unsure = divides_other and parse_release(context.target.compiler) < _LAST_SIZE_SINCE
+        is_unsure = divides_other and context.target.compiler.release < _LAST_SIZE_SINCE
         yield _problem(simd, message, remedy, required, severity="warning" if is_unsure else "error")
     elif width not in _SIMD_WIDTHS:
         usable = max(each for each in _SIMD_WIDTHS if each <= max(width, 1))

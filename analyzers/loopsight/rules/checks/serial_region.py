@@ -53,7 +53,6 @@ from loopsight.rules.messages import directive_text, names
 from loopsight.rules.recurrences import kind_of
 from loopsight.rules.thresholds import SHORT_LOOP
 from loopsight.source.figures import count
-from loopsight.targets.costs import costs_in
 from loopsight.timing.results import Change
 
 
@@ -78,7 +77,7 @@ def _waiting(
 ) -> Problem:
     carried = [serial.name for serial in serials]
     slow = [each for each in inner if any(r.name in carried for r in each.recurrences)]
-    could_interleave = slow if costs_in(context.target.release).behaviour.interleaves else []
+    could_interleave = slow if context.target.compiler.interleaves else []
     wait = count(sum(each.latency for each in inner), "cycle")
     return Problem(
         "warning",

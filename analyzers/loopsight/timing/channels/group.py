@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from loopsight.ir.declarations import Channel
 from loopsight.model.channels import built_depth, channel_area
 from loopsight.source.figures import count, factor
+from loopsight.targets.device import Device
 from loopsight.timing.channels.copies import Copy
 from loopsight.timing.channels.judgement import Judgement
 from loopsight.timing.channels.network import Network
@@ -59,9 +60,9 @@ class Group:
             writers, readers = self._ends[name]
             yield ChannelTiming(
                 channel,
-                built_depth(channel.depth),
+                self._network.built[name],
                 judgement.needed,
-                channel_area(channel),
+                channel_area(channel, self._network.device),
                 writers,
                 readers,
                 verdict=judgement.verdict,
@@ -114,8 +115,6 @@ def _only_its_length_is_open(copy: Copy) -> bool:
     return is_settled and not any(end.shape_lacks for end in ends) and set(copy.run.counts.unbound) <= lengths
 
 
-def unused(channel: Channel) -> ChannelTiming:
-    summary = "no kernel uses it"
-    return ChannelTiming(
-        channel, built_depth(channel.depth), None, channel_area(channel), (), (), "unknown", summary
-    )
+def unused(channel: Channel, device: Device) -> ChannelTiming:
+    depth, area = built_depth(channel.depth, device), channel_area(channel, device)
+    return ChannelTiming(channel, depth, None, area, (), (), "unknown", "no kernel uses it")

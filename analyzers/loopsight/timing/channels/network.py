@@ -61,7 +61,7 @@ def connected(kernels: Sequence[Sequence[Copy]]) -> list[list[Copy]]:
 
 class Network:
     def __init__(self, copies: Sequence[Copy], channels: Mapping[str, Channel]) -> None:
-        self.copies = copies
+        self.copies, self.device = copies, copies[0].run.target.device
         self.traces = [copy.trace for copy in copies]
         self._numbers = {copy: number for number, copy in enumerate(copies)}
         fifos: dict[tuple[str, tuple[int, ...]], Fifo] = {}
@@ -74,7 +74,7 @@ class Network:
         self.pairs = {f: pair for f in self.fifos if (pair := f.pair) and f.channel not in unknown}
         widest = sorted({fifo.channel for fifo in self.fifos}, key=lambda n: (-channels[n].element.size, n))
         self._asked = {name: channels[name].depth for name in widest}
-        self.built = {name: built_depth(depth) for name, depth in self._asked.items()}
+        self.built = {name: built_depth(depth, self.device) for name, depth in self._asked.items()}
 
     def depth_text(self, channel: str) -> str:
         asked, built = self._asked[channel], self.built[channel]

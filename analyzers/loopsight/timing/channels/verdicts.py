@@ -25,7 +25,6 @@ _MISMATCH = 1.25
 _MARGIN = 16
 """Tokens kept for DDR's jitter when a depth is cut; they cost no RAM block."""
 _FEW_BLOCKS = 4
-_ONE_BLOCK_DEEP = 512
 _PATTERN_TOKENS = 4096
 
 
@@ -140,7 +139,7 @@ def _too_shallow(network: Network, fifo: Fifo, channel: Channel) -> Judgement:
         f"at {network.depth_text(channel.name)}, `{fifo.label}` makes the run {factor(slowdown)} as long: "
         f"{_doing(writer).text}, and {_doing(reader).text}"
     )
-    area = _area_text(channel_area(channel, needed))
+    area = _area_text(channel_area(channel, network.device, needed))
     remedy = f"set its depth to {count(needed)}, the least that ends the stalls; that takes {area}"
     return Judgement(
         fifo, "too-shallow", summary, remedy, "likely", needed, slowdown, (_doing(writer), _doing(reader))
@@ -151,15 +150,16 @@ def _too_deep(network: Network, fifo: Fifo, channel: Channel) -> Judgement | Non
     """Not where depth may be there to prevent a hang, to ride out DDR, or to hold a whole run."""
     writer, reader = network.pairs[fifo]
     enough = max(network.sizing.sizes[channel.name].needed, _MARGIN)
-    saved = channel_area(channel) - channel_area(channel, enough)
+    area = channel_area(channel, network.device)
+    saved = area - channel_area(channel, network.device, enough)
     all_known = len(network.links) == len(network.fifos) and all(copy.rigid for copy in network.copies)
     lacks = any(end.shape_lacks for copy in network.copies for end in copy.ends.values())
     holds_all = not writer.end.unbound and network.tokens(writer) <= channel.depth
-    rides_out_ddr = channel.depth <= _ONE_BLOCK_DEEP and bool(network.flows)
+    rides_out_ddr = channel.depth <= network.device.blocks.ram[0][0] and bool(network.flows)
     if saved.ram < _FEW_BLOCKS or not (network.is_tree and all_known) or lacks or holds_all or rides_out_ddr:
         return None
     summary = (
-        f"`{channel.name}` has depth {count(channel.depth)} and takes {_area_text(channel_area(channel))}, "
+        f"`{channel.name}` has depth {count(channel.depth)} and takes {_area_text(area)}, "
         f"but runs just as fast at {count(enough)}"
     )
     remedy = f"set its depth to {count(enough)}, which saves {count(saved.ram, 'RAM block')}"

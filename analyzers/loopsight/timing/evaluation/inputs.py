@@ -13,8 +13,8 @@ from loopsight.analyses.scalar_evolution import ScalarEvolution
 from loopsight.dataflow.graph import Graph, Node, Phi
 from loopsight.ir.declarations import find_directive
 from loopsight.ir.expressions import WorkItemQuery
-from loopsight.targets.tables import table
 from loopsight.timing.bindings import GLOBAL_SIZE, Bindings
+from loopsight.timing.evaluation.nominal import NOMINAL
 from loopsight.timing.evaluation.operators import supported
 from loopsight.timing.evaluation.recurrence_traces import RecurrenceTrace
 
@@ -97,12 +97,12 @@ class Inputs:
         given = self.bindings.global_size or (None,) * self._dimensions
         missing = 1 << (self.nominal.bit_length() - 1) // (given.count(None) or 1)
         stated = _three(self._stated_local_size)
-        sizes = _three([max(missing, 128) if size is None else size for size in given])
+        sizes = _three([max(missing, NOMINAL.least_side) if size is None else size for size in given])
         return tuple(-(-max(size, 1) // group) * group for size, group in zip(sizes, stated, strict=True))
 
     @cached_property
     def local_size(self) -> tuple[int, ...]:
-        usual = math.gcd(self.global_size[0], table("timing")["nominal"]["work_group"])
+        usual = math.gcd(self.global_size[0], NOMINAL.work_group)
         return _three(self._stated_local_size or [usual])
 
     @cached_property

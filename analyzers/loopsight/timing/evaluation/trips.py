@@ -10,7 +10,7 @@ import numpy as np
 
 from loopsight.dataflow.graph import Region
 from loopsight.dataflow.operations import integer
-from loopsight.targets.tables import table
+from loopsight.timing.evaluation.nominal import NOMINAL
 from loopsight.timing.evaluation.operators import Values
 from loopsight.timing.evaluation.recurrence_traces import TooIrregular
 from loopsight.timing.evaluation.samples import IterationSample
@@ -52,7 +52,7 @@ def trip_counts(around: IterationSample, loop: Region) -> TripCounts:
     if integer(loop.proceed) == 1:
         return TripCounts(np.array([inputs.nominal]), "endless")
     outermost = loop.depth == 1 and inputs.work_items == 1
-    nominal = inputs.nominal if outermost else table("timing")["nominal"]["data_trips"]
+    nominal = inputs.nominal if outermost else NOMINAL.data_trips
     return TripCounts(np.array([max(1, nominal // loop.unroll)]), "unknown")
 
 
