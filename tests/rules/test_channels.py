@@ -275,5 +275,5 @@ class TestCallSites:
 
     def test_an_index_at_run_time_is_refused_by_old_releases_only(self):
         source = f"{CHANNELS}channel int c[2];\nkernel void k(int n) {{ write_channel_intel(c[n & 1], n); }}"
-        only("warning", "channel-call-sites", source, compiler="18.1")
-        assert not said(source, compiler="21.3")
+        only("error", "channel-dynamic-index", source, compiler="18.1")
+        only("info", "channel-dynamic-index", source, compiler="21.3")

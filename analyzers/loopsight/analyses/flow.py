@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterable, Iterator
 from loopsight.dataflow.graph import Effect, Exit, Node, Phi
 
 
-def origins(roots: Iterable[Node]) -> Iterator[Node]:
+def origins(roots: Iterable[Node], stop: Callable[[Node], bool] = lambda _: False) -> Iterator[Node]:
     """All that decides the roots' values, nearest first. A load's guard decides only whether it happens."""
     pending = list(roots)
     seen = set(pending)
     for node in pending:
         yield node
-        for operand in _operands(node):
+        for operand in () if stop(node) else _operands(node):
             if operand not in seen:
                 seen.add(operand)
                 pending.append(operand)

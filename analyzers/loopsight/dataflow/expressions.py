@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 from loopsight import limits
-from loopsight.dataflow import effects, library, storage
+from loopsight.dataflow import effects, library, storage, subscripts
 from loopsight.dataflow.builder import Builder, too_large
 from loopsight.dataflow.graph import Node
 from loopsight.dataflow.operations import split_constant
@@ -40,26 +40,33 @@ def _name(b: Builder, name: e.Name) -> Value:
     return _read_place(b, name)
 
 
-def _address(b: Builder, place: e.Expression) -> Address:
+def _address(b: Builder, place: e.Expression, use: Literal["read", "write"] | None) -> Address:
+    """With no `use`, only the address is taken, and that may lie past the end."""
     match place:
         case e.Name():
             return Address((storage.storage_of(b, place.variable),))
         case e.Index():
-            return _element(b, place)
+            start, index = _address(b, place.base, use), b.scalar(place.index)
+            if use:
+                subscripts.note_element(b, place, index, is_write=use == "write")
+            return _element(place, start, index)
         case e.Dereference():
-            return _pointer(b, place.pointer)
+            at = _pointer(b, place.pointer)
+            if use:
+                subscripts.note_pointee(b, place, at, is_write=use == "write")
+            return at
         case e.Member():
-            return _address(b, place.base).moved(place.field.offset)
+            return _address(b, place.base, use).moved(place.field.offset)
         case e.Swizzle(lanes=(lane,)):
-            return _address(b, place.base).moved(lane * place.type.size)
+            return _address(b, place.base, use).moved(lane * place.type.size)
     temporary = Variable("a temporary", place.type, place.span)
     slot = b.registers.new_slot(temporary)
     slot.cells.update(as_aggregate(b.evaluate(place)))
     return Address((slot,))
 
 
-def _element(b: Builder, place: e.Index) -> Address:
-    start, index, size = _address(b, place.base), b.scalar(place.index), place.type.size
+def _element(place: e.Index, start: Address, index: Node) -> Address:
+    size = place.type.size
     if index.op == "constant" or not any(
         isinstance(base, Slot) and not base.replaced_by for base in start.bases
     ):
@@ -91,13 +98,13 @@ def _request(place: e.Expression) -> e.UnitRequest | None:
 
 
 def _read_place(b: Builder, place: e.Expression) -> Value:
-    return storage.read(b, _address(b, place), place.type, place.span, _request(place))
+    return storage.read(b, _address(b, place, "read"), place.type, place.span, _request(place))
 
 
 def _lane_addresses(b: Builder, swizzle: e.Swizzle) -> list[tuple[int, Address, Scalar]]:
     element = leaves(swizzle.type)[0][1]
     assert isinstance(element, Scalar)
-    base = _address(b, swizzle.base)
+    base = _address(b, swizzle.base, "read")
     return [
         (i * element.size, base.moved(lane * element.size), element) for i, lane in enumerate(swizzle.lanes)
     ]
@@ -114,7 +121,7 @@ def _assign(b: Builder, assign: e.Assign) -> Value:
         lanes = _lane_addresses(b, target)
         current = partial(_read_lanes, b, lanes, target)
     else:
-        at = _address(b, target)
+        at = _address(b, target, "write")
         current = partial(storage.read, b, at, target.type, target.span, _request(target))
     old = current() if assign.yields_old else None
     b.currents.append(current if old is None else lambda: old)
@@ -237,7 +244,7 @@ _HANDLERS: dict[type, Callable[[Builder, Any], Value]] = {
     e.Index: _read_place,
     e.Member: _read_place,
     e.Swizzle: lambda b, swizzle: _read_lanes(b, _lane_addresses(b, swizzle), swizzle),
-    e.AddressOf: lambda b, of: _address(b, of.place),
+    e.AddressOf: lambda b, of: _address(b, of.place, None),
     e.Offset: lambda b, offset: _advance(_pointer(b, offset.pointer), b.scalar(offset.count), _step(offset)),
     e.Unary: _unary,
     e.Binary: _binary,

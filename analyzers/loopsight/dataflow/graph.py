@@ -229,6 +229,26 @@ class DynamicRegister:
 
 
 @dataclass(eq=False, slots=True)
+class Subscript:
+    """An element that is read or written, in an array of known length.
+
+    It lies `offset + sum(node * scale)` from the start, and is `width` wide, in units of which the array
+    has `grain` for each element.
+    """
+
+    span: Span
+    array: Variable | Channel | None
+    length: int
+    offset: int
+    terms: tuple[tuple[Node, int], ...]
+    guard: Node
+    region: Region
+    is_write: bool
+    width: int = 1
+    grain: int = 1
+
+
+@dataclass(eq=False, slots=True)
 class Directed:
     """The nodes of a block that has a directive, such as `loop_fuse` or `fp_reassociate`."""
 
@@ -250,6 +270,8 @@ class Graph:
     dynamic_registers: list[DynamicRegister] = field(default_factory=list)
     directed: list[Directed] = field(default_factory=list)
     """Inner blocks come before those that hold them."""
+    subscripts: list[Subscript] = field(default_factory=list)
+    """Those outside unrolled loops, dead code included."""
 
     def nodes(self) -> Iterator[Node]:
         for region in self.top.regions():

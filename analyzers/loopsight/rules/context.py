@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from loopsight.ir.design import Design, Gap
-from loopsight.model.estimates import DesignEstimate
+from loopsight.model.estimates import DesignEstimate, KernelEstimate
 from loopsight.settings.schema import Settings
 from loopsight.source.files import printable
 from loopsight.source.positions import Location, Span
 from loopsight.targets.target import Target
+from loopsight.timing.bindings import Bindings, bind
 from loopsight.timing.results import DesignTiming
 
 _LONGEST_QUOTE = 48
@@ -33,6 +34,9 @@ class Context:
     @property
     def is_complete(self) -> bool:
         return not self.design.gaps and all(kernel.complete for kernel in self.design.kernels)
+
+    def bindings(self, kernel: KernelEstimate) -> Bindings:
+        return bind(kernel.graph, self.settings, self.design.sources)
 
     def locate(self, where: Span | Location) -> Location:
         return where if isinstance(where, Location) else self.design.sources.locate(where)

@@ -2,22 +2,26 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import TypeVar
+from typing import TypeVar, TypeVarTuple
 from weakref import WeakKeyDictionary
 
 from loopsight.model.estimates import KernelEstimate
 
 T = TypeVar("T")
+Key = TypeVarTuple("Key")
 
 
-def per_kernel(compute: Callable[[KernelEstimate], T]) -> Callable[[KernelEstimate], T]:
-    """A result must hold no location, which edits move, nor the estimate, which it would keep alive."""
-    results: WeakKeyDictionary[KernelEstimate, T] = WeakKeyDictionary()
+def per_kernel(compute: Callable[[KernelEstimate, *Key], T]) -> Callable[[KernelEstimate, *Key], T]:
+    """A result must hold no location, which edits move, nor the estimate, which it would keep alive.
+
+    It is computed again when the further arguments change.
+    """
+    results: WeakKeyDictionary[KernelEstimate, tuple[tuple[*Key], T]] = WeakKeyDictionary()
 
     @wraps(compute)
-    def remembered(kernel: KernelEstimate) -> T:
-        if kernel not in results:
-            results[kernel] = compute(kernel)
-        return results[kernel]
+    def remembered(kernel: KernelEstimate, *key: *Key) -> T:
+        if kernel not in results or results[kernel][0] != key:
+            results[kernel] = key, compute(kernel, *key)
+        return results[kernel][1]
 
     return remembered

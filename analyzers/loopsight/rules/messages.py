@@ -50,3 +50,7 @@ def directive_text(context: Context, name: str, argument: object = "") -> str:
 def ram_text(context: Context) -> str:
     """The attribute that keeps an array out of registers."""
     return "`[[intel::fpga_memory]]`" if context.is_sycl else "`__attribute__((memory))`"
+
+
+def single_task_text(context: Context) -> str:
+    return "`single_task`" if context.is_sycl else "single task"

@@ -4,8 +4,6 @@ A channel is a wire with one writing and one reading kernel (Programming Guide, 
 in a helper function belongs to each kernel that calls the helper, and every compute unit counts as a kernel
 of its own.
 
-Up to release 18.1, the index of a channel array must also be a constant, once loops are unrolled.
-
 ## Example
 
 ```opencl
@@ -39,8 +37,6 @@ kernel void keep(global int2 *restrict out, int n) {
 
 from collections.abc import Iterator
 
-from loopsight.dataflow.graph import ChannelCall
-from loopsight.model.estimates import KernelEstimate
 from loopsight.rules.context import Context
 from loopsight.rules.finding import Problem
 
@@ -61,18 +57,4 @@ def check_design(context: Context) -> Iterator[Problem]:
                 notes=elsewhere or named,
                 subject=timing,
                 cause=timing.channel.name,
-            )
-
-
-def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
-    if context.target.compiler.indexes_channels:
-        return
-    for call in kernel.graph.top.effects():
-        if isinstance(call, ChannelCall) and any(index.op != "constant" for index in call.indices):
-            yield Problem(
-                "warning",
-                call.span,
-                f"`{call.channel.name}` is indexed at run time, which aoc {context.target.compiler} refuses",
-                "unroll the loop over the index, or choose among constant indices with `switch`",
-                needs_whole_kernel=True,
             )

@@ -49,7 +49,7 @@ from loopsight.model.estimates import KernelEstimate
 from loopsight.rules.context import Context
 from loopsight.rules.finding import Problem
 from loopsight.rules.memo import per_kernel
-from loopsight.rules.messages import access_text
+from loopsight.rules.messages import access_text, single_task_text
 from loopsight.source.figures import count, number
 
 # How many times as fast the loop must be able to become; a single task may have an II of its own.
@@ -70,7 +70,7 @@ def _passing_results_on(context: Context, kernel: KernelEstimate) -> Iterator[Pr
             "info",
             load.span,
             f"{access_text(context, load)} reads what another work-item stores, and nothing orders the two",
-            f"make it a {_task(context)} with a loop, in which a register can pass the values on",
+            f"make it a {single_task_text(context)} with a loop, in which a register can pass the values on",
             [(store.span, "stored here")],
             kernel,
         )
@@ -98,10 +98,6 @@ def _neighbours(kernel: KernelEstimate) -> tuple[Access, Access] | None:
     return None
 
 
-def _task(context: Context) -> str:
-    return "`single_task`" if context.is_sycl else "single task"
-
-
 def _too_few_work_items(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
     innermost = [each for each in context.timing.of_kernel(kernel).loops if _is_innermost(each.loop.region)]
     if not innermost:
@@ -118,7 +114,7 @@ def _too_few_work_items(context: Context, kernel: KernelEstimate) -> Iterator[Pr
         f"{'with' if known else 'if it is launched with'} only {count(items, 'work-item')}, a loop that is "
         f"{count(loop.latency, 'cycle')} deep starts an iteration about every "
         f"{number(loop.latency / items)} cycles",
-        f"make it a {_task(context)} that loops over the work-items, "
+        f"make it a {single_task_text(context)} that loops over the work-items, "
         "so that iterations overlap; SIMD and more compute units will not help",
         [(loop.source.header, "an NDRange kernel does not pipeline this loop's iterations")],
         kernel,
@@ -132,7 +128,7 @@ def _is_innermost(region: Region | None) -> bool:
 
 
 def _work_items(context: Context, kernel: KernelEstimate) -> int | None:
-    sizes = context.settings.global_size or kernel.kernel.global_size
+    sizes = context.bindings(kernel).global_size
     return math.prod(size or 0 for size in sizes) if sizes else None
 
 

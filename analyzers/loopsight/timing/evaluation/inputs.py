@@ -105,6 +105,12 @@ class Inputs:
         usual = math.gcd(self.global_size[0], NOMINAL.work_group)
         return _three(self._stated_local_size or [usual])
 
+    @property
+    def groups_are_bound(self) -> bool:
+        sizes = self.bindings.local_size
+        is_required = find_directive(self.graph.kernel.directives, "reqd_work_group_size") is not None
+        return is_required or (bool(sizes) and None not in sizes)
+
     @cached_property
     def assumed_groups(self) -> frozenset[Node]:
         """The queries whose answers rest on a work-group size that nothing states."""

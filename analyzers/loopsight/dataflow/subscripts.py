@@ -1,0 +1,48 @@
+"""Records each use of an array of known length, for bounds checking."""
+
+from __future__ import annotations
+
+from loopsight.dataflow.builder import Builder
+from loopsight.dataflow.graph import Node, Subscript
+from loopsight.dataflow.operations import integer
+from loopsight.dataflow.values import Address
+from loopsight.ir import expressions as e
+from loopsight.ir.declarations import Channel, Variable
+from loopsight.ir.queries import origin
+from loopsight.ir.types import Array, Vector
+from loopsight.source.positions import Span
+
+
+def note_element(b: Builder, place: e.Index, index: Node, *, is_write: bool) -> None:
+    whole = place.base.type
+    length = whole.length if isinstance(whole, Array) else whole.lanes if isinstance(whole, Vector) else None
+    # A last member of one element is C's old way to write an array of any length.
+    if length and not (length == 1 and isinstance(place.base, e.Member)):
+        note_index(b, place.span, origin(place), length, index, is_write=is_write)
+
+
+def note_index(
+    b: Builder, span: Span, array: Variable | Channel | None, length: int, index: Node, *, is_write: bool
+) -> None:
+    known = integer(index)
+    if not b.unrolls_open and (known is None or not 0 <= known < length):
+        b.graph.subscripts.append(
+            Subscript(span, array, length, 0, ((index, 1),), b.guard, b.region, is_write)
+        )
+
+
+def note_pointee(b: Builder, place: e.Dereference, at: Address, *, is_write: bool) -> None:
+    """A pointer may roam over all rows of the array that it came from."""
+    array = at.bases[0].variable if len(at.bases) == 1 and not b.unrolls_open else None
+    if array and isinstance(array.type, Array) and array.type.size:
+        element = array.type.element
+        while isinstance(element, Array):
+            element = element.element
+        length = array.type.size // element.size
+        b.graph.subscripts.append(
+            Subscript(
+                *(place.span, array, length, at.offset, at.terms, b.guard, b.region, is_write),
+                width=place.type.size,
+                grain=element.size,
+            )
+        )
