@@ -27,6 +27,7 @@ LAYERS = [
     "offload",
     "vendor",
     "output",
+    "project",
     "cli",
 ]
 FRONT_END = {"preprocessor", "syntax", "lowering"}

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from lsprotocol import types as lsp
 
-from loopsight.output.assumptions import given_settings, sentence
+from loopsight.output.assumptions import given_settings
 from loopsight.targets.board import board_names
 from loopsight_lsp.designs import Outcome
 from loopsight_lsp.diagnostics import diagnostics_of
@@ -83,7 +83,10 @@ class Publisher:
         if outcome.analysis:
             within = "" if outcome.source == document.path else f" as part of {outcome.source}"
             _log.info(
-                "%s is analysed%s with %s", document.path, within, sentence(given_settings(outcome.resolved))
+                "%s is analysed%s with %s",
+                document.path,
+                within,
+                "; ".join(map(str, given_settings(outcome.resolved))),
             )
         if self._server.has_extension:
             target = {"uri": document.uri, "boards": board_names(), **_target(outcome)}

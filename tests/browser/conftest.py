@@ -34,7 +34,6 @@ def show(browser, tmp_path, capsysbinary):
         page.on("console", lambda message: message.type == "error" and faults.append(message.text))
         page.on("request", lambda request: request.url != path.as_uri() and faults.append(request.url))
         page.goto(path.as_uri())
-        page.wait_for_selector("html[data-drawn-on]")
         return page
 
     yield open_page

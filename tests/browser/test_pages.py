@@ -29,7 +29,7 @@ def sections(page):
 
 
 def chart_text(page, section):
-    return " ".join(page.locator(f"#{section} .chart svg text").all_text_contents())
+    return " ".join(page.locator(f"#{section} .chart :is(text, .legend span)").all_text_contents())
 
 
 def chips(page, line, basis):
@@ -79,7 +79,7 @@ def test_predicted_and_measured_are_told_apart(show, source, profile):
     assert chips(page, 7, "measured") == ["measured: stall 90%, occupancy 10%"]
     assert chips(page, 6, "measured") and chips(page, 6, "predicted")
     assert page.locator("#stalls tr.predicted").count() == len(page.locator("#stalls tbody tr").all()) / 2
-    hatched = [figure.locator("pattern").count() > 0 for figure in page.locator("#timeline figure").all()]
+    hatched = [figure.locator(".hatch").count() > 0 for figure in page.locator("#timeline figure").all()]
     assert hatched == [False, True]
 
 
@@ -96,8 +96,8 @@ def test_offload_marks_a_measured_host_time(show, tmp_path):
     assert chips(page, 2, "measured") == ["measured: host 20 s"]
     assert "L3" in chart_text(page, "roofline")
     assert "host, measured" in chart_text(page, "timeline")
-    series = page.locator("#timeline .chart").evaluate("chart => chart.data.map(bars => [bars.name, bars.x])")
-    assert min(dict(series)["transfers, launch, predicted"]) > 0
+    assert page.locator("#timeline .bar", has_text="arria10").first.bounding_box()["width"] > 0
+    assert "transfers, launch, predicted" in chart_text(page, "timeline")
 
 
 def test_source_text_stays_text(show, source):
@@ -127,8 +127,9 @@ def test_the_theme_follows_the_system_the_editor_and_the_button(show, profile):
 
     def expect(is_dark):
         colour = "rgb(28, 32, 39)" if is_dark else "rgb(255, 255, 255)"
-        page.wait_for_selector(f"html[data-drawn-on='{colour}']")
-        assert colour in page.locator("#timeline svg.main-svg").first.get_attribute("style")
+        assert page.locator("#timeline .panel").evaluate("e => getComputedStyle(e).backgroundColor") == colour
+        ink = page.locator("#timeline .bar").first.evaluate("e => getComputedStyle(e).fill")
+        assert ink == ("rgb(106, 165, 245)" if is_dark else "rgb(47, 116, 208)")
 
     expect(is_dark=True)
     page.emulate_media(color_scheme="light")
@@ -149,5 +150,20 @@ def test_a_long_run_is_drawn_coarsely_and_says_so(show, tmp_path):
     rows = (f"0,2,step,{at * 1000},{at * 1000 + 400},0" for at in range(50_000))
     (path := tmp_path / "profile.mon").write_text("\n".join(rows))
     page = show("profile", path)
-    assert 1000 < page.locator("#timeline .bars .point").count() <= 4001
+    assert 1000 < page.locator("#timeline .bar").count() <= 4001
     assert "--format trace" in page.locator("#timeline").inner_text()
+
+
+def test_dragging_across_a_timeline_zooms_in(show, profile):
+    page = show("profile", profile)
+    plot, bar = page.locator("#timeline .plot"), page.locator("#timeline .bar").first
+    plot.scroll_into_view_if_needed()
+    box, width, ticks = plot.bounding_box(), bar.bounding_box()["width"], chart_text(page, "timeline")
+    page.mouse.move(box["x"] + 2, box["y"] + 20)
+    page.mouse.down()
+    page.mouse.move(box["x"] + 2 + box["width"] / 2, box["y"] + 20)
+    page.mouse.up()
+    assert bar.bounding_box()["width"] == pytest.approx(2 * width, rel=0.02)
+    assert chart_text(page, "timeline") != ticks
+    plot.dblclick()
+    assert (bar.bounding_box()["width"], chart_text(page, "timeline")) == (width, ticks)

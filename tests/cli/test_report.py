@@ -54,7 +54,7 @@ def test_an_unknown_time_is_null(loopsight):
 def test_text_has_every_part(loopsight):
     text = " ".join(loopsight("report", *FILES, files=FILES).out.split())
     for expected in (
-        "kernel consume (b.cl:1, single-task)",
+        "kernel consume: b.cl:1, single task",
         "data dependency on sum",
         "line 5 load in",
         "last 2 KiB",

@@ -2,8 +2,9 @@
 
 from textwrap import dedent
 
-from loopsight.output.findings_text import FindingPrinter
+from loopsight.output.findings import finding_cards
 from loopsight.output.terminal import Terminal
+from loopsight.output.text import to_text
 from loopsight.rules.finding import Finding, Note
 from loopsight.source.lines import LineIndex
 
@@ -25,7 +26,7 @@ def at(path, text):
 
 def shown(*notes, remedy="", width=60):
     finding = Finding("code", "warning", at("k.cl", "for (;;)"), "slow", remedy, notes, "k")
-    return FindingPrinter(TEXTS, Terminal(width=width)).render(finding) + "\n"
+    return to_text([finding_cards([finding])], Terminal(width=width), TEXTS) + "\n"
 
 
 def test_notes_are_labels_on_their_lines_in_the_order_of_the_file():

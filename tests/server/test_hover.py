@@ -58,7 +58,7 @@ def test_a_kernel_shows_time_area_and_what_was_assumed(editor):
     editor.open("k.cl", ADD)
     page = editor.hover("k.cl", "add")
     assert re.search(r"\*\*kernel `add`\*\*: single task · about [\d.]+ ms", page)
-    assert "| Area | ALUT | FF | RAM | DSP |" in page
+    assert "| Area | ALUTs | FFs | RAMs | DSPs |" in page
     assert "board a10gx (the default)" in page
 
 

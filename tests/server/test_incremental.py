@@ -8,9 +8,9 @@ import pytest
 
 from loopsight.errors import Cancelled
 from loopsight.fixes.offers import fixes_for
-from loopsight.output.hover.markup import to_markdown
 from loopsight.output.hover.page import hover_page
 from loopsight.output.hover.places import places_on
+from loopsight.output.markdown import to_markdown
 from loopsight.output.report_json import report_json
 from loopsight_lsp.designs import Designs, Snapshot
 from loopsight_lsp.includers import Includers

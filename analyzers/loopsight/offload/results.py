@@ -58,6 +58,8 @@ class MachineRun:
     """A nest on one machine, over all the times that the program runs it."""
 
     seconds: float
+    overhead_seconds: float
+    """The part of that for transfers and launches."""
     bound: Bound
     limiter: str
     """The bound in that machine's terms, such as "L3 bandwidth"."""

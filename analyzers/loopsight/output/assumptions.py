@@ -1,7 +1,7 @@
 """What an estimate rests on, and where each part of that came from."""
 
 import os.path
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -44,10 +44,6 @@ def given_settings(resolved: Resolved) -> Iterator[Assumption]:
             for entry in entries[-1:] if option.kind.shape == "single" else entries:
                 if entry.value != getattr(Settings(), option.field):
                     yield Assumption(key, _text(entry), entry.origin)
-
-
-def sentence(found: Iterable[Assumption]) -> str:
-    return "; ".join(map(str, found))
 
 
 def shown_path(path: str) -> str:

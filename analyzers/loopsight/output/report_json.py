@@ -23,6 +23,7 @@ def report_json(analysis: Analysis, assumed: Sequence[Assumption]) -> Json:
         "dialect": analysis.design.dialect,
         "compiler": analysis.design.compiler,
         "board": estimate.target.board.name,
+        "complete": analysis.complete,
         "fits": estimate.fits,
         "area": {part: _area(getattr(estimate, part)) for part in parts}
         | {"device": _area(estimate.target.capacity)},

@@ -16,7 +16,7 @@ _STYLES = {
     "warning": "1;33",
     "info": "1;36",
     "hint": "1;34",
-    "help": "1;32",
+    "good": "1;32",
 }
 _WIDEST = 110
 _CODE = re.compile(r"`[^`]*`")

@@ -52,6 +52,11 @@ def factor(ratio: float) -> str:
     return f"{number(float(f'{ratio:.2g}'))}x"
 
 
+def resource_name(resource: str) -> str:
+    """`ALUTs` for `alut`, as the vendor's report heads its columns."""
+    return f"{resource.upper()}s"
+
+
 def listing(items: Sequence[str], conjunction: str = "and") -> str:
     """`a`, `a and b`, `a, b and c`."""
     return f"{', '.join(items[:-1])} {conjunction} {items[-1]}" if len(items) > 1 else "".join(items)

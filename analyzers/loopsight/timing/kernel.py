@@ -85,7 +85,7 @@ class Account:
             work_items=run.counts.inputs.work_items if run.counts.inputs.size_is_bound else None,
             cycles_per_iteration=self._per_iteration(self._hot) * self._waiting,
             limiter=self._limiter,
-            summary=self._summary(),
+            clauses=self._clauses(),
             loops=tuple(self._loops()),
             units=tuple(self._units.values()),
             memory_bounds=tuple(self._memory_bounds()),
@@ -214,9 +214,9 @@ class Account:
                     share=(cost.busy - cost.unstalled) / self.run.cycles,
                 )
 
-    def _summary(self) -> str:
+    def _clauses(self) -> tuple[str, ...]:
         if self._limiter.kind == "hang":
-            return f"never ends; limited by {self._limiter.text}; {self._limiter.advice}"
+            return "never ends", f"limited by {self._limiter.text}", self._limiter.advice
         hot, run = self._hot, self.run
         at = f"at {self.clock.mhz:.0f} MHz"
         about = "about" if run.estimate.kernel.complete and not self.peers.is_lower_bound else "at least"
@@ -231,7 +231,7 @@ class Account:
         if hot.region.parent and self._limiter.kind != "launch":
             parts.append(f"{percent(self._share(hot))} of it in the loop at {self._place(hot.region)}")
         parts += [f"limited by {self._limiter.text}", self._limiter.advice]
-        return "; ".join(filter(None, parts))
+        return tuple(filter(None, parts))
 
     def _assumptions(self) -> Iterator[str]:
         run, clock = self.run, self.clock

@@ -138,8 +138,8 @@ class KernelTiming:
     cycles_per_iteration: float
     """Of the loop that takes most time, or for each work-item."""
     limiter: Limiter
-    summary: str
-    """One sentence of plain text: time, where it goes, the limiter, what helps."""
+    clauses: tuple[str, ...]
+    """In plain text: time, where it goes, the limiter, what helps."""
     loops: tuple[LoopTiming, ...]
     """For each loop that has a region."""
     units: tuple[UnitTiming, ...]
@@ -150,6 +150,10 @@ class KernelTiming:
     assumptions: tuple[str, ...]
     saving: Callable[[Change], float]
     """The share of this kernel's time, 0 to 1, that a change would save."""
+
+    @property
+    def summary(self) -> str:
+        return "; ".join(self.clauses)
 
     def of_loop(self, loop: LoopEstimate) -> LoopTiming | None:
         return next((timing for timing in self.loops if timing.loop is loop), None)

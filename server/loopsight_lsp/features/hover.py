@@ -1,11 +1,16 @@
 """Hover, in Markdown or plain text as the editor prefers."""
 
+import sys
+
 from lsprotocol import types as lsp
 
 from loopsight.ir.declarations import Directive
-from loopsight.output.hover.markup import Block, Strong, paragraph, to_markdown, to_plain_text
+from loopsight.output.document import Block, Strong, paragraph
 from loopsight.output.hover.page import hover_page
 from loopsight.output.hover.places import places_at
+from loopsight.output.markdown import to_markdown
+from loopsight.output.terminal import Terminal
+from loopsight.output.text import to_text
 from loopsight_lsp.features.completion import directive_at
 from loopsight_lsp.server import Server, request
 from loopsight_lsp.session import Checkpoint
@@ -51,5 +56,8 @@ async def hover(ls: Server, params: lsp.HoverParams) -> lsp.Hover | None:
 def _markup(ls: Server, blocks: list[Block]) -> lsp.MarkupContent:
     kind = (ls.supports("text_document.hover.content_format") or [lsp.MarkupKind.PlainText])[0]
     return lsp.MarkupContent(
-        kind, to_markdown(blocks) if kind == lsp.MarkupKind.Markdown else to_plain_text(blocks)
+        kind,
+        to_markdown(blocks)
+        if kind == lsp.MarkupKind.Markdown
+        else to_text(blocks, Terminal(width=sys.maxsize)),
     )

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from lsprotocol import types as lsp
 
 from loopsight.analysis import Analysis
-from loopsight.output.hover.labels import kernel_time, loop_status
+from loopsight.output.hover.labels import loop_headline
 from loopsight.output.hover.places import calls_of, places_at
+from loopsight.output.wording import kernel_time
 from loopsight.source.files import printable
 from loopsight.source.positions import Location, Span
 from loopsight.timing.results import ChannelTiming, KernelTiming
@@ -73,7 +74,7 @@ def _kernel(kernel: KernelTiming, analysis: Analysis, path: str, codec: Codec) -
         symbol(
             _name(sources.texts[path], header),
             lsp.SymbolKind.Event,
-            loop_status(loop),
+            loop_headline(loop),
             loop.source.span,
             loop.source.header,
         )

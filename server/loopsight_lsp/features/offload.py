@@ -5,7 +5,7 @@ import re
 from lsprotocol import types as lsp
 
 from loopsight.errors import RefusedInput
-from loopsight.output.hover.markup import sentence
+from loopsight.output.wording import sentence
 from loopsight.source.kinds import OPENCL_SUFFIXES
 from loopsight_lsp.designs import Outcome
 from loopsight_lsp.edits import apply, workspace_edit
@@ -44,7 +44,7 @@ def offload_actions(document: Document, outcome: Outcome, line: int) -> list[lsp
 @request
 async def offload_loop(ls: Server, uri: str, line: int) -> None:
     from loopsight.offload.actions import offload_at  # slow to import, and seldom wanted
-    from loopsight.output.offload_text import candidate_summary
+    from loopsight.output.pages.offload import candidate_summary
 
     if not (found := await ls.analysed(uri)):
         raise RefusedInput("open the loop's file first")

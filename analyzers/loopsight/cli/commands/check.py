@@ -12,11 +12,12 @@ from pathlib import Path
 from loopsight.cli.checking import CheckedFile, Job, check_all
 from loopsight.cli.main import REFUSED, complain
 from loopsight.cli.options import add_settings_options, resolve_settings
-from loopsight.cli.walking import is_source, walk
-from loopsight.output.assumptions import sentence
-from loopsight.output.findings_text import FindingPrinter, concise, tally
+from loopsight.output.document import assumed
+from loopsight.output.findings import concise, finding_cards, tally
 from loopsight.output.report_json import SCHEMA_VERSION, finding_json
 from loopsight.output.terminal import Terminal
+from loopsight.output.text import to_text
+from loopsight.project.walking import is_source, walk
 from loopsight.rules.finding import SEVERITIES, Finding
 from loopsight.source import figures
 
@@ -90,12 +91,12 @@ def _print_text(
     findings: list[Finding], outcomes: list[CheckedFile], one_line_each: bool, unshown_hints: int
 ) -> None:
     terminal = Terminal.of(sys.stdout)
-    printer = FindingPrinter({path: text for each in outcomes for path, text in each.texts.items()}, terminal)
-    for finding in findings:
-        print(concise(finding, terminal) if one_line_each else printer.render(finding) + "\n")
     designs = [outcome for outcome in outcomes if outcome.kernels]
-    if designs and not one_line_each:
-        print("\n".join(terminal.paragraph("assumed: ", _shared_assumptions(designs), "faint")))
+    if one_line_each:
+        print("".join(f"{concise(finding, terminal)}\n" for finding in findings), end="")
+    elif findings or designs:
+        texts = {path: text for each in outcomes for path, text in each.texts.items()}
+        print(to_text([finding_cards(findings), assumed(_shared_assumptions(designs))], terminal, texts))
     kernels = figures.count(sum(design.kernels for design in designs), "kernel")
     checked = f"{kernels} in {figures.count(len(designs), 'file')}" if designs else "no kernels"
     hints = f" `--min-severity hint` shows {figures.count(unshown_hints, 'hint')}." if unshown_hints else ""
@@ -106,10 +107,8 @@ def _print_text(
         )
 
 
-def _shared_assumptions(designs: list[CheckedFile]) -> str:
-    shared = [each for each in designs[0].assumptions if all(each in other.assumptions for other in designs)]
-    if all(len(design.assumptions) == len(shared) for design in designs):
-        return sentence(shared)
-    return "; ".join(
-        filter(None, [sentence(shared), "the rest differs by file: see `loopsight settings FILE`"])
-    )
+def _shared_assumptions(designs: list[CheckedFile]) -> list[str]:
+    own = [list(map(str, design.assumptions)) for design in designs]
+    shared = [text for texts in own[:1] for text in texts if all(text in each for each in own)]
+    differs = any(len(texts) > len(shared) for texts in own)
+    return shared + ["the rest differs by file: see `loopsight settings FILE`"] * differs

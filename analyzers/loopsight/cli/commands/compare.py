@@ -13,8 +13,9 @@ from loopsight.analysis import Analysis, analyse
 from loopsight.cli.options import add_settings_options, resolve_settings
 from loopsight.output.assumptions import Assumption, assumptions
 from loopsight.output.compare_json import compare_json
-from loopsight.output.compare_text import compare_text
+from loopsight.output.pages.compare import compare_text
 from loopsight.output.terminal import Terminal
+from loopsight.output.text import to_text
 from loopsight.settings.layers import combine
 from loopsight.settings.resolve import Resolved
 from loopsight.vendor.compare import compare
@@ -47,7 +48,7 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.format == "json":
         print(json.dumps(compare_json(comparison, shown, assumed), indent=2))
     else:
-        print(compare_text(comparison, shown, assumed, Terminal.of(sys.stdout)))
+        print(to_text(compare_text(comparison, shown, assumed), Terminal.of(sys.stdout)))
     return 0
 
 

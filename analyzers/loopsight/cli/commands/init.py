@@ -6,9 +6,9 @@ They are only read: nothing is run.
 import argparse
 from pathlib import Path
 
-from loopsight.cli.drafting.draft import draft_project
-from loopsight.cli.drafting.writing import project_text
 from loopsight.errors import RefusedInput
+from loopsight.project.draft import draft_project
+from loopsight.project.writing import project_text
 from loopsight.settings.project_file import FILE_NAME
 from loopsight.source import figures
 

@@ -14,8 +14,9 @@ from loopsight.offload.actions import offload_at
 from loopsight.offload.advise import OffloadOptions, advise_offload
 from loopsight.offload.machines import built_in
 from loopsight.output.offload_json import offload_json
-from loopsight.output.offload_text import offload_text
+from loopsight.output.pages.offload import offload_text
 from loopsight.output.terminal import Terminal
+from loopsight.output.text import to_text
 from loopsight.settings.schema import Settings
 from loopsight.source.files import printable, read_file
 
@@ -95,7 +96,7 @@ def run(arguments: argparse.Namespace) -> int:
     elif arguments.format == "json":
         print(json.dumps(offload_json(report), indent=2))
     else:
-        print(offload_text(report, Terminal.of(sys.stdout), everything=arguments.all))
+        print(to_text(offload_text(report, everything=arguments.all), Terminal.of(sys.stdout)))
     return 0
 
 

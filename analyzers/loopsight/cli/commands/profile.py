@@ -11,9 +11,10 @@ from pathlib import Path
 
 from loopsight.analysis import analyse
 from loopsight.cli.options import add_settings_options, resolve_settings
+from loopsight.output.pages.profile import profile_text
 from loopsight.output.profile_json import profile_json
-from loopsight.output.profile_text import profile_text
 from loopsight.output.terminal import Terminal
+from loopsight.output.text import to_text
 from loopsight.source.files import printable
 from loopsight.vendor.profile.read import read_profile
 from loopsight.vendor.profile.study import study
@@ -52,5 +53,5 @@ def run(arguments: argparse.Namespace) -> int:
     elif arguments.format == "json":
         print(json.dumps(profile_json(found), indent=2))
     else:
-        print(profile_text(found, Terminal.of(sys.stdout), everything=arguments.all))
+        print(to_text(profile_text(found, everything=arguments.all), Terminal.of(sys.stdout)))
     return 0

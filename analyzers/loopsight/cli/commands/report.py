@@ -11,9 +11,10 @@ from loopsight.analysis import analyse
 from loopsight.cli.main import complain
 from loopsight.cli.options import add_settings_options, resolve_settings
 from loopsight.output.assumptions import assumptions
+from loopsight.output.pages.report import report_text
 from loopsight.output.report_json import report_json
-from loopsight.output.report_text import report_text
 from loopsight.output.terminal import Terminal
+from loopsight.output.text import to_text
 from loopsight.preprocessor.device_code import why_no_kernel
 from loopsight.source.files import printable
 
@@ -38,5 +39,5 @@ def run(arguments: argparse.Namespace) -> int:
     elif arguments.format == "json":
         print(json.dumps(report_json(analysis, assumed), indent=2))
     else:
-        print(report_text(analysis, assumed, Terminal.of(sys.stdout)))
+        print(to_text(report_text(analysis, assumed), Terminal.of(sys.stdout), analysis.design.sources.texts))
     return 0

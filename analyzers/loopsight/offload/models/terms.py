@@ -21,6 +21,7 @@ def combine(
     limiter = max((slowest, *taxes), key=lambda term: term.seconds)
     return MachineRun(
         seconds=slowest.seconds + sum(tax.seconds for tax in taxes),
+        overhead_seconds=sum(tax.seconds for tax in taxes),
         bound=limiter.bound,
         limiter=limiter.name,
         terms=tuple((term.name, term.seconds) for term in (*overlapping, *taxes)),

@@ -1,8 +1,9 @@
 """The page on a channel or pipe: both ends' rates, and the depth that they need."""
 
-from loopsight.output.hover.context import HoverContext, Section, listed
+from loopsight.output.document import Line, Section, paragraph
+from loopsight.output.hover.context import HoverContext, listed
 from loopsight.output.hover.labels import SEPARATOR
-from loopsight.output.hover.markup import Line, paragraph, sentence
+from loopsight.output.wording import sentence
 from loopsight.source.figures import count, number
 from loopsight.timing.results import ChannelEnd, ChannelTiming
 
@@ -19,7 +20,7 @@ def describe_channel(context: HoverContext, timing: ChannelTiming) -> Section:
         paragraph(f"Area: {context.area(timing.area)}."),
     )
     kind = "pipe" if context.analysis.design.dialect == "sycl" else "channel"
-    return Section(f"{kind} `{timing.channel.name}`", SEPARATOR.join(verdict), blocks)
+    return Section(f"{kind} `{timing.channel.name}`", blocks, SEPARATOR.join(verdict))
 
 
 def _end(context: HoverContext, verb: str, end: ChannelEnd) -> Line:

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from pathlib import Path
 
 from loopsight.analysis import Analysis, Cache
-from loopsight.output.hover.markup import Block, Items, Line, Link, paragraph
-from loopsight.source.figures import count, number, percent
+from loopsight.output.document import Block, Items, Line, Link, paragraph
+from loopsight.output.wording import amount, link
+from loopsight.source.figures import count, percent, resource_name
 from loopsight.source.positions import Location, Span
 from loopsight.targets.resources import RESOURCES, Area
 
-LONGEST_LIST = 8
+_LONGEST_LIST = 8
 _LONGEST_QUOTE = 60
 _NOTABLE_SHARE = 0.001
 
@@ -32,9 +32,7 @@ class HoverContext:
         return self.analysis.design.sources.locate(span)
 
     def line(self, span: Span) -> Link:
-        location = self.locate(span)
-        prefix = "line " if location.path == self.path else f"{Path(location.path).name}:"
-        return Link(f"{prefix}{location.line}", location)
+        return link(self.locate(span), self.path)
 
     def quote(self, span: Span) -> str:
         location = self.locate(span)
@@ -43,34 +41,24 @@ class HoverContext:
         return f"`{text if len(text) <= _LONGEST_QUOTE else text[: _LONGEST_QUOTE - 3] + '...'}`"
 
     def area(self, area: Area) -> str:
-        """Such as "4,210 ALUT, 9,100 FF, 16 RAM (0.6% of the device's RAM)"."""
+        """Such as "4,210 ALUTs, 9,100 FFs, 16 RAMs (0.6% of the device's RAMs)"."""
         parts = [
-            f"{amount(value)} {name.upper()}" for name in RESOURCES if (value := round(getattr(area, name)))
+            f"{amount(value)} {resource_name(name)}"
+            for name in RESOURCES
+            if (value := round(getattr(area, name)))
         ]
         if not parts:
             return "no area to speak of"
         name, share = area.scarcest(self.analysis.estimate.target.capacity)
-        of_device = f" ({percent(share)} of the device's {name.upper()})" if share >= _NOTABLE_SHARE else ""
+        of_device = (
+            f" ({percent(share)} of the device's {resource_name(name)})" if share >= _NOTABLE_SHARE else ""
+        )
         return ", ".join(parts) + of_device
-
-
-@dataclass(frozen=True, slots=True)
-class Section:
-    """The page on one subject, as one kernel builds it."""
-
-    title: str
-    verdict: str
-    """The main figures, in a few words."""
-    blocks: tuple[Block, ...]
-
-
-def amount(value: float) -> str:
-    return number(value) if value >= 1000 else count(value)
 
 
 def listed(heading: str, lines: Iterable[Line], *, numbered: bool = False) -> list[Block]:
     """A heading and its list, cut short if long; nothing if the list is empty."""
     kept = list(lines if numbered else dict.fromkeys(lines))
-    if len(kept) > LONGEST_LIST + 1:
-        kept[LONGEST_LIST:] = [(f"and {count(len(kept) - LONGEST_LIST)} more",)]
+    if len(kept) > _LONGEST_LIST + 1:
+        kept[_LONGEST_LIST:] = [(f"and {count(len(kept) - _LONGEST_LIST)} more",)]
     return [paragraph(heading), Items(tuple(kept), numbered)] if kept else []

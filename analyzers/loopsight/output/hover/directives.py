@@ -6,10 +6,10 @@ from loopsight.fixes.fix import Edit, apply_edits, moved
 from loopsight.fixes.trial import reanalyse
 from loopsight.ir.declarations import Directive
 from loopsight.lowering.vendor_directives import DIRECTIVES
-from loopsight.output.hover.context import HoverContext, Section, amount
-from loopsight.output.hover.markup import Block, Table, paragraph
+from loopsight.output.document import Block, Row, Section, paragraph, table
+from loopsight.output.hover.context import HoverContext
+from loopsight.output.wording import RESOURCE_HEADINGS, amounts, optional
 from loopsight.source.figures import count, duration, factor
-from loopsight.targets.resources import RESOURCES
 from loopsight.timing.results import KernelTiming
 
 _FACTORS = frozenset(
@@ -25,11 +25,8 @@ def describe_directive(context: HoverContext, directive: Directive, kernel: Kern
     blocks: list[Block] = [paragraph(known.help)] if (known := DIRECTIVES.get(directive.name)) else []
     if rows := _variants(context, directive, kernel):
         time = "relative time" if kernel.seconds is None else "time"
-        columns = zip(("With", "II", time, *map(str.upper, RESOURCES), "fits"), *rows, strict=True)
-        blocks.append(Table(tuple(zip(*(each for each in columns if set(each[1:]) != {"-"}), strict=True))))
-    return Section(
-        f"`{directive.name}`", "" if directive.number is None else count(directive.number), tuple(blocks)
-    )
+        blocks.append(table(("With", ">II", f">{time}", *RESOURCE_HEADINGS, ">fits"), map(Row, rows)))
+    return Section(f"`{directive.name}`", tuple(blocks), optional(count, directive.number))
 
 
 def _variants(context: HoverContext, directive: Directive, kernel: KernelTiming) -> list[tuple[str, ...]]:
@@ -73,15 +70,14 @@ def _ii_under(analysis: Analysis, kernel: KernelTiming, path: str, number_at: ra
             where = analysis.design.sources.locate(directive.span)
             if where.path == path and where.start <= number_at.start < where.end and loop.ii:
                 return count(loop.ii)
-    return "-"
+    return ""
 
 
 def _figures(analysis: Analysis, kernel: KernelTiming, present: KernelTiming) -> tuple[str, ...]:
-    areas = (amount(getattr(kernel.estimate.area, name)) for name in RESOURCES)
-    return (_time(kernel, present), *areas, "yes" if analysis.estimate.fits else "no")
+    return (_time(kernel, present), *amounts(kernel.estimate.area), "yes" if analysis.estimate.fits else "no")
 
 
 def _time(kernel: KernelTiming, present: KernelTiming) -> str:
     if kernel.seconds is not None:
         return duration(kernel.seconds)
-    return factor(kernel.nominal_seconds / present.nominal_seconds) if present.nominal_seconds else "-"
+    return factor(kernel.nominal_seconds / present.nominal_seconds) if present.nominal_seconds else ""

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 
 from loopsight.errors import RefusedInput
 from loopsight.model.estimates import KernelEstimate
+from loopsight.output.document import Block, Divider, paragraph
 from loopsight.output.hover.context import HoverContext, listed
-from loopsight.output.hover.markup import Block, Divider, paragraph
 from loopsight.output.hover.places import HoverTarget
 from loopsight.source.figures import number
 from loopsight.source.lines import LineIndex

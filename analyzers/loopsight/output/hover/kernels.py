@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 
-from loopsight.output.hover.context import HoverContext, Section, amount, listed
-from loopsight.output.hover.labels import SEPARATOR, kernel_time, loop_label
-from loopsight.output.hover.markup import Block, Line, Link, Table, paragraph, sentence
-from loopsight.source.figures import bandwidth, count, duration, number, percent
-from loopsight.targets.resources import RESOURCES, Area, total
+from loopsight.output import wording
+from loopsight.output.document import Block, Row, Section, paragraph, table
+from loopsight.output.hover.context import HoverContext, listed
+from loopsight.output.hover.labels import SEPARATOR, loop_label
+from loopsight.output.pages.estimate import largest_lines
+from loopsight.source.figures import bandwidth, duration, number, percent
 from loopsight.timing.results import KernelTiming
 
 _COSTLIEST_LINES = 3
@@ -14,28 +15,20 @@ _COSTLIEST_LINES = 3
 
 def describe_kernel(context: HoverContext, kernel: KernelTiming) -> Section:
     estimate = kernel.estimate
-    verdict = ["single task" if estimate.kernel.kind == "single-task" else "NDRange"]
-    if estimate.simd > 1:
-        verdict.append(f"SIMD {estimate.simd}")
-    if estimate.compute_units > 1:
-        verdict.append(count(estimate.compute_units, "compute unit"))
     loops = sorted(kernel.loops, key=lambda timing: -timing.share)
     blocks = [
-        paragraph(sentence(kernel.summary)),
+        paragraph(wording.sentence(kernel.summary)),
         *_time(context, kernel),
         *listed(
             "Loops:", ((context.line(t.loop.source.header), f": {loop_label(t.loop, kernel)}") for t in loops)
         ),
         *_area(context, kernel),
-        *listed(
-            "Assumed for this kernel:", ((text,) for text in (*estimate.assumptions, *kernel.assumptions))
-        ),
+        *listed("Assumed for this kernel:", ((text,) for text in wording.kernel_assumptions(kernel))),
     ]
     if not estimate.kernel.complete:
         blocks.insert(0, paragraph("Part of this kernel could not be read, so its figures are lower bounds."))
-    return Section(
-        f"kernel `{estimate.kernel.name}`", SEPARATOR.join([*verdict, kernel_time(kernel)]), tuple(blocks)
-    )
+    verdict = SEPARATOR.join([*wording.kernel_traits(estimate), wording.kernel_time(kernel)])
+    return Section(f"kernel `{estimate.kernel.name}`", tuple(blocks), verdict)
 
 
 def _time(context: HoverContext, kernel: KernelTiming) -> Iterator[Block]:
@@ -62,32 +55,15 @@ def _time(context: HoverContext, kernel: KernelTiming) -> Iterator[Block]:
 
 
 def _area(context: HoverContext, kernel: KernelTiming) -> Iterator[Block]:
-    design = context.analysis.estimate
-    capacity = design.target.capacity
-    low, high = design.low.shares(capacity), design.high.shares(capacity)
-    yield Table(
-        (
-            ("Area", *map(str.upper, RESOURCES)),
-            ("this kernel", *(amount(getattr(kernel.estimate.area, name)) for name in RESOURCES)),
-            ("of the device", *map(percent, kernel.estimate.area.shares(capacity).values())),
-            ("whole design, with board", *(_range(low[name], high[name]) for name in RESOURCES)),
-        )
+    analysis, area = context.analysis, kernel.estimate.area
+    rows = (
+        ("this kernel", *wording.amounts(area)),
+        ("of the device", *map(percent, area.shares(analysis.estimate.target.capacity).values())),
+        ("whole design, with board", *wording.design_shares(analysis).values()),
     )
-    yield from listed("Largest lines:", _costliest_lines(context, kernel))
-
-
-def _range(low: float, high: float) -> str:
-    least, most = percent(low), percent(high)
-    return least if least == most else f"{least.removesuffix('%')}-{most}"
-
-
-def _costliest_lines(context: HoverContext, kernel: KernelTiming) -> Iterator[Line]:
-    lines: dict[str, tuple[Link, list[Area]]] = {}
-    for item in kernel.estimate.items:
-        if item.kind != "control":
-            link = context.line(item.span)
-            lines.setdefault(link.text, (link, []))[1].append(item.area)
-    capacity = context.analysis.estimate.target.capacity
-    areas = [(link, total(parts)) for link, parts in lines.values()]
-    for link, area in sorted(areas, key=lambda line: -line[1].scarcest(capacity)[1])[:_COSTLIEST_LINES]:
-        yield (link, f": {context.area(area)}")
+    yield table(("Area", *wording.RESOURCE_HEADINGS), map(Row, rows))
+    lines = largest_lines(analysis, [kernel])[:_COSTLIEST_LINES]
+    yield from listed(
+        "Largest lines:",
+        ((wording.link(at, context.path), f": {context.area(area)}") for at, _, area in lines),
+    )

@@ -6,7 +6,8 @@ from typing import NamedTuple
 from loopsight.analysis import Analysis
 from loopsight.model.estimates import LoopEstimate, Lsu
 from loopsight.output.hover.places import HoverTarget
-from loopsight.source.figures import count, duration, number, percent
+from loopsight.output.wording import is_one_off, kernel_time, loop_status
+from loopsight.source.figures import count, percent, resource_name
 from loopsight.source.positions import Location, Span
 from loopsight.timing.results import KernelTiming, UnitTiming
 
@@ -48,27 +49,17 @@ def kernel_labels(analysis: Analysis, path: str) -> Iterator[Label]:
 def kernel_label(kernel: KernelTiming, analysis: Analysis) -> str:
     resource, share = kernel.estimate.area.scarcest(analysis.estimate.target.capacity)
     at_least = "" if kernel.estimate.kernel.complete else "at least "
-    size = f"{at_least}{percent(share)} of the device's {resource.upper()}"
+    size = f"{at_least}{percent(share)} of the device's {resource_name(resource)}"
     return SEPARATOR.join([kernel_time(kernel), f"limited by {kernel.limiter.text}", size]).replace("`", "")
-
-
-def kernel_time(kernel: KernelTiming) -> str:
-    complete = kernel.estimate.kernel.complete
-    if kernel.limiter.kind == "hang":
-        return "never ends"
-    if kernel.seconds is not None:
-        return f"{'about' if complete else 'at least'} {duration(kernel.seconds)}"
-    each = "iteration" if kernel.estimate.kernel.kind == "single-task" else "work-item"
-    return f"{'' if complete else 'at least '}{cycles(kernel.cycles_per_iteration)} per {each}"
 
 
 def loop_label(loop: LoopEstimate, kernel: KernelTiming) -> str:
     """What matters most comes first, as VS Code cuts a line's hints at 43 characters by default."""
-    parts = [loop_status(loop)]
+    parts = [loop_headline(loop)]
     if timing := kernel.of_loop(loop):
         trips = timing.trips_text.replace("`", "")
-        if trips.replace(",", "").isdigit():
-            parts.append(f"{trips} {'trip' if trips == '1' else 'trips'}")
+        if timing.trips is not None and timing.trips == round(timing.trips):
+            parts.append(f"{trips} {'trip' if timing.trips == 1 else 'trips'}")
         elif len(trips) <= _LONGEST_COUNT:
             parts.append(f"trips: {trips}")
         parts.append(f"{percent(timing.share)} of time")
@@ -77,15 +68,13 @@ def loop_label(loop: LoopEstimate, kernel: KernelTiming) -> str:
     return SEPARATOR.join(parts)
 
 
-def loop_status(loop: LoopEstimate) -> str:
+def loop_headline(loop: LoopEstimate) -> str:
     match loop.status:
         case "pipelined":
             return f"II {count(loop.ii or 1)}{', serial' if loop.serial_regions else ''}"
         case "unrolled":
             return f"unrolled {count(loop.unroll)}x" if loop.unroll > 1 else "unrolled"
-        case "ndrange":
-            return "shared by work-items"
-    return loop.status.replace("-", " ")
+    return loop_status(loop)
 
 
 def unit_kind(unit: Lsu) -> str:
@@ -95,18 +84,8 @@ def unit_kind(unit: Lsu) -> str:
     return " ".join((*unit.modifiers, "burst"))
 
 
-def is_one_off(unit: Lsu, kernel: KernelTiming) -> bool:
-    """Outside any loop of a single task, where neither efficiency nor bandwidth means anything."""
-    return kernel.estimate.kernel.kind == "single-task" and unit.region.parent is None
-
-
 def _use(timing: UnitTiming, kernel: KernelTiming) -> str:
     return "once" if is_one_off(timing.unit, kernel) else percent(timing.efficiency)
-
-
-def cycles(value: float) -> str:
-    text = number(value)
-    return f"{text} {'cycle' if text == '1' else 'cycles'}"
 
 
 def _merged(labels: Iterable[Label]) -> list[Label]:

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from loopsight.model.estimates import LoopEstimate, Recurrence
-from loopsight.output.hover.context import HoverContext, Section, listed
-from loopsight.output.hover.labels import cycles, loop_label
-from loopsight.output.hover.markup import Block, Line, paragraph
+from loopsight.output.document import Block, Line, Section, paragraph
+from loopsight.output.hover.context import HoverContext, listed
+from loopsight.output.hover.labels import loop_label
+from loopsight.output.wording import cycles
 from loopsight.source.figures import bandwidth, count, duration, listing, number, percent
 from loopsight.timing.results import KernelTiming, LoopTiming
 
@@ -34,7 +35,7 @@ _CERTAINTIES = {
 def describe_loop(context: HoverContext, loop: LoopEstimate, kernel: KernelTiming) -> Section:
     blocks = [*_status(context, loop), *_recurrences(context, loop), *_serial_regions(context, loop)]
     blocks += [*_time(context, loop, kernel), *_build(context, loop)]
-    return Section("loop", loop_label(loop, kernel), tuple(blocks))
+    return Section("loop", tuple(blocks), loop_label(loop, kernel))
 
 
 def _status(context: HoverContext, loop: LoopEstimate) -> Iterator[Block]:

@@ -6,9 +6,10 @@ from loopsight.analyses.describe import describe
 from loopsight.ir.declarations import Variable
 from loopsight.ir.design import Parameter
 from loopsight.model.estimates import Lsu, MemoryEstimate
-from loopsight.output.hover.context import HoverContext, Section, listed
-from loopsight.output.hover.labels import SEPARATOR, cycles, is_one_off, unit_kind
-from loopsight.output.hover.markup import Block, Line, paragraph, sentence
+from loopsight.output.document import Block, Line, Section, paragraph
+from loopsight.output.hover.context import HoverContext, listed
+from loopsight.output.hover.labels import SEPARATOR, unit_kind
+from loopsight.output.wording import arbitration, cycles, is_one_off, lsu_style, sentence
 from loopsight.source.figures import bandwidth, count, duration, percent, size
 from loopsight.timing.results import KernelTiming, UnitTiming
 
@@ -24,7 +25,7 @@ _PATTERNS = {
 
 def describe_unit(context: HoverContext, unit: Lsu, kernel: KernelTiming) -> Section:
     timing = kernel.of_unit(unit)
-    verdict = [" ".join((unit.style, *unit.modifiers)), count(unit.width_bits, "bit")]
+    verdict = [lsu_style(unit), count(unit.width_bits, "bit")]
     pattern = _pattern(unit)
     blocks: list[Block] = [paragraph(pattern)] if pattern else []
     if unit.reason:
@@ -38,7 +39,7 @@ def describe_unit(context: HoverContext, unit: Lsu, kernel: KernelTiming) -> Sec
             declared = context.line(memory.memory.variable.span)
             blocks.append(paragraph("The array, at ", declared, f": {_layout(memory)}. {_ports(memory)}"))
     blocks.append(paragraph(f"Latency: {count(unit.latency, 'cycle')}. Area: {context.area(unit.area)}."))
-    return Section(f"{_ACTIONS[unit.op]} `{unit.memory.name}`", SEPARATOR.join(verdict), tuple(blocks))
+    return Section(f"{_ACTIONS[unit.op]} `{unit.memory.name}`", tuple(blocks), SEPARATOR.join(verdict))
 
 
 def describe_buffer(context: HoverContext, parameter: Parameter, kernel: KernelTiming) -> Section:
@@ -52,7 +53,7 @@ def describe_buffer(context: HoverContext, parameter: Parameter, kernel: KernelT
                 paragraph(f"PCIe: {size(transfer.bytes)} {direction} in {duration(transfer.seconds)}.")
             )
     verdict = count(sum(unit.count for unit in units), "load-store unit")
-    return Section(f"buffer `{variable.name}`", verdict, tuple(blocks))
+    return Section(f"buffer `{variable.name}`", tuple(blocks), verdict)
 
 
 def describe_memory(context: HoverContext, memory: MemoryEstimate, kernel: KernelTiming) -> Section:
@@ -63,8 +64,8 @@ def describe_memory(context: HoverContext, memory: MemoryEstimate, kernel: Kerne
         *listed("Accesses:", (_access(context, unit, kernel) for unit in memory.units)),
         paragraph(f"Area: {context.area(memory.area)}."),
     ]
-    verdict = ["on-chip RAM", count(memory.banks, "bank"), "stall-free" if memory.stall_free else "stalls"]
-    return Section(f"array `{memory.memory.name}`", SEPARATOR.join(verdict), tuple(blocks))
+    verdict = ["on-chip RAM", count(memory.banks, "bank"), arbitration(memory)]
+    return Section(f"array `{memory.memory.name}`", tuple(blocks), SEPARATOR.join(verdict))
 
 
 def describe_registers(context: HoverContext, variable: Variable, kernel: KernelTiming) -> Section:
@@ -76,7 +77,7 @@ def describe_registers(context: HoverContext, variable: Variable, kernel: Kernel
         paragraph("Every index is a constant once loops are unrolled, so all elements can be used at once.")
     ]
     return Section(
-        f"array `{variable.name}`", f"registers{SEPARATOR}{size(variable.type.size)}", tuple(blocks)
+        f"array `{variable.name}`", tuple(blocks), f"registers{SEPARATOR}{size(variable.type.size)}"
     )
 
 

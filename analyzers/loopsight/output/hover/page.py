@@ -6,14 +6,14 @@ from loopsight.analysis import Analysis, Cache
 from loopsight.ir.declarations import Directive, Variable
 from loopsight.ir.design import Parameter
 from loopsight.model.estimates import KernelEstimate, LoopEstimate, Lsu, MemoryEstimate
-from loopsight.output.assumptions import assumptions, sentence
+from loopsight.output.assumptions import assumptions
+from loopsight.output.document import Block, Divider, Items, Section, Strong, paragraph
 from loopsight.output.hover.channels import describe_channel
-from loopsight.output.hover.context import HoverContext, Section
+from loopsight.output.hover.context import HoverContext
 from loopsight.output.hover.directives import describe_directive
 from loopsight.output.hover.evidence import evidence
 from loopsight.output.hover.kernels import describe_kernel
 from loopsight.output.hover.loops import describe_loop
-from loopsight.output.hover.markup import Block, Divider, Items, Strong, paragraph
 from loopsight.output.hover.memories import (
     describe_buffer,
     describe_memory,
@@ -47,7 +47,7 @@ def hover_page(
         if place.kernel and not isinstance(place.subject, KernelEstimate):
             names.append(place.kernel.estimate.kernel.name)
     if isinstance(places[0].subject, KernelEstimate):
-        basis = sentence(assumptions(analysis, resolved))
+        basis = "; ".join(map(str, assumptions(analysis, resolved)))
     else:
         target = analysis.estimate.target
         basis = f"{target.board.name} and compiler {target.compiler}"
@@ -83,7 +83,7 @@ def _sections(builders: dict[Section, list[str]]) -> Iterator[Block]:
         (
             Strong(section.title),
             _within(names, several_kernels),
-            f": {section.verdict}" if section.verdict else "",
+            f": {section.summary}" if section.summary else "",
         )
         for section, names in builders.items()
     ]

@@ -1,30 +1,44 @@
 "use strict";
 
-/** Plotly needs plain colours, so a CSS variable is resolved as the theme has it now. */
-function colour(variable) {
-  const probe = document.body.appendChild(document.createElement("i"));
-  probe.style.color = `var(${variable})`;
-  const resolved = getComputedStyle(probe).color;
-  probe.remove();
-  return resolved;
-}
+/** Dragging across a timeline shows that part of it; a double click shows all of it again. */
+function zoomable(plot) {
+  const bars = plot.querySelector(".bars");
+  const selection = plot.appendChild(document.createElementNS(plot.namespaceURI, "rect"));
+  selection.classList.add("selection");
+  let [first, length, pressed] = [0, 1, null];
 
-function themed(json) {
-  const known = new Map();
-  const resolve = (name) => known.get(name) ?? known.set(name, colour(name)).get(name);
-  return JSON.parse(json, (key, value) => {
-    if (!key.endsWith("color")) return value;
-    return Array.isArray(value) ? value.map(resolve) : resolve(value);
-  });
-}
-
-async function drawCharts() {
-  const options = { displaylogo: false, modeBarButtons: [["resetScale2d", "toImage"]] };
-  for (const chart of document.querySelectorAll(".chart")) {
-    const { data, layout } = themed(chart.nextElementSibling.textContent);
-    await Plotly.react(chart, data, layout, { ...options, responsive: !layout.width });
+  function share(event) {
+    const box = plot.getBoundingClientRect();
+    return Math.min(Math.max((event.clientX - box.left) / box.width, 0), 1);
   }
-  document.documentElement.dataset.drawnOn = colour("--panel");
+
+  function place(element, start, width) {
+    element.setAttribute("x", `${start * 100}%`);
+    element.setAttribute("width", `${width * 100}%`);
+  }
+
+  function show(start, width) {
+    [first, length] = [start, Math.max(width, 1e-4)]; // browsers lay out nothing wider
+    place(bars, -first / length, 1 / length);
+    for (const tick of plot.querySelectorAll(".tick")) {
+      const at = (first + (length * parseFloat(tick.getAttribute("x"))) / 100) * plot.dataset.span;
+      tick.textContent = +at.toPrecision(3 - Math.floor(Math.log10(length)));
+    }
+  }
+
+  const dragged = (event) => [Math.min(pressed, share(event)), Math.abs(share(event) - pressed)];
+  plot.addEventListener("pointerdown", (event) => {
+    pressed = share(event);
+    plot.setPointerCapture(event.pointerId);
+  });
+  plot.addEventListener("pointermove", (event) => pressed === null || place(selection, ...dragged(event)));
+  plot.addEventListener("pointerup", (event) => {
+    const [start, width] = dragged(event);
+    if (pressed !== null && width > 0.005) show(first + start * length, width * length);
+    place(selection, 0, 0);
+    pressed = null;
+  });
+  plot.addEventListener("dblclick", () => show(0, 1));
 }
 
 /** VS Code's webviews do not apply `:target`, and a line may be in a closed listing. */
@@ -43,13 +57,10 @@ function follow(event) {
 
 function switchTheme() {
   const scheme = getComputedStyle(document.body).colorScheme;
-  const isDark = scheme === "dark" || (scheme !== "light" && systemIsDark.matches);
+  const isDark = scheme === "dark" || (scheme !== "light" && matchMedia("(prefers-color-scheme: dark)").matches);
   document.body.style.colorScheme = isDark ? "light" : "dark";
 }
 
-const systemIsDark = matchMedia("(prefers-color-scheme: dark)");
-systemIsDark.addEventListener("change", drawCharts);
-new MutationObserver(drawCharts).observe(document.body, { attributeFilter: ["class", "style"] });
 document.getElementById("theme").addEventListener("click", switchTheme);
 document.addEventListener("click", follow);
-drawCharts();
+document.querySelectorAll(".plot[data-span]").forEach(zoomable);

@@ -1,9 +1,9 @@
-"""Turns a `Page` into one file that needs no network."""
+"""Renders a document as one HTML file that needs no network."""
 
 import base64
 import hashlib
 import re
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
 from importlib.resources import files
 
 import jinja2
@@ -12,11 +12,27 @@ from pygments import highlight
 from pygments.formatters.html import HtmlFormatter
 from pygments.lexers import get_lexer_by_name
 
-from loopsight.output.html.blocks import Block, Cards, Chart, Gallery, Listing, Page
-from loopsight.output.tables import Table
+from loopsight.output.assumptions import shown_path
+from loopsight.output.document import (
+    Chart,
+    Inline,
+    Link,
+    Listing,
+    Section,
+    Strong,
+    Timeline,
+    Utilisation,
+    shown,
+)
+from loopsight.output.html.charts.bars import draw_timeline, draw_utilisation
+from loopsight.output.html.charts.channels import draw_channels
+from loopsight.output.html.charts.roofline import draw_roofline
+from loopsight.output.html.charts.svg import Drawing
+from loopsight.output.wording import link
 from loopsight.source.files import printable
 from loopsight.source.lines import LineIndex
-from loopsight.vendor.names import SourceLine, base_name
+from loopsight.source.positions import Location
+from loopsight.vendor.names import base_name
 
 # Highlighting takes about a second for this much.
 _MOST_HIGHLIGHTED_CHARACTERS = 300_000
@@ -25,56 +41,51 @@ _OPENCL_WORDS = [
 ]
 
 
-def render(page: Page) -> str:
-    sections = [replace(each, blocks=list(filter(_has_content, each.blocks))) for each in page.sections]
-    sections = [section for section in sections if section.blocks]
-    blocks = [block for section in sections for block in section.blocks]
-    scripts = [_plotly()] if any(isinstance(block, Chart | Gallery) for block in blocks) else []
-    scripts.append(_own_file("page.js"))
-    listed = [base_name(block.path) for block in blocks if isinstance(block, Listing)]
+def to_html(title: str, facts: Iterable[str], sections: Sequence[Section]) -> str:
+    listings = [block for section in sections for block in section.blocks if isinstance(block, Listing)]
+    numbers = {name: at for at, each in enumerate(listings) for name in (base_name(each.path), each.path)}
 
-    def anchor(place: SourceLine) -> str | None:
-        return f"f{listed.index(place.file)}-{place.line}" if place.file in listed else None
+    def inline(part: Inline | Location | None) -> Markup:
+        match link(part) if isinstance(part, Location) else part:
+            case Link(text, path, line) if line and path in numbers:
+                return Markup('<a class="place" href="#f{}-{}">{}</a>').format(numbers[path], line, text)
+            case Link(text):
+                return Markup('<span class="place">{}</span>').format(text)
+            case Strong(text):
+                return Markup("<b>{}</b>").format(inline(text))
+        return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(part or ""))))
 
     environment = jinja2.Environment(
         autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined
     )
-    environment.filters |= {"prose": _prose, "lines": _lines, "anchor": anchor, "kind": _kind}
+    environment.filters |= {"inline": inline, "lines": _lines, "drawn": _drawn, "shown": shown}
+    environment.filters |= {"kind": lambda block: type(block).__name__, "shown_path": shown_path}
+    script = _own_file("page.js")
     html = environment.from_string(_own_file("page.html")).render(
-        page=replace(page, sections=sections),
-        listings=[block for block in blocks if isinstance(block, Listing)],
+        title=title,
+        facts=filter(None, facts),
+        sections=shown(sections),
+        listings=listings,
         style=Markup(_own_file("page.css")),
-        scripts=[Markup(script) for script in scripts],
-        script_hashes=[
-            base64.b64encode(hashlib.sha256(script.encode()).digest()).decode() for script in scripts
-        ],
+        script=Markup(script),
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
     return printable(html)
 
 
-def _has_content(block: Block) -> bool:
-    match block:
-        case Table(rows=items) | Cards(cards=items) | Gallery(charts=items):
-            return bool(items)
-    return True
-
-
-def _kind(value: object) -> str:
-    return type(value).__name__
+def _drawn(chart: Chart) -> Drawing:
+    match figure := chart.figure:
+        case Timeline():
+            return draw_timeline(figure)
+        case Utilisation():
+            return draw_utilisation(figure)
+        case list():
+            return draw_channels(figure)
+    return draw_roofline(figure)
 
 
 def _own_file(name: str) -> str:
     return files(__package__).joinpath(name).read_text(encoding="utf-8")
-
-
-def _plotly() -> str:
-    from plotly.offline import get_plotlyjs  # type: ignore[import-untyped]
-
-    return str(get_plotlyjs())
-
-
-def _prose(text: str) -> Markup:
-    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
 
 
 def _lines(text: str) -> list[Markup]:

@@ -1,1 +1,1 @@
-"""Plotly figures, as plain data."""
+"""Charts as inline SVG. Their colours are CSS variables, so that they follow the theme."""

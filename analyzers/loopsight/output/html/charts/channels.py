@@ -1,29 +1,20 @@
 """The kernels as boxes from left to right, and the channels as arrows between them. Lengths are pixels."""
 
 from collections import defaultdict
-from typing import Any, NamedTuple
+from typing import NamedTuple
+from xml.etree.ElementTree import Element
 
-from loopsight.output.html.blocks import Figure
-from loopsight.output.html.charts.style import figure, hover, label, shortened
+from loopsight.output.document import Arrow
+from loopsight.output.html.charts.svg import CHARACTER, Drawing, add, shortened
 
-_TONES = ("error", "warning", "good", "neutral")
-_CHARACTER = 7.3
+_TONES = ("error", "warning", "good", "faint")
 _BOX_HEIGHT = 28
 _ROW = 44
 _BEND = 56
 """The room in which an arrow changes rows."""
-_MARGIN = 20
+_MARGIN = 40
 
 Point = tuple[float, float]
-
-
-class Arrow(NamedTuple):
-    writer: str
-    reader: str
-    name: str
-    figures: str
-    detail: str
-    tone: str
 
 
 class _Box(NamedTuple):
@@ -33,15 +24,15 @@ class _Box(NamedTuple):
     y: float
 
 
-def channel_chart(edges: list[Arrow]) -> Figure:
+def draw_channels(edges: list[Arrow]) -> Drawing:
     bundles = defaultdict(list)
     for edge in sorted(edges, key=lambda edge: _TONES.index(edge.tone)):
         bundles[edge.writer, edge.reader].append(edge)
     columns = _columns([(edge.writer, edge.reader) for edge in edges])
-    gap = _BEND + 24 + _CHARACTER * max(len(line) for bundle in bundles.values() for line in _caption(bundle))
+    gap = _BEND + 24 + CHARACTER * max(len(line) for bundle in bundles.values() for line in _caption(bundle))
     boxes = _boxes(columns, gap)
     detours = {-1: -_ROW * 0.1, 1: max(box.y for box in boxes.values()) + _ROW * 0.1}
-    traces, notes = [], []
+    root = Element("svg", {"class": "graph"})
     for (writer, reader), bundle in bundles.items():
         start, end = boxes[writer], boxes[reader]
         if end.column == start.column + 1:
@@ -50,27 +41,22 @@ def channel_chart(edges: list[Arrow]) -> Figure:
             side = -1 if end.column > start.column else 1
             detours[side] += side * _ROW
             path, at = _detour(start, end, detours[side])
-        traces.append(_arrow(path, f"--{bundle[0].tone}"))
-        notes.append(_note(at, bundle))
-    notes += [
-        {"x": (box.left + box.right) / 2, "y": box.y, "text": label(name), "showarrow": False}
-        for name, box in boxes.items()
-    ]
-    left, right = -2 * _MARGIN, max(box.right for box in boxes.values()) + 2 * _MARGIN
-    top, bottom = detours[-1] - 2 * _MARGIN, detours[1] + 2 * _MARGIN
-    hidden = {"visible": False, "fixedrange": True}
-    return figure(
-        traces,
-        round(bottom - top),
-        width=round(right - left),
-        margin=dict.fromkeys("lrtb", 0),
-        font={"family": "ui-monospace, Menlo, Consolas, monospace", "size": 12, "color": "--text"},
-        showlegend=False,
-        annotations=notes,
-        shapes=[_outline(box) for box in boxes.values()],
-        xaxis=hidden | {"range": [left, right]},
-        yaxis=hidden | {"range": [bottom, top]},
-    )
+        _arrow(root, path, at, bundle)
+    for name, box in boxes.items():
+        add(
+            root,
+            "rect",
+            x=box.left,
+            y=box.y - _BOX_HEIGHT / 2,
+            width=box.right - box.left,
+            height=_BOX_HEIGHT,
+        )
+        add(root, "text", shortened(name), x=(box.left + box.right) / 2, y=box.y)
+    width = round(max(box.right for box in boxes.values()) + 2 * _MARGIN)
+    height = round(detours[1] - detours[-1] + 2 * _MARGIN)
+    root.set("viewBox", f"{-_MARGIN} {detours[-1] - _MARGIN} {width} {height}")
+    root.set("width", str(width))
+    return Drawing(root)
 
 
 def _columns(links: list[tuple[str, str]]) -> list[list[str]]:
@@ -92,7 +78,7 @@ def _columns(links: list[tuple[str, str]]) -> list[list[str]]:
 def _boxes(columns: list[list[str]], gap: float) -> dict[str, _Box]:
     rows, left, boxes = max(map(len, columns)), 0.0, {}
     for index, column in enumerate(columns):
-        right = left + 20 + _CHARACTER * max(len(shortened(kernel)) for kernel in column)
+        right = left + 20 + CHARACTER * max(len(shortened(kernel)) for kernel in column)
         for row, kernel in enumerate(column):
             boxes[kernel] = _Box(index, left, right, (row + (rows - len(column)) / 2) * _ROW)
         left = right + gap
@@ -120,42 +106,15 @@ def _detour(start: _Box, end: _Box, y: float) -> tuple[list[Point], Point]:
     return path, ((out + back) / 2, y)
 
 
-def _arrow(path: list[Point], colour: str) -> dict[str, Any]:
-    sizes = [0] * (len(path) - 1) + [11]
-    return {
-        "mode": "lines+markers",
-        "x": [x for x, _ in path],
-        "y": [y for _, y in path],
-        "line": {"color": colour, "width": 1.5},
-        "marker": {
-            "symbol": "arrow-right",
-            "size": sizes,
-            "color": colour,
-            "opacity": 1,
-            "line": {"width": 0},
-        },
-        "hoverinfo": "skip",
-    }
+def _arrow(root: Element, path: list[Point], at: Point, bundle: list[Arrow]) -> None:
+    details = "\n".join(f"{edge.name}: {edge.detail}" for edge in bundle[:8])
+    group = add(root, "g", tip=details, color=f"var(--{bundle[0].tone})")
+    add(group, "polyline", points=" ".join(f"{x:.1f},{y:.1f}" for x, y in path))
+    add(group, "path", d=f"M{path[-1][0]:.1f} {path[-1][1]:.1f}l-10-5v10z")
+    for text, rise in zip(_caption(bundle), (11, -9), strict=True):
+        add(group, "text", text, x=at[0], y=at[1] - rise)
 
 
 def _caption(bundle: list[Arrow]) -> tuple[str, str]:
     """Of channels with the same ends, the one in most trouble."""
     return shortened(bundle[0].name) + (f" +{len(bundle) - 1}" if len(bundle) > 1 else ""), bundle[0].figures
-
-
-def _note(at: Point, bundle: list[Arrow]) -> dict[str, Any]:
-    tone = bundle[0].tone
-    return {
-        "x": at[0],
-        "y": at[1],
-        "yshift": 2,  # or the arrow hides underscores
-        "text": hover(*_caption(bundle)),
-        "hovertext": hover(*(f"{edge.name}: {edge.detail}" for edge in bundle[:8])),
-        "font": {"size": 12, "color": "--faint" if tone == "neutral" else f"--{tone}"},
-        "showarrow": False,
-    }
-
-
-def _outline(box: _Box) -> dict[str, Any]:
-    corners = {"x0": box.left, "x1": box.right, "y0": box.y - _BOX_HEIGHT / 2, "y1": box.y + _BOX_HEIGHT / 2}
-    return {"type": "rect", **corners, "fillcolor": "--page", "line": {"color": "--faint", "width": 1}}

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Mapping
 from fnmatch import fnmatchcase
 
-from loopsight.cli.drafting.build import UNKNOWN
+from loopsight.project.build import UNKNOWN
 
 _FALSE = re.compile(rf"|0|OFF|NO|FALSE|N|IGNORE|(?:.*-)?NOTFOUND|{UNKNOWN}", re.IGNORECASE)
 _TRUE = re.compile(r"ON|YES|TRUE|Y|[1-9]\d*", re.IGNORECASE)

@@ -1,22 +1,25 @@
 """Writes drafts as a `loopsight.toml` that is meant to be read and edited."""
 
 import glob
-import json
 import os.path
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
-from loopsight.cli.drafting.draft import SettingsDraft
+import tomlkit
+from tomlkit.items import Table
+
 from loopsight.output.terminal import harmless
+from loopsight.project.draft import SettingsDraft
 from loopsight.settings.project_file import FORMAT_VERSION
 
 Item = TypeVar("Item")
 _MOST = 0.6
-_LONGEST_LINE = 110
+_LONGEST_TABLE = 100
+_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 _PREAMBLE = f"""\
 # Drafted by `loopsight init`. Check the values: a build may be given others when it is run.
 # `loopsight settings FILE` shows what applies to a file.
@@ -31,17 +34,13 @@ _SUGGESTIONS = """\
 
 def project_text(root: Path, drafts: Sequence[SettingsDraft]) -> str:
     common = drafts[0] if len(drafts) == 1 else _common_part(root, drafts)
-    top = [_credit(common).strip(), *_lines(_table(common, root)), *_missing(common)]
-    blocks = [_PREAMBLE, "".join(f"{line}\n" for line in top if line), _SUGGESTIONS]
-    for draft in drafts:
-        if lines := [*_lines(_table(_without(draft, common), root)), *_missing(draft)] * (
-            draft is not common
-        ):
-            headings = (
-                f"[paths.{_text(pattern)}]{_credit(draft)}" for pattern in _patterns(draft, drafts, root)
-            )
-            blocks += ("\n".join([heading, *lines, ""]) for heading in headings)
-    return "\n".join(filter(None, blocks))
+    paths = tomlkit.table(is_super_table=True)
+    for draft in (each for each in drafts if each is not common):
+        for pattern in _patterns(draft, drafts, root):
+            if (section := _section(_without(draft, common), root)).value.body:
+                paths[pattern] = section
+    blocks = [_PREAMBLE, _section(common, root).as_string(), _SUGGESTIONS]
+    return "\n".join(filter(None, [*blocks, tomlkit.dumps({"paths": paths}) if paths else ""]))
 
 
 def _common_part(root: Path, drafts: Sequence[SettingsDraft]) -> SettingsDraft:
@@ -79,12 +78,6 @@ def _without(draft: SettingsDraft, common: SettingsDraft) -> SettingsDraft:
     )
 
 
-def _missing(draft: SettingsDraft) -> list[str]:
-    return [
-        f"# Not found: {harmless(name)}. Add its folder to include-dirs." for name in draft.missing_headers
-    ]
-
-
 def _patterns(draft: SettingsDraft, drafts: Sequence[SettingsDraft], root: Path) -> list[str]:
     """A folder's pattern would also cover any other build below it, so such a build names its files."""
     nested = any(other is not draft and other.folder.is_relative_to(draft.folder) for other in drafts)
@@ -93,43 +86,29 @@ def _patterns(draft: SettingsDraft, drafts: Sequence[SettingsDraft], root: Path)
     return [pattern if "/" in pattern else f"./{pattern}" for pattern in patterns]
 
 
-def _credit(draft: SettingsDraft) -> str:
-    return f"  # from {harmless(draft.build_file.name)}" if draft.build_file else ""
-
-
-def _table(draft: SettingsDraft, root: Path) -> dict[str, object]:
-    table = {
+def _section(draft: SettingsDraft, root: Path) -> Table:
+    settings = {
         "board": draft.board,
         "flags": " ".join(draft.flags),
         "include-dirs": [_relative(folder, root) for folder in draft.include_dirs],
         "skip-headers": draft.skip_headers,
         "templates": draft.templates,
-        "defines": draft.defines,
     }
-    return {key: value for key, value in table.items() if value}
-
-
-def _lines(table: dict[str, object]) -> Iterator[str]:
-    for key, value in table.items():
-        if not isinstance(value, dict):
-            yield f"{key} = {_text(value)}"
-            continue
-        pairs = [f"{_key(name)} = {_macro(body)}" for name, body in value.items()]
-        inline = f"{key} = {{ {', '.join(pairs)} }}"
-        yield from [inline] if len(inline) <= _LONGEST_LINE else (f"{key}.{pair}" for pair in pairs)
-
-
-def _key(name: str) -> str:
-    return name if name.isidentifier() and name.isascii() else _text(name)
-
-
-def _macro(body: str) -> str:
-    return body if re.fullmatch(r"0|-?[1-9][0-9]{0,17}", body) else _text(body)
-
-
-def _text(value: object) -> str:
-    """JSON's strings, lists and booleans are valid TOML."""
-    return harmless(json.dumps(value, ensure_ascii=False))
+    section, macros = tomlkit.table(), tomlkit.inline_table()
+    section.update({key: value for key, value in settings.items() if value})
+    macros.update(
+        {name: int(body) if _NUMBER.fullmatch(body) else body for name, body in draft.defines.items()}
+    )
+    if len(macros.as_string()) > _LONGEST_TABLE:
+        for name, body in macros.unwrap().items():
+            section.append(tomlkit.key(["defines", name]), body)
+    elif macros:
+        section["defines"] = macros
+    if section and draft.build_file:
+        section.add(tomlkit.comment(f"From {draft.build_file.name}."))
+    for name in draft.missing_headers:
+        section.add(tomlkit.comment(f"Not found: {harmless(name)}. Add its folder to include-dirs."))
+    return section
 
 
 def _relative(path: Path | str, root: Path) -> str:

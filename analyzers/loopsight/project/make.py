@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from loopsight.cli.drafting.build import (
+from loopsight.project.build import (
     MAX_DEPTH,
     MAX_STEPS,
     MAX_VALUE_CHARACTERS,

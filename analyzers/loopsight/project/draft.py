@@ -7,15 +7,15 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from loopsight.cli.drafting.build import UNKNOWN, Build, text_of
-from loopsight.cli.drafting.cmake import read_cmake
-from loopsight.cli.drafting.make import read_makefile
-from loopsight.cli.walking import is_source, walk
 from loopsight.errors import RefusedInput
 from loopsight.preprocessor.cache import PreprocessorCache
 from loopsight.preprocessor.expanded import Expanded
 from loopsight.preprocessor.preprocess import preprocess
 from loopsight.preprocessor.tokens import NAME
+from loopsight.project.build import UNKNOWN, Build, text_of
+from loopsight.project.cmake import read_cmake
+from loopsight.project.make import read_makefile
+from loopsight.project.walking import is_source, walk
 from loopsight.settings.compiler_flags import read_command_line
 from loopsight.settings.values import resolve_path
 from loopsight.source.files import read_file

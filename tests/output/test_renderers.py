@@ -1,7 +1,10 @@
 import pytest
 
-from loopsight.output.hover.markup import Items, Link, Strong, Table, paragraph, to_markdown, to_plain_text
-from loopsight.source.positions import Location
+from loopsight.output.document import Items, Link, Row, Section, Strong, paragraph, table
+from loopsight.output.html.render import to_html
+from loopsight.output.markdown import to_markdown
+from loopsight.output.terminal import Terminal
+from loopsight.output.text import to_text
 
 
 @pytest.mark.parametrize(
@@ -21,15 +24,17 @@ def test_text_stays_text(text, markdown):
     assert to_markdown([paragraph(text)]) == markdown
 
 
-def test_both_forms_of_one_page():
-    link = Link("line 3", Location("/my (old) kernels/k.cl", 0, 0, 3, 1, 3, 1))
+def test_every_form_of_one_page():
+    link = Link("line 3", "/my (old) kernels/k.cl", 3)
     page = [
         paragraph(Strong("loop"), ": II 2"),
         Items(((link, ": add"),), True),
-        Table((("a", "b|c"), ("long", "1"))),
+        table(("a", "unused", ">b|c"), [Row(("<long>", "", "1"))]),
     ]
     assert to_markdown(page) == (
         "**loop**: II 2\n\n1. [line 3](file:///my%20%28old%29%20kernels/k.cl#L3): add\n\n"
-        "| a | b\\|c |\n| :-- | --: |\n| long | 1 |"
+        "| a | b\\|c |\n| :-- | --: |\n| \\<long> | 1 |"
     )
-    assert to_plain_text(page) == "loop: II 2\n\n1. line 3: add\n\na     b|c\nlong  1"
+    assert to_text(page, Terminal()) == "loop: II 2\n1. line 3: add\n\na       b|c\n<long>    1"
+    html = to_html("k.cl", [], [Section("Summary", page)])
+    assert all(part in html for part in ("<b>loop</b>: II 2", "line 3</span>: add</li>", "&lt;long&gt;"))

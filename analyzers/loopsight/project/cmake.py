@@ -5,7 +5,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from loopsight.cli.drafting.build import (
+from loopsight.preprocessor.conditions import evaluate
+from loopsight.preprocessor.tokens import split
+from loopsight.project.build import (
     MAX_DEPTH,
     MAX_STEPS,
     MAX_VALUE_CHARACTERS,
@@ -15,9 +17,7 @@ from loopsight.cli.drafting.build import (
     Build,
     text_of,
 )
-from loopsight.cli.drafting.cmake_conditions import holds, is_true
-from loopsight.preprocessor.conditions import evaluate
-from loopsight.preprocessor.tokens import split
+from loopsight.project.cmake_conditions import holds, is_true
 from loopsight.settings.values import split_words
 
 Command = tuple[str, list[str]]

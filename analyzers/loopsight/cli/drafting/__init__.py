@@ -1,1 +1,0 @@
-"""Drafts `loopsight.toml` from a project's build files, which are read and never run."""

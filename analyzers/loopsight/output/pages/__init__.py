@@ -1,0 +1,1 @@
+"""What each command shows, as documents for the terminal and for HTML."""

@@ -1,0 +1,192 @@
+"""Which loop nests gain on an accelerator, and why the others do not."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from loopsight.offload.results import Candidate, MachineRun, OffloadReport, ProgramGain
+from loopsight.output.assumptions import shown_path
+from loopsight.output.document import (
+    Bar,
+    Basis,
+    Block,
+    Card,
+    Cards,
+    Chart,
+    Gallery,
+    LineNote,
+    Row,
+    Section,
+    Table,
+    Tile,
+    Tiles,
+    Timeline,
+    assumed,
+    paragraph,
+    table,
+)
+from loopsight.output.pages.estimate import roofline_position, rooflines
+from loopsight.output.pages.source import Placed, source
+from loopsight.output.wording import link
+from loopsight.source.figures import count, duration, factor, listing, rate, size
+
+_MOST_TIMED = 4
+_NO_LOOPS = "No loops were found."
+
+
+def offload_text(report: OffloadReport, *, everything: bool = False) -> Iterator[Block]:
+    """Nests that stay on the host get their reasons alone, unless `everything` is asked for."""
+    yield from (paragraph(f"{gain.target}: {_gain(gain, report)}.") for gain in report.programs)
+    staying = []
+    for candidate in report.candidates:
+        if everything or candidate.is_kernel or candidate.verdicts[0].offload:
+            yield _in_full(candidate, report)
+        else:
+            staying.append(_in_short(candidate))
+    yield Section("Not worth offloading", staying)
+    yield from _gaps(report)
+    yield paragraph(
+        "All figures are predicted, unless marked as measured." if report.candidates else _NO_LOOPS
+    )
+
+
+def offload_sections(report: OffloadReport) -> list[Section]:
+    candidates = report.candidates
+    gains = sorted(report.programs, key=lambda gain: gain.seconds)
+    summary = [Tiles([_tile(gain, report) for gain in gains]) if candidates else paragraph(_NO_LOOPS)]
+    unsized = ["some trip counts, so their times are only examples: give `--param`"] * (not report.sized)
+    basis = assumed([*unsized, *(text for candidate in candidates for text in candidate.assumptions)])
+    runs = [verdict.run for candidate in candidates for verdict in candidate.verdicts if verdict.run]
+    return [
+        Section("Summary", [*summary, Cards(list(map(_card, candidates))), *_gaps(report), basis]),
+        Section("Source", source(report.texts, _annotations(report))),
+        Section("Loops", [_times(each, report, _label(each)) for each in candidates]),
+        Section("Roofline", rooflines([run.roofline for run in runs if run.roofline])),
+        Section("Timeline", [Gallery([_chart(each, report) for each in candidates[:_MOST_TIMED]])]),
+    ]
+
+
+def candidate_summary(candidate: Candidate) -> str:
+    start = (
+        f"The nest at line {candidate.location.line} takes the host {_host_time(candidate)}; {candidate.why}."
+    )
+    verdicts = (
+        f"{each.target}: {'offload' if each.offload else 'no'}, {each.reason}." for each in candidate.verdicts
+    )
+    return " ".join((start, *verdicts))
+
+
+def _gain(gain: ProgramGain, report: OffloadReport) -> str:
+    if not gain.nests:
+        return "no nest is worth offloading"
+    outcome = f"offloading {count(gain.nests, 'nest')} makes the program {factor(gain.speedup)} faster"
+    if not report.sized:
+        return f"{outcome}, at the assumed sizes"
+    return f"{outcome}, from {duration(gain.host_seconds)} on the {report.host} to {duration(gain.seconds)}"
+
+
+def _tile(gain: ProgramGain, report: OffloadReport) -> Tile:
+    value = f"{factor(gain.speedup)} faster" if gain.nests else "No gain"
+    return Tile(f"Whole program on {gain.target}", value, _gain(gain, report))
+
+
+def _gaps(report: OffloadReport) -> list[Block]:
+    return [
+        paragraph(link(gap.location), f": {gap.message}", label="incomplete", tone="info")
+        for gap in report.gaps
+    ]
+
+
+def _label(candidate: Candidate) -> str:
+    where = f"{shown_path(candidate.location.path)}:{candidate.location.line}"
+    return f"{where} {'kernel' if candidate.is_kernel else 'in'} {candidate.function}"
+
+
+def _host_basis(candidate: Candidate) -> Basis:
+    return "measured" if candidate.measured else "predicted"
+
+
+def _host_time(candidate: Candidate) -> str:
+    mark = " (measured)" if candidate.measured else "" if candidate.sized else " (assumed size)"
+    return duration(candidate.host_seconds) + mark
+
+
+def _in_short(candidate: Candidate) -> Section:
+    targets = defaultdict(list)
+    for verdict in candidate.verdicts:
+        targets[verdict.reason].append(verdict.target)
+    reasons = [paragraph(reason, label=", ".join(names), tone="faint") for reason, names in targets.items()]
+    return Section(_label(candidate), reasons, _host_time(candidate))
+
+
+def _in_full(candidate: Candidate, report: OffloadReport) -> Section:
+    operations = [(candidate.float_operations, "FLOP"), (candidate.integer_operations, "op")]
+    work = [rate(amount, unit) + " on integers" * (unit == "op") for amount, unit in operations if amount]
+    runs = [f"in {count(candidate.executions, 'run')}"] if candidate.executions >= 1.5 else []
+    blocks: list[Block] = [assumed(candidate.assumptions), _times(candidate, report)]
+    for verdict in candidate.verdicts:
+        said = []
+        if verdict.run and (roofline := verdict.run.roofline):
+            said = [("roofline", roofline_position(roofline)), ("advice", " ".join(roofline.advice))]
+        details = [paragraph(text, label=label, tone="faint") for label, text in said]
+        blocks.append(
+            Section(
+                f"{'offload to' if verdict.offload else 'not for'} {verdict.target}", details, verdict.reason
+            )
+        )
+    return Section(
+        _label(candidate), blocks, "; ".join(filter(None, (candidate.why, " ".join([listing(work), *runs]))))
+    )
+
+
+def _times(candidate: Candidate, report: OffloadReport, title: str = "") -> Table:
+    def traffic(run: MachineRun) -> str:
+        return ", ".join(f"{level} {size(total)}" for level, total in run.traffic if total)
+
+    host = (report.host, _host_time(candidate), "", traffic(candidate.host))
+    rows = [Row(host, "measured" if candidate.measured else None)]
+    rows += [
+        Row((each.target, duration(each.run.seconds), factor(each.speedup), traffic(each.run)))
+        for each in candidate.verdicts
+        if each.run and each.speedup is not None
+    ]
+    return table(("on", ">time", ">speed-up", "traffic"), rows, title)
+
+
+def _card(candidate: Candidate) -> Card:
+    best, *others = candidate.verdicts
+    roofline = best.run.roofline if best.run and (best.offload or candidate.is_kernel) else None
+    staying = "no gain over the host" if candidate.is_kernel else "keep on the host"
+    differing = [f"{each.target}: {each.reason}" for each in others if each.reason != best.reason]
+    return Card(
+        f"offload to {best.target}" if best.offload else staying,
+        "good" if best.offload else "hint",
+        f"{best.target}: {best.reason}" if differing else best.reason,
+        " ".join(roofline.advice) if roofline else "",
+        candidate.location,
+        f"in {candidate.function}",
+        tuple((None, text) for text in differing + [candidate.why] * best.offload),
+    )
+
+
+def _chart(candidate: Candidate, report: OffloadReport) -> Chart:
+    host, marked = ("host, measured", ", predicted") if candidate.measured else ("host", "")
+    rows, bars = [report.host], [Bar(0, host, report.host, 0, candidate.host_seconds, _host_basis(candidate))]
+    for verdict in candidate.verdicts:
+        if run := verdict.run:
+            row, overhead = len(rows), run.overhead_seconds
+            bars.append(
+                Bar(row, "kernel" + marked, f"limited by {run.limiter}", overhead, run.seconds - overhead)
+            )
+            bars.append(Bar(row, "transfers, launch" + marked, verdict.target, 0, overhead))
+            rows.append(verdict.target)
+    return Chart(_label(candidate), Timeline(rows, bars), basis=None if candidate.measured else "predicted")
+
+
+def _annotations(report: OffloadReport) -> Iterator[Placed]:
+    for candidate in report.candidates:
+        where, basis = (candidate.location.path, candidate.location.line), _host_basis(candidate)
+        host = f"{'measured: ' * candidate.measured}host {duration(candidate.host_seconds)}"
+        yield *where, LineNote(host, basis, f"{basis}; {candidate.why}")
+        for verdict in candidate.verdicts:
+            gain = f"{factor(verdict.speedup)} faster" if verdict.offload and verdict.speedup else "no"
+            yield *where, LineNote(f"{verdict.target}: {gain}", "predicted", verdict.reason)

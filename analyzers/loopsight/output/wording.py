@@ -1,0 +1,104 @@
+"""The names and phrases that the terminal, hovers and pages share."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from loopsight.analysis import Analysis
+from loopsight.model.estimates import KernelEstimate, LoopEstimate, Lsu, MemoryEstimate
+from loopsight.output.document import Link
+from loopsight.source.figures import count, duration, listing, number, percent, resource_name
+from loopsight.source.positions import Location
+from loopsight.targets.resources import RESOURCES, Area
+from loopsight.timing.results import KernelTiming
+
+RESOURCE_HEADINGS = tuple(f">{resource_name(resource)}" for resource in RESOURCES)
+
+
+def link(location: Location, home: str | None = None) -> Link:
+    """Without the file's name, if that is `home`."""
+    prefix = "line " if location.path == home else f"{Path(location.path).name}:"
+    return Link(f"{prefix}{location.line}", location.path, location.line)
+
+
+def sentence(text: str) -> str:
+    return text[:1].upper() + text[1:] + ("" if text.endswith(".") else ".")
+
+
+def optional(write: Callable[[float], str], value: float | None) -> str:
+    return "" if value is None else write(value)
+
+
+def cycles(value: float) -> str:
+    text = number(value)
+    return f"{text} {'cycle' if text == '1' else 'cycles'}"
+
+
+def amount(value: float) -> str:
+    return number(value) if value >= 1000 else count(value)
+
+
+def amounts(area: Area) -> Iterator[str]:
+    return (amount(getattr(area, resource)) for resource in RESOURCES)
+
+
+def design_shares(analysis: Analysis) -> dict[str, str]:
+    """The range of the device's resources that the whole design may take, such as `10-12%`."""
+    estimate = analysis.estimate
+    low, high = (area.shares(estimate.target.capacity) for area in (estimate.low, estimate.high))
+    ends = {resource: (percent(low[resource]), percent(high[resource])) for resource in low}
+    return {name: a if a == b else f"{a.removesuffix('%')}-{b}" for name, (a, b) in ends.items()}
+
+
+def fit_verdict(analysis: Analysis) -> str:
+    estimate = analysis.estimate
+    low, high = (area.scarcest(estimate.target.capacity)[1] for area in (estimate.low, estimate.high))
+    if not estimate.fits:
+        return "It does not fit" if low > 1 else "It probably does not fit"
+    if not analysis.complete:
+        return "The part that was read fits"
+    return "It probably fits" if high > 1 else "It fits"
+
+
+def kernel_traits(estimate: KernelEstimate) -> list[str]:
+    traits = ["single task" if estimate.kernel.kind == "single-task" else "NDRange"]
+    traits += [f"SIMD {estimate.simd}"] * (estimate.simd > 1)
+    return traits + [count(estimate.compute_units, "compute unit")] * (estimate.compute_units > 1)
+
+
+def kernel_time(kernel: KernelTiming) -> str:
+    complete = kernel.estimate.kernel.complete
+    if kernel.limiter.kind == "hang":
+        return "never ends"
+    if kernel.seconds is not None:
+        return f"{'about' if complete else 'at least'} {duration(kernel.seconds)}"
+    each = "iteration" if kernel.estimate.kernel.kind == "single-task" else "work-item"
+    return f"{'' if complete else 'at least '}{cycles(kernel.cycles_per_iteration)} per {each}"
+
+
+def kernel_assumptions(kernel: KernelTiming) -> list[str]:
+    return list(dict.fromkeys((*kernel.estimate.assumptions, *kernel.assumptions)))
+
+
+def loop_status(loop: LoopEstimate) -> str:
+    return "shared by work-items" if loop.status == "ndrange" else loop.status.replace("-", " ")
+
+
+def loop_causes(loop: LoopEstimate) -> str:
+    """What holds the loop back, if anything."""
+    carriers = [f"`{each.name}`" for each in loop.recurrences[:2] if each.name and each.cause == loop.cause]
+    on = f" on {listing(list(dict.fromkeys(carriers)))}" if carriers else ""
+    causes = [loop.cause.replace("-", " ") + on] if loop.cause else []
+    return "; ".join([*causes, *(f"serial region for `{each.name}`" for each in loop.serial_regions[:1])])
+
+
+def lsu_style(unit: Lsu) -> str:
+    return " ".join((unit.style, *unit.modifiers))
+
+
+def is_one_off(unit: Lsu, kernel: KernelTiming) -> bool:
+    """Outside any loop of a single task, where neither efficiency nor bandwidth means anything."""
+    return kernel.estimate.kernel.kind == "single-task" and unit.region.parent is None
+
+
+def arbitration(memory: MemoryEstimate) -> str:
+    return "stall-free" if memory.stall_free else "can stall"

@@ -1,0 +1,1 @@
+"""A project's files: finding its sources, and drafting its settings from its build files."""
