@@ -2,7 +2,9 @@
 
 import pytest
 
-from lowering.reading import opencl_result
+from loopsight.ir.expressions import Compose
+from loopsight.ir.types import INT
+from lowering.reading import nodes, opencl_kernel, opencl_result
 
 PAIR = "typedef struct { int a, b; } pair;"
 
@@ -133,3 +135,11 @@ CASES = {
 def test_result(case):
     declarations, body, expected = CASES[case]
     assert opencl_result(declarations, body) == expected
+
+
+def test_a_cast_to_a_union_fills_the_member_of_that_type():
+    kernel = opencl_kernel("""
+        typedef union { float f; int i; } u;
+        kernel void k(global u *out, int n) { *out = (u)n; }""")
+    (made,) = nodes(kernel, Compose)
+    assert [(offset, part.type) for offset, part in made.parts] == [(0, INT)]

@@ -59,12 +59,25 @@ class Array:
         return self.element.align
 
 
+class BitField(NamedTuple):
+    shift: int
+    width: int
+    declared: Scalar
+
+
 @dataclass(frozen=True, slots=True)
 class Field:
     name: str
     type: Type
     offset: int
     span: Span = field(default=NO_SPAN, compare=False)
+    bits: BitField | None = None
+    """If so, `type` and `offset` are those of its storage unit, which neighbours may share. A `Member` is
+    then the whole unit, with shifts and masks around it, though its text names the bit-field alone."""
+
+    @property
+    def declared(self) -> Type:
+        return self.bits.declared if self.bits else self.type
 
 
 @dataclass(frozen=True, slots=True)

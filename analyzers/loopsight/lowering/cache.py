@@ -16,6 +16,7 @@ from loopsight.lowering.sameness import alike
 from loopsight.lowering.spellings import find_spellings
 from loopsight.preprocessor.cache import PreprocessorCache
 from loopsight.syntax.chunks import split_chunks
+from loopsight.syntax.packing import NATURAL, Packing, packing_after
 from loopsight.syntax.parse import parse_chunk
 from loopsight.syntax.tree import Node
 
@@ -29,10 +30,11 @@ class Parsed:
     id: int
     text: str
     dialect: Dialect
+    packing: Packing
 
     @cached_property
     def root(self) -> Node:
-        return parse_chunk(self.id, self.text, opencl=self.dialect == "opencl")
+        return parse_chunk(self.id, self.text, opencl=self.dialect == "opencl", packing=self.packing)
 
     @cached_property
     def words(self) -> frozenset[str]:
@@ -61,22 +63,26 @@ class LoweringCache:
     """Holds only what the last design used, so it does not grow as the user types."""
 
     preprocessing: PreprocessorCache = field(default_factory=PreprocessorCache)
-    chunks: dict[tuple[str, int, Dialect], Parsed] = field(default_factory=dict)
+    chunks: dict[tuple[str, int, Dialect, Packing], Parsed] = field(default_factory=dict)
     kernels: dict[Hashable, Lowered] = field(default_factory=dict)
 
     def split(self, text: str, dialect: Dialect) -> dict[Parsed, int]:
         """The chunks of a design, with their offsets."""
         found: dict[Parsed, int] = {}
-        kept: dict[tuple[str, int, Dialect], Parsed] = {}
+        kept: dict[tuple[str, int, Dialect, Packing], Parsed] = {}
         seen: Counter[str] = Counter()
+        packing = NATURAL
         for start, end in split_chunks(text, opencl=dialect == "opencl"):
             if len(kept) >= MAX_DECLARATIONS:
                 raise RefusedInput(f"the design has more than {MAX_DECLARATIONS} declarations")
             part = text[start:end]
-            key = part, seen[part], dialect
+            key = part, seen[part], dialect, packing
             seen[part] += 1
-            kept[key] = parsed = self.chunks.get(key) or Parsed(_identity(part, key[1]), part, dialect)
+            kept[key] = parsed = self.chunks.get(key) or Parsed(
+                _identity(part, key[1], packing), part, dialect, packing
+            )
             found[parsed] = start
+            packing = packing_after(packing, part)
         self.chunks = kept
         return found
 
@@ -91,5 +97,5 @@ class LoweringCache:
         return list(kept.values())
 
 
-def _identity(text: str, repetition: int) -> int:
-    return int.from_bytes(hashlib.blake2b(f"{repetition} {text}".encode(), digest_size=6).digest())
+def _identity(text: str, repetition: int, packing: Packing) -> int:
+    return int.from_bytes(hashlib.blake2b(f"{repetition} {packing} {text}".encode(), digest_size=6).digest())

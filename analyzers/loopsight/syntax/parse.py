@@ -9,7 +9,9 @@ from loopsight.errors import RefusedInput
 from loopsight.limits import MAX_STATEMENTS
 from loopsight.syntax.annotations import lift_annotations
 from loopsight.syntax.brackets import check_depth
+from loopsight.syntax.packing import NATURAL, Packing
 from loopsight.syntax.preparse import Placeholder, hide_member_templates, placeholders, rewrite_for_grammar
+from loopsight.syntax.repairs import admit_bit_fields, end_braceless_switches
 from loopsight.syntax.tree import Chunk, Node
 from loopsight.syntax.unfinished import unfinished_lines
 
@@ -18,12 +20,12 @@ _LINES_TRIED = 6
 _GRAFTED = {"typeof": "decltype", "width": "bit_precise_type", "sequence": "parenthesized_expression"}
 
 
-def parse_chunk(chunk_id: int, text: str, *, opencl: bool) -> Node:
+def parse_chunk(chunk_id: int, text: str, *, opencl: bool, packing: Packing = NATURAL) -> Node:
     """A `translation_unit`. Braces left open are closed, so that half a function still has its loops."""
     if text.count(";") > MAX_STATEMENTS:
         raise RefusedInput(f"one declaration holds more than {MAX_STATEMENTS} statements")
     code, annotations = lift_annotations(text)
-    chunk = Chunk(chunk_id, text, annotations, opencl)
+    chunk = Chunk(chunk_id, text, annotations, opencl, packing)
     root = _read(code, chunk, 0)
     unclosed = code.count("{") - code.count("}")
     if not root.broken:
@@ -76,15 +78,23 @@ def _read(plain: str, chunk: Chunk, shift: int) -> Node:
     """`shift` leads from offsets in `plain` to those of the chunk."""
     code, ends = _rewritten(plain, chunk)
     ends = {start + shift: end + shift for start, end in ends.items()}
-    root = _parse(code, chunk, shift, ends)
+    root = _repaired(_parse(code, chunk, shift, ends))
     parts = list(placeholders(plain)) if root.broken else []
     if not parts:
         return root
     letters = list(code)
     for part in parts:
         letters[part.start : part.end] = "_" * (part.end - part.start)
-    root = _parse("".join(letters), chunk, shift, ends)
+    root = _repaired(_parse("".join(letters), chunk, shift, ends))
     _graft(root, {part.start + shift: part for part in parts}, shift)
+    return root
+
+
+def _repaired(root: Node) -> Node:
+    if root.broken:
+        admit_bit_fields(root)
+    if "switch" in root.text:
+        end_braceless_switches(root)
     return root
 
 
@@ -125,6 +135,8 @@ def _parse(code: str, chunk: Chunk, shift: int, hidden: dict[int, int]) -> Node:
             kind = "ERROR" if missing else raw.type
             if kind == "number_literal" and chunk.text[start : start + 1].isidentifier():
                 kind = "identifier"
+            elif kind == "while_statement" and chunk.text.startswith("switch", start):
+                kind = "switch_statement"
             node = Node(kind, chunk, start, end, role)
             if end in hidden and kind == "field_identifier":
                 node = _with_template_arguments(node, hidden[end])

@@ -31,6 +31,8 @@ _DOUBTFUL_CAST = re.compile(
     r"(?!\s*\)(?:\s*\([\w\s:*<>,]{1,80}\)){1,8}\s*[\w~]"
     rf"|\s*\)\s*\(\s*(?:(?:{_TYPE_WORDS})\b[\w\s*]{{0,80}}|[\w\s:]{{1,80}}\*\s*)\))"
 )
+_CASE_RANGE = re.compile(r"(\bcase\b[^:;]{1,200}?)\.\.\.")
+_SWITCH = re.compile(r"\bswitch\s*(?=\()")
 _RESTRICT = re.compile(r"(&\s*)?\b__restrict(?:__)?\b")
 _NUMBER_VARIABLE = re.compile(rf"\b(?:{_TYPE_WORDS}|u?int|\w+_t)\s+(\w+)\s*[=;,)]")
 _MAYBE_LESS = re.compile(r"(?<![\w:.>])(\w+)\s*<(?![<=]|[\w:,\s]{0,200}>(?!>)|\s*\d\s*>)")
@@ -59,6 +61,8 @@ class Placeholder(NamedTuple):
 
 def rewrite_for_grammar(code: str, *, opencl: bool) -> str:
     code = _DOUBTFUL_CAST.sub(lambda match: match[0].removesuffix(match[1]) + "1" * len(match[1]), code)
+    if "switch" in code:
+        code = _SWITCH.sub(_braceless_as_while, _CASE_RANGE.sub(r"\1|| ", code))
     if "__restrict" in code:
         code = _RESTRICT.sub(lambda match: (match[1] or "restrict").ljust(len(match[0])), code)
     if opencl:
@@ -66,6 +70,13 @@ def rewrite_for_grammar(code: str, *, opencl: bool) -> str:
     numbers = set(_NUMBER_VARIABLE.findall(code))
     code = _MAYBE_LESS.sub(lambda match: match[0][:-1] + ">" if match[1] in numbers else match[0], code)
     return _CPP.sub(_respelt, code)
+
+
+def _braceless_as_while(switch: re.Match[str]) -> str:
+    """The grammar wants a block after `switch`. The parser gives the node its kind back."""
+    end = closing(switch.string, switch.end())
+    braceless = end and not switch.string[end : end + 4000].lstrip().startswith("{")
+    return switch[0].replace("switch", "while ") if braceless else switch[0]
 
 
 def placeholders(code: str) -> Iterator[Placeholder]:

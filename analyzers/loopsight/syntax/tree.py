@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from loopsight.source.positions import Span
+from loopsight.syntax.packing import NATURAL, Packing
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +37,8 @@ class Chunk:
     text: str
     annotations: tuple[Annotation, ...] = ()
     opencl: bool = False
+    packing: Packing = NATURAL
+    """As it is where the text starts."""
 
     def annotations_at(self, first: int, last: int) -> tuple[Annotation, ...]:
         """Those that stand just before any code from offset `first` to `last`."""

@@ -91,6 +91,8 @@ def _place(site: Site, name: ir.Name) -> Expression:
                 place = outer
             case _:
                 break
+    if isinstance(place, ir.Member) and place.field.bits:
+        raise Refuse(f"`{place.field.name}` is a bit-field, which a variable of its own would not be")
     if isinstance(place.type, Array | Pointer) or isinstance(site.parents.get(place), ir.AddressOf):
         raise Refuse(f"line {site.line(name.span)} takes an address within `{name.variable.name}`")
     return place

@@ -284,6 +284,7 @@ class DataMember(NamedTuple):
     qualified: Qualified
     node: Node
     default: Node | None
+    width: Node | None = None
 
 
 @dataclass(eq=False, slots=True)
@@ -297,6 +298,8 @@ class Record(Static):
     arguments: tuple[Entity, ...] = ()
     type: AnyType = AUTO
     members: list[DataMember] = field(default_factory=list)
+    padding: list[DataMember] = field(default_factory=list)
+    """The bit-fields without a name."""
     bases: list[Record] = field(default_factory=list)
     constructors: list[Routine] = field(default_factory=list)
 

@@ -1,4 +1,4 @@
-"""Rewrites a `goto` that jumps forwards and outwards with a flag, as the IR has no jumps."""
+"""Goto elimination by flags, as the IR has no jumps: a `goto` forwards and outwards, a `case` inwards."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -6,9 +6,10 @@ from functools import partial
 
 from loopsight.ir import statements as st
 from loopsight.ir.declarations import Variable
-from loopsight.ir.expressions import Assign, Constant, Name, Opaque, Unary
-from loopsight.ir.types import BOOL, VOID
+from loopsight.ir.expressions import Assign, Constant, Expression, Name, Opaque, Unary
+from loopsight.ir.types import BOOL, INT, VOID
 from loopsight.ir.walk import walk
+from loopsight.lowering.core import operators
 from loopsight.lowering.core.entities import Unreadable
 from loopsight.lowering.core.scope import TranslationUnit
 
@@ -23,6 +24,55 @@ class Goto(st.Statement):
 @dataclass(eq=False, slots=True)
 class GotoLabel(st.Statement):
     name: str
+
+
+@dataclass(eq=False, slots=True)
+class CaseLabel(st.Statement):
+    values: range | None
+    """None for `default`."""
+
+
+def entered(
+    statements: Sequence[st.Statement], sought: Expression, labels: list[CaseLabel]
+) -> tuple[st.Statement, ...]:
+    """Statements that are passed over until the label is reached whose number, from 1, `sought` holds."""
+    span, zero = sought.span, Constant(INT, sought.span, 0)
+
+    def seeks(within: st.Statement) -> Expression:
+        numbers = [Constant(INT, span, at) for at, label in enumerate(labels, 1) if label in walk(within)]
+        tests = [operators.binary("==", sought, number, span) for number in numbers]
+        return operators.reduced("||", [Constant(BOOL, span, 0), *tests], span)
+
+    def running() -> Expression:
+        return operators.binary("==", sought, zero, span)
+
+    def guarded(each: st.Statement) -> st.Statement:
+        if isinstance(each, CaseLabel):
+            return st.If(each.span, seeks(each), st.Evaluate(span, Assign(INT, span, sought, zero)))
+        if not any(node in labels for node in walk(each)):
+            return st.If(each.span, running(), each)
+        enters = operators.binary("||", running(), seeks(each), span)
+        if isinstance(each, st.If):
+            each.condition = operators.conditional(running(), each.condition, seeks(each.then), span)
+        elif isinstance(each, st.Loop):
+            each.start = entered(each.start, sought, labels)
+            if each.condition:
+                each.condition = operators.conditional(running(), each.condition, seeks(each), span)
+        _change_parts(each, lambda part: entered(part, sought, labels))
+        return st.If(each.span, enters, each)
+
+    done: list[st.Statement] = []
+    for each in statements:
+        if isinstance(each, st.Declare):  # It must stay visible to what follows.
+            done.append(replace(each, initial=None))
+            if each.initial:
+                place = Name(each.variable.type, each.span, each.variable)
+                done.append(
+                    guarded(st.Evaluate(each.span, Assign(place.type, each.span, place, each.initial)))
+                )
+        else:
+            done.append(guarded(each))
+    return tuple(done)
 
 
 def structured(body: st.Block, unit: TranslationUnit) -> st.Block:

@@ -22,6 +22,7 @@ from loopsight.ir.expressions import (
     Unary,
 )
 from loopsight.ir.types import BOOL, INT, LONG, Array, Pointer, Scalar, Struct, Vector, Void
+from loopsight.lowering.core import bit_fields
 from loopsight.lowering.core.conversions import (
     common_type,
     convert,
@@ -166,6 +167,11 @@ def assign(
     """`symbol` is the operator without its `=`."""
     if isinstance(target, Opaque):
         return Opaque(target.type, span, target.what, (*target.operands, value))
+    if unit := bit_fields.unit_of(target):
+        current = bit_fields.read(Current(unit.type, unit.span), unit.field, unit.span)
+        return bit_fields.store(
+            unit, binary(symbol, current, value, span) if symbol else value, span, old=old
+        )
     if not is_place(target):
         raise Unreadable(target.span, "this cannot be assigned to")
     if symbol:
@@ -198,7 +204,8 @@ def subscript(base: Expression, index: Expression, span: Span) -> Expression:
 def element(whole: Expression, position: int, span: Span) -> Expression:
     """Of a struct or an array."""
     if isinstance(whole.type, Struct) and 0 <= position < len(whole.type.fields):
-        return Member(whole.type.fields[position].type, span, whole, whole.type.fields[position])
+        field = whole.type.fields[position]
+        return bit_fields.read(Member(field.type, span, whole, field), field, span)
     return subscript(whole, Constant(INT, span, position), span)
 
 

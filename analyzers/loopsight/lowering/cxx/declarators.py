@@ -3,7 +3,6 @@
 from dataclasses import replace
 from typing import cast
 
-from loopsight.ir.declarations import directive_number
 from loopsight.ir.expressions import Expression
 from loopsight.ir.types import INT, Array, Pointer, Scalar, Space, Type, Vector
 from loopsight.lowering.core.constants import fold_integer
@@ -25,7 +24,7 @@ from loopsight.lowering.core.entities import (
 )
 from loopsight.lowering.core.scope import Scope
 from loopsight.lowering.core.type_names import sized_type
-from loopsight.lowering.cxx import directives, expressions, records
+from loopsight.lowering.cxx import expressions, layout, records
 from loopsight.source.positions import Span
 from loopsight.syntax.parse import parse_fragment
 from loopsight.syntax.tree import Node
@@ -207,6 +206,8 @@ def aliased(node: Node, inner: Node, scope: Scope) -> AnyType:
     if found.function:
         raise unsupported(node)
     of = found.qualified.type
+    if found.name:
+        layout.note_alignment(found.name.text, node, scope)
     for annotation in node.chunk.annotations_at(node.start, node.end) if isinstance(of, Scalar) else ():
         argument = annotation.arguments and parse_fragment(node.chunk, *annotation.arguments[0])
         count = fold_integer(expressions.value(argument, scope), scope.unit) if argument else None
@@ -219,9 +220,3 @@ def aliased(node: Node, inner: Node, scope: Scope) -> AnyType:
                 case "vector_size":
                     of = Vector(of, max(count // of.size, 1))
     return scope.unit.library.alias(of, first.text, first.span, scope)
-
-
-def alignment(node: Node, first: int, last: int, scope: Scope) -> tuple[int, bool]:
-    """What `aligned` and `packed` say between two offsets."""
-    found = directives.between(node.chunk, first, last, scope)
-    return max(directive_number(found, "aligned") or 1, 1), any(d.name == "packed" for d in found)

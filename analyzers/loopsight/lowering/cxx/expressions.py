@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from loopsight.ir.expressions import Comma, Constant, Convert, Expression, Name, Opaque, Print
+from loopsight.ir.expressions import Comma, Compose, Constant, Convert, Expression, Name, Opaque, Print
 from loopsight.ir.types import BOOL, INT, ULONG, VOID, Pointer, Scalar, Struct, Vector, Void
 from loopsight.ir.walk import walk
 from loopsight.lowering.core import literals, operators
@@ -253,6 +253,10 @@ def _cast(node: Node, scope: Scope) -> Entity:
     given = evaluate(operand, scope)
     if isinstance(to, Void) and not isinstance(given, Expression):
         return given
+    if isinstance(to, Struct) and to.is_union and isinstance(given, Expression):
+        for field in to.fields:  # GNU C's cast to a union.
+            if field.type == given.type and not field.bits:
+                return Compose(to, node.span, ((0, given),))
     if isinstance(to, Struct):
         return objects.initialised(given, to, operand.span, scope)
     return convert(scalar(given, operand.span, scope), to, node.span)

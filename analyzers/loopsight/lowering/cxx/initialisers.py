@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections import deque
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from loopsight.ir.expressions import Compose, Constant, Expression
-from loopsight.ir.types import Array, Pointer, Scalar, Struct, Type, Vector
-from loopsight.lowering.core import literals
+from loopsight.ir.types import Array, Field, Pointer, Scalar, Struct, Type, Vector
+from loopsight.lowering.core import bit_fields, literals
 from loopsight.lowering.core.conversions import convert
 from loopsight.lowering.core.entities import Braces, Entity, Text, Unreadable, ValueArray
 from loopsight.lowering.core.scope import Scope
@@ -89,18 +90,18 @@ def _braced(braces: Braces, to: Type, span: Span) -> Expression:
 
 def aggregate(site: CallSite, of: Array | Struct) -> Compose:
     """From one argument for each element."""
-    slots = [slot for position in range(len(site)) if (slot := _slot(of, position))]
-    return Compose(
-        of, site.span, tuple((offset, site.value(at, part)) for at, (offset, part) in enumerate(slots))
-    )
+    parts: _Parts = []
+    for position in range(len(site)):
+        if slot := _slot(of, position):
+            bit_fields.put(parts, slot.offset, slot, site.value(position, slot.declared))
+    return Compose(of, site.span, tuple(parts))
 
 
-def _slot(of: Array | Struct, position: int) -> tuple[int, Type] | None:
+def _slot(of: Array | Struct, position: int) -> Field | None:
     if isinstance(of, Array):
         within = position >= 0 and (of.length is None or position < of.length)
-        return (position * of.element.size, of.element) if within else None
-    field = of.fields[position] if position < len(of.fields) else None
-    return (field.offset, field.type) if field else None
+        return Field("", of.element, position * of.element.size) if within else None
+    return of.fields[position] if position < len(of.fields) else None
 
 
 def _fill(
@@ -121,12 +122,12 @@ def _fill(
             break
         slot = _slot(of, position)
         for designator in deeper:
-            if slot and isinstance(slot[1], Array | Struct):
-                inner = _slot(slot[1], _designated(slot[1], designator, scope))
-                slot = inner and (slot[0] + inner[0], inner[1])
+            if slot and isinstance(slot.type, Array | Struct):
+                inner = _slot(slot.type, _designated(slot.type, designator, scope))
+                slot = inner and replace(inner, offset=slot.offset + inner.offset)
         if slot is None:
             break
-        at, part = offset + slot[0], slot[1]
+        at, part = offset + slot.offset, slot.declared
         given = expressions.evaluate(node, scope) if given is None else given
         if isinstance(part, Array | Struct) and isinstance(given, Expression) and given.type != part:
             items[0] = node, given  # C lets the braces of an inner aggregate be left out.
@@ -134,7 +135,7 @@ def _fill(
                 break
         else:
             items.popleft()
-            parts.append((at, objects.value_as(given, part, node.span, scope)))
+            bit_fields.put(parts, at, slot, objects.value_as(given, part, node.span, scope))
         position += 1
         reached = max(reached, position)
     return reached

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from loopsight.ir.expressions import Expression, Member, Opaque
 from loopsight.ir.types import INT, Array, Pointer, Struct, Vector
-from loopsight.lowering.core import operators
+from loopsight.lowering.core import bit_fields, operators
 from loopsight.lowering.core.entities import (
     Entity,
     FieldName,
@@ -46,7 +46,7 @@ def field(base: Entity, name: str, span: Span, scope: Scope) -> Entity:
     if isinstance(base, Expression) and isinstance(base.type, Struct):
         for each in records.completed(base.type, scope).fields:
             if each.name == name:
-                return Member(each.type, span, base, each)
+                return bit_fields.read(Member(each.type, span, base, each), each, span)
     record = records.record_of(templates.type_of(base), scope)
     declared = record.scope.member(name) if record else None
     if isinstance(declared, Overloads):

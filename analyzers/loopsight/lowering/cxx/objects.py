@@ -10,7 +10,7 @@ from loopsight.ir.declarations import Variable
 from loopsight.ir.expressions import Comma, Compose, Expression, Name, Opaque
 from loopsight.ir.statements import Block, Declare, Evaluate, Return
 from loopsight.ir.types import INT, VOID, Array, Struct, Type, Vector
-from loopsight.lowering.core import operators
+from loopsight.lowering.core import bit_fields, operators
 from loopsight.lowering.core.conversions import address_of, convert, is_place
 from loopsight.lowering.core.entities import (
     AUTO,
@@ -190,14 +190,12 @@ def _constructor(record: Record, site: CallSite) -> overloads.ResolvedOverload |
 
 
 def _aggregate(record: Record, of: Struct, site: CallSite) -> Expression:
-    given = initialisers.aggregate(site, of)
-    offsets = {field.name: field.offset for field in of.fields}
-    defaults = [
-        (offsets[member.name], expressions.as_value(value, site.span, site.scope))
-        for member in record.members[len(site) :]
-        if member.name and (value := _initial(member, {}, record.scope)) is not None
-    ]
-    return Compose(of, site.span, (*given.parts, *defaults))
+    parts, fields = list(initialisers.aggregate(site, of).parts), {field.name: field for field in of.fields}
+    for member in record.members[len(site) :]:
+        if member.name and (value := _initial(member, {}, record.scope)) is not None:
+            field = fields[member.name]
+            bit_fields.put(parts, field.offset, field, expressions.as_value(value, site.span, site.scope))
+    return Compose(of, site.span, tuple(parts))
 
 
 def _field_initialisers(routine: Routine | None) -> dict[str, Node]:
@@ -248,7 +246,11 @@ def _constructor_body(record: Record, routine: Routine, scope: Scope) -> Block:
 def is_scalarised(of: AnyType, scope: Scope) -> Record | None:
     """A class that wraps a memory. Its fields become variables, as the vendor's compiler makes them."""
     record = records.record_of(of, scope) if scope.unit.dialect == "sycl" else None
-    if record is None or record.node.kind == "union_specifier" or not all(m.name for m in record.members):
+    if (
+        record is None
+        or record.node.kind == "union_specifier"
+        or not all(m.name and not m.width for m in record.members)
+    ):
         return None
     annotated = any(
         directives.between(m.node.chunk, m.node.start, m.node.start, record.scope) for m in record.members
@@ -319,7 +321,10 @@ def _member(whole: Entity, name: str, span: Span, scope: Scope) -> Expression:
 
 
 def _gathered(whole: Entity, of: Struct, span: Span, scope: Scope) -> Compose:
-    return Compose(of, span, tuple((at.offset, _member(whole, at.name, span, scope)) for at in of.fields))
+    parts: bit_fields.Parts = []
+    for field in of.fields:
+        bit_fields.put(parts, field.offset, field, _member(whole, field.name, span, scope))
+    return Compose(of, span, tuple(parts))
 
 
 def assign_parts(target: Object, given: Entity, span: Span, scope: Scope) -> Expression:

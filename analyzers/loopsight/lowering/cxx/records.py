@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from loopsight.ir.expressions import Constant
-from loopsight.ir.types import INT, Field, Scalar, Struct, Type
+from loopsight.ir.types import INT, Scalar, Struct, Type
 from loopsight.lowering.core.entities import (
     IR_TYPES,
     AnyType,
@@ -23,7 +22,7 @@ from loopsight.lowering.core.entities import (
     unsupported,
 )
 from loopsight.lowering.core.scope import Scope
-from loopsight.lowering.cxx import declarators, expressions, file_scope, names, packs
+from loopsight.lowering.cxx import declarators, expressions, file_scope, layout, names, packs
 from loopsight.source.positions import NO_SPAN
 from loopsight.syntax.tree import Node
 
@@ -98,7 +97,8 @@ def define(record: Record) -> AnyType:
     for member in body.children:
         file_scope.declare(member, scope, record)
     file_scope.declare_out_of_line(own, record)
-    record.members += _data_members(body, scope)
+    for each in _data_members(body, scope):
+        (record.padding if each.width and not each.name else record.members).append(each)
     for each in record.members:
         scope.names[each.name] = FieldName()
         if not each.name and isinstance(each.qualified.type, Struct):
@@ -108,7 +108,7 @@ def define(record: Record) -> AnyType:
     storable = all(
         isinstance(m.qualified.type, IR_TYPES) and not m.qualified.reference for m in record.members
     )
-    record.type = _laid_out(record) if storable else record
+    record.type = layout.laid_out(record) if storable else record
     scope.names.update(dict.fromkeys(names_for(own, scope), record.type))
     return record.type
 
@@ -145,34 +145,10 @@ def _data_members(body: Node, scope: Scope) -> Iterator[DataMember]:
             if scope.unit.dialect == "opencl":
                 qualified = Qualified(declarators.storable(qualified.type, node["type"].span, scope))
             following = node.children[node.children.index(inner) + 1 :]
+            width = following.pop(0).first if following and following[0].kind == "bitfield_clause" else None
             default = following[0] if following and following[0].role == "default_value" else None
             if found.name is not None:
-                yield DataMember(found.name.text, found.name.span, qualified, node, default)
-
-
-def _laid_out(record: Record) -> Struct:
-    node, scope = record.node, record.scope
-    body, is_union = node["body"], node.kind == "union_specifier"
-    head = declarators.alignment(node, node.start + 1, body.start, scope)
-    tail = declarators.alignment(node, body.end, max(node.chunk.text.find(";", body.end), body.end), scope)
-    align, packed = max(head[0], tail[0]), head[1] or tail[1]
-    fields: list[Field] = []
-    size = 0
-    for member in record.members:
-        of = declarators.storable(member.qualified.type, member.span, scope)
-        wanted, tight = declarators.alignment(member.node, member.node.start, member.node.end - 1, scope)
-        own = max(wanted, 1 if packed or tight else of.align)
-        offset = 0 if is_union else rounded_up(size, own)
-        if member.name:
-            fields.append(Field(member.name, of, offset, member.span))
-        elif isinstance(of, Struct):
-            fields += [replace(inner, offset=offset + inner.offset) for inner in of.fields]
-        size, align = max(size, offset + of.size), max(align, own)
-    return Struct(record.name, tuple(fields), rounded_up(max(size, 1), align), align, is_union, node.span)
-
-
-def rounded_up(size: int, align: int) -> int:
-    return -(-size // align) * align
+                yield DataMember(found.name.text, found.name.span, qualified, node, default, width)
 
 
 def enumeration(node: Node, scope: Scope) -> Type:

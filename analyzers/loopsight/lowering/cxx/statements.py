@@ -9,7 +9,7 @@ from loopsight.ir.declarations import Variable
 from loopsight.ir.expressions import Call, Constant, Expression, Name, Opaque
 from loopsight.ir.types import BOOL, INT, ULONG, VOID, Array, Type, Void
 from loopsight.lowering.core import jumps, operators
-from loopsight.lowering.core.conversions import convert, promoted
+from loopsight.lowering.core.conversions import convert
 from loopsight.lowering.core.entities import (
     Braces,
     LibraryName,
@@ -30,6 +30,7 @@ from loopsight.lowering.cxx import (
     functions,
     names,
     objects,
+    switches,
     variables,
 )
 from loopsight.source.positions import Span
@@ -188,17 +189,8 @@ def _if(node: Node, scope: Scope) -> _Statements:
 
 def _switch(node: Node, scope: Scope) -> _Statements:
     _note_errors(node, scope)
-    selector = _part(node["condition"], None, scope)
-    inner = scope.child()
-    cases: list[tuple[int | None, st.Statement]] = []
-    for case in node["body"].children:
-        if case.kind != "case_statement":
-            yield from lower(case, inner)
-            continue
-        label = case.get("value")
-        body = sequence((child for child in case.children if child is not label), inner)
-        cases.append((expressions.integer(label, scope) if label else None, st.Block(case.span, body)))
-    yield st.Switch(node.span, convert(selector, promoted(selector.type)), tuple(cases))
+    scope = scope.child()
+    return switches.switch(node, _part(node["condition"], None, scope), scope)
 
 
 def _loop(node: Node, scope: Scope) -> _Statements:
@@ -328,6 +320,7 @@ _NESTING: dict[str, Callable[[Node, Scope], _Statements]] = {
     "compound_statement": lambda node, scope: [block(node, scope)],
     "if_statement": _if,
     "switch_statement": _switch,
+    "case_statement": lambda node, scope: switches.case(node, scope),
     "for_statement": _loop,
     "while_statement": _loop,
     "do_statement": _loop,

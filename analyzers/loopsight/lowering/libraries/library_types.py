@@ -45,7 +45,7 @@ from loopsight.lowering.core.entities import (
     unwrapped,
 )
 from loopsight.lowering.core.scope import Scope
-from loopsight.lowering.cxx import declarators, records, templates
+from loopsight.lowering.cxx import declarators, layout, templates
 from loopsight.source.positions import Span
 
 POINTERS: dict[str, Space | None] = {
@@ -154,9 +154,9 @@ def tuple_type(name: str, parts: list[Type]) -> Struct:
 def _struct(name: str, members: dict[str, Type]) -> Struct:
     fields, size, align = [], 0, max((of.align for of in members.values()), default=1)
     for label, of in members.items():
-        fields.append(Field(label, of, records.rounded_up(size, of.align)))
+        fields.append(Field(label, of, layout.rounded_up(size, of.align)))
         size = fields[-1].offset + of.size
-    return Struct(name, tuple(fields), records.rounded_up(size, align), align)
+    return Struct(name, tuple(fields), layout.rounded_up(size, align), align)
 
 
 def _type(name: str, arguments: Arguments, span: Span, scope: Scope) -> Entity | None:

@@ -68,7 +68,8 @@ def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
 
 
 def _remedy(context: Context, struct: Struct) -> str:
-    used = struct.size if struct.is_union else sum(field.type.size for field in struct.fields)
+    sizes = {field.offset: field.type.size for field in struct.fields}
+    used = struct.size if struct.is_union else sum(sizes.values())
     word = context.target.board.port_bits // 8
     tight = next_power_of_two(used)
     alignment = min(tight, word)
