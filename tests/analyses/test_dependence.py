@@ -4,8 +4,6 @@ import random
 import pytest
 
 from dataflow.graph_runner import GraphRunner
-from loopsight.analyses.dependence import carried_dependences
-from loopsight.analyses.scalar_evolution import ScalarEvolution
 from support import estimate_kernel
 
 
@@ -14,9 +12,8 @@ def kernel_with(body, pointers="__global int *restrict a, __global int *restrict
 
 
 def dependences(body, depth=1, **more):
-    graph = kernel_with(body, **more).graph
-    loop = next(region for region in graph.top.regions() if region.depth == depth)
-    found = carried_dependences(ScalarEvolution(graph), loop)
+    facts = kernel_with(body, **more).facts
+    found = facts.dependences(next(region for region in facts.graph.top.regions() if region.depth == depth))
     return {(d.earlier.op, d.later.op, d.distance, d.certainty) for d in found}
 
 
@@ -64,11 +61,10 @@ def observed(graph, loop, n, m):
 def test_no_real_dependence_is_missed(seeds):
     independent = 0
     for seed in seeds:
-        graph = kernel_with(generated_nest(seed)).graph
+        facts = kernel_with(generated_nest(seed)).facts
+        graph = facts.graph
         for loop in list(graph.top.regions())[1:]:
-            claimed = {
-                (d.earlier, d.later): d.distance for d in carried_dependences(ScalarEvolution(graph), loop)
-            }
+            claimed = {(d.earlier, d.later): d.distance for d in facts.dependences(loop)}
             independent += not claimed
             for n, m in ((5, 4), (6, 1), (3, 0), (4, 7), (4, -1)):
                 for a, b, distance in observed(graph, loop, n, m):

@@ -1,11 +1,13 @@
-"""Dependences that a loop carries through memory. Whatever cannot be ruled out is reported."""
+"""Dependences that a loop carries through memory, by the GCD and Banerjee subscript tests.
+
+Whatever they cannot rule out is reported; `KernelFacts.dependences` puts that to the prover.
+"""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
 
 from loopsight.analyses.facts import Certainty, Dependence
 from loopsight.analyses.footprints import (
@@ -13,7 +15,6 @@ from loopsight.analyses.footprints import (
     comparable,
     footprints_in,
     may_conflict,
-    may_meet,
     residue_meets,
 )
 from loopsight.analyses.polynomial import Polynomial
@@ -22,13 +23,12 @@ from loopsight.dataflow.graph import Access, Region
 from loopsight.dataflow.operations import integer
 from loopsight.ir.declarations import Directive
 
-BlindSpot = Literal["outer-data", "triangular"]
 _ZERO = Polynomial.of(0)
 _MOST_COMPARED = 128
 
 
 @dataclass(frozen=True, slots=True)
-class _Motion:
+class Motion:
     """An address as `stride * iteration + fixed + inner`; `inner` changes within an iteration."""
 
     stride: Polynomial
@@ -42,10 +42,9 @@ def carried_dependences(
     evolution: ScalarEvolution,
     loop: Region,
     footprints: Sequence[Footprint] | None = None,
-    *,
-    missed: Sequence[BlindSpot] = (),
+    keeps: Callable[[Footprint, Footprint, Motion, Motion], bool] = lambda *_: False,
 ) -> list[Dependence]:
-    """With those that a compiler assumes, as it has the blind spots `missed`."""
+    """A pair that the tests rule out is listed, as "disproved", only if `keeps` says so."""
     if footprints is None:
         footprints = footprints_in(evolution, loop)
     shared = [f for f in footprints if not loop.holds(f.access.memory.region)]
@@ -64,16 +63,13 @@ def carried_dependences(
             first, second = motions[a.access], motions[b.access]
             distance = _least_distance(first, second, a.size, b.size, most)
             certainty = "proven" if _surely_meet(loop, a, b, first, second) else "possible"
-            if distance is None and any(_BLIND_SPOTS[name](a, b, first, second) for name in missed):
+            if distance is None and keeps(a, b, first, second):
                 distance, certainty = 1, "disproved"
         else:
             distance, certainty = 1, "possible" if a.access.memory is b.access.memory else "alias"
         if distance is not None and distance < most:
-            found.append(
-                Dependence(
-                    loop, a.access, b.access, distance, certainty, _covering_ivdep(loop, a.access, b.access)
-                )
-            )
+            ivdep = _covering_ivdep(loop, a.access, b.access)
+            found.append(Dependence(loop, a.access, b.access, distance, certainty, comparable(a, b), ivdep))
     return found
 
 
@@ -93,16 +89,6 @@ def _thinned(footprints: list[Footprint]) -> list[Footprint]:
     ]
 
 
-def assumed_distance(dependence: Dependence) -> int | None:
-    """The distance that the compiler schedules for; None if `ivdep` makes it ignore the dependence."""
-    ivdep = dependence.ivdep
-    if ivdep is None:
-        return dependence.distance
-    if not ivdep.number:
-        return None
-    return max(dependence.distance, ivdep.number // dependence.loop.unroll)
-
-
 def _covering_ivdep(loop: Region, a: Access, b: Access) -> Directive | None:
     covering = [
         directive
@@ -112,42 +98,21 @@ def _covering_ivdep(loop: Region, a: Access, b: Access) -> Directive | None:
     return max(covering, key=lambda directive: directive.number or math.inf, default=None)
 
 
-def _rests_on_outer_data(a: Footprint, b: Footprint, first: _Motion, second: _Motion) -> bool:
-    """Whether an address rests on an outer loop's data, and no constant offset tells the two apart."""
-    outer_data = any(
-        s.op != "iteration" and s.region.source for s in first.fixed.symbols | second.fixed.symbols
-    )
-    return outer_data and a is not b and may_meet(a, b)
-
-
-def _is_triangular(a: Footprint, b: Footprint, first: _Motion, second: _Motion) -> bool:
-    """As `v[x]` and `v[y]` are, if only the start of `y` above an outer counter `x` keeps them apart."""
-    if first.stride == second.stride or not may_meet(a, b):
-        return False
-    starts = (phi.args[0] for f in (a, b) for phi in f.access.region.phis)
-    return any(start.region.source for start in starts) and any(
-        symbol.region.source for symbol in first.fixed.symbols & second.fixed.symbols
-    )
-
-
-_BLIND_SPOTS = {"outer-data": _rests_on_outer_data, "triangular": _is_triangular}
-
-
-def _surely_meet(loop: Region, a: Footprint, b: Footprint, first: _Motion, second: _Motion) -> bool:
+def _surely_meet(loop: Region, a: Footprint, b: Footprint, first: Motion, second: Motion) -> bool:
     always = all(f.access.region is loop and integer(f.access.guard) == 1 for f in (a, b))
     regular = not (first.inner or second.inner) and first.stride == second.stride
     known = first.stride.constant is not None and first.fixed.varying == second.fixed.varying
     return always and regular and known and a is not b
 
 
-def _motion(evolution: ScalarEvolution, loop: Region, address: Polynomial) -> _Motion:
+def _motion(evolution: ScalarEvolution, loop: Region, address: Polynomial) -> Motion:
     def changes(monomial: tuple[object, ...]) -> bool:
         return any(symbol in moving for symbol in monomial) or monomial.count(loop.iteration) > 1
 
     moving = {s for s in address.symbols if loop.holds(s.region) and s is not loop.iteration}
     inner = Polynomial({m: factor for m, factor in address.terms.items() if changes(m)})
     stride, fixed = (address - inner).split(loop.iteration)
-    return _Motion(stride, fixed, inner, _reach(evolution, loop, inner))
+    return Motion(stride, fixed, inner, _reach(evolution, loop, inner))
 
 
 def _reach(
@@ -186,13 +151,11 @@ def _last_iteration(evolution: ScalarEvolution, loop: Region) -> Polynomial | No
     trips = evolution.trips(loop)
     if trips and trips.constant is not None:
         return Polynomial.of(trips.constant - 1)
-    # A loop that tests first runs only with a positive count, which comparing strides relies on.
-    return (
-        trips.distance - 1 if trips and trips.step == 1 and loop.source and loop.source.tests_first else None
-    )
+    # Comparing strides relies on a positive count.
+    return trips.distance - 1 if trips and trips.step == 1 and trips.is_positive else None
 
 
-def _least_distance(a: _Motion, b: _Motion, a_size: int, b_size: int, trips: float) -> int | None:
+def _least_distance(a: Motion, b: Motion, a_size: int, b_size: int, trips: float) -> int | None:
     """The fewest iterations after `a` at which `b` may overlap it, or None if it never does."""
     gap = b.fixed - a.fixed
     loose = math.gcd(a.inner.divisor, b.inner.divisor, gap.varying.divisor)
@@ -234,7 +197,7 @@ def _can_add(first: int, second: int, least: int, most: int, trips: float) -> bo
     return min(corners) <= most and max(corners) >= least
 
 
-def _by_rows(a: _Motion, b: _Motion, least: Polynomial, most: Polynomial) -> int | None:
+def _by_rows(a: Motion, b: Motion, least: Polynomial, most: Polynomial) -> int | None:
     """With a symbolic stride: if each iteration keeps to one row, only one distance is possible."""
     stride = a.stride
     leading = next((monomial for monomial in stride.terms if monomial), None)

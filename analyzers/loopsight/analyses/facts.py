@@ -24,6 +24,8 @@ class Trips:
     step: int
     exact: bool = True
     """False if a further test can end it sooner."""
+    is_positive: bool = False
+    """Whether the loop starts only with a distance above zero, as a `do` loop need not."""
 
     @property
     def constant(self) -> int | None:
@@ -68,5 +70,7 @@ class Dependence:
     distance: int
     """The least that cannot be ruled out."""
     certainty: Certainty
+    comparable: bool
+    """Whether the two addresses are exact, and lie in one memory."""
     ivdep: Directive | None = None
     """The `ivdep` that tells the compiler to ignore it, or to assume a longer distance."""

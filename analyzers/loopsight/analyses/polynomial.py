@@ -50,6 +50,10 @@ class Polynomial:
             for b, y in other.terms.items()
         )
 
+    def __floordiv__(self, divisor: int) -> Polynomial:
+        """Term by term."""
+        return Polynomial.collect((monomial, factor // divisor) for monomial, factor in self.terms.items())
+
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Polynomial) and self.terms == other.terms
 
@@ -87,6 +91,16 @@ class Polynomial:
         return math.gcd(*self.terms.values())
 
     @property
+    def primitive(self) -> Polynomial:
+        """Divided by `divisor`, and with a positive first term."""
+        leading = max(self.terms, key=lambda monomial: (len(monomial), *map(_node_id, monomial)), default=())
+        return self and self // (self.divisor if self.terms[leading] > 0 else -self.divisor)
+
+    @property
+    def degree(self) -> int:
+        return max(map(len, self.terms), default=0)
+
+    @property
     def period(self) -> int:
         """Like `divisor`, but the low bits that its symbols are seen to lack count too."""
         return math.gcd(*(f << sum(map(trailing_zeros, m)) for m, f in self.terms.items()))
@@ -111,6 +125,9 @@ class Polynomial:
     def substitute(self, symbol: Node, value: Polynomial) -> Polynomial:
         slope, rest = self.split(symbol)
         return slope.substitute(symbol, value) * value + rest if slope else rest
+
+    def renamed(self, name: Callable[[Node], Node]) -> Polynomial:
+        return Polynomial({tuple(sorted(map(name, m), key=_node_id)): f for m, f in self.terms.items()})
 
     def evaluate(self, value_of: Callable[[Node], float | None]) -> float | None:
         total: float = 0

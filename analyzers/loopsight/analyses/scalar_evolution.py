@@ -1,9 +1,11 @@
-"""Integers as polynomials in loop iterations, and the trip counts that follow.
+"""Scalar evolution: integers as polynomials in loop iterations, and the trip counts that follow.
 
 Arithmetic of 32 bits or more is taken not to overflow; narrower arithmetic must be shown not to.
 """
 
 from __future__ import annotations
+
+from dataclasses import replace
 
 from loopsight.analyses.facts import Trips
 from loopsight.analyses.polynomial import Polynomial
@@ -17,6 +19,7 @@ _FOLLOWED = {*_DIVIDING, "add", "sub", "neg", "mul", "shl", "or", "convert", "fp
 # A larger polynomial tells nothing about strides, and products of them would grow without end.
 _MOST_TERMS = 24
 _HIGHEST_DEGREE = 5
+_OVERFLOWING_FACTOR = 1 << 16
 
 
 class ScalarEvolution:
@@ -44,7 +47,7 @@ class ScalarEvolution:
     def trips(self, loop: Region) -> Trips | None:
         if loop not in self._trips:
             trips = self._trips_with_phis(loop)
-            self._trips[loop] = trips and Trips(self._close_all(trips.distance), trips.step, trips.exact)
+            self._trips[loop] = trips and replace(trips, distance=self._close_all(trips.distance))
         return self._trips[loop]
 
     def is_counter(self, phi: Phi) -> bool:
@@ -76,21 +79,26 @@ class ScalarEvolution:
 
     def _divided(self, node: Node, a: Polynomial, b: Polynomial) -> Polynomial | None:
         """Of `16 * j + 9`, the quotient by 8 is `2 * j + 1` and the remainder is 1."""
-        divisor = _divisor(node.op, b.constant or 0)
-        if not divisor or a.varying.divisor % divisor:
+        divisor = divisor_of(node.op, b.constant or 0)
+        if not divisor or a.varying.divisor % divisor or not self.keeps_high_bits(node, a):
             return None
-        rounds_down = node.op in ("shr", "and") or self._is_never_negative(node.args[0], a)
+        rounds_down = (
+            node.op in ("shr", "and") or self.ranges.of(node.args[0])[0] >= 0 or self.is_never_negative(a)
+        )
         if a.offset % divisor and not rounds_down:
             return None
         if node.op in ("rem", "and"):
             return Polynomial.of(a.offset % divisor)
-        return (
-            Polynomial({m: factor // divisor for m, factor in a.varying.terms.items()}) + a.offset // divisor
-        )
+        return a // divisor
 
-    def _is_never_negative(self, node: Node, value: Polynomial) -> bool:
-        return self.ranges.of(node)[0] >= 0 or all(
-            factor > 0 and all(self.ranges.of(symbol)[0] >= 0 for symbol in monomial)
+    def keeps_high_bits(self, node: Node, dividend: Polynomial) -> bool:
+        """Whether a division sees all of its dividend. Hashes and `i << 24 >> 24` overflow on purpose."""
+        scales_up = any(abs(factor) >= _OVERFLOWING_FACTOR for factor in dividend.terms.values())
+        return node.op == "and" or not (scales_up and self.ranges.may_wrap(node.args[0]))
+
+    def is_never_negative(self, value: Polynomial) -> bool:
+        return all(
+            factor > 0 and all(s.op == "iteration" or self.ranges.of(s)[0] >= 0 for s in monomial)
             for monomial, factor in value.terms.items()
         )
 
@@ -146,10 +154,13 @@ class ScalarEvolution:
 
     def _trips_with_phis(self, loop: Region) -> Trips | None:
         if loop not in self._open_trips:
-            tests = (self._trips_by(loop, *test) for test in comparisons(loop.proceed))
-            self._open_trips[loop] = _combine(
-                [trips for trips in tests if trips], len(conjuncts(loop.proceed))
-            )
+            tests, count = comparisons(loop.proceed), len(conjuncts(loop.proceed))
+            found = [(test[0], trips) for test in tests if (trips := self._trips_by(loop, *test))]
+            best = _combine([trips for _, trips in found], count)
+            if best and not best.exact:
+                # Another test may be what ends the loop, as with `i != limit` for a limit of -1.
+                best = _combine([t for op, t in found if op != "ne" or t.constant is not None], count)
+            self._open_trips[loop] = best
         return self._open_trips[loop]
 
     def _trips_by(self, loop: Region, op: str, left: Node, right: Node) -> Trips | None:
@@ -157,9 +168,17 @@ class ScalarEvolution:
         difference = self._close(self._with_phis(right) - self._with_phis(left), loop)
         slope, gap = difference.split(loop.iteration)
         step = -(slope.constant or 0)
-        if op in ("gt", "ge") or step <= 0 or any(_varies(symbol, loop) for symbol in gap.symbols):
+        if op in ("gt", "ge", "eq") or step <= 0 or any(_varies(symbol, loop) for symbol in gap.symbols):
             return None
-        return Trips(gap + step + int(op == "le"), step)
+        if op == "ne" and gap.constant is not None and (gap.constant < 0 or gap.constant % step):
+            return None
+        distance = gap + step + int(op == "le")
+        entries = (
+            self._with_phis(high) - self._with_phis(low) + int(test == "le")
+            for test, low, high in comparisons(loop.guard)
+            if test in ("lt", "le")
+        )
+        return Trips(distance, step, is_positive=op == "ne" or distance in entries)
 
 
 def _combine(found: list[Trips], tests: int) -> Trips | None:
@@ -168,9 +187,7 @@ def _combine(found: list[Trips], tests: int) -> Trips | None:
         return None
     first = found[0]
     alike = [t for t in found if t.step == first.step and t.distance.varying == first.distance.varying]
-    return Trips(
-        min(alike, key=lambda trips: trips.distance.offset).distance, first.step, len(alike) == tests
-    )
+    return replace(min(alike, key=lambda trips: trips.distance.offset), exact=len(alike) == tests)
 
 
 def _starts_by_count(loop: Region) -> bool:
@@ -188,7 +205,7 @@ def _operands(node: Node) -> tuple[Node, ...]:
     return node.args if followed else ()
 
 
-def _divisor(op: str, constant: int) -> int | None:
+def divisor_of(op: str, constant: int) -> int | None:
     if constant <= 0 or (op == "shr" and constant >= 64) or (op == "and" and constant & (constant + 1)):
         return None
     return 1 << constant if op == "shr" else constant + 1 if op == "and" else constant

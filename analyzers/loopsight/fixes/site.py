@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
+from loopsight.analyses.source_facts import SourceFacts
 from loopsight.analysis import Analysis
 from loopsight.fixes.draft import Refuse
 from loopsight.fixes.editing.layout import Layout
-from loopsight.ir.declarations import Variable
 from loopsight.ir.design import Kernel
-from loopsight.ir.expressions import Call
-from loopsight.ir.statements import Declare, Loop
-from loopsight.ir.walk import Node, children, walk
+from loopsight.ir.statements import Loop
+from loopsight.ir.walk import Node
 from loopsight.lowering.core.source_map import ChunkMap, chunk_map
 from loopsight.model.estimates import KernelEstimate, LoopEstimate
 from loopsight.rules.finding import Finding
@@ -99,27 +98,9 @@ class Site:
     def line(self, span: Span) -> int:
         return self.sources.locate(span).line
 
-    @cached_property
-    def nodes(self) -> list[Node]:
-        """Everything in the kernel and the functions that it calls."""
-        return list(walk(self.kernel.body, into_calls=True))
-
-    @cached_property
-    def parents(self) -> dict[Node, Node]:
-        return {child: node for node in self.nodes for child in children(node)}
-
-    def around(self, node: Node) -> Iterator[Node]:
-        """What holds `node`, innermost first, up to the body of its function."""
-        while node in self.parents:
-            node = self.parents[node]
-            yield node
-
-    def loops_around(self, node: Node) -> list[Loop]:
-        return [outer for outer in self.around(node) if isinstance(outer, Loop)]
-
-    @cached_property
-    def declarations(self) -> dict[Variable, Declare]:
-        return {node.variable: node for node in self.nodes if isinstance(node, Declare)}
+    @property
+    def code(self) -> SourceFacts:
+        return self.estimate.facts.code
 
     def copies(self, loop: Loop) -> list[LoopEstimate]:
         """Every loop built from this text: by each call, kernel and instantiation."""
@@ -143,7 +124,7 @@ class Site:
         place = self.place(span)
         layout = self.layout(place.path)
         if branches := list(layout.branches(place.start, place.end)):
-            located = (self.sources.locate(node.span) for node in self.nodes)
+            located = (self.sources.locate(node.span) for node in self.code.nodes)
             compiled = [each.start for each in located if each.path == place.path]
             for start, end in (each for each in branches if not any(at in range(*each) for at in compiled)):
                 for word in re.compile(rf"\b(?:{words})\b").finditer(layout.code, start, end):
@@ -153,6 +134,5 @@ class Site:
 
     def in_helper(self, node: Node) -> str | None:
         """The name of the function that holds `node`, unless that is the kernel itself."""
-        *_, top = node, *self.around(node)
-        calls = (each for each in self.nodes if isinstance(each, Call))
-        return next((call.function.name for call in calls if call.function.body is top), None)
+        function = self.code.function_of(node)
+        return None if function is self.code.function else function.name

@@ -12,7 +12,7 @@ from loopsight.timing.counts import Counts
 
 def pinned(analysis: Analysis, estimate: KernelEstimate) -> tuple[Settings, tuple[int, ...]]:
     """Settings that state the nominal sizes at which the kernel is timed now, and its work-group size."""
-    inputs = Counts(estimate.graph, bind(estimate.graph, analysis.settings, analysis.design.sources)).inputs
+    inputs = Counts(estimate.facts, bind(estimate.graph, analysis.settings, analysis.design.sources)).inputs
     variables = (parameter.variable for parameter in estimate.kernel.parameters)
     integers = [
         each.name for each in variables if isinstance(each.type, Scalar) and each.type.kind != "float"

@@ -16,8 +16,8 @@ COMPARISONS: dict[str, Callable[[Number, Number], bool]] = {
     "gt": operator.gt,
     "ge": operator.ge,
 }
-MIRRORED = {"lt": "gt", "le": "ge", "gt": "lt", "ge": "le", "ne": "ne"}
-NEGATED = {"lt": "ge", "le": "gt", "gt": "le", "ge": "lt", "eq": "ne"}
+MIRRORED = {"lt": "gt", "le": "ge", "gt": "lt", "ge": "le", "eq": "eq", "ne": "ne"}
+NEGATED = {"lt": "ge", "le": "gt", "gt": "le", "ge": "lt", "eq": "ne", "ne": "eq"}
 _RING: dict[str, Callable[[Number, Number], Number]] = {
     "add": operator.add,
     "sub": operator.sub,

@@ -76,7 +76,7 @@ class CountedLoop:
 
 def counted_loop(loop: Loop) -> CountedLoop | Unproven:
     test, steps = _test(loop.condition), _parts(loop.step)
-    if test is None or not loop.tests_first:
+    if test is None or test[0] == "eq" or not loop.tests_first:
         return Unproven("its test does not compare a counter with a bound")
     operator, left, right = test
     for comparison, own, bound in ((operator, left, right), (MIRRORED[operator], right, left)):

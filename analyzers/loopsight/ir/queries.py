@@ -62,13 +62,13 @@ def roots(nodes: Iterable[Node], pointer: Variable | None) -> set[Variable | Non
     for node in nodes:
         match node:
             case Declare(variable=target, initial=Expression() as value):
-                sources[target].add(_pointed_from(value))
+                sources[target].add(pointed_from(value))
             case ir.Assign(target=ir.Name(variable=target), value=value):
                 moves = isinstance(value, ir.Offset) and isinstance(value.pointer, ir.Current)
-                sources[target].add(target if moves else _pointed_from(value))
+                sources[target].add(target if moves else pointed_from(value))
             case ir.Call(function=function, arguments=arguments):
                 for target, value in zip(function.parameters, arguments, strict=False):
-                    sources[target].add(_pointed_from(value))
+                    sources[target].add(pointed_from(value))
             case ir.AddressOf(place=ir.Name(variable=target)):
                 sources[target].add(None)
     found, pending = set(), [pointer]
@@ -79,7 +79,7 @@ def roots(nodes: Iterable[Node], pointer: Variable | None) -> set[Variable | Non
     return found
 
 
-def _pointed_from(value: Expression) -> Variable | None:
+def pointed_from(value: Expression) -> Variable | None:
     """A pointer that is read from memory, or from within a variable, may have come from anywhere."""
     while isinstance(value, ir.Offset | ir.Convert):
         value = value.pointer if isinstance(value, ir.Offset) else value.operand
@@ -111,7 +111,7 @@ def declared(within: Node) -> set[Variable]:
 
 def pointer_of(read: ir.Dereference) -> Variable | None:
     """The variable that holds the address, if one does."""
-    return _pointed_from(read.pointer)
+    return pointed_from(read.pointer)
 
 
 def is_pure(expression: Expression) -> bool:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from loopsight.analyses.facts import Dependence, Pattern, Trips
+from loopsight.analyses.kernel_facts import KernelFacts
 from loopsight.analyses.polynomial import Polynomial
 from loopsight.dataflow.graph import Access, AccessOp, Graph, Memory, Node, Region
 from loopsight.ir.design import Kernel
@@ -186,7 +187,7 @@ class AreaItem:
 @dataclass(eq=False, slots=True, weakref_slot=True)
 class KernelEstimate:
     kernel: Kernel
-    graph: Graph
+    facts: KernelFacts
     """Of compute unit (0,0,0)."""
     loops: tuple[LoopEstimate, ...]
     units: tuple[Lsu, ...]
@@ -199,6 +200,10 @@ class KernelEstimate:
     simd: int = 1
     compute_units: int = 1
     assumptions: tuple[str, ...] = ()
+
+    @property
+    def graph(self) -> Graph:
+        return self.facts.graph
 
     @property
     def built_units(self) -> list[Lsu]:

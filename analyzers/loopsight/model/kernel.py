@@ -7,16 +7,16 @@ from bisect import bisect_left
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
-from loopsight.analyses.dependence import carried_dependences
+from loopsight.analyses.kernel_facts import KernelFacts
 from loopsight.analyses.lifetimes import narrow_scopes
 from loopsight.analyses.patterns import per_work_item
-from loopsight.analyses.scalar_evolution import ScalarEvolution
-from loopsight.dataflow.build import BuildOptions, build_graph
+from loopsight.dataflow.build import BuildOptions
 from loopsight.dataflow.graph import ChannelCall, Graph
 from loopsight.ir.declarations import directive_number, find_directive
 from loopsight.ir.design import Kernel
 from loopsight.ir.statements import Loop
 from loopsight.model.area import AreaModel
+from loopsight.model.assumed_dependences import assumed_dependences
 from loopsight.model.circuit import Circuit, Delay
 from loopsight.model.estimates import AreaItem, KernelEstimate, LoopEstimate
 from loopsight.model.loops import LoopModel
@@ -50,8 +50,8 @@ def estimate_kernel(
     if mhz := directive_number(kernel.directives, "scheduler_target_fmax_mhz"):
         target = replace(target, target_mhz=max(1, mhz))
     options = replace(graph_options(target), unroll_overrides=unroll_overrides or {}, checkpoint=checkpoint)
-    graph = build_graph(kernel, options)
-    evolution, loops = ScalarEvolution(graph), list(graph.top.regions())[1:]
+    facts = KernelFacts(kernel, options)
+    graph, evolution, loops = facts.graph, facts.evolution, list(facts.graph.top.regions())[1:]
     narrow_scopes(evolution)
     is_ndrange = kernel.kind == "ndrange"
     simd = _simd_width(graph) if is_ndrange else 1
@@ -60,11 +60,11 @@ def estimate_kernel(
     placed = coalesce(evolution, along_items, simd)
     units = [place.unit for place in placed]
     dependences = {
-        loop: carried_dependences(
+        loop: assumed_dependences(
             evolution,
             loop,
             [place.footprint for place in placed if loop.holds(place.unit.region)],
-            missed=target.compiler.blind_spots,
+            target.compiler.blind_spots,
         )
         for loop in loops
     }
@@ -96,7 +96,7 @@ def estimate_kernel(
     schedules = {region: schedule(region, circuit.cells) for region in graph.top.regions()}
     checkpoint()
     finder = RecurrenceFinder(circuit, placed, memories, target)
-    estimates = LoopModel(evolution, circuit, finder, schedules, dependences, obstacles, target).estimate()
+    estimates = LoopModel(facts, circuit, finder, schedules, dependences, obstacles, target).estimate()
 
     items = AreaModel(graph, circuit, schedules, evolution.ranges, target, simd, along_items).items(
         units, memories
@@ -107,7 +107,7 @@ def estimate_kernel(
     latency = schedules[graph.top].latency
     return KernelEstimate(
         kernel,
-        graph,
+        facts,
         tuple(estimates),
         tuple(units),
         tuple(memories),

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from loopsight.analyses.facts import Dependence
-from loopsight.analyses.scalar_evolution import ScalarEvolution
+from loopsight.analyses.kernel_facts import KernelFacts
 from loopsight.dataflow.graph import Graph, Node, Region
 from loopsight.ir.declarations import directive_number, find_directive
 from loopsight.model.circuit import Circuit
@@ -21,7 +21,7 @@ from loopsight.targets.target import Target
 
 @dataclass(slots=True)
 class LoopModel:
-    evolution: ScalarEvolution
+    facts: KernelFacts
     circuit: Circuit
     finder: RecurrenceFinder
     schedules: Mapping[Region, Schedule]
@@ -30,10 +30,10 @@ class LoopModel:
     target: Target
 
     def estimate(self) -> list[LoopEstimate]:
-        graph = self.evolution.graph
+        graph = self.facts.graph
         coalesced = _coalesced(graph.top, 0)
         rolled = {loop: self._rolled(loop, coalesced) for loop in graph.top.regions() if loop.source}
-        for loop, head in fused_loops(self.evolution).items():
+        for loop, head in fused_loops(self.facts).items():
             if rolled[loop].status == rolled[head].status == "pipelined":
                 _fuse(rolled[head], rolled[loop])
         return [*rolled.values(), *_unrolled(graph)]
@@ -41,16 +41,16 @@ class LoopModel:
     def _rolled(self, loop: Region, coalesced: set[Region]) -> LoopEstimate:
         assert loop.source
         estimate = LoopEstimate(loop.source, "pipelined", loop, unroll=loop.unroll)
-        estimate.trips, estimate.latency = self.evolution.trips(loop), self.schedules[loop].latency
+        estimate.trips, estimate.latency = self.facts.evolution.trips(loop), self.schedules[loop].latency
         estimate.dependences = tuple(self.dependences[loop])
-        if self.evolution.graph.kernel.kind == "ndrange":
+        if self.facts.graph.kernel.kind == "ndrange":
             estimate.status = "ndrange"
         elif obstacle := self.obstacles[loop]:
             estimate.status, (estimate.cause, estimate.blockers) = "not-pipelined", obstacle
         else:
             self._pipeline(estimate, loop)
             estimate.status = "coalesced" if loop in coalesced else "pipelined"
-            serial = serial_regions(loop, self.evolution, estimate.dependences)
+            serial = serial_regions(loop, self.facts.evolution, estimate.dependences)
             estimate.serial_regions = tuple(found for found in serial if not coalesced >= set(found.loops))
         return estimate
 
@@ -117,7 +117,8 @@ class LoopModel:
         if self.obstacles[outer] or any(outer.holds(symbol.region) for symbol in trips.distance.symbols):
             return 1
         if any(
-            loop in serial.loops for serial in serial_regions(outer, self.evolution, self.dependences[outer])
+            loop in serial.loops
+            for serial in serial_regions(outer, self.facts.evolution, self.dependences[outer])
         ):
             return 1
         limit = directive_number(estimate.source.directives, "max_interleaving")

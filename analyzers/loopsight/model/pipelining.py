@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from itertools import combinations
 
-from loopsight.analyses.dependence import assumed_distance
 from loopsight.analyses.facts import Dependence
 from loopsight.analyses.scalar_evolution import ScalarEvolution
 from loopsight.analyses.traversal import forwarded_phi, sources
 from loopsight.dataflow.graph import Access, Effect, Exit, Region
 from loopsight.dataflow.operations import exclusive
 from loopsight.ir.declarations import find_directive
+from loopsight.model.assumed_dependences import assumed_distance
 from loopsight.model.estimates import Cause, SerialRegion
 from loopsight.source.positions import Span
 from loopsight.targets.compiler import Compiler

@@ -7,12 +7,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from loopsight.analyses.dependence import assumed_distance
 from loopsight.analyses.facts import Dependence
 from loopsight.analyses.footprints import intra_iteration_conflicts
 from loopsight.analyses.traversal import reached
 from loopsight.dataflow.graph import Access, ChannelCall, Memory, Node, Phi, Region
 from loopsight.ir.declarations import find_directive
+from loopsight.model.assumed_dependences import assumed_distance
 from loopsight.model.circuit import Cell, Circuit, Delay
 from loopsight.model.cycle_ratio import Edge, slowest_cycles
 from loopsight.model.estimates import Lsu, MemoryEstimate, Recurrence, Step

@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from loopsight.dataflow.build import BuildOptions, build_graph
+from loopsight.analyses.kernel_facts import KernelFacts
+from loopsight.dataflow.build import BuildOptions
 from loopsight.dataflow.graph import Region
 from loopsight.ir import expressions as e
 from loopsight.ir.design import Design, Kernel
@@ -54,19 +55,19 @@ def kernel_workload(
         for each in kernel.parameters
         if each.elements and isinstance(each.variable.type, Pointer)
     }
-    graph = build_graph(kernel, BuildOptions(keep_loops=True, checkpoint=checkpoint))
-    return Workload(kernel.name, graph, bind(graph, settings, design.sources), design.sources, lengths)
+    facts = KernelFacts(kernel, BuildOptions(keep_loops=True, checkpoint=checkpoint))
+    return Workload(kernel.name, facts, bind(facts.graph, settings, design.sources), design.sources, lengths)
 
 
 def nest_at(site: LoopVisit, settings: Settings, built_in: BuiltIn = "all") -> Nest | None:
     """None for a loop that never runs or has no effect."""
     sources, outlined = site.program.design.sources, outline(site, built_in)
-    graph = build_graph(outlined.kernel, BuildOptions(keep_loops=True, checkpoint=site.program.checkpoint))
+    facts = KernelFacts(outlined.kernel, BuildOptions(keep_loops=True, checkpoint=site.program.checkpoint))
     location = sources.locate(site.loop.span)
     title = f"{site.function.name}, line {location.line}"
-    work = Workload(title, graph, bind(graph, settings, sources), sources, outlined.array_bytes)
+    work = Workload(title, facts, bind(facts.graph, settings, sources), sources, outlined.array_bytes)
     runs = any(loop.region.source is outlined.loop for loop in work.loops)
-    return Nest(location, work, outlined) if runs or (built_in == "none" and graph.top.loops) else None
+    return Nest(location, work, outlined) if runs or (built_in == "none" and facts.graph.top.loops) else None
 
 
 def outermost_nests(

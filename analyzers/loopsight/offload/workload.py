@@ -7,7 +7,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
 
-from loopsight.dataflow.graph import Access, Graph, Region
+from loopsight.analyses.kernel_facts import KernelFacts
+from loopsight.dataflow.graph import Access, Region
 from loopsight.ir.statements import Block, Statement
 from loopsight.offload.addresses import IterationSpace
 from loopsight.offload.caches.footprint import Geometry, footprints
@@ -28,8 +29,8 @@ _PAGES = Geometry(4096)
 class LoopWork:
     """A loop without its inner loops, or the code outside all loops."""
 
-    def __init__(self, region: Region, space: IterationSpace, texts: SourceMap) -> None:
-        self.region, self._counts, self._texts = region, space.counts, texts
+    def __init__(self, region: Region, facts: KernelFacts, space: IterationSpace, texts: SourceMap) -> None:
+        self.region, self._facts, self._texts = region, facts, texts
         self.level = space.levels.get(region)
         self.iterations = space.counts.of[region].iterations
         self.operations = count_operations(region)
@@ -38,7 +39,7 @@ class LoopWork:
     @cached_property
     def order(self) -> Order:
         if self.region.source:
-            return order_of(self.region, self._counts.inputs.evolution, self._texts)
+            return order_of(self.region, self._facts, self._texts)
         return Order("independent", "work-items are independent")
 
 
@@ -48,17 +49,18 @@ class Workload:
     def __init__(
         self,
         title: str,
-        graph: Graph,
+        facts: KernelFacts,
         bindings: Bindings,
         texts: SourceMap,
         array_bytes: Mapping[str, float],
     ) -> None:
+        graph = facts.graph
         self.title, self.graph, self._texts, self._array_bytes = title, graph, texts, array_bytes
         self.executions = 1.0
-        self.counts = Counts(graph, bindings)
+        self.counts = Counts(facts, bindings)
         self._space = IterationSpace(self.counts, texts)
         self.has_groups = self._space.has_groups
-        self.of = {region: LoopWork(region, self._space, texts) for region in graph.top.regions()}
+        self.of = {region: LoopWork(region, facts, self._space, texts) for region in graph.top.regions()}
         self.loops = [loop for loop in self.of.values() if loop.iterations]
 
     @cached_property

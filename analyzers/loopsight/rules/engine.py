@@ -78,6 +78,7 @@ def _entry(code: str, problem: Problem, cost: Cost | None, context: Context) -> 
         kernel=problem.kernel.kernel.name if problem.kernel else None,
         seconds=cost.seconds if cost else None,
         subject=problem.subject,
+        rests_on=problem.rests_on,
     )
     return _Entry(finding, problem, cost)
 

@@ -4,6 +4,8 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
+from loopsight.analyses.facts import Dependence
+from loopsight.analyses.reductions import Reduction
 from loopsight.model.estimates import KernelEstimate
 from loopsight.source.positions import Location, Span
 from loopsight.timing.results import Change
@@ -34,6 +36,8 @@ class Finding:
     """The run time that it costs, where that is known."""
     subject: object = field(default=None, compare=False)
     """The estimate or IR node that it is about, for the fixes."""
+    rests_on: Sequence[Reduction | Dependence] = field(default=(), compare=False)
+    """The facts that its remedy follows from. Its fixes start from them."""
 
 
 @dataclass(eq=False, slots=True)
@@ -62,3 +66,4 @@ class Problem:
     """Whether it leaves its topic to any other warning, even to one that costs less."""
     once: bool = False
     """Whether one warning of its kind is enough for the design, as the others would teach nothing new."""
+    rests_on: Sequence[Reduction | Dependence] = ()

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Literal
 
-from loopsight.analyses.dependence import assumed_distance
 from loopsight.analyses.facts import Dependence
+from loopsight.analyses.reductions import Chain, chain_of
 from loopsight.ir.declarations import directive_number
+from loopsight.model.assumed_dependences import assumed_distance
 from loopsight.model.estimates import KernelEstimate, LoopEstimate, Lsu, Recurrence
 from loopsight.rules.context import Context
 from loopsight.rules.finding import Problem
@@ -103,3 +104,10 @@ def path_notes(recurrence: Recurrence) -> list[tuple[Span, str]]:
 
 def _times(copies: int) -> str:
     return f"{copies} x " if copies > 1 else ""
+
+
+def carrying(loop: LoopEstimate, recurrence: Recurrence) -> Chain | None:
+    """None where the value comes round through a shift register, or the like."""
+    phis = loop.region.phis if loop.region else []
+    chains = (chain_of(phi) for phi in phis if phi.variable and phi.variable.span == recurrence.span)
+    return next((chain for chain in chains if chain.nodes), None)

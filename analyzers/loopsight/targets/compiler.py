@@ -1,12 +1,14 @@
 """What one release of the vendor's compiler decides."""
 
 from functools import cache
+from typing import Literal
 
 import msgspec
 
-from loopsight.analyses.dependence import BlindSpot
 from loopsight.targets.releases import Record, Release, parse_release, read_data
 from loopsight.targets.resources import Area
+
+BlindSpot = Literal["outer-data", "triangular"]
 
 
 class Compiler(Record, frozen=True):

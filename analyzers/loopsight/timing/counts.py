@@ -12,7 +12,8 @@ from functools import cached_property
 
 import numpy as np
 
-from loopsight.dataflow.graph import ChannelCall, Graph, Node, Region
+from loopsight.analyses.kernel_facts import KernelFacts
+from loopsight.dataflow.graph import ChannelCall, Node, Region
 from loopsight.ir.types import BOOL
 from loopsight.timing.bindings import GLOBAL_SIZE, Bindings
 from loopsight.timing.evaluation.inputs import Inputs
@@ -44,8 +45,9 @@ class RegionCount:
 
 
 class Counts:
-    def __init__(self, graph: Graph, bindings: Bindings) -> None:
-        self.inputs = inputs = Inputs(graph, bindings, NOMINAL.single)
+    def __init__(self, facts: KernelFacts, bindings: Bindings) -> None:
+        graph = facts.graph
+        self.inputs = inputs = Inputs(facts.evolution, bindings, NOMINAL.single)
         has_channels = any(isinstance(effect, ChannelCall) for effect in graph.top.effects())
         if has_channels or self._unbound_depth(graph.top) + (not inputs.size_is_bound) > 1:
             inputs.nominal = NOMINAL.nested

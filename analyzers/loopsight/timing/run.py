@@ -123,7 +123,7 @@ class Run:
 
 
 def run_kernel(estimate: KernelEstimate, target: Target, bindings: Bindings, mhz: float) -> Run:
-    counts = Counts(estimate.graph, bindings)
+    counts = Counts(estimate.facts, bindings)
     ddr = Ddr(target.board, mhz)
     own = paces(estimate, counts, ddr)
     traffics = kernel_traffic(estimate, counts, target, {region: own[region].turns for region in own})

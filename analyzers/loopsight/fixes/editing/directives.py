@@ -85,13 +85,13 @@ def add_to_kernel(patch: Patch, texts: list[str]) -> None:
 def add_to_variable(patch: Patch, variable: Variable, texts: list[str]) -> None:
     """After the declarator in OpenCL, where it is that variable's alone; before the declaration in SYCL."""
     site = patch.site
-    declaration = site.declarations.get(variable)
+    declaration = site.code.declarations.get(variable)
     if declaration is None:
         raise Refuse(f"`{variable.name}` is not declared in the kernel, so it cannot take attributes")
     if not site.is_sycl:
         end = declarator_end(site, variable.span)
         patch.splice(site.place(variable.span).path, end, end, " ".join(["", *texts]))
-    elif sum(other.span == declaration.span for other in site.declarations.values()) == 1:
+    elif sum(other.span == declaration.span for other in site.code.declarations.values()) == 1:
         place = site.place(declaration.span)
         patch.splice(place.path, place.start, place.start, " ".join([*texts, ""]))
     else:

@@ -196,7 +196,7 @@ class Patch:
             each.start for each in starts if each.path == place.path and layout.starts_line(each.start)
         ]
         start = layout.with_directives(min([layout.with_directives(place.start), *own_lines]))
-        parent = self.site.parents.get(statement)
+        parent = self.site.code.parents.get(statement)
         if isinstance(parent, Block) and self.has_braces(parent):
             ends = (self.site.sources.locate(each.span).end for each in parent.statements)
             opening = self.site.sources.locate(parent.span).start
@@ -214,7 +214,7 @@ class Patch:
         layout = self.site.layout(place.path)
         if layout.starts_line(self._start(statement)[1]) or layout.starts_line(place.start):
             return layout.indent(place.start)
-        parent = self.site.parents.get(statement)
+        parent = self.site.code.parents.get(statement)
         if not (isinstance(parent, Statement) and self.site.sources.editable(parent.span)):
             return layout.indent(place.start) + ("" if self.has_braces(statement) else layout.step)
         if self.has_braces(parent):
@@ -233,7 +233,7 @@ class Patch:
 
     def _brace(self, statement: Statement) -> None:
         """Gives braces to a statement that is a body by itself, so that it can have neighbours."""
-        parent = self.site.parents.get(statement)
+        parent = self.site.code.parents.get(statement)
         if statement in self._braced or self.has_braces(parent):
             return
         self._braced.add(statement)

@@ -14,7 +14,6 @@ from loopsight.fixes.editing import directives
 from loopsight.fixes.editing.patch import Patch
 from loopsight.fixes.editing.type_names import dimensions, literal, operand, type_name
 from loopsight.fixes.legality.reductions import Reduction, reductions_of
-from loopsight.fixes.legality.values import Ranges, counted
 from loopsight.fixes.site import Site
 from loopsight.ir import expressions as ir
 from loopsight.ir.declarations import find_directive
@@ -38,7 +37,7 @@ def slow_reductions(site: Site) -> list[Reduction]:
 
 def has_lanes(site: Site, reductions: list[Reduction]) -> bool:
     """Whether unrolling gives an iteration of the site's loop several copies of an update."""
-    nearest = (site.loops_around(update)[0] for each in reductions for update in each.updates)
+    nearest = (site.code.loops_around(update)[0] for each in reductions for update in each.updates)
     return any(loop is not site.loop.source or site.loop.unroll > 1 for loop in nearest)
 
 
@@ -141,10 +140,19 @@ def _fused(patch: Patch, loop: Loop, stretches: list[list[str]]) -> list[str]:
 
 def _block(patch: Patch, loop: Loop, top: list[str]) -> None:
     """Turns a partly unrolled loop into one over blocks, around a fully unrolled one."""
-    site, count = patch.site, counted(patch.site, loop)
+    site, count = patch.site, patch.site.code.counted(loop)
     unroll, *others = sorted(loop.directives, key=lambda each: each.name != "unroll")
     is_wide = count and isinstance(count.counter.type, Scalar) and count.counter.type.bits >= 32
-    if not (count and is_wide and count.declares and count.step == 1 and loop.condition and loop.step):
+    if not (
+        count
+        and is_wide
+        and count.declares
+        and count.is_plain
+        and count.first
+        and count.stride == 1
+        and loop.condition
+        and loop.step
+    ):
         raise Refuse("the unrolled loop does not simply count up by one")
     if site.text(loop.step.span).replace(count.counter.name, "").strip("+=1 "):
         raise Refuse("the step of the unrolled loop depends on a macro or a constant")
@@ -160,7 +168,7 @@ def _block(patch: Patch, loop: Loop, top: list[str]) -> None:
     index = (
         f"const {type_name(site, count.counter.type, count.counter)} {counter} = {block} + {patch.counter};"
     )
-    (first, last), (low, high) = Ranges(site).of(count.first), Ranges(site).of(count.bound)
+    (first, last), (low, high) = site.code.range_of(count.first), site.code.range_of(count.bound)
     is_literal = factor.isdigit() and all(site.text(end.span).isdigit() for end in (count.first, count.bound))
     if (
         is_literal
@@ -197,7 +205,7 @@ class _Writer:
         """Whether an iteration does one plain `+=` or `*=` at most, whose operand can be the term itself."""
         (update, *others), symbol = self.reduction.updates, _SYMBOLS.get(self.reduction.operator)
         is_exact = update.value.type == update.target.type and isinstance(update.value, ir.Binary)
-        if others or not is_exact or self.site.loops_around(update)[0] is not loop or self.lengths:
+        if others or not is_exact or self.site.code.loops_around(update)[0] is not loop or self.lengths:
             return False
         return self.site.syntax(update.span)[0].part("operator").text == f"{symbol}="
 
@@ -220,7 +228,7 @@ class _Writer:
         each, newest = f"{self.parts}[{self.slot}]", f"{self.parts}[0]"
         start = [f"{self.type} {self.parts}[{self.slots + 1}]{self._shape};"]
         start += _nest(_unrolled(self.slot, self.slots), self._each(f"{each}{{at}} = {self._identity};"))
-        outer = self.site.loops_around(loop)
+        outer = self.site.code.loops_around(loop)
         if not outer or self.reduction.variable in declared(outer[0].body):
             return newest, start, _nest(_unrolled(self.slot, self.slots), self.merge(self.name, each))
         # The outer loop carries the variable too, and should wait for one operation only.

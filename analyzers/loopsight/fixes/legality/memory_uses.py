@@ -55,8 +55,8 @@ def _has_other_way(site: Site, loop: Loop, variable: Variable) -> bool:
         return True
     reads = (node for node in walk(loop, into_calls=True) if isinstance(node, ir.Dereference))
     others = set(map(pointer_of, reads)) - {variable}
-    ours = roots(site.nodes, variable)
-    return any(None in (theirs := roots(site.nodes, each)) | ours or ours & theirs for each in others)
+    ours = roots(site.code.nodes, variable)
+    return any(None in (theirs := roots(site.code.nodes, each)) | ours or ours & theirs for each in others)
 
 
 def _accesses(site: Site, loop: Loop, memory: Memory) -> list[Access]:
@@ -79,7 +79,7 @@ def _accesses(site: Site, loop: Loop, memory: Memory) -> list[Access]:
 
 def _place(site: Site, name: ir.Name) -> Expression:
     place: Expression = name
-    for outer in site.around(name):
+    for outer in site.code.around(name):
         match outer:
             case ir.Index(base=inner) | ir.Member(base=inner) if inner is place and not isinstance(
                 inner.type, Vector
@@ -93,7 +93,7 @@ def _place(site: Site, name: ir.Name) -> Expression:
                 break
     if isinstance(place, ir.Member) and place.field.bits:
         raise Refuse(f"`{place.field.name}` is a bit-field, which a variable of its own would not be")
-    if isinstance(place.type, Array | Pointer) or isinstance(site.parents.get(place), ir.AddressOf):
+    if isinstance(place.type, Array | Pointer) or isinstance(site.code.parents.get(place), ir.AddressOf):
         raise Refuse(f"line {site.line(name.span)} takes an address within `{name.variable.name}`")
     return place
 
@@ -106,7 +106,7 @@ def require_no_return(site: Site, loop: Loop) -> None:
 
 def is_written(site: Site, place: Expression) -> bool:
     inner: Node = place
-    for outer in site.around(place):
+    for outer in site.code.around(place):
         if not (isinstance(outer, ir.Index | ir.Member | ir.Swizzle) and outer.base is inner):
             return isinstance(outer, ir.Assign) and outer.target is inner
         inner = outer

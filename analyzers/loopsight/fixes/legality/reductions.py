@@ -64,13 +64,13 @@ def _reduction(site: Site, loop: Loop, variable: Variable, assignments: list[ir.
         _name_in(old) for found in chains for _, old in found
     ]
     used: list[Expression] = [each for each in mentions(variable, loop) if each not in allowed]
-    used += [each.target for each in updates if not isinstance(site.parents[each], Evaluate)]
+    used += [each.target for each in updates if not isinstance(site.code.parents[each], Evaluate)]
     if operators <= {"<", ">"} and isinstance(_element(variable.type), Vector):
         raise Refuse(f"the lanes of `{variable.name}` are compared one by one")
     if used:
         raise Refuse(f"line {site.line(used[0].span)} needs the running value of `{variable.name}`")
     if variable.volatile or any(
-        isinstance(n, ir.AddressOf) and holder(n.place) is variable for n in site.nodes
+        isinstance(n, ir.AddressOf) and holder(n.place) is variable for n in site.code.nodes
     ):
         raise Refuse(f"`{variable.name}` may be read through a pointer")
     require_no_return(site, loop)
@@ -106,7 +106,9 @@ def _chains(
 def _compares(site: Site, update: ir.Assign) -> list[tuple[str | None, Expression]]:
     """The old value's places in `if (x > m) m = x;` or `m = x > m ? x : m;`, and their mirror images."""
     target, value, kept = form(update.target), update.value, []
-    branch = next((each for each in site.around(site.parents[update]) if not _is_lone_block(each)), None)
+    branch = next(
+        (each for each in site.code.around(site.code.parents[update]) if not _is_lone_block(each)), None
+    )
     if isinstance(value, ir.Conditional) and target in (form(value.then), form(value.otherwise)):
         keeps_if_true = form(value.then) == target
         test, kept = value.condition, [value.then if keeps_if_true else value.otherwise]
@@ -114,7 +116,11 @@ def _compares(site: Site, update: ir.Assign) -> list[tuple[str | None, Expressio
         # Where a false test picks the new value, a NaN would replace the extreme.
         if keeps_if_true and _is_float(value.type):
             return []
-    elif isinstance(branch, If) and branch.otherwise is None and isinstance(site.parents[update], Evaluate):
+    elif (
+        isinstance(branch, If)
+        and branch.otherwise is None
+        and isinstance(site.code.parents[update], Evaluate)
+    ):
         test, keeps_if_true = branch.condition, False
     else:
         return []

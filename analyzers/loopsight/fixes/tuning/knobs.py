@@ -6,7 +6,6 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
 from loopsight.analyses.patterns import per_work_item
-from loopsight.analyses.scalar_evolution import ScalarEvolution
 from loopsight.analysis import Analysis
 from loopsight.dataflow.graph import Access, ChannelCall
 from loopsight.fixes.tuning.points import group_size
@@ -119,7 +118,7 @@ def _is_replicable(estimate: KernelEstimate) -> bool:
 
 
 def _has_divergent_loop(estimate: KernelEstimate) -> bool:
-    varying, evolution = per_work_item(estimate.graph, dimension=0), ScalarEvolution(estimate.graph)
+    varying, evolution = per_work_item(estimate.graph, dimension=0), estimate.facts.evolution
     regions = list(estimate.graph.top.regions())[1:]
     tests = (
         (trips.distance.symbols if (trips := evolution.trips(each)) else {each.proceed}) for each in regions

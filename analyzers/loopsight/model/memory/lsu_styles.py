@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-from loopsight.analyses.dependence import assumed_distance
 from loopsight.analyses.facts import Dependence
 from loopsight.analyses.footprints import intra_iteration_conflicts
 from loopsight.analyses.ranges import unconverted
@@ -14,6 +13,7 @@ from loopsight.analyses.traversal import sources
 from loopsight.dataflow.graph import Access, Memory, Region
 from loopsight.dataflow.operations import integer
 from loopsight.ir.declarations import find_directive
+from loopsight.model.assumed_dependences import assumed_distance
 from loopsight.model.estimates import Lsu, Modifier, UnitStyle
 from loopsight.model.memory.coalescing import Placed
 from loopsight.targets.target import Target

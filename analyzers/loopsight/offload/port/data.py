@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, field
 
+from loopsight.analyses.liveness import declared_in, is_needed_after, is_read_first
+from loopsight.analyses.reductions import Combiner
 from loopsight.dataflow.graph import Access
 from loopsight.ir import expressions as e
 from loopsight.ir.declarations import Variable
@@ -12,11 +14,9 @@ from loopsight.ir.queries import holder
 from loopsight.ir.types import INT, Array, Pointer, Scalar, Struct, Type
 from loopsight.ir.walk import walk
 from loopsight.offload.nests import Nest
-from loopsight.offload.order import Combiner
 from loopsight.offload.port.extents import allocated_extent, touched_extent
 from loopsight.offload.port.ranges import Dimension
 from loopsight.offload.port.source import CannotPort, LoopSource
-from loopsight.offload.program.liveness import declared_in, is_needed_after, is_read_first
 
 _MOST_DIMENSIONS = 3
 _FUNCTORS: dict[Combiner, str] = {

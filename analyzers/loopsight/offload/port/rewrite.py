@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import takewhile
 
+from loopsight.analyses.liveness import is_needed_after, leaves_early
 from loopsight.fixes.fix import Edit
 from loopsight.ir import statements as s
 from loopsight.ir.declarations import find_directive
@@ -15,7 +16,6 @@ from loopsight.offload.nests import Nest, nest_at
 from loopsight.offload.port.data import Plumber, Plumbing, declared_type
 from loopsight.offload.port.ranges import Dimension, dimension_of
 from loopsight.offload.port.source import CannotPort, LoopSource
-from loopsight.offload.program.liveness import is_needed_after, leaves_early
 from loopsight.offload.workload import sole_statement
 from loopsight.settings.schema import Settings
 from loopsight.source import figures

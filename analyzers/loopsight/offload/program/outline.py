@@ -11,6 +11,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from loopsight.analyses.liveness import declared_in, is_needed_after, is_read_first
 from loopsight.ir import expressions as e
 from loopsight.ir import statements as s
 from loopsight.ir.declarations import Variable
@@ -18,7 +19,6 @@ from loopsight.ir.design import Kernel, Parameter
 from loopsight.ir.queries import holder
 from loopsight.ir.types import LONG, VOID, Array, Pointer, Scalar, Struct, Type, Vector
 from loopsight.ir.walk import Node, walk
-from loopsight.offload.program.liveness import declared_in, is_needed_after, is_read_first
 from loopsight.offload.program.overlap import NamedArray, are_taken_to_be_apart, sharing_memory
 from loopsight.offload.program.sites import LoopVisit
 from loopsight.offload.program.values import ELEMENT, Allocation, Known, Place, Root, Value

@@ -34,7 +34,9 @@ class BuiltKernel:
         self.timing, self.written, self.fpga, self.target = timing, written, fpga, target
         self.hertz, self.word = timing.clock.mhz * 1e6, target.board.port_bits // 8
         graph = timing.estimate.graph
-        self.built = Workload(written.title, graph, bind(graph, settings, sources), sources, {})
+        self.built = Workload(
+            written.title, timing.estimate.facts, bind(graph, settings, sources), sources, {}
+        )
         self.built.executions = written.executions
         words = sum(each.words for each in kernel_traffic(timing.estimate, self.built.counts, target))
         # What DDR moves, used or not.

@@ -81,7 +81,7 @@ def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
 
 @per_kernel
 def _unordered_calls(kernel: KernelEstimate) -> list[tuple[ChannelCall, Divergence, bool]]:
-    evolution, found = ScalarEvolution(kernel.graph), []
+    evolution, found = kernel.facts.evolution, []
     for call in kernel.graph.top.effects():
         if isinstance(call, ChannelCall):
             causes = list(divergence_above(evolution, call.region, call.guard))

@@ -9,8 +9,8 @@ The remedy depends on what the chain is:
 
 - a `float` sum: let a DSP block keep it: start at zero, update it once and unconditionally in
   each iteration, and add any start value after the loop.
-- any other sum or product: keep as many partial results as the chain has cycles, in a shift
-  register, and combine them after the loop. This changes rounding.
+- any other sum, a product, a minimum or a maximum: keep as many partial results as the chain has
+  cycles, in a shift register, and combine them after the loop. This may change rounding.
 - the exit test: count iterations instead, or let the loop speculate.
 - a true recurrence: move all that does not need the carried value off the chain, or let several
   independent problems take turns.
@@ -56,16 +56,16 @@ from collections import Counter
 from collections.abc import Iterator
 
 from loopsight.analyses.flow import first_origin
+from loopsight.analyses.reductions import Chain, Reduction
 from loopsight.dataflow.graph import Access
 from loopsight.ir.declarations import find_directive
 from loopsight.ir.types import DOUBLE, FLOAT
 from loopsight.model.estimates import KernelEstimate, LoopEstimate, Recurrence
-from loopsight.rules.chains import SUMS, Chain, carrying
 from loopsight.rules.context import Context
 from loopsight.rules.finding import Problem
 from loopsight.rules.loops import loop_of, source_trips
 from loopsight.rules.messages import directive_text, names, ram_text
-from loopsight.rules.recurrences import slow_loop_problem, slow_loops
+from loopsight.rules.recurrences import carrying, slow_loop_problem, slow_loops
 from loopsight.rules.thresholds import SHORT_LOOP
 from loopsight.source.figures import count, listing
 from loopsight.timing.results import Change
@@ -81,6 +81,8 @@ def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
             yield slow_loop_problem(context, kernel, loop, worst, why, _exit_remedy(context, loop, worst))
             continue
         problem = _carried_value(context, kernel, loop, worst)
+        chains = filter(None, (carrying(loop, each) for each in recurrences))
+        problem.rests_on = [found for chain in chains if (found := kernel.facts.reduction(chain.phi))]
         if others := [r.name for r in recurrences if r.name != worst.name and r.cause == worst.cause]:
             problem.notes = [*problem.notes, (loop.source.header, f"II is also held up by {names(others)}")]
         yield problem
@@ -90,9 +92,10 @@ def _carried_value(
     context: Context, kernel: KernelEstimate, loop: LoopEstimate, recurrence: Recurrence
 ) -> Problem:
     chain, name = carrying(loop, recurrence), recurrence.name
+    reduction = (chain and kernel.facts.reduction(chain.phi)) or None
     earlier = "the last iteration" if recurrence.distance == 1 else f"{recurrence.distance} iterations back"
     why = f"`{name}` needs its value from {earlier}, through {_operations(recurrence)}"
-    problem = slow_loop_problem(context, kernel, loop, recurrence, why, _remedy(recurrence, chain))
+    problem = slow_loop_problem(context, kernel, loop, recurrence, why, _remedy(recurrence, chain, reduction))
     problem.topic = ("ii", loop)
     # A type that could not be read is taken for `int`.
     problem.needs_whole_kernel = chain is None or chain.phi.type.kind != "float"
@@ -141,13 +144,13 @@ def _exit_remedy(context: Context, loop: LoopEstimate, recurrence: Recurrence) -
     )
 
 
-def _remedy(recurrence: Recurrence, chain: Chain | None) -> str:
+def _remedy(recurrence: Recurrence, chain: Chain | None, reduction: Reduction | None) -> str:
     name, slots = recurrence.name, math.ceil(max(recurrence.cycles, recurrence.ii * recurrence.distance))
     if recurrence.distance > 1 and not chain and len(recurrence.steps) == 1:
         return f"lengthen `{name}` from {recurrence.distance} partial results to {slots}"
     if chain and (special := _special_remedy(name, chain)):
         return special
-    if not chain or not chain.is_reduction:
+    if not (chain and reduction):
         return (
             f"move all work that does not need `{name}` off this chain, or let {slots} independent problems "
             "take turns in the loop; unrolling will not help"
@@ -155,10 +158,14 @@ def _remedy(recurrence: Recurrence, chain: Chain | None) -> str:
     gather = "combine an iteration's terms in a temporary, and update it once"
     one_update = math.ceil(slots / len(chain.updates))
     partial = f"keep {one_update} partial results in a shift register and combine them after the loop"
-    if chain.phi.type == FLOAT and (steps := _steps_to_accumulator(chain, gather)):
+    if (
+        chain.phi.type == FLOAT
+        and reduction.combiner == "sum"
+        and (steps := _steps_to_accumulator(chain, gather))
+    ):
         return f"let a DSP block keep `{name}` at II 1: {'; '.join(steps)} (changes rounding)"
     partial = f"{gather}; then {partial}" if len(chain.updates) > 1 else partial
-    return partial + " (changes rounding)" * (chain.phi.type.kind == "float") + "; unrolling will not help"
+    return partial + " (changes rounding)" * reduction.rounds + "; unrolling will not help"
 
 
 def _special_remedy(name: str, chain: Chain) -> str | None:
@@ -174,8 +181,6 @@ def _special_remedy(name: str, chain: Chain) -> str | None:
 
 
 def _steps_to_accumulator(chain: Chain, gather: str) -> list[str]:
-    if not all(node.op in SUMS or node.op == "lanes" for node in chain.updates):
-        return []
     start, is_conditional = chain.phi.args[0], len(chain.updates) < len(chain.nodes)
     wanted = {
         "start it at zero and add its start value after the loop": start.op != "constant" or start.value != 0,

@@ -90,7 +90,7 @@ def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
 
 @per_kernel
 def _splits(kernel: KernelEstimate, bindings: Bindings) -> list[_Split]:
-    inputs = Inputs(kernel.graph, bindings, nominal=1)
+    inputs = Inputs(kernel.facts.evolution, bindings, nominal=1)
     barriers = (effect for effect in kernel.graph.top.effects() if effect.op == "barrier")
     causes = {each: list(divergence_above(inputs.evolution, each.region, each.guard)) for each in barriers}
     if not any(causes.values()):

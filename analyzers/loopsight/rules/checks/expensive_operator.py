@@ -41,13 +41,13 @@ kernel void columns(global int *restrict out, int width, int n) {
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from loopsight.analyses.reductions import chain_of
 from loopsight.analyses.traversal import sources
 from loopsight.dataflow.graph import Effect, Node, Phi, Region
 from loopsight.dataflow.operations import integer
 from loopsight.ir.types import DOUBLE
 from loopsight.model.estimates import AreaItem, KernelEstimate
 from loopsight.rules.area import crowds_device, device_share
-from loopsight.rules.chains import chain_of
 from loopsight.rules.context import Context
 from loopsight.rules.finding import Problem
 from loopsight.rules.loops import repeats

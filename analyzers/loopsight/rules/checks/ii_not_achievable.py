@@ -36,12 +36,11 @@ from collections.abc import Iterator
 from loopsight.ir.declarations import find_directive
 from loopsight.ir.types import FLOAT, Scalar
 from loopsight.model.estimates import KernelEstimate, LoopEstimate, Recurrence
-from loopsight.rules.chains import carrying
 from loopsight.rules.context import Context
 from loopsight.rules.finding import Problem
 from loopsight.rules.lsus import unit_of
 from loopsight.rules.messages import directive_text, names
-from loopsight.rules.recurrences import kind_of, path_notes
+from loopsight.rules.recurrences import carrying, kind_of, path_notes
 from loopsight.source.figures import count
 
 # How many times the requested II the least one must be for no error of the model to explain it.

@@ -51,7 +51,6 @@ import numpy as np
 
 from loopsight.analyses.flow import is_work_item_id, origins
 from loopsight.analyses.ranges import comparisons, unconverted
-from loopsight.dataflow.build import BuildOptions, build_graph
 from loopsight.dataflow.graph import Node, Phi, Region, Subscript
 from loopsight.ir.declarations import Variable, find_directive
 from loopsight.ir.design import Kernel
@@ -102,11 +101,10 @@ def _remedy(overrun: _Overrun) -> str:
 
 @per_kernel
 def _overruns(kernel: KernelEstimate, launch: Bindings) -> list[_Overrun]:
-    graph = kernel.graph
-    if graph.unrolled:  # A lane's tests no longer show that they are about its counter.
-        graph = build_graph(kernel.kernel, BuildOptions(keep_loops=True))
-    inputs = Inputs(graph, launch, nominal=1)
-    doubtful = [each for each in graph.subscripts if not _is_seen_inside(inputs, each)]
+    # An unrolled lane's tests no longer show that they are about its counter.
+    facts = kernel.facts.rolled() if kernel.graph.unrolled else kernel.facts
+    inputs = Inputs(facts.evolution, launch, nominal=1)
+    doubtful = [each for each in facts.graph.subscripts if not _is_seen_inside(inputs, each)]
     if not doubtful:
         return []
     witnesses = Witnesses(inputs, _groups(inputs))

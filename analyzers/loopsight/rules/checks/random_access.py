@@ -41,11 +41,10 @@ kernel void recolour(global const uchar *restrict in,
 from collections.abc import Iterator
 
 from loopsight.analyses.flow import first_origin
-from loopsight.analyses.ranges import Ranges
+from loopsight.analyses.reductions import chain_of
 from loopsight.analyses.traversal import sources
 from loopsight.dataflow.graph import Access, ChannelCall, Node, Phi
 from loopsight.model.estimates import KernelEstimate, Lsu
-from loopsight.rules.chains import chain_of
 from loopsight.rules.context import Context
 from loopsight.rules.finding import Problem
 from loopsight.rules.lsus import busy_units, efficiency_text
@@ -63,7 +62,7 @@ def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
         if not (units := [unit for unit in group if not _walks_a_row(unit)]):
             continue
         first = units[0]
-        reach = _reach(first)
+        reach = _reach(kernel, first)
         is_small = reach <= _FITS_ON_CHIP and first.op == "load"
         source = first_origin((node for node, _ in first.accesses[0].terms), _is_read)
         remedy = (
@@ -103,10 +102,10 @@ def _is_read(node: Node) -> bool:
     return isinstance(node, Access | ChannelCall)
 
 
-def _reach(unit: Lsu) -> int:
+def _reach(kernel: KernelEstimate, unit: Lsu) -> int:
     """The bytes that the address can range over."""
-    ranges, reach = Ranges(), unit.used_bytes
+    reach = unit.used_bytes
     for node, scale in unit.accesses[0].terms:
-        low, high = ranges.of(node)
+        low, high = kernel.facts.ranges.of(node)
         reach += (high - low) * abs(scale)
     return reach

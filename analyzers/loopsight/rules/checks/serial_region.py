@@ -86,6 +86,7 @@ def _waiting(
         f"{'loop, which changes' if len(inner) == 1 else 'loops, which change'} {names(carried)}",
         _unrolling(inner) + _remedy(context, kernel, serials[0]),
         subject=loop,
+        rests_on=[serial.dependence for serial in serials if serial.dependence],
         what_if=Change(ii={loop: loop.ii or 1, **dict.fromkeys(could_interleave, 1)}),
         cause=serials[0].span,
         needs_whole_kernel=True,
@@ -135,7 +136,7 @@ def _unrolling(inner: list[LoopEstimate]) -> str:
 
 def _remedy(context: Context, kernel: KernelEstimate, serial: SerialRegion) -> str:
     name, ivdep = serial.name, directive_text(context, "ivdep")
-    memory = serial.dependence
+    memory = serial.dependence and kernel.facts.settled(serial.dependence)
     uses = (use for use in kernel.graph.dynamic_registers if use.variable.span == serial.span)
     is_indexed = any(region.holds(use.node.region) for use in uses for region in serial.loops)
     if is_indexed or (memory and memory.certainty != "disproved" and memory.later.memory.space == "local"):

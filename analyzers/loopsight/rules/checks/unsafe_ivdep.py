@@ -35,13 +35,10 @@ kernel void echo(global float *restrict x, int n) {
 import math
 from collections.abc import Iterator
 
-from loopsight.analyses.dependence import assumed_distance
 from loopsight.analyses.facts import Dependence
-from loopsight.analyses.ranges import unconverted
-from loopsight.analyses.scalar_evolution import ScalarEvolution
 from loopsight.dataflow.graph import Access
-from loopsight.dataflow.operations import integer
 from loopsight.ir.declarations import Directive
+from loopsight.model.assumed_dependences import assumed_distance
 from loopsight.model.estimates import KernelEstimate, LoopEstimate
 from loopsight.rules.context import Context
 from loopsight.rules.finding import Problem, Severity
@@ -69,18 +66,13 @@ def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
 @per_kernel
 def _denied(kernel: KernelEstimate) -> list[tuple[LoopEstimate, Dependence, Directive, int | None]]:
     """Each store that feeds a load in spite of `ivdep`, the nearest first; no distance if data decides."""
-    evolution = ScalarEvolution(kernel.graph)
     found: list[tuple[LoopEstimate, Dependence, Directive, int | None]] = []
     for loop in kernel.loops:
         for dependence in loop.dependences:
             ivdep, store, load = dependence.ivdep, dependence.earlier, dependence.later
             if not ivdep or (store.op, load.op) != ("store", "load") or store.memory is not load.memory:
                 continue
-            distance = (
-                _distance(evolution, dependence)
-                or _ring_length(evolution, loop, dependence, ivdep)
-                or _sweeps_again(evolution, dependence)
-            )
+            distance = _distance(kernel, loop, dependence, ivdep)
             if distance and distance < (assumed_distance(dependence) or math.inf):
                 found.append((loop, dependence, ivdep, distance))
             elif not ivdep.number and _updates_by_data(kernel, dependence):
@@ -88,54 +80,33 @@ def _denied(kernel: KernelEstimate) -> list[tuple[LoopEstimate, Dependence, Dire
     return sorted(found, key=lambda entry: entry[3] or math.inf)
 
 
-def _distance(evolution: ScalarEvolution, dependence: Dependence) -> int | None:
-    """The iterations after which the load has exactly the store's address, whatever the arguments are."""
-    loop, store, load = dependence.loop, dependence.earlier, dependence.later
+def _distance(
+    kernel: KernelEstimate, loop: LoopEstimate, dependence: Dependence, ivdep: Directive
+) -> int | None:
+    """The iterations after which the load is sure to need the store, if that is what `ivdep` denies."""
+    store, load, region = dependence.earlier, dependence.later, dependence.loop
     if dependence.certainty == "proven":
         return dependence.distance
-    stored, loaded = evolution.address(store), evolution.address(load)
-    is_regular = all(s.op == "iteration" or not loop.holds(s.region) for s in loaded.symbols)
-    step, _ = loaded.split(loop.iteration)
-    if dependence.certainty == "disproved" or not is_regular or not step or loop.iteration in step.symbols:
-        return None
-    gap, (monomial, factor) = stored - loaded, next(iter(step.terms.items()))
-    distance = gap.terms.get(monomial, 0) // factor
-    return distance if distance >= dependence.distance and gap == step * distance else None
+    distance = kernel.facts.prover.sure_distance(dependence)
+    symbols = kernel.facts.evolution.address(load).symbols
+    if distance is None or region.iteration in symbols:
+        return distance
+    if any(region.holds(symbol.region) and symbol.op != "iteration" for symbol in symbols):
+        # A ring longer than the pipeline is what a plain `ivdep` is for.
+        is_direct = store.region is load.region is region
+        return distance if is_direct and (ivdep.number or distance <= loop.latency) else None
+    return distance if _sweeps_again(dependence) else None
 
 
-def _ring_length(
-    evolution: ScalarEvolution, loop: LoopEstimate, dependence: Dependence, ivdep: Directive
-) -> int | None:
-    """The iterations after which an update at `counter % length` comes round, if that is too soon."""
-    store, load, region = dependence.earlier, dependence.later, dependence.loop
-    moving = [unconverted(node) for node, _ in load.terms if region.holds(node.region)]
-    if not _is_update(dependence) or len(moving) != 1 or not (store.region is load.region is region):
-        return None
-    length = integer(moving[0].args[1]) if moving[0].op in ("rem", "and") else None
-    if length is None or length <= 0 or (moving[0].op == "and" and length & (length + 1)):
-        return None
-    length += moving[0].op == "and"
-    step, start = evolution.of(moving[0].args[0]).split(region.iteration)
-    if not step.constant or any(region.holds(symbol.region) for symbol in start.symbols):
-        return None
-    period = length // math.gcd(length, step.constant)
-    comes_round = period < ((loop.trips and loop.trips.constant) or math.inf)
-    return period if comes_round and (ivdep.number or period <= loop.latency) else None
-
-
-def _sweeps_again(evolution: ScalarEvolution, dependence: Dependence) -> int | None:
-    """1, if each iteration's inner loop updates the elements that the last one's did."""
+def _sweeps_again(dependence: Dependence) -> bool:
+    """Whether each iteration's inner loop updates what the last one's did, and nothing refills it between."""
     store, load, loop = dependence.earlier, dependence.later, dependence.loop
-    if not _is_update(dependence) or load.region is loop or store.region is not load.region:
-        return None
-    moving = [symbol for symbol in evolution.address(load).symbols if loop.holds(symbol.region)]
-    is_same_sweep = all(symbol.op == "iteration" and symbol is not loop.iteration for symbol in moving)
     stores = (
         e for e in loop.effects() if isinstance(e, Access) and e.op != "load" and e.memory is load.memory
     )
-    is_only_writer = all(other.region is store.region and other.id > load.id for other in stores)
+    is_only_writer = all(other.region is load.region and other.id > load.id for other in stores)
     is_always = store.guard.op == load.guard.op == "constant"
-    return 1 if is_same_sweep and is_only_writer and is_always else None
+    return _is_update(dependence) and load.region is not loop and is_only_writer and is_always
 
 
 def _is_update(dependence: Dependence) -> bool:

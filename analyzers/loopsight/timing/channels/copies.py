@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from loopsight.dataflow.build import build_graph
+from loopsight.analyses.kernel_facts import KernelFacts
 from loopsight.dataflow.graph import ChannelCall, Effect, Node, Region
 from loopsight.dataflow.operations import conjuncts, integer
 from loopsight.ir.declarations import find_directive
@@ -79,8 +79,8 @@ def copies_of(run: Run) -> list[Copy]:
     shape = find_directive(estimate.kernel.directives, "num_compute_units")
     sizes = [max(1, size) if isinstance(size, int) else 1 for size in (shape.arguments if shape else ())]
     if estimate.compute_units > 1:
-        graph = build_graph(estimate.kernel, replace(graph_options(run.target), compute_id=None))
-        inputs = Inputs(graph, inputs.bindings, inputs.nominal)
+        facts = KernelFacts(estimate.kernel, replace(graph_options(run.target), compute_id=None))
+        inputs = Inputs(facts.evolution, inputs.bindings, inputs.nominal)
     follower = _Follower(run, Sites(inputs))
     ids = itertools.product(*(range(min(size, _MOST_COPIES)) for size in (*sizes, 1, 1, 1)[:3]))
     return [follower.copy(compute_id) for compute_id in itertools.islice(ids, _MOST_COPIES)]

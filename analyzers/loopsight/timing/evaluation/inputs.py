@@ -10,7 +10,7 @@ from typing import get_args
 
 from loopsight.analyses.polynomial import Polynomial
 from loopsight.analyses.scalar_evolution import ScalarEvolution
-from loopsight.dataflow.graph import Graph, Node, Phi
+from loopsight.dataflow.graph import Node, Phi
 from loopsight.ir.declarations import find_directive
 from loopsight.ir.expressions import WorkItemQuery
 from loopsight.timing.bindings import GLOBAL_SIZE, Bindings
@@ -42,12 +42,12 @@ class Origin:
 
 
 class Inputs:
-    def __init__(self, graph: Graph, bindings: Bindings, nominal: int) -> None:
-        self.graph = graph
+    def __init__(self, evolution: ScalarEvolution, bindings: Bindings, nominal: int) -> None:
+        self.graph = evolution.graph
         self.bindings = bindings
         self.nominal = nominal
         self.values = dict(bindings.values)
-        self.evolution = ScalarEvolution(graph)
+        self.evolution = evolution
         self.traces: dict[tuple[object, ...], RecurrenceTrace] = {}
         """Followed so far, by their carried values and what those start from."""
         self._origins: dict[Node, Origin] = {}

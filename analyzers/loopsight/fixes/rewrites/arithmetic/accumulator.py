@@ -55,7 +55,9 @@ def propose(site: Site) -> Iterator[Draft]:
         return
     action = f"Make {names_of(reductions)} {'an accumulator' if len(reductions) == 1 else 'accumulators'}"
     updates = [update for each in reductions for update in each.updates]
-    if len(updates) == len(reductions) and all(loop.body in list(site.around(each))[:2] for each in updates):
+    if len(updates) == len(reductions) and all(
+        loop.body in list(site.code.around(each))[:2] for each in updates
+    ):
         yield regroup(site, action, reductions, total=True)
         return
     draft = regroup(site, action, reductions, term=True)

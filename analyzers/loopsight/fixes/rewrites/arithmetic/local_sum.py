@@ -52,7 +52,7 @@ def propose(site: Site) -> Iterator[Draft]:
     inner = dict.fromkeys(region.source for each in serials for region in each.loops if region.source)
     patch, everything = Patch(site), []
     for loop in inner:
-        if not any(outer in inner for outer in site.loops_around(loop)):
+        if not any(outer in inner for outer in site.code.loops_around(loop)):
             reductions = reductions_of(site, loop, [each.span for each in serials])
             regroup_into(patch, loop, reductions, total=True)
             everything += reductions

@@ -131,7 +131,7 @@ class _Space:
 def propose(site: Site) -> Iterator[Draft]:
     if site.kernel.kind != "ndrange":
         return
-    queries = [node for node in site.nodes if isinstance(node, ir.WorkItem)]
+    queries = [node for node in site.code.nodes if isinstance(node, ir.WorkItem)]
     _require_independent(site, queries)
     patch = Patch(site)
     directives.remove(patch, *(each for each in site.kernel.directives if each.name in _FOR_WORK_ITEMS))
@@ -141,15 +141,15 @@ def propose(site: Site) -> Iterator[Draft]:
 
 
 def _require_independent(site: Site, queries: list[ir.WorkItem]) -> None:
-    for node in site.nodes:
+    for node in site.code.nodes:
         if isinstance(node, ir.GroupCopy) or (isinstance(node, ir.Synchronise) and node.kind == "barrier"):
             raise Refuse(
                 f"work-items wait for each other at line {site.line(node.span)}, so they cannot take turns"
             )
     site.require_none_left_out(site.kernel.body.span, r"return|\w*barrier|_*local|async_work_group_\w+")
-    variables = [*site.declarations, *(each.variable for each in site.kernel.parameters)]
+    variables = [*site.code.declarations, *(each.variable for each in site.kernel.parameters)]
     for variable in variables:
-        is_argument = variable not in site.declarations and isinstance(variable.type, Pointer)
+        is_argument = variable not in site.code.declarations and isinstance(variable.type, Pointer)
         if variable.space == "constant":
             raise Refuse(f"`{variable.name}` must be declared outside any loop")
         if variable.space == "local" or (is_argument and getattr(variable.type, "space", None) == "local"):
@@ -157,7 +157,7 @@ def _require_independent(site: Site, queries: list[ir.WorkItem]) -> None:
     for query in queries:
         if query.query == "compute_id" or (not site.is_sycl and site.in_helper(query)):
             raise Refuse(f"line {site.line(query.span)} asks for an id outside the kernel's own body")
-    uses_channels = any(isinstance(node, ir.ChannelRead | ir.ChannelWrite) for node in site.nodes)
+    uses_channels = any(isinstance(node, ir.ChannelRead | ir.ChannelWrite) for node in site.code.nodes)
     if uses_channels and any(each.dimension for each in queries):
         raise Refuse("the order of its channel calls depends on the shape of the work-groups")
 
@@ -165,7 +165,7 @@ def _require_independent(site: Site, queries: list[ir.WorkItem]) -> None:
 def _end_work_items(patch: Patch) -> None:
     for node in walk(patch.site.kernel.body):
         if isinstance(node, Return):
-            if patch.site.loops_around(node):
+            if patch.site.code.loops_around(node):
                 raise Refuse(f"line {patch.site.line(node.span)} returns from within a loop")
             if patch.site.syntax(node.span)[0].children:
                 raise Refuse(f"line {patch.site.line(node.span)} returns the result of a call")
@@ -213,7 +213,9 @@ def _in_sycl(patch: Patch, queries: list[ir.WorkItem], has_groups: bool) -> Draf
     for query, texts in given.items():
         for dimension, (text, is_constant) in enumerate(texts):
             is_captured = any(each.variable.name == text for each in patch.site.kernel.parameters)
-            if (is_captured or is_constant) and all(each.name != text for each in patch.site.declarations):
+            if (is_captured or is_constant) and all(
+                each.name != text for each in patch.site.code.declarations
+            ):
                 space.known[query, dimension] = text
             else:
                 captured[query, dimension] = f"const size_t {space.name(query, dimension)} = {text};"

@@ -36,11 +36,11 @@ from collections.abc import Iterator
 from loopsight.fixes.draft import Draft, Refuse
 from loopsight.fixes.editing.patch import Patch
 from loopsight.fixes.editing.regrouping import rounding
-from loopsight.fixes.legality.proofs import provers
+from loopsight.fixes.legality.proofs import builds_of
 from loopsight.fixes.legality.reductions import Reduction, reductions_of
-from loopsight.fixes.legality.values import Counted, counted, is_invariant
 from loopsight.fixes.site import Site
 from loopsight.ir import expressions as ir
+from loopsight.ir.counted_loops import CountedLoop
 from loopsight.ir.queries import assigned, holder, jumps, mentions, origin, roots
 from loopsight.ir.statements import Block, Continue, Declare, Loop, Statement
 from loopsight.ir.types import Pointer
@@ -55,7 +55,7 @@ _ORDERED = ("read", "write", "barrier", "fence", "print", "atomic")
 def propose(site: Site) -> Iterator[Draft]:
     if isinstance(site.subject, Lsu):
         inner = site.subject.region.source
-        outer = next(iter(site.loops_around(inner)), None) if inner else None
+        outer = next(iter(site.code.loops_around(inner)), None) if inner else None
     else:
         outer, inner = site.loop.source, _only_loop(site.loop.source.body)
     if not (outer and inner):
@@ -79,10 +79,14 @@ def _only_loop(body: Statement) -> Loop | None:
     return body if isinstance(body, Loop) else None
 
 
-def _require_rectangle(site: Site, outer: Loop, inner: Loop) -> list[Counted]:
-    counts = [count for loop in (outer, inner) if (count := counted(site, loop))]
+def _require_rectangle(site: Site, outer: Loop, inner: Loop) -> list[CountedLoop]:
+    counts = [
+        count
+        for loop in (outer, inner)
+        if (count := site.code.counted(loop)) and count.is_plain and site.code.terminates(count)
+    ]
     ends = (end for count in counts for end in (count.first, count.bound))
-    if len(counts) < 2 or not all(is_invariant(site, end, outer) for end in ends):
+    if len(counts) < 2 or not all(end and site.code.is_invariant(end, outer) for end in ends):
         raise Refuse("the loops do not both count between bounds that are fixed before the nest")
     if any(not isinstance(each, Continue) for each in jumps(inner)):
         raise Refuse("the inner loop may end early")
@@ -97,21 +101,21 @@ def _require_rectangle(site: Site, outer: Loop, inner: Loop) -> list[Counted]:
     for count in counts:
         for name in () if count.declares else mentions(count.counter, site.kernel.body):
             if not any(
-                (own := counted(site, loop)) and own.counter is count.counter
-                for loop in site.loops_around(name)
+                (own := site.code.counted(loop)) and own.counter is count.counter
+                for loop in site.code.loops_around(name)
             ):
                 raise Refuse(f"line {site.line(name.span)} may need the last value of `{count.counter.name}`")
     return counts
 
 
-def _carried_values(site: Site, outer: Loop, counts: list[Counted]) -> list[Reduction]:
+def _carried_values(site: Site, outer: Loop, counts: list[CountedLoop]) -> list[Reduction]:
     """What the nest keeps in registers must not depend on the order."""
     in_memory = {memory.variable for memory in site.estimate.graph.memories if memory.space == "local"}
     nodes = list(walk(outer, into_calls=True))
     own = {node.variable for node in nodes if isinstance(node, Declare)}
     own |= {each for node in nodes if isinstance(node, ir.Call) for each in node.function.parameters}
     targets = (node.target for node in nodes if isinstance(node, ir.Assign) and not holder(node.target))
-    pointees = {root for target in targets for root in roots(site.nodes, origin(target))}
+    pointees = {root for target in targets for root in roots(site.code.nodes, origin(target))}
     if None in pointees:
         raise Refuse("the nest writes through a pointer that could not be followed")
     changed = assigned(outer) | {each for each in pointees if each and not isinstance(each.type, Pointer)}
@@ -124,16 +128,16 @@ def _carried_values(site: Site, outer: Loop, counts: list[Counted]) -> list[Redu
 
 def _require_free_order(site: Site, outer: Loop, inner: Loop, reductions: list[Reduction]) -> None:
     site.require_one_reading(outer)
-    found = provers(site, outer)
-    if not found or any([each.source for each in prover.loop.loops] != [inner] for prover in found):
+    found = builds_of(site, outer)
+    if not found or any([each.source for each in loop.loops] != [inner] for _, loop in found):
         raise Refuse("one of the loops runs only once")
-    for prover in found:
-        if effect := next((each for each in prover.loop.effects() if each.op in _ORDERED), None):
+    for facts, loop in found:
+        if effect := next((each for each in loop.effects() if each.op in _ORDERED), None):
             raise Refuse(f"line {site.line(effect.span)} must happen in the present order")
-        for dependence in prover.dependences:
+        for dependence in facts.dependences(loop):
             memories = dependence.earlier.memory, dependence.later.memory
             is_sum = any(each.variable is memories[0].variable for each in reductions)
             if dependence.certainty == "alias":
                 raise Refuse(f"`{memories[0].name}` may overlap `{memories[1].name}`; add `restrict` first")
-            if not is_sum and not prover.are_apart(dependence, backwards=prover.loop.loops[0]):
+            if not is_sum and facts.prover.may_meet(dependence, backwards=loop.loops[0]):
                 raise Refuse(f"the other order may change what `{memories[0].name}` ends up holding")

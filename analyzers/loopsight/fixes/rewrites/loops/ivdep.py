@@ -32,11 +32,13 @@ that `safelen`. Nothing is added on a guess, because no run on the emulator can 
 import math
 from collections.abc import Iterator
 
+from loopsight.analyses.kernel_facts import KernelFacts
+from loopsight.dataflow.graph import Region
 from loopsight.fixes.draft import Draft, Refuse
 from loopsight.fixes.editing import directives
 from loopsight.fixes.editing.patch import Patch
 from loopsight.fixes.legality.memory_uses import slow_memories
-from loopsight.fixes.legality.proofs import Prover, provers
+from loopsight.fixes.legality.proofs import builds_of
 from loopsight.fixes.site import Site
 from loopsight.ir.declarations import Variable, find_directive
 from loopsight.ir.queries import mentions
@@ -52,7 +54,7 @@ def propose(site: Site) -> Iterator[Draft]:
     slow = {memory.variable for memory in (*slow_memories(site), *serial)}
     if not slow or find_directive(loop.directives, "ivdep"):
         return
-    found = provers(site, loop)
+    found = builds_of(site, loop)
     distances = _distances(found)
     least = min(distances.get(_declared_at(variable), math.inf) for variable in slow)
     if least <= 1 or not found:
@@ -75,15 +77,14 @@ def propose(site: Site) -> Iterator[Draft]:
     )
 
 
-def _distances(found: list[Prover]) -> dict[Span, float]:
+def _distances(found: list[tuple[KernelFacts, Region]]) -> dict[Span, float]:
     """The least at which iterations may meet, by array or pointer, over all instantiations."""
     distances: dict[Span, float] = {}
-    for prover in found:
-        for dependence in prover.dependences:
-            distance = prover.least_distance(dependence)
+    for facts, region in found:
+        for dependence in facts.dependences(region):
             for access in (dependence.earlier, dependence.later):
                 span = _declared_at(access.memory.variable)
-                distances[span] = min(distances.get(span, math.inf), distance)
+                distances[span] = min(distances.get(span, math.inf), dependence.distance)
     return distances
 
 

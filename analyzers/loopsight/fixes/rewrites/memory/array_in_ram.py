@@ -42,7 +42,7 @@ _FEW_ELEMENTS = 8
 
 def propose(site: Site) -> Iterator[Draft]:
     uses = [each for each in site.estimate.graph.dynamic_registers if each.elements > _FEW_ELEMENTS]
-    variables = list(dict.fromkeys(each.variable for each in uses if each.variable in site.declarations))
+    variables = list(dict.fromkeys(each.variable for each in uses if each.variable in site.code.declarations))
     forced = [each for variable in variables for each in variable.directives if each.name == "register"]
     names = listing(list(dict.fromkeys(f"`{variable.name}`" for variable in variables)))
     for asks_all in (False, True) if variables else ():

@@ -159,9 +159,9 @@ def _index(site: Site, places: list[Expression]) -> Expression:
 
 def _statements(site: Site, loop: Loop, places: list[Expression]) -> list[Statement]:
     """The shortest run of statements that holds all the places."""
-    chains = [[each for each in site.around(place) if isinstance(each, Statement)] for place in places]
+    chains = [[each for each in site.code.around(place) if isinstance(each, Statement)] for place in places]
     common = next(each for each in chains[0] if all(each in chain for chain in chains))
-    if site.loops_around(places[0])[0] is not loop or common is loop:
+    if site.code.loops_around(places[0])[0] is not loop or common is loop:
         raise Refuse("the update is in an inner loop, or in the loop's header")
     if not isinstance(common, Block):
         return [common]
@@ -177,9 +177,9 @@ def _require_steady(site: Site, index: Expression, statements: list[Statement], 
     changed = {variable for each in statements for variable in assigned(each) | declared(each)}
     everything = (node for statement in statements for node in walk(statement, into_calls=True))
     targets = (node.target for node in everything if isinstance(node, ir.Assign))
-    written = {root for target in targets for root in roots(site.nodes, origin(target))}
+    written = {root for target in targets for root in roots(site.code.nodes, origin(target))}
     names = (node.variable for node in walk(index) if isinstance(node, ir.Name))
-    read = {root for variable in names for root in roots(site.nodes, variable)}
+    read = {root for variable in names for root in roots(site.code.nodes, variable)}
     if not is_pure(index) or None in written or read & (changed | written):
         raise Refuse(f"`{site.text(index.span)}` may change during the update")
     if jump := next((node for node in nodes if isinstance(node, Break | Continue | Return)), None):
@@ -189,7 +189,7 @@ def _require_steady(site: Site, index: Expression, statements: list[Statement], 
 
 
 def _is_certain(site: Site, place: Node, statements: list[Statement]) -> bool:
-    for outer in site.around(place):
+    for outer in site.code.around(place):
         if isinstance(outer, Loop | Switch) or (
             isinstance(outer, If | ir.Conditional) and place is not outer.condition
         ):

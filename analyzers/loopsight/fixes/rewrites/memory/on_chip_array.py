@@ -84,7 +84,6 @@ from loopsight.fixes.draft import Draft, Refuse
 from loopsight.fixes.editing.patch import Patch
 from loopsight.fixes.editing.type_names import type_name
 from loopsight.fixes.legality.memory_uses import Uses, require_no_return, slow_memories, uses_of
-from loopsight.fixes.legality.values import Ranges
 from loopsight.fixes.site import Site
 from loopsight.ir import expressions as ir
 from loopsight.ir.expressions import Expression
@@ -102,7 +101,7 @@ def propose(site: Site) -> Iterator[Draft]:
     memories = [each for each in dict.fromkeys([*slow_memories(site), *serial]) if each.space == "global"]
     varying = {unit.memory for unit in site.estimate.units if unit.pattern.kind != "invariant"}
     if memories := [each for each in memories if each in varying]:
-        for outer in reversed(site.loops_around(site.loop.source)):
+        for outer in reversed(site.code.loops_around(site.loop.source)):
             try:
                 yield _around(site, outer, memories)
             except Refuse:
@@ -126,16 +125,17 @@ def _around(site: Site, loop: Loop, memories: list[Memory]) -> Draft:
 
 def _copy(patch: Patch, loop: Loop, uses: Uses, memory: Memory) -> str | None:
     """Gives what must be assumed of the buffer's length."""
-    site, variable, ranges = patch.site, uses.variable, Ranges(patch.site)
+    site, variable = patch.site, uses.variable
+    constants: list[ir.Constant] = []
     parameter = next((each for each in site.kernel.parameters if each.variable is variable), None)
     if parameter is None or variable in assigned(site.kernel.body):
         raise Refuse(f"`{variable.name}` may not point to the start of its buffer")
-    ends = [end for name in uses.places for end in ranges.of(_subscript(site, name))]
+    ends = [end for name in uses.places for end in site.code.range_of(_subscript(site, name), constants)]
     reach = 1 + max(ends)
     length = min(reach, parameter.elements or reach)
     if length * memory.type.size > _MOST_BYTES:
         raise Refuse(f"nothing bounds the index of `{variable.name}` to a range that fits on chip")
-    size, copy = _named(site, length, ranges), patch.names.derived(variable.name, "copy")
+    size, copy = _named(site, length, constants), patch.names.derived(variable.name, "copy")
     for name in uses.places:
         patch.replace(name.span, copy)
     patch.require_replaced(variable.name, loop.span)
@@ -154,7 +154,7 @@ def _copy(patch: Patch, loop: Loop, uses: Uses, memory: Memory) -> str | None:
 
 
 def _subscript(site: Site, name: ir.Name) -> Expression:
-    offset = site.parents.get(name)
+    offset = site.code.parents.get(name)
     if not isinstance(offset, ir.Offset) or site.syntax(name.span)[1].kind != "subscript_expression":
         raise Refuse(
             f"line {site.line(name.span)} does not use `{name.variable.name}` with a plain subscript"
@@ -162,10 +162,10 @@ def _subscript(site: Site, name: ir.Name) -> Expression:
     return bare(offset.count)
 
 
-def _named(site: Site, length: int, ranges: Ranges) -> str:
+def _named(site: Site, length: int, constants: list[ir.Constant]) -> str:
     """In terms of the user's macro or constant, if one bounds the index."""
-    local = {variable.name for variable in site.declarations}
-    for constant in sorted(ranges.constants, key=lambda each: -each.value):
+    local = {variable.name for variable in site.code.declarations}
+    for constant in sorted(constants, key=lambda each: -each.value):
         name = site.text(constant.span) if site.sources.editable(constant.span) else ""
         if name.isidentifier() and name not in local and length - constant.value in (0, 1):
             return name if constant.value == length else f"{name} + 1"

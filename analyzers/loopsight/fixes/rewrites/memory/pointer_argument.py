@@ -62,7 +62,7 @@ class _Source(NamedTuple):
 
 def propose(site: Site) -> Iterator[Draft]:
     reads: dict[_Source, list[ir.Member]] = {}
-    for node in site.nodes:
+    for node in site.code.nodes:
         if isinstance(node, ir.Member) and isinstance(node.type, Pointer) and (source := _source(site, node)):
             reads.setdefault(source, []).append(node)
     if not reads:
@@ -119,20 +119,20 @@ def _source(site: Site, place: Expression) -> _Source | None:
             if isinstance(index, ir.Constant) and isinstance(name, ir.Name) and name.variable in parameters:
                 return _Source(parameters[name.variable], f"[{index.value}]")
         case ir.Name(variable=variable) if isinstance(variable.type, Struct):
-            declaration = site.declarations.get(variable)
+            declaration = site.code.declarations.get(variable)
             return _source(site, declaration.initial) if declaration and declaration.initial else None
     return None
 
 
 def _require_unchanged(site: Site, reads: dict[_Source, list[ir.Member]]) -> None:
     moved = assigned(site.kernel.body)
-    changed = [node.target for node in site.nodes if isinstance(node, ir.Assign)]
-    changed += [node.place for node in site.nodes if isinstance(node, ir.AddressOf)]
+    changed = [node.target for node in site.code.nodes if isinstance(node, ir.Assign)]
+    changed += [node.place for node in site.code.nodes if isinstance(node, ir.AddressOf)]
     for source, members in reads.items():
         copies = {holder(member) for member in members}
         structs = (source.parameter.variable, *filter(None, copies))
         if source.parameter.variable in moved or any(
-            not roots(site.nodes, origin(place)).isdisjoint({None, *structs})
+            not roots(site.code.nodes, origin(place)).isdisjoint({None, *structs})
             for place in changed
             if isinstance(place.type, Struct) or getattr(place, "field", None) == members[0].field
             if not _is_pointee(place, members)

@@ -44,7 +44,6 @@ from loopsight.fixes.draft import Draft, Refuse
 from loopsight.fixes.editing.patch import Patch
 from loopsight.fixes.editing.type_names import type_name
 from loopsight.fixes.legality.memory_uses import Uses, is_written, require_no_return, slow_memories, uses_of
-from loopsight.fixes.legality.values import is_invariant
 from loopsight.fixes.site import Site
 from loopsight.ir import expressions as ir
 from loopsight.ir.expressions import Expression
@@ -80,7 +79,7 @@ def _elements(site: Site, loop: Loop, uses: Uses) -> list[list[Expression]]:
     groups: dict[Hashable, list[Expression]] = {}
     for place in uses.places.values():
         if not all(
-            is_invariant(site, index, loop) for index in _path(place) if isinstance(index, Expression)
+            site.code.is_invariant(index, loop) for index in _path(place) if isinstance(index, Expression)
         ):
             raise Refuse(f"`{site.text(place.span)}` is not the same element in every iteration")
         groups.setdefault(form(place), []).append(place)
@@ -143,7 +142,7 @@ def _keep(patch: Patch, loop: Loop, uses: Uses, places: list[Expression]) -> tup
 
 def _assignment_before(patch: Patch, loop: Loop, place: Expression) -> ir.Assign | None:
     """A plain `place = value;` just above the loop, which can become the variable's declaration."""
-    site, block = patch.site, patch.site.parents.get(loop)
+    site, block = patch.site, patch.site.code.parents.get(loop)
     if not (isinstance(block, Block) and patch.has_braces(block)):
         return None
     match block.statements[: block.statements.index(loop)]:
