@@ -46,7 +46,9 @@ def generated(seed, innermost):
     names = ["x", "y", "x"] if group != (1, 1) else ["0"]
 
     def fill(template, **more):
-        return template.format(n=rng.choice([4, 7, 8, 16]), o=rng.choice(names[-3:]), p=rng.choice(names), **more)
+        return template.format(
+            n=rng.choice([4, 7, 8, 16]), o=rng.choice(names[-3:]), p=rng.choice(names), **more
+        )
 
     lines = []
     for name in "ijk"[: rng.randint(1, 3)]:

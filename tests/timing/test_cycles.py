@@ -134,7 +134,7 @@ def test_a_bounds_check_holds_where_the_work_group_size_is_not_stated():
     )
     timing = timed(body, global_size=(1024, 1024), params={"n": 1024, "m": 1024})
     assert timing.units[0].bytes == 4 << 20
-    assert any("reqd_work_group_size" in text for text in timing.assumptions)
+    assert any("set `local-size`" in text for text in timing.assumptions)
 
 
 def test_the_clock_has_a_range_unless_it_is_given():

@@ -272,6 +272,8 @@ class Graph:
     """Inner blocks come before those that hold them."""
     subscripts: list[Subscript] = field(default_factory=list)
     """Those outside unrolled loops, dead code included."""
+    is_rolled: bool = True
+    """Whether no loop was unrolled, not even a dead one."""
 
     def nodes(self) -> Iterator[Node]:
         for region in self.top.regions():

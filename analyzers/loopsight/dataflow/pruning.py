@@ -31,6 +31,7 @@ def prune(graph: Graph, overwritten: Collection[Access]) -> None:
         node.region.nodes.append(node)
     used = {memory for a in accesses for memory in (a.memory, *a.others)}
     graph.memories = [memory for memory in graph.memories if memory in used]
+    graph.is_rolled = not graph.unrolled
     graph.unrolled = [u for u in graph.unrolled if (u.region or u.within) in regions or not u.within.source]
     graph.dynamic_registers = [use for use in graph.dynamic_registers if use.node in live]
 

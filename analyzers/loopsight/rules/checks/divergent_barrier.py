@@ -121,7 +121,10 @@ def _split(witnesses: Witnesses, barrier: Effect, causes: list[Divergence]) -> _
     read = inputs.origin_of_all(node for cause in parted for node in cause.operands)
     # A loop that steps by the group's size may well suit the size that the host uses.
     is_guess = not inputs.groups_are_bound and any(node.op == "local_size" for node in read.nodes)
-    if len(short := arrivals[(arrivals > 0) & (arrivals < size)]):
+    # Work-items that come equally often, if in different iterations, still open the barrier.
+    visits = np.unique(runs.items[runs.live], return_counts=True)[1]
+    is_even = len(visits) % size == 0 and not np.ptp(visits)
+    if not is_even and len(short := arrivals[(arrivals > 0) & (arrivals < size)]):
         is_fixed = read.known and all(node.op not in ("argument", "global_size") for node in read.nodes)
         is_sure = is_fixed and find_directive(inputs.graph.kernel.directives, "reqd_work_group_size")
         severity: Severity = "error" if is_sure else "info" if is_guess else "warning"

@@ -102,7 +102,7 @@ def _remedy(overrun: _Overrun) -> str:
 @per_kernel
 def _overruns(kernel: KernelEstimate, launch: Bindings) -> list[_Overrun]:
     # An unrolled lane's tests no longer show that they are about its counter.
-    facts = kernel.facts.rolled() if kernel.graph.unrolled else kernel.facts
+    facts = kernel.facts if kernel.graph.is_rolled else kernel.facts.rolled()
     inputs = Inputs(facts.evolution, launch, nominal=1)
     doubtful = [each for each in facts.graph.subscripts if not _is_seen_inside(inputs, each)]
     if not doubtful:
