@@ -13,6 +13,7 @@ LAYERS = [
     "source",
     "settings",
     "ir",
+    "host",
     "preprocessor",
     "syntax",
     "lowering",

@@ -330,23 +330,6 @@ def test_kernel_and_memory_attributes():
     ]
 
 
-@pytest.mark.parametrize(
-    ("host", "value"),
-    [
-        ("int size = 8 * 8; work(q, size);", 64),
-        ("std::vector<int> v(32); work(q, v.size());", 32),
-        ("int size = 8; if (argc > 1) size = atoi(argv[1]); work(q, size);", None),
-        ("work(q, 8); work(q, 8);", 8),
-        ("work(q, 8); work(q, 9);", None),
-    ],
-)
-def test_what_the_host_passes(host, value):
-    kernel = sycl_kernel(f"""
-        void work(queue &q, int n) {{ q.single_task<class K>([=] {{ for (int i = 0; i < n; i++); }}); }}
-        int main(int argc, char **argv) {{ queue q; {host} }}""")
-    assert [(each.variable.name, each.value) for each in kernel.parameters] == [("n", value)]
-
-
 TEMPLATE = f"""{SYCL}
 template <int N> class Name;
 template <class T, int N> void work(queue &q, T *p) {{

@@ -136,11 +136,33 @@ def test_a_size_that_a_loop_changes_is_no_longer_known():
     found = candidates(
         """void f(float *a, int *more) {
             int n = 5;
-            for (int i = 0; i < 9; i++) if (i == 7) n = more[i];
+            for (int i = 0; i < 9; i++) n = more[i];
             for (int i = 0; i < n; i++) a[i] *= 2;
         }"""
     )
     assert not found[0].sized
+
+
+@pytest.mark.parametrize(
+    ("change", "assumed"),
+    [
+        ("for (int i = 0; i < 9; i++) if (more[i]) n = more[i];", "the default of 5,000 at line"),
+        ("while (next()) switch (next()) { case 1: n = *more; break; }", "the default of 5,000 at line"),
+        ("std::cin >> n;", "give its size with --param n=N"),
+        ("unless(*more, n);", "give its size with --param n=N"),
+        ("int m = 7; *(*more ? &n : &m) = 9;", "give its size with --param n=N"),
+    ],
+)
+def test_a_size_that_may_change_is_not_taken_for_sure(change, assumed):
+    found = candidates(
+        f"""int next(); static void unless(int stop, int &n) {{ if (stop) return; n = 9; }}
+        void f(float *a, int *more) {{
+            int n = 5000;
+            {change}
+            for (int i = 0; i < n; i++) a[i] *= 2;
+        }}"""
+    )
+    assert assumed in max(found, key=lambda each: each.location.line).assumptions[0]
 
 
 def test_one_array_passed_twice_is_seen_to_overlap():

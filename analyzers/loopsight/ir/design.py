@@ -2,15 +2,42 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from loopsight.ir.declarations import Channel, Directive, Variable
-from loopsight.ir.statements import Block, Function
-from loopsight.source.positions import Location, SourceMap, Span
+from loopsight.ir.expressions import Expression
+from loopsight.ir.statements import Block, Function, Statement
+from loopsight.ir.types import Pointer
+from loopsight.source.positions import NO_SPAN, Location, SourceMap, Span
 
 Dialect = Literal["opencl", "sycl", "cpp"]
 KernelKind = Literal["single-task", "ndrange"]
+
+
+@dataclass(eq=False, slots=True)
+class HostFact:
+    """A number that the host gives a kernel. The vendor's compiler does not know it."""
+
+    span: Span = NO_SPAN
+    """The user's expression for it, where it is used."""
+    number: int | float | None = None
+    """For estimates. It is only a default, and must enter no proof, unless it is `certain`."""
+    certain: bool = False
+    """Whether it is the same in every run of this build, whoever calls."""
+    constant: Span | None = None
+    """The one constant expression that it is a copy of, such as `BINS`."""
+
+    @property
+    def count(self) -> int | None:
+        return None if self.number is None else int(self.number)
+
+
+@dataclass(eq=False, slots=True)
+class Launch(Statement):
+    """In host code only: each fact of a kernel, with the expression that gives it here."""
+
+    facts: tuple[tuple[HostFact, Expression], ...]
 
 
 @dataclass(eq=False, slots=True)
@@ -20,11 +47,17 @@ class Parameter:
     variable: Variable
     span: Span
     """The whole declaration."""
-    value: int | float | None = None
-    """What the host is seen to pass. The vendor's compiler does not know it, so it serves run time alone."""
-    elements: int | None = None
-    """The length of the buffer, where the host code shows it."""
+    given: HostFact = field(default_factory=HostFact)
+    """A scalar's value, or the number of elements behind a pointer."""
     is_accessor: bool = False
+
+    @property
+    def value(self) -> int | float | None:
+        return None if isinstance(self.variable.type, Pointer) else self.given.number
+
+    @property
+    def elements(self) -> int | None:
+        return self.given.count if isinstance(self.variable.type, Pointer) else None
 
 
 @dataclass(eq=False, slots=True)
@@ -39,13 +72,23 @@ class Kernel:
     parameters: tuple[Parameter, ...]
     body: Block
     directives: tuple[Directive, ...] = ()
-    global_size: tuple[int | None, ...] = ()
-    local_size: tuple[int | None, ...] = ()
+    global_range: tuple[HostFact, ...] = ()
+    local_range: tuple[HostFact, ...] = ()
     """Sizes that the host is seen to launch with, fastest dimension first."""
     complete: bool = True
     """False if part of it could not be read, so that its figures are lower bounds and nothing is sure."""
     starts_tasks: bool = False
     """Its `task_sequence` functions are read as calls, though they run beside it."""
+    local_lengths: tuple[tuple[Variable, HostFact], ...] = ()
+    """The extents of its local accessors."""
+
+    @property
+    def global_size(self) -> tuple[int | None, ...]:
+        return tuple(side.count for side in self.global_range)
+
+    @property
+    def local_size(self) -> tuple[int | None, ...]:
+        return tuple(side.count for side in self.local_range)
 
 
 @dataclass(frozen=True, slots=True)

@@ -89,3 +89,5 @@ class Function:
     parameters: tuple[Variable, ...]
     result: Type
     body: Block
+    is_exported: bool = False
+    """Of a host function that launches: whether it may have callers that were not followed."""

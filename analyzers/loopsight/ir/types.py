@@ -108,6 +108,12 @@ class Pointer:
     align = POINTER_BYTES
 
 
+class Container(Pointer):
+    """A `std::vector`, or an array whose length is known only at run time: a pointer to its elements."""
+
+    __slots__ = ()
+
+
 @dataclass(frozen=True, slots=True)
 class Void:
     size = 1

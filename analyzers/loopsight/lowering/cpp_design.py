@@ -6,9 +6,13 @@ import contextlib
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from pathlib import PurePath
 
+from loopsight.host.interpreter import Program
+from loopsight.host.launches import settle_facts
 from loopsight.ir.expressions import ChannelRead, ChannelWrite
-from loopsight.ir.statements import Function
+from loopsight.ir.statements import Block, Function
+from loopsight.ir.types import VOID
 from loopsight.ir.walk import walk
 from loopsight.lowering.cache import Parsed
 from loopsight.lowering.core.entities import (
@@ -37,12 +41,15 @@ from loopsight.lowering.cxx import (
 )
 from loopsight.lowering.hosts import host
 from loopsight.lowering.libraries.sycl.sycl_kernels import LAUNCHES
-from loopsight.source.positions import Span
+from loopsight.lowering.libraries.sycl.sycl_memory import size_local_accessors
+from loopsight.source.kinds import CPP_SUFFIXES
+from loopsight.source.positions import NO_SPAN, SourceMap, Span
 from loopsight.syntax.tree import Node, Unparsed
 
 _LAUNCH_WORDS = (*LAUNCHES, "parallel_for_work_group")
 _LAUNCH = re.compile(rf"(?:\.|->)\s*(?:template\s+)?({'|'.join(_LAUNCH_WORDS)})\s*[<(]")
 _UNPARSED_LAUNCH = re.compile(rf"(?<![:\w])({'|'.join(_LAUNCH_WORDS)})\b(?=[^\"\n]*$)", re.MULTILINE)
+_INTERNAL = re.compile(r"^\s*namespace\s*\{|\b(?:static|template|inline)\b[^;{}]*$")
 IsOwn = Callable[[Span], bool]
 
 
@@ -56,7 +63,9 @@ def declare_all(chunks: Iterable[Parsed], unit: TranslationUnit) -> Scope:
     return scope
 
 
-def lower_sycl(chunks: list[Parsed], unit: TranslationUnit, is_own: IsOwn) -> list[Lowered]:
+def lower_sycl(
+    chunks: list[Parsed], unit: TranslationUnit, sources: SourceMap, is_own: IsOwn
+) -> list[Lowered]:
     """`is_own` tells the files asked about from their headers, whose unused templates are left alone."""
     scope = declare_all(chunks, unit)
     _find_launchers(chunks, unit)
@@ -65,18 +74,43 @@ def lower_sycl(chunks: list[Parsed], unit: TranslationUnit, is_own: IsOwn) -> li
         for routine in _routines(scope, launching=True)
         if routine.body and host.may_launch(routine.body, scope)
     ]
-    for declarator, where in unit.declared.instantiated:
-        _run_instantiated(declarator, where)
-    # Callers come after what they call, and know the arguments.
-    routines.reverse()
-    for routine in sorted(routines, key=lambda routine: routine.is_generic):
-        if routine.node not in unit.host.followed and (not routine.is_generic or is_own(routine.node.span)):
-            _run_uncalled(routine, unit)
+    with unit.inside(host.frame()) as entries:
+        for declarator, where in unit.declared.instantiated:
+            _run_instantiated(declarator, where)
+        # Callers come after what they call, and know the arguments.
+        routines.reverse()
+        for routine in sorted(routines, key=lambda routine: routine.is_generic):
+            if routine.node not in unit.host.followed and (
+                not routine.is_generic or is_own(routine.node.span)
+            ):
+                _run_uncalled(routine, unit)
+    _mark_exported(unit, sources)
+    everything = Function("", NO_SPAN, (), VOID, Block(NO_SPAN, tuple(entries.prelude)))
+    settle_facts(Program(sources, unit.checkpoint), everything)
+    for each in unit.host.kernels.values():
+        size_local_accessors(each.kernel)
     unit.problems += _lost_launches(chunks, unit, is_own)
     lowered = [_blaming_syntax(each, unit) for each in unit.host.kernels.values()]
     if any(parsed.words & {"experimental", "prototype"} for parsed in chunks):
         _mark_host_pipes(lowered, unit)
     return lowered
+
+
+def _mark_exported(unit: TranslationUnit, sources: SourceMap) -> None:
+    """All but the functions with internal linkage that are named only in calls that were followed."""
+    for node, copies in unit.host.followed.items():
+        name = next(iter(copies)).name
+        if node.kind == "lambda_expression" or name not in unit.host.launchers:
+            continue
+        head = node.chunk.text[: node.part("body").start]
+        hidden = _INTERNAL.search(head) and PurePath(sources.locate(node.span).path).suffix in CPP_SUFFIXES
+        mention = re.compile(rf"\b{re.escape(name)}\b")
+        texts = unit.declared.texts.values()
+        exported = (
+            not hidden or sum(len(mention.findall(text)) for text in texts) > len(set(copies.values())) + 1
+        )
+        for function in copies:
+            function.is_exported = exported
 
 
 def _blaming_syntax(lowered: Lowered, unit: TranslationUnit) -> Lowered:
@@ -136,7 +170,7 @@ def _placeholder_arguments(listed: Node | None) -> dict[str, Entity]:
 
 
 def _run_instantiated(declarator: Node, scope: Scope) -> None:
-    with contextlib.suppress(Unreadable, Unparsed), scope.unit.collecting(), scope.unit.inside(host.frame()):
+    with contextlib.suppress(Unreadable, Unparsed), scope.unit.collecting():
         named = names.qualified(declarators.declared_name(declarator) or declarator, scope)
         if not isinstance(named, Overloads) or not named.arguments:
             return
@@ -158,7 +192,7 @@ def _uncalled(routine: Routine, arguments: Sequence[Entity] = ()) -> overloads.R
 def _run_uncalled(routine: Routine, unit: TranslationUnit) -> None:
     known, span = set(unit.host.kernels), routine.node.span
     try:
-        with unit.collecting(), unit.inside(host.frame()):
+        with unit.collecting():
             receiver = objects.unknown(routine.owner, span, routine.scope) if routine.owner else None
             host.call(_uncalled(routine), receiver, call_site.CallSite([], [], span, routine.scope))
     except (Unreadable, Unparsed):

@@ -78,7 +78,7 @@ def lower_design(
         if dialect == "opencl":
             lowered = lower_opencl(chunks, unit, cache)
         elif dialect == "sycl":
-            lowered = lower_sycl(list(chunks), unit, lambda span: sources.locate(span).path in paths)
+            lowered = lower_sycl(list(chunks), unit, sources, lambda span: sources.locate(span).path in paths)
             lowered = cache.reuse(sorted(lowered, key=lambda each: sources.absolute(each.kernel.span)))
         if host_functions and dialect != "opencl":
             functions = lower_functions(list(chunks), TranslationUnit("cpp", compiler, library, checkpoint))

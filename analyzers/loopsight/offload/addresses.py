@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +15,6 @@ from loopsight.offload.caches.references import Level, Reference
 from loopsight.source.positions import SourceMap
 from loopsight.timing.counts import Counts
 from loopsight.timing.evaluation.operators import Values
-from loopsight.timing.evaluation.recurrence_traces import TooIrregular
 from loopsight.timing.evaluation.samples import IterationSample
 
 # Iterations over which a stride is averaged, so that `i / 2` has one too.
@@ -77,7 +75,9 @@ class IterationSpace:
         middle = np.array([int(level.trips - 1) // 2 for level in levels], np.int64)
         steps = np.clip(middle, 1, _STRETCH)
         moves = np.diag(steps)
-        at = self._addresses(access, self._points(path, np.vstack([middle, middle + moves, middle - moves])))
+        at = self._points(path, np.vstack([middle, middle + moves, middle - moves])).addresses(
+            access, access.size
+        )
         ahead, behind = at[1 : len(levels) + 1] - at[0], at[0] - at[len(levels) + 1 :]
         origin = self.counts.inputs.origin_of_all(self.counts.inputs.evolution.address(access).symbols)
         strides = [
@@ -92,7 +92,7 @@ class IterationSpace:
         extent = known_bytes or math.inf
         if None in strides:
             count = self.counts.of[access.region]
-            spread = float(np.ptp(self._addresses(access, count.points))) + access.size
+            spread = float(np.ptp(count.points.addresses(access, access.size))) + access.size
             offset, extent = 0, min(spread, known_bytes or count.iterations * access.size)
         moving = tuple(zip(levels, strides, strict=True))
         return Reference(access.memory.name, offset, access.size, access.op != "load", moving, extent)
@@ -111,13 +111,6 @@ class IterationSpace:
         for column, region in enumerate(path, len(self._axes)):
             points = points.enter(region, np.maximum(0, coordinates[:, column]), each)
         return points
-
-    def _addresses(self, access: Access, points: IterationSample) -> Values:
-        address = points.inputs.evolution.address(access)
-        if not any(points.inputs.origin(symbol).oversized for symbol in address.symbols):
-            with suppress(TooIrregular):
-                return points.each(points.polynomial(address))
-        return points.noise(access.id) * access.size
 
 
 def _id_text(id: Node, texts: SourceMap) -> str:

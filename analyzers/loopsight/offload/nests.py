@@ -11,6 +11,8 @@ import numpy as np
 from loopsight.analyses.kernel_facts import KernelFacts
 from loopsight.dataflow.build import BuildOptions
 from loopsight.dataflow.graph import Region
+from loopsight.host.interpreter import Program
+from loopsight.host.values import Known
 from loopsight.ir import expressions as e
 from loopsight.ir.design import Design, Kernel
 from loopsight.ir.queries import unconverted
@@ -18,8 +20,7 @@ from loopsight.ir.types import Array, Pointer, Scalar
 from loopsight.ir.walk import walk
 from loopsight.offload.machines import constants
 from loopsight.offload.program.outline import BuiltIn, Outlined, outline, parameter_name
-from loopsight.offload.program.sites import LoopVisit, Program, outermost_sites
-from loopsight.offload.program.values import Known
+from loopsight.offload.program.sites import LoopVisit, outermost_sites
 from loopsight.offload.workload import Workload
 from loopsight.settings.schema import Settings
 from loopsight.source.positions import Location
@@ -61,7 +62,7 @@ def kernel_workload(
 
 def nest_at(site: LoopVisit, settings: Settings, built_in: BuiltIn = "all") -> Nest | None:
     """None for a loop that never runs or has no effect."""
-    sources, outlined = site.program.design.sources, outline(site, built_in)
+    sources, outlined = site.program.sources, outline(site, built_in)
     facts = KernelFacts(outlined.kernel, BuildOptions(keep_loops=True, checkpoint=site.program.checkpoint))
     location = sources.locate(site.loop.span)
     title = f"{site.function.name}, line {location.line}"
@@ -76,9 +77,13 @@ def outermost_nests(
     """Sizes that stay open are chosen once for the whole file, and the program is then followed again."""
 
     def follow(program: Program) -> list[Nest]:
-        return [nest for site in outermost_sites(program, path) if (nest := nest_at(site, settings))]
+        return [
+            nest
+            for site in outermost_sites(program, design.functions, path)
+            if (nest := nest_at(site, settings))
+        ]
 
-    program = Program(design, {name: Known(value) for name, value in settings.params}, {}, checkpoint)
+    program = Program(design.sources, checkpoint, {name: Known(value) for name, value in settings.params})
     nests = follow(program)
     late = _nominal_sizes(nests) | {
         parameter_name(name): Known(value, sampled=True)
@@ -107,7 +112,7 @@ def inner_sites_at_the_ends(nest: Nest) -> list[LoopVisit]:
     """The loops within, as they are in the first and last iterations."""
     if nest.outlined is None:
         return []
-    return [*nest.outlined.site.first_inner(), *_inner_sites(nest, np.min), *_inner_sites(nest, np.max)]
+    return [*nest.outlined.site.inner(), *_inner_sites(nest, np.min), *_inner_sites(nest, np.max)]
 
 
 def _inner_sites(nest: Nest, pick: Callable[[Values], Any]) -> list[LoopVisit]:

@@ -44,6 +44,8 @@ class Bindings:
     local_size: tuple[int | None, ...] = ()
     """Of the launch, whatever the kernel requires."""
     banks: tuple[tuple[str, int], ...] = ()
+    defaults: tuple[str, ...] = ()
+    """In words, the host code's values that are used here and may differ at run time."""
 
 
 class _Stated(NamedTuple):
@@ -72,13 +74,28 @@ def bind(graph: Graph, settings: Settings, sources: SourceMap) -> Bindings:
     }
     given = [*stated, *(_Stated(name, value, 0, alone=True) for name, value in settings.params)]
     sizes = _stated_sizes(graph, [entry for entry in given if entry.name not in names or entry.extents])
+    overridden = {entry.name for entry in given} | sizes.keys()
+    overridden |= {name for name in (GLOBAL_SIZE, _LOCAL_SIZE) if getattr(settings, name)}
     return Bindings(
         values=tuple((name, value) for name, value in values.items() if name.split(".")[0] in names),
         trips=tuple(_stated_trips(graph, sources)),
         global_size=settings.global_size or sizes.get(GLOBAL_SIZE) or kernel.global_size,
         local_size=settings.local_size or sizes.get(_LOCAL_SIZE) or kernel.local_size,
         banks=tuple((banks | dict(settings.banks)).items()),
+        defaults=tuple(_defaults(graph, overridden, sources)),
     )
+
+
+def _defaults(graph: Graph, overridden: set[str], sources: SourceMap) -> Iterator[str]:
+    kernel = graph.kernel
+    facts = [(p.variable.name, "`{}` is", p.given) for p in kernel.parameters if isinstance(p.value, int)]
+    facts += [("", f"`{variable.name}` has a length of", fact) for variable, fact in kernel.local_lengths]
+    facts += [(GLOBAL_SIZE, "a global size of", fact) for fact in kernel.global_range]
+    facts += [(_LOCAL_SIZE, "a work-group size of", fact) for fact in kernel.local_range]
+    for name, what, fact in facts:
+        if fact.number is not None and not fact.certain and name not in overridden:
+            line = sources.locate(fact.constant or fact.span).line
+            yield f"{what.format(name)} {fact.number:,} (line {line}), though the host may give another value"
 
 
 def _stated_sizes(graph: Graph, stated: list[_Stated]) -> dict[str, tuple[int, ...]]:

@@ -240,6 +240,7 @@ class Account:
         if names := sorted(name for name in run.counts.unbound if name != GLOBAL_SIZE):
             comment = f"`// loopsight: {names[0]}=4096`"
             yield f"large values for the names in the formula; set `params`, or add {comment}"
+        yield from run.counts.inputs.bindings.defaults
         if run.estimate.kernel.starts_tasks:
             yield "its tasks run one after another; where they overlap, it takes less time"
         if GLOBAL_SIZE in run.counts.unbound:

@@ -16,7 +16,7 @@ from loopsight.timing.cycles import LoopCycles, Pipeline
 from loopsight.timing.ddr import Ddr, Flow
 from loopsight.timing.pace import paces
 from loopsight.timing.results import Change, Transfer
-from loopsight.timing.traffic import Traffic, addresses, kernel_traffic
+from loopsight.timing.traffic import Traffic, kernel_traffic
 
 
 @dataclass(eq=False, frozen=True)
@@ -115,7 +115,9 @@ class Run:
         symbols = (symbol for unit in units for symbol in unit.pattern.address.symbols)
         if not self.counts.is_bound or not self.counts.inputs.origin_of_all(symbols).known:
             return None
-        sampled = [addresses(unit, self.counts.of[unit.region].points) for unit in units]
+        sampled = [
+            self.counts.of[unit.region].points.addresses(unit.accesses[0], unit.used_bytes) for unit in units
+        ]
         extent = int(np.ptp(np.concatenate(sampled))) + units[0].used_bytes
         used = sum(traffic.bytes for traffic in traffics)
         # Samples miss the very ends of a range, so the bytes used are the better figure if they are near.

@@ -17,7 +17,6 @@ from loopsight.targets.compiler import Compiler
 from loopsight.targets.target import Target
 from loopsight.timing.counts import Counts
 from loopsight.timing.evaluation.operators import Values
-from loopsight.timing.evaluation.recurrence_traces import TooIrregular
 from loopsight.timing.evaluation.samples import IterationSample
 
 Hindrance = Literal["wide", "misaligned", "scattered"]
@@ -54,17 +53,6 @@ def kernel_traffic(
         if unit.memory.space in ("global", "constant"):
             found.append(_traffic(unit, estimate, counts, windows.of(unit.region), target))
     return found
-
-
-def addresses(unit: Lsu, points: IterationSample) -> Values:
-    # Not the pattern's address, in which the ids count whole SIMD vectors.
-    address = points.inputs.evolution.address(unit.accesses[0])
-    if not any(points.inputs.origin(symbol).oversized for symbol in address.symbols):
-        try:
-            return points.each(points.polynomial(address))
-        except TooIrregular:
-            pass
-    return points.noise(unit.accesses[0].id) * unit.used_bytes
 
 
 class _Windows:
@@ -109,7 +97,7 @@ def _traffic(
     word, guard = board.port_bits // 8, unit.accesses[0].guard
     chance = counts.chance(guard, unit.region)
     executions = counts.of[unit.region].iterations * chance / estimate.simd * unit.count
-    at = addresses(unit, window)
+    at = window.addresses(unit.accesses[0], unit.used_bytes)
     if 1 < np.count_nonzero(active := counts.holds(guard, window)) < len(active):
         at = at[active]
     cache = _cache_bytes(unit, target.compiler)
@@ -193,7 +181,7 @@ def _fits(unit: Lsu, counts: Counts, cache: int) -> bool:
     for parameter in counts.inputs.graph.kernel.parameters:
         if parameter.variable is unit.memory.variable and parameter.elements:
             return parameter.elements * unit.memory.type.size <= cache
-    return bool(np.ptp(addresses(unit, counts.of[unit.region].points)) <= cache)
+    return bool(np.ptp(counts.of[unit.region].points.addresses(unit.accesses[0], unit.used_bytes)) <= cache)
 
 
 def _moves_with(address: Polynomial, region: Region, counts: Counts) -> bool:

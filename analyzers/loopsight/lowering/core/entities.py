@@ -103,12 +103,6 @@ class ValueArray(Array):
     __slots__ = ()
 
 
-class Container(Pointer):
-    """A `std::vector`, or an array whose length is known only at run time: a pointer to its elements."""
-
-    __slots__ = ()
-
-
 class Complex(Vector):
     __slots__ = ()
 
@@ -251,11 +245,9 @@ class HostValue(Static):
     """A variable of the host program. It becomes a parameter of each kernel that uses it."""
 
     name: str
-    type: Type
     span: Span
     declaration: Span
-    known: Expression | None = None
-    """Its value, or the allocation that it points to."""
+    place: Expression
 
 
 @dataclass(eq=False, slots=True)
@@ -327,13 +319,13 @@ class Handle(Static):
 @dataclass(eq=False, slots=True)
 class Buffer(Static):
     element: Entity
-    extents: tuple[int | None, ...]
+    extents: tuple[Expression, ...]
 
 
 @dataclass(eq=False, slots=True)
 class Accessor(Static):
     element: Entity
-    extents: tuple[int | None, ...]
+    extents: tuple[Expression, ...]
     space: Space
     read_only: bool
     no_alias: bool

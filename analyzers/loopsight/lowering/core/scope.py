@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from loopsight.errors import RefusedInput
 from loopsight.ir.declarations import Channel, Variable
-from loopsight.ir.design import Dialect, Parameter
+from loopsight.ir.design import Dialect, HostFact, Parameter
 from loopsight.ir.expressions import Expression
 from loopsight.ir.statements import Function, Statement
 from loopsight.ir.types import DOUBLE, Scalar
@@ -38,6 +38,8 @@ class Captures:
     restrict: bool
     parameters: dict[Hashable, Parameter] = field(default_factory=dict)
     locals: dict[Accessor, Variable] = field(default_factory=dict)
+    local_lengths: list[tuple[Variable, HostFact]] = field(default_factory=list)
+    facts: list[tuple[HostFact, Expression]] = field(default_factory=list)
     starts_tasks: bool = False
 
 
@@ -50,7 +52,7 @@ class Frame:
     """Statements that go before the one at hand, such as the declarations of its temporaries."""
     kernel: Captures | None = None
     on_host: bool = False
-    """Host code is followed, not lowered."""
+    """Host code is inlined, and what cannot be read in it is no gap."""
     evaluated: bool = False
     """False outside any function, and within `decltype`."""
     constexpr: bool = False
@@ -92,8 +94,8 @@ class HostProgress:
 
     launchers: set[str] = field(default_factory=set)
     calls: dict[tuple[Routine, Hashable], str] = field(default_factory=dict)
-    reads: int = 0
-    followed: set[Node] = field(default_factory=set)
+    followed: dict[Node, dict[Function, Span]] = field(default_factory=dict)
+    """For each function, a copy of it for each call."""
     launched: list[Span] = field(default_factory=list)
     decided: list[Span] = field(default_factory=list)
     """Each `if constexpr`, whose other arm launches nothing."""

@@ -4,13 +4,12 @@ from dataclasses import replace
 from typing import cast
 
 from loopsight.ir.expressions import Expression
-from loopsight.ir.types import INT, Array, Pointer, Scalar, Space, Type, Vector
+from loopsight.ir.types import INT, Array, Container, Pointer, Scalar, Space, Type, Vector
 from loopsight.lowering.core.constants import fold_integer
 from loopsight.lowering.core.entities import (
     AUTO,
     IR_TYPES,
     AnyType,
-    Container,
     Declarator,
     Entity,
     ExactInteger,

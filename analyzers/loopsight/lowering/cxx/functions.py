@@ -10,7 +10,7 @@ from loopsight.errors import RefusedInput
 from loopsight.ir.declarations import Variable
 from loopsight.ir.expressions import Call, Dereference, Expression, Opaque
 from loopsight.ir.statements import Block, Evaluate, Function
-from loopsight.ir.types import VOID, Array, Pointer, Scalar, Struct, Type
+from loopsight.ir.types import VOID, Array, Container, Pointer, Scalar, Struct, Type
 from loopsight.limits import MAX_CALL_DEPTH, MAX_TEMPLATE_DEPTH
 from loopsight.lowering.core.constants import folded
 from loopsight.lowering.core.conversions import address_of, decayed, is_place
@@ -19,7 +19,6 @@ from loopsight.lowering.core.entities import (
     IR_TYPES,
     AnyType,
     ChannelName,
-    Container,
     Entity,
     Handle,
     Object,

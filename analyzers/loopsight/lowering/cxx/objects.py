@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from loopsight.ir.declarations import Variable
 from loopsight.ir.expressions import Comma, Compose, Expression, Name, Opaque
 from loopsight.ir.statements import Block, Declare, Evaluate, Return
-from loopsight.ir.types import INT, VOID, Array, Struct, Type, Vector
+from loopsight.ir.types import INT, VOID, Array, Container, Struct, Type, Vector
 from loopsight.lowering.core import bit_fields, operators
 from loopsight.lowering.core.conversions import address_of, convert, is_place
 from loopsight.lowering.core.entities import (
@@ -17,7 +17,6 @@ from loopsight.lowering.core.entities import (
     IR_TYPES,
     AnyType,
     Braces,
-    Container,
     DataMember,
     Entity,
     Handle,
@@ -298,7 +297,7 @@ def scalarised(record: Record, site: CallSite, name: str) -> Object:
             member.node.chunk, member.node.start, member.node.end - 1, record.scope
         )
         declared = variables.Declared(
-            prefix + member.name, member.span, member.qualified, member.node.span, attributes
+            prefix + member.name, member.span, member.qualified, member.node.span, attributes, is_passed=True
         )
         built.fields[member.name] = variables.define(declared, value, scope)
     if choice and scope.unit.frame.on_host:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from loopsight.ir.declarations import Channel, Directive, Variable, find_directive
 from loopsight.ir.expressions import Compose, Constant, Expression, Name, Opaque
 from loopsight.ir.statements import Declare, Evaluate
-from loopsight.ir.types import INT, VOID, Array, Scalar, Type
+from loopsight.ir.types import INT, VOID, Array, Container, Scalar, Type
 from loopsight.lowering.core import operators
 from loopsight.lowering.core.constants import folded
 from loopsight.lowering.core.conversions import address_of, decayed, is_place
@@ -19,7 +19,6 @@ from loopsight.lowering.core.entities import (
     Braces,
     ChannelName,
     Closure,
-    Container,
     Declarator,
     Entity,
     Qualified,
@@ -53,6 +52,8 @@ class Declared(NamedTuple):
     qualified: Qualified
     declaration: Span
     directives: tuple[Directive, ...] = ()
+    is_passed: bool = False
+    """A parameter or a field, which is no constant even if it is `const` and given one."""
 
 
 def directives_on(declaration: Node, inner: Node, scope: Scope) -> tuple[Directive, ...]:
@@ -107,11 +108,7 @@ def declared(node: Node, inner: Node, base: Qualified, scope: Scope) -> Entity |
         return define(what, _variable_length(found.lengths, qualified.type), scope)
     if owned and objects.has_destructor(qualified.type, scope):
         frame.prelude.append(Evaluate(node.span, Opaque(VOID, node.span, "a destructor")))
-    reads = scope.unit.host.reads
-    given = _initial_or_opaque(initial, what, scope)
-    if scope.unit.host.reads != reads:
-        what = what._replace(qualified=replace(qualified, words=qualified.words | {"from the host"}))
-    return define(what, given, scope)
+    return define(what, _initial_or_opaque(initial, what, scope), scope)
 
 
 def _variable_length(lengths: tuple[Expression, ...], of: Container) -> Expression:
@@ -140,8 +137,7 @@ def _initial_or_opaque(initial: Node | None, what: Declared, scope: Scope) -> En
     except Unreadable as error:
         if scope.unit.frame.on_host and not isinstance(of, IR_TYPES):
             raise
-        if "constexpr" in what.qualified.words or not scope.unit.frame.on_host:
-            scope.unit.report(error)
+        scope.unit.report(error)
         return Opaque(of if isinstance(of, IR_TYPES) else INT, what.span, "an initialiser")
 
 
@@ -222,8 +218,7 @@ def bind_arguments(choice: ResolvedOverload, site: CallSite, scope: Scope) -> No
             if not scope.unit.frame.on_host:
                 raise
             given = None
-        qualified = replace(qualified, type=of, words=frozenset(["from the host"]))
-        what = Declared(name.text, name.span, qualified, formal.node.span)
+        what = Declared(name.text, name.span, replace(qualified, type=of), formal.node.span, is_passed=True)
         bindings.append((name.text, define(what, given, scope), formal.is_pack))
     functions.bind_parameters(choice.routine, bindings, scope)
 

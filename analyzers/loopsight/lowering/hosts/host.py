@@ -1,13 +1,16 @@
-"""Follows a SYCL program's host code just far enough to find its kernels and what it gives them."""
+"""Lowers a SYCL program's host code by inlining, as far as it may launch kernels or set their values."""
 
 import re
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 
-from loopsight.ir.expressions import Expression, Opaque
-from loopsight.ir.types import Pointer, Scalar, Void
+from loopsight.ir import statements as st
+from loopsight.ir.declarations import Variable
+from loopsight.ir.expressions import AddressOf, Call, Dereference, Expression, Name, Opaque
+from loopsight.ir.types import BOOL, VOID, Pointer, Scalar, Void
 from loopsight.limits import MAX_CALL_DEPTH
+from loopsight.lowering.core.conversions import address_of, decayed, is_place
 from loopsight.lowering.core.entities import (
     IR_TYPES,
     Closure,
@@ -15,7 +18,9 @@ from loopsight.lowering.core.entities import (
     Handle,
     Lazy,
     LibraryName,
+    Object,
     Overloads,
+    Qualified,
     Routine,
     Unreadable,
 )
@@ -32,6 +37,8 @@ from loopsight.lowering.cxx import (
 )
 from loopsight.lowering.cxx.call_site import CallSite
 from loopsight.lowering.cxx.overloads import ResolvedOverload
+from loopsight.lowering.hosts import effects
+from loopsight.source.positions import Span
 from loopsight.syntax.tree import Node, Unparsed
 
 _WORD = re.compile(r"[A-Za-z_]\w*")
@@ -40,6 +47,12 @@ _TYPE_DECLARATIONS = (
     "alias_declaration",
     "using_declaration",
     "namespace_alias_definition",
+)
+_LOOPS = ("for_statement", "for_range_loop", "while_statement", "do_statement")
+# Any other function that is not declared may take its arguments by reference.
+_TAKES_VALUES = re.compile(
+    r"[fs]?n?printf|mem\w+|fill\w*|copy\w*|prefetch|to_string|assert|free|s?rand|set\w+|reserve|iota|[a-z_]*_distribution"
+    r"|(?:ceil|floor|round|sqrt|pow|log2?|log10|exp|f?abs|f?min|f?max|sin|cos)f?|(?:host_)?accessor|get\w*_access"
 )
 
 
@@ -64,10 +77,24 @@ def call(choice: ResolvedOverload, receiver: Entity | None, site: CallSite) -> E
     launches = routine.body is not None and (bool(closures) or may_launch(routine.body, site.scope))
     if not launches and "constexpr" in declarators.words_of(routine.node):
         return None
-    unknown = Opaque(of, site.span, choice.name) if isinstance(of, IR_TYPES) else None
     key = routine, templates.identities(templates.arguments_in(choice.scope))
-    worthwhile = launches or (routine.body and not isinstance(of, Scalar | Void))
-    if not worthwhile or key in unit.host.calls or len(unit.host.calls) >= MAX_CALL_DEPTH:
+    changed = [
+        each.argument
+        for each in choice.formals
+        if (each.declarator.qualified.reference and not each.declarator.qualified.const)
+        or isinstance(each.argument, AddressOf | Object | Closure)
+    ]
+    matters = any(isinstance(each, Expression | Object | Closure) for each in (receiver, *changed))
+    worthwhile = launches or matters or routine.is_lambda or not isinstance(of, Scalar | Void)
+    if not (worthwhile and routine.body) or key in unit.host.calls or len(unit.host.calls) >= MAX_CALL_DEPTH:
+        effects.may_change(
+            [receiver, *(each for each in changed if not isinstance(each, Expression))], site.span, site.scope
+        )
+        set_here = [
+            address_of(each, site.span) for each in changed if isinstance(each, Expression) and is_place(each)
+        ]
+        _opaque(choice.name, [*site.arguments, *set_here], site)
+        unknown = Opaque(of, site.span, "a result") if isinstance(of, IR_TYPES) else None
         return unknown or objects.by_default(of, site.span, site.scope) or Handle(LibraryName(choice.name))
     unit.count_instantiation()
     unit.host.launchers.update(formal.declarator.name.text for formal in closures if formal.declarator.name)
@@ -76,14 +103,15 @@ def call(choice: ResolvedOverload, receiver: Entity | None, site: CallSite) -> E
     if receiver is not None:
         scope.names["this"] = receiver
     try:
-        with unit.inside(frame(result=choice.result)) as own:
-            variables.bind_arguments(choice, site, scope := scope.child())
-            run_body(routine, scope, whole=not isinstance(of, Scalar | Void))
+        variables.bind_arguments(choice, site, scope := scope.child())
+        return run_body(routine, site.span, scope, choice.result) or Handle(LibraryName(choice.name))
     finally:
         del unit.host.calls[key]
-    if isinstance(own.returned, Expression) and not isinstance(own.returned.type, Pointer):
-        return Opaque(own.returned.type, site.span, choice.name)  # Another `return` may give another value.
-    return own.returned or unknown or Handle(LibraryName(choice.name))
+
+
+def _opaque(name: str, arguments: Iterable[Entity], site: CallSite) -> None:
+    operands = tuple(decayed(each) for each in arguments if isinstance(each, Expression))
+    effects.emit(st.Evaluate(site.span, Opaque(VOID, site.span, name, operands)), site.scope)
 
 
 def unknown_call(callee: LibraryName, site: CallSite) -> Entity:
@@ -98,81 +126,142 @@ def unknown_call(callee: LibraryName, site: CallSite) -> Entity:
         elif isinstance(argument, Overloads) and argument.name in site.scope.unit.host.launchers:
             given = site.arguments[position + 1 :]
         else:
+            is_raw = isinstance(argument, Expression) and type(argument.type) is Pointer
+            if isinstance(argument, Expression | Object | Closure) and not (
+                is_raw or _TAKES_VALUES.fullmatch(callee.name)
+            ):
+                effects.may_change([argument], site.span, site.scope)
             continue
         calls.invoke(argument, replace(site, arguments=given, spans=[site.span] * len(given)), site.span)
+    _opaque(callee.name, site.arguments, site)
     return Handle(callee)
 
 
-def run_body(routine: Routine, scope: Scope, *, whole: bool = False) -> None:
-    """Without `whole`, the result is of no interest."""
-    scope.unit.host.followed.add(routine.node)
-    if routine.body:
-        _run_all(routine.body.children, scope.child(), whole)
+def run_body(
+    routine: Routine, called_at: Span, scope: Scope, result: Qualified | None = None
+) -> Entity | None:
+    unit, span = scope.unit, routine.node.span
+    with unit.inside(frame(result=result or Qualified(VOID))) as own:
+        body = _block(routine.body.children if routine.body else (), span, scope)
+    returned = own.returned
+    of = returned.type if isinstance(returned, Expression) else VOID
+    function = st.Function(routine.name, span, (), of, body)
+    unit.host.followed.setdefault(routine.node, {})[function] = called_at
+    variable = Variable("result", of, called_at)
+    effects.emit(st.Declare(called_at, variable, Call(of, called_at, function, ())), scope)
+    if not isinstance(returned, Expression):
+        return returned
+    value = Name(of, called_at, variable)
+    return (
+        Dereference(of.pointee, called_at, value)
+        if own.result.reference and isinstance(of, Pointer)
+        else value
+    )
 
 
-def _run_all(nodes: Iterable[Node], scope: Scope, whole: bool) -> None:
+def _block(nodes: Iterable[Node], span: Span, scope: Scope) -> st.Block:
+    with effects.block(span, scope) as made:
+        _run_all(nodes, scope.child())
+    return made
+
+
+def _run_all(nodes: Iterable[Node], scope: Scope) -> list[Entity | None]:
+    results = []
     for node in nodes:
         try:
-            _run(node, scope, whole)
-        except Unreadable as error:
-            scope.unit.host.lost.append((node.span, error.problem))  # Reported only if it hides a launch.
-        except Unparsed:
-            continue
+            results.append(_run(node, scope))
+        except (Unreadable, Unparsed) as error:
+            if isinstance(error, Unreadable):
+                scope.unit.host.lost.append((node.span, error.problem))  # Reported only if it hides a launch.
+            effects.may_change([node], node.span, scope)
+            results.append(None)
+    return results
 
 
-def _run(node: Node, scope: Scope, whole: bool) -> None:
-    kind = node.kind
+def _run(node: Node, scope: Scope) -> Entity | None:
+    """Emits a statement, or gives the value of an expression."""
+    kind, span = node.kind, node.span
     if node.broken and kind in ("ERROR", "declaration", "expression_statement"):
         scope.unit.host.unparsed.append(node)
     if kind == "declaration":
         _declare(node, scope)
     elif kind in _TYPE_DECLARATIONS or kind.endswith("_specifier"):
         statements.lower(node, scope)
-    elif kind == "return_statement" and node.children and (whole or may_launch(node, scope)):
-        own = scope.unit.frame
-        own.returned = objects.initialised(
-            expressions.evaluate(node.first, scope), own.result.type, node.span, scope
-        )
-    elif not may_launch(node, scope) and not (whole and "return" in node.text):
-        if kind in ("init_statement", "condition_clause"):
-            _run_all(node.children, scope, whole)
-    elif kind == "if_statement" and statements.is_constexpr_if(node):
+    elif kind == "return_statement":
+        _return(node, scope)
+    elif kind == "if_statement":
+        _branch(node, scope.child())
+    elif kind.endswith("_expression") or kind in ("identifier", "number_literal", "true", "false"):
+        scope.unit.checkpoint()
+        return expressions.evaluate(node, scope)
+    elif kind in _LOOPS:
+        inner, first = scope.child(), node.every("initializer")
+        if kind == "for_range_loop":
+            _declare(node, inner)
+        _run_all(first, inner)
+        repeated = [each for each in node.children if each.role in ("right", "condition", "body", "update")]
+        with effects.block(span, scope) as body:
+            _evaluate(sorted(repeated, key=lambda each: each.role == "update"), inner)
+        effects.emit(st.Loop(span, span, (), None, None, body), scope)
+    elif kind in ("case_statement", "catch_clause"):
+        effects.perhaps(_block(node.children, span, scope), scope)
+    elif kind != "static_assert_declaration":
+        _evaluate(node.children, scope if kind in ("init_statement", "condition_clause") else scope.child())
+    return None
+
+
+def _evaluate(nodes: Iterable[Node], scope: Scope) -> None:
+    for node in nodes:
+        if isinstance(result := _run_all([node], scope)[0], Expression):
+            effects.emit(st.Evaluate(node.span, result), scope)
+
+
+def _branch(node: Node, scope: Scope) -> None:
+    arms = [node["consequence"], *(each.children[-1] for each in node.every("alternative"))]
+    if statements.is_constexpr_if(node):
         scope.unit.host.decided.append(node.span)
         arm = statements.chosen_arm(node, scope)
-        _run_all([arm] if arm else [], scope.child(), whole)
-    elif kind.endswith("_expression"):
-        scope.unit.checkpoint()
-        expressions.evaluate(node, scope)
-    elif kind == "for_range_loop":
-        inner = scope.child()
-        _declare(node, inner)
-        _run_all([node["body"]], inner, whole)
-    else:
-        _run_all(
-            node.children, scope if kind in ("init_statement", "condition_clause") else scope.child(), whole
+        _run_all([arm] if arm else [], scope)
+        return
+    *_, test = _run_all(node["condition"].children, scope)
+    test = test if isinstance(test, Expression) else Opaque(BOOL, node.span, "input")
+    effects.emit(st.If(node.span, test, *(_block([arm], arm.span, scope) for arm in arms)), scope)
+
+
+def _return(node: Node, scope: Scope) -> None:
+    own, value = scope.unit.frame, None
+    if node.children:
+        value = objects.initialised(
+            expressions.evaluate(node.first, scope), own.result.type, node.span, scope
         )
+        if isinstance(value, Expression) and own.result.reference:
+            value = address_of(value if is_place(value) else effects.kept(value, scope), node.span)
+        if own.returned not in (None, value) and not isinstance(value, Expression):
+            effects.may_change([own.returned, value], node.span, scope)  # Only one of them can be the result.
+        own.returned = value
+    effects.emit(st.Return(node.span, value if isinstance(value, Expression) else None), scope)
 
 
 def _declare(node: Node, scope: Scope) -> None:
-    """Most host variables never matter, so each is read only if a launch needs it."""
-    if "body" in node["type"].fields:
-        declarators.specifiers(node, scope)
+    unit = scope.unit
     for inner in node.every("declarator"):
-        name = declarators.declared_name(inner)
-        if name is None:
+        if (name := declarators.declared_name(inner)) is None:
             continue
-        earlier = scope.child()
-        if (outer := scope.find(name.text)) is not None:
-            earlier.names[name.text] = outer
-        lazy = scope.names[name.text] = Lazy(partial(_variable, node, inner, earlier))
-        if not may_launch(node, scope):
-            continue
-        meaning = scope.unit.force(lazy, name.text, name.span)
-        if isinstance(meaning, Closure):
-            scope.unit.host.launchers.add(name.text)
-        elif isinstance(meaning, Handle) and meaning.problem:
-            scope.unit.host.lost.append((node.span, meaning.problem))
-        if "value" in inner.fields:
+        with unit.collecting() as problems:
+            try:
+                meaning = variables.declared(node, inner, declarators.specifiers(node, scope), scope)
+            except Unreadable as error:
+                meaning = Handle(LibraryName(error.problem.message), error.problem)
+                unit.host.lost.append((node.span, error.problem))
+        if isinstance(meaning, Handle) and (meaning.problem or name.children):
+            effects.may_change([inner], node.span, scope)
+        meaning = meaning or Handle(LibraryName(inner.text))
+        if problems and "constexpr" in declarators.words_of(node):  # They are those of whatever uses it.
+            meaning = Lazy(partial(Handle, LibraryName(name.text)), meaning, problems)
+        scope.names[name.text] = meaning
+        if isinstance(meaning, Closure) and may_launch(node, scope):
+            unit.host.launchers.add(name.text)
+        if "value" in inner.fields and may_launch(node, scope):
             _run_listed_lambdas(inner["value"], scope)
 
 
@@ -184,14 +273,3 @@ def _run_listed_lambdas(node: Node, scope: Scope) -> None:
             unknown_call(LibraryName("function"), CallSite.of([item], item.span, each))
         else:
             _run_listed_lambdas(item, each)
-
-
-def _variable(node: Node, inner: Node, scope: Scope) -> Entity:
-    with scope.unit.inside(frame()), scope.unit.collecting() as problems:
-        try:
-            meaning = variables.declared(node, inner, declarators.specifiers(node, scope), scope)
-        except Unreadable as error:
-            return Handle(LibraryName(error.problem.message), error.problem)
-    if "constexpr" in declarators.words_of(node):
-        scope.unit.problems += problems
-    return meaning or Handle(LibraryName(inner.text))

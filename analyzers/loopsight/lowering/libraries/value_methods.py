@@ -1,13 +1,11 @@
 """Member functions of the library's classes that the IR holds as plain values."""
 
 from loopsight.ir import expressions as ex
-from loopsight.ir.types import INT, ULONG, Array, Pointer, Scalar, Vector
+from loopsight.ir.types import INT, ULONG, Array, Container, Pointer, Scalar, Vector
 from loopsight.lowering.core import operators
-from loopsight.lowering.core.conversions import address_of, convert, shaped_like
-from loopsight.lowering.core.entities import IR_TYPES, Complex, Container, LibraryName
-from loopsight.lowering.core.scope import Scope
+from loopsight.lowering.core.conversions import address_of, convert, is_place, shaped_like
+from loopsight.lowering.core.entities import IR_TYPES, Complex, LibraryName
 from loopsight.lowering.cxx.call_site import CallSite
-from loopsight.lowering.hosts import captures
 from loopsight.lowering.libraries import library_types
 from loopsight.source.positions import Span
 
@@ -25,8 +23,8 @@ def call(value: ex.Expression, called: LibraryName, site: CallSite) -> ex.Expres
     return value if isinstance(of, Scalar) and called.name == "size" else None
 
 
-def length(value: ex.Expression, span: Span, scope: Scope) -> ex.Expression:
-    known = captures.length_of(value, scope)
+def length(value: ex.Expression, span: Span) -> ex.Expression:
+    known = value.type.length if isinstance(value.type, Array) else None
     return ex.Opaque(ULONG, span, "size", (value,)) if known is None else ex.Constant(ULONG, span, known)
 
 
@@ -39,18 +37,21 @@ def _of_sequence(
     )
     match name:
         case "size":
-            return length(value, span, site.scope)
+            return length(value, span)
         case "empty":
-            return operators.unary("!", length(value, span, site.scope), span)
+            return operators.unary("!", length(value, span), span)
         case "data" | "begin" | "cbegin":
             return first
         case "end" | "cend":
-            return operators.binary("+", first, length(value, span, site.scope), span)
+            return operators.binary("+", first, length(value, span), span)
         case "front" | "back":
-            last = operators.binary("-", length(value, span, site.scope), ex.Constant(ULONG, span, 1), span)
+            last = operators.binary("-", length(value, span), ex.Constant(ULONG, span, 1), span)
             return operators.subscript(value, last if name == "back" else ex.Constant(INT, span, 0), span)
         case "resize" | "assign" if isinstance(of, Container):
             return operators.assign("", value, ex.Opaque(of, span, "vector", tuple(site.values())), span)
+        case "push_back" | "emplace_back" | "pop_back" | "insert" | "erase" | "clear" if is_place(value):
+            given = (each for each in site.arguments if isinstance(each, ex.Expression))
+            return ex.Opaque(INT, span, name, (address_of(value, span), *given))
         case "fill" if isinstance(of, Array) and (of.length or 0) <= 4096:
             element = site.value(0, of.element)
             parts = tuple((at * of.element.size, element) for at in range(of.length or 0))

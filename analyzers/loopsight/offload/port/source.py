@@ -19,7 +19,7 @@ class CannotPort(Exception):
 
 class LoopSource:
     def __init__(self, site: LoopVisit) -> None:
-        self.site, self._sources = site, site.program.design.sources
+        self.site, self._sources = site, site.program.sources
         self.path = self._sources.locate(site.loop.span).path
         self.layout = Layout(self._sources.texts[self.path])
         self.names = Names(self._sources.texts.values())

@@ -11,7 +11,9 @@ import re
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from loopsight.analyses.components import components
 from loopsight.analyses.liveness import declared_in, is_needed_after, is_read_first
+from loopsight.host.values import ELEMENT, Allocation, Known, Place, Root, Value
 from loopsight.ir import expressions as e
 from loopsight.ir import statements as s
 from loopsight.ir.declarations import Variable
@@ -19,9 +21,8 @@ from loopsight.ir.design import Kernel, Parameter
 from loopsight.ir.queries import holder
 from loopsight.ir.types import LONG, VOID, Array, Pointer, Scalar, Struct, Type, Vector
 from loopsight.ir.walk import Node, walk
-from loopsight.offload.program.overlap import NamedArray, are_taken_to_be_apart, sharing_memory
+from loopsight.offload.program.overlap import NamedArray, are_taken_to_be_apart
 from loopsight.offload.program.sites import LoopVisit
-from loopsight.offload.program.values import ELEMENT, Allocation, Known, Place, Root, Value
 from loopsight.source.positions import Span
 
 # Separately allocated rows are laid out this many elements apart: too far to meet, and no power of two.
@@ -56,7 +57,7 @@ def outline(site: LoopVisit, built_in: BuiltIn = "all") -> Outlined:
 class _Outliner:
     def __init__(self, site: LoopVisit, built_in: BuiltIn) -> None:
         self.site, self.built_in, self.span = site, built_in, site.loop.header
-        self.sources = site.program.design.sources
+        self.sources = site.program.sources
         self.result = Outlined(site)
         self.nodes = list(walk(site.loop, into_calls=True))
         self.parameters: dict[object, Variable] = {}
@@ -203,7 +204,7 @@ class _Outliner:
         return table
 
     def _make_buffers(self) -> None:
-        groups = sharing_memory(list(self.arrays))
+        groups = components(self.arrays, lambda array: array.place.roots)
         self.result.assumes_no_overlap = are_taken_to_be_apart(groups)
         for group in groups:
             buffer = self._buffer(group[0].name, group[0].element)

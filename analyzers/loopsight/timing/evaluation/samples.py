@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
 
 import numpy as np
 
 from loopsight.analyses.polynomial import Polynomial
-from loopsight.dataflow.graph import Node, Phi, Region
+from loopsight.dataflow.graph import Access, Node, Phi, Region
 from loopsight.dataflow.operations import integer
 from loopsight.ir.arithmetic import wrap
 from loopsight.ir.types import LONG
@@ -52,6 +53,14 @@ class IterationSample:
 
     def enter(self, loop: Region, iterations: Values, picks: Values | int) -> IterationSample:
         return IterationSample(self.inputs, loop, iterations, self, np.atleast_1d(picks))
+
+    def addresses(self, access: Access, width: int) -> Values:
+        """Those that cannot be followed are scattered, `width` bytes apart at least."""
+        address = self.inputs.evolution.address(access)
+        if not any(self.inputs.origin(symbol).oversized for symbol in address.symbols):
+            with suppress(TooIrregular):
+                return self.each(self.polynomial(address))
+        return self.noise(access.id) * width
 
     def only(self, pick: int) -> IterationSample:
         picks = None if self._picks is None else self._picks[[pick % len(self._picks)]]

@@ -5,15 +5,17 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from loopsight.ir import expressions as ex
+from loopsight.ir.statements import Evaluate
 from loopsight.ir.types import ULONG, VOID, Pointer, Scalar, next_power_of_two
 from loopsight.lowering.core import operators
-from loopsight.lowering.core.conversions import convert
+from loopsight.lowering.core.conversions import address_of, convert, is_place
 from loopsight.lowering.core.entities import (
     IR_TYPES,
     Arguments,
     Braces,
     Complex,
     Entity,
+    Handle,
     LibraryName,
     Pack,
     Unreadable,
@@ -79,6 +81,16 @@ class Std(Library):
     def operator(self, symbol: str, site: CallSite) -> Entity | None:
         if symbol == "=" and isinstance(tied := site.entity(0), Pack):
             return tuples.assign_tied(tied, site.value(1), site.span, site.scope)
+        if (
+            symbol == ">>"
+            and not site.scope.unit.frame.kernel
+            and isinstance(site.entity(0), Handle | LibraryName)
+        ):
+            target = site.entity(1)  # It is read from a stream.
+            if isinstance(target, ex.Expression) and is_place(target):
+                read = ex.Opaque(VOID, site.span, ">>", (address_of(target, site.span),))
+                site.scope.unit.frame.prelude.append(Evaluate(site.span, read))
+            return Handle(LibraryName("istream"))
         return super().operator(symbol, site)
 
     def variable(self, what: variables.Declared, given: Entity | None, scope: Scope) -> Entity | None:

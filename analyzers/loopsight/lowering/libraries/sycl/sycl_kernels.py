@@ -4,11 +4,10 @@ from collections.abc import Iterator
 from itertools import count
 
 from loopsight.ir.declarations import Directive, find_directive
-from loopsight.ir.design import Kernel, KernelKind
-from loopsight.ir.expressions import Constant, Expression
+from loopsight.ir.design import HostFact, Kernel, KernelKind, Launch
+from loopsight.ir.expressions import Constant, Expression, Opaque
 from loopsight.ir.statements import Block, Declare
-from loopsight.ir.types import VOID, Scalar, Vector
-from loopsight.lowering.core.constants import fold_integer
+from loopsight.ir.types import ULONG, VOID, Scalar, Vector
 from loopsight.lowering.core.conversions import convert
 from loopsight.lowering.core.entities import (
     Closure,
@@ -19,6 +18,7 @@ from loopsight.lowering.core.entities import (
     Lowered,
     Object,
     Overloads,
+    Pack,
     Qualified,
     Routine,
     Unreadable,
@@ -26,13 +26,15 @@ from loopsight.lowering.core.entities import (
 from loopsight.lowering.core.scope import Captures, Frame, Scope
 from loopsight.lowering.cxx import directives, objects, overloads, records, statements, templates, variables
 from loopsight.lowering.cxx.call_site import CallSite
+from loopsight.lowering.hosts import effects
+from loopsight.lowering.hosts.captures import fact
 from loopsight.lowering.libraries import library_types
 from loopsight.lowering.libraries.sycl import sycl_work_items
 from loopsight.source.positions import Span
 from loopsight.syntax.tree import Node
 
 LAUNCHES = ("single_task", "parallel_for")
-_Sizes = tuple[int | None, ...]
+_Sizes = tuple[Expression, ...]
 
 
 def launch(called: LibraryName, name: Node, site: CallSite) -> Entity:
@@ -51,7 +53,7 @@ def launch(called: LibraryName, name: Node, site: CallSite) -> Entity:
     arguments = [given for _, given in unit.host.calls if given]
     key = routine.node, title or tuple(arguments)
     with unit.collecting() as problems:
-        kernel = _kernel(routine, functor, sizes, site)
+        kernel, facts = _kernel(routine, functor, sizes, site)
     known = unit.host.kernels.get(key)
     if known is None:
         kernel.name, kernel.name_span, kernel.complete = (
@@ -60,9 +62,16 @@ def launch(called: LibraryName, name: Node, site: CallSite) -> Entity:
             not problems,
         )
         unit.host.kernels[key] = Lowered(kernel, tuple(problems))
-    else:
-        _keep_what_agrees(known.kernel, kernel)
+    else:  # It is built once, and each launch has a say in its facts.
+        own = dict(zip(_facts_of(kernel), _facts_of(known.kernel), strict=False))
+        facts = [(own[each], given) for each, given in facts if each in own]
+    effects.emit(Launch(site.span, tuple(facts)), site.scope)
     return Handle(LibraryName("event"))
+
+
+def _facts_of(kernel: Kernel) -> list[HostFact]:
+    lengths = (length for _, length in kernel.local_lengths)
+    return [*kernel.global_range, *kernel.local_range, *(each.given for each in kernel.parameters), *lengths]
 
 
 def _name_span(argument: Node) -> Span:
@@ -78,19 +87,6 @@ def _invented_name(scope: Scope) -> str:
     )
     taken = {each.kernel.name for each in unit.host.kernels.values()}
     return next(name for at in count(1) if (name := f"{function}_kernel{at if at > 1 else ''}") not in taken)
-
-
-def _keep_what_agrees(kernel: Kernel, again: Kernel) -> None:
-    """A kernel that is launched twice is built once, and a value is known only if both launches share it."""
-    for mine, other in zip(kernel.parameters, again.parameters, strict=False):
-        mine.value = mine.value if mine.value == other.value else None
-        mine.elements = mine.elements if mine.elements == other.elements else None
-    kernel.global_size = tuple(
-        a if a == b else None for a, b in zip(kernel.global_size, again.global_size, strict=False)
-    )
-    kernel.local_size = tuple(
-        a if a == b else None for a, b in zip(kernel.local_size, again.local_size, strict=False)
-    )
 
 
 def _callable(site: CallSite) -> tuple[Routine, Object | None]:
@@ -116,26 +112,23 @@ def _callable(site: CallSite) -> tuple[Routine, Object | None]:
 
 
 def _launch_sizes(site: CallSite) -> tuple[_Sizes, _Sizes]:
-    def sides(value: Entity) -> _Sizes:
-        parts = sycl_work_items.components(value) if isinstance(value, Expression) else []
-        return tuple(fold_integer(part, site.scope.unit) for part in reversed(parts))
-
-    first = site.entity(0)
+    first, unknown = site.entity(0), (Opaque(ULONG, site.spans[0], "range"),)
     if isinstance(first, Handle) and first.of.name == "nd_range":
-        ranges = [each for each in first.of.arguments if isinstance(each, Expression)]
-        unknown = (
-            (None,) * library_types.integer_at(first.of.arguments, 0, site.span, 1) if len(ranges) < 2 else ()
-        )
-        return (unknown, unknown) if unknown else (sides(ranges[0]), sides(ranges[1]))
+        ranges = [each.items[::-1] for each in first.of.arguments if isinstance(each, Pack)]
+        if len(ranges) < 2:
+            return (unknown * library_types.integer_at(first.of.arguments, 0, site.span, 1),) * 2
+        whole, group = (tuple(each for each in sides if isinstance(each, Expression)) for sides in ranges)
+        return whole, group
     try:
-        return sides(sycl_work_items.index(site, 0)), ()
+        sides = sycl_work_items.components(sycl_work_items.index(site, 0))
     except Unreadable:
-        return (None,), ()
+        return unknown, ()
+    return tuple(effects.kept(side, site.scope) for side in reversed(sides)), ()
 
 
 def _kernel(
     routine: Routine, functor: Object | None, sizes: tuple[_Sizes, _Sizes] | None, site: CallSite
-) -> Kernel:
+) -> tuple[Kernel, list[tuple[HostFact, Expression]]]:
     unit, node = site.scope.unit, routine.node
     scope = routine.scope.child()
     if functor is not None:
@@ -150,8 +143,8 @@ def _kernel(
     declared = [Declare(accessor.declaration, variable) for accessor, variable in captures.locals.items()]
     body = Block(body.span, (*declared, *frame.prelude, *body.statements), body.directives)
     kind: KernelKind = "ndrange" if sizes else "single-task"
-    global_size, local_size = sizes or ((), ())
-    return Kernel(
+    global_range, local_range = (tuple(fact(captures, side) for side in each) for each in sizes or ((), ()))
+    kernel = Kernel(
         "",
         node.span,
         node.span,
@@ -159,10 +152,12 @@ def _kernel(
         tuple(captures.parameters.values()),
         body,
         attributes,
-        global_size,
-        local_size,
+        global_range,
+        local_range,
         starts_tasks=captures.starts_tasks,
+        local_lengths=tuple(captures.local_lengths),
     )
+    return kernel, captures.facts
 
 
 def _properties(site: CallSite) -> Iterator[Directive]:

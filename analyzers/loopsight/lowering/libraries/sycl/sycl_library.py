@@ -12,7 +12,7 @@ from loopsight.lowering.core.library import Library
 from loopsight.lowering.core.scope import Scope
 from loopsight.lowering.cxx import calls, initialisers, overloads, variables
 from loopsight.lowering.cxx.call_site import CallSite
-from loopsight.lowering.hosts import captures, host
+from loopsight.lowering.hosts import captures, effects, host
 from loopsight.lowering.libraries import library_types
 from loopsight.lowering.libraries.opencl import opencl_library
 from loopsight.lowering.libraries.sycl import pipes, sycl_kernels, sycl_memory, sycl_work_items
@@ -49,7 +49,9 @@ class Sycl(Library):
             case "id" | "range" if site.arguments:
                 return initialisers.vector(site.values(), Vector(ULONG, len(site)), site.span)
             case "nd_range" if len(site) >= 2:
-                return Handle(LibraryName(of.name, tuple(sycl_work_items.index(site, at) for at in (0, 1))))
+                ranges = (sycl_work_items.components(sycl_work_items.index(site, at)) for at in (0, 1))
+                sides = (en.Pack(tuple(effects.kept(side, site.scope) for side in each)) for each in ranges)
+                return Handle(LibraryName(of.name, tuple(sides)))
             case "task_sequence" if of.arguments:
                 return en.TaskSequence(of.arguments[0])
             case "buffer":
@@ -135,7 +137,7 @@ class Sycl(Library):
         return host.call(callee, receiver, site)
 
     def host_body(self, routine: en.Routine, scope: Scope) -> None:
-        host.run_body(routine, scope)
+        host.run_body(routine, routine.node.span, scope)
 
 
 def _static_member(owner: LibraryName, name: str, site: CallSite) -> Entity | None:

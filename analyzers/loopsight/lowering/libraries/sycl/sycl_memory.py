@@ -1,15 +1,16 @@
 """Buffers, accessors, atomics and `lsu<>`."""
 
-import math
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import reduce
 
 from loopsight.ir import expressions as ex
 from loopsight.ir.declarations import Variable
+from loopsight.ir.design import Kernel
 from loopsight.ir.statements import Declare
 from loopsight.ir.types import ULONG, Array, Pointer, Scalar, Type, Vector
+from loopsight.ir.walk import walk
 from loopsight.lowering.core import operators
-from loopsight.lowering.core.constants import fold_integer
 from loopsight.lowering.core.conversions import address_of, convert
 from loopsight.lowering.core.entities import (
     Accessor,
@@ -25,7 +26,7 @@ from loopsight.lowering.core.entities import (
 from loopsight.lowering.core.scope import Scope
 from loopsight.lowering.cxx import declarators, initialisers
 from loopsight.lowering.cxx.call_site import CallSite
-from loopsight.lowering.hosts import captures
+from loopsight.lowering.hosts import captures, effects
 from loopsight.lowering.libraries import library_types
 from loopsight.lowering.libraries.sycl import sycl_work_items
 from loopsight.source.positions import Span
@@ -34,7 +35,7 @@ _UNNAMED = "local memory"
 _ATOMIC_OPERATORS = {"+": "add", "-": "sub", "&": "and", "|": "or", "^": "xor", "": "xchg"}
 
 
-def _extents(site: CallSite, dimensions: int) -> tuple[int | None, ...] | None:
+def _extents(site: CallSite, dimensions: int) -> tuple[ex.Expression, ...] | None:
     """From the first argument that is a range."""
     for position, argument in enumerate(site.arguments):
         is_range = isinstance(argument, ex.Expression) and isinstance(argument.type, Scalar | Vector)
@@ -46,8 +47,12 @@ def _extents(site: CallSite, dimensions: int) -> tuple[int | None, ...] | None:
             except Unreadable:
                 continue
             if len(sides) == (dimensions or len(sides)):
-                return tuple(fold_integer(side, site.scope.unit) for side in sides)
+                return tuple(effects.kept(side, site.scope) for side in sides)
     return None
+
+
+def _unknown(dimensions: int, span: Span) -> tuple[ex.Expression, ...]:
+    return (ex.Opaque(ULONG, span, "size"),) * dimensions
 
 
 def _dimensions(of: LibraryName, span: Span) -> int:
@@ -68,10 +73,10 @@ def buffer(of: LibraryName, site: CallSite) -> Entity:
     if element is None:
         raise Unreadable(site.span, "the type of this buffer's elements is not known")
     dimensions = _dimensions(of, site.span)
-    extents = _extents(site, dimensions) or (
-        (None,) * dimensions if dimensions > 1 else (captures.length_of(data, site.scope),)
-    )
-    return Buffer(element, extents)
+    extents = _extents(site, dimensions)
+    if extents is None and data and dimensions <= 1:
+        extents = (effects.kept(ex.Opaque(ULONG, data.span, "size", (data,)), site.scope),)
+    return Buffer(element, extents or _unknown(dimensions or 1, site.span))
 
 
 def _options(entities: Iterable[Entity]) -> Iterator[str]:
@@ -98,7 +103,8 @@ def accessor(of: LibraryName, source: Buffer | None, site: CallSite) -> Entity:
     if source is None:
         dimensions = _dimensions(of, site.span)
         source = Buffer(
-            of.arguments[0], (_extents(site, dimensions) if local else None) or (None,) * dimensions
+            of.arguments[0],
+            (_extents(site, dimensions) if local else None) or _unknown(dimensions, site.span),
         )
     return Accessor(
         source.element,
@@ -118,8 +124,8 @@ def storage(accessor: Accessor, span: Span, scope: Scope) -> ex.Expression:
     of: Type = declarators.storable(accessor.element, span, scope)
     kernel = scope.unit.frame.kernel
     if accessor.space == "local":
-        for extent in reversed(accessor.extents):
-            of = Array(of, extent)
+        for _ in accessor.extents:
+            of = Array(of, None)  # Until the host's values are known.
     else:
         of = Pointer(
             of, accessor.space, accessor.no_alias or bool(kernel and kernel.restrict), accessor.read_only
@@ -129,27 +135,24 @@ def storage(accessor: Accessor, span: Span, scope: Scope) -> ex.Expression:
     if accessor.space == "local":
         if accessor not in kernel.locals:
             kernel.locals[accessor] = Variable(accessor.name, of, accessor.span, "local")
+            lengths = (captures.fact(kernel, each) for each in accessor.extents)
+            kernel.local_lengths += [(kernel.locals[accessor], each) for each in lengths]
         return captures.named(kernel.locals[accessor], span)
-    if accessor not in kernel.parameters:
-        parameter = captures.add_parameter(
-            kernel, accessor, accessor.name, of, accessor.span, accessor.declaration
-        )
-        parameter.is_accessor = True
-        parameter.elements = None if None in accessor.extents else math.prod(filter(None, accessor.extents))
-    return captures.named(kernel.parameters[accessor].variable, span)
+    elements = reduce(lambda a, b: operators.binary("*", a, b, accessor.declaration), accessor.extents)
+    variable = Variable(accessor.name, of, accessor.span)
+    parameter = captures.parameter(kernel, accessor, variable, accessor.declaration, elements)
+    parameter.is_accessor = True
+    return captures.named(parameter.variable, span)
 
 
 def _extent(memory: Buffer | Accessor, axis: int, span: Span, scope: Scope) -> ex.Expression:
-    kernel, known = scope.unit.frame.kernel, memory.extents[axis]
+    kernel, given = scope.unit.frame.kernel, memory.extents[axis]
     if kernel is None or isinstance(memory, Buffer):
-        scope.unit.host.reads += 1
-        return ex.Opaque(ULONG, span, "size") if known is None else ex.Constant(ULONG, span, known)
-    if (memory, axis) not in kernel.parameters:
-        name = f"{memory.name}_range{axis}"
-        captures.add_parameter(
-            kernel, (memory, axis), name, ULONG, memory.span, memory.declaration
-        ).value = known
-    return captures.named(kernel.parameters[memory, axis].variable, span)
+        return ex.Convert(ULONG, span, given)
+    variable = Variable(f"{memory.name}_range{axis}", ULONG, memory.span)
+    return captures.named(
+        captures.parameter(kernel, (memory, axis), variable, memory.declaration, given).variable, span
+    )
 
 
 def subscript(
@@ -185,7 +188,7 @@ def method(
     if isinstance(receiver, Buffer) and name == "get_access":
         return accessor(called, receiver, site)
     if isinstance(receiver, Buffer) and name == "reinterpret" and called.arguments:
-        return Buffer(called.arguments[0], _extents(site, 0) or (None,))
+        return Buffer(called.arguments[0], _extents(site, 0) or _unknown(1, site.span))
     if isinstance(receiver, Accessor) and name in ("get_pointer", "get_multi_ptr", "begin"):
         return first_element(receiver, span, scope)
     if name not in ("size", "get_count", "get_range", "get_size", "byte_size"):
@@ -270,3 +273,21 @@ def requested(unit: LibraryName, name: str, site: CallSite) -> ex.Expression:
     pointer, of = site.pointer(0)
     place = ex.Dereference(of.pointee, site.span, pointer, request)
     return place if name == "load" else operators.assign("", place, site.value(1, of.pointee), site.span)
+
+
+def size_local_accessors(kernel: Kernel) -> None:
+    """Gives their types, wherever these occur, the lengths that the host was found to ask for."""
+    sized: dict[int, Type] = {}
+    blanks = []  # Kept alive, as they are known by identity.
+    for variable in dict(kernel.local_lengths):
+        lengths = [fact.count for each, fact in kernel.local_lengths if each is variable]
+        levels = [variable.type]
+        while len(levels) <= len(lengths) and isinstance(inner := levels[-1], Array):
+            levels.append(inner.element)
+        blanks.append(levels)
+        variable.type = levels.pop()
+        for level, length in zip(levels[::-1], lengths[::-1], strict=True):
+            variable.type = sized[id(level)] = Array(variable.type, length)
+    for node in walk(kernel.body, into_calls=True) if sized else ():
+        if isinstance(node, ex.Expression):
+            node.type = sized.get(id(node.type), node.type)

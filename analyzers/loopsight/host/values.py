@@ -1,32 +1,42 @@
-"""What is known of the host program's variables at one point."""
+"""The abstract domain of host code: a number is sure, a default that may change, or unknown (None)."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from loopsight.ir.declarations import Variable
 from loopsight.ir.types import Pointer, Struct, Type
+from loopsight.source.positions import Span
 
 ELEMENT = "[]"
 """The step from an array to its elements, which all share one value."""
 
 
-class Known(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Known:
     number: int | float
     assumptions: frozenset[str] = frozenset()
     nominal: bool = False
     """Whether it rests on a size that nothing gave."""
     sampled: bool = False
     """Whether it rests on one value taken from many, such as a loop counter's."""
+    constant: Span | None = field(default=None, compare=False)
+    """The one constant expression that it is a copy of."""
 
     @property
     def is_sure(self) -> bool:
         return not (self.assumptions or self.nominal or self.sampled)
 
-    def with_doubts_of(self, other: Known) -> Known:
+    def doubted(self, assumption: str) -> Known:
+        return replace(self, assumptions=self.assumptions | {assumption})
+
+    def derived(self, number: int | float | None, other: Known) -> Known | None:
+        """A number that is computed from both."""
+        if number is None:
+            return None
         return Known(
-            self.number,
+            number,
             self.assumptions | other.assumptions,
             self.nominal or other.nominal,
             self.sampled or other.sampled,
@@ -35,7 +45,12 @@ class Known(NamedTuple):
 
 @dataclass(eq=False, frozen=True, slots=True)
 class Allocation:
-    bytes: Known | None
+    count: Known | None
+    element_bytes: int = 1
+
+    @property
+    def bytes(self) -> int | float | None:
+        return self.count.number * self.element_bytes if self.count else None
 
 
 @dataclass(frozen=True, slots=True)
@@ -119,8 +134,14 @@ def one_of(first: Place, second: Place) -> Place:
 
 def either(first: Value, second: Value, line: int) -> Value:
     """After a branch on what is unknown. A default wins over what the input may put in its place."""
-    if first == second:
+    if first is second:
         return first
+    if isinstance(first, Known) and isinstance(second, Known) and first.number == second.number:
+        return (
+            first
+            if first == second and first.constant == second.constant
+            else first.derived(first.number, second)
+        )
     if isinstance(first, dict) and isinstance(second, dict):
         return {name: either(first.get(name), second.get(name), line) for name in first | second}
     if isinstance(first, Place) and isinstance(second, Place):
@@ -129,6 +150,7 @@ def either(first: Value, second: Value, line: int) -> Value:
         return None
     known = second if first is None else first
     if isinstance(known, Known):
-        doubt = f"the default of {known.number:,} at line {line} holds"
-        return known._replace(assumptions=known.assumptions | {doubt}) if known.number else None
+        return (
+            known.doubted(f"the default of {known.number:,} at line {line} holds") if known.number else None
+        )
     return known

@@ -1,0 +1,376 @@
+"""Abstract interpretation of host code: constant propagation and points-to sets, with calls inlined."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import partial, reduce
+
+from loopsight import limits
+from loopsight.errors import RefusedInput
+from loopsight.host.values import (
+    ELEMENT,
+    Allocation,
+    Known,
+    Place,
+    Root,
+    Store,
+    Value,
+    either,
+)
+from loopsight.ir import arithmetic
+from loopsight.ir import expressions as e
+from loopsight.ir import statements as s
+from loopsight.ir.declarations import Variable
+from loopsight.ir.design import Launch
+from loopsight.ir.types import LONG, Array, Container, Pointer, Scalar, Struct, Type, Vector
+from loopsight.ir.walk import children
+from loopsight.source.positions import SourceMap
+
+_BYTE_ALLOCATORS = {"malloc": 0, "_mm_malloc": 0, "_aligned_malloc": 0, "aligned_alloc": 1, "realloc": 1}
+_ENDS_THE_PROGRAM = {"exit", "abort"}
+
+
+@dataclass(frozen=True, slots=True)
+class Program:
+    sources: SourceMap
+    checkpoint: Callable[[], None]
+    given: Mapping[str, Known] = field(default_factory=dict)
+    """By name; these override what the program says."""
+    assumed: Mapping[str, Known] = field(default_factory=dict)
+    """By name; these stand in where it says nothing."""
+
+    def named(self, name: str, value: Value) -> Value:
+        return self.given.get(name) or value or self.assumed.get(name)
+
+
+class Interpreter:
+    """Its users override `reach`, to see the store at the statements that they care for."""
+
+    def __init__(self, program: Program, store: Store, function: s.Function) -> None:
+        self.program, self.store, self.function = program, store, function
+        self.written: set[Place] | None = None
+        """Set while a loop is only scanned for what it may change."""
+        self.returns: list[tuple[Value, Store]] = []
+        self.currents: list[Value] = []
+        self.steps = 0
+
+    def reach(self, statement: s.Statement) -> None:
+        """Called for a loop or a launch."""
+        if isinstance(statement, s.Loop):
+            self.pass_over(statement)
+
+    def decides(self) -> bool:
+        """Whether a known condition may rule out an arm."""
+        return self.written is None
+
+    def initial(self, variable: Variable) -> e.Expression | None:
+        """Of a variable whose declaration was not run."""
+        return variable.initial
+
+    def load(self, place: Place, type: Type) -> Value:
+        return self.store.read_as(place, type)
+
+    def run(self, statement: s.Statement | None) -> bool:
+        """False if the program cannot go on past it."""
+        match statement:
+            case s.Block():
+                return all(self.run(inner) for inner in statement.statements)
+            case s.Declare():
+                initial = self.value(statement.initial)
+                self.store.roots[statement.variable] = self._copied(initial, statement.variable.type)
+            case s.Evaluate(expression=expression):
+                self.value(expression)
+                return not (isinstance(expression, e.Opaque) and expression.what in _ENDS_THE_PROGRAM)
+            case s.If():
+                condition, arms = self.value(statement.condition), (statement.then, statement.otherwise)
+                if isinstance(condition, Known) and condition.is_sure and self.decides():
+                    return self.run(arms[not condition.number])
+                return self._either_of(arms, statement)
+            case s.Switch():
+                self.value(statement.selector)
+                for _, case in statement.cases:  # Each may be skipped, or be left at any point.
+                    before = self.store.copy()
+                    self.run(case if self.written is None else None)
+                    self.store = before
+                    self._forget(partial(self._either_of, (None, case), case))
+            case s.Loop() | Launch():
+                self.reach(statement)
+            case s.Return():
+                self.returns.append((self.value(statement.value), self.store.copy()))
+                return False
+        return True
+
+    def pass_over(self, loop: s.Loop) -> None:
+        for statement in loop.start:
+            self.run(statement)
+        self._forget(lambda: (self.value(loop.condition), self.run(loop.body), self.value(loop.step)))
+
+    def _forget(self, action: Callable[[], object]) -> None:
+        """Widening: forgets what `action` may change, but for defaults and the targets of pointers."""
+        outer, written, before, returned = self.written, set[Place](), self.store.copy(), len(self.returns)
+        self.written = written
+        action()
+        self.written = outer
+        for place in written:
+            self._write(place, _widened(self.store.read(place), before.read(place)))
+        self.returns[returned:] = [
+            (_widened(each, None), self.store.copy()) for each, _ in self.returns[returned:]
+        ]
+
+    def _either_of(self, arms: tuple[s.Statement | None, ...], at: s.Statement) -> bool:
+        before, ends = self.store, []
+        for arm in arms:
+            self.store = before.copy()
+            if self.run(arm):
+                ends.append(self.store)
+        self._join(ends, at)
+        return bool(ends)
+
+    def _join(self, ends: list[Store], at: s.Statement | e.Expression) -> None:
+        self.store = ends[0] if ends else self.store
+        for end in ends[1:]:
+            mine, other, line = self.store.roots, end.roots, self._line(at)
+            differing = [
+                root
+                for root, value in (mine | other).items()
+                if mine.get(root) is not value or root not in other
+            ]
+            self.store = Store(
+                mine | {root: either(mine.get(root), other.get(root), line) for root in differing}
+            )
+
+    def _line(self, node: s.Statement | e.Expression) -> int:
+        return self.program.sources.locate(node.span).line
+
+    def value(self, expression: e.Expression | None) -> Value:
+        self._count_step()
+        match expression:
+            case None:
+                return None
+            case e.Constant():
+                is_number = isinstance(expression.type, Scalar)
+                return Known(expression.value, constant=expression.span) if is_number else None
+            case e.Name() | e.Member() | e.Dereference() | e.Index():
+                return self._read(expression)
+            case e.AddressOf(place=target):
+                place = self.place(target)
+                return place and (place.within(ELEMENT) if isinstance(target.type, Array) else place)
+            case e.Offset():
+                start, count = self.value(expression.pointer), self.value(expression.count)
+                size = expression.type.pointee.size if isinstance(expression.type, Pointer) else 1
+                return _moved(start.element, count, size) if isinstance(start, Place) else None
+            case e.Assign():
+                return self._assign(expression)
+            case e.Current():
+                return self.currents[-1]
+            case e.Conditional():
+                return self._choose(expression)
+            case e.Call():
+                return self._call(expression)
+        operands = [self.value(child) for child in children(expression) if isinstance(child, e.Expression)]
+        if isinstance(expression, e.Opaque):
+            return self._library(expression, operands)
+        return _computed(expression, operands)
+
+    def _count_step(self) -> None:
+        self.steps += 1
+        if self.steps > limits.MAX_BUILD_STEPS:
+            raise RefusedInput(
+                f"the program has more than {limits.MAX_BUILD_STEPS:,} operations once its calls are inlined"
+            )
+
+    def place(self, expression: e.Expression) -> Place | None:
+        match expression:
+            case e.Name(variable=variable):
+                if variable not in self.store.roots:
+                    self.store.roots[variable] = None
+                    self.store.roots[variable] = self.value(self.initial(variable))
+                return Place(variable)
+            case e.Member():
+                base = self.place(expression.base)
+                return base and _moved(base.within(expression.field.name), Known(1), expression.field.offset)
+            case e.Index():
+                base, index = self.place(expression.base), self.value(expression.index)
+                if isinstance(expression.base.type, Vector) and base and isinstance(index, Known):
+                    return base.within(str(index.number))
+                return base and _moved(base.within(ELEMENT), index, expression.type.size)
+            case e.Dereference():
+                target = self.value(expression.pointer)
+                return target if isinstance(target, Place) else None
+        self.value(expression)
+        return None
+
+    def _read(self, expression: e.Expression) -> Value:
+        place = self.place(expression)
+        value = place and self.load(place, expression.type)
+        if isinstance(expression.type, Scalar):
+            match expression:
+                case e.Name(variable=named) | e.Dereference(pointer=e.Name(variable=named)):
+                    return self.program.named(named.name, value)
+                case e.Member():
+                    return self.program.named(expression.field.name, value)
+        return value
+
+    def _assign(self, assign: e.Assign) -> Value:
+        place = self.place(assign.target)
+        self.currents.append(place and self.load(place, assign.target.type))
+        value = self._copied(self.value(assign.value), assign.target.type)
+        old = self.currents.pop()
+        if place:
+            self._write(place, value)
+        return old if assign.yields_old else value
+
+    def _copied(self, value: Value, type: Type) -> Value:
+        """A vector's copy has elements of its own. In C, this type is an array, which is never copied."""
+        if not (isinstance(type, Container) and isinstance(value, Place)) or self._is_c:
+            return value
+        copy = Place(replace(value.root) if isinstance(value.root, Allocation) else Allocation(None)).element
+        self.store.write(copy, self._copied(self.store.read(value.element), type.pointee))
+        return copy
+
+    @property
+    def _is_c(self) -> bool:
+        return self.program.sources.locate(self.function.span).path.endswith(".c")
+
+    def _write(self, place: Place, value: Value) -> None:
+        for other in place.others if ELEMENT not in place.steps and not isinstance(value, Place) else ():
+            self._write(Place(other, place.steps), value := None)  # It is not known which one changes.
+        self.store.write(place, value)
+        if self.written is not None:
+            self.written.add(Place(place.root, place.steps))
+
+    def _choose(self, choice: e.Conditional) -> Value:
+        condition = self.value(choice.condition)
+        if isinstance(condition, Known) and self.decides():
+            taken = self.value(choice.then if condition.number else choice.otherwise)
+            return taken.derived(taken.number, condition) if isinstance(taken, Known) else taken
+        before = self.store.copy()
+        then, after, self.store = self.value(choice.then), self.store, before
+        chosen = either(then, self.value(choice.otherwise), self._line(choice))
+        self._join([after, self.store], choice)
+        return None if isinstance(choice.type, Scalar) and choice.type.kind == "bool" else chosen
+
+    def _call(self, call: e.Call) -> Value:
+        self.program.checkpoint()
+        arguments = [self.value(argument) for argument in call.arguments]
+        for parameter, argument in zip(call.function.parameters, arguments, strict=False):
+            self.store.roots[parameter] = self._copied(argument, parameter.type)
+        caller, self.function, self.returns = (self.function, self.returns), call.function, []
+        ends = [self.store] if self.run(call.function.body) else []
+        returns, (self.function, self.returns) = self.returns, caller
+        self._join([*(store for _, store in returns), *ends], call)
+        results = [result for result, _ in reversed(returns)] or [None]
+        return reduce(lambda mine, other: either(mine, other, self._line(call)), results)
+
+    def _library(self, call: e.Opaque, operands: list[Value]) -> Value:
+        element = call.type.pointee.size if isinstance(call.type, Pointer) else 1
+        match call.what, operands:
+            case name, _ if _BYTE_ALLOCATORS.get(name, len(operands)) < len(operands):
+                return _allocated(operands[_BYTE_ALLOCATORS[name]])
+            case "calloc", [count, size]:
+                return _allocated(_combined("mul", count, size, LONG))
+            case "new" | "vector", [count, *fill]:
+                place = _allocated(count, element).within(ELEMENT)
+                self.store.write(place, self._copied(fill[0], call.operands[1].type) if fill else None)
+                return place
+            case "size", [vector]:
+                return _length(vector, call.operands[0].type)
+            case "posix_memalign", [Place() as pointer, _, size]:
+                self._write(pointer, _allocated(size))
+                return None
+        return self._unknown(call, operands)
+
+    def _unknown(self, call: e.Opaque, operands: list[Value]) -> Value:
+        """A pointer that it returns or sets is new, or leads into an array that it was given."""
+        given = frozenset[Root]().union(
+            *(
+                value.roots
+                for value, source in zip(operands, call.operands, strict=True)
+                if isinstance(value, Place) and not _is_text(source)
+            )
+        )
+
+        def made(type: Type) -> Place | None:
+            return Place(Allocation(None), shift=None, others=given) if isinstance(type, Pointer) else None
+
+        for value, source in zip(operands, call.operands, strict=True):
+            if (
+                isinstance(value, Place)
+                and isinstance(value.root, Variable)
+                and isinstance(source.type, Pointer)
+            ):
+                self._write(value, made(source.type.pointee))
+        return made(call.type)
+
+
+def _allocated(count: Value, element_bytes: int = 1) -> Place:
+    return Place(Allocation(count if isinstance(count, Known) else None, element_bytes))
+
+
+def _is_text(operand: e.Expression) -> bool:
+    """Two arrays that are loaded by one file name do not overlap for that."""
+    return isinstance(operand.type, Pointer) and operand.type.pointee == Scalar("int", 8)
+
+
+def _moved(place: Place, count: Value, size: int) -> Place:
+    return place._replace(
+        shift=_combined("add", place.shift, _combined("mul", count, Known(size), LONG), LONG)
+    )
+
+
+def _widened(after: Value, before: Value) -> Value:
+    """What is still known of a value that changes any number of times."""
+    if isinstance(after, dict):
+        earlier = before if isinstance(before, dict) else {}
+        return {name: _widened(member, earlier.get(name)) for name, member in after.items()}
+    if isinstance(after, Known) and isinstance(before, Known) and after.number == before.number:
+        return after if after.assumptions else None
+    if not isinstance(after, Place):
+        return None
+    stays = after.shift == (before.shift if isinstance(before, Place) else Known(0))
+    return after if stays else after._replace(shift=None)
+
+
+def _length(start: Value, of: Type) -> Known | None:
+    if isinstance(of, Array):
+        return Known(of.length) if of.length else None
+    if not (
+        isinstance(start, Place) and isinstance(root := start.root, Allocation) and isinstance(of, Pointer)
+    ):
+        return None
+    if not (root.count and root.bytes) or (start.shift and start.shift.number):
+        return None  # An empty vector is about to be filled.
+    length = root.count
+    if root.element_bytes != of.pointee.size:
+        length = replace(length, number=int(root.bytes) // max(of.pointee.size, 1), constant=None)
+    return length.doubted(f"an array has {length.number:,} elements") if start.others else length
+
+
+def _computed(expression: e.Expression, operands: list[Value]) -> Value:
+    match expression, operands:
+        case e.Binary(operator=operator, left=e.Expression(type=Scalar() as of)), [left, right]:
+            return _combined(operator, left, right, of)
+        case e.Binary(operator=operator, type=Vector(element=of)), [dict() as left, dict() as right]:
+            return {lane: _combined(operator, left[lane], right.get(lane), of) for lane in left}
+        case e.Unary(operator=operator, type=Scalar() as of), [Known() as operand]:
+            return operand.derived(arithmetic.unary(operator, operand.number, of), operand)
+        case e.Convert(type=Scalar() as to), [Known() as operand]:
+            number = arithmetic.convert(operand.number, to)
+            return operand if repr(number) == repr(operand.number) else operand.derived(number, operand)
+        case e.Convert(type=Pointer()) | e.Comma(), [*_, last]:
+            return last
+        case e.Builtin(name="min" | "max" as name), [Known() as first, Known() as second]:
+            return first.derived((min if name == "min" else max)(first.number, second.number), second)
+        case e.Compose(type=Vector(lanes=lanes)), _ if len(operands) == lanes:
+            return {str(lane): value for lane, value in enumerate(operands)}
+        case e.Compose(type=Struct(fields=fields), parts=parts), _:
+            at = {offset: value for (offset, _), value in zip(parts, operands, strict=True)}
+            return {member.name: at.get(member.offset) for member in fields}
+    return None
+
+
+def _combined(operator: str, left: Value, right: Value, of: Scalar) -> Known | None:
+    if not (isinstance(left, Known) and isinstance(right, Known)):
+        return None
+    return left.derived(arithmetic.binary(operator, left.number, right.number, of), right)
