@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import islice
 from textwrap import dedent
 
+from loopsight.fixes.builds.replay import proven
 from loopsight.fixes.draft import Refuse
 from loopsight.fixes.fix import apply_edits
 from loopsight.fixes.offers import fixes_for, refactoring_places, refactors_at
@@ -80,6 +81,7 @@ def drafts_by(rewrite, source):
         for site in sites + [Site(analysis, each, None, kernel) for each in subjects]:
             try:
                 for draft in islice(rewrite.propose(site), 1):
+                    draft = proven(draft, site, rewrite.propose)
                     texts[applied(analysis, draft)] = draft
             except Refuse as reason:
                 reasons.append(str(reason))

@@ -98,7 +98,7 @@ REFUSED = {
             ys[i + 1] = p;
         #endif
         }
-        """), "not compiled here"),
+        """), "with `-D"),
     "header is one of two": Trap("partial-sums", product("""
         #ifndef SHORT
         for (int i = 0; i < n; i++) {
@@ -118,7 +118,7 @@ REFUSED = {
             out[i] = i;
         }
         ys[0] = sum;
-        """), "not compiled here"),
+        """), "with `-D"),
     "unrolled loop breaks": Trap("unrolled-terms", product("""
         #pragma unroll 4
         for (int i = 0; i < n; i++) { if (i == m) break; p *= xs[i]; }
@@ -153,7 +153,7 @@ REFUSED = {
             if (keys[i] > 200) return;
         #endif
         }
-        """), "not compiled here"),
+        """), "with `-D"),
     "copy is bypassed by another name": Trap("on-chip-array", opencl("""
         __global int *view = out;
         for (int i = 0; i < n; i++) { const int b = keys[i] & 63; out[b] += i; cells[i] = view[b]; }
@@ -219,14 +219,6 @@ REFUSED = {
         for (int x = 1; x < 128; x++)
             for (int y = 0; y < m; y++) cells[y * 128 + x] = cells[(y + 1) * 128 + x - 1] + 1;
         """), "`cells` ends up holding"),
-    "nest is perfect only in this configuration": Trap("interchange", opencl("""
-        for (int x = 0; x < 128; x++) {
-        #ifdef MARKS
-            cells[x] = x;
-        #endif
-            for (int y = 0; y < m; y++) out[y * 128 + x] = keys[y * 128 + x];
-        }
-        """), "not compiled here"),
     "halves overlap": Trap("ivdep", opencl("""
         for (int i = 0; i < n; i++) cells[m + i] = cells[i] + 1;
         """), "cannot be proven"),
@@ -237,7 +229,7 @@ REFUSED = {
             cells[i + 1] += cells[i];
         #endif
         }
-        """), "not compiled here"),
+        """), "with `-D"),
     "work-items wait": Trap("single-task", item_of_opencl("""
         const int me = get_global_id(0);
         barrier(CLK_GLOBAL_MEM_FENCE);
@@ -255,7 +247,7 @@ REFUSED = {
         #ifdef STAGED
         barrier(CLK_GLOBAL_MEM_FENCE);
         #endif
-        """), "not compiled here"),
+        """), "with `-D"),
     "work-item returns a call": Trap("single-task", item_of_opencl("""
         const int me = get_global_id(0);
         if (me == 1) return mark(cells);

@@ -56,6 +56,12 @@ def analyse(
     """Analyse `paths` as one design. `checkpoint` is called often, and may raise `Cancelled`."""
     cache = cache or Cache()
     design = lower_design(paths, settings, read, cache=cache.lowering, checkpoint=checkpoint)
+    return analyse_design(design, paths, settings, cache, checkpoint)
+
+
+def analyse_design(
+    design: Design, paths: Sequence[str], settings: Settings, cache: Cache, checkpoint: Callable[[], None]
+) -> Analysis:
     target = make_target(settings, design.dialect, design.compiler)
     estimate = estimate_design(design, target, cache=cache.estimates, checkpoint=checkpoint)
     timing = estimate_timing(design, estimate, settings, cache.timing)

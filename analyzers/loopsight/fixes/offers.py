@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from loopsight.analysis import Analysis, Cache
 from loopsight.errors import Cancelled
+from loopsight.fixes.builds.replay import proven
 from loopsight.fixes.draft import Draft, Refuse
 from loopsight.fixes.fix import Edit, Fix, Offers, Refusal, apply_edits, differences, moved
 from loopsight.fixes.registry import Rewrite, all_rewrites
@@ -117,7 +118,7 @@ def _attempt(rewrite: Rewrite, site: Site, cache: Cache, unsafe: bool) -> Iterat
             if not unsafe and (draft.assumption or draft.host):
                 continue
             try:
-                yield try_draft(rewrite.name, followed_up(draft, site, cache), site, cache)
+                yield fix_from(rewrite.name, draft, site, rewrite.propose, cache)
             except Refuse as reason:
                 refusals.append(Refusal(rewrite.name, draft.action, str(reason), site.finding))
             else:
@@ -129,6 +130,16 @@ def _attempt(rewrite: Rewrite, site: Site, cache: Cache, unsafe: bool) -> Iterat
     except Exception:
         _log.exception("the rewrite %s failed, and is not offered", rewrite.name)
     yield from refusals[:1]
+
+
+def fix_from(
+    name: str, draft: Draft, site: Site, propose: Callable[[Site], Iterable[Draft]], cache: Cache
+) -> Fix:
+    """The one way from a draft to a fix: tried in this build, then proven for all. Raises `Refuse`."""
+    fix = try_draft(name, followed_up(draft, site, cache), site, cache)
+    if (general := proven(draft, site, propose)) == draft:
+        return fix
+    return try_draft(name, followed_up(general, site, cache), site, cache)
 
 
 def followed_up(draft: Draft, site: Site, cache: Cache) -> Draft:

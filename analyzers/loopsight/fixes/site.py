@@ -33,6 +33,8 @@ class Site:
     finding: Finding | None = None
     within: KernelEstimate | None = None
     checkpoint: Callable[[], None] = lambda: None
+    choice: object = None
+    """What the draft chose that is being made again here, for another build."""
 
     @property
     def sources(self) -> ChunkMap:
@@ -118,19 +120,6 @@ class Site:
         """For rewrites that rest on constants or types, which differ between instantiations."""
         if len({copy.source for copy in self.copies(loop)}) > 1:
             raise Refuse("the loop is in a template that is instantiated more than once")
-
-    def require_none_left_out(self, span: Span, words: str = r"\w+") -> None:
-        """Refuses if an `#if` hides any of these words: the fix should also hold with other macros."""
-        place = self.place(span)
-        layout = self.layout(place.path)
-        if branches := list(layout.branches(place.start, place.end)):
-            located = (self.sources.locate(node.span) for node in self.code.nodes)
-            compiled = [each.start for each in located if each.path == place.path]
-            for start, end in (each for each in branches if not any(at in range(*each) for at in compiled)):
-                for word in re.compile(rf"\b(?:{words})\b").finditer(layout.code, start, end):
-                    if not layout.is_directive(word.start()):
-                        line = place.line + layout.code.count("\n", place.start, word.start())
-                        raise Refuse(f"line {line} is not compiled here, but would matter if it were")
 
     def in_helper(self, node: Node) -> str | None:
         """The name of the function that holds `node`, unless that is the kernel itself."""

@@ -5,7 +5,7 @@ import re
 from loopsight.fixes.draft import Refuse
 from loopsight.fixes.editing.declarations import declarations_of, declarator_end
 from loopsight.fixes.editing.headers import LONGEST_LINE, definition, parameter_list
-from loopsight.fixes.editing.launches import parallel_for
+from loopsight.fixes.editing.launches import constant_group
 from loopsight.fixes.editing.patch import Patch
 from loopsight.fixes.site import Site
 from loopsight.ir.declarations import Directive, Variable, find_directive
@@ -32,15 +32,13 @@ def spelt_group_size(site: Site, size: tuple[int, ...]) -> str:
     """`size` has the fastest dimension first. Recent SYCL runtimes refuse more numbers than dimensions."""
     if not site.is_sycl:
         return spelt(site, "reqd_work_group_size", *size)
-    launch = parallel_for(site)
-    named = [each.text for each in launch.local_size if each.is_constant]
-    if len(named) == len(launch.global_size) and all(site.kernel.local_size):
+    if named := [each.text for each in constant_group(site)]:
         sizes = [*named, 1, 1]
     elif any(each.local_size != site.kernel.local_size for each in site.instantiations):
         raise Refuse("the kernel is instantiated with several work-group sizes")
     else:
         sizes = [*size]
-    kept = 3 if _is_early(site) else len(launch.global_size)
+    kept = 3 if _is_early(site) else len(site.kernel.global_size)
     return spelt(site, "reqd_work_group_size", *reversed(sizes[:kept]))
 
 
@@ -86,7 +84,7 @@ def add_to_variable(patch: Patch, variable: Variable, texts: list[str]) -> None:
     """After the declarator in OpenCL, where it is that variable's alone; before the declaration in SYCL."""
     site = patch.site
     declaration = site.code.declarations.get(variable)
-    if declaration is None:
+    if declaration is None or (site.is_sycl and variable.space == "local"):
         raise Refuse(f"`{variable.name}` is not declared in the kernel, so it cannot take attributes")
     if not site.is_sycl:
         end = declarator_end(site, variable.span)

@@ -1,5 +1,6 @@
 """Reads and changes the `parallel_for` that launches a SYCL kernel."""
 
+import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -10,14 +11,17 @@ from loopsight.fixes.editing.patch import Patch
 from loopsight.fixes.editing.type_names import sycl_namespace
 from loopsight.fixes.site import Site
 from loopsight.lowering.cxx.declarators import declared_name, words_of
+from loopsight.source.positions import NO_SPAN, Span
 from loopsight.syntax.tree import Node
 
+_EVENT = re.compile(r"\b(?:event|submit|memcpy|memset|copy|fill|single_task|parallel_for)\b")
 _NUMBERS = ("primitive_type", "sized_type_specifier")
 
 
 class Extent(NamedTuple):
     text: str
     """An expression of the host's."""
+    span: Span = NO_SPAN
     is_constant: bool = False
     """Whether it is one term that is known at compile time."""
 
@@ -44,7 +48,12 @@ def parallel_for(site: Site) -> Launch:
     arguments, dimensions = call["arguments"].children, len(site.kernel.global_size)
     if not (keyword and parameters):
         raise Refuse("the kernel is not a lambda written in its `parallel_for`")
-    if len(arguments) != 2 or len(parameters.children) != 1:
+    waits_only = all(
+        each and _EVENT.search(each.text) for node in arguments[1:-1] for each in _declarations(site, node)
+    )
+    if not (waits_only and len(parameters.children) == 1) or any(
+        each.kind == "number_literal" for node in arguments[1:-1] for each in node.descendants()
+    ):
         raise Refuse("the launch has an offset, reductions or properties")
     given, parts = arguments[0], _parts(site, arguments[0])
     sizes: tuple[tuple[Extent, ...], ...]
@@ -59,6 +68,15 @@ def parallel_for(site: Site) -> Launch:
     else:
         raise Refuse("the `nd_range` of the launch could not be taken apart")
     return Launch(keyword, arguments, parameters.first, *sizes)
+
+
+def constant_group(site: Site) -> tuple[Extent, ...]:
+    """The local range of a SYCL launch, if the kernel's attributes can repeat it as it is written."""
+    try:
+        sides = parallel_for(site).local_size if site.is_sycl else ()
+    except Refuse:
+        return ()
+    return sides if all(side.is_constant for side in sides) else ()
 
 
 def _parts(site: Site, node: Node) -> list[Node]:
@@ -91,7 +109,7 @@ def _extent(site: Site, node: Node) -> Extent:
     is_term = node.kind in ("number_literal", "identifier", "parenthesized_expression")
     found = _declarations(site, node)
     is_known = all(each and "constexpr" in words_of(each) and "range" not in each.text for each in found)
-    return Extent(site.text(node.span), is_term and is_known)
+    return Extent(site.text(node.span), node.span, is_term and is_known)
 
 
 def _declarations(site: Site, node: Node) -> list[Node | None]:
@@ -109,7 +127,7 @@ def _lanes(text: str, dimensions: int) -> tuple[Extent, ...]:
 def make_single_task(patch: Patch, launch: Launch, host_lines: list[str]) -> None:
     if host_lines:
         before_launch(patch, host_lines)
-    given, function = (patch.site.place(each.span) for each in launch.arguments)
+    given, following = (patch.site.place(each.span) for each in launch.arguments[:2])
     patch.replace(launch.keyword.span, "single_task")
-    patch.splice(given.path, given.start, function.start, "")
+    patch.splice(given.path, given.start, following.start, "")
     patch.replace(launch.item.span, "")

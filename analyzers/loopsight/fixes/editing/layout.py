@@ -153,16 +153,6 @@ class Layout:
         found = _BLOCK_PRAGMAS.match(self.code, opening + 1)
         return self.code_end(found.end()) if found else opening + 1
 
-    def branches(self, start: int, end: int) -> Iterator[tuple[int, int]]:
-        """The stretches of a range that lie between the lines of an `#if`."""
-        lines = [at for at in self.line_starts(start, end) if _CONDITIONAL.match(self._code_line(at))]
-        depth = 0
-        for line, following in pairwise(lines):
-            word = self._code_line(line).lstrip("# \t")
-            depth += word.startswith("if") - word.startswith("endif")
-            if depth > 0:
-                yield self.next_line(line), following
-
     def _lines_above(self, offset: int) -> Iterator[int]:
         start = self.line_start(offset)
         while start > self.line_start(0) and self.starts_line(offset):

@@ -14,6 +14,7 @@ from loopsight.fixes.site import Site
 from loopsight.ir.statements import Block, If, Loop, Statement
 from loopsight.ir.walk import Node, children
 from loopsight.source.positions import Location, Span
+from loopsight.syntax import tree
 from loopsight.syntax.brackets import trimmed
 
 # Insertions at one offset come in this order, and inner statements close before outer ones.
@@ -56,17 +57,15 @@ class Patch:
         else:
             self.splice(path, len(layout.text[:start].rstrip()), end, "")
 
-    def require_replaced(self, name: str, within: Span, kept: Iterable[Span] = ()) -> None:
-        """Refuses if the text names `name` where the IR does not, as in code that an `#if` leaves out."""
-        place = self.site.place(within)
-        covered = [edit for _, edit in self._edits] + [self.site.sources.locate(span) for span in kept]
-        code = self.site.layout(place.path).code
-        for use in re.compile(rf"(?<![\w.])(?<!->){re.escape(name)}\b").finditer(
-            code, place.start, place.end
-        ):
-            if not any(each.path == place.path and each.start <= use.start() < each.end for each in covered):
-                line = place.line + code.count("\n", place.start, use.start())
-                raise Refuse(f"line {line} also names `{name}`, in code that is not compiled here")
+    def require_replaced(self, name: str, within: Span) -> None:
+        """Refuses if the code names `name` where the IR does not, as in `sizeof` or an `if constexpr`."""
+        for node in self.site.syntax(within)[0].descendants():
+            if node.kind == "identifier" and node.text == name:
+                use = self.site.sources.locate(node.span)
+                if not any(
+                    each.path == use.path and each.start <= use.start < each.end for _, each in self._edits
+                ):
+                    raise Refuse(f"line {use.line} also names `{name}`, in a way that cannot be rewritten")
 
     def block(self, near: Span, header: Sequence[str], body: Sequence[str]) -> list[str]:
         """The lines of a loop or branch with braces, placed as they are in the file that holds `near`."""
@@ -78,10 +77,24 @@ class Patch:
         """Above a statement, its directives and its comment."""
         path, start = self._start(statement)
         self._brace(statement)
+        own, *outer = self.site.syntax(statement.span)
+        labels = {
+            each["label"].text
+            for each in outer[0].children
+            if each.kind == "labeled_statement" and each.start > own.start
+        }
+        for jump in _gotos(outer[-1]) if labels and self.site.is_sycl else ():
+            if jump["label"].text in labels and jump.start < own.start:
+                raise Refuse(
+                    f"the `goto` at line {self.site.line(jump.span)} would jump over new declarations"
+                )
         self.above(path, self.site.layout(path).with_comments(start), lines, self._indent(statement))
 
     def after(self, statement: Statement, lines: Sequence[str]) -> None:
-        place = self.site.place(statement.span)
+        place, own = self.site.place(statement.span), self.site.syntax(statement.span)[0]
+        labels = {each["label"].text for each in own.descendants() if each.kind == "labeled_statement"}
+        if jump := next((each for each in _gotos(own) if each["label"].text not in labels), None):
+            raise Refuse(f"the `goto` at line {self.site.line(jump.span)} would skip the lines that follow")
         self._brace(statement)
         self.below(place.path, place.end, lines, self._indent(statement), _CLOSING, -place.start, 0)
 
@@ -251,6 +264,10 @@ class Patch:
         else:
             self.splice(place.path, header_end, header_end, " {", _OPENING)
         self.below(place.path, place.end, ["}"], outer, _CLOSING, -place.start, 1)
+
+
+def _gotos(within: tree.Node) -> list[tree.Node]:
+    return [each for each in within.descendants() if each.kind == "goto_statement"]
 
 
 def _laid_out(layout: Layout, lines: Sequence[str], indent: str) -> Iterable[str]:

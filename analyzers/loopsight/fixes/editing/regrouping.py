@@ -90,8 +90,6 @@ def regroup_into(
         jump := next((j for j in jumps(loop) if not (is_blocked and isinstance(j, Continue))), None)
     ):
         raise Refuse(f"line {site.line(jump.span)} ends an iteration early")
-    if term:
-        site.require_none_left_out(loop.span, "break|continue")
     places: dict[str, list[list[str]]] = {"before": [], "top": [], "bottom": [], "after": []}
     for writer in writers:
         carrier = writer.reduction.variable.name

@@ -101,7 +101,6 @@ def _place(site: Site, name: ir.Name) -> Expression:
 def require_no_return(site: Site, loop: Loop) -> None:
     if exit := next((jump for jump in jumps(loop) if isinstance(jump, Return)), None):
         raise Refuse(f"line {site.line(exit.span)} returns from within the loop")
-    site.require_none_left_out(loop.span, "return|goto")
 
 
 def is_written(site: Site, place: Expression) -> bool:

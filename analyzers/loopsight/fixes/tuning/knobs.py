@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from loopsight.analyses.patterns import per_work_item
 from loopsight.analysis import Analysis
 from loopsight.dataflow.graph import Access, ChannelCall
-from loopsight.fixes.tuning.points import group_size
+from loopsight.fixes.tuning.groups import group_size, stated_group
 from loopsight.ir import expressions as ir
 from loopsight.ir.declarations import find_directive
 from loopsight.ir.statements import Loop
@@ -93,17 +93,19 @@ def _holds(root: Node, *kinds: type) -> bool:
     return any(isinstance(node, kinds) for node in walk(root, into_calls=True))
 
 
-def simd_widths(estimate: KernelEstimate) -> list[int]:
+def simd_widths(analysis: Analysis, estimate: KernelEstimate) -> list[int]:
     """None but 1 where the compiler would not vectorise, or a new work-group size could change the result."""
-    kernel = estimate.kernel
-    has_size = find_directive(kernel.directives, "reqd_work_group_size") or (
-        kernel.local_size and all(kernel.local_size)
-    )
+    kernel, size, has_size = estimate.kernel, group_size(analysis, estimate), stated_group(analysis, estimate)
     queries = {node.query for node in walk(kernel.body, into_calls=True) if isinstance(node, ir.WorkItem)}
     needs_size = queries - {"global_id", "global_size"} or _holds(kernel.body, ir.Synchronise)
-    if not _is_replicable(estimate) or (needs_size and not has_size) or _has_divergent_loop(estimate):
+    if (
+        not size
+        or not _is_replicable(estimate)
+        or (needs_size and not has_size)
+        or _has_divergent_loop(estimate)
+    ):
         return [1]
-    return [width for width in _POWERS[:5] if group_size(kernel)[0] % width == 0]
+    return [width for width in _POWERS[:5] if size[0] % width == 0]
 
 
 def compute_units(analysis: Analysis, estimate: KernelEstimate) -> list[int]:

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
 from loopsight.analysis import Analysis
 from loopsight.fixes.sizes import pinned
 from loopsight.fixes.trial import NOTICEABLE
-from loopsight.ir.declarations import Directive, directive_number, find_directive
+from loopsight.fixes.tuning.groups import group_size
+from loopsight.ir.declarations import Directive, directive_number
 from loopsight.ir.design import Kernel
 from loopsight.ir.statements import Loop
 from loopsight.ir.walk import walk
@@ -19,8 +21,8 @@ from loopsight.targets.resources import Area
 from loopsight.timing.kernel import time_kernel
 from loopsight.timing.results import Change
 
-USUAL_GROUP = 64
-"""The work-group size that is required of a kernel that has none, for it to have SIMD."""
+_MODEST_SHARE = 0.5
+_WORTH_THE_DEVICE = 1.25
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,6 +72,7 @@ class Evaluator:
         """`analysis` already has the `macros`; `original` is for the design without them."""
         self.analysis, self.estimate, self.checkpoint, self.macros = analysis, estimate, checkpoint, macros
         self.target = analysis.estimate.target
+        self.group = group_size(analysis, estimate) or (1, 1, 1)
         self.factors = {loop.source: _factor(estimate, loop.source) for loop in estimate.loops}
         self.work = self._work_against(original) if original else 1
         self.reference: float = original.reference if original else self._seconds(estimate)
@@ -85,7 +88,7 @@ class Evaluator:
         choice = self._changes_only(choice)
         key = frozenset(self._changes(choice))
         if key not in self.points:
-            kernel = _with_attributes(self.estimate.kernel, choice)
+            kernel = _with_attributes(self.estimate.kernel, choice, self.group)
             estimate = estimate_kernel(kernel, self.target, choice.unrolls, self.checkpoint)
             self.points[key] = self._point(choice, estimate)
         return self.points[key]
@@ -156,7 +159,7 @@ class Evaluator:
             estimate.area,
             share=design.total.scarcest(capacity)[1],
             weight=sum((design.total - design.board).shares(capacity).values()),
-            fits=design.fits and _keeps_promises(estimate),
+            fits=design.fits and self.group[0] % estimate.simd == 0 and _reaches_its_iis(estimate),
             has_margin=design.high.scarcest(capacity)[1] <= 1,
             evaluator=self,
         )
@@ -166,11 +169,10 @@ def _factor(estimate: KernelEstimate, loop: Loop) -> int:
     return max((each.factor for each in estimate.graph.unrolled if each.source is loop), default=1)
 
 
-def _keeps_promises(estimate: KernelEstimate) -> bool:
-    """An `ii` that cannot be reached fails the compile, as does a SIMD width that leaves a remainder."""
+def _reaches_its_iis(estimate: KernelEstimate) -> bool:
+    """An `ii` that cannot be reached fails the compile."""
     asked = ((directive_number(loop.source.directives, "ii"), loop.least_ii) for loop in estimate.loops)
-    is_even = group_size(estimate.kernel)[0] % estimate.simd == 0
-    return is_even and all(ii >= least for ii, least in asked if ii and least)
+    return all(ii >= least for ii, least in asked if ii and least)
 
 
 def summing_loops(estimate: KernelEstimate, choice: Choice) -> tuple[Loop, ...]:
@@ -181,18 +183,10 @@ def summing_loops(estimate: KernelEstimate, choice: Choice) -> tuple[Loop, ...]:
     return tuple(loop for loop in loops if not unrolled.isdisjoint(walk(loop)))
 
 
-def group_size(kernel: Kernel) -> tuple[int, ...]:
-    """The work-group size that a kernel has, or would be given."""
-    required = find_directive(kernel.directives, "reqd_work_group_size")
-    sizes = required.arguments if required else kernel.local_size if all(kernel.local_size) else ()
-    known = [size for size in sizes if isinstance(size, int)]
-    return (*(known or [USUAL_GROUP]), 1, 1)[:3]
-
-
-def _with_attributes(kernel: Kernel, choice: Choice) -> Kernel:
+def _with_attributes(kernel: Kernel, choice: Choice, group: tuple[int, ...]) -> Kernel:
     wanted: dict[str, tuple[int, ...]] = {}
     if choice.simd:
-        wanted |= {"num_simd_work_items": (choice.simd,), "reqd_work_group_size": group_size(kernel)}
+        wanted |= {"num_simd_work_items": (choice.simd,), "reqd_work_group_size": group}
     if choice.compute_units:
         wanted["num_compute_units"] = (choice.compute_units,)
     kept = (each for each in kernel.directives if each.name not in wanted)
@@ -212,11 +206,20 @@ def front_of(points: Iterable[Point], gain: float = NOTICEABLE) -> list[Point]:
 
 
 def by_merit(points: Iterable[Point]) -> list[Point]:
-    """Those that fit. Of two that are about as fast, the smaller comes first."""
+    """Those that fit. Of two that are about as fast, the smaller comes first.
+
+    Filling more than half of the device slows the compile and the clock, so it must gain a quarter.
+    """
     fitting = [each for each in points if each.fits]
-    fastest = min((each.seconds for each in fitting if each.has_margin), default=0)
+    if not fitting:
+        return []
+    current = fitting[0].evaluator.current
+    room = max(_MODEST_SHARE, current.share if current.fits else 0)
+    modest = min((each.seconds for each in (*fitting, current) if each.share <= room), default=math.inf)
+    worthy = [each for each in fitting if each.share <= room or each.seconds * _WORTH_THE_DEVICE <= modest]
+    fastest = min((each.seconds for each in worthy if each.has_margin), default=0)
 
     def rank(point: Point) -> tuple[bool, float, float]:
         return not point.has_margin, max(point.seconds, fastest * NOTICEABLE), point.weight
 
-    return sorted(fitting, key=rank)
+    return sorted(worthy, key=rank)

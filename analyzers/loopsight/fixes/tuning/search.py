@@ -120,7 +120,7 @@ class _Search:
     def __init__(self, evaluator: Evaluator, knobs: list[Knob]) -> None:
         self.evaluator, self.knobs = evaluator, knobs
         self.everything = [each for knob in knobs for each in knob.all()]
-        self.widths = simd_widths(evaluator.estimate)
+        self.widths = simd_widths(evaluator.analysis, evaluator.estimate)
         self.copies = compute_units(evaluator.analysis, evaluator.estimate)
         self.size = math.prod(map(_count, knobs)) * len(self.widths) * len(self.copies)
 

@@ -1,6 +1,7 @@
 """Set a channel's depth.
 
-It becomes the least depth at which neither end stalls or hangs, whether that is more or less than before.
+It becomes the least depth at which neither end stalls or hangs, whether that is more or less than before. A
+shallower channel may hang with other sizes than those estimated, so that fix is not safe.
 
 ```diff
  #pragma OPENCL EXTENSION cl_intel_channels : enable
@@ -49,6 +50,7 @@ from loopsight.fixes.editing import directives
 from loopsight.fixes.editing.declarations import declarator_end
 from loopsight.fixes.editing.patch import Patch
 from loopsight.fixes.site import Site
+from loopsight.source.positions import Span
 from loopsight.timing.results import ChannelTiming
 
 CODES = ("channel-depth", "channel-deadlock")
@@ -60,12 +62,21 @@ def propose(site: Site) -> Iterator[Draft]:
         return
     channel, depth, patch = timing.channel, timing.needed_depth, Patch(site)
     declared = site.sources.locate(channel.span)
+    # One declaration, or one depth in a template, may serve several channels.
     alike = [
-        each for each in site.analysis.timing.channels if site.sources.locate(each.channel.span) == declared
+        each
+        for each in site.analysis.timing.channels
+        if site.sources.locate(each.channel.span) == declared
+        or (channel.depth_span and each.channel.depth_span == channel.depth_span)
     ]
     depth = max(each.needed_depth or each.channel.depth for each in alike) if len(alike) > 1 else depth
+    relies_on: tuple[Span, ...] = ()
+    if site.is_sycl:
+        _require_spelt_once(site, channel.depth_span or channel.span)
     if channel.depth_span:
         directives.set_number(patch, channel.depth_span, depth)
+        # A build that sets a macro may need the depth that it asks for, and a literal would deny it.
+        relies_on = () if directives.sole_definition(site, [channel.depth_span]) else (channel.depth_span,)
     elif site.is_sycl:
         alias = site.syntax(channel.span)[:2][-1].part("type")
         named = next((each for each in alias.descendants() if each.kind == "template_type"), None)
@@ -77,5 +88,22 @@ def propose(site: Site) -> Iterator[Draft]:
         at = declarator_end(site, channel.span)
         patch.splice(declared.path, at, at, f" {directives.spelt(site, 'depth', depth)}")
     mends = "the kernels no longer hang" if timing.verdict == "deadlock" else None
-    assumption = None if timing.sure or depth > channel.depth else "the traffic is as estimated"
-    yield Draft(f"Set the depth of `{channel.name}` to {depth}", patch.edits(), assumption, mends=mends)
+    # The traffic was estimated for one set of sizes, and a shallower channel may hang at another.
+    assumption = None if depth > channel.depth else "the traffic is as estimated, in every run"
+    action = f"Set the depth of `{channel.name}` to {depth}"
+    yield Draft(action, patch.edits(), assumption, mends=mends, basis="hardware", relies_on=relies_on)
+
+
+def _require_spelt_once(site: Site, within: Span) -> None:
+    """The depth is part of a pipe's type, so changing one of two spellings would make two pipes."""
+    pipes = [
+        node
+        for root in site.sources.trees.values()
+        for node in (root.descendants() if "pipe" in root.chunk.text else ())
+        if node.kind == "template_type" and node["name"].text.endswith("pipe") and node["arguments"].children
+    ]
+    line = site.line(within)
+    names = [(node["arguments"].first.text.split()[-1], site.line(node.span)) for node in pipes]
+    own = {name for name, at in names if at == line}
+    if other := next((at for name, at in names if name in own and at != line), None):
+        raise Refuse(f"line {other} spells out the same pipe")

@@ -1,7 +1,8 @@
 """Use the current spelling.
 
-A compiler that no longer knows a spelling ignores it, with a warning at most. All uses in the file change
-together, since no release takes a mixture. An ignored `ivdep` comes into force, so that fix is not safe.
+A compiler that no longer knows a spelling ignores it, with a warning at most. All uses change together,
+those under an `#if` too, since no release takes a mixture. An ignored directive that makes a promise, such as
+`ivdep` or a work-group size, comes into force, so that fix is not safe.
 
 ```diff compiler=19.1
 -#pragma OPENCL EXTENSION cl_altera_channels : enable
@@ -41,10 +42,16 @@ from loopsight.fixes.editing.patch import Patch
 from loopsight.fixes.site import Site
 from loopsight.ir.design import Spelling
 from loopsight.lowering.vendor_directives import release
+from loopsight.source.positions import Span
 from loopsight.syntax.brackets import trimmed
 
 CODES = ("outdated-spelling",)
 _FIRST_RELEASE = {"_intel": "17.0", "initiation_interval": "2021.3"}
+_PROMISES = (
+    *("kernel_args_restrict", "loop_fuse_independent", "work_group_size", "max_global_work_dim"),
+    *("global_work_offset", "loop_count", "loop_count_min", "loop_count_max", "autorun", "task"),
+    *("aligned", "packed", "local_mem_size", "buffer_location", "num_compute_units"),
+)
 
 
 def propose(site: Site) -> Iterator[Draft]:
@@ -62,23 +69,37 @@ def propose(site: Site) -> Iterator[Draft]:
     patch = Patch(site)
     for each in alike:
         _respell(patch, each)
-    for path in site.sources.texts if is_channel else ():
-        for extension in re.finditer(r"\bcl_(altera)_channels\b", site.layout(path).code):
-            patch.splice(path, *extension.span(1), "intel")
+    for root in site.sources.trees.values() if is_channel else ():
+        for extension in re.finditer(r"\bcl_altera_channels\b", root.chunk.text):
+            _rename(patch, Span(root.chunk.id, *extension.span()), "cl_intel_channels")
     old, new = ("_altera", "_intel") if is_channel else (spelling.written, spelling.current)
     mends = "the compiler obeys it" if spelling.ignored else "newer compilers obey it"
-    yield Draft(f"Change `{old}` to `{new}`", patch.edits(), _assumption(site, spelling), mends=mends)
+    assumption = _assumption(site, spelling)
+    yield Draft(f"Change `{old}` to `{new}`", patch.edits(), assumption, mends=mends, basis="text")
+
+
+def _rename(patch: Patch, span: Span, name: str) -> None:
+    """Where it is typed, which may be in a `#define`."""
+    sources = patch.site.sources
+    place, written = sources.spelling(span), sources.expanded(span)
+    if not sources.texts[place.path].startswith(written, place.start):
+        raise Refuse(f"the spelling at line {place.line} is put together by a macro")
+    patch.splice(place.path, place.start, place.start + len(written), name)
 
 
 def _respell(patch: Patch, spelling: Spelling) -> None:
-    place = patch.site.place(spelling.span)
+    place = patch.site.sources.locate(spelling.span)
     layout = patch.site.layout(place.path)
-    if layout.text[place.start : place.end] != spelling.written:
-        raise Refuse(f"the spelling at line {place.line} comes from a macro")
     start, end = trimmed(layout.code, layout.line_start(place.start), layout.line_end(place.start))
-    if not (layout.code[start] == "#" and "::" in spelling.current):
-        patch.replace(spelling.span, spelling.current)
+    annotations = patch.site.syntax(spelling.span)[0].chunk.annotations
+    is_pragma = any(
+        each.form == "pragma" and each.start <= spelling.span.start < each.end for each in annotations
+    )
+    if not (is_pragma and "::" in spelling.current):
+        _rename(patch, spelling.span, spelling.current)
         return
+    if layout.text[place.start : place.end] != spelling.written:
+        raise Refuse(f"the pragma at line {place.line} comes from a macro")
     # SYCL takes as an attribute what OpenCL takes as a pragma.
     rest = layout.text[place.end : end].strip()
     clauses = dict(re.findall(r"\b(array|safelen)\s*\(([^()]*)\)", rest))
@@ -98,6 +119,8 @@ def _assumption(site: Site, spelling: Spelling) -> str | None:
         raise Refuse(f"`{spelling.current}` needs release {since} or later")
     if spelling.ignored and "ivdep" in spelling.current:
         return "the `ivdep` is true"
+    if spelling.ignored and spelling.current.endswith(_PROMISES):
+        return f"what `{spelling.current}` promises is true"
     if spelling.dropped_in is None and spelling.written.rpartition("::")[2] not in spelling.current:
         return f"`{spelling.current}` is what was meant"
     return f"the compiler is {since} or later" if since and not site.analysis.settings.compiler else None

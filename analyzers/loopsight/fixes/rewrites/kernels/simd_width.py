@@ -1,7 +1,8 @@
 """Choose a SIMD width, and the work-group size that it needs.
 
 The width is the smallest that comes within 3% of the best time, and divides the work-group. A kernel with no
-required size gets the one that the host is seen to use, or 64 if its result cannot depend on the size.
+required size gets the one that it is launched with. If its result cannot depend on the size, it gets 64, or
+less where that does not divide the global size.
 
 ```diff
 +__attribute__((reqd_work_group_size(64, 1, 1)))
@@ -49,7 +50,10 @@ def propose(site: Site) -> Iterator[Draft]:
     if site.kernel.kind != "ndrange" or (isinstance(site.subject, MemoryBound) and site.estimate.simd == 1):
         return
     evaluator = Evaluator(site.analysis, site.estimate, site.checkpoint)
-    widths = {evaluator.point(Choice(simd=width)).label: width for width in simd_widths(site.estimate)}
+    widths = {
+        evaluator.point(Choice(simd=width)).label: width
+        for width in simd_widths(site.analysis, site.estimate)
+    }
     for point in by_merit(each for each in evaluator.points.values() if each.label in widths)[:2]:
         width = widths[point.label]
         if is_invalid or width != site.estimate.simd:

@@ -54,10 +54,10 @@ work-items. A kernel with barriers or local memory is refused: its work-items ca
 ```
 """
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
+from loopsight.fixes.builds.symbols import functions_of
 from loopsight.fixes.draft import Draft, Refuse
 from loopsight.fixes.editing import directives
 from loopsight.fixes.editing.headers import add_parameters
@@ -84,6 +84,7 @@ _FOR_WORK_ITEMS = (
     *("num_compute_units", "max_global_work_dim"),
 )
 _EXTENTS = {"global_id": "global_size", "local_id": "local_size", "group_id": "num_groups"}
+_QUERIES = tuple(f"get_{word}_" for word in ("global", "local", "group", "num", "work", "enqueued", "sub"))
 _OF_GROUPS = ("local_id", "group_id", "local_size", "num_groups")
 
 
@@ -146,7 +147,6 @@ def _require_independent(site: Site, queries: list[ir.WorkItem]) -> None:
             raise Refuse(
                 f"work-items wait for each other at line {site.line(node.span)}, so they cannot take turns"
             )
-    site.require_none_left_out(site.kernel.body.span, r"return|\w*barrier|_*local|async_work_group_\w+")
     variables = [*site.code.declarations, *(each.variable for each in site.kernel.parameters)]
     for variable in variables:
         is_argument = variable not in site.code.declarations and isinstance(variable.type, Pointer)
@@ -183,10 +183,7 @@ def _in_opencl(patch: Patch, queries: list[ir.WorkItem], has_groups: bool) -> Dr
         else:
             sizes.append(("local_size", dimension))
     _loop_over(space, queries, list(_own_copies(patch)))
-    if re.search(r"\bget_(?:global|local|group|num|work)_\w+", _rest_of_body(patch, queries)):
-        raise Refuse(
-            "it also asks for ids in a way that could not be followed, or in code that is not compiled here"
-        )
+    _require_answered(site, queries)
     add_parameters(patch, [f"const ulong {space.name(*size)}" for size in sizes])
     numbered = enumerate(sizes, len(site.kernel.parameters))
     steps = [
@@ -199,6 +196,7 @@ def _in_opencl(patch: Patch, queries: list[ir.WorkItem], has_groups: bool) -> Dr
         patch.edits(),
         f"the launch has {count(space.dimensions, 'dimension')} and no global offset",
         host,
+        basis="structure",
         settings=_same_problem(space, sizes),
     )
 
@@ -211,7 +209,7 @@ def _in_sycl(patch: Patch, queries: list[ir.WorkItem], has_groups: bool) -> Draf
     given = {"global_size": launch.global_size, "local_size": launch.local_size if has_groups else ()}
     captured = {}
     for query, texts in given.items():
-        for dimension, (text, is_constant) in enumerate(texts):
+        for dimension, (text, _, is_constant) in enumerate(texts):
             is_captured = any(each.variable.name == text for each in patch.site.kernel.parameters)
             if (is_captured or is_constant) and all(
                 each.name != text for each in patch.site.code.declarations
@@ -221,7 +219,8 @@ def _in_sycl(patch: Patch, queries: list[ir.WorkItem], has_groups: bool) -> Draf
                 captured[query, dimension] = f"const size_t {space.name(query, dimension)} = {text};"
     _loop_over_items(space, queries, launch)
     make_single_task(patch, launch, list(captured.values()))
-    return Draft("Make it a `single_task`", patch.edits(), settings=_same_problem(space, list(captured)))
+    settings = _same_problem(space, list(captured))
+    return Draft("Make it a `single_task`", patch.edits(), settings=settings, basis="structure")
 
 
 def _loop_over_items(space: _Space, queries: list[ir.WorkItem], launch: Launch) -> None:
@@ -260,10 +259,11 @@ def _answer(space: _Space, span: Span, asked: list[tuple[str, int]]) -> str:
     if len(texts) == 1 and not is_whole:
         # A size may be spelt as an `int`, where the query gave a `size_t`.
         is_size = asked[0][0].endswith("size") and texts[0] not in space.patch.names.made
-        return f"(size_t){texts[0]}" if is_size else texts[0]
+        is_count = asked[0][0] == "num_groups" and site.is_sycl
+        return f"(size_t){texts[0]}" if is_size or is_count else texts[0]
     if len({query for query, _ in asked}) == 1 and "linear" not in written and "size()" not in written:
         kind = "id" if asked[0][0].endswith("id") else "range"
-        return f"{sycl_namespace(space.patch.site)}::{kind}<{len(texts)}>({', '.join(texts)})"
+        return f"{sycl_namespace(site)}::{kind}<{len(texts)}>({', '.join(texts)})"
     if query := next((query for query, _ in asked if query.endswith("_id")), None):
         linear = space.text(query, space.dimensions - 1)
         for dimension in reversed(range(space.dimensions - 1)):
@@ -283,12 +283,16 @@ def _own_copies(patch: Patch) -> Iterator[str]:
             yield f"{typed}{parameter.variable.name} = {passed};"
 
 
-def _rest_of_body(patch: Patch, queries: list[ir.WorkItem]) -> str:
-    body = patch.site.place(patch.site.kernel.body.span)
-    code = list(patch.site.layout(body.path).code[body.start : body.end])
-    for place in (patch.site.place(each.span) for each in queries):
-        code[place.start - body.start : place.end - body.start] = " " * (place.end - place.start)
-    return "".join(code)
+def _require_answered(site: Site, queries: list[ir.WorkItem]) -> None:
+    """Some questions about the launch, such as `get_work_dim`, leave no query in the IR."""
+    answered = {each.span for each in queries}
+    for function in functions_of(site.kernel):
+        for call in site.syntax(function.span)[0].descendants():
+            is_query = call.kind == "call_expression" and call["function"].text.startswith(_QUERIES)
+            if is_query and call.span not in answered:
+                raise Refuse(
+                    f"line {site.line(call.span)} asks about the launch in a way that is not followed"
+                )
 
 
 def _same_problem(space: _Space, sizes: list[tuple[str, int]]) -> Settings:

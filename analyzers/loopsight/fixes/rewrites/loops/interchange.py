@@ -62,7 +62,6 @@ def propose(site: Site) -> Iterator[Draft]:
         return
     if _only_loop(outer.body) is not inner:
         raise Refuse(f"the loop at line {site.line(outer.header)} holds more than the inner loop")
-    site.require_none_left_out(outer.span)
     counts = _require_rectangle(site, outer, inner)
     reductions = _carried_values(site, outer, counts)
     _require_free_order(site, outer, inner, reductions)

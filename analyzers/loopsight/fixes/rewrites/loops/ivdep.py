@@ -60,7 +60,6 @@ def propose(site: Site) -> Iterator[Draft]:
     if least <= 1 or not found:
         names = listing(sorted(f"`{variable.name}`" if variable else "a loaded pointer" for variable in slow))
         raise Refuse(f"it cannot be proven that iterations keep to different elements of {names}")
-    site.require_none_left_out(loop.span)
     safelen = None if least == math.inf else int(least)
     # The proof sees arrays in memory that unrolling turns into registers, which `ivdep` leaves alone.
     registers = {each.span for each in site.estimate.graph.registers} if len(found) == 1 else set()

@@ -33,10 +33,13 @@ changes the layout of every array of the struct, so the host must use the same.
 
 from collections.abc import Iterator
 
+from loopsight.fixes.builds.outline import words_in
 from loopsight.fixes.draft import Draft, Refuse
 from loopsight.fixes.editing.patch import Patch
 from loopsight.fixes.site import Site
-from loopsight.ir.types import Struct, next_power_of_two
+from loopsight.ir.expressions import Convert, Member, Reinterpret
+from loopsight.ir.types import Array, Struct, Type, next_power_of_two
+from loopsight.ir.walk import walk
 from loopsight.source.positions import NO_SPAN, Span
 
 CODES = ("struct-alignment",)
@@ -67,9 +70,40 @@ def propose(site: Site) -> Iterator[Draft]:
     shared = "if it has a definition of its own, give that the same alignment"
     action = f"Align `{struct.name}` to {alignment} bytes"
     if size != struct.size:
-        yield Draft(action, patch.edits(), host=f"{change}; {shared}")
+        _require_size_unused(site, struct)
+        yield Draft(action, patch.edits(), host=f"{change}; {shared}", basis="structure")
     else:
         placed = (
             f"every `{struct.name}` already lies at a multiple of {alignment} bytes, in other structs too"
         )
-        yield Draft(action, patch.edits(), placed)
+        yield Draft(action, patch.edits(), placed, basis="structure")
+
+
+def _require_size_unused(site: Site, struct: Struct) -> None:
+    """Code that views the bytes under another type counts on the present size, and no host can mend that."""
+    for node in (
+        node for kernel in site.analysis.design.kernels for node in walk(kernel.body, into_calls=True)
+    ):
+        if isinstance(node, Convert | Reinterpret):
+            sides = {getattr(each, "pointee", each) for each in (node.type, node.operand.type)}
+            if len(sides) > 1 and any(_holds(side, struct) for side in sides):
+                raise Refuse(f"line {site.line(node.span)} views `{struct.name}` as another type")
+        elif (
+            isinstance(node, Member)
+            and getattr(node.base.type, "is_union", False)
+            and _holds(node.base.type, struct)
+        ):
+            raise Refuse(f"line {site.line(node.span)} uses `{struct.name}` within a union")
+    for root in site.sources.trees.values():
+        for each in root.descendants() if "sizeof" in root.chunk.text else ():
+            is_compared = each.kind == "binary_expression" and each["operator"].text in ("==", "!=")
+            if is_compared and {"sizeof", struct.name.rpartition(":")[2]} <= words_in(each.text):
+                raise Refuse(f"line {site.line(each.span)} checks the size of `{struct.name}`")
+
+
+def _holds(of: Type, struct: Struct) -> bool:
+    if isinstance(of, Array):
+        return _holds(of.element, struct)
+    return isinstance(of, Struct) and (
+        of.span == struct.span or any(_holds(each.type, struct) for each in of.fields)
+    )

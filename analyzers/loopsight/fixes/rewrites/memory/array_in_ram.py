@@ -51,4 +51,4 @@ def propose(site: Site) -> Iterator[Draft]:
         for variable in variables:
             if asks_all or not find_directive(variable.directives, "register"):
                 directives.add_to_variable(patch, variable, [directives.spelt(site, "memory")])
-        yield Draft(f"Keep {names} in RAM", patch.edits())
+        yield Draft(f"Keep {names} in RAM", patch.edits(), basis="hardware")

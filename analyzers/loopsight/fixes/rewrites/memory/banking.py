@@ -37,6 +37,7 @@ from collections.abc import Iterator
 
 from loopsight.fixes.draft import Draft
 from loopsight.fixes.editing import directives
+from loopsight.fixes.editing.declarations import declaration_at
 from loopsight.fixes.editing.patch import Patch
 from loopsight.fixes.site import Site
 from loopsight.ir.declarations import Variable
@@ -73,7 +74,10 @@ def propose(site: Site) -> Iterator[Draft]:
         action = (
             f"Give `{variable.name}` {named}" if attributes else f"Let the compiler lay out `{variable.name}`"
         )
-        yield Draft(action, patch.edits(), mends="no access stalls")
+        # Address bits beyond the array's are refused, so these suit its present lengths alone.
+        is_sized = any(name == "bank_bits" for name, _ in attributes)
+        lengths = tuple(each.span for each in declaration_at(site, variable.span).arrays if is_sized)
+        yield Draft(action, patch.edits(), mends="no access stalls", basis="hardware", relies_on=lengths)
 
 
 def _layouts(variable: Variable, memory: MemoryEstimate) -> Iterator[list[_Attribute]]:

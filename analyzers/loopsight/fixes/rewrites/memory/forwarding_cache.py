@@ -121,7 +121,6 @@ def _cache(patch: Patch, loop: Loop, uses: Uses, depth: int) -> None:
     places = list(uses.places.values())
     index, statements = _index(site, places), _statements(site, loop, places)
     _require_steady(site, index, statements, uses)
-    site.require_none_left_out(loop.span, "break|continue|return|goto")
     kind = type_name(site, places[0].type, uses.variable)
     slot, value, slots, values = (
         patch.names.derived(array, suffix) for suffix in ("index", "value", "last_index", "last_value")

@@ -58,8 +58,16 @@ def propose(site: Site) -> Iterator[Draft]:
         [f"`{each.variable.name}`" for each in sorted(chosen, key=lambda each: each.variable.span)]
     )
     names = names if len(chosen) <= _MOST_NAMES else f"its {len(chosen)} buffers"
-    assumption = f"{names} never overlap" if len(chosen) > 1 else f"nothing else points into {names}"
-    yield Draft(action, patch.edits(), assumption)
+    # The promise also covers the buffers that hold up no loop, unless they have made it themselves.
+    others = [each for each in pointers if each not in chosen and _may_overlap(each)]
+    assumption = f"{names} never overlap{' each other or another buffer' * bool(others)}"
+    assumption = assumption if len(chosen) > 1 else f"nothing else points into {names}"
+    yield Draft(action, patch.edits(), assumption, basis="hardware")
+
+
+def _may_overlap(parameter: Parameter) -> bool:
+    of = parameter.variable.type
+    return isinstance(of, Pointer) and not of.restrict and of.space != "local"
 
 
 def _qualify(patch: Patch, parameter: Parameter) -> None:

@@ -1,0 +1,227 @@
+"""Proves a draft for every build, by making it again in each of them.
+
+The rewrite is run on every arm of the `#if`s that reach its code, on other types for the macros that name
+one, and with symbols for the numbers that a command line can change. Where it writes the same, its own
+checks have held. Where it refuses another arm, so does the gate. What is left is named as an assumption,
+which an `#error` enforces.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
+
+from loopsight.errors import RefusedInput
+from loopsight.fixes.builds.build import Build, Reach, family_of
+from loopsight.fixes.builds.callers import other_callers
+from loopsight.fixes.builds.configurations import Changes
+from loopsight.fixes.builds.outline import Outline
+from loopsight.fixes.builds.parameters import BuildMacro, describe
+from loopsight.fixes.draft import Draft, Refuse
+from loopsight.fixes.editing.layout import Layout
+from loopsight.fixes.fix import Edit, apply_edits
+from loopsight.ir.design import Design, Kernel
+from loopsight.lowering.core.source_map import chunk_map
+from loopsight.settings.schema import Settings
+from loopsight.source.figures import listing
+
+Redo = Callable[[Build], Iterable[Draft]]
+"""Runs the rewrite on `build.design` or `build.analysis`, at the same offsets. It may raise `Refuse`."""
+
+
+def every_build(
+    design: Design,
+    paths: Sequence[str],
+    settings: Settings,
+    draft: Draft,
+    redo: Redo,
+    checkpoint: Callable[[], None] = lambda: None,
+) -> Draft:
+    """The draft, with the edits that other arms need, and with what it must assume. Raises `Refuse`."""
+    family = family_of(tuple(paths), settings, design)
+    family.checkpoint = checkpoint
+    reach = Reach(family, [(edit.path, edit.start, edit.end) for edit in draft.edits])
+    proof = _Proof(reach, draft, redo)
+    if draft.basis == "hardware":
+        proof.try_compiling()
+    else:
+        proof.try_all()
+    return proof.result()
+
+
+class _Proof:
+    def __init__(self, reach: Reach, draft: Draft, redo: Redo) -> None:
+        self.reach, self.family, self.draft, self.redo = reach, reach.family, draft, redo
+        self.edits = set(draft.edits)
+        self.assumed: list[str] = []
+        self.held: set[str] = set()
+        """The macros that must stay as they are."""
+        self.held.update(*map(reach.macros_in, draft.relies_on))
+
+    def try_all(self) -> None:
+        present = self.family.present
+        arms, missed = self.reach.other_arms(combined=True)
+        self.held |= missed
+        self._try_values(present)
+        is_typed = self.draft.basis != "text"
+        self.assumed += other_callers(self.reach, self.draft) if is_typed else ()
+        written: dict[Build, set[Edit]] = {}
+        for build in self._builds([*arms, *(self.reach.other_types() if is_typed else ())]):
+            if not _compiled(build, self.draft.edits):
+                written[build] = set()
+                continue
+            try:
+                again = self._again(build) if self._is_read(build) else None
+            except Refuse as reason:
+                if build.changes in arms:
+                    raise Refuse(f"{build.label}, {reason}") from reason
+                again = None
+            if again is None:
+                self._hold(build.changes)
+                continue
+            written[build] = _compiled(build, again.edits)
+            self.edits |= written[build]
+            if again.assumption not in (None, self.draft.assumption) and not self.assumed:
+                self.assumed.append(f"{build.label}, {again.assumption}")
+            self._try_values(build, again)
+        for build, edits in written.items():
+            if _compiled(build, self.edits) != edits:
+                self._hold(build.changes)
+
+    def try_compiling(self) -> None:
+        """A directive changes no result, but it may clash with one that only another build has."""
+        texts = self.family.design.sources.texts
+        for build in self._builds(self.reach.other_arms(combined=False)[0]):
+            if _compiled(build, self.draft.edits):
+                edited = apply_edits(self.reach.known.blanked(texts, build.changes), self.draft.edits)
+                after = self.family.with_texts(build.changes, edited)
+                for code in _errors(after) - _errors(build):
+                    message = next(each.message for each in after.analysis.findings if each.code == code)
+                    raise Refuse(f"{build.label}, it would cause an error: {message}")
+
+    def _builds(self, settings: Iterable[Changes]) -> Iterator[Build]:
+        """Without those that are ruled out already, or that the compiler would refuse as they are."""
+        present = self.family.present
+        for changes in settings:
+            if any(name in self.held for name, _ in changes):
+                continue
+            try:
+                build = self.family.build(changes)
+            except RefusedInput:
+                self._hold(changes)
+                continue
+            stops = any(
+                each.kind == "error-directive" for each in chunk_map(build.design).preprocessed.problems
+            )
+            adds_code = not set(present.left_out) <= set(build.left_out)
+            if not stops and (adds_code or self._is_read(build)):
+                yield build
+
+    def _is_read(self, build: Build) -> bool:
+        """Whether all is known of the code that runs the edits, and of the `#if`s in its headers."""
+        sources, before = build.design.sources, self.family.design.sources.texts
+        roots = build.roots_at(self.reach.edited) or list(build.design.kernels)
+        fresh = Outline({path: text for path, text in sources.texts.items() if path not in before})
+        is_whole = all(root.complete for root in roots if isinstance(root, Kernel))
+        return is_whole and not fresh.groups
+
+    def _again(self, build: Build, like: Draft | None = None) -> Draft | None:
+        """The draft for this build that differs only in what the present one does not compile."""
+        wanted = _compiled(build, (like or self.draft).edits)
+        for draft in self.redo(build):
+            own = _compiled(build, draft.edits)
+            if own >= wanted and not _compiled(self.family.present, own - wanted):
+                return draft
+        return None
+
+    def _try_values(self, build: Build, draft: Draft | None = None) -> None:
+        draft = draft or self.draft
+        if draft.basis == "text":
+            return
+        values, shaping = self.reach.varying(build)
+        self.held |= shaping | self.reach.opaque(build)
+        unsure = values - self.held if draft.basis == "values" else set()
+
+        def holds_for_all(macros: Collection[str]) -> bool:
+            try:
+                again = self._again(self.reach.generalised(build, macros), draft)
+            except Refuse:
+                return False
+            return again is not None and (again.edits, again.assumption) == (draft.edits, draft.assumption)
+
+        if unsure and not holds_for_all(unsure):
+            free: list[str] = []
+            for name in sorted(unsure):
+                if len(free) + 1 < len(unsure) and holds_for_all([*free, name]):
+                    free.append(name)
+            self.held |= unsure.difference(free)
+
+    def _hold(self, changes: Changes) -> None:
+        if self.held.isdisjoint(name for name, _ in changes):
+            self.held.update(name for name, _ in changes)
+
+    def result(self) -> Draft:
+        macros = [describe(name, self.reach.known.table) for name in sorted(self.held)]
+        clauses = listing([each.clause for each in macros]) if macros else None
+        enforced = [each for each in macros if each.violation]
+        edits = self.edits | ({self._guard(enforced)} if enforced else set())
+        return replace(
+            self.draft,
+            edits=joined(edits),
+            assumption=" and ".join(filter(None, [self.draft.assumption, clauses, *self.assumed])) or None,
+        )
+
+    def _guard(self, macros: list[BuildMacro]) -> Edit:
+        """Above the declaration that is edited, or at the end of the design if the macros come later."""
+        outline, first = self.reach.known.outline, self.draft.edits[0]
+        around = (
+            each.stretch[1]
+            for each in outline.at([(first.path, first.start, first.end)])
+            if not each.is_macro
+        )
+        path, start = first.path, min(around, default=first.start)
+        sources = chunk_map(self.family.design)
+        layout = Layout(sources.texts[path])
+        start = layout.with_comments(start) if layout.starts_line(start) else start
+        names = self.reach.known.closure({each.name for each in macros})
+        defined = (
+            item.stretch for name in names for item in outline.declarers.get(name, ()) if item.is_macro
+        )
+        if any(own == path and at > start for own, at, _ in defined) or not self.family.present.compiles(
+            path, start
+        ):
+            start = len(layout.text)
+        what = listing([each.clause for each in macros]).replace("`", "")
+        lines = [
+            f"#if {' || '.join(each.violation or '' for each in macros)}",
+            f'#error "This code assumes that {what}"',
+            "#endif",
+            "",
+        ]
+        if layout.starts_line(start):
+            start = layout.line_start(start)
+        else:
+            lines.insert(0, "")
+        return Edit(path, start, start, layout.newline(start).join(lines))
+
+
+def joined(edits: Iterable[Edit]) -> tuple[Edit, ...]:
+    """Sorted, with neighbours as one. Of two insertions at one place, a guard comes first."""
+    found: list[Edit] = []
+    for edit in sorted(edits, key=lambda each: (each.path, each.start, each.end, "#error" not in each.text)):
+        if found and (found[-1].path, found[-1].end) == (edit.path, edit.start):
+            found[-1] = Edit(edit.path, found[-1].start, edit.end, found[-1].text + edit.text)
+        else:
+            found.append(edit)
+    return tuple(found)
+
+
+def _compiled(build: Build, edits: Iterable[Edit]) -> set[Edit]:
+    return {edit for edit in edits if build.compiles(edit.path, edit.start)}
+
+
+def _errors(build: Build) -> Counter[str]:
+    """Whether another build fits depends on all its sizes, and is not the rewrite's to promise."""
+    findings = build.analysis.findings
+    return Counter(each.code for each in findings if each.severity == "error" and each.code != "does-not-fit")

@@ -1,0 +1,97 @@
+"""Kernels whose other builds differ from the one in force, with the `-D` options that show it.
+
+tests/fixes checks what the gate makes of each. tests/execution runs every safe result under those options.
+"""
+# ruff: noqa: E501
+
+from typing import NamedTuple
+
+from traps import opencl, sycl
+
+
+class Case(NamedTuple):
+    rewrite: str
+    source: str
+    expected: str
+    """Part of the rewritten text, of the assumption, or of the reason for the refusal."""
+    others: tuple[str, ...] = ()
+    defines: tuple[tuple[str, str], ...] = ()
+
+
+def default(name, value):
+    return f"#ifndef {name}\n#define {name} {value}\n#endif\n"
+
+
+def total(extra="", above="", make=opencl):
+    loop = f"for (int i = 0; i < n; i++) {{\n    out[0] += keys[i];\n{extra}\n}}\n"
+    return make(f"\nout[0] = 0;\n{loop}", above)
+
+
+def columns(bound, stride, above, make=opencl):
+    nest = f"for (int x = 0; x < {bound}; x++)\n    for (int y = 0; y < n; y++) out[y * {stride} + x] = keys[y * {stride} + x] + x;"
+    return make(f"\n{nest}\n", above)
+
+
+def mirror(read, above):
+    return opencl(f"\nfor (int i = 0; i < n; i++) cells[n + i] = cells[i] + {read};\n", above)
+
+
+def checksum(extra, above, kind="uint"):
+    inner = f"for (int w = 0; w < 48; w++) {{ sum += keys[p * 48 + w]; {extra} }}"
+    return opencl(
+        f"\n{kind} sum = 0;\nfor (int p = 0; p < n; p++) {{\n{inner}\nsum -= p;\nout[p] = sum;\n}}\n", above
+    )
+
+
+W = default("W", 64)
+PROVEN = {
+    "an arm that leaves the element alone": Case("private-variable", total("#ifdef DEBUG\ncells[i] = i;\n#endif"), "out_value +=", ("-DDEBUG",)),
+    "an arm that reads the element": Case("private-variable", total("#ifdef DEBUG\ncells[i] = out[0];\n#endif"), "cells[i] = out_value;", ("-DDEBUG",)),
+    "both arms use the element": Case("private-variable", total("#if LEVEL > 2\nout[0] ^= 5;\n#elif defined(B)\nout[0] -= i;\n#else\ncells[i] = out[0];\n#endif"), "out_value -= i;", ("-DLEVEL=3", "-DB")),
+    "an arm that no build takes": Case("private-variable", total("#if 0\nreturn;\n#endif"), "out_value +="),
+    "an arm that an error rules out": Case("private-variable", total("#ifdef A\nreturn;\n#endif", "#ifdef A\n#error no\n#endif\n"), "out_value +="),
+    "an arm in another function": Case("private-variable", total("", "int f(int a) {\n#ifdef A\nreturn unknown(a);\n#endif\nreturn a; }\n"), "out_value +="),
+    "a default that the proof does not need": Case("private-variable", total("cells[i] = i * W;", W), "out_value +=", ("-DW=3",)),
+    "a stride and a bound that move together": Case("interchange", columns("W", "W", W), "x < W; x++) out", ("-DW=5", "-DW=70")),
+    "the same through an expression": Case("interchange", columns("W", "W", default("W", "(8 * 8)")), "x < W; x++) out", ("-DW=70",)),
+    "the same through a constant": Case("interchange", columns("kW", "kW", W + "constexpr int kW = W;", sycl), "x < kW; x++) out", ("-DW=70",)),
+    "a plain definition is no option": Case("interchange", columns("W", 64, "#define W 64\n"), "x < W; x++) out"),
+    "a value that an error already fixes": Case("interchange", columns("W", 64, W + "#if W != 64\n#error no\n#endif\n"), "x < W; x++) out"),
+    "an include guard": Case("interchange", "#ifndef K_H\n#define K_H\n" + columns("W", 64, "#define W 64\n") + "#endif\n", "x < W; x++) out"),
+    "a helper whose arms are both harmless": Case("ivdep", mirror("f(i)", "int f(int a) {\n#ifdef A\nreturn -a;\n#else\nreturn a;\n#endif\n}\n"), "ivdep", ("-DA",)),
+}  # fmt: skip
+ASSUMED = {
+    "a default": Case("interchange", columns("W", 64, W), "`W` is 64"),
+    "an option": Case("interchange", columns("W", 64, ""), "`W` is 64", defines=(("W", "64"),)),
+    "a default that names a plain macro": Case("interchange", columns("W", "ROW", "#define ROW 64\n" + default("W", "ROW")), "`W` is 64"),
+    "two defaults that are equal today": Case("interchange", columns("W", "H", W + default("H", 64)), "`W` is 64"),
+    "a macro derived from a default": Case("interchange", columns("HALF", 32, W + "#define HALF (W / 2)\n"), "`W` is 64"),
+    "a constant derived from it": Case("interchange", columns("half_w", 32, W + "__constant int half_w = W / 2;\n"), "`W` is 64"),
+    "an enumerator that follows it": Case("interchange", columns("NEXT", 65, W + "enum { FIRST = W, NEXT };\n"), "`W` is 64"),
+    "a constexpr function": Case("interchange", columns("kW", 64, W + "constexpr int width() { return W; }\nconstexpr int kW = width();", sycl), "`W` is 64"),
+    "a class template": Case("interchange", columns("Shape::width", 64, W + "template <int N> struct Of { static constexpr int width = N; };\nusing Shape = Of<W>;", sycl), "`W` is 64"),
+    "a size": Case("interchange", columns("(int)sizeof(row_t)", 64, W + "typedef char row_t[W];\n"), "`W` is 64"),
+    "a number that switches code off": Case("ivdep", mirror("(BACK ? cells[n + i - 1] : 0)", default("BACK", 0)), "`BACK` is 0"),
+    "an if constexpr": Case("private-variable", total("if constexpr (TRACE) return;", default("TRACE", 0), sycl), "`TRACE` is 0"),
+    "a hook that may be any code": Case("private-variable", total("HOOK(i);", default("HOOK(i)", "").replace("ifndef HOOK(i)", "ifndef HOOK")), "`HOOK` stays"),
+    "a sum that another arm reads": Case("local-sum", checksum("CAP;", "#ifdef A\n#define CAP if (sum > 9) sum = 9\n#else\n#define CAP\n#endif\n"), "`A` is not defined"),
+    "a nest that is perfect only here": Case("interchange", columns(64, 64, "").replace("x++)\n", "x++) {\n#ifdef A\ncells[x] = x;\n#endif\n").replace("+ x;\n", "+ x; }\n"), "`A` is not defined"),
+    "a type that may round": Case("local-sum", checksum("", default("T", "int"), "T"), "`-DT=float`, other rounding"),
+    "an arm that cannot be read": Case("private-variable", total("#ifdef A\nunknown(out);\n#endif"), "`A` is not defined"),
+    "a condition too hard to meet": Case("private-variable", total("#if W % 1000 == 777 - W / 3\nreturn;\n#endif", W), "`W` is 64"),
+    "a helper that other files can call": Case("private-variable", sycl("\nadd(keys, out, n);\n", "void add(const int *in, int *o, int n) { o[0] = 0; for (int i = 0; i < n; i++) o[0] += in[i]; }"), "only these kernels call `add`"),
+    "a helper that the host calls too": Case("private-variable", sycl("\nadd(keys, out, n);\n", "static void add(const int *in, int *o, int n) { o[0] = 0; for (int i = 0; i < n; i++) o[0] += in[i]; }", host="add(cells, cells + 2, n);\n"), "only these kernels call `add`"),
+}  # fmt: skip
+REFUSED = {
+    "a macro's other arm": Case("private-variable", total("LOG(i);", "#ifdef A\n#define LOG(i) cells[i] = out[0]\n#else\n#define LOG(i)\n#endif\n"), "with `-DA`"),
+    "two options that matter only together": Case("private-variable", total("X;", "#ifdef A\n#define X Y\n#else\n#define X\n#endif\n#ifdef B\n#define Y return\n#else\n#define Y\n#endif\n"), "with `-DA` `-DB`"),
+    "an option that sets another": Case("private-variable", total("#if MODE == 2\nreturn;\n#endif", "#ifdef A\n#define MODE 2\n#else\n#define MODE 1\n#endif\n"), "with `-DA`"),
+    "an option that is given now": Case("private-variable", total("#ifndef A\nreturn;\n#endif"), "without `A`", defines=(("A", "1"),)),
+    "a switch in the file": Case("private-variable", total("#if EARLY\nreturn;\n#endif", "#define EARLY 0\n"), "with `-DEARLY`"),
+    "a threshold": Case("private-variable", total("#if W > 100\nreturn;\n#endif", W), "with `-DW=101`"),
+    "a pasted name": Case("private-variable", total("DO(LOG);", "#define DO(x) x##_IT\n#ifdef A\n#define LOG_IT return\n#else\n#define LOG_IT\n#endif\n"), "with `-DA`"),
+    "a helper's other arm": Case("ivdep", mirror("f(cells, n + i)", "int f(__global int *c, int a) {\n#ifdef A\nreturn c[a - 1];\n#endif\nreturn 0; }\n"), "with `-DA`"),
+    "another definition of a helper": Case("ivdep", mirror("f(cells, n + i)", "#ifdef A\nint f(__global int *c, int a) { return c[a - 1]; }\n#else\nint f(__global int *c, int a) { return 0; }\n#endif\n"), "with `-DA`"),
+    "a size's other arm": Case("interchange", columns("W", 64, "#ifdef BIG\n#define W 128\n#else\n#define W 64\n#endif\n"), "with `-DBIG`"),
+    "a second caller": Case("private-variable", opencl("\nadd(keys, out, n);\n", "void add(__global const int *in, __global int *o, int n) { o[0] = 0; for (int i = 0; i < n; i++) o[0] += in[i]; }\n#ifdef A\n__kernel void two(__global int *restrict io, int n) { add(io, io + 2, n); }\n#endif\n"), "with `-DA`"),
+}  # fmt: skip
