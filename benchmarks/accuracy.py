@@ -17,11 +17,12 @@ from typing import NamedTuple
 from vendor_designs import KernelPair, VendorDesign, load_designs
 
 from loopsight.analysis import Analysis
-from loopsight.targets.resources import RESOURCES
 from loopsight.vendor import restated
 from loopsight.vendor.compare import AREA_TOLERANCE, area_error, is_close_ii, same_cause, same_status
 from loopsight.vendor.pairing import design_of
 from loopsight.vendor.report.model import ReportedAccess, ReportedKernel, ReportedLoop, ReportedMemory
+
+RESOURCES = ("alut", "ff", "ram", "dsp")  # older reports do not count MLABs
 
 METRICS = {
     "read": "designs read completely, each kernel as the right kind",

@@ -47,7 +47,9 @@ TAKES = {
 _REGISTER = {("carried bits", "ff"): 1}
 _BUFFERS = {("received bits", "alut"): 1, ("sent bits", "alut"): 1}
 LEAST = {"16.1": _REGISTER | _BUFFERS, "17.0": _REGISTER | _BUFFERS, "19.1": _REGISTER}
-MOST_FFS = read_data("devices/parts.toml")["10ax115"]["capacity"][1]  # a larger kernel would swamp the fit
+MOST_FFS = read_data("devices/parts.toml")["parts"]["10ax115"]["capacity"][
+    1
+]  # a larger kernel would swamp the fit
 
 
 @dataclass

@@ -66,8 +66,8 @@ def test_text_has_every_part(loopsight):
         assert expected in text
 
 
-def test_an_unknown_board_is_refused(loopsight):
-    result = loopsight("report", "a.cl", "--board", "s10", files=FILES)
+def test_a_misspelt_board_is_refused(loopsight):
+    result = loopsight("report", "a.cl", "--board", "pac10", files=FILES)
     assert (result.status, result.out) == (2, "")
     assert "pac_a10" in result.err
 

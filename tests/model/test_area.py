@@ -96,18 +96,19 @@ def test_a_board_specification_is_read(tmp_path):
     used = "".join(f'<{name} num="10"/>' for name in ("alms", "ffs", "dsps", "rams"))
     path = tmp_path / "board_spec.xml"
     path.write_text(
-        f'<board name="mine"><device><used_resources>{used}</used_resources></device>'
+        f'<board name="mine"><device device_model="10ax115s2_dm.xml">'
+        f"<used_resources>{used}</used_resources></device>"
         f'<global_mem max_bandwidth="9000">{bank}{bank}</global_mem></board>'
     )
     board = analyse_text("", board=str(path)).estimate.target.board
     assert (board.name, board.banks, board.port_bits, board.reserved.alut) == ("mine", 2, 256, 20)
     path.write_text("<board/>")
-    with pytest.raises(RefusedInput, match="max_bandwidth"):
+    with pytest.raises(RefusedInput, match="global_mem"):
         analyse_text("", board=str(path))
 
 
 @pytest.mark.parametrize(
-    ("setting", "message"), [({"board": "de10"}, "unknown board"), ({"compiler": "new"}, "compiler")]
+    ("setting", "message"), [({"board": "pac-a1"}, "unknown board"), ({"compiler": "new"}, "compiler")]
 )
 def test_unknown_targets_are_refused(setting, message):
     with pytest.raises(RefusedInput, match=message):

@@ -57,7 +57,7 @@ def try_draft(rewrite: str, draft: Draft, site: Site, cache: Cache) -> Fix:
     # A lower II is a gain only where it saves time, now or once what else holds the kernel back is mended.
     if gains or (site.finding and site.finding.severity == "warning"):
         gains[:0] = _loop_gain(site, draft.edits, after)
-    mends = "the design fits" if after.estimate.fits and not before.estimate.fits else draft.mends
+    mends = "the design fits" if after.estimate.verdict_on_fit and not before.estimate.fits else draft.mends
     if mends is None and speedup < 1 / NOTICEABLE and before.estimate.fits:
         raise Refuse(f"it would be about {factor(1 / speedup)} slower")
     if mends is None and not (gains or _is_smaller(site, after)):

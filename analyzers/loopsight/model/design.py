@@ -57,7 +57,7 @@ def assemble(design: Design, target: Target, kernels: tuple[KernelEstimate, ...]
     built = total([interconnect, channels, *(kernel.area for kernel in kernels)])
     board = target.board.reserved
     low, high = (board + _scaled(built, target.device.area_error, end) for end in (0, 1))
-    fits = (board + built).scarcest(target.capacity)[1] <= 1
+    fits = (board + built).fill(target.capacity) <= 1
     return DesignEstimate(target, kernels, board, interconnect, channels, board + built, low, high, fits)
 
 

@@ -224,3 +224,8 @@ class DesignEstimate:
     """The range of `total`, from the model's measured error."""
     fits: bool
     """Whether `total` is within the device. It is sure not to fit only if `low` is over."""
+
+    @property
+    def verdict_on_fit(self) -> bool | None:
+        """What the user may be told: nothing, where the device only stands in for theirs."""
+        return None if self.target.board.stands_in_for else self.fits

@@ -83,6 +83,8 @@ class LoopModel:
         """The iterations started on speculation, and the wait for the exit test if that is still too long."""
         compiler, plan = self.target.compiler, self.schedules[loop]
         asked = directive_number(estimate.source.directives, "speculated_iterations")
+        if asked is None and self.target.least_latency:
+            asked = 0
         usual = 0 if loop.loops else min(compiler.usual_speculation, 1 if loop.depth > 1 else math.inf)
         steps = [] if estimate.trips and estimate.trips.exact else self._path_to(loop.proceed, plan)
         cells = [cell for node in steps if (cell := self.circuit.cells[node]).hardware != "channel"]

@@ -24,7 +24,8 @@ def report_json(analysis: Analysis, assumed: Sequence[Assumption]) -> Json:
         "compiler": analysis.design.compiler,
         "board": estimate.target.board.name,
         "complete": analysis.complete,
-        "fits": estimate.fits,
+        "fits": estimate.verdict_on_fit,
+        "family": None if estimate.target.board.stands_in_for else estimate.target.device.family,
         "area": {part: _area(getattr(estimate, part)) for part in parts}
         | {"device": _area(estimate.target.capacity)},
         "clock_mhz": timing.clock.mhz,
@@ -136,7 +137,7 @@ def _channel(timing: ChannelTiming, sources: SourceMap) -> Json:
 
 
 def _area(area: Area) -> Json:
-    return {name: round(getattr(area, name), 1 if name == "dsp" else None) for name in (*RESOURCES, "mlab")}
+    return {name: round(getattr(area, name), 1 if name == "dsp" else None) for name in RESOURCES}
 
 
 def _line(location: Location) -> Json:

@@ -51,7 +51,9 @@ def design_shares(analysis: Analysis) -> dict[str, str]:
 
 def fit_verdict(analysis: Analysis) -> str:
     estimate = analysis.estimate
-    low, high = (area.scarcest(estimate.target.capacity)[1] for area in (estimate.low, estimate.high))
+    low, high = (area.fill(estimate.target.capacity) for area in (estimate.low, estimate.high))
+    if estimate.verdict_on_fit is None:
+        return "Its target is not modelled, so these figures are for"
     if not estimate.fits:
         return "It does not fit" if low > 1 else "It probably does not fit"
     if not analysis.complete:

@@ -7,7 +7,7 @@ from loopsight.rules.context import Context
 from loopsight.source.figures import listing, number, percent
 from loopsight.targets.resources import RESOURCES, Area
 
-RESOURCE_NAMES = {"alut": "ALUTs", "ff": "registers", "ram": "RAM blocks", "dsp": "DSPs"}
+RESOURCE_NAMES = {"alut": "ALUTs", "ff": "registers", "ram": "RAM blocks", "dsp": "DSPs", "mlab": "MLABs"}
 _MOST_NAMES = 4
 
 

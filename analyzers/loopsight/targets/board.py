@@ -2,15 +2,23 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Mapping
+from difflib import get_close_matches
 from functools import cache
+from typing import Any
 from xml.etree import ElementTree
 
 import msgspec
+from msgspec.structs import replace
 
 from loopsight.errors import RefusedInput
+from loopsight.settings.schema import Settings
 from loopsight.source.files import encode, read_file
 from loopsight.targets.releases import DATA, Record, Release, read_data
 from loopsight.targets.resources import Area
+
+_PATH = re.compile(r"[/\\]|\.xml$")
 
 
 class HostLink(Record, frozen=True):
@@ -34,6 +42,7 @@ class DdrBehaviour(Record, frozen=True):
 
 class Board(Record, frozen=True):
     name: str
+    names: str
     part: str
     banks: int
     bandwidth_mb_s: float
@@ -45,6 +54,8 @@ class Board(Record, frozen=True):
     reserved: Area
     host: HostLink
     ddr: DdrBehaviour
+    stands_in_for: str | None = None
+    """The board, part or family that was asked for, in words, if that is not modelled."""
 
 
 @cache
@@ -58,39 +69,85 @@ def _built_in(name: str, release: Release) -> Board:
     return msgspec.convert(table | {"name": name}, Board)
 
 
+@cache
+def built_in_board(name: str) -> str | None:
+    """The board that a build means by `name`."""
+    spellings = {own: read_data(f"boards/{own}.toml")["names"] for own in board_names()}
+    return None if _PATH.search(name) else _matching(spellings, name)
+
+
+def _matching(patterns: Mapping[str, str], name: str) -> str | None:
+    return next(
+        (key for key, pattern in patterns.items() if re.fullmatch(pattern, name, re.IGNORECASE)), None
+    )
+
+
 def find_board(name: str, release: Release) -> Board:
-    if name.lower() in board_names():
-        return _built_in(name.lower(), release)
+    """By its own name, by that of its package, part or family, or by the path of its specification."""
+    if own := built_in_board(name):
+        return _built_in(own, release)
     try:
-        return _from_specification(
-            ElementTree.fromstring(encode(read_file(name))), _built_in("a10gx", release)
+        return _from_specification(ElementTree.fromstring(encode(read_file(name))), release)
+    except (FileNotFoundError, IsADirectoryError):
+        is_misspelt = not _matching(_parts()["unmodelled"], name) and get_close_matches(
+            name.lower(), board_names(), cutoff=0.75
         )
-    except FileNotFoundError:
-        known = ", ".join(board_names())
-        raise RefusedInput(f"unknown board '{name}': give one of {known}, or a board_spec.xml") from None
+        if is_misspelt or _PATH.search(name):
+            choice = f"give one of {', '.join(board_names())}, or a board_spec.xml"
+            raise RefusedInput(f"unknown board '{name}': {choice}") from None
+        return _for_part(name, release)
     except (OSError, ElementTree.ParseError, LookupError, ValueError) as error:
         raise RefusedInput(f"{name} is not a usable board_spec.xml: {error}") from error
 
 
-def _from_specification(root: ElementTree.Element, usual: Board) -> Board:
-    def number(path: str, attribute: str, least: int = 1, default: int | None = None) -> int:
-        element = root.find(path)
-        text = default if element is None else element.get(attribute, default)
-        if text is None or int(text) < least:
-            raise ValueError(f"<{path}> needs a value of at least {least} for '{attribute}'")
-        return int(text)
+@cache
+def _parts() -> dict[str, Any]:
+    return read_data("devices/parts.toml")
+
+
+def _for_part(name: str, release: Release) -> Board:
+    """The usual board of that part, or else the default board as a stand-in."""
+    parts, family = _parts()["parts"], _matching(_parts()["unmodelled"], name)
+    if part := _matching({key: row["codes"] for key, row in parts.items()}, name):
+        return _built_in(parts[part]["board"], release)
+    asked = f"`{name}`" + (f" ({family})" if family and family.replace(" ", "") not in name else "")
+    return replace(_built_in(Settings().board, release), stands_in_for=asked)
+
+
+def _from_specification(root: ElementTree.Element, release: Release) -> Board:
+    """Buffers go to the memory marked as the default, or else to the first that is not the host's."""
+    memories = sorted(
+        root.iterfind("global_mem"),
+        key=lambda each: (each.get("default") != "1", "host" in each.get("allocation_type", "")),
+    )
+    if not memories:
+        raise ValueError("it has no <global_mem>")
+    memory, interface, device = memories[0], memories[0].find("interface"), root.find("device")
+    model = "" if device is None else device.get("device_model", "").removesuffix("_dm.xml")
+    usual = _for_part(model, release)
 
     def used(resource: str) -> int:
-        return number(f"device/used_resources/{resource}", "num", least=0)
+        return _number(root.find(f"device/used_resources/{resource}"), resource, "num", least=0)
 
-    return msgspec.structs.replace(
+    reserved = Area(2 * used("alms"), used("ffs"), used("rams"), used("dsps"))
+    return replace(
         usual,
         name=root.get("name", "board"),
-        banks=len(root.findall("global_mem[1]/interface")),
-        bandwidth_mb_s=number("global_mem", "max_bandwidth"),
-        port_bits=number("global_mem/interface", "width", least=8),
-        burst_words=number("global_mem/interface", "maxburst"),
-        interleave_bytes=number("global_mem", "interleaved_bytes", default=usual.interleave_bytes),
-        latency_cycles=number("global_mem/interface", "latency"),
-        reserved=Area(2 * used("alms"), used("ffs"), used("rams"), used("dsps")),
+        banks=len(memory.findall("interface")),
+        bandwidth_mb_s=_number(memory, "global_mem", "max_bandwidth"),
+        port_bits=_number(interface, "interface", "width", least=8),
+        burst_words=_number(interface, "interface", "maxburst"),
+        interleave_bytes=_number(memory, "global_mem", "interleaved_bytes", default=usual.interleave_bytes),
+        latency_cycles=_number(interface, "interface", "latency"),
+        reserved=usual.reserved if usual.stands_in_for and model else reserved,
+        stands_in_for=usual.stands_in_for if model else "a board with no `device_model`",
     )
+
+
+def _number(
+    element: ElementTree.Element | None, tag: str, attribute: str, least: int = 1, default: int | None = None
+) -> int:
+    text = default if element is None else element.get(attribute, default)
+    if text is None or int(text) < least:
+        raise ValueError(f"<{tag}> needs a value of at least {least} for '{attribute}'")
+    return int(text)

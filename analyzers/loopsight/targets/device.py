@@ -106,6 +106,8 @@ class Device(Record, frozen=True, eq=False):
     name: str
     family: str
     capacity: Area
+    codes: str
+    board: str
     clock: ClockRange
     blocks: Blocks
     operators: dict[Hardware, OperatorCost]
@@ -124,7 +126,7 @@ class Device(Record, frozen=True, eq=False):
 
 @cache
 def load_device(part: str, back_end: Release) -> Device:
-    table = read_data("devices/parts.toml")[part]
+    table = read_data("devices/parts.toml")["parts"][part]
     folder = f"devices/{table['family']}"
     for file in (DATA / folder).iterdir():
         table |= read_data(f"{folder}/{file.name}", back_end)

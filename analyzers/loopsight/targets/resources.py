@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 import msgspec
 
-RESOURCES = ("alut", "ff", "ram", "dsp")
+RESOURCES = ("alut", "ff", "ram", "dsp", "mlab")
 
 
 class Area(msgspec.Struct, frozen=True, array_like=True):
@@ -35,6 +35,11 @@ class Area(msgspec.Struct, frozen=True, array_like=True):
     def shares(self, capacity: Area) -> dict[str, float]:
         """The fraction of each resource that this takes."""
         return {name: getattr(self, name) / getattr(capacity, name) for name in RESOURCES}
+
+    def fill(self, capacity: Area) -> float:
+        """Above 1 it does not fit. Every logic block can be ALUTs or an MLAB, so those two add up."""
+        shares = self.shares(capacity)
+        return max(shares["alut"] + shares["mlab"], *shares.values())
 
     def scarcest(self, capacity: Area) -> tuple[str, float]:
         return max(self.shares(capacity).items(), key=lambda share: share[1])

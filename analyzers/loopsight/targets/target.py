@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass
+from typing import Any
 
 from loopsight.ir.design import Dialect
 from loopsight.settings.schema import Settings
 from loopsight.targets.board import Board, find_board
 from loopsight.targets.compiler import Compiler, load_compiler
 from loopsight.targets.device import Device, load_device
+from loopsight.targets.flags import read_flags
 from loopsight.targets.resources import Area
-
-_FAST_MATH = r"fp-model[= ]fast.*|ffp-model=fast|ffast-math|cl-fast-relaxed-math"
-_STRICT_MATH = r"f?fp-model[= ](?:precise|strict)|fno-fast-math"
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,11 +22,17 @@ class Target:
     compiler: Compiler
     target_mhz: float
     """What the scheduler aims at; the fitted clock differs."""
+    constant_cache_bytes: int
     reassociate: bool
     contract: bool
-    interleaved: bool
-    caching: bool
-    profiled: bool
+    interleaved: bool = True
+    caching: bool = True
+    profiled: bool = False
+    least_latency: bool = False
+    """Loops speculate nothing and restart at once, unless they say otherwise."""
+    caches_accessors: bool = False
+    """Whether read-only accessors without aliases go through the constant cache."""
+    unmodelled_flags: tuple[str, ...] = ()
     economising: bool = False
     """The second attempt that some releases make at a design that does not fit."""
 
@@ -38,38 +42,18 @@ class Target:
 
 
 def make_target(settings: Settings, dialect: Dialect, release: str) -> Target:
-    flags = [re.sub(r"^(-Xs|-+)", "", flag) for flag in settings.flags]
-
-    def switch(on: str, off: str = r"(?!)", *, default: bool = False) -> bool:
-        votes = [bool(re.fullmatch(on, flag)) for flag in flags if re.fullmatch(f"{on}|{off}", flag)]
-        return votes[-1] if votes else default
-
     compiler = load_compiler(release)
     board = find_board(settings.board, compiler.release)
     device, fast = load_device(board.part, compiler.back_end), dialect == "sycl" and compiler.fast_math
+    asked = read_flags(settings.flags, also_for_host=dialect == "sycl")
+    switches: dict[str, Any] = {"reassociate": fast, "contract": fast} | asked.switches
     return Target(
         device=device,
         board=board,
         dialect=dialect,
         compiler=compiler,
-        target_mhz=_requested_mhz(flags) or device.clock.target_mhz,
-        reassociate=switch(f"fp-relaxed|ffp-reassociate|{_FAST_MATH}", _STRICT_MATH, default=fast),
-        contract=switch(f"fpc|ffp-contract=fast|{_FAST_MATH}", f"no-fma|{_STRICT_MATH}", default=fast),
-        interleaved=not switch(r"no-interleaving(?:=.*)?"),
-        caching=not switch(r"(?:opt-arg=-)?nocaching"),
-        profiled=switch(r"profile(?:=.*)?"),
+        target_mhz=asked.mhz or device.clock.target_mhz,
+        constant_cache_bytes=asked.cache_bytes or compiler.constant_cache_bytes,
+        unmodelled_flags=tuple(dict.fromkeys(asked.unmodelled)),
+        **switches,
     )
-
-
-def _requested_mhz(flags: list[str]) -> float | None:
-    match = re.search(r"(?:^| )(?:clock|fmax)[= ](\d+(?:\.\d+)?) ?([a-z]*)", " ".join(flags), re.IGNORECASE)
-    if not match or not (number := float(match[1])):
-        return None
-    units = {
-        "ghz": number * 1e3,
-        "khz": number / 1e3,
-        "hz": number / 1e6,
-        "ns": 1e3 / number,
-        "ps": 1e6 / number,
-    }
-    return units.get(match[2].lower(), number)

@@ -13,7 +13,6 @@ from loopsight.analyses.polynomial import Polynomial
 from loopsight.dataflow.graph import Node, Region
 from loopsight.model.estimates import KernelEstimate, Lsu
 from loopsight.targets.board import Board
-from loopsight.targets.compiler import Compiler
 from loopsight.targets.target import Target
 from loopsight.timing.counts import Counts
 from loopsight.timing.evaluation.operators import Values
@@ -100,7 +99,7 @@ def _traffic(
     at = window.addresses(unit.accesses[0], unit.used_bytes)
     if 1 < np.count_nonzero(active := counts.holds(guard, window)) < len(active):
         at = at[active]
-    cache = _cache_bytes(unit, target.compiler)
+    cache = _cache_bytes(unit, target)
     words, bursts, jumps = _words_each(at, unit, board, cached=cache > 0)
     repeats = _repeats(unit, counts, words * word, cache, target.compiler.items_in_flight) if cache else 1
     fetched = executions / repeats
@@ -149,18 +148,22 @@ def _words_each(at: Values, unit: Lsu, board: Board, *, cached: bool) -> tuple[f
     return (float(fresh.sum()) + start) / len(at), bursts / len(at), jumps / len(at)
 
 
-def _cache_bytes(unit: Lsu, compiler: Compiler) -> int:
-    if unit.memory.space == "constant":
-        return compiler.constant_cache_bytes
+def _cache_bytes(unit: Lsu, target: Target) -> int:
+    if unit.style == "constant":
+        return target.constant_cache_bytes
     request = unit.accesses[0].request
-    return ((request and request.cache_bytes) or compiler.cache_bytes) if "cached" in unit.modifiers else 0
+    return (
+        ((request and request.cache_bytes) or target.compiler.cache_bytes)
+        if "cached" in unit.modifiers
+        else 0
+    )
 
 
 def _repeats(unit: Lsu, counts: Counts, bytes_each: float, cache: int, in_flight: int) -> float:
     """Outer loops that come back to the same addresses hit, while all that lies between fits the cache."""
     count = counts.of[unit.region]
     origin = counts.inputs.origin_of_all(unit.pattern.address.symbols)
-    if unit.memory.space == "constant" or (origin.data and _fits(unit, counts, cache)):
+    if (unit.style == "constant" or origin.data) and _fits(unit, counts, cache):
         return max(1, count.iterations * bytes_each / cache)
     repeats, touched = 1.0, bytes_each * count.mean_trips
     region = unit.region.parent

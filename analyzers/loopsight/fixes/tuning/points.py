@@ -157,10 +157,10 @@ class Evaluator:
             seconds,
             self.reference / seconds,
             estimate.area,
-            share=design.total.scarcest(capacity)[1],
+            share=design.total.fill(capacity),
             weight=sum((design.total - design.board).shares(capacity).values()),
             fits=design.fits and self.group[0] % estimate.simd == 0 and _reaches_its_iis(estimate),
-            has_margin=design.high.scarcest(capacity)[1] <= 1,
+            has_margin=design.high.fill(capacity) <= 1,
             evaluator=self,
         )
 

@@ -57,7 +57,8 @@ def interconnect_area(kernels: Sequence[KernelEstimate], target: Target) -> Area
     figures = target.device.interconnect
     area = figures.description_rom
     if any(unit.style == "constant" for kernel in kernels for unit in kernel.units):
-        area += figures.constant_cache
+        size = target.constant_cache_bytes / target.compiler.constant_cache_bytes
+        area += figures.constant_cache + Area(ram=math.ceil(figures.constant_cache.ram * (size - 1)))
     if count := sum(
         u.count * k.compute_units for k in kernels for u in k.built_units if u.memory.space == "global"
     ):

@@ -69,6 +69,10 @@ class UnitStyles:
             return "simple", "it is read only once"
         if unit.memory.space == "constant":
             return "constant", "the buffer is __constant, so it is read through the shared cache"
+        memory = unit.memory
+        is_read_only = memory.variable in self._accessors and memory.read_only and memory.restrict
+        if self._target.caches_accessors and is_read_only:
+            return "constant", "the accessor is read-only and has no alias, so the read-only cache serves it"
         if not stale and self._streams(unit):
             return "streaming", "each work-item takes the next element"
         if unit.op == "store":

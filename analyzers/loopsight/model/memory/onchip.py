@@ -137,11 +137,16 @@ class _Layout:
                 option = MemoryEstimate(
                     self._memory, tuple(self._units), self._memory.type.size, banks, 8 * word
                 )
-                option.depth, option.copies = next_power_of_two(math.ceil(words / banks)), self._copies
+                option.depth, option.copies = self._depth(math.ceil(words / banks)), self._copies
                 option.double_pumped = double
                 self._replicate(option, demand)
                 option.area = self._area(option) * (self._memory.weight * len(set().union(*reached.values())))
                 yield option
+
+    def _depth(self, words: int) -> int:
+        return (
+            words if directive_number(self._directives, "force_pow2_depth") == 0 else next_power_of_two(words)
+        )
 
     def _has(self, name: str) -> bool:
         return find_directive(self._directives, name) is not None
@@ -223,10 +228,12 @@ class _Layout:
         """A write goes to every replicate, and a read to one."""
         option.reads, option.writes = (max(wanted[side] for wanted in demand.values()) for side in (0, 1))
         ports = self._ports[option.double_pumped]
-        crowded = {region for (region, _), wanted in demand.items() if sum(wanted) > ports}
+        # With `simple_dual_port`, half the ports only read and the others only write.
+        each_way = ports // 2 if self._has("simple_dual_port") else ports
+        crowded = {region for (region, _), own in demand.items() if sum(own) > ports or max(own) > each_way}
         if not crowded:
             return
-        spare = ports - option.writes
+        spare = min(ports - option.writes, each_way) if option.writes <= each_way else 0
         needed = math.ceil(option.reads / spare) if spare > 0 else 0
         asked = self._number("max_replicates") or self._number("numreadports")
         allowed = asked or (1 if self._target.economising else needed)
@@ -251,7 +258,11 @@ class _Layout:
         else:
             in_bytes = any(unit.op != "load" and unit.width_bits < bits for unit in self._units)
             block = ram_area(
-                depth, bits, self._blocks, true_dual_port=option.double_pumped, in_bytes=in_bytes
+                depth,
+                bits,
+                self._blocks,
+                true_dual_port=option.double_pumped and not self._has("simple_dual_port"),
+                in_bytes=in_bytes,
             )
         pump = self._target.device.lsus["double_pump"]
         control = pump.area + pump.per_bit * bits if option.double_pumped else Area()

@@ -58,4 +58,4 @@ def run_on_fpga(
 
 
 def _fits(estimate: KernelEstimate, target: Target) -> bool:
-    return (estimate.area + target.board.reserved).scarcest(target.capacity)[1] <= 1
+    return (estimate.area + target.board.reserved).fill(target.capacity) <= 1

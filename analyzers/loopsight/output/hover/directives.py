@@ -20,6 +20,8 @@ _FACTORS = frozenset(
     }
 )
 
+_FITS = {True: "yes", False: "no", None: "unknown"}
+
 
 def describe_directive(context: HoverContext, directive: Directive, kernel: KernelTiming) -> Section:
     blocks: list[Block] = [paragraph(known.help)] if (known := DIRECTIVES.get(directive.name)) else []
@@ -74,7 +76,7 @@ def _ii_under(analysis: Analysis, kernel: KernelTiming, path: str, number_at: ra
 
 
 def _figures(analysis: Analysis, kernel: KernelTiming, present: KernelTiming) -> tuple[str, ...]:
-    return (_time(kernel, present), *amounts(kernel.estimate.area), "yes" if analysis.estimate.fits else "no")
+    return (_time(kernel, present), *amounts(kernel.estimate.area), _FITS[analysis.estimate.verdict_on_fit])
 
 
 def _time(kernel: KernelTiming, present: KernelTiming) -> str:

@@ -88,4 +88,5 @@ def _area_tile(analysis: Analysis) -> Tile:
     estimate = analysis.estimate
     resource, _ = estimate.total.scarcest(estimate.target.capacity)
     detail = f"{wording.design_shares(analysis)[resource]} of the device's {resource_name(resource)}"
-    return Tile("Area", wording.fit_verdict(analysis), detail, is_problem=not estimate.fits)
+    verdict = "No verdict" if estimate.verdict_on_fit is None else wording.fit_verdict(analysis)
+    return Tile("Area", verdict, detail, is_problem=estimate.verdict_on_fit is False)

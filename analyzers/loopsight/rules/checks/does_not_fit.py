@@ -66,7 +66,7 @@ class _Consumer:
 
 def check_design(context: Context) -> Iterator[Problem]:
     estimate, capacity = context.estimate, context.target.capacity
-    if estimate.fits or not estimate.kernels:
+    if estimate.verdict_on_fit is not False or not estimate.kernels:
         return
     resource, share = estimate.total.scarcest(capacity)
     low, high = (area.shares(capacity)[resource] for area in (estimate.low, estimate.high))
@@ -82,6 +82,10 @@ def check_design(context: Context) -> Iterator[Problem]:
     large = [c for c in consumers if _is_noteworthy(c, main, resource, capacity)]
     needs = f"{percent(share)} of the device's {RESOURCE_NAMES[resource]} ({percent(low)} to {percent(high)})"
     excess = amount(estimate.total - capacity, resource)
+    if share <= 1:
+        fill = estimate.total.fill(capacity)
+        needs = f"{percent(fill)} of the device's logic, as its MLABs take the place of ALUTs"
+        excess = amount(capacity * (fill - 1), resource)
     yield Problem(
         "error" if sure else "warning",
         main.span,

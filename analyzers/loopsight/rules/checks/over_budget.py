@@ -51,7 +51,7 @@ def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
 def check_design(context: Context) -> Iterator[Problem]:
     budget, estimate = context.settings.max_device_percent, context.estimate
     resource, share = estimate.total.scarcest(context.target.capacity)
-    if budget and estimate.kernels and share * 100 > budget:
+    if budget and estimate.kernels and estimate.verdict_on_fit is not None and share * 100 > budget:
         largest = max(estimate.kernels, key=lambda kernel: getattr(kernel.area, resource))
         yield Problem(
             "error",

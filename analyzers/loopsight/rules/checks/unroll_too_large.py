@@ -58,7 +58,7 @@ _MOST_NOTES = 6
 
 
 def check_design(context: Context) -> Iterator[Problem]:
-    if context.estimate.fits or not (found := culprit(context)):
+    if context.estimate.verdict_on_fit is not False or not (found := culprit(context)):
         return
     unrolling = found.unrolling
     capacity = context.target.capacity
