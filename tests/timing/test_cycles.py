@@ -162,3 +162,18 @@ def test_findings_are_ranked_by_time_and_demoted_where_it_is_little():
 def test_a_short_slow_loop_is_limited_by_its_ii_and_not_by_its_start():
     nest = "for (int i = 0; i < n; i++) for (int j = 0; j < m; j++) c[ix[i * m + j]] += a[j];"
     assert timed(nest, params={"n": 10**5, "m": 2}).limiter.kind == "ii"
+
+
+def test_simd_is_lost_where_only_some_work_items_run_a_loop():
+    attributes = "__attribute__((reqd_work_group_size(64, 1, 1), num_simd_work_items(4)))"
+    body = "int g = get_global_id(0); float s = 0; %s for (int i = 0; i < m; i++) %s s += a[i]; c[g] = s;"
+    around, inside = (timed(body % tests, attributes) for tests in (("if (g < n)", ""), ("", "if (g < n)")))
+    assert (around.estimate.simd, inside.estimate.simd) == (1, 4)
+
+
+@pytest.mark.parametrize("test", ["j < (ix[i] & 3)", "j < ix[i] && j < 3", "j < m && j < 3"])
+def test_assumed_trips_keep_within_what_the_test_allows(test):
+    timing = timed(
+        f"for (int i = 0; i < 1000; i++) for (int j = 0; {test}; j++) c[i * 3 + j] = 1;", clock=100
+    )
+    assert timing.nominal_seconds < 1000 * 10 / 100e6

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
@@ -26,23 +26,24 @@ class Divergence:
     id: Node
 
 
-def loop_divergence(
-    evolution: ScalarEvolution, loop: Region, is_id: Callable[[Node], bool] = is_work_item_id
-) -> Iterator[Divergence]:
+def divergent_loops(evolution: ScalarEvolution) -> Iterator[Divergence]:
+    for loop in list(evolution.graph.top.regions())[1:]:
+        yield from _of_loop(evolution, loop)
+
+
+def _of_loop(evolution: ScalarEvolution, loop: Region) -> Iterator[Divergence]:
     trips = evolution.trips(loop)
     operands = _ordered(trips.distance.symbols) if trips and trips.exact else (loop.proceed,)
-    if id := first_origin(operands, is_id):
+    if id := first_origin(operands, is_work_item_id):
         yield Divergence("trips", loop, loop.proceed, operands, id)
-    yield from _of_guard(evolution, "entry", loop, loop.guard, is_id)
+    yield from _of_guard(evolution, "entry", loop, loop.guard)
 
 
-def divergence_above(
-    evolution: ScalarEvolution, region: Region, guard: Node, is_id: Callable[[Node], bool] = is_work_item_id
-) -> Iterator[Divergence]:
+def divergence_above(evolution: ScalarEvolution, region: Region, guard: Node) -> Iterator[Divergence]:
     """All that decides whether, or how often, the code under `guard` runs; the nearest first."""
-    yield from _of_guard(evolution, "branch", region, guard, is_id)
+    yield from _of_guard(evolution, "branch", region, guard)
     while region.parent:
-        yield from loop_divergence(evolution, region, is_id)
+        yield from _of_loop(evolution, region)
         region = region.parent
 
 
@@ -51,13 +52,12 @@ def _of_guard(
     kind: Literal["branch", "entry"],
     region: Region,
     guard: Node,
-    is_id: Callable[[Node], bool],
 ) -> Iterator[Divergence]:
     for test in conjuncts(guard):
         operands: tuple[Node, ...] = (test,)
         for _, left, right in comparisons(test)[:1]:
             operands = _ordered((evolution.of(left) - evolution.of(right)).symbols)
-        if id := first_origin(operands, is_id):
+        if id := first_origin(operands, is_work_item_id):
             yield Divergence(kind, region, test, operands, id)
 
 

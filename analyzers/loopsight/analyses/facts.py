@@ -26,6 +26,8 @@ class Trips:
     """False if a further test can end it sooner."""
     is_positive: bool = False
     """Whether the loop starts only with a distance above zero, as a `do` loop need not."""
+    most: int | None = None
+    """The least constant count that any of its tests gives."""
 
     @property
     def constant(self) -> int | None:

@@ -187,7 +187,8 @@ def _combine(found: list[Trips], tests: int) -> Trips | None:
         return None
     first = found[0]
     alike = [t for t in found if t.step == first.step and t.distance.varying == first.distance.varying]
-    return replace(min(alike, key=lambda trips: trips.distance.offset), exact=len(alike) == tests)
+    most = min(filter(None, (trips.constant for trips in found)), default=None)
+    return replace(min(alike, key=lambda trips: trips.distance.offset), exact=len(alike) == tests, most=most)
 
 
 def _starts_by_count(loop: Region) -> bool:

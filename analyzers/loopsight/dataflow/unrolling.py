@@ -11,8 +11,9 @@ from loopsight.dataflow.operations import integer, split_constant, trailing_zero
 from loopsight.dataflow.registers import Changes
 from loopsight.dataflow.values import Slot
 from loopsight.ir.declarations import find_directive
-from loopsight.ir.expressions import Constant, Convert
+from loopsight.ir.expressions import Constant, Convert, Synchronise
 from loopsight.ir.statements import Loop
+from loopsight.ir.walk import walk
 
 # These bound the effort, and describe no hardware. Past them, a few lanes stand for all.
 MOST_LANES_BUILT = 256
@@ -81,9 +82,17 @@ def _factor(b: Builder, loop: Loop, trips: int | None) -> tuple[int | None, bool
             b.facts.not_unrollable[loop] = None
             return 1, False
         return None, False
-    if trips is not None and (trips <= 1 or trips * shape.size <= b.options.automatic_unroll_size):
+    if trips is not None and (trips <= 1 or _is_small(b, loop, trips * shape.size)):
         return None, True
     return 1, False
+
+
+def _is_small(b: Builder, loop: Loop, size: int) -> bool:
+    """The compiler is taken not to copy a barrier unasked."""
+    nodes = walk(loop.body, into_calls=True)
+    return size <= b.options.automatic_unroll_size and not any(
+        isinstance(node, Synchronise) and node.kind == "barrier" for node in nodes
+    )
 
 
 def _runs_in_multiples(b: Builder, loop: Loop, factor: int) -> bool:

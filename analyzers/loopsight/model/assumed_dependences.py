@@ -47,4 +47,15 @@ def _is_triangular(a: Footprint, b: Footprint, first: Motion, second: Motion) ->
     )
 
 
-_BLIND_SPOTS = {"outer-data": _rests_on_outer_data, "triangular": _is_triangular}
+def _spans_sibling_loops(a: Footprint, b: Footprint, first: Motion, second: Motion) -> bool:
+    """A block of a buffer that one inner loop reads, and another writes."""
+    one, other = a.access.region, b.access.region
+    apart = not (one.holds(other) or other.holds(one))
+    return apart and a.access.memory.space == "global" and bool(first.inner and second.inner)
+
+
+_BLIND_SPOTS = {
+    "outer-data": _rests_on_outer_data,
+    "triangular": _is_triangular,
+    "sibling-loops": _spans_sibling_loops,
+}

@@ -7,9 +7,11 @@ from bisect import bisect_left
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
+from loopsight.analyses.divergence import divergent_loops
 from loopsight.analyses.kernel_facts import KernelFacts
 from loopsight.analyses.lifetimes import narrow_scopes
 from loopsight.analyses.patterns import per_work_item
+from loopsight.analyses.scalar_evolution import ScalarEvolution
 from loopsight.dataflow.build import BuildOptions
 from loopsight.dataflow.graph import ChannelCall, Graph
 from loopsight.ir.declarations import directive_number, find_directive
@@ -50,11 +52,13 @@ def estimate_kernel(
     if mhz := directive_number(kernel.directives, "scheduler_target_fmax_mhz"):
         target = replace(target, target_mhz=max(1, mhz))
     options = replace(graph_options(target), unroll_overrides=unroll_overrides or {}, checkpoint=checkpoint)
+    if kernel.kind == "ndrange":
+        options = replace(options, automatic_unroll_size=target.compiler.ndrange_unroll_size)
     facts = KernelFacts(kernel, options)
     graph, evolution, loops = facts.graph, facts.evolution, list(facts.graph.top.regions())[1:]
     narrow_scopes(evolution)
     is_ndrange = kernel.kind == "ndrange"
-    simd = _simd_width(graph) if is_ndrange else 1
+    simd = _simd_width(evolution) if is_ndrange else 1
     along_items = per_work_item(graph, dimension=0) if is_ndrange else set()
 
     placed = coalesce(evolution, along_items, simd)
@@ -120,11 +124,15 @@ def estimate_kernel(
     )
 
 
-def _simd_width(graph: Graph) -> int:
-    """The compiler does not vectorise a kernel that uses channels."""
-    if any(isinstance(effect, ChannelCall) for effect in graph.top.effects()):
+def _simd_width(evolution: ScalarEvolution) -> int:
+    """Lanes move in step, which channels forbid, and so do loops that work-items run differently."""
+    top, directives = evolution.graph.top, evolution.graph.kernel.directives
+    asked = directive_number(directives, "num_simd_work_items") or 1
+    if asked <= 1 or not find_directive(directives, "reqd_work_group_size"):
         return 1
-    return max(1, directive_number(graph.kernel.directives, "num_simd_work_items") or 1)
+    if any(isinstance(effect, ChannelCall) for effect in top.effects()):
+        return 1
+    return 1 if any(divergent_loops(evolution)) else asked
 
 
 def _compute_units(kernel: Kernel) -> int:

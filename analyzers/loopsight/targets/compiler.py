@@ -8,7 +8,7 @@ import msgspec
 from loopsight.targets.releases import Record, Release, parse_release, read_data
 from loopsight.targets.resources import Area
 
-BlindSpot = Literal["outer-data", "triangular"]
+BlindSpot = Literal["outer-data", "triangular", "sibling-loops"]
 
 
 class Compiler(Record, frozen=True):
@@ -20,6 +20,7 @@ class Compiler(Record, frozen=True):
     register_bytes: int
     written_register_bytes: int
     automatic_unroll_size: int
+    ndrange_unroll_size: int
     local_argument_bytes: int
     logic_stretch: float
     logic_slack: float
@@ -57,6 +58,8 @@ class Compiler(Record, frozen=True):
     constant_cache_bytes: int
     start_cycles: int
     items_in_flight: int
+    sets_speculation: bool
+    barrier_group_items: tuple[int, int]
     indexes_channels: bool
 
     def __str__(self) -> str:

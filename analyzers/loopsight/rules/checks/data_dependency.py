@@ -138,7 +138,7 @@ def _exit_remedy(context: Context, loop: LoopEstimate, recurrence: Recurrence) -
             "or search a copy on chip"
         )
     speculate = directive_text(context, "speculated_iterations", math.ceil(recurrence.cycles))
-    can_speculate = context.target.compiler.back_end >= (19, 1)
+    can_speculate = context.target.compiler.sets_speculation
     return "compute the bound before the loop, so that the test only compares a counter" + (
         f", or let iterations start before the test ends with {speculate}" if can_speculate else ""
     )

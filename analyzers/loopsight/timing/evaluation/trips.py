@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import math
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import product
 from typing import Literal
 
 import numpy as np
@@ -53,7 +55,19 @@ def trip_counts(around: IterationSample, loop: Region) -> TripCounts:
         return TripCounts(np.array([inputs.nominal]), "endless")
     outermost = loop.depth == 1 and inputs.work_items == 1
     nominal = inputs.nominal if outermost else NOMINAL.data_trips
-    return TripCounts(np.array([max(1, nominal // loop.unroll)]), "unknown")
+    return TripCounts(np.array([max(1, min(nominal // loop.unroll, _most_trips(around, loop)))]), "unknown")
+
+
+def _most_trips(around: IterationSample, loop: Region) -> int:
+    """However its data turns out, as `j < (x & 3)` allows three."""
+    evolution = around.inputs.evolution
+    if (trips := evolution.trips(loop)) is None:
+        return _FURTHEST
+    distance = 0
+    for monomial, factor in trips.distance.terms.items():
+        corners = product(*map(evolution.ranges.of, monomial))
+        distance += max(factor * math.prod(corner) for corner in corners)
+    return min(-(-distance // trips.step), trips.most or _FURTHEST)
 
 
 def _from_formula(around: IterationSample, loop: Region) -> TripCounts | None:
@@ -61,7 +75,7 @@ def _from_formula(around: IterationSample, loop: Region) -> TripCounts | None:
     trips = inputs.evolution.trips(loop)
     if trips is None or (origin := inputs.origin_of_all(trips.distance.symbols)).data:
         return None
-    values = np.maximum(1, -(-around.polynomial(trips.distance) // trips.step))
+    values = np.clip(-(-around.polynomial(trips.distance) // trips.step), 1, trips.most)
     return TripCounts(values, "exact" if trips.exact else "at-most", origin.unbound)
 
 
