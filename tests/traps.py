@@ -128,9 +128,6 @@ REFUSED = {
         for (int i = 0; i < n; i++) { const double x = xs[i]; if (x > top.x) top.x = x; }
         ys[0] = top.x;
         """), "compared one by one"),
-    "sum is a macro's argument": Trap("partial-sums", product("""
-        for (int i = 0; i < n; i++) SCALE(p, xs[i]);
-        """, "#define SCALE(a, x) a = a * (x)"), "inside a macro"),
     "element is read by another name": Trap("private-variable", opencl("""
         __global int *view = out;
         for (int i = 0; i < n; i++) { out[0] = out[0] * 3 + keys[i]; cells[i] = view[0]; }
@@ -219,6 +216,107 @@ REFUSED = {
         for (int x = 1; x < 128; x++)
             for (int y = 0; y < m; y++) cells[y * 128 + x] = cells[(y + 1) * 128 + x - 1] + 1;
         """), "`cells` ends up holding"),
+    "counter is read after the nest": Trap("interchange", opencl("""
+        int x = 0, y = 0;
+        for (x = 0; x < 128; x++)
+            for (y = 0; y < m; y++) out[y * 128 + x] = keys[y * 128 + x];
+        for (x = x - 1; x >= 0; x--) cells[x] = 1;
+        """), "last value of `x`"),
+    "counter is read after a break": Trap("interchange", opencl("""
+        int x = 0;
+        for (int t = 0; t < 3; t++) {
+            if (n) {
+                for (x = 0; x < 128; x++)
+                    for (int y = 0; y < m; y++) out[y * 128 + x] = keys[y * 128 + x];
+                if (keys[t]) break;
+            }
+            x = 1;
+        }
+        cells[0] = x;
+        """), "last value of `x`"),
+    "temporary is read after the nest": Trap("interchange", opencl("""
+        int t = 0;
+        for (int x = 0; x < 128; x++)
+            for (int y = 0; y < m; y++) { if (keys[y * 128 + x] & 1) continue; t = x - y; out[y * 128 + x] = t; }
+        cells[0] = t;
+        """), "`t` depends on the order"),
+    "bound is in memory that the nest writes": Trap("interchange", opencl("""
+        for (int x = 0; x < 128; x++)
+            for (int y = 0; y < out[0]; y++) out[y * 128 + x] = keys[y * 128 + x] & 7;
+        """), "reads memory that the loop may write"),
+    "counter is changed through a pointer": Trap("interchange", opencl("""
+        int x, *at = &x;
+        for (x = 0; x < 128; x++)
+            for (int y = 0; y < m; y++) { out[y * 128 + x] = keys[y * 128 + x]; *at += keys[y] == 1 && x < 128; }
+        """), "through a pointer"),
+    "nest is left by a goto": Trap("interchange", opencl("""
+        for (int x = 0; x < 128; x++)
+            for (int y = 0; y < m; y++) { out[y * 128 + x] = keys[y * 128 + x]; if (x + y == n) goto done; }
+        done: cells[0] = 1;
+        """), "holds more than the inner loop"),
+    "nest reads a volatile buffer": Trap("interchange", opencl("""
+        volatile __global const int *port = keys;
+        for (int x = 0; x < 128; x++)
+            for (int y = 0; y < m; y++) out[y * 128 + x] = port[y * 128 + x];
+        """), "volatile"),
+    "narrow index wraps onto other rows": Trap("interchange", opencl("""
+        for (int x = 0; x < 128; x++)
+            for (int y = 0; y < m; y++) out[(uchar)(y * 127 + x)] = keys[y * 128 + x];
+        """), "`out` ends up holding"),
+    "declaration reads what the inner loop writes": Trap("interchange", opencl("""
+        for (int x = 0; x < 128; x++) {
+            const int top = out[x];
+            for (int y = 0; y < m; y++) out[y * 128 + x] = keys[y * 128 + x] + top;
+        }
+        """), "`top` cannot move"),
+    "fixed-point sum saturates": Trap("interchange", sycl("""
+        ac_fixed<12, 12, true, AC_TRN, AC_SAT> sum = 0;
+        for (int x = 0; x < 128; x++)
+            for (int y = 0; y < m; y++) sum += keys[y * 128 + x] - 64;
+        out[0] = sum.to_int();
+        """, "#include <sycl/ext/intel/ac_types/ac_fixed.hpp>"), "may saturate"),
+    "sum starts at minus zero": Trap("accumulator", opencl("""
+        float sum = -0.0f;
+        for (int i = 0; i < n; i++) if (xs[i] > 2) sum += xs[i];
+        ys[0] = 1 / sum;
+        """), "starts at -0.0"),
+    "sum is left by a goto": Trap("partial-sums", product("""
+        for (int i = 0; i < n; i++) { p *= xs[i]; if (keys[i] > 200) goto done; }
+        out[0] = 1;
+        done:
+        """), "`goto`"),
+    "unrolled loop tests for inequality": Trap("unrolled-terms", product("""
+        #pragma unroll 4
+        for (int i = 0; i != n; i++) p *= xs[i];
+        """), "step over the bound"),
+    "literals round to a whole number": Trap("float-literals", opencl("""
+        for (int i = 0; i < n; i++) ys[i] = (xs[i] * 100.0 + 6755399441055744.0) - 6755399441055744.0;
+        """), "terms cancel"),
+    "literal is nearly one": Trap("float-literals", opencl("""
+        for (int i = 0; i < n; i++) ys[i] = xs[i] * 1.00000001 - xs[i];
+        """), "terms cancel"),
+    "product passes through a tiny value": Trap("float-literals", opencl("""
+        for (int i = 0; i < n; i++) ys[i] = xs[i] * 1e-30 * 1e-20 * 1e30 * 1e20;
+        """), "beyond the range"),
+    "mask is as wide as a double": Trap("float-literals", opencl("""
+        for (int i = 0; i < n; i++) ys[i] = select(xs[i] * 2.1, 0.0, (long)(i & 1));
+        """), "`select`"),
+    "result is an index": Trap("float-literals", opencl("""
+        for (int i = 0; i < n; i++) out[i] = keys[(int)(i * 0.7)];
+        """), "becomes an integer"),
+    "no float equals the literal": Trap("float-literals", opencl("""
+        for (int i = 0; i < n; i++) out[i] = xs[i] == 0.1;
+        """), "the test would change"),
+    "index overflows on purpose": Trap("ivdep", opencl("""
+        for (uint i = 0; i < n; i++) out[(i << 31) >> 31] = out[(i + 1 << 31) >> 31] * 3 + keys[i];
+        """), "cannot be proven"),
+    "unsigned offset may subtract": Trap("ivdep", opencl("""
+        const uint back = keys[0] - 400;
+        for (uint i = 400; i < 500; i++) out[i + 100 + back] = out[i] * 3;
+        """), "cannot be proven"),
+    "limit may be none": Trap("ivdep", opencl("""
+        for (int i = 8; i != 7 - n; i++) { out[i + 7 - n + 100] = out[i + 108] + 1; if (i > 200) break; }
+        """), "cannot be proven"),
     "halves overlap": Trap("ivdep", opencl("""
         for (int i = 0; i < n; i++) cells[m + i] = cells[i] + 1;
         """), "cannot be proven"),
@@ -301,6 +399,71 @@ void run(sycl::queue &q, const float *xs, float *ys) { square<16>(q, xs, ys); sq
 }
 
 REWRITTEN = {
+    "sum is a macro's argument": Trap("partial-sums", product("""
+        for (int i = 0; i < n; i++) SCALE(p, xs[i]);
+        """, "#define SCALE(a, x) a = a * (x)"), "SCALE(p_parts[0], xs[i]);"),
+    "maximum is a macro": Trap("partial-sums", opencl("""
+        double top = 0;
+        for (int i = 0; i < n; i++) top = MAX(xs[i], top);
+        ys[0] = top;
+        """, "#define MAX(a, b) ((a) > (b) ? (a) : (b))"), "top_parts[0] = MAX(xs[i], top_parts[0]);"),
+    "bounds are mirrored and count down": Trap("interchange", opencl("""
+        for (int x = 127; 0 <= x; x--)
+            for (int y = 0; y != 64; y += 2) out[AT(y, x)] = keys[AT(y, x)] + x;
+        """, "#define AT(y, x) ((y) * 128 + (x))"), "for (int y = 0; y != 64; y += 2)\n        for (int x = 127;"),
+    "inner bound may divide by zero": Trap("interchange", opencl("""
+        if (m != 1)
+            for (int x = 0; x < n; x++)
+                for (int y = 0; y < 4096 / n; y++)
+                    out[y * n + x] = keys[y * n + x] + x;
+        else out[0] = 1;
+        """), "        if (0 < n) {\n            for (int y = 0; y < 4096 / n; y++)\n"),
+    "inner bound may wrap": Trap("interchange", opencl("""
+        const ulong size = n;
+        for (ulong x = 0; x < size; x++) for (ulong y = 0; y < size - 1; y++) out[y * size + x] = keys[y * size + x];
+        """), "if ((ulong)0 < size) {"),
+    "temporaries are declared above": Trap("interchange", opencl("""
+        int x, y, at;
+        for (x = 0; x < 128; x++)
+            for (y = 0; y < m; y++) { at = y * 128 + x; out[at] = keys[at]; }
+        for (x = 0; x < n; x++) cells[x] = x;
+        """), "for (y = 0; y < m; y++)\n        for (x = 0;"),
+    "declarations stand between the loops": Trap("interchange", opencl("""
+        for (int x = 0; x < 128; x++) {
+            const int bias = cells[x], twice = 2 * bias;
+            #pragma unroll 2
+            for (int y = 0; y < m; y++)
+                out[y * 128 + x] = keys[y * 128 + x] + twice;
+        }
+        """), "x++) {\n            const int bias = cells[x], twice = 2 * bias;\n            out["),
+    "flags and a narrow maximum are gathered": Trap("interchange", opencl("""
+        uchar top = 0;
+        int seen = 0;
+        for (int x = 0; x < 128; x++)
+            for (int y = 0; y < m; y++) { const uchar v = keys[y * 128 + x]; seen |= v; if (v > top) top = v; }
+        out[0] = top, out[1] = seen;
+        """), "y++)\n        for (int x"),
+    "subscripts are a quotient and a remainder": Trap("ivdep", opencl("""
+        int table[32][8];
+        for (int s = 0; s < 256; s++) table[s >> 3][s & 7] = keys[s];
+        for (int s = 0; s < n; s++) table[s / (m % 5 + 4)][s % (m % 5 + 4)] *= keys[s + 256];
+        out[0] = table[n & 31][m & 7];
+        """), "#pragma ivdep\n    for (int s = 0; s < n"),
+    "odd elements are made from even ones": Trap("ivdep", opencl("""
+        for (int i = 1; i < n; i++) if (i % 2 == 1) cells[i] = cells[i - 1] + cells[i + 1];
+        """), "#pragma ivdep\n"),
+    "columns have no fixed length": Trap("ivdep", opencl("""
+        for (int x = 0; x < n; x++)
+            for (int y = 1; y < m; y++) cells[y * n + x] += cells[(y - 1) * n + x];
+        """), "#pragma ivdep\n    for (int x"),
+    "small table is updated beside it": Trap("ivdep", opencl("""
+        int seen[4] = {0};
+        for (int i = 0; i < n; i++) { cells[n + i] = cells[i] + 1; seen[keys[i] & 3]++; }
+        out[0] = seen[m & 3];
+        """), "#pragma ivdep array(cells)"),
+    "limit lies just below its float": Trap("float-literals", opencl("""
+        for (int i = 0; i < n; i++) out[i] = (i & 1 ? 0.1f : xs[i]) > 0.1;
+        """), ">= 0.1f"),
     "names are taken": Trap("partial-sums", product("""
         const float k = 0.5f, p_parts = 0.25f;
         for (int i = 0; i < n; i++) p *= xs[i] * k + p_parts + s;

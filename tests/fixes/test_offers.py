@@ -17,7 +17,7 @@ def test_the_title_gives_gain_price_and_assumption():
     fix, _ = fix_by("partial-sums", PRODUCT)
     assert re.fullmatch(
         r"Keep \d+ partial results of `p`: II \d+ to 1, about [\d.]+x faster, (same area|\+\d.*)"
-        r" \(assumes other rounding is acceptable\)",
+        r" \(assumes other rounding is acceptable and no partial product .*\)",
         fix.title,
     )
     assert not fix.safe

@@ -1,6 +1,6 @@
 """Path conditions: the inequalities that hold whenever an access happens.
 
-They come from its loops' bounds, its guards, and from what quotients, remainders and
+They come from its loops' bounds, its guards, its rows' lengths, and from what quotients, remainders and
 choices mean.
 """
 
@@ -13,9 +13,10 @@ from loopsight.analyses.inequalities import Choice, equal, has_no_sign
 from loopsight.analyses.polynomial import Polynomial
 from loopsight.analyses.ranges import comparisons
 from loopsight.analyses.scalar_evolution import ScalarEvolution, divisor_of
-from loopsight.dataflow.graph import Access, Node, Region
+from loopsight.dataflow.graph import Access, Node, Region, Subscript
 from loopsight.dataflow.operations import conjuncts
-from loopsight.ir.types import BOOL, LONG
+from loopsight.ir.declarations import Variable
+from loopsight.ir.types import BOOL, LONG, Array, Struct
 
 _COUNTS = ("iteration", "global_id", "local_id", "group_id", "global_size", "local_size", "num_groups")
 _MOST_SYMBOLS = 48
@@ -24,6 +25,17 @@ _ids = count(-1, -1)
 
 def fresh_symbol(region: Region) -> Node:
     return Node("undefined", LONG, (), region, region.iteration.span, next(_ids))
+
+
+def _is_part_of(subscript: Subscript, access: Access) -> bool:
+    """Whether it picks a row or a column for this access. C keeps each within its own dimension."""
+    own, whole = subscript.span, access.span
+    is_inside = own.chunk == whole.chunk and own.start == whole.start and own.end <= whole.end
+    is_index = subscript.grain == subscript.width == 1 and not subscript.offset and len(subscript.terms) == 1
+    kind = subscript.array.type if isinstance(subscript.array, Variable) else None
+    has_rows = not isinstance(kind, Array) or isinstance(kind.element, Array | Struct)
+    is_here = subscript.region is access.region and subscript.guard is access.guard
+    return is_inside and is_here and is_index and subscript.terms[0][1] == 1 and has_rows
 
 
 class Conditions:
@@ -37,6 +49,10 @@ class Conditions:
         self._enter(access.region)
         self._assume(access.guard)
         self.address = self._explain(evolution.address(access))
+        for subscript in evolution.graph.subscripts:
+            if _is_part_of(subscript, access):
+                index = self._value(subscript.terms[0][0])
+                self.facts += [index, index * -1 + (subscript.length - 1)]
 
     def _enter(self, region: Region) -> None:
         if not region.parent:

@@ -34,9 +34,14 @@ def is_needed_after(variable: Variable, loop: s.Loop, function: s.Function) -> b
         if isinstance(node, e.AddressOf) and node not in inside and _mentions(variable, node):
             return True
     path = _path_to(loop, function.body)
+    may_jump = False
     for child, parent in pairwise(path):
         if isinstance(parent, s.Block):
-            use = _in_sequence(variable, parent.statements[parent.statements.index(child) + 1 :])
+            rest = parent.statements[parent.statements.index(child) + 1 :]
+            use = _in_sequence(variable, rest)
+            # A write counts for nothing if a jump out of an inner block may pass it by.
+            use = None if may_jump and not use else use
+            may_jump |= any(leaves_early(each, (s.Break, s.Continue)) for each in rest)
         elif isinstance(parent, s.Loop):
             use = (
                 any(_first_use(variable, part) for part in (parent.step, parent.condition, parent.body))

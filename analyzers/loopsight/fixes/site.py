@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from loopsight.analyses.facts import Dependence
+from loopsight.analyses.reductions import Reduction
 from loopsight.analyses.source_facts import SourceFacts
 from loopsight.analysis import Analysis
 from loopsight.fixes.draft import Refuse
@@ -17,6 +19,7 @@ from loopsight.ir.walk import Node
 from loopsight.lowering.core.source_map import ChunkMap, chunk_map
 from loopsight.model.estimates import KernelEstimate, LoopEstimate
 from loopsight.rules.finding import Finding
+from loopsight.rules.recurrences import facts_behind
 from loopsight.source.positions import Location, Span
 from loopsight.syntax import tree
 
@@ -99,6 +102,11 @@ class Site:
 
     def line(self, span: Span) -> int:
         return self.sources.locate(span).line
+
+    @property
+    def rests_on(self) -> Sequence[Reduction | Dependence]:
+        """The finding's facts. In another build the loop may lack the finding, and is asked itself."""
+        return self.finding.rests_on if self.finding else facts_behind(self.estimate, self.loop)
 
     @property
     def code(self) -> SourceFacts:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Literal
 
 from loopsight.analyses.facts import Dependence
-from loopsight.analyses.reductions import Chain, chain_of
+from loopsight.analyses.reductions import Chain, Reduction, chain_of
 from loopsight.ir.declarations import directive_number
 from loopsight.model.assumed_dependences import assumed_distance
 from loopsight.model.estimates import KernelEstimate, LoopEstimate, Lsu, Recurrence
@@ -66,6 +66,7 @@ def slow_loop_problem(
     """A warning if the recurrence is what limits the loop; an info if a far worse one hides it."""
     ii = loop.ii or 1
     problem = Problem("warning", loop.source.header, "", remedy, path_notes(recurrence), loop)
+    problem.rests_on = facts_behind(kernel, loop)
     if recurrence.ii * 2 < ii:
         problem.severity = "info"
         problem.message = f"once its II of {ii} is cured, this loop will still have II {recurrence.ii}: {why}"
@@ -111,3 +112,11 @@ def carrying(loop: LoopEstimate, recurrence: Recurrence) -> Chain | None:
     phis = loop.region.phis if loop.region else []
     chains = (chain_of(phi) for phi in phis if phi.variable and phi.variable.span == recurrence.span)
     return next((chain for chain in chains if chain.nodes), None)
+
+
+def facts_behind(kernel: KernelEstimate, loop: LoopEstimate) -> list[Reduction | Dependence]:
+    """The reductions and the dependences through memory that slow a loop down."""
+    chains = filter(None, (carrying(loop, each) for each in loop.recurrences if not each.dependence))
+    dependences = [each.dependence for each in loop.recurrences] + [s.dependence for s in loop.serial_regions]
+    reductions = [found for chain in chains if (found := kernel.facts.reduction(chain.phi))]
+    return [*reductions, *filter(None, dependences)]

@@ -142,6 +142,19 @@ class Patch:
             if layout.text[line] not in "#\r\n" and not layout.is_continued(line):
                 self.splice(path, line, line, layout.step * depth, _LEADING)
 
+    def guard(self, statement: Statement, condition: str) -> None:
+        """Puts a statement, with its directives, under a new `if`."""
+        place, (path, start) = self.site.place(statement.span), self._start(statement)
+        layout = self.site.layout(path)
+        *opening, closing = self.block(statement.span, [f"if ({condition})"], [])
+        self.before(statement, opening)
+        self.after(statement, [closing])
+        if not layout.starts_line(start):
+            self._breaks[path, start] = self._indent(statement) + layout.step
+        for line in layout.line_starts(layout.code_end(start), place.end):
+            if layout.text[line] not in "#\r\n" and not layout.is_continued(line):
+                self.splice(path, line, line, layout.step, _LEADING)
+
     def above(self, path: str, offset: int, lines: Sequence[str], indent: str) -> None:
         layout = self.site.layout(path)
         newline = layout.newline(offset)

@@ -9,44 +9,49 @@ import math
 from collections.abc import Iterator
 from itertools import takewhile
 
-from loopsight.fixes.draft import OTHER_ROUNDING, Draft, Refuse
+from loopsight.analyses.reductions import Reduction
+from loopsight.fixes.draft import Basis, Draft, Refuse
 from loopsight.fixes.editing import directives
 from loopsight.fixes.editing.patch import Patch
 from loopsight.fixes.editing.type_names import dimensions, literal, operand, type_name
-from loopsight.fixes.legality.reductions import Reduction, reductions_of
+from loopsight.fixes.legality.memory_uses import require_no_return
+from loopsight.fixes.legality.reductions import WrittenReduction, assumption_of, reductions_of
 from loopsight.fixes.site import Site
 from loopsight.ir import expressions as ir
 from loopsight.ir.declarations import find_directive
-from loopsight.ir.queries import declared, jumps, mentions
+from loopsight.ir.queries import declared, is_integer, jumps, mentions
 from loopsight.ir.statements import Continue, Loop
-from loopsight.ir.types import Scalar
 from loopsight.ir.walk import walk
 from loopsight.source.figures import listing
+from loopsight.source.positions import Location
 
-_IDENTITIES = {"add": 0, "xor": 0, "mul": 1}
-_SYMBOLS = {"add": "+", "xor": "^", "mul": "*"}
+_IDENTITIES = {"add": 0, "xor": 0, "or": 0, "mul": 1}
+_SYMBOLS = {"add": "+", "and": "&", "or": "|", "xor": "^", "mul": "*"}
 _UNROLL = "#pragma unroll"
 MOST_SLOTS = 128
 
 
-def slow_reductions(site: Site) -> list[Reduction]:
-    """The reductions that hold up the site's loop."""
+def slow_reductions(site: Site) -> list[WrittenReduction]:
+    """The reductions that the finding rests on."""
     carried = [each.span for each in site.loop.recurrences if each.cause == "data-dependency"]
-    return reductions_of(site, site.loop.source, carried)
+    found = {fact.phi.variable for fact in site.rests_on if isinstance(fact, Reduction)}
+    return [each for each in reductions_of(site, site.loop.source, carried) if each.variable in found]
 
 
-def has_lanes(site: Site, reductions: list[Reduction]) -> bool:
+def has_lanes(site: Site, reductions: list[WrittenReduction]) -> bool:
     """Whether unrolling gives an iteration of the site's loop several copies of an update."""
     nearest = (site.code.loops_around(update)[0] for each in reductions for update in each.updates)
     return any(loop is not site.loop.source or site.loop.unroll > 1 for loop in nearest)
 
 
-def names_of(reductions: list[Reduction]) -> str:
+def names_of(reductions: list[WrittenReduction]) -> str:
     return listing(list(dict.fromkeys(f"`{each.variable.name}`" for each in reductions)))
 
 
 def slot_counts(site: Site, *, one_step: bool) -> Iterator[int]:
     """How many partial results cover the latency of a whole iteration, or of one operation in it."""
+    if isinstance(site.choice, int):
+        return iter([site.choice])
     recurrences = [each for each in site.loop.recurrences if each.cause == "data-dependency"]
     if one_step:
         least = math.ceil(max((step.cycles for each in recurrences for step in each.steps), default=1)) + 1
@@ -55,14 +60,10 @@ def slot_counts(site: Site, *, one_step: bool) -> Iterator[int]:
     return (slots for slots in (least, least + 1, least + max(3, least // 4)) if slots <= MOST_SLOTS)
 
 
-def rounding(reductions: list[Reduction]) -> str | None:
-    return OTHER_ROUNDING if any(each.rounds for each in reductions) else None
-
-
 def regroup(
     site: Site,
     action: str,
-    reductions: list[Reduction],
+    reductions: list[WrittenReduction],
     *,
     term: bool = False,
     total: bool = False,
@@ -70,21 +71,30 @@ def regroup(
 ) -> Draft:
     patch = Patch(site)
     regroup_into(patch, site.loop.source, reductions, term=term, total=total, slots=slots)
-    return Draft(action, patch.edits(), rounding(reductions))
+    return draft_of(patch, action, reductions, slots or None)
+
+
+def draft_of(
+    patch: Patch, action: str, reductions: list[WrittenReduction], slots: int | None = None
+) -> Draft:
+    # Only an extreme of floats is judged by the value that it starts from.
+    basis: Basis = "values" if any(each.operator not in _SYMBOLS for each in reductions) else "structure"
+    return Draft(action, patch.edits(), assumption_of(reductions), basis=basis, choice=slots)
 
 
 def regroup_into(
     patch: Patch,
     loop: Loop,
-    reductions: list[Reduction],
+    reductions: list[WrittenReduction],
     *,
     term: bool = False,
     total: bool = False,
     slots: int = 0,
 ) -> None:
     site = patch.site
+    require_no_return(site, loop)
     counters = [patch.counter, *(patch.names.fresh(*"jlmpqr") for _ in range(3))]
-    writers = [_Writer(patch, each, counters, slots) for each in reductions]
+    writers = [_Writer(patch, loop, each, counters, slots) for each in reductions]
     is_blocked = term and (find_directive(loop.directives, "unroll") is not None and site.loop.unroll > 1)
     if term and (
         jump := next((j for j in jumps(loop) if not (is_blocked and isinstance(j, Continue))), None)
@@ -94,12 +104,12 @@ def regroup_into(
     for writer in writers:
         carrier = writer.reduction.variable.name
         if total or slots:
-            carrier, start, end = writer.total(loop)
+            carrier, start, end = writer.total()
             places["before"].append(start)
             places["after"].append(end)
         if term:
             name, start = writer.term(
-                "block" if is_blocked else "term", is_once=not is_blocked and writer.is_once(loop)
+                "block" if is_blocked else "term", is_once=not is_blocked and writer.is_once
             )
             places["top"].append(start)
             places["bottom"].append(writer.rotation() + writer.merge(carrier, name))
@@ -140,7 +150,7 @@ def _block(patch: Patch, loop: Loop, top: list[str]) -> None:
     """Turns a partly unrolled loop into one over blocks, around a fully unrolled one."""
     site, count = patch.site, patch.site.code.counted(loop)
     unroll, *others = sorted(loop.directives, key=lambda each: each.name != "unroll")
-    is_wide = count and isinstance(count.counter.type, Scalar) and count.counter.type.bits >= 32
+    is_wide = count and is_integer(count.counter.type) and count.counter.type.bits >= 32
     if not (
         count
         and is_wide
@@ -152,6 +162,8 @@ def _block(patch: Patch, loop: Loop, top: list[str]) -> None:
         and loop.step
     ):
         raise Refuse("the unrolled loop does not simply count up by one")
+    if count.comparison not in ("lt", "le"):
+        raise Refuse("a whole block could step over the bound of its `!=`")
     if site.text(loop.step.span).replace(count.counter.name, "").strip("+=1 "):
         raise Refuse("the step of the unrolled loop depends on a macro or a constant")
     if any(each.name == "ivdep" and each.arguments for each in others):
@@ -187,29 +199,42 @@ def _unrolled(counter: str, bound: object, first: int = 0) -> list[str]:
 class _Writer:
     """The lines for one reduction. In a template, `{at}` stands for the subscripts of each element."""
 
-    def __init__(self, patch: Patch, reduction: Reduction, counters: list[str], slots: int) -> None:
+    def __init__(
+        self, patch: Patch, loop: Loop, reduction: WrittenReduction, counters: list[str], slots: int
+    ) -> None:
         self.patch, self.site, self.reduction, self.slots = patch, patch.site, reduction, slots
         self.name, self.type = (
             reduction.variable.name,
             type_name(self.site, reduction.element, reduction.variable),
         )
+        self.loop = loop
         self.slot, *self.indices = counters
         self.lengths = dimensions(self.site, reduction.variable)
         if len(self.lengths) > len(self.indices):
             raise Refuse(f"`{self.name}` has too many dimensions")
         self.parts = patch.names.derived(self.name, "parts") if slots else ""
 
-    def is_once(self, loop: Loop) -> bool:
+    @property
+    def is_once(self) -> bool:
         """Whether an iteration does one plain `+=` or `*=` at most, whose operand can be the term itself."""
         (update, *others), symbol = self.reduction.updates, _SYMBOLS.get(self.reduction.operator)
         is_exact = update.value.type == update.target.type and isinstance(update.value, ir.Binary)
-        if others or not is_exact or self.site.code.loops_around(update)[0] is not loop or self.lengths:
+        if others or not is_exact or self.site.code.loops_around(update)[0] is not self.loop or self.lengths:
             return False
-        return self.site.syntax(update.span)[0].part("operator").text == f"{symbol}="
+        operator = self.site.syntax(update.span)[0].part("operator")
+        return operator.text == f"{symbol}=" and self.site.sources.editable(operator.span) is not None
 
     def rename(self, name: str) -> None:
         for mention in self.reduction.mentions:
-            self.patch.replace(mention.span, name)
+            place = self.site.sources.editable(mention.span) or self._as_argument(mention)
+            self.patch.splice(place.path, place.start, place.end, name)
+
+    def _as_argument(self, mention: ir.Name) -> Location:
+        """Where the name is given to a macro, as in `m = MAX(m, x)`."""
+        spelt, call = self.site.sources.spelling(mention.span), self.site.sources.locate(self.loop.span)
+        is_inside = spelt.path == call.path and call.start <= spelt.start < call.end
+        is_name = is_inside and self.site.sources.texts[spelt.path][spelt.start : spelt.end] == self.name
+        return spelt if is_name else self.site.place(mention.span)
 
     def term(self, suffix: str, *, is_once: bool) -> tuple[str, list[str]]:
         name = self.patch.names.derived(self.name, suffix)
@@ -218,7 +243,7 @@ class _Writer:
             self.patch.replace(self.site.syntax(self.reduction.updates[0].span)[0]["operator"].span, "=")
         return name, self._start(name)
 
-    def total(self, loop: Loop) -> tuple[str, list[str], list[str]]:
+    def total(self) -> tuple[str, list[str], list[str]]:
         """What the loop is to update, and the lines for before and after it."""
         if not self.slots:
             name = self.patch.names.derived(self.name, "local")
@@ -226,7 +251,7 @@ class _Writer:
         each, newest = f"{self.parts}[{self.slot}]", f"{self.parts}[0]"
         start = [f"{self.type} {self.parts}[{self.slots + 1}]{self._shape};"]
         start += _nest(_unrolled(self.slot, self.slots), self._each(f"{each}{{at}} = {self._identity};"))
-        outer = self.site.code.loops_around(loop)
+        outer = self.site.code.loops_around(self.loop)
         if not outer or self.reduction.variable in declared(outer[0].body):
             return newest, start, _nest(_unrolled(self.slot, self.slots), self.merge(self.name, each))
         # The outer loop carries the variable too, and should wait for one operation only.
@@ -254,7 +279,7 @@ class _Writer:
 
     @property
     def _identity(self) -> str:
-        """For an extreme, the present value serves."""
+        """Where a term may count twice, as in an extreme, the present value serves."""
         value = _IDENTITIES.get(self.reduction.operator)
         return (
             f"{self.name}{{at}}"

@@ -81,8 +81,6 @@ def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
             yield slow_loop_problem(context, kernel, loop, worst, why, _exit_remedy(context, loop, worst))
             continue
         problem = _carried_value(context, kernel, loop, worst)
-        chains = filter(None, (carrying(loop, each) for each in recurrences))
-        problem.rests_on = [found for chain in chains if (found := kernel.facts.reduction(chain.phi))]
         if others := [r.name for r in recurrences if r.name != worst.name and r.cause == worst.cause]:
             problem.notes = [*problem.notes, (loop.source.header, f"II is also held up by {names(others)}")]
         yield problem

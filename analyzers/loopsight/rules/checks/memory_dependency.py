@@ -51,13 +51,12 @@ from loopsight.source.figures import count
 
 
 def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
-    for loop, (worst, *others) in slow_loops(kernel, "memory"):
+    for loop, (worst, *_) in slow_loops(kernel, "memory"):
         if worst.dependence:
             dependence = kernel.facts.settled(worst.dependence)
             remedy = _remedy(context, kernel, worst, dependence)
             problem = slow_loop_problem(context, kernel, loop, worst, _why(context, dependence), remedy)
             problem.needs_whole_kernel = worst.dependence.certainty == "possible"
-            problem.rests_on = [dependence, *(each.dependence for each in others if each.dependence)]
             problem.topic = ("ii", loop)
             # Fixed elements in RAM are those of an array that was meant for registers.
             problem.is_echo = dependence.later.memory.space == "local" and not dependence.later.terms

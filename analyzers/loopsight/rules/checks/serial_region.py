@@ -50,7 +50,7 @@ from loopsight.rules.context import Context
 from loopsight.rules.finding import Problem
 from loopsight.rules.loops import loop_of, loops_within, source_trips
 from loopsight.rules.messages import directive_text, names
-from loopsight.rules.recurrences import kind_of
+from loopsight.rules.recurrences import facts_behind, kind_of
 from loopsight.rules.thresholds import SHORT_LOOP
 from loopsight.source.figures import count
 from loopsight.timing.results import Change
@@ -86,7 +86,7 @@ def _waiting(
         f"{'loop, which changes' if len(inner) == 1 else 'loops, which change'} {names(carried)}",
         _unrolling(inner) + _remedy(context, kernel, serials[0]),
         subject=loop,
-        rests_on=[serial.dependence for serial in serials if serial.dependence],
+        rests_on=facts_behind(kernel, loop),
         what_if=Change(ii={loop: loop.ii or 1, **dict.fromkeys(could_interleave, 1)}),
         cause=serials[0].span,
         needs_whole_kernel=True,

@@ -40,7 +40,7 @@ from collections.abc import Iterator
 
 from loopsight.fixes.draft import Draft
 from loopsight.fixes.editing.patch import Patch
-from loopsight.fixes.editing.regrouping import names_of, regroup_into, rounding
+from loopsight.fixes.editing.regrouping import draft_of, names_of, regroup_into
 from loopsight.fixes.legality.reductions import reductions_of
 from loopsight.fixes.site import Site
 
@@ -57,6 +57,4 @@ def propose(site: Site) -> Iterator[Draft]:
             regroup_into(patch, loop, reductions, total=True)
             everything += reductions
     if everything:
-        yield Draft(
-            f"Sum {names_of(everything)} locally in the inner loop", patch.edits(), rounding(everything)
-        )
+        yield draft_of(patch, f"Sum {names_of(everything)} locally in the inner loop", everything)

@@ -57,4 +57,4 @@ def propose(site: Site) -> Iterator[Draft]:
     for levels in range(len(nest), 1, -1):
         patch = Patch(site)
         directives.add_to_loop(patch, loop, directives.spelt(site, "loop_coalesce", levels))
-        yield Draft(f"Coalesce {levels} loops", patch.edits())
+        yield Draft(f"Coalesce {levels} loops", patch.edits(), basis="hardware")

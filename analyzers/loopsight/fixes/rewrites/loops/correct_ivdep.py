@@ -23,12 +23,14 @@ slower, and right: the emulator ignores `ivdep`, so the fault shows on hardware 
 ```
 """
 
+import math
 from collections.abc import Iterator
 
 from loopsight.analyses.facts import Dependence
 from loopsight.fixes.draft import Draft
 from loopsight.fixes.editing import directives
 from loopsight.fixes.editing.patch import Patch
+from loopsight.fixes.legality.proofs import declared_at, least_distances
 from loopsight.fixes.site import Site
 
 CODES = ("unsafe-ivdep",)
@@ -42,7 +44,10 @@ def propose(site: Site) -> Iterator[Draft]:
     if ivdep is None:
         return
     denied = [each for copy in site.copies(loop) for each in copy.dependences if each.ivdep]
-    distance = min(each.distance for each in denied if each.certainty == "proven" or each is dependence)
+    spans = {declared_at(each.later.memory) for each in denied if each.certainty == "proven"}
+    distances = least_distances(site, loop)
+    least = min(distances.get(span, 1) for span in (*spans, declared_at(dependence.later.memory)))
+    distance = 1 if least == math.inf else int(least)
     patch = Patch(site)
     if distance > 1 and ivdep.argument_spans:
         directives.set_number(patch, ivdep.argument_spans[0], distance)
@@ -53,4 +58,10 @@ def propose(site: Site) -> Iterator[Draft]:
         directives.remove(patch, ivdep)
     action = f"Limit `ivdep` to a `safelen` of {distance}" if distance > 1 else "Remove `ivdep`"
     assumption = None if dependence.certainty == "proven" else "the index can repeat"
-    yield Draft(action, patch.edits(), assumption, mends="no update is lost")
+    yield Draft(
+        action,
+        patch.edits(),
+        assumption,
+        mends="no update is lost",
+        basis="values" if distance > 1 else "hardware",
+    )

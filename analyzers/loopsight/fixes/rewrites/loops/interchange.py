@@ -1,7 +1,8 @@
 """Swap two loops, so that the inner one walks along memory.
 
-It needs a perfect nest of counting loops with independent bounds, and a proof that no value is then read
-before it is written.
+It needs two counted loops with independent bounds, and a proof that no value is then read before it is
+written. Only declarations may stand between the two, and they move inside. If the inner bound could divide by
+zero or read memory where the outer loop does not run, the nest is put under that loop's first test.
 
 ```diff
  __kernel void brighten(__global const int *restrict in, __global int *restrict out, int width, int height)
@@ -34,22 +35,20 @@ import re
 from collections.abc import Iterator
 
 from loopsight.fixes.draft import Draft, Refuse
+from loopsight.fixes.editing.declarations import declaration_at
 from loopsight.fixes.editing.patch import Patch
-from loopsight.fixes.editing.regrouping import rounding
-from loopsight.fixes.legality.proofs import builds_of
-from loopsight.fixes.legality.reductions import Reduction, reductions_of
+from loopsight.fixes.editing.type_names import type_name
+from loopsight.fixes.legality.order import Permutable, require_permutable
+from loopsight.fixes.legality.reductions import assumption_of
 from loopsight.fixes.site import Site
-from loopsight.ir import expressions as ir
 from loopsight.ir.counted_loops import CountedLoop
-from loopsight.ir.queries import assigned, holder, jumps, mentions, origin, roots
-from loopsight.ir.statements import Block, Continue, Declare, Loop, Statement
-from loopsight.ir.types import Pointer
-from loopsight.ir.walk import walk
+from loopsight.ir.queries import bare, declared, mentions
+from loopsight.ir.statements import Block, Declare, Loop, Statement
+from loopsight.ir.types import Pointer, Scalar, Vector
 from loopsight.model.estimates import Lsu
 
 CODES = ("strided-access",)
 ON = "loop"
-_ORDERED = ("read", "write", "barrier", "fence", "print", "atomic")
 
 
 def propose(site: Site) -> Iterator[Draft]:
@@ -57,86 +56,76 @@ def propose(site: Site) -> Iterator[Draft]:
         inner = site.subject.region.source
         outer = next(iter(site.code.loops_around(inner)), None) if inner else None
     else:
-        outer, inner = site.loop.source, _only_loop(site.loop.source.body)
+        outer = site.loop.source
+        inner = next((each for each in _statements(outer.body)[-1:] if isinstance(each, Loop)), None)
     if not (outer and inner):
         return
-    if _only_loop(outer.body) is not inner:
-        raise Refuse(f"the loop at line {site.line(outer.header)} holds more than the inner loop")
-    counts = _require_rectangle(site, outer, inner)
-    reductions = _carried_values(site, outer, counts)
-    _require_free_order(site, outer, inner, reductions)
-    patch = Patch(site)
+    *leading, last = _statements(outer.body)
+    between = [each for each in leading if isinstance(each, Declare)]
+    if last is not inner or len(between) < len(leading):
+        if site.finding:
+            raise Refuse(f"the loop at line {site.line(outer.header)} holds more than the inner loop")
+        return
+    nest = require_permutable(site, [outer, inner])
+    _require_directives_fit(site, nest)
+    patch, (first, second) = Patch(site), nest.counts
     patch.replace(outer.header, site.text(inner.header))
     patch.replace(inner.header, site.text(outer.header))
-    action = f"Swap the loops over `{counts[0].counter.name}` and `{counts[1].counter.name}`"
-    yield Draft(action, patch.edits(), rounding(reductions))
+    _sink(patch, between, outer, second)
+    ends = filter(None, (second.first, second.bound, second.step))
+    is_harmless = site.code.terminates(second) and all(map(site.code.can_evaluate_early, ends))
+    if not (is_harmless or site.code.trips(outer)):
+        patch.guard(outer, _first_test(site, first))
+    action = f"Swap the loops over `{first.counter.name}` and `{second.counter.name}`"
+    yield Draft(action, patch.edits(), assumption_of(nest.reductions))
 
 
-def _only_loop(body: Statement) -> Loop | None:
+def _statements(body: Statement) -> list[Statement]:
     if isinstance(body, Block) and len(body.statements) == 1:
-        return _only_loop(body.statements[0])
-    return body if isinstance(body, Loop) else None
+        return _statements(body.statements[0])
+    return list(body.statements) if isinstance(body, Block) else [body]
 
 
-def _require_rectangle(site: Site, outer: Loop, inner: Loop) -> list[CountedLoop]:
-    counts = [
-        count
-        for loop in (outer, inner)
-        if (count := site.code.counted(loop)) and count.is_plain and site.code.terminates(count)
-    ]
-    ends = (end for count in counts for end in (count.first, count.bound))
-    if len(counts) < 2 or not all(end and site.code.is_invariant(end, outer) for end in ends):
-        raise Refuse("the loops do not both count between bounds that are fixed before the nest")
-    if any(not isinstance(each, Continue) for each in jumps(inner)):
-        raise Refuse("the inner loop may end early")
-    if re.search(rf"\b{counts[1].counter.name}\b", site.sources.expanded(outer.header)):
-        raise Refuse(f"the inner counter would hide the `{counts[1].counter.name}` of the outer header")
-    if directive := next(
-        (d for loop in (outer, inner) for d in loop.directives if d.name != "loop_coalesce"), None
-    ):
-        raise Refuse(
-            f"the `{directive.name}` at line {site.line(directive.span)} was meant for the present order"
-        )
-    for count in counts:
-        for name in () if count.declares else mentions(count.counter, site.kernel.body):
-            if not any(
-                (own := site.code.counted(loop)) and own.counter is count.counter
-                for loop in site.code.loops_around(name)
-            ):
-                raise Refuse(f"line {site.line(name.span)} may need the last value of `{count.counter.name}`")
-    return counts
+def _require_directives_fit(site: Site, nest: Permutable) -> None:
+    """They stay where they are, and so pass to the other loop."""
+    for directive in (each for count in nest.counts for each in count.loop.directives):
+        is_factor = directive.name == "unroll" and directive.arguments
+        is_true = directive.name == "ivdep" and nest.is_independent and not directive.array
+        if not (is_factor or is_true or directive.name == "loop_coalesce"):
+            line = site.line(directive.span)
+            raise Refuse(f"the `{directive.name}` at line {line} was meant for the present order")
 
 
-def _carried_values(site: Site, outer: Loop, counts: list[CountedLoop]) -> list[Reduction]:
-    """What the nest keeps in registers must not depend on the order."""
-    in_memory = {memory.variable for memory in site.estimate.graph.memories if memory.space == "local"}
-    nodes = list(walk(outer, into_calls=True))
-    own = {node.variable for node in nodes if isinstance(node, Declare)}
-    own |= {each for node in nodes if isinstance(node, ir.Call) for each in node.function.parameters}
-    targets = (node.target for node in nodes if isinstance(node, ir.Assign) and not holder(node.target))
-    pointees = {root for target in targets for root in roots(site.code.nodes, origin(target))}
-    if None in pointees:
-        raise Refuse("the nest writes through a pointer that could not be followed")
-    changed = assigned(outer) | {each for each in pointees if each and not isinstance(each.type, Pointer)}
-    carried = changed - own - in_memory - {count.counter for count in counts}
-    reductions = reductions_of(site, outer, [variable.span for variable in carried])
-    if others := carried - {each.variable for each in reductions}:
-        raise Refuse(f"`{min(each.name for each in others)}` depends on the order of the iterations")
-    return reductions
+def _sink(patch: Patch, between: list[Declare], outer: Loop, inner: CountedLoop) -> None:
+    """Moves the declarations into the inner body, where each is computed again from the same values."""
+    site, loop = patch.site, inner.loop
+    taken = {each.name for each in (inner.counter, *declared(loop.body))}
+    for each in between:
+        variable, words = each.variable, set(re.findall(r"\w+", site.sources.expanded(each.span)))
+        is_simple = isinstance(variable.type, Scalar | Vector | Pointer) and variable not in site.code.escaped
+        is_steady = each.initial and site.code.is_invariant(each.initial, loop)
+        is_named = re.search(rf"\b{variable.name}\b", site.sources.expanded(loop.header))
+        if not (is_simple and is_steady) or is_named or words & taken or site.code.may_change(variable, loop):
+            raise Refuse(f"the declaration of `{variable.name}` cannot move into the inner loop")
+    places = sorted({site.place(declaration_at(site, each.variable.span).node.span) for each in between})
+    if places:
+        path, whole = places[0].path, site.place(outer.span)
+        if site.layout(path).has_conditional(whole.start, site.place(loop.header).start):
+            raise Refuse("an `#if` stands between the two loops")
+        for place in places:
+            patch.remove(path, place.start, place.end)
+        lines = [
+            line for each in places for line in site.sources.texts[path][each.start : each.end].splitlines()
+        ]
+        patch.at_top(loop.body, [line.strip() for line in lines])
 
 
-def _require_free_order(site: Site, outer: Loop, inner: Loop, reductions: list[Reduction]) -> None:
-    site.require_one_reading(outer)
-    found = builds_of(site, outer)
-    if not found or any([each.source for each in loop.loops] != [inner] for _, loop in found):
-        raise Refuse("one of the loops runs only once")
-    for facts, loop in found:
-        if effect := next((each for each in loop.effects() if each.op in _ORDERED), None):
-            raise Refuse(f"line {site.line(effect.span)} must happen in the present order")
-        for dependence in facts.dependences(loop):
-            memories = dependence.earlier.memory, dependence.later.memory
-            is_sum = any(each.variable is memories[0].variable for each in reductions)
-            if dependence.certainty == "alias":
-                raise Refuse(f"`{memories[0].name}` may overlap `{memories[1].name}`; add `restrict` first")
-            if not is_sum and facts.prover.may_meet(dependence, backwards=loop.loops[0]):
-                raise Refuse(f"the other order may change what `{memories[0].name}` ends up holding")
+def _first_test(site: Site, count: CountedLoop) -> str:
+    """The loop's condition, for the counter's first value."""
+    assert count.first and count.loop.condition
+    first, condition = site.operand(count.first.span), site.place(count.loop.condition.span)
+    if bare(count.first).type != count.counter.type:
+        first = f"({type_name(site, count.counter.type, count.counter)}){first}"
+    (name,) = (site.place(each.span) for each in mentions(count.counter, count.loop.condition))
+    text = site.sources.texts[condition.path]
+    return text[condition.start : name.start] + first + text[name.end : condition.end]

@@ -65,7 +65,10 @@ def propose(site: Site) -> Iterator[Draft]:
         patch = Patch(site)
         directives.remove(patch, *(each for each in loop.directives if each.name == "unroll"))
         yield Draft(
-            "Remove the `unroll`, as no factor gains", patch.edits(), mends="the compiler does not warn"
+            "Remove the `unroll`, as no factor gains",
+            patch.edits(),
+            mends="the compiler does not warn",
+            basis="hardware",
         )
     if not ranked:
         raise Refuse("no other factor fits" if len(factors) > 1 else "the loop runs only once")
