@@ -108,10 +108,16 @@ class LoopEstimate:
     latency: int = 0
     """Cycles from an iteration's start to its end, inner loops left out."""
     speculated: int = 0
+    start_cycles: int = 0
+    """What an inner loop waits each time that it starts."""
     interleaving: int = 1
+    most_interleaving: int = 1
+    """Were it not for `max_interleaving`."""
     clock_mhz: float | None = None
     clock_path: Recurrence | None = None
     """Both set where II was bought with a clock below the target."""
+    full_clock_ii: int = 1
+    """The least II that would keep the target clock."""
     area: Area = field(default_factory=Area)
     """With all that it holds, for one compute unit."""
 

@@ -71,13 +71,18 @@ class LoopModel:
             self._slow_the_clock(estimate, path, estimate.ii)
         sums = (phi.name for phi in loop.phis if phi in self.circuit.accumulators and phi.name)
         estimate.accumulators = tuple(dict.fromkeys(sums))
-        estimate.interleaving = self._interleaving(estimate, loop)
+        estimate.most_interleaving = most = self._interleaving(estimate, loop)
+        estimate.interleaving = max(1, min(most, directive_number(directives, "max_interleaving") or most))
+        at_once = self.target.least_latency or directive_number(directives, "max_reinvocation_delay") == 1
+        if loop.depth > 1 and not (at_once or (estimate.trips and estimate.trips.most)):
+            estimate.start_cycles = self.target.compiler.start_cycles
 
     def _slow_the_clock(self, estimate: LoopEstimate, path: Recurrence, ii: int) -> None:
         periods = path.logic / (max(0, ii - path.least_ii) * path.distance + path.distance)
         if periods > (slack := self.target.compiler.logic_slack):
             slowdown = (periods / slack) ** self.target.compiler.logic_exponent
             estimate.clock_mhz, estimate.clock_path = self.target.target_mhz / slowdown, path
+            estimate.full_clock_ii = path.least_ii - 1 + math.ceil(path.logic / slack / path.distance)
 
     def _exit_test(self, estimate: LoopEstimate, loop: Region) -> tuple[int, Recurrence | None]:
         """The iterations started on speculation, and the wait for the exit test if that is still too long."""
@@ -123,8 +128,7 @@ class LoopModel:
             for serial in serial_regions(outer, self.facts.evolution, self.dependences[outer])
         ):
             return 1
-        limit = directive_number(estimate.source.directives, "max_interleaving")
-        return max(1, min(estimate.ii or 1, limit or estimate.ii or 1))
+        return estimate.ii or 1
 
 
 def _fuse(head: LoopEstimate, other: LoopEstimate) -> None:

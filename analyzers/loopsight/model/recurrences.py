@@ -53,6 +53,7 @@ class RecurrenceFinder:
             for unit in (place.unit for place in placed)
         }
         self._single_pumped = {estimate.memory for estimate in memories if not estimate.double_pumped}
+        self._promoted = {unit for estimate in memories for unit in _in_registers(estimate)}
 
     def of(self, loop: Region, dependences: Sequence[Dependence]) -> Feedback:
         back = [*self._register_links(loop), *self._memory_links(loop, dependences)]
@@ -86,6 +87,8 @@ class RecurrenceFinder:
 
     def _access_delay(self, node: Node) -> Delay:
         unit = self._units[node]
+        if unit in self._promoted:
+            return _NO_DELAY
         plain = unit.memory in self._single_pumped and "never-stall" in unit.modifiers
         squeezed = plain and unit.op == "load"
         return Delay(self._target.device.latency.squeezed_local_load if squeezed else unit.latency)
@@ -159,6 +162,20 @@ class RecurrenceFinder:
         cause = "memory-dependency" if dependence else "data-dependency"
         ii, least_ii = (max(1, math.ceil(length / distance)) for length in (cycles, stages))
         return Recurrence(cause, name, span, steps, cycles, distance, ii, least_ii, logic, dependence)
+
+
+def _in_registers(estimate: MemoryEstimate) -> Iterator[Lsu]:
+    """Scalar promotion: a loop that uses one element of an on-chip array keeps it in a register.
+
+    See `sum[k]` at II 1 in the Best Practices Guide, 3.4.3 Nested Loops.
+    """
+    for loop in () if estimate.memory.volatile else dict.fromkeys(unit.region for unit in estimate.units):
+        inside = [unit for unit in estimate.units if loop.holds(unit.region)]
+        places = {(a.region, a.terms, a.offset, a.size, a.others) for unit in inside for a in unit.accesses}
+        if len(places) == 1 and all(
+            unit.pattern.kind == "invariant" and unit.op != "atomic" for unit in inside
+        ):
+            yield from inside
 
 
 def _reads_old_data(memory: Memory) -> bool:

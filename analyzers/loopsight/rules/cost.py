@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
+from loopsight.ir.statements import Loop
 from loopsight.rules.finding import Problem
 from loopsight.rules.thresholds import NEGLIGIBLE_SHARE, TIME_SHARE
 from loopsight.source.figures import duration, factor, percent
@@ -64,21 +65,29 @@ def cost_of(problem: Problem, others: Sequence[Problem], timing: DesignTiming) -
 
 
 def _saving(what_if: Change, others: Sequence[Problem], kernel: KernelTiming) -> float:
-    regions = {loop.region for loop in what_if.ii} | {unit.region for unit in what_if.ideal_units}
+    sources = _loops(what_if)
+    regions = {region for region in kernel.estimate.graph.top.regions() if region.source in sources}
+    regions |= {unit.region for unit in what_if.ideal_units}
     in_loops = all(region and region.source for region in regions)
     at_stake = sum(each.share for each in kernel.loops if each.loop.region in regions) if in_loops else 1
     if at_stake < NEGLIGIBLE_SHARE:
         return 0
     alone = kernel.saving(what_if)
-    rest = [other.what_if for other in others if other.what_if and other.what_if != what_if]
+    cures = (other.what_if for other in others if other.what_if and other.what_if != what_if)
+    rest = [cure for cure in cures if sources.isdisjoint(_loops(cure))]
     if not (rest and alone < TIME_SHARE <= at_stake):
         return alone
     # Of two slow loops that overlap, mending either alone saves nothing.
     return max(alone, kernel.saving(_together([*rest, what_if])) - kernel.saving(_together(rest)))
 
 
+def _loops(what_if: Change) -> set[Loop | None]:
+    return {loop.source for loop in what_if.ii} | {source for source, _ in what_if.lifted}
+
+
 def _together(what_ifs: Sequence[Change]) -> Change:
     intervals = sorted(
         (pair for what_if in what_ifs for pair in what_if.ii.items()), key=lambda pair: -pair[1]
     )
-    return Change(dict(intervals), frozenset().union(*(what_if.ideal_units for what_if in what_ifs)))
+    units = frozenset().union(*(what_if.ideal_units for what_if in what_ifs))
+    return Change(dict(intervals), units, frozenset().union(*(what_if.lifted for what_if in what_ifs)))

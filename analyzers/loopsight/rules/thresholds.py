@@ -5,7 +5,10 @@ NEGLIGIBLE_SHARE = 0.01
 """Of a kernel's run time. Below the first a finding is an info, below the second a hint."""
 
 SLOW_CLOCK = 0.6
-"""Of the target clock. Estimates of logic delay are rough, so a smaller loss is not reported."""
+"""Of the target clock. Estimates of logic delay are rough, so a smaller loss is only an info."""
+
+LOWERED_CLOCK = 0.8
+"""The same, where a directive wins the clock back."""
 
 SHORT_LOOP = 16
 """Iterations up to which unrolling fully is the first advice."""

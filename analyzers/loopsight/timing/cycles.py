@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from loopsight.dataflow.graph import Region
-from loopsight.ir.declarations import directive_number
 from loopsight.model.estimates import KernelEstimate
 from loopsight.targets.target import Target
 from loopsight.timing.counts import Counts
@@ -177,13 +176,11 @@ class Pipeline:
         loop, count = self.paces[region].loop, self.counts.of[region]
         if not loop or loop.status != "pipelined" or region.depth == 1:
             return 0
-        at_once = (
-            self.target.least_latency
-            or directive_number(loop.source.directives, "max_reinvocation_delay") == 1
+        if (loop.source, "restart") in self.change.lifted:
+            return 0
+        return count.starts * (
+            loop.speculated * min(self._interval(region), loop.ii or 1) + loop.start_cycles
         )
-        varies = loop.trips is None or loop.trips.constant is None
-        start = self.target.compiler.start_cycles if varies and not at_once else 0
-        return count.starts * (loop.speculated * min(self._interval(region), loop.ii or 1) + start)
 
     def _serial(self, loops: Sequence[LoopCycles], pace: Pace, region: Region) -> _Bound:
         critical = self._in_sequence(loops)

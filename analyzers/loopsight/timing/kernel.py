@@ -119,6 +119,8 @@ class Account:
 
     def _saving(self, change: Change) -> float:
         peers = self.peers
+        if change.mhz:  # All kernels share the clock.
+            return self.run.saving(change)
         own = min(peers.own * self.run.saving(change), max(0, peers.own - peers.floor))
         return own / peers.cycles if peers.cycles else 0
 
@@ -176,6 +178,7 @@ class Account:
                 yield LoopTiming(
                     loop=loop,
                     trips=count.mean_trips if run.counts.has_bound_trips(region) else None,
+                    mean_trips=count.mean_trips,
                     trips_text=trips_text(run, region),
                     iterations=count.iterations if run.counts.has_bound_iterations(region) else None,
                     cycles_per_iteration=self._per_iteration(cost),

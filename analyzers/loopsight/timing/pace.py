@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from loopsight.dataflow.graph import Access, AccessOp, ChannelCall, Region
 from loopsight.ir.declarations import directive_number
+from loopsight.ir.statements import Loop
 from loopsight.model.estimates import KernelEstimate, LoopEstimate, Lsu, MemoryEstimate, Recurrence
 from loopsight.timing.counts import Counts
 from loopsight.timing.ddr import Ddr
+from loopsight.timing.results import Limit
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,7 +35,9 @@ class Pace:
     """The most that an iteration passes through one channel, and which that is."""
 
 
-def paces(estimate: KernelEstimate, counts: Counts, ddr: Ddr) -> dict[Region, Pace]:
+def paces(
+    estimate: KernelEstimate, counts: Counts, ddr: Ddr, lifted: Collection[tuple[Loop | None, Limit]] = ()
+) -> dict[Region, Pace]:
     loops = {loop.region: loop for loop in estimate.loops if loop.region}
     off_chip = [unit for unit in estimate.units if unit.memory.space == "global"]
     trips = _RoundTrips(off_chip, counts, ddr)
@@ -44,16 +48,17 @@ def paces(estimate: KernelEstimate, counts: Counts, ddr: Ddr) -> dict[Region, Pa
         ii, recurrence = trips.interval(loop) if loop else (1, None)
         crowded = [memory for memory in stalling if _busiest(memory) is region]
         tokens, channel = _busiest_channel(region, counts)
+        gone = {limit for source, limit in lifted if source is region.source}
         found[region] = Pace(
             loop=loop,
             ii=ii,
             recurrence=recurrence,
-            turns=_turns(loop, ii, counts),
+            turns=_turns(loop, ii, counts, freely="interleaving" in gone),
             latency=trips.latency(region, loop.latency if loop else estimate.latency),
-            concurrency=_concurrency(region, estimate.memories),
+            concurrency=math.inf if "copies" in gone else _concurrency(region, estimate.memories),
             crowded=max(crowded, key=lambda memory: memory.stall_cycles, default=None),
             barriers=sum(not isinstance(item, Region) and item.op == "barrier" for item in region.body),
-            tokens=tokens,
+            tokens=min(1, tokens) if "tokens" in gone else tokens,
             channel=channel,
         )
     return found
@@ -111,11 +116,12 @@ class _RoundTrips:
         return (ddr.load_seconds * (op != "store") + ddr.store_seconds * (op != "load")) * self._ddr.mhz * 1e6
 
 
-def _turns(loop: LoopEstimate | None, ii: float, counts: Counts) -> float:
+def _turns(loop: LoopEstimate | None, ii: float, counts: Counts, *, freely: bool) -> float:
     """No board is known to have hidden a DDR round trip by interleaving, so that is not counted on."""
     if not (loop and loop.region and loop.region.parent) or ii != loop.ii:
         return 1
-    return max(1, min(loop.interleaving, counts.of[loop.region.parent].mean_trips))
+    turns = loop.most_interleaving if freely else loop.interleaving
+    return max(1, min(turns, counts.of[loop.region.parent].mean_trips))
 
 
 def _busiest(memory: MemoryEstimate) -> Region:

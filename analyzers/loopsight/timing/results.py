@@ -12,6 +12,7 @@ from typing import Literal
 
 from loopsight.dataflow.graph import ChannelCall
 from loopsight.ir.declarations import Channel
+from loopsight.ir.statements import Loop
 from loopsight.model.estimates import KernelEstimate, LoopEstimate, Lsu
 from loopsight.source.positions import Span
 from loopsight.targets.resources import Area
@@ -28,6 +29,12 @@ LimiterKind = Literal[
 ]
 ChannelVerdict = Literal[
     "balanced", "too-shallow", "too-deep", "rate-mismatch", "deadlock", "call-sites", "external", "unknown"
+]
+Limit = Literal[
+    "restart",  # speculated iterations and start-up
+    "interleaving",  # `max_interleaving`
+    "copies",  # of its arrays, or `max_concurrency`
+    "tokens",  # one a cycle through each channel
 ]
 Confidence = Literal["sure", "likely", "possible"]
 
@@ -60,6 +67,10 @@ class Change:
     """Loops that become pipelined at this II, with no serial region."""
     ideal_units: frozenset[Lsu] = frozenset()
     """Global units that become contiguous and aligned, and on-chip ones that no longer stall."""
+    lifted: frozenset[tuple[Loop | None, Limit]] = frozenset()
+    """Limits that no longer hold for a loop, or with none for the kernel's body."""
+    mhz: float | None = None
+    """A higher clock."""
 
 
 @dataclass(eq=False, frozen=True, slots=True)
@@ -67,6 +78,8 @@ class LoopTiming:
     loop: LoopEstimate
     trips: float | None
     """Built iterations for each start, on average: after any partial unrolling."""
+    mean_trips: float
+    """The same, at nominal values where `trips` is None."""
     trips_text: str
     """Such as "1,024", "n/4" or "data-dependent"."""
     iterations: float | None

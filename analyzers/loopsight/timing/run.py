@@ -47,9 +47,7 @@ class Run:
         if mhz == self.pipeline.ddr.mhz or not self.traffic:
             return self.cycles
         if mhz not in self._cycles_at:
-            ddr = Ddr(self.target.board, mhz)
-            changed = replace(self.pipeline, ddr=ddr, paces=paces(self.estimate, self.counts, ddr))
-            self._cycles_at[mhz] = changed.cost().span
+            self._cycles_at[mhz] = self._changed(Change(mhz=mhz)).cost().span
         return self._cycles_at[mhz]
 
     @property
@@ -60,9 +58,10 @@ class Run:
         )
 
     def saving(self, change: Change) -> float:
-        key = frozenset(change.ii.items()), change.ideal_units
+        key = frozenset(change.ii.items()), change.ideal_units, change.lifted, change.mhz
         if key not in self._savings:
-            after = self._changed(self._in_all_copies(change)).cost().span
+            pipeline = self._changed(self._in_all_copies(change))
+            after = pipeline.cost().span * self.pipeline.ddr.mhz / pipeline.ddr.mhz
             self._savings[key] = max(0, 1 - after / self.cycles) if self.cycles else 0
         return self._savings[key]
 
@@ -70,16 +69,21 @@ class Run:
         """An edit reaches every copy that unrolling or inlining made of a loop or an access."""
         intervals = {loop.source: ii for loop, ii in change.ii.items()}
         places = {(unit.span, unit.op) for unit in change.ideal_units}
-        return Change(
-            {loop: intervals[loop.source] for loop in self.estimate.loops if loop.source in intervals},
-            frozenset(unit for unit in self.estimate.units if (unit.span, unit.op) in places),
+        return replace(
+            change,
+            ii={loop: intervals[loop.source] for loop in self.estimate.loops if loop.source in intervals},
+            ideal_units=frozenset(unit for unit in self.estimate.units if (unit.span, unit.op) in places),
         )
 
     def _changed(self, change: Change) -> Pipeline:
         pipeline = replace(self.pipeline, change=change)
-        paces = pipeline.paces
-        turns = {region: 1 if pace.loop in change.ii else pace.turns for region, pace in paces.items()}
-        if all(turns[region] == pace.turns for region, pace in paces.items()):
+        if change.mhz or change.lifted:
+            ddr = Ddr(self.target.board, change.mhz or pipeline.ddr.mhz)
+            pipeline = replace(pipeline, ddr=ddr, paces=paces(self.estimate, self.counts, ddr, change.lifted))
+        turns = {
+            region: 1 if pace.loop in change.ii else pace.turns for region, pace in pipeline.paces.items()
+        }
+        if all(turns[region] == pace.turns for region, pace in self.pipeline.paces.items()):
             return pipeline
         traffics = kernel_traffic(self.estimate, self.counts, self.target, turns)
         return replace(pipeline, traffic=_placed(traffics, self.counts, self.target, pipeline.ddr))

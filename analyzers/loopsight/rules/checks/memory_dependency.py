@@ -41,6 +41,7 @@ import math
 from collections.abc import Iterator
 
 from loopsight.analyses.facts import Dependence
+from loopsight.ir.types import FLOAT
 from loopsight.model.estimates import KernelEstimate, Recurrence
 from loopsight.rules.context import Context
 from loopsight.rules.finding import Problem
@@ -95,6 +96,8 @@ def _remedy(context: Context, kernel: KernelEstimate, recurrence: Recurrence, de
             f"or add {ivdep} if no two iterations write the same element"
         )
     if patterns == {"invariant"} and _same_address(dependence):
+        if not any(step.cycles for step in recurrence.steps if step.node.op in ("load", "store")):
+            return _in_register(name, recurrence)
         return f"keep this element of `{name}` in a private variable, and store it once after the loop"
     if dependence.certainty == "proven":
         values = "value" if dependence.distance == 1 else f"{dependence.distance} values"
@@ -109,6 +112,20 @@ def _remedy(context: Context, kernel: KernelEstimate, recurrence: Recurrence, de
     return (
         f"if no two iterations touch the same element of `{name}`, say so with {ivdep}; "
         "otherwise read from one array and write to another"
+    )
+
+
+def _in_register(name: str, recurrence: Recurrence) -> str:
+    """The compiler has taken the RAM off the chain already."""
+    if all(
+        step.node.op in ("add", "sub") and step.node.type == FLOAT for step in recurrence.steps if step.cycles
+    ):
+        return (
+            f"sum from zero in a private variable, and add it to `{name}` after the loop (changes rounding)"
+        )
+    return (
+        f"the arithmetic sets the II, not the RAM: keep partial results if it is a sum or product, or let "
+        f"{recurrence.ii} elements of `{name}` take turns by swapping the loops"
     )
 
 

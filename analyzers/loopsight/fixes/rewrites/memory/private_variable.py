@@ -38,6 +38,7 @@ the element, the fix assumes that this does no harm.
 """
 
 from collections.abc import Hashable, Iterator
+from dataclasses import replace
 from itertools import combinations
 
 from loopsight.fixes.draft import Draft, Refuse
@@ -71,7 +72,10 @@ def propose(site: Site) -> Iterator[Draft]:
         unsure = listing([f"`{text}`" for text, is_sure in kept.items() if not is_sure])
         assumption = f"{unsure} may be read and written back even when the loop would not" if unsure else None
         names = listing([f"`{text}`" for text in kept])
-        yield Draft(f"Keep {names} in a private variable", patch.edits(), assumption)
+        draft = Draft(f"Keep {names} in a private variable", patch.edits(), assumption)
+        yield draft
+        # The compiler does as much for an array on chip, where only a faster sum gains.
+        yield replace(draft, then="accumulator", at=(loop,))
 
 
 def _elements(site: Site, loop: Loop, uses: Uses) -> list[list[Expression]]:
