@@ -12,6 +12,7 @@ from loopsight.settings.schema import Settings
 from lowering.reading import SYCL, lowered, messages, nodes
 from support import reader
 
+_HEADS = {"k.cl": "#pragma OPENCL EXTENSION cl_intel_channels : enable\n", "k.cpp": ""}
 SOURCES = {
     "k.cl": """\
 typedef struct { float4 at; int kind; } item;
@@ -57,7 +58,7 @@ def tokens(text):
 def check_all(name, texts):
     cache = Cache()
     for text in texts:
-        analysis = analyse([name], Settings(), reader({name: text}), cache=cache)
+        analysis = analyse([name], Settings(), reader({name: _HEADS[name] + text}), cache=cache)
         assert not [each.message for each in analysis.findings if each.severity == "error"], text
         # Each undefined name is a cause of its own.
         assert sum("is not defined" not in message for message in messages(analysis.design)) <= 1, text

@@ -5,6 +5,7 @@ from lsprotocol import types as lsp
 from server.driver import ADD, ALIASED, SUM
 
 OUTDATED = """\
+#pragma OPENCL EXTENSION cl_altera_channels : enable
 channel int items;
 kernel void source(void) { write_channel_altera(items, 1); }
 kernel void sink(global int *out) { *out = read_channel_altera(items); }

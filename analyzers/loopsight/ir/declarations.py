@@ -4,13 +4,31 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from loopsight.ir.types import Space, Type
 from loopsight.source.positions import Span
 
 if TYPE_CHECKING:
     from loopsight.ir.expressions import Expression
+
+
+@dataclass(frozen=True, slots=True)
+class Notice:
+    """A directive that the vendor's compiler refuses or ignores, or that the estimate leaves out."""
+
+    kind: Literal["refused", "ignored", "unmodelled"]
+    span: Span
+    message: str
+    remedy: str = ""
+    is_sure: bool = True
+    """False where other releases may accept it, or where it may be meant for another compiler."""
+    other: Span | None = None
+    """The directive that it contradicts."""
+    within: Span | None = None
+    """If given, it matters only where this code is part of a kernel."""
+    unless_kernel: bool = False
+    """Whether all is well if `within` is the kernel itself."""
 
 
 @dataclass(eq=False, slots=True)
@@ -20,6 +38,7 @@ class Directive:
     So `[[intel::initiation_interval(2)]]` is `ii`, `fpga_register` is `register`, and work-group sizes
     have the fastest dimension first. An argument that is not a constant is None. `ivdep` has
     the arguments (safelen,) or (), and `array` if it names one; `unroll` has none for a full unroll.
+    One whose value makes the compiler ignore it is named as in `ignored ivdep`.
     """
 
     name: str
@@ -28,6 +47,8 @@ class Directive:
     """The whole `#pragma` line, or the attribute's name and arguments."""
     argument_spans: tuple[Span, ...] = ()
     array: Expression | None = None
+    notice: Notice | None = None
+    """What is wrong with the values of its arguments."""
 
     @property
     def number(self) -> int | None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Literal
 
-from loopsight.ir.declarations import Channel, Directive, Variable
+from loopsight.ir.declarations import Channel, Directive, Notice, Variable
 from loopsight.ir.expressions import Expression
 from loopsight.ir.statements import Block, Function, Statement
 from loopsight.ir.types import Pointer
@@ -128,3 +128,5 @@ class Design:
     spellings: tuple[Spelling, ...] = ()
     functions: tuple[Function, ...] = ()
     """Host functions, lowered only when asked for: for offload estimates."""
+    notices: tuple[Notice, ...] = ()
+    """Those that the text alone shows. Others are on their directives."""

@@ -8,12 +8,14 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from loopsight.errors import RefusedInput
+from loopsight.ir.declarations import Notice
 from loopsight.ir.design import Dialect, Spelling
 from loopsight.limits import MAX_DECLARATIONS
+from loopsight.lowering.audit.annotations import audit
 from loopsight.lowering.core.entities import Lowered
 from loopsight.lowering.cxx.declarators import declared_name
 from loopsight.lowering.sameness import alike
-from loopsight.lowering.spellings import find_spellings
+from loopsight.lowering.spellings import FrontEnd, find_spellings
 from loopsight.preprocessor.cache import PreprocessorCache
 from loopsight.syntax.chunks import split_chunks
 from loopsight.syntax.packing import NATURAL, Packing, packing_after
@@ -31,6 +33,7 @@ class Parsed:
     text: str
     dialect: Dialect
     packing: Packing
+    _notices: dict[FrontEnd, tuple[Notice, ...]] = field(default_factory=dict)
 
     @cached_property
     def root(self) -> Node:
@@ -56,6 +59,11 @@ class Parsed:
     @cached_property
     def spellings(self) -> tuple[Spelling, ...]:
         return tuple(find_spellings(self.root.chunk, self.dialect))
+
+    def notices(self, compiler: FrontEnd) -> tuple[Notice, ...]:
+        if compiler not in self._notices:
+            self._notices[compiler] = tuple(audit(self.root, self.dialect, compiler))
+        return self._notices[compiler]
 
 
 @dataclass(eq=False, slots=True)

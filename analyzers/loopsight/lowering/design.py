@@ -9,6 +9,8 @@ from loopsight.errors import RefusedInput
 from loopsight.ir.design import Design, Dialect
 from loopsight.ir.statements import Function
 from loopsight.ir.types import DOUBLE, FLOAT
+from loopsight.lowering.audit.clang_pragmas import FloatPragmas
+from loopsight.lowering.audit.extensions import audit_channels
 from loopsight.lowering.cache import LoweringCache
 from loopsight.lowering.core import predefined
 from loopsight.lowering.core.entities import Lowered
@@ -21,7 +23,7 @@ from loopsight.lowering.libraries.opencl.opencl_library import OpenCL
 from loopsight.lowering.libraries.std.std_library import Std
 from loopsight.lowering.libraries.sycl.sycl_library import Sycl
 from loopsight.lowering.opencl_design import lower_opencl
-from loopsight.lowering.spellings import default_compiler, under_compiler
+from loopsight.lowering.spellings import choose_compiler, under_compiler
 from loopsight.lowering.vendor_directives import NEWEST
 from loopsight.preprocessor.preprocess import preprocess
 from loopsight.settings.schema import Settings
@@ -68,10 +70,11 @@ def lower_design(
     offsets = {parsed.id: offset for parsed, offset in chunks.items()}
     sources = ChunkMap(preprocessed, offsets, {parsed.id: parsed.root for parsed in chunks})
     spellings = [spelling for parsed in chunks for spelling in parsed.spellings]
-    compiler = settings.compiler or default_compiler(dialect, spellings, preprocessed.texts.values())
+    compiler = choose_compiler(settings.compiler, dialect, spellings, preprocessed.texts.values())
     single = any(flag.endswith("single-precision-constant") for flag in settings.flags)
     library = _OpenCLLibraries() if dialect == "opencl" else _CppLibraries()
     unit = TranslationUnit(dialect, compiler, library, checkpoint, FLOAT if single else DOUBLE)
+    unit.float_pragmas = FloatPragmas(parsed.root for parsed in chunks).at
     lowered: list[Lowered] = []
     functions: tuple[Function, ...] = ()
     try:
@@ -89,15 +92,19 @@ def lower_design(
     pipes = sorted((pipe for each in lowered for pipe in each.channels), key=lambda pipe: pipe.depth)
     channels = {pipe.name: pipe for pipe in pipes} | unit.channels
     problems = [unit.problems, *(each.problems for each in lowered)]
+    notices = [notice for parsed in chunks for notice in parsed.notices(compiler)]
+    if dialect == "opencl" and not preprocessed.missing_headers:
+        notices += audit_channels((parsed.root for parsed in chunks), compiler)
     return Design(
         dialect,
-        compiler,
+        compiler.name,
         sources,
         tuple(each.kernel for each in lowered),
         tuple(channels.values()),
         find_gaps(problems, sources, dialect),
-        tuple(under_compiler(spelling, compiler) for spelling in spellings),
+        tuple(under_compiler(spellings, compiler)),
         functions,
+        notices=tuple(notices),
     )
 
 

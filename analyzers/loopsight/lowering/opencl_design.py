@@ -45,7 +45,11 @@ def lower_opencl(chunks: Iterable[Parsed], unit: TranslationUnit, cache: Lowerin
     lowered: dict[Hashable, Lowered] = {}
     for parsed, routine in kernels:
         unit.checkpoint()
-        key = routine.node.span, unit.compiler, unit.literal_type, _dependencies(parsed, declarers)
+        needed = _dependencies(parsed, declarers)
+        pragmas = tuple(
+            (each.name, each.span) for at in needed for each in unit.float_pragmas(Span(at, 0, 0))
+        )
+        key = routine.node.span, unit.compiler, unit.literal_type, needed, pragmas
         lowered[key] = cache.kernels.get(key) or _lowered(routine, unit)
     cache.kernels = lowered
     return list(lowered.values())

@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
@@ -13,6 +13,7 @@ from loopsight.lowering.vendor_directives import (
     INTELFPGA_DROPPED_IN,
     LAST_RELEASE_BEFORE,
     NEWEST,
+    VendorDirective,
     release,
 )
 from loopsight.source.positions import Span
@@ -24,26 +25,39 @@ _EXTENSION = re.compile(r"\bcl_\w+")
 _CHANNEL_EXTENSIONS = ("cl_intel_channels", "cl_altera_channels")
 _ALTERA_DROPPED_IN = "17.1"
 _RECENT_SYCL = re.compile(r"sycl/sycl\.hpp|\bfpga_(?:emulator_|simulator_)?selector_v\b|ext/altera/")
+_FIRST_RECENT_SYCL = (2023, 0)
+_ALTERA_HEADERS = re.compile(r"\bext(?:/|::)altera\b")
 _VENDOR_NAMESPACES = ("intel", "intelfpga", "altera")
-_OTHER_NAMES = {
+_IN_BOTH_DIALECTS = {
+    "aligned": "aligned",
     "alignas": "aligned",
     "gnu::aligned": "aligned",
+    "packed": "packed",
     "gnu::packed": "packed",
     "opencl_unroll_hint": "unroll",
-    "clang::loop_unroll": "unroll",
-    "cl::reqd_work_group_size": "reqd_work_group_size",
-    "intel::reqd_work_group_size": "reqd_work_group_size",
-    "intel::stall_enable": "use_stall_enable_clusters",
-    "stall_enable": "use_stall_enable_clusters",
-    "max_concurrency": "max_concurrency",
+    "reqd_work_group_size": "reqd_work_group_size",
 }
-_OTHER_VENDOR_ATTRIBUTES = {
-    "intel::reqd_sub_group_size",
-    "intel::device_indirectly_callable",
-    "intel::fpga_pipeline",
-    "intel::named_sub_group_size",
-    "intel::sycl_explicit_simd",
+_IRRELEVANT = {
+    "attribute": re.compile(
+        r"(?:gnu::|clang::)?(?:always_inline|noinline|flatten|const|pure|hot|cold|(?:maybe_)?unused|used|weak"
+        r"|overloadable|convergent|noduplicate|nothrow|no_?return|nodiscard|warn_unused_result|deprecated"
+        r"|fallthrough|(?:un)?likely|no_unique_address|visibility|format|nonnull|may_alias|annotate|nodebug"
+        r"|optnone|endian|nosvm|ext_vector_type|vector_size|ap_int|address_space|opencl_(?:global|local|private"
+        r"|constant|generic)\w*)"
+        r"|(?:sycl::|intel::|intel_)?(?:vec_type_hint|work_group_size_hint|reqd_sub_group_size|device_has"
+        r"|named_sub_group_size|device_indirectly_callable|sycl_explicit_simd)"
+    ),
+    "pragma": re.compile(r"|OPENCL|STDC|GCC|clang|omp|pack|message|warning|(?:end)?region|mark|comment|weak"),
 }
+"""These change no hardware, or are read elsewhere."""
+
+
+class FrontEnd(NamedTuple):
+    """The compiler that reads a design."""
+
+    name: str
+    is_altera: bool = False
+    """It comes after oneAPI, and has Altera's namespaces."""
 
 
 class Meaning(NamedTuple):
@@ -52,68 +66,98 @@ class Meaning(NamedTuple):
     current: str | None = None
     """Today's spelling, if the one written is not."""
     dropped_in: str | None = None
+    is_altera: bool = False
 
-    def obeyed_by(self, compiler: str) -> bool:
+    def obeyed_by(self, compiler: FrontEnd) -> bool:
         if self.dropped_in:
-            return release(compiler) < release(self.dropped_in)
-        return self.current is None
+            return release(compiler.name) < release(self.dropped_in)
+        return self.current is None or (self.is_altera and compiler.is_altera)
 
 
 @cache
-def _attribute_meanings() -> dict[str, Meaning]:
-    meanings = {written: Meaning(name) for written, name in _OTHER_NAMES.items()}
-    for name, directive in DIRECTIVES.items():
-        if directive.opencl == "attribute":
-            meanings[name] = Meaning(name)
-        if directive.sycl and directive.sycl != "pragma":
-            meanings[directive.sycl] = meanings[directive.sycl.replace("intel::", "altera::")] = Meaning(name)
-        if directive.intelfpga:
-            meanings[f"intelfpga::{directive.intelfpga}"] = Meaning(
-                name, directive.sycl, INTELFPGA_DROPPED_IN
-            )
-    meanings["intel::ii"] = Meaning("ii", DIRECTIVES["ii"].sycl, "2024.2")
-    for name in ("numreadports", "numwriteports"):
-        meanings[name] = Meaning(name, "max_replicates", "21.3")
-    return meanings
+def _attribute_meanings(is_opencl: bool) -> dict[str, Meaning]:
+    meanings = {written: Meaning(name) for written, name in _IN_BOTH_DIALECTS.items()}
+    if is_opencl:
+        meanings |= {name: Meaning(name) for name, each in DIRECTIVES.items() if each.opencl == "attribute"}
+        return meanings | {
+            "max_concurrency": Meaning("private_copies"),
+            "stall_enable": Meaning("use_stall_enable_clusters"),
+            "numreadports": Meaning("numreadports", "max_replicates", "21.3"),
+            "numwriteports": Meaning("numwriteports", "max_replicates", "21.3"),
+        }
+    for name, each in DIRECTIVES.items():
+        if each.sycl and each.sycl != "pragma":
+            meanings[each.sycl.replace("intel::", "altera::")] = Meaning(name, each.sycl, is_altera=True)
+            meanings[each.sycl] = Meaning(name)
+        if each.intelfpga:
+            meanings[f"intelfpga::{each.intelfpga}"] = Meaning(name, each.sycl, INTELFPGA_DROPPED_IN)
+
+    def former(name: str, dropped_in: str | None) -> Meaning:
+        return Meaning(name, DIRECTIVES[name].sycl, dropped_in)
+
+    # DPC++ 2024.2.1 calls the first deprecated, and does not know the others. When each went is assumed.
+    return meanings | {
+        "intel::ii": former("ii", "2025.0"),
+        "intel::reqd_work_group_size": former("reqd_work_group_size", "2023.0"),
+        "intel::stall_enable": former("use_stall_enable_clusters", None),
+        "cl::reqd_work_group_size": Meaning("reqd_work_group_size"),
+        "clang::loop_unroll": Meaning("unroll"),
+    }
+
+
+def plain_name(annotation: Annotation) -> str:
+    return annotation.name.strip("_") if annotation.name.startswith("__") else annotation.name
+
+
+def is_irrelevant(annotation: Annotation) -> bool:
+    return bool(_IRRELEVANT[annotation.form].fullmatch(plain_name(annotation)))
+
+
+def directive_called(written: str) -> VendorDirective | None:
+    """By the name that it has in any dialect, form or namespace."""
+    name = written.rpartition("::")[2]
+    known = _attribute_meanings(False).get(f"intel::{name}")
+    return DIRECTIVES.get(known.name if known else name)
 
 
 @cache
-def meaning(form: str, written: str, dialect: Dialect) -> Meaning | None:
-    """None for what is no concern of the vendor's compiler."""
-    if form == "pragma":
-        return _pragma_meaning(written, dialect)
-    written = written.strip("_") if written.startswith("__") else written
-    if known := _attribute_meanings().get(written):
+def _attribute_meaning(written: str, dialect: Dialect) -> Meaning | None:
+    if known := _attribute_meanings(dialect == "opencl").get(written):
         return known
     namespace, _, name = written.rpartition("::")
-    if written in _OTHER_VENDOR_ATTRIBUTES or (namespace not in _VENDOR_NAMESPACES and dialect != "opencl"):
-        return None
     if dialect == "opencl":
-        current = {d.name: d.name for d in DIRECTIVES.values() if d.opencl == "attribute"}
-    else:
+        if namespace or directive_called(name):
+            return None
+        current = {d.name: d.name for d in DIRECTIVES.values() if d.opencl == "attribute" and d.offered}
+    elif namespace and _closest(namespace.lower(), (*_VENDOR_NAMESPACES, "sycl"), 0.75):
         current = {
             spelling.rpartition("::")[2]: d.name
             for d in DIRECTIVES.values()
             if d.sycl and d.sycl != "pragma"
             for spelling in (d.sycl, d.name)
         }
-    if meant := _closest(name, current):
+    else:
+        return None
+    if meant := _closest(name.lower(), current):
         directive = DIRECTIVES[current[meant]]
         return Meaning(directive.name, directive.name if dialect == "opencl" else directive.sycl)
     return None
 
 
+@cache
 def _pragma_meaning(written: str, dialect: Dialect) -> Meaning | None:
-    pragmas = [name for name, directive in DIRECTIVES.items() if directive.opencl == "pragma"]
     if written in ("unroll", "nounroll"):
         return Meaning("unroll")
-    if written in pragmas:
+    if known := DIRECTIVES.get(written):
         # The SYCL compiler takes these as attributes alone.
-        return Meaning(written, DIRECTIVES[written].sycl if dialect == "sycl" else None)
-    meant = _closest(written.lower(), pragmas if dialect == "opencl" else ["unroll"])
+        if known.opencl != "pragma" or (dialect == "sycl" and not known.sycl):
+            return None
+        return Meaning(written, known.sycl if dialect == "sycl" else None)
+    pragmas = [name for name, each in DIRECTIVES.items() if each.opencl == "pragma" and each.offered]
+    meant = _closest(written.lower(), [*(pragmas if dialect == "opencl" else ["unroll"]), "nounroll"])
     if meant == "ii" and written == "II":
         return Meaning("ii")
-    return Meaning(meant, meant) if meant else None
+    return Meaning("unroll" if meant == "nounroll" else meant, meant) if meant else None
 
 
 def _closest(written: str, known: Iterable[str], likeness: float = 0.8) -> str | None:
@@ -121,7 +165,11 @@ def _closest(written: str, known: Iterable[str], likeness: float = 0.8) -> str |
 
 
 def meaning_of(annotation: Annotation, dialect: Dialect) -> Meaning | None:
-    return meaning(annotation.form, annotation.name, dialect)
+    """None for what is not the vendor's, or is written in a form that this dialect lacks."""
+    if is_irrelevant(annotation):
+        return None
+    meaning = _pragma_meaning if annotation.form == "pragma" else _attribute_meaning
+    return meaning(plain_name(annotation), dialect)
 
 
 def find_spellings(chunk: Chunk, dialect: Dialect) -> Iterator[Spelling]:
@@ -146,14 +194,20 @@ def _misspelt_extension(name: re.Match[str], chunk: Chunk) -> Iterator[Spelling]
         yield Spelling(Span(chunk.id, *name.span()), name[0], meant, True)
 
 
-def under_compiler(spelling: Spelling, compiler: str) -> Spelling:
-    obeyed = spelling.dropped_in is not None and release(compiler) < release(spelling.dropped_in)
-    return replace(spelling, ignored=not obeyed)
+def under_compiler(spellings: Iterable[Spelling], compiler: FrontEnd) -> Iterator[Spelling]:
+    for each in spellings:
+        if not (compiler.is_altera and each.current == each.written.replace("altera::", "intel::")):
+            obeyed = each.dropped_in is not None and release(compiler.name) < release(each.dropped_in)
+            yield replace(each, ignored=not obeyed)
 
 
-def default_compiler(dialect: Dialect, spellings: Iterable[Spelling], texts: Iterable[str]) -> str:
-    """The newest release that obeys every spelling, unless other code needs a later one."""
+def choose_compiler(
+    asked: str | None, dialect: Dialect, spellings: Iterable[Spelling], texts: Collection[str]
+) -> FrontEnd:
+    """By default the newest release that obeys every spelling, unless other code needs a later one."""
+    is_altera = any("altera" in text and _ALTERA_HEADERS.search(text) for text in texts)
     dropped = [spelling.dropped_in for spelling in spellings if spelling.dropped_in]
-    if not dropped or (dialect == "sycl" and any(map(_RECENT_SYCL.search, texts))):
-        return NEWEST[dialect]
-    return LAST_RELEASE_BEFORE[min(dropped, key=release)]
+    if dialect == "sycl" and dropped and any(map(_RECENT_SYCL.search, texts)):
+        dropped = [each for each in dropped if release(each) > _FIRST_RECENT_SYCL and not is_altera]
+    newest = LAST_RELEASE_BEFORE[min(dropped, key=release)] if dropped else NEWEST[dialect]
+    return FrontEnd(asked or newest, is_altera)

@@ -77,6 +77,8 @@ class Circuit:
         """The innermost pragma decides, or else the flags."""
         for block in self._directed:
             if block.directive.name == freedom and node.id in block.ids:
+                if "default" in block.directive.arguments:
+                    break
                 return "off" not in block.directive.arguments
         return self._target.contract if freedom == "fp_contract" else self._target.reassociate
 

@@ -78,7 +78,7 @@ def _dialect(document: Document) -> Dialect | None:
 def _spellings(dialect: Dialect, pragma: bool) -> Iterator[tuple[str, VendorDirective]]:
     for directive in DIRECTIVES.values():
         form = directive.opencl if dialect == "opencl" else directive.sycl
-        if form and (form == "pragma") == pragma:
+        if form and directive.offered and (form == "pragma") == pragma:
             yield directive.name if form in ("pragma", "attribute") else form, directive
 
 

@@ -30,22 +30,17 @@ def run_with_pyopencl(script, folder):
     return _run([EMULATOR / "bin" / "python", script], folder, PYOPENCL_NO_CACHE="1", PYTHONPATH="")
 
 
-def run_sycl_program(source, folder, flags=()):
-    """Builds a whole program, runs it on the emulator, and gives what it printed."""
-    (folder / "program.cpp").write_text(source)
-    _run(
-        [
-            DPCPP / "bin" / "icpx",
-            "-fsycl",
-            "-fintelfpga",
-            *flags,
-            "program.cpp",
-            f"-Wl,-rpath,{DPCPP}/lib",
-            "-o",
-            "program",
-        ],
+def run_dpcpp(arguments, folder):
+    return _run(
+        [DPCPP / "bin" / "icpx", "-fsycl", "-fintelfpga", *arguments],
         folder,
         ICPXCFG=str(DPCPP / "bin" / "x86_64-conda-linux-gnu-icpx.cfg"),
         PATH=f"{DPCPP / 'bin'}{os.pathsep}{os.environ['PATH']}",
     )
+
+
+def run_sycl_program(source, folder, flags=()):
+    """Builds a whole program, runs it on the emulator, and gives what it printed."""
+    (folder / "program.cpp").write_text(source)
+    run_dpcpp([*flags, "program.cpp", f"-Wl,-rpath,{DPCPP}/lib", "-o", "program"], folder)
     return _run([folder / "program"], folder)

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from loopsight.errors import RefusedInput
-from loopsight.ir.declarations import Channel, Variable
+from loopsight.ir.declarations import Channel, Directive, Variable
 from loopsight.ir.design import Dialect, HostFact, Parameter
 from loopsight.ir.expressions import Expression
 from loopsight.ir.statements import Function, Statement
@@ -27,6 +27,7 @@ from loopsight.lowering.core.entities import (
     Unreadable,
 )
 from loopsight.lowering.core.library import Library
+from loopsight.lowering.spellings import FrontEnd
 from loopsight.source.positions import Span
 from loopsight.syntax.tree import Node
 
@@ -110,11 +111,13 @@ class TranslationUnit:
     """One design while it is lowered."""
 
     dialect: Dialect
-    compiler: str
+    compiler: FrontEnd
     library: Library
     checkpoint: Callable[[], None]
     literal_type: Scalar = DOUBLE
     """Of a floating-point literal with no suffix."""
+    float_pragmas: Callable[[Span], tuple[Directive, ...]] = lambda _: ()
+    """Those in force where a function starts."""
     frame: Frame = field(default_factory=Frame)
     problems: list[LoweringProblem] = field(default_factory=list)
     records: dict[tuple[str, Span], Record] = field(default_factory=dict)

@@ -2,25 +2,33 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
-from loopsight.ir.declarations import Directive
-from loopsight.ir.expressions import Expression
+from loopsight.ir.declarations import Directive, Notice
+from loopsight.ir.expressions import Expression, Name
 from loopsight.ir.types import Scalar
-from loopsight.lowering.core.constants import fold_integer
-from loopsight.lowering.core.entities import Entity, Text, Unreadable
+from loopsight.ir.walk import walk
+from loopsight.lowering.audit.arguments import Ranges, Value, argument_ranges, check_values, span_of
+from loopsight.lowering.audit.clang_pragmas import UNROLL_HINT
+from loopsight.lowering.core.constants import fold
+from loopsight.lowering.core.entities import IR_TYPES, LibraryName, Text, Unreadable, unknown, unwrapped
 from loopsight.lowering.core.scope import Scope
 from loopsight.lowering.cxx import expressions
-from loopsight.lowering.spellings import meaning_of
+from loopsight.lowering.spellings import meaning_of, plain_name
+from loopsight.lowering.vendor_directives import DIRECTIVES
 from loopsight.source.positions import Span
-from loopsight.syntax.brackets import closing, trimmed
 from loopsight.syntax.parse import parse_fragment
 from loopsight.syntax.tree import Annotation, Chunk, Node, Unparsed
 
-_CLAUSE = re.compile(r"(\w+)\s*(?=\()|\bindependent\b")
-_FLOAT_CLAUSE = re.compile(r"\b(reassociate|contract)\s*\(\s*(\w+)\s*\)")
-_CLANG_UNROLL = re.compile(r"\bloop\s+unroll(_count)?\s*\((.*)\)")
 _OPENMP_LOOP = re.compile(r"\bomp\s+(?:parallel\s+)?for\b")
 _WORK_GROUP_SIZES = ("reqd_work_group_size", "max_work_group_size")
+
+
+class _Argument(NamedTuple):
+    span: Span
+    value: Value = None
+    array: Expression | None = None
+    notice: Notice | None = None
 
 
 def between(chunk: Chunk, first: int, last: int, scope: Scope) -> tuple[Directive, ...]:
@@ -33,99 +41,90 @@ def before(node: Node, scope: Scope) -> tuple[Directive, ...]:
     return between(node.chunk, node.start, node.start, scope)
 
 
-def float_pragmas(annotations: Iterable[Annotation], chunk: Chunk) -> tuple[Directive, ...]:
-    """`#pragma clang fp`, which governs the block that it opens."""
-    return tuple(
-        Directive(f"fp_{clause[1]}", (clause[2],), Span(chunk.id, annotation.start, annotation.end))
-        for annotation in annotations
-        if annotation.form == "pragma" and annotation.name == "clang"
-        for clause in _FLOAT_CLAUSE.finditer(chunk.text, annotation.start, annotation.end)
-    )
-
-
 def lower_all(annotations: Iterable[Annotation], chunk: Chunk, scope: Scope) -> Iterator[Directive]:
     unit = scope.unit
     for annotation in annotations:
-        if annotation.name == "clang":
-            yield from _clang_unroll(annotation, chunk, scope)
+        span = span_of(annotation, chunk)
+        if meaning := meaning_of(annotation, unit.dialect):
+            ranges = argument_ranges(meaning.name, annotation, chunk)
+            if meaning.obeyed_by(unit.compiler) and not isinstance(ranges, Notice):
+                yield from _lower(meaning.name, plain_name(annotation), span, ranges, chunk, scope)
+        elif hint := UNROLL_HINT.match(chunk.text, annotation.name_range[0], annotation.end):
+            written = "unroll_count" if hint[1] else "nounroll" if hint[2] == "disable" else "unroll"
+            ranges = [hint.span(2)] if hint[1] else [hint.span(4)] if hint[4] else []
+            yield from _lower("unroll", written, span, ranges, chunk, scope)
         elif annotation.name == "omp" and _OPENMP_LOOP.search(chunk.text, annotation.start, annotation.end):
-            yield Directive("omp_parallel", (), Span(chunk.id, annotation.start, annotation.end))
-        meaning = meaning_of(annotation, unit.dialect)
-        if meaning and meaning.obeyed_by(unit.compiler):
-            yield from _lower(meaning.name, annotation, chunk, scope)
+            yield Directive("omp_parallel", (), span)
 
 
-def _clang_unroll(annotation: Annotation, chunk: Chunk, scope: Scope) -> Iterator[Directive]:
-    if match := _CLANG_UNROLL.search(chunk.text, annotation.start, annotation.end):
-        span, argument = Span(chunk.id, annotation.start, annotation.end), Span(chunk.id, *match.span(2))
-        if match[1]:
-            yield Directive(
-                "unroll", (_argument(_evaluate(chunk, *match.span(2), scope), scope),), span, (argument,)
-            )
-        else:
-            yield Directive("unroll", (1,) if "disable" in match[2] else (), span)
-
-
-def _lower(name: str, annotation: Annotation, chunk: Chunk, scope: Scope) -> Iterator[Directive]:
-    span = Span(chunk.id, annotation.start, annotation.end)
-    ranges = list(annotation.arguments)
-    if annotation.form == "pragma" and ranges and name in ("ivdep", "loop_fuse"):
-        ranges = list(_clause_arguments(chunk.text, *ranges[0]))
-        name += (
-            "_independent"
-            if name == "loop_fuse" and "independent" in chunk.text[span.start : span.end]
-            else ""
-        )
-    values = [_evaluate(chunk, start, end, scope) for start, end in ranges]
-    spans = [Span(chunk.id, start, end) for start, end in ranges]
-    if name == "ivdep":
-        yield from _ivdep(values, spans, span, scope)
-        return
-    arguments = [_argument(value, scope) for value in values]
-    if annotation.name == "nounroll":
-        arguments = [1]
-    elif annotation.name.endswith("no_global_work_offset"):
-        arguments = [int(arguments == [0])]
-    elif name in _WORK_GROUP_SIZES and scope.unit.dialect == "sycl":
-        arguments, spans = arguments[::-1], spans[::-1]
-    yield Directive(name, tuple(arguments), span, tuple(spans))
-
-
-def _clause_arguments(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
-    """What stands in the parentheses of `safelen(4) array(a)`."""
-    while clause := _CLAUSE.search(text, start, end):
-        start = clause.end()
-        if clause[1] and (after := closing(text[:end], start)):
-            yield trimmed(text, start + 1, after - 1)
-            start = after
-
-
-def _ivdep(values: list[Entity | None], spans: list[Span], span: Span, scope: Scope) -> Iterator[Directive]:
-    arrays: list[Expression | None] = []
-    lengths: dict[Span, int | str | None] = {}
-    for value, where in zip(values, spans, strict=True):
-        array = value and (scope.unit.library.value(value, where, scope, whole=True) or value)
-        if isinstance(array, Expression) and not isinstance(array.type, Scalar):
-            arrays.append(array)
-        else:
-            lengths[where] = _argument(value, scope)
+def _lower(
+    name: str, written: str, span: Span, ranges: Ranges, chunk: Chunk, scope: Scope
+) -> Iterator[Directive]:
+    given = [_argument(name, written, span, Span(chunk.id, *each), chunk, scope) for each in ranges]
+    arrays: list[Expression | None] = [each.array for each in given if each.array]
+    notice = next((each.notice for each in given if each.notice), None)
+    given = [each for each in given if not each.array]
+    if written != "alignas":
+        notice = notice or check_values(DIRECTIVES[name], written, [each.value for each in given], span)
+    if name == "ivdep" and sum(each.value is not None for each in given) > 1 and len(ranges) == 2:
+        notice = Notice("refused", span, f"`{written}` takes one array and one length", "remove the other")
+    if name in _WORK_GROUP_SIZES and scope.unit.dialect == "sycl":
+        given.reverse()
+    values = [None if isinstance(each.value, float) else each.value for each in given]
+    if notice and notice.kind == "ignored":
+        name = f"ignored {name}"
+    elif written == "nounroll":
+        values = [1]
+    elif written.endswith("no_global_work_offset"):
+        values = [int(values == [0])]
+    elif written == "loop_fuse" and "independent" in chunk.text[span.start : span.end]:
+        name = "loop_fuse_independent"
     for array in arrays or [None]:
-        yield Directive("ivdep", tuple(lengths.values()), span, tuple(lengths), array)
+        yield Directive(name, tuple(values), span, tuple(each.span for each in given), array, notice)
 
 
-def _evaluate(chunk: Chunk, start: int, end: int, scope: Scope) -> Entity | None:
-    text = chunk.text[start:end].rstrip("; \t")
-    node = parse_fragment(chunk, start, start + len(text))
+def _argument(name: str, written: str, whole: Span, span: Span, chunk: Chunk, scope: Scope) -> _Argument:
+    """One that cannot be evaluated is a problem of the kernel, unless it is surely the user's mistake."""
+    unit, text = scope.unit, chunk.text[span.start : span.end]
+    is_array = name == "ivdep" and chunk.text[whole.start : span.start].rstrip("( \t").endswith("array")
+
+    def refused(message: str, remedy: str) -> _Argument:
+        return _Argument(span, notice=Notice("refused", whole, message, remedy))
+
+    strings = DIRECTIVES[name].strings
+    if strings and text.isidentifier() and (not text.isupper() or any(text in each for each in strings)):
+        return refused(f"`{written}` takes a string", f'write `"{text}"`')
+    node = parse_fragment(chunk, span.start, span.end)
     try:
-        return expressions.evaluate(node, scope) if node else None
+        if node is None:
+            raise Unparsed
+        entity = unwrapped(expressions.evaluate(node, scope))
+        if isinstance(entity, LibraryName):
+            raise unknown(entity, span)
+        if isinstance(entity, Text):
+            return _Argument(span, entity.value)
+        if written == "alignas" and isinstance(entity, IR_TYPES):
+            return _Argument(span, entity.align)
+        value = unit.library.value(entity, span, scope, whole=True) or entity
+        if not isinstance(value, Expression):
+            raise Unparsed
+        if name == "ivdep" and not isinstance(value.type, Scalar):
+            return _Argument(span, array=value)
+        if is_array:
+            return refused(f"`{text}` is neither an array nor a pointer", "name the array that the loop uses")
+        if isinstance(number := fold(value, unit), int | float):
+            return _Argument(span, number)
+        if any(isinstance(each, Name) and each.variable not in unit.constants for each in walk(value)):
+            return refused(
+                f"`{written}` needs a constant, but `{text}` is a run-time value", "give a constant"
+            )
+        raise Unparsed
     except Unreadable as error:
-        scope.unit.report(error)
+        if is_array and error.problem.undefined and not text.isupper():
+            return refused(
+                f"`{error.problem.undefined}` is not declared here", "name an array that is in scope"
+            )
+        unit.report(error)
     except Unparsed:
-        pass
-    return None
-
-
-def _argument(value: Entity | None, scope: Scope) -> int | str | None:
-    if isinstance(value, Text):
-        return value.value
-    return fold_integer(value, scope.unit) if isinstance(value, Expression) else None
+        unit.report(Unreadable(span, f"the argument `{text}` of `{written}` cannot be evaluated"))
+    return _Argument(span)

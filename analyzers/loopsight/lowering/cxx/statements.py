@@ -8,6 +8,7 @@ from loopsight.ir import statements as st
 from loopsight.ir.declarations import Variable
 from loopsight.ir.expressions import Call, Constant, Expression, Name, Opaque
 from loopsight.ir.types import BOOL, INT, ULONG, VOID, Array, Type, Void
+from loopsight.lowering.audit.clang_pragmas import float_directives
 from loopsight.lowering.core import jumps, operators
 from loopsight.lowering.core.conversions import convert
 from loopsight.lowering.core.entities import (
@@ -45,7 +46,7 @@ def block(node: Node, scope: Scope) -> st.Block:
     statements = sequence(node.children, scope.child())
     own = directives.before(node, scope)
     if node.children and (opening := node.chunk.annotations_at(node.start + 1, node.first.start)):
-        own += directives.float_pragmas(opening, node.chunk)
+        own += float_directives(opening, node.chunk)
     return st.Block(node.span, statements, own)
 
 
@@ -58,6 +59,7 @@ def function_body(routine: Routine, scope: Scope) -> st.Block:
         body = jumps.structured(body, scope.unit)
     frame.has_goto = outer
     body.directives = tuple(each for each in body.directives if each.name.startswith(("fp_", "loop_fuse")))
+    body.directives += scope.unit.float_pragmas(node.span)
     return body
 
 

@@ -1,6 +1,7 @@
 """An attribute or pragma has a value that the compiler refuses, or contradicts another.
 
-What each directive needs:
+Each directive needs its own place, its number of arguments, and constants for them. Most may
+be given once. Channels need `#pragma OPENCL EXTENSION cl_intel_channels : enable`. Further:
 
 - `num_simd_work_items`: 1, 2, 4, 8 or 16, and a divisor of the required work-group size in the
   fastest dimension: the first in OpenCL, the last in SYCL. No channels.
@@ -9,12 +10,15 @@ What each directive needs:
 - `disable_loop_pipelining`: no directive that tunes the pipeline, such as `ii` or `ivdep`.
 - `autorun`: no arguments or I/O channels, and `max_global_work_dim(0)` or required sizes that are powers of
   two.
-- `numbanks`, `bankwidth`, `local_mem_size`: a power of two.
-- `bank_bits`: consecutive bits, as many as `numbanks` needs.
+- `numbanks`, `bankwidth`, `local_mem_size`, `aligned`: a power of two. A bank is at least as
+  wide as an element, and the array has a word for each bank.
+- `bank_bits`: consecutive bits in order, as many as `numbanks` needs.
+- `memory`: "MLAB" or "BLOCK_RAM". `merge`: a label, and "depth" or "width".
+- `force_pow2_depth`, `max_interleaving`: 0 or 1.
+- `numreadports`, `numwriteports`: together, and with `numbanks`, `bankwidth` and a pump.
 - `register`, `singlepump`: not with a RAM attribute; not with `doublepump`.
 - `ii`, `loop_coalesce`, `num_compute_units`, `max_replicates`: at least 1.
-- `unroll`, `ivdep`, `max_concurrency`, `max_interleaving`, `speculated_iterations`,
-  `private_copies`: not negative.
+- `unroll`, `ivdep`, `max_concurrency`, `speculated_iterations`, `private_copies`: not negative.
 
 What the chosen release is known to refuse is an error. What it ignores, or what only other
 releases are known to refuse, is a warning.
@@ -42,43 +46,29 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from loopsight.dataflow.graph import ChannelCall
-from loopsight.ir.declarations import Directive, find_directive
+from loopsight.ir.declarations import Directive, Variable, find_directive
 from loopsight.ir.expressions import WorkItem
-from loopsight.ir.statements import Declare, Loop
-from loopsight.ir.types import next_power_of_two
-from loopsight.ir.walk import walk
+from loopsight.ir.types import Array, Pointer, Scalar, Vector, next_power_of_two
 from loopsight.model.estimates import KernelEstimate
 from loopsight.rules.context import Context
 from loopsight.rules.finding import Problem, Severity
 from loopsight.rules.memo import per_kernel
+from loopsight.rules.notices import device_code, notices
+from loopsight.source.figures import count, listing
 
 _SIMD_WIDTHS = (1, 2, 4, 8, 16)
-_POWERS_OF_TWO = {"numbanks", "bankwidth", "local_mem_size"}
-_LEAST = dict.fromkeys(
-    (
-        "ii",
-        "loop_coalesce",
-        "num_compute_units",
-        "max_replicates",
-        "reqd_work_group_size",
-        "max_work_group_size",
-    ),
-    1,
-) | dict.fromkeys(
-    ("unroll", "ivdep", "max_concurrency", "max_interleaving", "speculated_iterations", "private_copies"), 0
-)
-_RAM_ONLY = ("memory", "numbanks", "bankwidth", "bank_bits", "singlepump", "doublepump", "max_replicates")
-_CONFLICTS = {
-    "register": (*_RAM_ONLY, "private_copies", "simple_dual_port", "merge"),
-    "singlepump": ("doublepump",),
-}
-
-
-_PIPELINE_TUNING = ("ii", "ivdep", "max_concurrency", "speculated_iterations", "max_reinvocation_delay")
 _CLANG_CHECKS_SINCE = (19, 1)
 """Most checks are known from the front end that aoc shares with oneAPI. Its first release is assumed."""
 _LAST_SIZE_SINCE = (2023, 0)
 """Early oneAPI releases did not agree on which size the SIMD width must divide."""
+
+
+def check_design(context: Context) -> Iterator[Problem]:
+    is_checked = context.target.compiler.back_end >= _CLANG_CHECKS_SINCE
+    for notice in notices(context, "refused"):
+        notes = [(notice.other, "the other is here")] if notice.other else []
+        severity: Severity = "error" if notice.is_sure and is_checked else "warning"
+        yield Problem(severity, notice.span, notice.message, notice.remedy, notes)
 
 
 def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
@@ -92,7 +82,7 @@ def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
         *_wrong_values(kernel),
         *(_check_autorun(kernel, autorun) if autorun else ()),
         *_check_sizes(directives),
-        *_check_loops(context, kernel),
+        *_check_loops(kernel),
     ):
         is_unsure = problem.severity == "error" and context.target.compiler.back_end < _CLANG_CHECKS_SINCE
         yield replace(problem, severity="warning") if is_unsure else problem
@@ -114,15 +104,14 @@ def _numbers(directive: Directive | None) -> list[int]:
 
 @per_kernel
 def _wrong_values(kernel: KernelEstimate) -> list[Problem]:
-    groups = [kernel.kernel.directives, *(p.variable.directives for p in kernel.kernel.parameters)]
-    asks_for_id = False
-    for node in walk(kernel.kernel.body, into_calls=True):
-        if isinstance(node, Loop | Declare):
-            groups.append(node.directives if isinstance(node, Loop) else node.variable.directives)
-        asks_for_id |= isinstance(node, WorkItem) and node.query in ("global_id", "local_id", "group_id")
-    found = [problem for group in groups for directive in group for problem in _check_value(directive, group)]
+    variables = [each.variable for each in device_code(kernel).governed if each.variable]
+    found = [problem for variable in variables for problem in _check_memory(variable)]
+    asks_for_id = (
+        isinstance(node, WorkItem) and node.query in ("global_id", "local_id", "group_id")
+        for node in kernel.facts.code.nodes
+    )
     dimensions = find_directive(kernel.kernel.directives, "max_global_work_dim")
-    if dimensions and dimensions.number == 0 and asks_for_id:
+    if dimensions and dimensions.number == 0 and any(asks_for_id):
         message = "`max_global_work_dim(0)` promises that the kernel uses no id, but it asks for one"
         found.append(
             _problem(dimensions, message, "remove it, or loop over the work-items", severity="warning")
@@ -130,42 +119,43 @@ def _wrong_values(kernel: KernelEstimate) -> list[Problem]:
     return found
 
 
-def _check_loops(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
+def _check_loops(kernel: KernelEstimate) -> Iterator[Problem]:
     for loop in kernel.loops:
-        directives = loop.source.directives
-        tuning = [directive for directive in directives if directive.name in _PIPELINE_TUNING]
-        if tuning and (disabled := find_directive(directives, "disable_loop_pipelining")):
-            message = f"`{tuning[0].name}` tunes a pipeline that `disable_loop_pipelining` rules out"
-            severity: Severity = "error" if context.is_sycl else "warning"
-            yield _problem(tuning[0], message, "remove one of them", disabled, severity=severity)
-        elif loop.status == "ndrange" and (ii := find_directive(directives, "ii")):
+        if loop.status == "ndrange" and (ii := find_directive(loop.source.directives, "ii")):
             message = "an NDRange kernel does not pipeline a loop's iterations, so they have no II to ask for"
             yield _problem(ii, message, "remove it, or make the kernel a single task", severity="info")
 
 
-def _check_value(directive: Directive, group: Sequence[Directive]) -> Iterator[Problem]:
-    name, numbers = directive.name, _numbers(directive)
-    if numbers and name in _LEAST and min(numbers) < _LEAST[name]:
-        yield _problem(directive, f"`{name}` cannot be {min(numbers)}", f"give at least {_LEAST[name]}")
-    if numbers and name in _POWERS_OF_TWO and numbers[0] != (power := next_power_of_two(numbers[0])):
-        severity: Severity = "warning" if name == "local_mem_size" else "error"
-        message = f"`{name}` must be a power of two, not {numbers[0]}"
-        yield _problem(directive, message, f"give {power}", severity=severity)
-    if numbers and name == "max_global_work_dim" and not 0 <= numbers[0] <= 3:
-        yield _problem(directive, f"a kernel cannot have {numbers[0]} dimensions", "give 0 to 3")
-    if numbers and name == "bank_bits":
-        yield from _check_bank_bits(directive, numbers, find_directive(group, "numbanks"))
-    for other in group:
-        if other.name in _CONFLICTS.get(name, ()):
-            yield _problem(directive, f"`{name}` contradicts `{other.name}`", "remove one of them", other)
-
-
-def _check_bank_bits(directive: Directive, bits: list[int], banks: Directive | None) -> Iterator[Problem]:
-    if sorted(bits) != list(range(min(bits), min(bits) + len(bits))):
-        yield _problem(directive, "`bank_bits` must be consecutive", "name neighbouring address bits")
-    elif banks and banks.number and banks.number != 1 << len(bits):
-        message = f"`bank_bits` selects among {1 << len(bits)} banks, but `numbanks` is {banks.number}"
-        yield _problem(directive, message, f"give `numbanks({1 << len(bits)})`, or leave it out", banks)
+def _check_memory(variable: Variable) -> Iterator[Problem]:
+    """The warnings follow "Restrictions on the Usage of Variable-Specific Attributes" in Intel's guide."""
+    given = {each.name: each for each in variable.directives if not each.notice}
+    bits, banks, width = (given.get(name) for name in ("bank_bits", "numbanks", "bankwidth"))
+    if bits and banks and banks.number and banks.number != (selected := 1 << len(bits.arguments)):
+        message = f"`bank_bits` selects among {selected} banks, but `numbanks` is {banks.number}"
+        yield _problem(bits, message, f"give `numbanks({selected})`, or leave it out", banks)
+    if variable.space == "constant" and (copies := given.get("private_copies")):
+        yield _problem(copies, f"`{variable.name}` is a constant, so it has no private copies", "remove it")
+    element = variable.type
+    while isinstance(element, Array):
+        element = element.element
+    if width and width.number and isinstance(element, Scalar | Vector) and width.number < element.size:
+        message = f"a bank of {count(width.number, 'byte')} is narrower than an element of `{variable.name}`"
+        yield _problem(width, message, f"give at least {next_power_of_two(element.size)}", severity="warning")
+    if banks and banks.number and not isinstance(element, Pointer):
+        word = (width.number if width else None) or (element.size if isinstance(element, Scalar) else 1)
+        if variable.type.size and banks.number > next_power_of_two(-(-variable.type.size // word)):
+            message = f"`{variable.name}` is too small to fill {banks.number} banks of {count(word, 'byte')}"
+            yield _problem(banks, message, "ask for fewer or narrower banks", severity="warning")
+    if ports := given.get("numreadports") or given.get("numwriteports"):
+        needed = ["numreadports", "numwriteports", "numbanks", "bankwidth"]
+        needed += ["singlepump"] * ("doublepump" not in given)
+        if missing := [f"`{name}`" for name in needed if not find_directive(variable.directives, name)]:
+            yield _problem(
+                ports,
+                f"`{ports.name}` also needs {listing(missing)}",
+                "add what it needs",
+                severity="warning",
+            )
 
 
 def _check_simd(context: Context, kernel: KernelEstimate, simd: Directive) -> Iterator[Problem]:

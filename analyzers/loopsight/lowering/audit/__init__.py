@@ -1,0 +1,1 @@
+"""Accounts for every pragma, attribute, property and launch that the parser saw."""

@@ -1,0 +1,65 @@
+"""The directives that reach a design's kernels, and what the front end noticed about them."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from loopsight.ir.declarations import Directive, Notice, Variable
+from loopsight.ir.expressions import Call, Name
+from loopsight.ir.statements import Block, Declare, Loop
+from loopsight.model.estimates import KernelEstimate
+from loopsight.rules.context import Context
+from loopsight.rules.memo import per_kernel
+from loopsight.source.positions import Span
+
+
+class Governed(NamedTuple):
+    """Directives, with the code that they govern."""
+
+    directives: tuple[Directive, ...]
+    span: Span
+    variable: Variable | None = None
+
+
+class DeviceCode(NamedTuple):
+    governed: list[Governed]
+    functions: set[Span]
+
+
+@per_kernel
+def device_code(estimate: KernelEstimate) -> DeviceCode:
+    kernel = estimate.kernel
+    code = DeviceCode([Governed(kernel.directives, kernel.span)], {kernel.span})
+    variables = dict.fromkeys(parameter.variable for parameter in kernel.parameters)
+    for node in estimate.facts.code.nodes:
+        if isinstance(node, Declare | Name):
+            variables[node.variable] = None
+        elif isinstance(node, Loop | Block) and node.directives:
+            code.governed.append(Governed(node.directives, node.span))
+        elif isinstance(node, Call):
+            code.functions.add(node.function.span)
+    code.governed.extend(Governed(each.directives, each.span, each) for each in variables if each.directives)
+    return code
+
+
+def notices(context: Context, kind: str) -> Iterator[Notice]:
+    """Those of one kind that bear on the kernels."""
+    codes = [device_code(kernel) for kernel in context.estimate.kernels]
+    kernels = [kernel.span for kernel in context.design.kernels]
+
+    def matters(notice: Notice, code: Span) -> bool:
+        is_used = any(_holds(function, code) for each in codes for function in each.functions)
+        if notice.unless_kernel:
+            # It is easily put on the lambda that launches the kernel.
+            return code not in kernels and (is_used or any(_holds(code, each) for each in kernels))
+        return is_used
+
+    for notice in context.design.notices:
+        if notice.kind == kind and (notice.within is None or matters(notice, notice.within)):
+            yield notice
+    for code in codes:
+        found = (directive.notice for each in code.governed for directive in each.directives)
+        yield from (notice for notice in found if notice and notice.kind == kind)
+
+
+def _holds(outer: Span, inner: Span) -> bool:
+    return outer.chunk == inner.chunk and outer.start <= inner.start and inner.end <= outer.end
