@@ -6,6 +6,7 @@ tests/fixes checks what the gate makes of each. tests/execution runs every safe 
 
 from typing import NamedTuple
 
+from fixing import SYCL_HEADERS
 from traps import opencl, sycl
 
 
@@ -43,6 +44,35 @@ def checksum(extra, above, kind="uint"):
     )
 
 
+def histogram(index, above, first=""):
+    return opencl(f"\nfor (int i = 0; i < n; i++) {{ {first} out[{index}] += 1; }}\n", above)
+
+
+def table(declaration, update, above):
+    cells = "for (int a = 0; a < 4; a++) for (int b = 0; b < W; b++)"
+    loop = f"for (int i = 0; i < n; i++) {{ {update} }}"
+    return opencl(
+        f"\n{declaration};\n{cells} t[a][b] = 0;\n{loop}\n{cells} out[a * W + b] = t[a][b];\n", above
+    )
+
+
+def program(host, accessor="sycl::accessor s(seen, h);", above="", end=""):
+    return f"""{SYCL_HEADERS}{above}
+int main(int argc, char **argv) {{
+  sycl::queue q;
+  sycl::buffer<int> text{{sycl::range<1>(5000)}};
+  {host}
+  q.submit([&](sycl::handler &h) {{
+    sycl::accessor t(text, h, sycl::read_only);
+    {accessor}
+    h.single_task<class Count>([=]() [[intel::kernel_args_restrict]] {{
+      for (int i = 0; i < 5000; i++) s[t[i]]++;
+    }});
+  }}){end};
+}}
+"""
+
+
 W = default("W", 64)
 PROVEN = {
     "an arm that leaves the element alone": Case("private-variable", total("#ifdef DEBUG\ncells[i] = i;\n#endif"), "out_value +=", ("-DDEBUG",)),
@@ -59,6 +89,12 @@ PROVEN = {
     "a value that an error already fixes": Case("interchange", columns("W", 64, W + "#if W != 64\n#error no\n#endif\n"), "x < W; x++) out"),
     "an include guard": Case("interchange", "#ifndef K_H\n#define K_H\n" + columns("W", 64, "#define W 64\n") + "#endif\n", "x < W; x++) out"),
     "a helper whose arms are both harmless": Case("ivdep", mirror("f(i)", "int f(int a) {\n#ifdef A\nreturn -a;\n#else\nreturn a;\n#endif\n}\n"), "ivdep", ("-DA",)),
+    "a table of two dimensions": Case("forwarding-cache", table("int t[4][W]", "t[keys[i] & 3][(uint)keys[i + 1] % W]++;", W), "* W +", ("-DW=5", "-DW=70")),
+    "a table of any type": Case("forwarding-cache", table("T t[4][W]", "t[keys[i] & 3][keys[i + 1] & 7] += 1;", W + default("T", "int")), "T t_value", ("-DT=float", "-DT=uchar")),
+    "a buffer's length": Case("on-chip-array", program("sycl::buffer<int> seen{sycl::range<1>(W)};", above=W), "s_copy[W]"),
+    "a container's length": Case("on-chip-array", program("std::vector<int> v(W); sycl::buffer<int> seen(v);", above=W), "s_copy[W]"),
+    "an accessor to a part": Case("on-chip-array", program("sycl::buffer<int> seen{sycl::range<1>(64)};", "sycl::accessor s(seen, h, sycl::range<1>(32), sycl::id<1>(32));"), "s_copy[32]"),
+    "an allocation that the kernel has to itself": Case("on-chip-array", program("int *s = sycl::malloc_shared<int>(W, q);", "", W, ".wait()"), "s_copy[W]"),
 }  # fmt: skip
 ASSUMED = {
     "a default": Case("interchange", columns("W", 64, W), "`W` is 64"),
@@ -81,6 +117,16 @@ ASSUMED = {
     "a condition too hard to meet": Case("private-variable", total("#if W % 1000 == 777 - W / 3\nreturn;\n#endif", W), "`W` is 64"),
     "a helper that other files can call": Case("private-variable", sycl("\nadd(keys, out, n);\n", "void add(const int *in, int *o, int n) { o[0] = 0; for (int i = 0; i < n; i++) o[0] += in[i]; }"), "only these kernels call `add`"),
     "a helper that the host calls too": Case("private-variable", sycl("\nadd(keys, out, n);\n", "static void add(const int *in, int *o, int n) { o[0] = 0; for (int i = 0; i < n; i++) o[0] += in[i]; }", host="add(cells, cells + 2, n);\n"), "only these kernels call `add`"),
+    "a length that a run can change": Case("on-chip-array", program("int n = 64; if (argc > 1) n = atoi(argv[1]); sycl::buffer<int> seen{sycl::range<1>(n)};"), "64 elements in every run"),
+    "a length that is computed": Case("on-chip-array", program("int n = W * 2; int m = n + 1; sycl::buffer<int> seen{sycl::range<1>(m)};", above=W), "`W` is 64"),
+    "an allocation that others may write": Case("on-chip-array", program("int *s = sycl::malloc_shared<int>(64, q);", ""), "nothing else writes"),
+    "a mask": Case("on-chip-array", histogram("keys[i] & (W - 1)", W), "at least `W` elements"),
+    "an index macro": Case("on-chip-array", histogram("BIN(keys[i])", W + "#define BIN(x) ((uint)(x) % W)\n"), "at least `W` elements"),
+    "rows and columns": Case("on-chip-array", histogram("y * W + x", W + default("H", 8), "uint y = (uint)keys[i] % H, x = (uint)keys[i + 1] % W;"), "at least `H * W` elements"),
+    "a constant of the loop's own": Case("on-chip-array", histogram("(uint)keys[i] % bins", W, "const int bins = W * 2;"), "at least `(W * 2)` elements"),
+    "a range that no name gives": Case("on-chip-array", histogram("(uchar)keys[i] >> S", default("S", 2)), "`S` is 2"),
+    "a caller that an if constexpr hides": Case("private-variable", sycl("\nadd(keys, out, n);\n", default("TWO", 0) + "static void add(const int *in, int *o, int n) { o[0] = 0; for (int i = 0; i < n; i++) o[0] += in[i]; }", host="if constexpr (TWO) q.single_task<class Two>([=]() { add(cells, cells + 2, n); });\n"), "`TWO` is 0"),
+    "a group size": Case("simd-width", W + "__attribute__((reqd_work_group_size(W, 1, 1)))\n__kernel void run(__global float *restrict a) { a[get_global_id(0)] *= 2; }", "stays a multiple of"),
 }  # fmt: skip
 REFUSED = {
     "a macro's other arm": Case("private-variable", total("LOG(i);", "#ifdef A\n#define LOG(i) cells[i] = out[0]\n#else\n#define LOG(i)\n#endif\n"), "with `-DA`"),

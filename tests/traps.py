@@ -317,6 +317,16 @@ REFUSED = {
     "limit may be none": Trap("ivdep", opencl("""
         for (int i = 8; i != 7 - n; i++) { out[i + 7 - n + 100] = out[i + 108] + 1; if (i > 200) break; }
         """), "cannot be proven"),
+    "element is left by a goto": Trap("private-variable", opencl("""
+        out[0] = 0;
+        for (int i = 0; i < n; i++) { out[0] += keys[i]; if (keys[i] > 90) goto done; }
+        cells[0] = 1;
+        done: cells[1] = 2;
+        """), "`goto`"),
+    "elements are members of an anonymous union": Trap("private-variable", opencl("""
+        __global pair_t *pair = (__global pair_t *)out;
+        for (int i = 0; i < n; i++) { pair->whole += keys[i]; pair->low ^= i; }
+        """, "typedef struct { union { int whole; short low; }; int rest; } pair_t;"), "may be the same element"),
     "halves overlap": Trap("ivdep", opencl("""
         for (int i = 0; i < n; i++) cells[m + i] = cells[i] + 1;
         """), "cannot be proven"),

@@ -77,6 +77,10 @@ class Site:
         """The user's text for a span, if an edit there changes nothing else."""
         if location := self.sources.editable(span):
             return location
+        # The parentheses in a macro's body belong to the call that the user typed.
+        syntax = self.syntax(span) if span.chunk in self.sources.trees else []
+        if syntax[1:] and syntax[0].span == span and syntax[1].kind == "parenthesized_expression":
+            return self.place(syntax[1].span)
         shown = self.sources.locate(span)
         is_split = shown.path in self._layouts and self.layout(shown.path).has_conditional(
             shown.start, shown.end
@@ -92,7 +96,12 @@ class Site:
     def operand(self, span: Span) -> str:
         """Its text, in parentheses unless both it and what its macros stand for are a single term."""
         text = self.text(span)
-        return text if is_term(text) and is_term(self.sources.expanded(span).strip()) else f"({text})"
+        return (
+            text
+            if is_term(text)
+            and (is_term(self.sources.expanded(span).strip()) or not self.sources.editable(span))
+            else f"({text})"
+        )
 
     def syntax(self, span: Span) -> list[tree.Node]:
         """The syntax that holds a span, innermost first."""

@@ -1,7 +1,7 @@
 """Analyses a draft's result, and either turns the draft into a fix or says why it is no good."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 
 from loopsight.analysis import Analysis, Cache, analyse
 from loopsight.errors import RefusedInput
@@ -83,9 +83,6 @@ def _require_no_harm(before: Analysis, after: Analysis) -> None:
     def complete(analysis: Analysis) -> int:
         return sum(kernel.complete for kernel in analysis.design.kernels)
 
-    def errors(analysis: Analysis) -> Counter[str]:
-        return Counter(each.code for each in analysis.findings if each.severity == "error")
-
     if len(after.design.gaps) > len(before.design.gaps) or complete(after) < complete(before):
         raise Refuse("the result could not be read completely")
     capacity = before.estimate.target.capacity
@@ -94,9 +91,28 @@ def _require_no_harm(before: Analysis, after: Analysis) -> None:
         before.estimate.fits or share > before.estimate.total.scarcest(capacity)[1] * NOTICEABLE
     ):
         raise Refuse(f"the design would not fit: {percent(share)} of the {resource.upper()}s")
-    for code in errors(after) - errors(before):
-        message = next(each.message for each in after.findings if each.code == code)
-        raise Refuse(f"it would cause an error: {message}")
+    if finding := new_fault(before, after):
+        raise Refuse(
+            f"it would cause {'an error' if finding.severity == 'error' else 'a warning'}: {finding.message}"
+        )
+
+
+def new_fault(before: Analysis, after: Analysis, ignored: Collection[str] = ()) -> Finding | None:
+    """An error or warning that is new. A loss of time is left to the timing, as one often hides the next."""
+    for severities in (("error",), ("error", "warning")):
+        earlier, now = (
+            [
+                each
+                for each in analysis.findings
+                if each.severity in severities
+                and each.code not in ignored
+                and (each.share is None or each.severity == "error")
+            ]
+            for analysis in (before, after)
+        )
+        for code in Counter(each.code for each in now) - Counter(each.code for each in earlier):
+            return next(each for each in now if each.code == code)
+    return None
 
 
 def _remains(finding: Finding, edits: tuple[Edit, ...], before: Analysis, after: Analysis) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from operator import itemgetter
 from typing import Literal, NamedTuple
 
-from loopsight.preprocessor.macros import Macro
+from loopsight.preprocessor.macros import Macro, parse_definition
 from loopsight.preprocessor.stretches import Expansion, MacroCall
 from loopsight.preprocessor.tokens import Token
 from loopsight.source.lines import LineIndex
@@ -99,6 +99,18 @@ class Expanded:
             _, path, source = definitions[index - 1]
             return self.locate(path, source + token.spelt_at, source + token.spelt_at + len(token.text))
         return self.locate(first.piece.path, first.source + token.start, first.source + token.end)
+
+    def macro_for(self, start: int, end: int) -> str | None:
+        """The macro without parameters whose whole body this range is, even within another macro's."""
+        first, last = self._ends(start, end)
+        tokens = _tokens(first, last) if _same_call(first, last) else []
+        macro = parse_definition(tokens[0].spelt_in or "") if tokens else None
+        if macro is None or macro.parameters is not None:
+            return None
+        is_whole = [(each.spelt_in, each.spelt_at) for each in tokens] == [
+            (macro.definition, each.start) for each in macro.body
+        ]
+        return macro.name if is_whole else None
 
     def _ends(self, start: int, end: int) -> tuple[_Place, _Place]:
         end = min(end, len(self.text))

@@ -77,6 +77,7 @@ def _entry(code: str, problem: Problem, cost: Cost | None, context: Context) -> 
         notes=tuple(dict.fromkeys(Note(context.locate(where), text) for where, text in problem.notes)),
         kernel=problem.kernel.kernel.name if problem.kernel else None,
         seconds=cost.seconds if cost else None,
+        share=cost.share if cost else None,
         subject=problem.subject,
         rests_on=problem.rests_on,
     )

@@ -34,6 +34,8 @@ class Finding:
     kernel: str | None = None
     seconds: float | None = None
     """The run time that it costs, where that is known."""
+    share: float | None = None
+    """Of its kernel's time, if what it reports is a loss of time."""
     subject: object = field(default=None, compare=False)
     """The estimate or IR node that it is about, for the fixes."""
     rests_on: Sequence[Reduction | Dependence] = field(default=(), compare=False)

@@ -32,7 +32,7 @@ from loopsight.source.positions import Span
 
 MOST_BUILDS = 32
 """Of arms in combination. Macros that would take a rewrite past this are held to their present values."""
-_OTHER_TYPES = ("float", "int", "unsigned char", "long", "double")
+_OTHER_TYPES = ("float", "int", "unsigned short", "long", "double")
 
 
 @dataclass(eq=False)
@@ -149,6 +149,7 @@ class Reach:
         self.words.update(*(item.uses for item in needed))
         self._inner = [*edited, *code, *(item.stretch for item in needed)]
         users = outline.users_of(outline.at([*edited, *(present.stretch(root.span) for root in roots)]))
+        self._callers = {name for item in users for name in item.declares}
         self.items: set[TopLevel] = (
             needed | users | outline.needed_by({word for each in users for word in each.uses})
         )
@@ -182,6 +183,13 @@ class Reach:
             if macro.kind == "type" and name in used:
                 yield from (((name, other),) for other in _OTHER_TYPES if other != macro.text)
 
+    def may_change_types(self) -> bool:
+        present = self.family.present
+        computes = any(
+            not item.uses.isdisjoint(("template", "conditional", "conditional_t")) for item in self.items
+        )
+        return any(self.other_types()) or (computes and bool(self.numbers(present)))
+
     def macros_in(self, span: Span) -> set[str]:
         """Those that the command line can set, and on which this text may depend."""
         path, start, end = self.family.present.stretch(span)
@@ -193,12 +201,16 @@ class Reach:
         """The macros in use that the command line can turn into any code at all."""
         return {name for name, macro in build.macros.items() if macro.kind == "code" and name in self.words}
 
-    def symbols(self, build: Build) -> tuple[Build, Symbols]:
-        """The build with each number as one token of its macro's own, and what depends on them there."""
+    def numbers(self, build: Build) -> list[BuildMacro]:
+        """The macros in use that the command line can give another number."""
         used = self.words | {word for item in self.items for word in item.uses}
-        numbers = [
+        return [
             each for each in build.macros.values() if each.kind in ("integer", "real") and each.name in used
         ]
+
+    def symbols(self, build: Build) -> tuple[Build, Symbols]:
+        """The build with each number as one token of its macro's own, and what depends on them there."""
+        numbers = self.numbers(build)
         plain = tuple(
             (each.name, f"({each.value if each.kind == 'integer' else each.text})")
             for each in numbers
@@ -219,7 +231,7 @@ class Reach:
             each for root in roots for function in functions_of(root) for each in symbols.constants(function)
         )
         values = {name for each in constants for name in symbols.behind(each.span)}
-        return values, {name for root in roots for name in symbols.shaping(root)}
+        return values, symbols.choosing(self._callers).union(*map(symbols.shaping, roots))
 
     def generalised(self, build: Build, macros: Collection[str]) -> Build:
         if not macros:

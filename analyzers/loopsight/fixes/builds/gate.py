@@ -8,7 +8,6 @@ which an `#error` enforces.
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 
@@ -21,6 +20,7 @@ from loopsight.fixes.builds.parameters import BuildMacro, describe
 from loopsight.fixes.draft import Draft, Refuse
 from loopsight.fixes.editing.layout import Layout
 from loopsight.fixes.fix import Edit, apply_edits
+from loopsight.fixes.trial import new_fault
 from loopsight.ir.design import Design, Kernel
 from loopsight.lowering.core.source_map import chunk_map
 from loopsight.settings.schema import Settings
@@ -96,9 +96,10 @@ class _Proof:
             if _compiled(build, self.draft.edits):
                 edited = apply_edits(self.reach.known.blanked(texts, build.changes), self.draft.edits)
                 after = self.family.with_texts(build.changes, edited)
-                for code in _errors(after) - _errors(build):
-                    message = next(each.message for each in after.analysis.findings if each.code == code)
-                    raise Refuse(f"{build.label}, it would cause an error: {message}")
+                # Another build's size and speed are not the rewrite's to promise.
+                fault = new_fault(build.analysis, after.analysis, ignored=["does-not-fit"])
+                if fault and fault.severity == "error":
+                    raise Refuse(f"{build.label}, it would cause an error: {fault.message}")
 
     def _builds(self, settings: Iterable[Changes]) -> Iterator[Build]:
         """Without those that are ruled out already, or that the compiler would refuse as they are."""
@@ -219,9 +220,3 @@ def joined(edits: Iterable[Edit]) -> tuple[Edit, ...]:
 
 def _compiled(build: Build, edits: Iterable[Edit]) -> set[Edit]:
     return {edit for edit in edits if build.compiles(edit.path, edit.start)}
-
-
-def _errors(build: Build) -> Counter[str]:
-    """Whether another build fits depends on all its sizes, and is not the rewrite's to promise."""
-    findings = build.analysis.findings
-    return Counter(each.code for each in findings if each.severity == "error" and each.code != "does-not-fit")

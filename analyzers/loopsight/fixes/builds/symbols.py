@@ -100,6 +100,19 @@ class Symbols:
                 found |= self._unaccounted(syntax.path_to(function.span)[0], values)
         return found
 
+    def choosing(self, callers: set[str]) -> set[str]:
+        """The macros that decide, by an `if constexpr` anywhere, whether one of these names is used."""
+        roots = (
+            each for each in self.sources.trees.values() if self.macros and "constexpr" in each.chunk.text
+        )
+        branches = (node for root in roots for node in root.descendants() if node.kind == "if_statement")
+        return {
+            name
+            for node in branches
+            if node.text[2:].lstrip().startswith("constexpr") and value_words(node.text) & callers
+            for name in self.behind(node["condition"].span)
+        }
+
     def _unaccounted(self, node: tree.Node, values: set[Span]) -> set[str]:
         """The macros in this syntax that are not among the values, and do more than give a length."""
         if node.span in values or node.kind in _NOT_CODE or node.role == "size":

@@ -1,5 +1,6 @@
 """Types and zeros, spelt as the user spells them."""
 
+from loopsight.fixes.builds.replay import reach_of
 from loopsight.fixes.draft import Refuse
 from loopsight.fixes.editing.declarations import declaration_at
 from loopsight.fixes.site import Site, is_term
@@ -17,8 +18,13 @@ def type_name(site: Site, wanted: Type, variable: Variable) -> str:
     """The name of `wanted`: the type of `variable`, or of its elements, or failing that of a part of it."""
     if typed := _as_declared(site, wanted, variable.type, variable.span):
         return typed
+    # An enumeration or an `ac_int` is more than the integer that the IR has for it.
+    plain = plain_name(site, wanted) if type(getattr(wanted, "element", wanted)) is Scalar else None
+    is_element = site.is_sycl and isinstance(variable.type, Pointer) and variable.type.pointee == wanted
+    if is_element and (not plain or reach_of(site).may_change_types()):
+        return f"std::decay_t<decltype({variable.name}[0])>"
     _require_one_type(site, variable)
-    if plain := plain_name(site, wanted):
+    if plain:
         return plain
     raise Refuse(f"the type of `{variable.name}` is not spelt out in its declaration")
 

@@ -9,7 +9,7 @@ from loopsight.ir import expressions as ir
 from loopsight.ir.declarations import Variable
 from loopsight.ir.expressions import Expression
 from loopsight.ir.queries import assigned, declared, jumps, mentions, origin, pointer_of, roots
-from loopsight.ir.statements import Loop, Return
+from loopsight.ir.statements import Break, Loop, Return
 from loopsight.ir.types import Array, Pointer, Vector
 from loopsight.ir.walk import Node, walk
 
@@ -101,6 +101,9 @@ def _place(site: Site, name: ir.Name) -> Expression:
 def require_no_return(site: Site, loop: Loop) -> None:
     if exit := next((jump for jump in jumps(loop) if isinstance(jump, Return)), None):
         raise Refuse(f"line {site.line(exit.span)} returns from within the loop")
+    is_endless = loop.condition is None or site.code.range_of(loop.condition)[0] > 0
+    if is_endless and not any(isinstance(jump, Break) for jump in jumps(loop)):
+        raise Refuse("the loop never ends, so nothing would be written back")
 
 
 def is_written(site: Site, place: Expression) -> bool:

@@ -33,6 +33,9 @@ class ChunkMap:
         start, end = self.absolute(span)
         return self.preprocessed.text[start:end]
 
+    def macro_for(self, span: Span) -> str | None:
+        return self.preprocessed.macro_for(*self.absolute(span))
+
     def absolute(self, span: Span) -> tuple[int, int]:
         offset = self.offsets.get(span.chunk, 0)
         return offset + span.start, offset + span.end

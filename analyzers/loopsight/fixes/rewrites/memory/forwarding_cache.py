@@ -84,7 +84,7 @@ from collections.abc import Iterator
 from loopsight.fixes.draft import Draft, Refuse
 from loopsight.fixes.editing import directives
 from loopsight.fixes.editing.patch import Patch
-from loopsight.fixes.editing.type_names import type_name
+from loopsight.fixes.editing.type_names import dimensions, operand, type_name
 from loopsight.fixes.legality.memory_uses import Uses, slow_memories, uses_of
 from loopsight.fixes.site import Site
 from loopsight.ir import expressions as ir
@@ -109,18 +109,21 @@ def propose(site: Site) -> Iterator[Draft]:
     everything = [uses_of(site, site.loop.source, memory) for memory in memories]
     least = max(_LEAST_DEPTH, *(math.ceil(each.cycles) for each in site.loop.recurrences if each.dependence))
     names = " and ".join(f"`{uses.variable.name}`" for uses in everything)
-    for depth in (least, least + 1, 2 * least):
+    for depth in [site.choice] if isinstance(site.choice, int) else (least, least + 1, 2 * least):
         patch = Patch(site)
         for uses in everything:
             _cache(patch, site.loop.source, uses, depth)
-        yield Draft(f"Forward the last {depth} updates of {names} from registers", patch.edits())
+        yield Draft(
+            f"Forward the last {depth} updates of {names} from registers", patch.edits(), choice=depth
+        )
 
 
 def _cache(patch: Patch, loop: Loop, uses: Uses, depth: int) -> None:
     site, array, k = patch.site, uses.variable.name, patch.counter
     places = list(uses.places.values())
-    index, statements = _index(site, places), _statements(site, loop, places)
-    _require_steady(site, index, statements, uses)
+    indices, statements = _indices(site, places), _statements(site, loop, places)
+    for index in indices:
+        _require_steady(site, index, statements, uses)
     kind = type_name(site, places[0].type, uses.variable)
     slot, value, slots, values = (
         patch.names.derived(array, suffix) for suffix in ("index", "value", "last_index", "last_value")
@@ -132,7 +135,14 @@ def _cache(patch: Patch, loop: Loop, uses: Uses, depth: int) -> None:
     start = [f"int {slots}[{depth}];", f"{kind} {values}[{depth}];", *each, f"\t{slots}[{k}] = -1;"]
     patch.before(loop, start)
     directives.add_to_loop(patch, loop, directives.spelt_ivdep(site, array, depth))
-    lookup = [f"const int {slot} = {site.text(index.span)};", f"{kind} {value} = {array}[{slot}];"]
+    key, element = site.text(indices[0].span), f"{array}[{slot}]"
+    if indices[1:]:
+        key, element = site.operand(indices[0].span), site.text(places[0].span)
+        for at, (length, index) in enumerate(
+            zip(dimensions(site, uses.variable)[1:], indices[1:], strict=True)
+        ):
+            key = f"{f'({key})' if at else key} * {operand(length)} + {site.operand(index.span)}"
+    lookup = [f"const int {slot} = {key};", f"{kind} {value} = {element};"]
     patch.before(
         statements[0], [*lookup, *each, f"\tif ({slots}[{k}] == {slot})", f"\t\t{value} = {values}[{k}];"]
     )
@@ -142,18 +152,21 @@ def _cache(patch: Patch, loop: Loop, uses: Uses, depth: int) -> None:
         [f"{name}[{k}] = {name}[{k} + 1];" for name in (slots, values)],
     )
     newest = [f"{slots}[{depth - 1}] = {slot};", f"{values}[{depth - 1}] = {value};"]
-    patch.after(statements[-1], [f"{array}[{slot}] = {value};", *shift, *newest])
+    patch.after(statements[-1], [f"{element} = {value};", *shift, *newest])
 
 
-def _index(site: Site, places: list[Expression]) -> Expression:
-    first = places[0]
-    if not (
-        isinstance(first, ir.Index) and isinstance(first.base, ir.Name) and isinstance(first.type, Scalar)
-    ):
-        raise Refuse("it needs an array of scalars with one dimension")
+def _indices(site: Site, places: list[Expression]) -> list[Expression]:
+    """The outermost dimension first."""
+    first = base = places[0]
+    indices: list[Expression] = []
+    while isinstance(base, ir.Index):
+        indices.insert(0, bare(base.index))
+        base = base.base
+    if not (indices and isinstance(base, ir.Name) and isinstance(first.type, Scalar)):
+        raise Refuse("it needs an array of scalars")
     if other := next((place for place in places if form(place) != form(first)), None):
         raise Refuse(f"the loop uses both `{site.text(first.span)}` and `{site.text(other.span)}`")
-    return bare(first.index)
+    return indices
 
 
 def _statements(site: Site, loop: Loop, places: list[Expression]) -> list[Statement]:

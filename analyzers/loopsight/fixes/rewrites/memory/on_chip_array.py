@@ -2,7 +2,8 @@
 
 A buffer that is updated in place costs a round trip to DDR in every iteration. If the index has a small known
 range, the loop works on a copy, which is written back afterwards; a forwarding cache is added if the copy
-still holds the loop up. The fix assumes that the buffer covers that whole range, unless the host shows it.
+still holds the loop up. The copy's length is written with your own constants. The fix assumes that the buffer
+covers it, unless the host gives that length in every run, whoever calls.
 
 ```diff
  #define BINS 256
@@ -78,18 +79,24 @@ still holds the loop up. The fix assumes that the buffer covers that whole range
 """
 
 from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
 
 from loopsight.dataflow.graph import Memory
+from loopsight.fixes.builds.replay import reach_of
 from loopsight.fixes.draft import Draft, Refuse
+from loopsight.fixes.editing.extents import extent, quoted_constant
 from loopsight.fixes.editing.patch import Patch
 from loopsight.fixes.editing.type_names import type_name
 from loopsight.fixes.legality.memory_uses import Uses, require_no_return, slow_memories, uses_of
 from loopsight.fixes.site import Site
 from loopsight.ir import expressions as ir
+from loopsight.ir.design import HostFact, Parameter
 from loopsight.ir.expressions import Expression
 from loopsight.ir.queries import assigned, bare
 from loopsight.ir.statements import Loop
 from loopsight.source.figures import count
+from loopsight.source.positions import NO_SPAN, Span
 
 CODES = ("memory-dependency", "serial-region")
 ON = "loop"
@@ -109,64 +116,111 @@ def propose(site: Site) -> Iterator[Draft]:
         yield _around(site, site.loop.source, memories)
 
 
+class _Length(NamedTuple):
+    text: str
+    assumption: str | None = None
+    relies_on: tuple[Span, ...] = ()
+    is_whole: bool = False
+    """Whether it is the buffer's own, and not the range of the index."""
+
+
 def _around(site: Site, loop: Loop, memories: list[Memory]) -> Draft:
     require_no_return(site, loop)
     patch = Patch(site)
-    assumed = [_copy(patch, loop, uses_of(site, loop, memory), memory) for memory in memories]
-    action = f"Work on a copy of {' and '.join(f'`{each.name}`' for each in memories)} on chip"
+    lengths = [_copy(patch, loop, uses_of(site, loop, memory), memory) for memory in memories]
     return Draft(
-        action,
+        f"Work on a copy of {' and '.join(f'`{each.name}`' for each in memories)} on chip",
         patch.edits(),
-        " and ".join(filter(None, assumed)) or None,
+        " and ".join(each.assumption for each in lengths if each.assumption) or None,
+        relies_on=tuple(span for each in lengths for span in each.relies_on),
+        choice={memory.name for memory, each in zip(memories, lengths, strict=True) if each.is_whole},
         then="forwarding-cache",
         at=(site.loop.source,),
     )
 
 
-def _copy(patch: Patch, loop: Loop, uses: Uses, memory: Memory) -> str | None:
-    """Gives what must be assumed of the buffer's length."""
+def _copy(patch: Patch, loop: Loop, uses: Uses, memory: Memory) -> _Length:
     site, variable = patch.site, uses.variable
-    constants: list[ir.Constant] = []
     parameter = next((each for each in site.kernel.parameters if each.variable is variable), None)
     if parameter is None or variable in assigned(site.kernel.body):
         raise Refuse(f"`{variable.name}` may not point to the start of its buffer")
-    ends = [end for name in uses.places for end in site.code.range_of(_subscript(site, name), constants)]
-    reach = 1 + max(ends)
-    length = min(reach, parameter.elements or reach)
-    if length * memory.type.size > _MOST_BYTES:
-        raise Refuse(f"nothing bounds the index of `{variable.name}` to a range that fits on chip")
-    size, copy = _named(site, length, constants), patch.names.derived(variable.name, "copy")
+    length = _length(
+        site, loop, parameter, memory, [_subscript(site, name, parameter) for name in uses.places]
+    )
+    copy, k = patch.names.derived(variable.name, "copy"), patch.counter
     for name in uses.places:
         patch.replace(name.span, copy)
     patch.require_replaced(variable.name, loop.span)
-    k = patch.counter
-    header = f"for (int {k} = 0; {k} < {size}; {k}++)"
-    declaration = f"{type_name(site, memory.type, variable)} {copy}[{size}];"
+    header = f"for (int {k} = 0; {k} < {length.text}; {k}++)"
+    declaration = f"{type_name(site, memory.type, variable)} {copy}[{length.text}];"
     patch.before(loop, [declaration, header, f"\t{copy}[{k}] = {variable.name}[{k}];"])
     patch.after(loop, [header, f"\t{variable.name}[{k}] = {copy}[{k}];"])
-    if parameter.elements:
-        return None
+    if length.assumption or parameter.is_accessor or _runs_alone(site):
+        return length
+    return length._replace(assumption=f"nothing else writes to `{variable.name}` while the kernel runs")
+
+
+def _length(
+    site: Site, loop: Loop, parameter: Parameter, memory: Memory, indices: list[Expression]
+) -> _Length:
+    given, name = parameter.given, parameter.variable.name
+    ends = [end for index in indices for end in site.code.range_of(index)]
+    reach, most = 1 + max(ends), _MOST_BYTES // memory.type.size
+    if isinstance(site.choice, set):
+        is_whole = memory.name in site.choice
+    elif min(reach, given.count or reach) > most:
+        raise Refuse(f"nothing bounds the index of `{name}` to a range that fits on chip")
+    else:
+        is_whole = bool(
+            given.count and (given.count < reach or (given.certain and given.count <= min(2 * reach, most)))
+        )
+    if is_whole and given.count:
+        return _of_buffer(site, loop, name, given)
+    text = extent(site, indices, loop)
+    if given.certain and given.constant and given.count and reach <= given.count:
+        return _Length(text, relies_on=(given.constant,))
     # Unlike a buffer, a USM pointer may lead to the middle of its allocation.
     may_be_negative = min(ends) < 0 and site.is_sycl and not parameter.is_accessor
-    return f"`{variable.name}` has at least {count(length, 'element')}" + (
-        " and no index is negative" if may_be_negative else ""
+    elements = count(int(text), "element") if text.isdigit() else f"`{text}` elements"
+    return _Length(text, f"`{name}` has at least {elements}{' and no index is negative' * may_be_negative}")
+
+
+def _of_buffer(site: Site, loop: Loop, name: str, given: HostFact) -> _Length:
+    text = quoted_constant(site, given.constant, loop) if given.constant else None
+    # No one constant gives the length, so any macro in the function that does may be part of it.
+    source = given.constant or (
+        site.sources.trees[given.span.chunk].span if given.certain and given.span != NO_SPAN else None
     )
+    relies_on = (source,) if source and not text else ()
+    reach = reach_of(site)
+    is_proven = given.certain and (given.constant or not reach.numbers(reach.family.present))
+    text = text or str(given.count)
+    assumption = f"`{name}` has {text if text.isdigit() else f'`{text}`'} elements in every run"
+    return _Length(text, None if is_proven else assumption, relies_on, is_whole=True)
 
 
-def _subscript(site: Site, name: ir.Name) -> Expression:
-    offset = site.code.parents.get(name)
-    if not isinstance(offset, ir.Offset) or site.syntax(name.span)[1].kind != "subscript_expression":
+def _runs_alone(site: Site) -> bool:
+    """Elements that the loop leaves alone are written back too, which would undo another's stores."""
+    path = site.syntax(site.kernel.span)
+    statements = [(node, block) for node, block in pairwise(path) if block.kind == "compound_statement"]
+    ends = (
+        each.text.rstrip("; ")
+        for node, block in statements
+        for each in block.children[block.children.index(node) :][:2]
+    )
+    is_awaited = any(end.endswith(("wait()", "wait_and_throw()")) for end in ends)
+    return is_awaited and len(site.analysis.design.kernels) == 1
+
+
+def _subscript(site: Site, name: ir.Name, parameter: Parameter) -> Expression:
+    """An array can stand wherever a pointer is used, but an accessor has other uses too."""
+    offset, *outer = site.code.around(name)
+    syntax = site.syntax(name.span)[1]
+    is_plain = not parameter.is_accessor or (
+        syntax.kind == "subscript_expression" and syntax.span == outer[0].span
+    )
+    if not (isinstance(offset, ir.Offset) and isinstance(outer[0], ir.Dereference) and is_plain):
         raise Refuse(
             f"line {site.line(name.span)} does not use `{name.variable.name}` with a plain subscript"
         )
     return bare(offset.count)
-
-
-def _named(site: Site, length: int, constants: list[ir.Constant]) -> str:
-    """In terms of the user's macro or constant, if one bounds the index."""
-    local = {variable.name for variable in site.code.declarations}
-    for constant in sorted(constants, key=lambda each: -each.value):
-        name = site.text(constant.span) if site.sources.editable(constant.span) else ""
-        if name.isidentifier() and name not in local and length - constant.value in (0, 1):
-            return name if constant.value == length else f"{name} + 1"
-    return str(length)

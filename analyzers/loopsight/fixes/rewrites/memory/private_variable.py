@@ -47,9 +47,11 @@ from loopsight.fixes.editing.type_names import type_name
 from loopsight.fixes.legality.memory_uses import Uses, is_written, require_no_return, slow_memories, uses_of
 from loopsight.fixes.site import Site
 from loopsight.ir import expressions as ir
+from loopsight.ir.declarations import Variable
 from loopsight.ir.expressions import Expression
 from loopsight.ir.queries import bare, form, is_pure
 from loopsight.ir.statements import Block, Evaluate, Loop
+from loopsight.ir.types import Field
 from loopsight.ir.walk import walk
 from loopsight.source.figures import listing
 
@@ -88,16 +90,18 @@ def _elements(site: Site, loop: Loop, uses: Uses) -> list[list[Expression]]:
             raise Refuse(f"`{site.text(place.span)}` is not the same element in every iteration")
         groups.setdefault(form(place), []).append(place)
     for (one, *_), (other, *_) in combinations(groups.values(), 2):
-        if not any(map(_differ, _path(one), _path(other))):
+        if not _are_apart(_path(one), _path(other)):
             raise Refuse(f"`{site.text(one.span)}` and `{site.text(other.span)}` may be the same element")
     return list(groups.values())
 
 
-def _path(place: Expression) -> list[Expression | str]:
-    """The subscripts and field names that lead to a place."""
+def _path(place: Expression) -> list[Expression | Field]:
+    """The subscripts and fields that lead to a place."""
     match place:
         case ir.Member(base=base, field=field):
-            return [*_path(base), "" if getattr(base.type, "is_union", False) else field.name]
+            return [*_path(base), field]
+        case ir.Offset(pointer=ir.Offset()):
+            raise Refuse("the element is reached by pointer arithmetic in several steps")
         case ir.Index(base=base, index=index) | ir.Offset(pointer=base, count=index):
             return [*_path(base), index]
         case ir.Dereference(pointer=ir.Name()):
@@ -107,11 +111,18 @@ def _path(place: Expression) -> list[Expression | str]:
     return []
 
 
-def _differ(one: Expression | str, other: Expression | str) -> bool:
-    if isinstance(one, str) or isinstance(other, str):
-        return isinstance(one, str) and isinstance(other, str) and one != other
-    (base, offset), (other_base, other_offset) = _split(one), _split(other)
-    return base == other_base and offset != other_offset
+def _are_apart(one: list[Expression | Field], other: list[Expression | Field]) -> bool:
+    for mine, theirs in zip(one, other, strict=False):
+        if isinstance(mine, Field) and isinstance(theirs, Field):
+            # The members of a union overlap, and what lies within them cannot be compared.
+            if mine != theirs:
+                first, second = sorted((mine, theirs), key=lambda field: field.offset)
+                return first.offset + first.type.size <= second.offset
+        elif isinstance(mine, Field) or isinstance(theirs, Field):
+            return False
+        elif (split := _split(mine))[0] == _split(theirs)[0] and split != _split(theirs):
+            return True
+    return False
 
 
 def _split(index: Expression) -> tuple[Hashable, float]:
@@ -128,7 +139,12 @@ def _split(index: Expression) -> tuple[Hashable, float]:
 def _keep(patch: Patch, loop: Loop, uses: Uses, places: list[Expression]) -> tuple[str, bool]:
     """Gives the element's text, and whether the program is known to write it anyway."""
     site, first = patch.site, places[0]
-    text, kind = site.text(first.span), type_name(site, first.type, uses.variable)
+    text, field = (
+        site.text(first.span),
+        next((each for each in _path(first)[::-1] if isinstance(each, Field)), None),
+    )
+    declared = Variable(field.name, field.type, field.span) if field else uses.variable
+    kind = type_name(site, first.type, declared)
     name = patch.names.derived(
         uses.variable.name, first.field.name if isinstance(first, ir.Member) else "value"
     )

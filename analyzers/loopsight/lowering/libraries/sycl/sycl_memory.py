@@ -74,7 +74,8 @@ def buffer(of: LibraryName, site: CallSite) -> Entity:
         raise Unreadable(site.span, "the type of this buffer's elements is not known")
     dimensions = _dimensions(of, site.span)
     extents = _extents(site, dimensions)
-    if extents is None and data and dimensions <= 1:
+    is_pair = any(isinstance(each, ex.Expression) for each in site.arguments[1:2])
+    if extents is None and data and dimensions <= 1 and not is_pair:
         extents = (effects.kept(ex.Opaque(ULONG, data.span, "size", (data,)), site.scope),)
     return Buffer(element, extents or _unknown(dimensions or 1, site.span))
 
@@ -106,9 +107,11 @@ def accessor(of: LibraryName, source: Buffer | None, site: CallSite) -> Entity:
             of.arguments[0],
             (_extents(site, dimensions) if local else None) or _unknown(dimensions, site.span),
         )
+    # With more dimensions, the buffer's extents are needed as strides.
+    ranged = _extents(site, 1) if len(source.extents) == 1 and not local else None
     return Accessor(
         source.element,
-        source.extents,
+        ranged or source.extents,
         "local" if local else "constant" if options & {"constant_buffer", "read_constant"} else "global",
         read_only=bool(options & {"read", "read_only", "read_constant"}),
         no_alias="no_alias" in options,
