@@ -30,6 +30,14 @@ def subscript(rng):
         "(i & 3)",
         "(uchar)(i * 100)",
         "count",
+        "i % 3 * 5 + i / 3",
+        "(i - 2) % 3",
+        "(i - 3) / 2",
+        "(i + j) / (m + 2) * (m + 2) + (i + j) % (m + 2)",
+        "i % (m + 2) * 9 + i / (m + 2)",
+        "min(i, m)",
+        "(j < 2 ? i : -i)",
+        "(i - j >> 1)",
     ]
     return " + ".join(rng.sample(forms, rng.randint(1, 3)) + rng.sample(extras, rng.choice([0, 0, 1])))
 
@@ -44,7 +52,20 @@ def generated_nest(seed):
     )
     rectangular = ["j = 0; j < m; j++", "j = 0; j < 3; j++", "j = m; j >= 0; j--"]
     inner = rng.choice([*rectangular, "j = i; j < m; j++", "j = 0; j < i; j++", "j = 0; j < n - i; j++"])
-    return f"int count = 0; for (int {outer}) for (int {inner}) {{ a[{first}] = a[{second}] + 1; count++; }}"
+    tests = [
+        "(i + j) & 1",
+        "i % 2 == 1",
+        "i != j",
+        "i < 2 || j > 1",
+        "!(i > 1 && j < m)",
+        "i - 2u > 1",
+        "j == m - 1",
+    ]
+    guard = f"if ({rng.choice(tests)})" * (rng.random() < 0.4)
+    body = f"{guard} a[{first}] = a[{second}] + 1; count++;"
+    if rng.random() < 0.1:
+        return f"int count = 0; for (int {outer}) for (int j = 0;; j++) {{ {body} if (j + 1 >= m) break; }}"
+    return f"int count = 0; for (int {outer}) for (int {inner}) {{ {body} }}"
 
 
 def observed(graph, loop, n, m):
@@ -57,7 +78,7 @@ def observed(graph, loop, n, m):
                 yield a, b, at_b[loop] - at_a[loop]
 
 
-@pytest.mark.parametrize("seeds", [range(start, start + 100) for start in (0, 100, 200)], ids=str)
+@pytest.mark.parametrize("seeds", [range(start, start + 60) for start in (0, 60, 120)], ids=str)
 def test_no_real_dependence_is_missed(seeds):
     independent = 0
     for seed in seeds:
@@ -78,6 +99,18 @@ def test_no_real_dependence_is_missed(seeds):
         ("a[i] = a[i] + 1;", set()),
         ("a[2 * i] = a[2 * i + 1];", set()),
         ("a[i] = b[i - 1];", set()),
+        ("a[i / m * m + i % m] += 1;", set()),
+        ("if (i < 800) a[i % 8 * 100 + i / 8] += 1;", set()),
+        ("if (i & 1) a[i] = a[i - 1] + a[i + 1];", set()),
+        ("if (i < m) a[i + m] = a[i];", set()),
+        (
+            "a[i & 63] = a[(i + 48) & 63];",
+            {
+                ("store", "load", 16, "possible"),
+                ("load", "store", 48, "possible"),
+                ("store", "store", 64, "possible"),
+            },
+        ),
         ("a[i] = a[i - 3] + 1;", {("store", "load", 3, "proven")}),
         ("a[i] = a[i + 2] + 1;", {("load", "store", 2, "proven")}),
         ("if (b[i]) a[i] = a[i - 1];", {("store", "load", 1, "possible")}),

@@ -12,7 +12,7 @@ from itertools import count
 from loopsight.analyses.inequalities import Choice, equal, has_no_sign
 from loopsight.analyses.polynomial import Polynomial
 from loopsight.analyses.ranges import comparisons
-from loopsight.analyses.scalar_evolution import ScalarEvolution, divisor_of
+from loopsight.analyses.scalar_evolution import ScalarEvolution
 from loopsight.dataflow.graph import Access, Node, Region, Subscript
 from loopsight.dataflow.operations import conjuncts
 from loopsight.ir.declarations import Variable
@@ -128,9 +128,7 @@ class Conditions:
         return facts
 
     def _divide(self, node: Node) -> tuple[Polynomial, Polynomial] | None:
-        dividend, divisor = map(self._value, node.args)
-        if node.op in ("shr", "and") or divisor.constant is not None:
-            divisor = Polynomial.of(divisor_of(node.op, divisor.constant or 0) or 0)
+        dividend, divisor = self._value(node.args[0]), self._explain(self._evolution.divisor(node))
         is_exact = node.op == "and" or all(map(self._is_as_written, node.args))
         if not (divisor and is_exact and self._evolution.keeps_high_bits(node, dividend)):
             return None
@@ -139,8 +137,8 @@ class Conditions:
             quotient, rest = (Polynomial.of(fresh_symbol(node.region)) for _ in range(2))
             self.quotients[key] = quotient, rest
             self.facts += equal(dividend, quotient * divisor + rest)
-            if has_no_sign(divisor, self.facts):
-                self.facts += [divisor - 1, divisor - rest - 1, rest if key[2] else divisor + rest - 1]
+            if has_no_sign(divisor - 1, self.facts):
+                self.facts += [divisor - rest - 1, rest if key[2] else divisor + rest - 1]
             if not key[2]:
                 self.choices.append([[dividend, rest], [dividend * -1, rest * -1]])
         return self.quotients[key]

@@ -8,16 +8,21 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import chain, product
+from operator import neg
 
-from loopsight.analyses.polynomial import Monomial, Polynomial
+from loopsight.analyses.polynomial import Polynomial
 from loopsight.dataflow.graph import Node
 
 Choice = Sequence[Sequence[Polynomial]]
 """Alternatives, of which one holds."""
+_Row = tuple[tuple[int, ...], int]
+"""The factor of each unknown, and the constant."""
+_System = dict[tuple[int, ...], int]
 
 # These bound the effort. Past them, no contradiction is found.
 _MOST_ROWS = 300
-_MOST_CHOICES = 8
+_MOST_CASES = 200
 
 
 def equal(a: Polynomial, b: Polynomial | int) -> list[Polynomial]:
@@ -50,63 +55,83 @@ def has_no_sign(value: Polynomial, facts: Sequence[Polynomial]) -> bool:
     return is_sum and all(has_no_sign(Polynomial.of(symbol), facts) for symbol in value.symbols)
 
 
-def contradict(facts: Iterable[Polynomial], choices: Sequence[Choice] = ()) -> bool:
+def contradict(facts: Sequence[Polynomial], choices: Sequence[Choice] = ()) -> bool:
     """Whether no integers satisfy the facts and one alternative of each choice."""
-    rows = _tightened(facts)
-    if rows is None or _eliminate(rows):
-        return True
-    rest = choices[1:_MOST_CHOICES]
-    return bool(choices) and all(contradict([*rows, *alternative], rest) for alternative in choices[0])
+    everything = chain(facts, *chain(*choices))
+    unknowns = list(dict.fromkeys(monomial for each in everything for monomial in each.terms if monomial))
+
+    def rows_of(claims: Sequence[Polynomial]) -> list[_Row]:
+        return [(tuple([each.terms.get(m, 0) for m in unknowns]), each.offset) for each in claims]
+
+    options = [list(map(rows_of, choice)) for choice in choices]
+    pending = [(rows_of(facts), 0)]
+    for _ in range(_MOST_CASES):
+        rows, decided = pending.pop()
+        if not _eliminate(_tightened(rows)):
+            if decided == len(options):
+                return False
+            pending += [(rows + alternative, decided + 1) for alternative in options[decided]]
+        if not pending:
+            return True
+    return False
 
 
-def _eliminate(rows: list[Polynomial] | None) -> bool:
-    while rows and len(rows) <= _MOST_ROWS:
-        known = set(rows)
-        equality = next((row for row in rows if row * -1 in known), None)
-        rows = _tightened(_solved(rows, equality) if equality else _projected(rows))
-    return rows is None
+def _eliminate(system: _System | None) -> bool:
+    while system and len(system) <= _MOST_ROWS:
+        equality = None
+        for factors, offset in system.items():
+            slack = offset + system.get(tuple(map(neg, factors)), math.inf)
+            if slack < 0:
+                return True
+            equality = equality if slack else (factors, offset)
+        system = _tightened(_solved(system, equality) if equality else _projected(system))
+    return system is None
 
 
-def _tightened(rows: Iterable[Polynomial]) -> list[Polynomial] | None:
+def _tightened(rows: Iterable[_Row]) -> _System | None:
     """Each in its lowest terms, and of parallel ones the strictest. None if one is false."""
-    least: dict[Polynomial, int] = {}
-    for row in rows:
-        varying = row.varying
-        if divisor := varying.divisor:
-            key, offset = varying // divisor, row.offset // divisor
-            least[key] = min(offset, least.get(key, offset))
-        elif row.offset < 0:
+    system: _System = {}
+    for factors, offset in rows:
+        divisor = math.gcd(*factors)
+        if divisor > 1:
+            factors, offset = tuple([factor // divisor for factor in factors]), offset // divisor
+        if divisor:
+            system[factors] = min(offset, system.get(factors, offset))
+        elif offset < 0:
             return None
-    return [varying + offset for varying, offset in least.items()]
+    return system
 
 
-def _solved(rows: list[Polynomial], equality: Polynomial) -> list[Polynomial]:
+def _plus(row: _Row, other: _Row, times: int, own: int = 1) -> _Row:
+    if not times:
+        return row
+    factors = tuple([own * a + times * b for a, b in zip(row[0], other[0], strict=True)])
+    return factors, own * row[1] + times * other[1]
+
+
+def _solved(system: _System, equality: _Row) -> list[_Row]:
     """Euclid's algorithm changes the unknowns until one has the factor 1, and that one is substituted."""
+    rows = list(system.items())
     while True:
-        unknown, factor = min(equality.varying.terms.items(), key=lambda term: abs(term[1]))
+        _, at, factor = min((abs(factor), at, factor) for at, factor in enumerate(equality[0]) if factor)
         if abs(factor) == 1:
-            return [row - equality * (row.terms.get(unknown, 0) * factor) for row in rows]
-        shift = Polynomial.collect(
-            (m, f // factor) for m, f in equality.varying.terms.items() if m != unknown
-        )
-        equality, *rows = (row - shift * row.terms.get(unknown, 0) for row in (equality, *rows))
+            return [_plus(row, equality, -row[0][at] * factor) for row in rows]
+        shift = tuple(0 if place == at else each // factor for place, each in enumerate(equality[0])), 0
+        equality, *rows = (_plus(row, shift, -row[0][at]) for row in (equality, *rows))
 
 
-def _projected(rows: list[Polynomial]) -> Iterator[Polynomial]:
+def _projected(system: _System) -> list[_Row]:
     """Without one unknown: preferably one whose shadow is exact, and small."""
-    bounds: dict[Monomial, tuple[list[Polynomial], list[Polynomial]]] = {}
-    for row in rows:
-        for monomial, factor in row.varying.terms.items():
-            bounds.setdefault(monomial, ([], []))[factor < 0].append(row)
-    if unbounded := {monomial for monomial, sides in bounds.items() if not all(sides)}:
-        yield from (row for row in rows if unbounded.isdisjoint(row.terms))
-        return
-
-    def cost(unknown: Monomial) -> tuple[bool, int]:
-        is_exact = any(all(abs(row.terms[unknown]) == 1 for row in side) for side in bounds[unknown])
-        return not is_exact, math.prod(map(len, bounds[unknown]))
-
-    unknown = min(bounds, key=cost)
-    lower, upper = bounds[unknown]
-    yield from (row for row in rows if unknown not in row.terms)
-    yield from (low * -high.terms[unknown] + high * low.terms[unknown] for low in lower for high in upper)
+    rows, costs, unbounded = list(system.items()), [], []
+    for at, column in enumerate(zip(*system, strict=True)):
+        low, high = min(column), max(column)
+        if low < 0 < high:
+            lower = sum([factor > 0 for factor in column])
+            costs.append((low < -1 and high > 1, lower * (len(column) - column.count(0) - lower), at))
+        elif low or high:
+            unbounded.append(at)
+    if unbounded:
+        return [row for row in rows if not any(row[0][at] for at in unbounded)]
+    *_, at = min(costs)
+    pairs = product((row for row in rows if row[0][at] > 0), (row for row in rows if row[0][at] < 0))
+    return [row for row in rows if not row[0][at]] + [_plus(a, b, a[0][at], -b[0][at]) for a, b in pairs]

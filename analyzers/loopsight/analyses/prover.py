@@ -39,9 +39,11 @@ class Prover:
 
     def least_distance(self, dependence: Dependence) -> int | None:
         """No two iterations that are closer than this meet. None if none ever do."""
+        if self.may_meet(dependence, within=dependence.distance):
+            return dependence.distance
         if not self.may_meet(dependence):
             return None
-        near = far = dependence.distance
+        near, far = dependence.distance + 1, dependence.distance * 4
         while far < _LONGEST_DISTANCE and not self.may_meet(dependence, within=far):
             near, far = far + 1, far * 4
         return near + bisect_left(range(near, far), True, key=lambda d: self.may_meet(dependence, within=d))

@@ -41,7 +41,7 @@ class ScalarEvolution:
     def address(self, access: Access) -> Polynomial:
         if access.terms not in self._addresses:
             scaled = (self.of(node) * scale for node, scale in access.terms)
-            self._addresses[access.terms] = sum(scaled, Polynomial.of(0))
+            self._addresses[access.terms] = self._recombined(sum(scaled, Polynomial.of(0)))
         return self._addresses[access.terms] + access.offset
 
     def trips(self, loop: Region) -> Trips | None:
@@ -52,6 +52,31 @@ class ScalarEvolution:
 
     def is_counter(self, phi: Phi) -> bool:
         return self._counter(phi) is not None
+
+    def _recombined(self, value: Polynomial) -> Polynomial:
+        """`i / w * w + i % w` is `i`, and so is the place of `a[i / 8][i % 8]` in rows of 8."""
+        symbols = sorted(value.symbols, key=lambda symbol: symbol.id)
+        for rest in (symbol for symbol in symbols if symbol.op in ("rem", "and")):
+            dividend, divisor, scale = rest.args[0], self.divisor(rest), value.split(rest)[0]
+            for quotient in (s for s in symbols if s.op in ("div", "shr") and s.args[0] is dividend):
+                rounds_alike = (rest.op == "rem") == (quotient.op == "div") or self.ranges.of(dividend)[
+                    0
+                ] >= 0
+                if (
+                    divisor
+                    and rounds_alike
+                    and self.divisor(quotient) == divisor
+                    and value.split(quotient)[0] == scale * divisor
+                ):
+                    parts = Polynomial.of(quotient) * divisor + Polynomial.of(rest)
+                    return self._recombined(value + (self.of(dividend) - parts) * scale)
+        return value
+
+    def divisor(self, node: Node) -> Polynomial:
+        """Of a division, a remainder, or a shift or mask that stands for one. Zero if it is none."""
+        operand = self.of(node.args[1])
+        is_symbolic = node.op in ("div", "rem") and operand.constant is None
+        return operand if is_symbolic else Polynomial.of(_divisor(node.op, operand.constant or 0) or 0)
 
     def _with_phis(self, node: Node) -> Polynomial:
         """The polynomial in which the values that enclosing loops carry are still symbols."""
@@ -79,7 +104,7 @@ class ScalarEvolution:
 
     def _divided(self, node: Node, a: Polynomial, b: Polynomial) -> Polynomial | None:
         """Of `16 * j + 9`, the quotient by 8 is `2 * j + 1` and the remainder is 1."""
-        divisor = divisor_of(node.op, b.constant or 0)
+        divisor = _divisor(node.op, b.constant or 0)
         if not divisor or a.varying.divisor % divisor or not self.keeps_high_bits(node, a):
             return None
         rounds_down = (
@@ -206,7 +231,7 @@ def _operands(node: Node) -> tuple[Node, ...]:
     return node.args if followed else ()
 
 
-def divisor_of(op: str, constant: int) -> int | None:
+def _divisor(op: str, constant: int) -> int | None:
     if constant <= 0 or (op == "shr" and constant >= 64) or (op == "and" and constant & (constant + 1)):
         return None
     return 1 << constant if op == "shr" else constant + 1 if op == "and" else constant
