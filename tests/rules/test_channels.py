@@ -116,7 +116,7 @@ class TestDepth:
 
     def test_short_bursts_are_priced_in_registers(self):
         writer = BURSTS.replace("1024 < 256", "16 < 4")
-        assert only("warning", "channel-depth", pair(writer, EVERY_FOURTH)).remedy.endswith("registers")
+        assert only("warning", "channel-depth", pair(writer, EVERY_FOURTH)).remedy.endswith("FFs")
 
     @pytest.mark.parametrize("depth", [192, 512])
     def test_enough_depth_is_quiet(self, depth):

@@ -4,10 +4,9 @@ from collections.abc import Iterable
 
 from loopsight.dataflow.graph import Access
 from loopsight.rules.context import Context
-from loopsight.source.figures import listing, number, percent
+from loopsight.source.figures import listing, number, percent, resource_name
 from loopsight.targets.resources import RESOURCES, Area
 
-RESOURCE_NAMES = {"alut": "ALUTs", "ff": "registers", "ram": "RAM blocks", "dsp": "DSPs", "mlab": "MLABs"}
 _MOST_NAMES = 4
 
 
@@ -21,7 +20,7 @@ def names(items: Iterable[str]) -> str:
 
 def amount(area: Area, resource: str) -> str:
     value = getattr(area, resource)
-    name = RESOURCE_NAMES[resource]
+    name = resource_name(resource)
     return f"1 {name[:-1]}" if round(value) == 1 else f"{number(round(value))} {name}"
 
 
@@ -29,7 +28,7 @@ def area_text(context: Context, area: Area) -> str:
     """`4,200 ALUTs and 8 DSPs`, with the share of the device if that is worth knowing."""
     parts = [amount(area, name) for name in RESOURCES if name != "ff" and getattr(area, name) >= 1]
     resource, share = area.scarcest(context.target.capacity)
-    of_device = f" ({percent(share)} of the device's {RESOURCE_NAMES[resource]})" if share >= 0.02 else ""
+    of_device = f" ({percent(share)} of the device's {resource_name(resource)})" if share >= 0.02 else ""
     return listing(parts or [amount(area, "ff")]) + of_device
 
 

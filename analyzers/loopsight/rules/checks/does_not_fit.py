@@ -38,9 +38,9 @@ from loopsight.model.estimates import KernelEstimate, MemoryEstimate
 from loopsight.rules.certainty import surely_overflows
 from loopsight.rules.context import Context
 from loopsight.rules.finding import Problem
-from loopsight.rules.messages import RESOURCE_NAMES, amount, directive_text
+from loopsight.rules.messages import amount, directive_text
 from loopsight.rules.unrolling import copies_that_fit, culprit, even_factor, unrollings
-from loopsight.source.figures import count, listing, number, percent, size
+from loopsight.source.figures import count, listing, number, percent, resource_name, size
 from loopsight.source.positions import Span
 from loopsight.targets.resources import Area, total
 
@@ -75,12 +75,12 @@ def check_design(context: Context) -> Iterator[Problem]:
     consumers = sorted(_consumers(context, resource), key=lambda each: -getattr(each.area, resource))
     main = next((consumer for consumer in consumers if consumer.remedy), consumers[0])
     also = [
-        f"{percent(used)} of its {RESOURCE_NAMES[name]}"
+        f"{percent(used)} of its {resource_name(name)}"
         for name, used in estimate.total.shares(capacity).items()
         if used > 1 and name != resource
     ]
     large = [c for c in consumers if _is_noteworthy(c, main, resource, capacity)]
-    needs = f"{percent(share)} of the device's {RESOURCE_NAMES[resource]} ({percent(low)} to {percent(high)})"
+    needs = f"{percent(share)} of the device's {resource_name(resource)} ({percent(low)} to {percent(high)})"
     excess = amount(estimate.total - capacity, resource)
     if share <= 1:
         fill = estimate.total.fill(capacity)

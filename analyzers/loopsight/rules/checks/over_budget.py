@@ -34,8 +34,7 @@ from loopsight.ir.declarations import directive_number
 from loopsight.model.estimates import KernelEstimate
 from loopsight.rules.context import Context
 from loopsight.rules.finding import Problem
-from loopsight.rules.messages import RESOURCE_NAMES
-from loopsight.source.figures import percent
+from loopsight.source.figures import percent, resource_name
 
 
 def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
@@ -56,7 +55,7 @@ def check_design(context: Context) -> Iterator[Problem]:
         yield Problem(
             "error",
             largest.kernel.name_span,
-            f"the design takes {percent(share)} of the device's {RESOURCE_NAMES[resource]}, "
+            f"the design takes {percent(share)} of the device's {resource_name(resource)}, "
             f"over the budget of {budget:g}%",
             f"shrink `{largest.kernel.name}`, which takes most, or raise `max-device-percent`",
             subject=estimate,

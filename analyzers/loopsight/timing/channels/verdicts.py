@@ -162,7 +162,7 @@ def _too_deep(network: Network, fifo: Fifo, channel: Channel) -> Judgement | Non
         f"`{channel.name}` has depth {count(channel.depth)} and takes {_area_text(area)}, "
         f"but runs just as fast at {count(enough)}"
     )
-    remedy = f"set its depth to {count(enough)}, which saves {count(saved.ram, 'RAM block')}"
+    remedy = f"set its depth to {count(enough)}, which saves {count(saved.ram, 'RAM')}"
     return Judgement(
         fifo, "too-deep", summary, remedy, "likely", enough, involved=(_doing(writer), _doing(reader))
     )
@@ -170,8 +170,8 @@ def _too_deep(network: Network, fifo: Fifo, channel: Channel) -> Judgement | Non
 
 def _area_text(area: Area) -> str:
     if area.ram or area.mlab:
-        return count(area.ram, "RAM block") if area.ram else count(area.mlab, "MLAB")
-    return count(area.ff, "register")
+        return count(area.ram, "RAM") if area.ram else count(area.mlab, "MLAB")
+    return count(area.ff, "FF")
 
 
 def _doing(terminal: NetworkEnd) -> Involved:
