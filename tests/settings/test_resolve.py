@@ -161,7 +161,7 @@ def test_compile_flags_as_people_write_them(project, tmp_path):
         (
             "$ aoc -v device/k.cl -o bin/k.aocx \\\n -D N=4 -DX -UX "
             "-fp-relaxed\xa0-board=p385a_sch_ax115 -l a.aoclib",
-            Settings(defines=(("N", "4"),), board="385a", flags=("-v", "-fp-relaxed")),
+            Settings(defines=(("N", "4"),), board="p385a_sch_ax115", flags=("-v", "-fp-relaxed")),
         ),
         (
             "aoc --board a10gx --fmax 300 --no-interleaving default -opt-arg=-nocaching k.cl",

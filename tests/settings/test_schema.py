@@ -14,6 +14,7 @@ from loopsight.settings.schema import OPTION_BY_KEY
 FILE = """\
 defines = { N = 4, FAST = true }
 include-dirs = ["inc"]
+include-files = ["first.h"]
 skip-headers = ["made.h"]
 templates = true
 board = "pac_a10"
@@ -31,12 +32,12 @@ max-device-percent = 80
 WORDS = (
     "-DN=4 -D FAST -I inc --skip-header made.h --templates --board pac_a10 --compiler 19.4 --flags=-fpc "
     "--param n=1024 --bank a=1 --global-size 64,2 --clock 300 --ignore double-promotion --max-ii 2 "
-    "--max-device-percent 80 --local-size 16,2"
+    "--max-device-percent 80 --local-size 16,2 --include first.h"
 )
 
 
 def test_options_and_file_say_the_same(tmp_path, monkeypatch):
-    assert {*tomllib.loads(FILE), "report", "profile"} == set(OPTION_BY_KEY)
+    assert {*tomllib.loads(FILE), "report", "profile", "unresolved"} == set(OPTION_BY_KEY)
     parser = argparse.ArgumentParser()
     add_settings_options(parser)
     monkeypatch.chdir(tmp_path)

@@ -55,13 +55,16 @@ def lower_design(
     sys.setrecursionlimit(max(sys.getrecursionlimit(), _PYTHON_FRAMES))
     cache = cache or LoweringCache()
     dialect = _dialect(paths, read, host_functions)
-    defines = predefined.macros(dialect, settings.compiler or NEWEST[dialect]) + settings.defines
+    defines = predefined.macros(dialect, settings.compiler or NEWEST[dialect]) + _board_macro(
+        settings.board, dialect
+    )
     preprocessed = preprocess(
         paths,
         read,
-        defines,
+        defines + settings.defines,
         settings.include_dirs,
         cache.preprocessing,
+        include_files=settings.include_files,
         skip_headers=settings.skip_headers,
         templates=settings.templates,
     )
@@ -106,6 +109,13 @@ def lower_design(
         functions,
         notices=tuple(notices),
     )
+
+
+def _board_macro(board: str, dialect: Dialect) -> tuple[tuple[str, str], ...]:
+    """aoc defines one. A `board_spec.xml` lies in a folder of its board's name."""
+    path = PurePath(board)
+    name = path.parent.name if path.name == "board_spec.xml" else path.stem
+    return ((f"AOCL_BOARD_{name}", "1"),) if dialect == "opencl" else ()
 
 
 def _dialect(paths: Sequence[str], read: FileReader, host_functions: bool) -> Dialect:

@@ -34,9 +34,13 @@ def given_settings(resolved: Resolved) -> Iterator[Assumption]:
     yield Assumption("board", resolved.settings.board, next(iter(resolved.origins("board")), "the default"))
     for key, option in OPTION_BY_KEY.items():
         entries = [entry for entry in resolved.entries if entry.key == key and key != "board"]
+        if key == "unresolved":
+            continue  # each is a finding
         if option.kind.shape == "table":
             latest = {
-                name: (f"{name}={value}", entry.origin) for entry in entries for name, value in entry.value
+                name: (f"no {name}" if value is None else f"{name}={value}", entry.origin)
+                for entry in entries
+                for name, value in entry.value
             }
             for origin in dict.fromkeys(origin for _, origin in latest.values()):
                 yield Assumption(key, " ".join(text for text, at in latest.values() if at == origin), origin)
@@ -55,7 +59,7 @@ def shown_path(path: str) -> str:
 
 
 def _text(entry: Entry) -> str:
-    if entry.key == "include-dirs":
+    if entry.key.startswith("include-"):
         return " ".join(map(shown_path, entry.value))
     if entry.value is True:
         return "on"

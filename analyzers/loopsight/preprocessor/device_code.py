@@ -20,7 +20,15 @@ def holds_device_code(
     """Headers count, as a SYCL program often has all its kernels there. Raises as `preprocess` does."""
     if is_device_code(path, read(path)):
         return True
-    texts = preprocess([path], read, settings.defines, settings.include_dirs, cache, templates=True).texts
+    texts = preprocess(
+        [path],
+        read,
+        settings.defines,
+        settings.include_dirs,
+        cache,
+        include_files=settings.include_files,
+        templates=True,
+    ).texts
     return any(is_device_code(path, text) for text in texts.values())
 
 

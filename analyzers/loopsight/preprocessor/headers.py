@@ -1,9 +1,10 @@
 """Where an `#include` may lead, and which headers belong to the toolchain."""
 
-import os.path
 import re
 from collections.abc import Sequence
 from pathlib import PurePath
+
+from loopsight.source.files import normal_path
 
 _TOOLCHAIN = re.compile(
     r"""
@@ -33,4 +34,4 @@ def candidates(name: str, quoted: bool, includer: str, include_dirs: Sequence[st
     # A project may well have a `timer` or a `math.h` of its own, but only ever includes it in quotes.
     if not is_toolchain_header(name) or (quoted and "/" not in name and name != "sycl.hpp"):
         folders += include_dirs
-    return [os.path.normpath(PurePath(folder, name)) for folder in folders]
+    return [normal_path(PurePath(folder, name)) for folder in folders]

@@ -36,6 +36,7 @@ def preprocess(
     include_dirs: Sequence[str] = (),
     cache: PreprocessorCache | None = None,
     *,
+    include_files: Sequence[str] = (),
     skip_headers: Container[str] = (),
     templates: bool = False,
 ) -> Expanded:
@@ -50,6 +51,8 @@ def preprocess(
     for name, value in defines:
         if macro := parse_definition(clean(f"{name} {value}")):
             run.macros.define(macro)
+    for name in include_files:
+        run.include_first(name, paths[0])
     for path in paths:
         run.follow(path, run.load(path))
     return run.finish()
@@ -117,6 +120,18 @@ class _Run:
                 self._admit_template(path, *scanned.template_tag)
             self._scans[path] = scanned
         return self._scans[path]
+
+    def include_first(self, name: str, source: str) -> None:
+        """As `-include` does."""
+        file = _File(source, self.load(source), None)
+        if name in self._skip_headers:
+            return
+        if path := self._find_header(file, f'"{name}"'):
+            self.follow(path, self._scans[path])
+        elif not is_toolchain_header(name):
+            message = f"header `{name}`, of `-include`, was not found; name its folder with `-I`"
+            self._report(source, 0, 0, message, "missing-header")
+            self._result.missing_headers.append(name)
 
     def _admit_template(self, path: str, start: int, end: int) -> None:
         if not self._templates:

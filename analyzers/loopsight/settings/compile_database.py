@@ -1,34 +1,43 @@
 """The flags that other tools already know: `compile_commands.json` and `compile_flags.txt`."""
 
 import json
+import os.path
+import posixpath
 import re
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from loopsight.settings.layers import Entry, entries_from_flags
-from loopsight.settings.values import resolve_path, split_words
+from loopsight.settings.compiler_flags import Flow, read_command_line
+from loopsight.settings.layers import Entry, entries_from_command
+from loopsight.settings.shell_words import split_words
+from loopsight.source.kinds import HEADER_SUFFIXES
 from loopsight.source.lines import plain_lines
 
 COMMANDS_FILE = "compile_commands.json"
 FLAGS_FILE = "compile_flags.txt"
-_SEVERAL_WORDS = re.compile(r"-(?:[DIU] |.* -)")
-_HEADER_SUFFIXES = {".h", ".hh", ".hpp", ".hxx"}
+_SEVERAL_WORDS = re.compile(r"-(?:[DIU] |include |.* -)")
+_ROOTED = re.compile(r"/|[A-Za-z]:/")
 
 
-class Command(NamedTuple):
-    file: Path
-    folder: Path
+class CompileCommand(NamedTuple):
+    """Its paths are absolute and have forward slashes, but may be those of another machine."""
+
+    file: PurePosixPath
+    folder: str
     line: str | list[str]
 
+    def words(self) -> list[str]:
+        return split_words(self.line) if isinstance(self.line, str) else self.line
 
-def parse_commands(path: Path, text: str) -> list[Command]:
+
+def parse_commands(path: Path, text: str) -> list[CompileCommand]:
     """Raises `ValueError` if the text is not a compilation database."""
-    commands: list[Command] = []
+    commands: list[CompileCommand] = []
     try:
         for row in json.loads(plain_lines(text)):
-            folder = Path(resolve_path(row["directory"], path.parent))
+            folder = _joined(path.parent.as_posix(), row["directory"])
             line = [str(word) for word in row["arguments"]] if "arguments" in row else row["command"].strip()
-            commands.append(Command(Path(resolve_path(row["file"], folder)), folder, line))
+            commands.append(CompileCommand(PurePosixPath(_joined(folder, row["file"])), folder, line))
     except (KeyError, TypeError, AttributeError, RecursionError) as error:
         raise ValueError(
             f"entry {len(commands) + 1} of its list needs `directory`, `file`, and `arguments` or `command`"
@@ -36,19 +45,25 @@ def parse_commands(path: Path, text: str) -> list[Command]:
     return commands
 
 
-def entries_from_commands(commands: list[Command], source: Path) -> list[Entry]:
-    """A header has no command of its own, and borrows one from its folder."""
-    own = [command for command in commands if command.file == source]
-    if not own and source.suffix in _HEADER_SUFFIXES:
-        own = [command for command in commands if command.file.parent == source.parent]
+def entries_from_commands(commands: list[CompileCommand], source: Path, root: Path) -> list[Entry] | None:
+    """None if no command is for this file. `root` is the folder that the database serves."""
+    namesakes = [each for each in commands if each.file.name.casefold() == source.name.casefold()]
+    own, remarks = [each for each in namesakes if _is_same(each.file, source)], []
+    if not own and source.suffix in HEADER_SUFFIXES:  # a header borrows from a file beside it
+        beside = {each for each in {c.file.parent for c in commands} if _is_same(each, source.parent)}
+        own = [each for each in commands if each.file.parent in beside]
     if not own:
-        return []
-    # One file is usually built for the emulator, a report and hardware. The emulator's sizes may be smaller.
-    command = min(
-        own, key=lambda command: "EMULATOR" in str(command.line) or "=emulator" in str(command.line)
-    )
-    words = split_words(command.line) if isinstance(command.line, str) else command.line
-    return entries_from_flags(words, command.folder, COMMANDS_FILE)
+        own = [each for moved in namesakes if (each := _moved(moved, root)) and _is_same(each.file, source)]
+        remarks.append("made in another folder")
+    if not own:
+        return None
+    lines = [(read_command_line(each.words()[1:], Path(each.folder)), each.folder) for each in own]
+    line, folder = min(lines, key=lambda pair: pair[0].flow)
+    if line.flow > Flow.UNSTATED:
+        remarks.append(f"which has only the {line.flow.name.lower()}'s command")
+    if len(rivals := {repr(each.defines) for each, _ in lines if each.flow == line.flow}) > 1:
+        remarks.append(f"the first of {len(rivals)} commands")
+    return entries_from_command(line, Path(folder), ", ".join([COMMANDS_FILE, *remarks]))
 
 
 def entries_from_flags_file(path: Path, text: str) -> list[Entry]:
@@ -60,4 +75,29 @@ def entries_from_flags_file(path: Path, text: str) -> list[Entry]:
         if line and not line.startswith("#")
         for word in (split_words(line) if _SEVERAL_WORDS.match(line) else [line])
     ]
-    return entries_from_flags(words, path.parent, FLAGS_FILE)
+    return entries_from_command(read_command_line(words, path.parent), path.parent, FLAGS_FILE)
+
+
+def _joined(folder: str, path: str) -> str:
+    path = path.replace("\\", "/")
+    return posixpath.normpath(path if _ROOTED.match(path) else f"{folder}/{path}")
+
+
+def _is_same(path: PurePosixPath, other: Path) -> bool:
+    """Also through symbolic links, and on Windows in either case."""
+    return os.path.normcase(os.path.realpath(path)) == os.path.normcase(os.path.realpath(other))
+
+
+def _moved(command: CompileCommand, root: Path) -> CompileCommand | None:
+    """The command of a tree that now stands at `root`: the longest end of its file's path that is there."""
+    if Path(command.file).is_relative_to(root):
+        return None
+    for old in reversed(command.file.parents):
+        if (file := root / command.file.relative_to(old)).is_file() and str(old) != ".":
+            spelt = "(?i)" + r"[\\/]+".join(map(re.escape, str(old).rstrip("/").split("/"))) + r"(?=[\\/]|$)"
+            prefix = re.compile(spelt if old.name else "(?!)")
+            folder, *words = (
+                prefix.sub(lambda _: root.as_posix(), w) for w in (command.folder, *command.words())
+            )
+            return CompileCommand(PurePosixPath(file.as_posix()), folder, words)
+    return None

@@ -1,60 +1,164 @@
-"""Picks the macros, include folders and board out of a vendor compiler's command line."""
+"""Reads a command line of aoc, icpx or icx-cl: its macros, headers, board, input files and other flags."""
 
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from enum import IntEnum
+from pathlib import Path
 
-from loopsight.settings.values import split_words
+from loopsight.errors import RefusedInput
+from loopsight.settings.shell_words import split_words
+from loopsight.settings.values import resolve_path
+from loopsight.source.files import read_file
+from loopsight.source.lines import plain_lines
 
+_ROLES = {
+    "define": r"-D|--define-macro|/D(?=$|[A-Za-z_]\w*(?:$|[=#(]))",
+    "undefine": r"-U|--undefine-macro|/U(?=\w*$)",
+    "folder": r"-I|-isystem|-iquote|-idirafter|--include-directory|[-/](?:external:I|imsvc)|/I",
+    "header": r"-include(?!-)|--include(?![\w-])|--?imacros|[-/]FI",
+    "board": r"(?:--?board|-Xsboard|-Xstarget)(?![\w-])|-target(?==)",
+    "package": r"(?:--?|-Xs)board-package",
+    "output": r"-o(?!pt|utput-)|/F[eo]:?",
+    "other": r"-[lL](?!\w*-|ibrary)|-M[FTQ]|-include-pch|-isysroot|-x$|--?target$",
+}
 _WITH_VALUE = re.compile(
-    r"(-D|-U|-I|-isystem|-iquote|--?board|-Xsboard|-Xstarget|-o|-[lL](?!\w*-))=?(.*)", re.S
+    "(?:{})=?(.*)".format("|".join(f"(?P<{role}>{spelling})" for role, spelling in _ROLES.items())), re.DOTALL
 )
-_LIKE_VALUED = ("-opt", "-output", "-board-package", "-boards", "-list", "-library")
-_NUMBER_FOLLOWS = re.compile(r"--?(?:Xs)?(?:fmax|clock|no-interleaving|fp-model)")
+_VALUE_FOLLOWS = re.compile(r"--?(?:Xs)?(?:fmax|clock|no-interleaving|fp-model)")
+_PASSES_WORDS_ON = re.compile(r"[-/]Xs|-Xsycl-target-(?:backend|frontend)(?:=.*)?|-X(?:clang|preprocessor)")
+_FILE = re.compile(
+    r"[^-].*\.(?:o?cl|c|cc|cpp|cxx|c\+\+|sycl|h|hh|hpp|o|obj|a|lib|aoc[orx]|exe)", re.IGNORECASE
+)
 _TYPESET_DASH = re.compile("^[\u2010-\u2015\u2212]")
-_BOARDS = {"pac_a10": "pac_a10", "385a": "385a", "a10gx": "a10gx"}
+_PACKAGES = {
+    "intel_a10gx_pac": "pac_a10",
+    "intel_s10sx_pac": "pac_s10",
+    "a10_ref": "a10gx",
+    "s10_ref": "s10gx",
+}
+"""The default board of each support package that Intel ships."""
+_MOST_RESPONSE_FILES = 100
+
+
+class Flow(IntEnum):
+    """What a command builds for. The first tells most about the hardware: the others often shrink sizes."""
+
+    HARDWARE = 0
+    UNSTATED = 1
+    SIMULATOR = 2
+    EMULATOR = 3
+
+
+_FLOWS = {
+    Flow.EMULATOR: r"-+(?:Xs)?(?:march=emulator|(?:fast-|legacy-)?emulator)|(?:\w+_)?EMU(?:LATOR|LATION)?",
+    Flow.SIMULATOR: r"-+(?:Xs)?(?:march=simulator|simulat(?:e|ion|or))|(?:\w+_)?SIMULATOR|FPGA_SIM\w*",
+    Flow.HARDWARE: r"-Xshardware|-rtl|-fsycl-link=(?:early|image)|FPGA_HARDWARE",
+}
 
 
 @dataclass
 class CommandLine:
-    defines: dict[str, str] = field(default_factory=dict)
+    defines: dict[str, str | None] = field(default_factory=dict)
+    """None where `-U` takes a macro back."""
     include_dirs: list[str] = field(default_factory=list)
+    include_files: list[str] = field(default_factory=list)
     board: str | None = None
+    """A board, family or part as the command names it, or the path of its `board_spec.xml`."""
     flags: list[str] = field(default_factory=list)
+    inputs: list[str] = field(default_factory=list)
+    output: str = ""
+    unresolved: dict[str, str] = field(default_factory=dict)
+    """What could not be read, and why."""
+
+    @property
+    def flow(self) -> Flow:
+        said = [*self.flags, *(name for name, value in self.defines.items() if value not in (None, "0"))]
+        found = (flow for flow, sign in _FLOWS.items() if any(re.fullmatch(sign, word) for word in said))
+        return next(found, Flow.UNSTATED)
 
 
-def read_command_line(words: Sequence[str]) -> CommandLine:
-    """The program's name and its input and output files are dropped, as is a board that we do not model."""
-    result = CommandLine()
-    rest = _unwrapped(words)
-    for word in rest:
-        match = None if word.startswith(_LIKE_VALUED) else _WITH_VALUE.fullmatch(word)
-        if match:
-            _apply(result, match[1], match[2] or next(rest, ""))
-        elif _NUMBER_FOLLOWS.fullmatch(word):
-            following = next(rest, "")
-            result.flags += (
-                [word, following] if following.startswith("-") else [f"{word}={following}".rstrip("=")]
+def read_command_line(words: Sequence[str], folder: Path | None = None) -> CommandLine:
+    """With the `folder` that the command runs in, response files and the board's package are read."""
+    result, board, package = CommandLine(), "", ""
+    rest = list(_unwrapped(words, folder, result.unresolved, []))[::-1]
+    while rest:
+        word = rest.pop()
+        if (
+            match := None
+            if _FILE.fullmatch(word) and not re.match(r"/FI|/Fo|/D\w+=", word)
+            else _WITH_VALUE.match(word)
+        ):
+            role = next(role for role in _ROLES if match[role])
+            value = match[len(_ROLES) + 1] or (
+                rest.pop() if rest and rest[-1][:1] != "-" and word[-1] != "=" else ""
             )
-        elif word.startswith("-"):
-            result.flags.append(word.replace('"', ""))
+            if role == "board":
+                board = value or board
+            elif role == "package":
+                package = value
+            elif value:
+                _apply(result, role, re.sub(r"^(\w+)#", r"\1=", value) if word[0] == "/" else value)
+        elif word.startswith(("-", "/Q")):
+            following = rest[-1] if rest else "-"
+            has_value = following[:1] != "-" and (_VALUE_FOLLOWS.fullmatch(word) or following.isdigit())
+            result.flags.append((f"{word}={rest.pop()}" if has_value else word).replace('"', ""))
+        else:
+            result.inputs.append(word)
+    result.board = _board(board.strip('"'), package.strip('"'), folder)
     return result
 
 
-def _unwrapped(words: Sequence[str]) -> Iterator[str]:
-    """oneAPI passes flags to its back end as `-Xs "-a -b"`. Flags copied from a PDF start with dashes."""
-    rest = (_TYPESET_DASH.sub("-", word) for word in words)
+def _unwrapped(
+    words: Sequence[str], folder: Path | None, unresolved: dict[str, str], opened: list[str]
+) -> Iterator[str]:
+    """With the words that others hold, and in the spellings of Linux."""
+    rest = (_TYPESET_DASH.sub("-", word) for word in words)  # as copied from a PDF
     for word in rest:
-        yield from split_words(next(rest, "")) if word in ("-Xs", "-Xsycl-target-backend") else [word]
+        if word == "-Xlinker":
+            next(rest, "")
+        elif _PASSES_WORDS_ON.fullmatch(word):
+            yield from _unwrapped(split_words(next(rest, "")), folder, unresolved, opened)
+        elif word.startswith("-Wp,"):
+            yield from word.split(",")[1:]
+        elif word.startswith("@") and folder and not word.endswith(".modmap"):  # that is of C++ modules
+            try:
+                opened.append(word)
+                if len(opened) > _MOST_RESPONSE_FILES:
+                    raise RefusedInput("response files name one another without end")
+                held = split_words(plain_lines(read_file(resolve_path(word[1:], folder))))
+                yield from _unwrapped(held, folder, unresolved, opened)
+            except (OSError, RefusedInput, ValueError) as error:
+                unresolved[word] = f"this response file cannot be read ({getattr(error, 'strerror', error)})"
+        else:
+            word = re.sub(r"^[-/]clang:|^/(?=Xs)", lambda found: "-" * (found[0] == "/"), word)
+            yield re.sub(r"^[-/]fp:", "-fp-model=", word)
 
 
-def _apply(result: CommandLine, flag: str, value: str) -> None:
-    if flag == "-D" and value:
-        name, equals, body = value.partition("=")
-        result.defines[name] = body if equals else "1"
-    elif flag == "-U":
-        result.defines.pop(value, None)
-    elif flag in ("-I", "-isystem", "-iquote") and value:
-        result.include_dirs.append(value)
-    elif flag.endswith(("board", "target")):
-        result.board = next((board for part, board in _BOARDS.items() if part in value.lower()), result.board)
+def _apply(result: CommandLine, role: str, value: str) -> None:
+    match role:
+        case "define":
+            name, equals, body = value.partition("=")
+            result.defines[name] = body if equals else "1"
+        case "undefine":
+            result.defines[value] = None
+        case "folder":
+            result.include_dirs.append(value)
+        case "header":
+            result.include_files.append(value)
+        case "output":
+            result.output = value
+
+
+def _board(name: str, package: str, folder: Path | None) -> str | None:
+    """A target is `BOARD`, `PACKAGE` or `PACKAGE:BOARD`."""
+    if both := re.fullmatch(r"(..+):([^\\/:]+)", name):
+        package, name = both.groups()
+    elif name in _PACKAGES or re.search(r"[\\/]", name):
+        package, name = name, ""
+    if package and name and folder:
+        specification = resolve_path(f"{package}/hardware/{name}/board_spec.xml", folder)
+        if Path(specification).is_file():
+            return specification
+    package = re.split(r"[\\/]", package.rstrip("\\/"))[-1]
+    return name or _PACKAGES.get(package, package) or None

@@ -1,14 +1,14 @@
 """Settings come in layers, each from one place. Later layers win, and every value remembers its origin."""
 
 import difflib
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from loopsight.settings.compiler_flags import read_command_line
+from loopsight.settings.compiler_flags import CommandLine, read_command_line
 from loopsight.settings.schema import OPTION_BY_KEY, Option, Settings
-from loopsight.settings.values import resolve_path
+from loopsight.settings.values import header_path, resolve_path
 
 
 class Entry(NamedTuple):
@@ -47,7 +47,7 @@ def read_table(
         try:
             parsed = option.kind.parse(value, base)
             if key == "flags":
-                from_flags = entries_from_flags(parsed, base, origin)
+                from_flags = entries_from_command(read_command_line(parsed, base), base, origin)
             else:
                 entries.append(Entry(key, parsed, origin))
         except ValueError as expected:
@@ -55,13 +55,14 @@ def read_table(
     return from_flags + entries
 
 
-def entries_from_flags(words: Sequence[str], base: Path, origin: str) -> list[Entry]:
-    command = read_command_line(words)
+def entries_from_command(command: CommandLine, base: Path, origin: str) -> list[Entry]:
     found = {
         "defines": tuple(command.defines.items()),
         "include-dirs": tuple(resolve_path(folder, base) for folder in command.include_dirs),
+        "include-files": tuple(header_path(name, base) for name in command.include_files),
         "board": command.board,
         "flags": tuple(command.flags),
+        "unresolved": tuple(command.unresolved.items()),
     }
     return [Entry(key, value, origin) for key, value in found.items() if value]
 
@@ -72,12 +73,14 @@ def combine(entries: Iterable[Entry]) -> Settings:
         option = OPTION_BY_KEY[key]
         earlier = merged.get(option.field, ())
         if option.kind.shape == "table":
-            value = tuple(dict((*earlier, *value)).items())
+            value = tuple(pair for pair in dict((*earlier, *value)).items() if pair[1] is not None)
         elif key == "include-dirs":
             value = tuple(dict.fromkeys((*value, *earlier)))  # the first folder wins
         elif option.kind.shape == "list":
             value = (*earlier, *value)
         merged[option.field] = value
+    given = {*dict(merged.get("defines", ())), *merged.keys() & {"board"}}
+    merged["unresolved"] = tuple(pair for pair in merged.get("unresolved", ()) if pair[0] not in given)
     return Settings(**merged)
 
 

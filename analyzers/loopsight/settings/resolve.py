@@ -1,6 +1,5 @@
 """The settings that apply to one file, gathered from every place that may give them."""
 
-import os.path
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
@@ -19,7 +18,7 @@ from loopsight.settings.compile_database import (
 from loopsight.settings.layers import Entry, Mistake, combine, read_table
 from loopsight.settings.project_file import FILE_NAME, ProjectFile, parse_project_file, unknown_configuration
 from loopsight.settings.schema import Settings
-from loopsight.source.files import FileReader, read_file
+from loopsight.source.files import FileReader, normal_path, read_file
 from loopsight.source.kinds import require_text
 
 SETTINGS_FILES = (FILE_NAME, COMMANDS_FILE, FLAGS_FILE)
@@ -107,7 +106,9 @@ def _build_entries(source: Path, read: FileReader, mistakes: list[Mistake]) -> l
                 text = read(str(path))
                 if path.name == FLAGS_FILE:
                     return entries_from_flags_file(path, text)
-                if entries := entries_from_commands(_parse_commands(path, text), source):
+                if (
+                    entries := entries_from_commands(_parse_commands(path, text), source, folder)
+                ) is not None:
                     return entries
             except _ABSENT:
                 continue
@@ -119,4 +120,4 @@ def _build_entries(source: Path, read: FileReader, mistakes: list[Mistake]) -> l
 
 
 def _absolute(path: str) -> Path:
-    return Path(os.path.normpath(Path(path).absolute()))
+    return Path(normal_path(Path(path).absolute()))

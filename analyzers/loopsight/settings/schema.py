@@ -33,6 +33,9 @@ class Settings:
         (), values.MACROS, "-D NAME[=VALUE]", "Macros, as for a C compiler."
     )
     include_dirs: tuple[str, ...] = _setting((), values.PATHS, "-I DIR", "Folders to search for headers.")
+    include_files: tuple[str, ...] = _setting(
+        (), values.HEADERS, "--include FILE", "Headers that are read before the source, as with `-include`."
+    )
     skip_headers: tuple[str, ...] = _setting(
         (),
         values.NAMES,
@@ -61,6 +64,12 @@ class Settings:
         "--flags FLAGS",
         "The vendor compiler's flags, or a whole aoc or icpx command line. "
         "Its macros, include folders and board are used too.",
+    )
+    unresolved: tuple[tuple[str, str], ...] = _setting(
+        (),
+        values.REASONS,
+        "",
+        "What `init` could not work out, and why. Each is a warning until it is defined or deleted.",
     )
     params: tuple[tuple[str, int], ...] = _setting(
         (),

@@ -1,13 +1,14 @@
 """The kinds of value that settings take: how each is checked, and how it is described to editors."""
 
 import math
-import os.path
 import re
-import shlex
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
+
+from loopsight.settings.shell_words import split_words
+from loopsight.source.files import normal_path
 
 _LARGEST = 2**64
 
@@ -25,18 +26,8 @@ class Kind:
     shape: Literal["single", "list", "table"] = "single"
 
 
-def split_words(command: str) -> list[str]:
-    """Splits as a shell would, but keeps the backslashes of Windows paths and drops those of line ends."""
-    lexer = shlex.shlex(re.sub(r"\\\r?\n|\xa0", " ", command).replace('\\"', "\0"), posix=True)
-    lexer.whitespace_split, lexer.escape, lexer.commenters = True, "", ""
-    try:
-        return [word.replace("\0", '"') for word in lexer]
-    except ValueError:
-        raise ValueError("flags whose quotes are closed") from None
-
-
 def resolve_path(path: str, base: Path) -> str:
-    return os.path.normpath(base / path.replace("\\", "/"))
+    return normal_path(base / path.replace("\\", "/"))
 
 
 def _text(value: object, _: Path = Path()) -> str:
@@ -53,6 +44,12 @@ def _switch(value: object, _: Path) -> bool:
 
 def _path(value: object, base: Path) -> str:
     return resolve_path(_text(value), base)
+
+
+def header_path(value: object, base: Path) -> str:
+    """As `-include` finds it: in the folder, or else by its name among the include folders."""
+    path = _path(value, base)
+    return path if Path(path).exists() else _text(value).replace("\\", "/")
 
 
 def _board(value: object, base: Path) -> str:
@@ -158,11 +155,13 @@ SWITCH = Kind(_switch, {"type": "boolean"})
 NAMES = _list_of(_text)
 PATH = Kind(_path, {"type": "string"})
 PATHS = _list_of(_path)
+HEADERS = _list_of(header_path)
 BOARD = Kind(_board, {"type": "string"})
 RELEASE = Kind(_release, {"type": ["string", "number"]})
 FLAGS = Kind(_flags, PATHS.schema, "list")
 CODES = Kind(_codes, PATHS.schema, "list")
 MACROS = _table_of(_macro_body, {"type": ["string", "number", "boolean"]}, bare="1")
+REASONS = _table_of(_text, {"type": "string"})
 INTEGERS = _table_of(_integer, {"type": "integer"})
 INDICES = _table_of(_at_least(0), {"type": "integer", "minimum": 0})
 SIZES = Kind(_sizes, {"type": ["array", "integer"], "items": _POSITIVE, "maxItems": 3})

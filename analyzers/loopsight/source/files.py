@@ -1,8 +1,9 @@
 """Reading source files so that the same bytes can be written back."""
 
+import os.path
 import stat
 from collections.abc import Callable
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from loopsight.errors import RefusedInput
 from loopsight.limits import MAX_FILE_BYTES
@@ -20,6 +21,15 @@ def read_file(path: str, max_bytes: int = MAX_FILE_BYTES) -> str:
     if status.st_size > max_bytes:
         raise RefusedInput(f"{path} has {status.st_size:,} bytes; the limit is {max_bytes:,}")
     return file.read_bytes().decode("utf-8", "surrogateescape")
+
+
+def normal_path(path: str | PurePath) -> str:
+    """One spelling for each file. On Windows that is the disk's own case, with a capital drive letter."""
+    drive, rest = os.path.splitdrive(os.path.normpath(path))
+    if not drive:
+        return rest
+    stored, spelt = os.path.realpath(drive + rest), drive.upper() + rest
+    return stored if os.path.normcase(stored) == os.path.normcase(spelt) else spelt
 
 
 def encode(text: str) -> bytes:
