@@ -1,9 +1,10 @@
-"""Works out, for each build file, the settings that its kernels really need."""
+"""Works out the settings that a project's kernels really need."""
 
 import os.path
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -12,93 +13,59 @@ from loopsight.preprocessor.cache import PreprocessorCache
 from loopsight.preprocessor.expanded import Expanded
 from loopsight.preprocessor.preprocess import preprocess
 from loopsight.preprocessor.tokens import NAME
-from loopsight.project.build import UNKNOWN, Build, text_of
-from loopsight.project.cmake import read_cmake
-from loopsight.project.make import read_makefile
+from loopsight.project.cmake.interpreter import CMAKE_FILE
+from loopsight.project.compilations import Compilation, find_compilations
+from loopsight.project.make.goals import MAKEFILES
 from loopsight.project.walking import is_source, walk
-from loopsight.settings.compiler_flags import read_command_line
-from loopsight.settings.values import resolve_path
 from loopsight.source.files import read_file
 from loopsight.source.kinds import is_device_code
 
-_MAKEFILES = ("GNUmakefile", "Makefile", "makefile")
-_SHAPES_HARDWARE = re.compile(
-    r"-(?:Xs|-)?(?:fp-relaxed|fpc|no-interleaving|fmax|clock|profile|f?fp-\w+|no-fma|f(?:no-)?fast-math"
-    r"|cl-fast-relaxed-math|(?:cl-|f)single-precision-constant|(?:opt-arg=-)?nocaching)(?:=\S+)?"
-)
 _SEARCH_ROUNDS = 4
 
 
 @dataclass
-class SettingsDraft:
-    """The settings for the sources below `folder`."""
+class SettingsDraft(Compilation):
+    """The settings for sources that are built alike."""
 
-    folder: Path
-    build_file: Path | None
     sources: list[Path] = field(default_factory=list)
-    defines: dict[str, str] = field(default_factory=dict)
-    include_dirs: list[str] = field(default_factory=list)
     skip_headers: list[str] = field(default_factory=list)
     templates: bool = False
-    board: str | None = None
-    flags: list[str] = field(default_factory=list)
     missing_headers: list[str] = field(default_factory=list)
     names: set[str] = field(default_factory=set)  # all that its sources and their headers mention
 
 
-def draft_project(root: Path) -> list[SettingsDraft]:
+def draft_project(root: Path, variables: Mapping[str, str]) -> list[SettingsDraft]:
     files = list(walk(root))
-    by_build: dict[Path | None, list[Path]] = defaultdict(list)
-    for source in filter(is_source, files):
-        by_build[_build_file(source, root)].append(source)
-    drafter = _Drafter(root, files)
-    drafts = (drafter.draft(build_file, sources) for build_file, sources in by_build.items())
-    return sorted((draft for draft in drafts if draft.sources), key=lambda draft: draft.folder)
-
-
-def _build_file(source: Path, root: Path) -> Path | None:
-    """The nearest Makefile, or the nearest `CMakeLists.txt` that starts a project."""
-    nearest = None
-    for folder in source.parents[: len(source.relative_to(root).parts)]:
-        if text := text_of(folder / "CMakeLists.txt"):
-            nearest = nearest or folder / "CMakeLists.txt"
-            if re.search(r"(?im)^[ \t]*project[ \t]*\(", text):
-                return folder / "CMakeLists.txt"
-        for name in _MAKEFILES:
-            if (folder / name).is_file():
-                return nearest or folder / name
-    return nearest
+    # Those that CMake wrote say nothing that its own files do not.
+    generated = {path.parent for path in files if path.name == "CMakeCache.txt"}
+    build_files = [
+        path
+        for path in files
+        if path.name == CMAKE_FILE or (path.name in MAKEFILES and generated.isdisjoint(path.parents))
+    ]
+    compilations = find_compilations(build_files, list(filter(is_source, files)), variables)
+    alike = defaultdict(list)
+    for source, compilation in compilations.items():
+        alike[repr(compilation)].append(source)
+    drafter = _Drafter(files)
+    drafts = (drafter.draft(compilations[sources[0]], sources) for sources in alike.values())
+    return sorted((draft for draft in drafts if draft.sources), key=lambda draft: draft.sources)
 
 
 class _Drafter:
-    def __init__(self, root: Path, files: Iterable[Path]) -> None:
-        self._root = root
+    def __init__(self, files: Iterable[Path]) -> None:
         self._cache = PreprocessorCache()
         self._by_name: dict[str, list[Path]] = defaultdict(list)
         for path in files:
             self._by_name[path.name].append(path)
 
-    def draft(self, build_file: Path | None, sources: Sequence[Path]) -> SettingsDraft:
-        build = Build()
-        if build_file:
-            build = (read_makefile if build_file.name in _MAKEFILES else read_cmake)(build_file)
-        command = read_command_line(build.words)
-        draft = SettingsDraft(
-            build_file.parent if build_file else self._root, build_file, board=command.board
-        )
-        draft.flags = [flag for flag in dict.fromkeys(command.flags) if _SHAPES_HARDWARE.fullmatch(flag)]
-        draft.defines = {
-            name: value for name, value in command.defines.items() if value and UNKNOWN not in value
-        }
-        draft.include_dirs = list(
-            dict.fromkeys(resolve_path(each, draft.folder) for each in command.include_dirs)
-        )
+    def draft(self, compilation: Compilation, sources: Sequence[Path]) -> SettingsDraft:
+        draft = SettingsDraft(**deepcopy(vars(compilation)))
+        draft.include_dirs = list(dict.fromkeys(draft.include_dirs))
         for _ in range(_SEARCH_ROUNDS):
             designs = self._designs(draft, sources)
             missing = {name: source for source, design in designs.items() for name in design.missing_headers}
-            draft.missing_headers = [
-                name for name in missing if not self._supply(draft, name, missing[name], build)
-            ]
+            draft.missing_headers = [name for name in missing if not self._supply(draft, name, missing[name])]
             if len(draft.missing_headers) == len(missing):
                 break
         draft.sources = list(designs)
@@ -115,6 +82,7 @@ class _Drafter:
                     draft.defines.items(),
                     draft.include_dirs,
                     self._cache,
+                    include_files=draft.include_files,
                     skip_headers=draft.skip_headers,
                     templates=True,
                 )
@@ -124,11 +92,15 @@ class _Drafter:
                 designs[source] = design
         return designs
 
-    def _supply(self, draft: SettingsDraft, header: str, source: Path, build: Build) -> bool:
+    def _supply(self, draft: SettingsDraft, header: str, source: Path) -> bool:
         """From what the build would generate, or else from the nearest file of that name."""
-        if Path(header).name in build.headers:
+        if Path(header).name in draft.headers:
             draft.skip_headers.append(header)
-            draft.defines |= _macros_of(Path(header).name, build.headers)
+            for name, body in _macros_of(Path(header).name, draft.headers).items():
+                if "$" in body:
+                    draft.unresolved.setdefault(name, f"the build works it out for {Path(header).name}")
+                elif name not in draft.unresolved:
+                    draft.defines[name] = body
             return True
         parts = Path(header).parts
         folders = [
@@ -142,7 +114,7 @@ class _Drafter:
 
 
 def _macros_of(header: str, generated: Mapping[str, str]) -> dict[str, str]:
-    """Those whose value is known, with those of generated headers that it includes. `$` marks an unknown."""
+    """With those of the generated headers that it includes."""
 
     def read(path: str) -> str:
         return generated.get(Path(path).name, "")
@@ -152,11 +124,7 @@ def _macros_of(header: str, generated: Mapping[str, str]) -> dict[str, str]:
     except RefusedInput:
         return {}
     bodies = {m.name: m.definition[m.body_start :].strip() for m in macros if m.parameters is None}
-    return {
-        name: " ".join(body.split()) or "1"
-        for name, body in bodies.items()
-        if "$" not in body and not name.startswith("__")
-    }
+    return {name: " ".join(body.split()) or "1" for name, body in bodies.items() if not name.startswith("__")}
 
 
 def _keep_what_is_used(draft: SettingsDraft, designs: Iterable[Expanded]) -> None:
@@ -169,6 +137,8 @@ def _keep_what_is_used(draft: SettingsDraft, designs: Iterable[Expanded]) -> Non
     while added := {used for name in added for used in re.findall(NAME, draft.defines.get(name, ""))} - names:
         names = names | added
     draft.defines = {name: value for name, value in draft.defines.items() if name in names}
+    is_kept = re.compile(rf"flags|board|{'|'.join(MAKEFILES)}|.*\W.*").fullmatch
+    draft.unresolved = {name: why for name, why in draft.unresolved.items() if name in names or is_kept(name)}
     draft.names = names
     beside_sources = {source.parent for source in draft.sources}
     headers = [Path(path) for path in texts if {Path(path).parent} != beside_sources]

@@ -3,6 +3,8 @@
 import glob
 import os.path
 import re
+import shlex
+import textwrap
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
@@ -18,11 +20,11 @@ from loopsight.settings.project_file import FORMAT_VERSION
 
 Item = TypeVar("Item")
 _MOST = 0.6
-_LONGEST_TABLE = 100
+_WIDEST = 100
 _NUMBER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 _PREAMBLE = f"""\
-# Drafted by `loopsight init`. Check the values: a build may be given others when it is run.
-# `loopsight settings FILE` shows what applies to a file.
+# Drafted by `loopsight init`, as a plain `make` or `cmake` would build. For a build that is given variables,
+# draft it again with `loopsight init -D NAME=VALUE`. `loopsight settings FILE` shows what applies to a file.
 version = {FORMAT_VERSION}
 """
 _SUGGESTIONS = """\
@@ -33,17 +35,24 @@ _SUGGESTIONS = """\
 
 
 def project_text(root: Path, drafts: Sequence[SettingsDraft]) -> str:
-    common = drafts[0] if len(drafts) == 1 else _common_part(root, drafts)
+    common = drafts[0] if len(drafts) == 1 else _common_part(drafts)
     paths = tomlkit.table(is_super_table=True)
     for draft in (each for each in drafts if each is not common):
         for pattern in _patterns(draft, drafts, root):
             if (section := _section(_without(draft, common), root)).value.body:
                 paths[pattern] = section
-    blocks = [_PREAMBLE, _section(common, root).as_string(), _SUGGESTIONS]
+    unbuilt = [each for draft in drafts if draft.flow is None for each in _patterns(draft, drafts, root)]
+    left_out = _wrapped(f"No command of aoc or icpx was found for {', '.join(unbuilt)}." * bool(unbuilt))
+    blocks = [
+        _PREAMBLE,
+        _section(common, root).as_string(),
+        _SUGGESTIONS,
+        "".join(f"# {line}\n" for line in left_out),
+    ]
     return "\n".join(filter(None, [*blocks, tomlkit.dumps({"paths": paths}) if paths else ""]))
 
 
-def _common_part(root: Path, drafts: Sequence[SettingsDraft]) -> SettingsDraft:
+def _common_part(drafts: Sequence[SettingsDraft]) -> SettingsDraft:
     """What most of the drafts have, where giving it to the others changes nothing for them."""
 
     def usual(items: Callable[[SettingsDraft], Iterable[Item]], least: float) -> list[Item]:
@@ -51,8 +60,6 @@ def _common_part(root: Path, drafts: Sequence[SettingsDraft]) -> SettingsDraft:
         return [item for item, count in counts.items() if count >= least * len(drafts)]
 
     return SettingsDraft(
-        root,
-        None,
         defines={
             name: value
             for name, value in usual(lambda draft: draft.defines.items(), _MOST)
@@ -62,7 +69,7 @@ def _common_part(root: Path, drafts: Sequence[SettingsDraft]) -> SettingsDraft:
         skip_headers=usual(lambda draft: draft.skip_headers, 1),
         templates=any(draft.templates for draft in drafts),
         board=next(iter(usual(lambda draft: [draft.board], 1)), None),
-        flags=usual(lambda draft: draft.flags, 1),
+        flags=drafts[0].flags if drafts and all(draft.flags == drafts[0].flags for draft in drafts) else [],
     )
 
 
@@ -79,37 +86,51 @@ def _without(draft: SettingsDraft, common: SettingsDraft) -> SettingsDraft:
 
 
 def _patterns(draft: SettingsDraft, drafts: Sequence[SettingsDraft], root: Path) -> list[str]:
-    """A folder's pattern would also cover any other build below it, so such a build names its files."""
-    nested = any(other is not draft and other.folder.is_relative_to(draft.folder) for other in drafts)
-    paths = draft.sources if nested or draft.folder == root else [draft.folder]
+    """The build's folder, where that holds these sources and no others; or else each of them."""
+    folder = draft.build_file.parent if draft.build_file else root
+    within = {source for each in drafts for source in each.sources if source.is_relative_to(folder)}
+    paths = [folder] if within == set(draft.sources) and folder != root else draft.sources
     patterns = (glob.escape(_relative(path, root)) for path in paths)
     return [pattern if "/" in pattern else f"./{pattern}" for pattern in patterns]
 
 
 def _section(draft: SettingsDraft, root: Path) -> Table:
+    """Empty if it has nothing to say."""
     settings = {
-        "board": draft.board,
-        "flags": " ".join(draft.flags),
+        "board": draft.board and _relative(draft.board, root),
+        "flags": shlex.join(draft.flags),
         "include-dirs": [_relative(folder, root) for folder in draft.include_dirs],
+        "include-files": [_relative(file, root) for file in draft.include_files],
         "skip-headers": draft.skip_headers,
         "templates": draft.templates,
+        "defines": {
+            name: int(body) if _NUMBER.fullmatch(body) else body for name, body in draft.defines.items()
+        },
+        "unresolved": draft.unresolved,
     }
-    section, macros = tomlkit.table(), tomlkit.inline_table()
-    section.update({key: value for key, value in settings.items() if value})
-    macros.update(
-        {name: int(body) if _NUMBER.fullmatch(body) else body for name, body in draft.defines.items()}
-    )
-    if len(macros.as_string()) > _LONGEST_TABLE:
-        for name, body in macros.unwrap().items():
-            section.append(tomlkit.key(["defines", name]), body)
-    elif macros:
-        section["defines"] = macros
-    if section and draft.build_file:
-        section.add(tomlkit.comment(f"From {draft.build_file.name}."))
-    for name in draft.missing_headers:
-        section.add(tomlkit.comment(f"Not found: {harmless(name)}. Add its folder to include-dirs."))
+    section = tomlkit.table()
+    remarks = [f"Not found: {name}. Add its folder to include-dirs." for name in draft.missing_headers]
+    if draft.build_file and draft.flow is not None and (remarks or any(settings.values())):
+        remarks[:0] = [f"From {_relative(draft.build_file, root)}.", *draft.remarks]
+    for line in _wrapped(" ".join(remarks)):
+        section.add(tomlkit.comment(line))
+    for key, value in settings.items():
+        if isinstance(value, dict) and len(str(value)) > _WIDEST:
+            for name, each in value.items():
+                section.append(tomlkit.key([key, name]), each)
+        elif isinstance(value, dict) and value:
+            section[key] = tomlkit.inline_table()
+            section[key].update(value)
+        elif value:
+            section[key] = value
     return section
 
 
+def _wrapped(text: str) -> list[str]:
+    return textwrap.wrap(harmless(text), _WIDEST, break_long_words=False, break_on_hyphens=False)
+
+
 def _relative(path: Path | str, root: Path) -> str:
-    return Path(os.path.relpath(path, root)).as_posix()
+    """A name, or a path on another drive, stays as it is."""
+    is_path = Path(path).is_absolute() and Path(path).drive == root.drive
+    return Path(os.path.relpath(path, root) if is_path else path).as_posix()

@@ -1,0 +1,1 @@
+"""Evaluates a CMake project as configuring it would, without running anything."""

@@ -1,0 +1,1 @@
+"""Evaluates a Makefile as `make -n` would, without running anything."""
