@@ -5,4 +5,4 @@
   entry: loopsight check --format concise --min-severity warning
   language: python
   pass_filenames: false
-  files: '(\.(cl|ocl|cpp|cc|cxx|c\+\+|sycl|h|hh|hpp|hxx)|loopsight\.toml|compile_flags\.txt)$'
+  files: '(?i)(\.(cl|ocl|cpp|cc|cxx|c\+\+|sycl|h|hh|hpp|hxx|clh|inc|inl|rsp|xml)|loopsight\.toml|compile_flags\.txt|compile_commands\.json)$'

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from lsprotocol import types as lsp
 
+from loopsight.output.wording import link
 from loopsight.rules.finding import Finding
 from loopsight.rules.registry import all_rules
 from loopsight.source.files import printable
@@ -40,7 +41,7 @@ def diagnostics_of(outcome: Outcome, server: Server) -> dict[str, list[lsp.Diagn
     if outcome.refusal:
         refusal = _on_line(1, outcome.refusal)
         refusal.code = "incomplete-analysis"
-        refusal.code_description = _rule_link(refusal.code, server.scratch)
+        refusal.code_description = _rule_link(refusal.code, server)
         found[outcome.source] = [refusal]
     if outcome.analysis or outcome.refusal:
         for mistake in outcome.resolved.mistakes:
@@ -60,12 +61,18 @@ def to_diagnostic(finding: Finding, texts: Mapping[str, str], server: Server) ->
         for note in finding.notes
     ]
     message = f"{finding.message}\nhelp: {finding.remedy}" if finding.remedy else finding.message
+    message = _FIRST_CLAUSE.sub("\\1\n", message)
+    if not server.supports("text_document.publish_diagnostics.related_information"):
+        message += "".join(
+            f"\n{link(note.location, finding.location.path).text}: {note.text}" for note in finding.notes
+        )
+        related = []
     return lsp.Diagnostic(
         range=range_of(finding.location),
-        message=printable(_FIRST_CLAUSE.sub("\\1\n", message)),
+        message=printable(message),
         severity=_SEVERITIES[finding.severity],
         code=finding.code,
-        code_description=_rule_link(finding.code, server.scratch),
+        code_description=_rule_link(finding.code, server),
         source=SOURCE,
         related_information=related or None,
     )
@@ -76,8 +83,13 @@ def _on_line(line: int, message: str) -> lsp.Diagnostic:
     return lsp.Diagnostic(whole_line, printable(message), lsp.DiagnosticSeverity.Warning, source=SOURCE)
 
 
+def _rule_link(code: str, server: Server) -> lsp.CodeDescription | None:
+    is_wanted = server.supports("text_document.publish_diagnostics.code_description_support")
+    return _page_link(code, server.scratch) if is_wanted else None
+
+
 @cache
-def _rule_link(code: str, folder: Path) -> lsp.CodeDescription | None:
+def _page_link(code: str, folder: Path) -> lsp.CodeDescription | None:
     """To a copy of the page that `loopsight explain` prints, which needs no network."""
     page = folder / f"{code}.md"
     try:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from lsprotocol import types as lsp
 
-from loopsight.errors import Cancelled
+from loopsight.errors import Cancelled, RefusedInput
 from loopsight.fixes.fix import Edit
 from loopsight_lsp.files import Stamp, has_changed
 from loopsight_lsp.positions import uri_of
@@ -29,6 +29,8 @@ def workspace_edit(
 
 async def apply(server: Server, title: str, edit: lsp.WorkspaceEdit, notes: Iterable[str]) -> None:
     """Has the editor make the edit, then tells the user what else they must know."""
+    if not server.supports("workspace.apply_edit"):
+        raise RefusedInput("this editor takes no edits from a server; the command line can make this change")
     answer = await server.workspace_apply_edit_async(lsp.ApplyWorkspaceEditParams(edit, title))
     if not answer.applied:
         server.tell(

@@ -12,12 +12,12 @@ from pathlib import Path
 
 from loopsight.errors import RefusedInput
 from loopsight.source.files import read_file
-from loopsight.source.kinds import CPP_SUFFIXES, OPENCL_SUFFIXES
+from loopsight.source.kinds import CPP_SUFFIXES, HEADER_SUFFIXES, OPENCL_SUFFIXES
 from loopsight_lsp.files import Stamp, stamp_of
 
 _INCLUDE = re.compile(r'include[ \t]*["<](?:[^">\r\n]{0,300}[/\\])?([^">/\\\r\n]{1,200})[">]')
 _SOURCE_SUFFIXES = OPENCL_SUFFIXES | CPP_SUFFIXES
-_SCANNED_SUFFIXES = _SOURCE_SUFFIXES | {".h", ".hh", ".hpp", ".hxx", ".clh", ".inc", ".inl"}
+_SCANNED_SUFFIXES = _SOURCE_SUFFIXES | HEADER_SUFFIXES
 _LEVELS_UP = 2
 _MOST_ENTRIES = 3000
 _MOST_SAVED_CANDIDATES = 3

@@ -1,7 +1,11 @@
 """Start and end, documents coming and going, and the editor's settings."""
 
+import os
+import time
 from pathlib import Path
+from threading import Thread
 
+import psutil
 from lsprotocol import types as lsp
 
 from loopsight.source.files import printable
@@ -11,6 +15,7 @@ from loopsight_lsp.server import Server
 from loopsight_lsp.session import Document
 
 _SECTION = "loopsight"
+_POLL_SECONDS = 1
 
 
 def register(server: Server) -> None:
@@ -29,6 +34,22 @@ def initialize(ls: Server, params: lsp.InitializeParams) -> None:
     ls.given_settings = params.initialization_options
     _configure(ls, {})
     ls.session.start()
+    end_with(ls, params.process_id)
+    if not ls.supports("text_document.code_action.code_action_literal_support"):
+        del ls.protocol.fm.feature_options[lsp.TEXT_DOCUMENT_CODE_ACTION]  # a plain `true`, with no kinds
+
+
+def end_with(ls: Server, process: int | None) -> None:
+    """An editor that crashes may leave the pipes open. One that is not seen at all is outside a container."""
+
+    def watch(process: int) -> None:
+        while psutil.pid_exists(process):
+            time.sleep(_POLL_SECONDS)
+        ls.close()
+        os._exit(1)  # the thread that reads the input cannot be woken
+
+    if process and psutil.pid_exists(process):
+        Thread(target=watch, args=[process], daemon=True).start()
 
 
 def shut_down(ls: Server, _params: None) -> None:

@@ -16,11 +16,12 @@ _FEATURES = (lifecycle, actions, completion, hints, hover, navigation, offload, 
 _STACK_BYTES = 32 << 20  # deeply nested code is read by recursion, and some systems give threads little
 
 
-def serve(*, verbose: bool = False) -> int:
+def serve(*, verbose: bool = False, editor_process: int | None = None) -> int:
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", datefmt="%H:%M:%S")
     logging.getLogger("loopsight_lsp").setLevel(logging.DEBUG if verbose else logging.INFO)
     threading.stack_size(_STACK_BYTES)
     server = Server()
+    lifecycle.end_with(server, editor_process)
     for feature in _FEATURES:
         feature.register(server)
     all_rules()

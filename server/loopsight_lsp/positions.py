@@ -1,12 +1,12 @@
 """Between the analysis's locations and the protocol's, whose columns count the editor's code units."""
 
-import os.path
 from dataclasses import dataclass
 from functools import lru_cache
 
 from lsprotocol import types as lsp
 from pygls import uris
 
+from loopsight.source.files import normal_path
 from loopsight.source.lines import LineIndex
 from loopsight.source.positions import Location
 
@@ -14,7 +14,7 @@ from loopsight.source.positions import Location
 def path_of(uri: str) -> str | None:
     """None for a document that is not a file."""
     path = uris.to_fs_path(uri)
-    return os.path.normpath(path) if path else None
+    return normal_path(path) if path else None
 
 
 @lru_cache(maxsize=256)

@@ -33,6 +33,21 @@ class Declined(JsonRpcException):
 
 
 class Protocol(LanguageServerProtocol):
+    _has_begun = False
+
+    def handle_message(self, message: Any) -> None:
+        """pygls serves requests before `initialize`, and leaves those after `shutdown` unanswered."""
+        method = getattr(message, "method", lsp.EXIT)  # an answer of the client's always passes
+        if method == lsp.EXIT or (not self._shutdown and self._has_begun != (method == lsp.INITIALIZE)):
+            self._has_begun |= method == lsp.INITIALIZE
+            super().handle_message(message)
+        elif hasattr(message, "id"):
+            code = lsp.ErrorCodes.InvalidRequest if self._has_begun else lsp.ErrorCodes.ServerNotInitialized
+            state = (
+                "shut down" if self._shutdown else "initialized" if self._has_begun else "not initialized yet"
+            )
+            self._send_response(message.id, error=lsp.ResponseError(code, f"the server is {state}"))
+
     def structure_message(self, data: dict[str, Any]) -> Any:
         """pygls leaves a malformed request unanswered, and its sender waiting."""
         try:
@@ -54,6 +69,8 @@ class Server(LanguageServer):
         self.codec = Codec()
         self.given_settings: object = None
         self.was_shut_down = False
+        self.commanded: dict[str, tuple[lsp.CodeAction, Outcome]] = {}
+        """The fixes last offered to a client that takes only commands, by title."""
         logging.getLogger("pygls.protocol.json_rpc").addFilter(_is_a_fault)
 
     def close(self) -> None:

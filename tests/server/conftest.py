@@ -12,6 +12,8 @@ def modern_capabilities():
     capabilities = client_capabilities("neovim@v0.11.0")
     capabilities.workspace.workspace_edit.document_changes = True
     capabilities.text_document.code_action.disabled_support = True
+    capabilities.text_document.publish_diagnostics.code_description_support = True
+    capabilities.text_document.publish_diagnostics.related_information = True
     return capabilities
 
 

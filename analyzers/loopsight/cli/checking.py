@@ -20,6 +20,7 @@ from loopsight.source.kinds import NotSourceCode
 
 _log = logging.getLogger(__name__)
 _WORTH_A_POOL = 4
+_MOST_WORKERS = 61  # Windows allows no more
 
 
 class Job(NamedTuple):
@@ -44,7 +45,7 @@ def check_all(jobs: Sequence[Job]) -> list[CheckedFile]:
     """A file that was found in a folder, and that another one includes, is no design of its own."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     if cores > 1 and len(jobs) >= _WORTH_A_POOL:
-        with ProcessPoolExecutor(min(cores, len(jobs))) as pool:
+        with ProcessPoolExecutor(min(cores, len(jobs), _MOST_WORKERS)) as pool:
             outcomes = list(pool.map(_check, jobs))
     else:
         outcomes = list(map(_check, jobs))

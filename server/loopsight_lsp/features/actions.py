@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
 from lsprotocol import types as lsp
 
 from loopsight.analysis import Analysis
+from loopsight.errors import Cancelled
 from loopsight.fixes.fix import Fix, Offers
 from loopsight.fixes.fix_all import fix_all
 from loopsight.fixes.offers import fixes_for, refactors_at
@@ -18,13 +19,15 @@ from loopsight.source.files import printable
 from loopsight.source.positions import Location
 from loopsight_lsp.designs import Outcome
 from loopsight_lsp.diagnostics import to_diagnostic
-from loopsight_lsp.edits import workspace_edit
+from loopsight_lsp.edits import apply, workspace_edit
 from loopsight_lsp.features.offload import offload_actions
 from loopsight_lsp.features.tune import tune_actions
+from loopsight_lsp.files import has_changed
 from loopsight_lsp.server import Server, request
 from loopsight_lsp.session import Document
 
 FIX_ALL = "source.fixAll.loopsight"
+APPLY = "loopsight.applyFix"
 SHOW_MESSAGE = "loopsight.showMessage"
 _QUICK_FIX, _REWRITE = lsp.CodeActionKind.QuickFix, lsp.CodeActionKind.RefactorRewrite
 _MOST_FINDINGS = 8  # a selection of the whole file would otherwise try every fix in it
@@ -34,6 +37,7 @@ def register(server: Server) -> None:
     options = lsp.CodeActionOptions(code_action_kinds=[_QUICK_FIX, _REWRITE, FIX_ALL])
     server.feature(lsp.TEXT_DOCUMENT_CODE_ACTION, options)(code_actions)
     server.command(SHOW_MESSAGE)(show_message)
+    server.command(APPLY)(apply_offered)
 
 
 def show_message(ls: Server, message: str) -> None:
@@ -41,7 +45,7 @@ def show_message(ls: Server, message: str) -> None:
 
 
 @request
-async def code_actions(ls: Server, params: lsp.CodeActionParams) -> list[lsp.CodeAction]:
+async def code_actions(ls: Server, params: lsp.CodeActionParams) -> Sequence[lsp.CodeAction | lsp.Command]:
     if not (found := await ls.analysed(params.text_document.uri)):
         return []
     document, outcome = found
@@ -62,7 +66,25 @@ async def code_actions(ls: Server, params: lsp.CodeActionParams) -> list[lsp.Cod
             actions += await menu.fix_everything()
     if wants(_REWRITE):
         actions += offload_actions(document, outcome, params.range.start.line + 1)
+    if not ls.supports("text_document.code_action.code_action_literal_support"):
+        ls.commanded = {action.title: (action, outcome) for action in actions if action.edit}
+        commands = (
+            lsp.Command(each.title, APPLY, arguments=[each.title]) if each.edit else each.command
+            for each in actions
+        )
+        return list(filter(None, commands))
+    for action in [] if ls.supports("text_document.code_action.is_preferred_support") else actions:
+        action.is_preferred = None
     return sorted(actions, key=lambda action: action.disabled is not None)
+
+
+@request
+async def apply_offered(ls: Server, title: str) -> None:
+    """For a client that takes commands, but no action with an edit in it."""
+    action, outcome = ls.commanded.get(title, (None, None))
+    if not (action and action.edit and outcome) or has_changed(outcome.stamps, ls.session.open_texts()):
+        raise Cancelled
+    await apply(ls, title, action.edit, map(str, (action.command and action.command.arguments) or ()))
 
 
 @dataclass(frozen=True)

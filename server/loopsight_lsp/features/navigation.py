@@ -28,10 +28,12 @@ async def outline(
     if not found or not (analysis := found[1].analysis):
         return []
     document = found[0]
+    known = ls.supports("text_document.document_symbol.symbol_kind.value_set")
+    loop_kind = lsp.SymbolKind.Event if known else lsp.SymbolKind.Namespace  # the first versions lack `Event`
     kernels = [
         symbol
         for kernel in analysis.timing.kernels
-        for symbol in _kernel(kernel, analysis, document.path, ls.codec)
+        for symbol in _kernel(kernel, analysis, document.path, ls.codec, loop_kind)
     ]
     if ls.supports("text_document.document_symbol.hierarchical_document_symbol_support"):
         return kernels
@@ -60,7 +62,9 @@ async def other_ends(ls: Server, params: lsp.DefinitionParams) -> list[lsp.Locat
     ] or None
 
 
-def _kernel(kernel: KernelTiming, analysis: Analysis, path: str, codec: Codec) -> list[lsp.DocumentSymbol]:
+def _kernel(
+    kernel: KernelTiming, analysis: Analysis, path: str, codec: Codec, loop_kind: lsp.SymbolKind
+) -> list[lsp.DocumentSymbol]:
     """The kernel with its loops; or its loops alone, if the kernel begins in another file."""
     sources = analysis.design.sources
 
@@ -73,7 +77,7 @@ def _kernel(kernel: KernelTiming, analysis: Analysis, path: str, codec: Codec) -
     symbols = [
         symbol(
             _name(sources.texts[path], header),
-            lsp.SymbolKind.Event,
+            loop_kind,
             loop_headline(loop),
             loop.source.span,
             loop.source.header,

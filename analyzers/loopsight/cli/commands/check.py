@@ -44,7 +44,7 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.format == "sarif":
         from loopsight.output.sarif import sarif_log
 
-        print(json.dumps(sarif_log(findings, refusals), indent=2))
+        print(json.dumps(sarif_log(findings, refusals, _texts(outcomes)), indent=2))
     elif arguments.format == "json":
         print(json.dumps(_json(findings, outcomes), indent=2))
     elif len(refusals) < len(outcomes) or not outcomes:
@@ -73,6 +73,10 @@ def _distinct(outcomes: list[CheckedFile]) -> list[Finding]:
     return list(by_content.values())
 
 
+def _texts(outcomes: list[CheckedFile]) -> dict[str, str]:
+    return {path: text for outcome in outcomes for path, text in outcome.texts.items()}
+
+
 def _json(findings: list[Finding], outcomes: list[CheckedFile]) -> dict[str, object]:
     files = [
         {
@@ -95,8 +99,11 @@ def _print_text(
     if one_line_each:
         print("".join(f"{concise(finding, terminal)}\n" for finding in findings), end="")
     elif findings or designs:
-        texts = {path: text for each in outcomes for path, text in each.texts.items()}
-        print(to_text([finding_cards(findings), assumed(_shared_assumptions(designs))], terminal, texts))
+        print(
+            to_text(
+                [finding_cards(findings), assumed(_shared_assumptions(designs))], terminal, _texts(outcomes)
+            )
+        )
     kernels = figures.count(sum(design.kernels for design in designs), "kernel")
     checked = f"{kernels} in {figures.count(len(designs), 'file')}" if designs else "no kernels"
     hints = f" `--min-severity hint` shows {figures.count(unshown_hints, 'hint')}." if unshown_hints else ""
