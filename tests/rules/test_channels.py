@@ -110,9 +110,7 @@ class TestDepth:
     def test_bursts_get_the_least_depth_and_its_price(self):
         finding = only("warning", "channel-depth", pair(BURSTS, EVERY_FOURTH, 8))
         assert finding.message.startswith("at depth 8 (built as 32), `c` makes the run 1.5x as long")
-        assert (
-            finding.remedy == "set its depth to 192, the least that ends the stalls; that takes 1 RAM block"
-        )
+        assert finding.remedy == "set its depth to 192, the least that ends the stalls; that takes 1 RAM"
 
     def test_short_bursts_are_priced_in_registers(self):
         writer = BURSTS.replace("1024 < 256", "16 < 4")
@@ -134,7 +132,7 @@ class TestDepth:
 
     def test_wasted_depth_is_priced(self):
         finding = only("warning", "channel-depth", pair(depth=65536))
-        assert finding.remedy == "set its depth to 16, which saves 103 RAM blocks"
+        assert finding.remedy == "set its depth to 16, which saves 103 RAMs"
 
     def test_depth_that_prevents_a_hang_is_not_waste(self):
         assert not said(total_first(60000, 65536))
