@@ -109,4 +109,4 @@ def test_a_type_that_cannot_be_read_makes_no_warning_of_its_guess():
     findings = analyse(
         kernel("REAL p = 1;\nfor (int i = 0; i < n; i++) p = p * p / (p + index[i]);\n*out = p;")
     ).findings
-    assert {finding.severity for finding in findings} == {"info"}
+    assert {each.severity for each in findings if each.code != "incomplete-analysis"} == {"info"}

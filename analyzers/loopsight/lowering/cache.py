@@ -12,6 +12,8 @@ from loopsight.ir.declarations import Notice
 from loopsight.ir.design import Dialect, Spelling
 from loopsight.limits import MAX_DECLARATIONS
 from loopsight.lowering.audit.annotations import audit
+from loopsight.lowering.audit.launches import Suspect, suspects
+from loopsight.lowering.audit.properties import audit_properties
 from loopsight.lowering.core.entities import Lowered
 from loopsight.lowering.cxx.declarators import declared_name
 from loopsight.lowering.sameness import alike
@@ -60,9 +62,14 @@ class Parsed:
     def spellings(self) -> tuple[Spelling, ...]:
         return tuple(find_spellings(self.root.chunk, self.dialect))
 
+    @cached_property
+    def suspects(self) -> tuple[Suspect, ...]:
+        return tuple(suspects(self.root)) if self.dialect == "sycl" else ()
+
     def notices(self, compiler: FrontEnd) -> tuple[Notice, ...]:
         if compiler not in self._notices:
-            self._notices[compiler] = tuple(audit(self.root, self.dialect, compiler))
+            properties = audit_properties(self.root.chunk) if self.dialect == "sycl" else ()
+            self._notices[compiler] = (*audit(self.root, self.dialect, compiler), *properties)
         return self._notices[compiler]
 
 

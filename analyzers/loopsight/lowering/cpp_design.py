@@ -235,8 +235,10 @@ def _lost_launches(chunks: list[Parsed], unit: TranslationUnit, is_own: IsOwn) -
             cause = next((problem for where, problem in unit.host.lost if covers(where, span)), None)
             if any(covers(seen, span) for seen in unit.host.launched):
                 continue
-            if cause or (is_own(span) and not any(covers(seen, span) for seen in unit.host.decided)):
-                unread = LoweringProblem(span, f"the kernel of this `{match[1]}` could not be read")
+            is_wanted = is_own(span) or not unit.host.kernels
+            if cause or (is_wanted and not any(covers(seen, span) for seen in unit.host.decided)):
+                why = "could not be read" if is_own(span) else "is left out, as nothing here instantiates it"
+                unread = LoweringProblem(span, f"the kernel of this `{match[1]}` {why}")
                 yield statements.syntax_error(parsed.root).problem if parsed.root.broken else cause or unread
 
 

@@ -11,6 +11,7 @@ from loopsight.ir.statements import Function
 from loopsight.ir.types import DOUBLE, FLOAT
 from loopsight.lowering.audit.clang_pragmas import FloatPragmas
 from loopsight.lowering.audit.extensions import audit_channels
+from loopsight.lowering.audit.launches import stray_launches
 from loopsight.lowering.cache import LoweringCache
 from loopsight.lowering.core import predefined
 from loopsight.lowering.core.entities import Lowered
@@ -98,13 +99,18 @@ def lower_design(
     notices = [notice for parsed in chunks for notice in parsed.notices(compiler)]
     if dialect == "opencl" and not preprocessed.missing_headers:
         notices += audit_channels((parsed.root for parsed in chunks), compiler)
+    gaps = find_gaps(problems, sources, dialect)
+    if not host_functions:
+        suspects = [each for parsed in chunks for each in parsed.suspects]
+        missing = () if any(gap.remedy for gap in gaps) else preprocessed.missing_headers
+        gaps += tuple(stray_launches(suspects, preprocessed.text, sources, missing))
     return Design(
         dialect,
         compiler.name,
         sources,
         tuple(each.kernel for each in lowered),
         tuple(channels.values()),
-        find_gaps(problems, sources, dialect),
+        gaps,
         tuple(under_compiler(spellings, compiler)),
         functions,
         notices=tuple(notices),

@@ -10,6 +10,7 @@ from loopsight.model.estimates import DesignEstimate, KernelEstimate
 from loopsight.rules.context import Context
 from loopsight.rules.cost import Cost, cost_of, pool_cures
 from loopsight.rules.finding import SEVERITIES, Finding, Note, Problem, Severity
+from loopsight.rules.notices import rests_on_missing_value
 from loopsight.rules.registry import Rule, all_rules
 from loopsight.rules.suppression import Suppressions
 from loopsight.settings.schema import Settings
@@ -59,7 +60,8 @@ def _run(rules: Sequence[Rule], context: Context, kernel: KernelEstimate | None)
 def _problems(rule: Rule, context: Context, kernel: KernelEstimate | None) -> Sequence[Problem]:
     try:
         if kernel and rule.check_kernel:
-            return [replace(problem, kernel=kernel) for problem in rule.check_kernel(context, kernel)]
+            found = (replace(problem, kernel=kernel) for problem in rule.check_kernel(context, kernel))
+            return [problem for problem in found if not rests_on_missing_value(context, problem)]
         if not kernel and rule.check_design:
             return list(rule.check_design(context))
     except Exception:

@@ -8,6 +8,7 @@ from loopsight.ir.expressions import Call, Name
 from loopsight.ir.statements import Block, Declare, Loop
 from loopsight.model.estimates import KernelEstimate
 from loopsight.rules.context import Context
+from loopsight.rules.finding import Problem
 from loopsight.rules.memo import per_kernel
 from loopsight.source.positions import Span
 
@@ -63,3 +64,18 @@ def notices(context: Context, kind: str) -> Iterator[Notice]:
 
 def _holds(outer: Span, inner: Span) -> bool:
     return outer.chunk == inner.chunk and outer.start <= inner.start and inner.end <= outer.end
+
+
+def rests_on_missing_value(context: Context, problem: Problem) -> bool:
+    """Whether it is about code under a directive whose argument could not be evaluated."""
+    if problem.kernel is None or problem.kernel.kernel.complete:
+        return False
+    places = [context.locate(where) for where in (problem.where, *(where for where, _ in problem.notes))]
+    for directives, span, _ in device_code(problem.kernel).governed:
+        if unknown := [each.span for each in directives if None in each.arguments and not each.notice]:
+            if span == problem.kernel.kernel.span:
+                return True
+            extents = [context.locate(each) for each in (span, *unknown)]
+            if any(a.path == b.path and a.start <= b.start < a.end for a in extents for b in places):
+                return True
+    return False

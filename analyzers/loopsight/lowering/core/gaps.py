@@ -6,8 +6,15 @@ from loopsight.ir.design import Dialect, Gap
 from loopsight.lowering.core.entities import LoweringProblem
 from loopsight.lowering.core.source_map import ChunkMap
 from loopsight.source.figures import listing
+from loopsight.source.positions import Span
 
 _NAMES_SHOWN = 4
+_IN_SETTINGS = "`loopsight init` can take such settings from your build"
+_REMEDIES = {
+    "missing-header": f"{_IN_SETTINGS}; if no kernel needs the header, name it with `--skip-header`",
+    "unreadable-header": "if no kernel needs the header, name it with `--skip-header`",
+    "error-directive": f"give the macros that it asks for with `-D`; {_IN_SETTINGS}",
+}
 
 
 def _causes(groups: Iterable[Sequence[LoweringProblem]], sources: ChunkMap) -> dict[str, LoweringProblem]:
@@ -49,16 +56,23 @@ def find_gaps(
                 )
                 message += f"; it may be what defines {listing(shown)}"
             header_missing = True
-        gaps.append(Gap(found.location, message))
+        gaps.append(Gap(found.location, message, _REMEDIES.get(found.kind, "")))
     for problem in causes.values():
         if not (problem.undefined and header_missing):
-            gaps.append(Gap(sources.locate(problem.span), _worded(problem, dialect)))
+            gaps.append(_gap(problem, sources, dialect))
     return tuple(gaps)
 
 
-def _worded(problem: LoweringProblem, dialect: Dialect) -> str:
-    if problem.undefined and problem.undefined.upper() == problem.undefined:
-        return f"{problem.message}; if the build supplies it, pass `-D{problem.undefined}=...`"
-    if dialect != "opencl" and problem.message.endswith("is not defined"):
-        return f"{problem.message}, or is a part of the library that is not modelled"
-    return problem.message
+def _gap(problem: LoweringProblem, sources: ChunkMap, dialect: Dialect) -> Gap:
+    where, name, message = sources.locate(problem.span), problem.undefined, problem.message
+    if name and (name.isupper() or _is_in_directive(problem.span, sources)):
+        remedy = f"give it with `-D`, or under `defines` in `loopsight.toml`; {_IN_SETTINGS}"
+        return Gap(where, f"{message}; if the build supplies it, pass `-D{name}=...`", remedy)
+    if dialect != "opencl" and message.endswith("is not defined"):
+        return Gap(where, f"{message}, or is a part of the library that is not modelled")
+    return Gap(where, message)
+
+
+def _is_in_directive(span: Span, sources: ChunkMap) -> bool:
+    root = sources.trees.get(span.chunk)
+    return root is not None and any(each.start <= span.start < each.end for each in root.chunk.annotations)

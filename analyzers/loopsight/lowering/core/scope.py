@@ -127,6 +127,8 @@ class TranslationUnit:
     instances: dict[tuple[Routine, Hashable], Instance] = field(default_factory=dict)
     calling: list[Node] = field(default_factory=list)
     """The functions whose bodies are being lowered."""
+    placements: list[tuple[object, tuple[Directive, ...]]] = field(default_factory=list)
+    """Types that carry directives for their variables, as `fpga_mem` does. They are told by identity."""
     template_depth: int = 0
     instantiations: int = 0
     declared: Declarations = field(default_factory=Declarations)
@@ -156,6 +158,9 @@ class TranslationUnit:
             yield frame
         finally:
             self.frame = outer
+
+    def placement(self, of: object) -> tuple[Directive, ...]:
+        return next((directives for each, directives in self.placements if each is of), ())
 
     def report(self, error: Unreadable) -> None:
         self.problems.append(error.problem)

@@ -252,7 +252,9 @@ def is_scalarised(of: AnyType, scope: Scope) -> Record | None:
     ):
         return None
     annotated = any(
-        directives.between(m.node.chunk, m.node.start, m.node.start, record.scope) for m in record.members
+        directives.between(m.node.chunk, m.node.start, m.node.start, record.scope)
+        or scope.unit.placement(m.qualified.type)
+        for m in record.members
     )
     arrays = sum(isinstance(member.qualified.type, Array) for member in record.members)
     wraps = record.node.kind == "class_specifier" and arrays > (not record.constructors)

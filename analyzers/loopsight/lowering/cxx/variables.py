@@ -184,7 +184,12 @@ def define(what: Declared, given: Entity | None, scope: Scope) -> Entity:
         if isinstance(given, Constant):
             return given
     variable = Variable(
-        what.name, of, what.span, qualified.space or "private", what.directives, qualified.volatile
+        what.name,
+        of,
+        what.span,
+        qualified.space or "private",
+        what.directives + unit.placement(qualified.type),
+        qualified.volatile,
     )
     if given is not None and (qualified.const or reference) and not qualified.volatile:
         unit.constants[variable] = given

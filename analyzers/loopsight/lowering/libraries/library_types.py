@@ -54,7 +54,7 @@ POINTERS: dict[str, Space | None] = {
     "local_ptr": "local",
     "constant_ptr": "constant",
 }
-_WRAPPERS = ("annotated_arg", "device_global", "fpga_mem", "fpga_datapath")
+_WRAPPERS = ("annotated_arg", "device_global")
 _UNCHANGED = re.compile(
     r"remove_(?:const|volatile|cv|reference|cvref)|add_const|decay|type_identity|underlying_type"
 )

@@ -1,8 +1,12 @@
 """Part of the code could not be read, so the estimates are lower bounds.
 
-A header or a macro is missing, or the code is half typed or uses something that loopsight does
-not know. Each cause is reported once. The rest of the file is still analysed, but no finding is
-an error until everything can be read.
+A header or a macro is missing, a launch leads to no kernel, a `// loopsight:` comment or a
+`--param` binds nothing, or the code uses something that loopsight does not know. Where you can
+supply what is missing, this is a warning that says how; otherwise it is an info.
+
+Each cause is reported once, and the rest of the file is still analysed. Until the code can be
+read whole, no estimate is an error, and nothing is said of code under a directive that lacks
+its value. Silencing the finding does not make the analysis complete.
 
 Sizes usually come from the build: give macros with `-DNAME=VALUE` and header folders with
 `-I DIR`, or put them in `loopsight.toml`. Standard, SYCL and vendor headers are never needed.

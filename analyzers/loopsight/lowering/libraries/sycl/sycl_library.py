@@ -15,12 +15,17 @@ from loopsight.lowering.cxx.call_site import CallSite
 from loopsight.lowering.hosts import captures, effects, host
 from loopsight.lowering.libraries import library_types
 from loopsight.lowering.libraries.opencl import opencl_library
-from loopsight.lowering.libraries.sycl import pipes, sycl_kernels, sycl_memory, sycl_work_items
+from loopsight.lowering.libraries.sycl import pipes, placement, sycl_kernels, sycl_memory, sycl_work_items
 from loopsight.source.positions import Span
 from loopsight.syntax.tree import Node
 
 
 class Sycl(Library):
+    def named(self, name: LibraryName, owner: Entity | None, span: Span, scope: Scope) -> Entity | None:
+        if name.name in ("fpga_mem", "fpga_datapath") and name.arguments:
+            return placement.placed(name, span, scope)
+        return super().named(name, owner, span, scope)
+
     def function(self, callee: LibraryName, site: CallSite) -> Entity | None:
         if callee.owner and (result := _static_member(callee.owner, callee.name, site)):
             return result
