@@ -30,9 +30,9 @@ PARALLEL = """\
 #define COLUMNS 500
 void scale(float *out, const float *in, int rows, float by) {
   int j;
-  if (rows > 0) {
+  if (rows > 0 && COLUMNS > 1) {
     static sycl::queue queue;
-    sycl::buffer out_buffer(out, sycl::range<1>(rows * COLUMNS));
+    sycl::buffer out_buffer(out, sycl::range<1>(std::int64_t(COLUMNS) * rows));
     sycl::buffer in_buffer(in, sycl::range<1>(COLUMNS));
     queue.submit([&](sycl::handler &handler) {
       sycl::accessor out(out_buffer, handler, sycl::read_write);
@@ -83,15 +83,15 @@ def test_a_line_outside_every_loop_has_no_offer():
     assert offer(SCALE, 4) is None
 
 
-def test_independence_that_rests_on_a_callers_values_is_said():
+def test_independence_that_rests_on_a_callers_values_is_tested_at_run_time():
     source = """\
         void f(float *a, int n, int gap) {
             for (int i = 0; i < n; i++) a[i + gap] = a[i];
         }
         int main() { f(new float[200], 100, 100); }"""
-    assert any(
-        "only for `n` = 100 and `gap` = 100" in note for note in offer(dedent(source), 2).ports[0].notes
-    )
+    text = ported(dedent(source), 2)
+    assert "if (n > 0 && gap >= n) {" in text
+    assert "else {\n        for (int i = 0; i < n; i++) a[i + gap] = a[i];" in text
 
 
 @pytest.mark.parametrize(

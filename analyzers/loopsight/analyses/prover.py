@@ -25,14 +25,23 @@ class Prover:
         self._evolution = evolution
         self._conditions = cache(partial(Conditions, evolution))
         self._twin: Callable[[Node], Node] = cache(lambda symbol: fresh_symbol(symbol.region))
+        self.pitches: set[Node] = set()
+        """Arguments that stand for the size of a row, which no subscript within that row leaves."""
 
-    def may_meet(self, dependence: Dependence, *, within: int = 0, backwards: Region | None = None) -> bool:
+    def may_meet(
+        self,
+        dependence: Dependence,
+        *,
+        within: int = 0,
+        backwards: Region | None = None,
+        given: Sequence[Polynomial] = (),
+    ) -> bool:
         """Whether it may happen at all, or at a distance of at most `within`.
 
         With `backwards`, a meeting counts only if the later access is less far into that inner loop.
         """
         ahead = self._ahead(dependence.loop)
-        order = [ahead - dependence.distance, *([ahead * -1 + within] if within else [])]
+        order = [*given, ahead - dependence.distance, *([ahead * -1 + within] if within else [])]
         order += [self._ahead(backwards) * -1 - 1] if backwards else []
         earlier, later = dependence.earlier, dependence.later
         return not dependence.comparable or self.may_overlap(earlier, later, order, dependence.loop)
@@ -73,6 +82,10 @@ class Prover:
     ) -> bool:
         """In one memory, given `order`. What `loop` computes has other values at `b` than at `a`."""
         gap, facts, choices = self._system(a, b, order, loop)
+        for pitch in self.pitches & gap.symbols:
+            rows, gap = gap.split(pitch)
+            facts += equal(rows, 0)
+            choices[:0] = [_cases(row, stride, facts) for row, stride in _delinearised(rows)]
         overlap = [gap + (b.size - 1), gap * -1 + (a.size - 1)]
         if gap.degree > 1:
             moving = [symbol for symbol in gap.symbols if symbol.region.parent]

@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from loopsight.fixes.draft import Refuse
 from loopsight.fixes.fix import Edit
 from loopsight.offload.advise import Advisor, OffloadOptions
 from loopsight.offload.machines import Gpu
-from loopsight.offload.port.rewrite import rewrite
+from loopsight.offload.port.everywhere import port
+from loopsight.offload.port.rewrite import Plan
 from loopsight.offload.port.source import CannotPort
 from loopsight.offload.results import Candidate, Verdict
 from loopsight.offload.verdicts import Study
@@ -59,7 +61,7 @@ def offload_at(
     for verdict in candidate.verdicts:
         try:
             ports.append(_port(study, verdict, advisor))
-        except CannotPort as refusal:
+        except Refuse as refusal:
             refusals.append(str(refusal))
     return LoopOffer(candidate, tuple(ports), None if ports else refusals[0])
 
@@ -68,12 +70,21 @@ def _port(study: Study, verdict: Verdict, advisor: Advisor) -> Port:
     if verdict.run is None or verdict.speedup is None:
         raise CannotPort(verdict.reason)
     parallel = any(isinstance(each, Gpu) and each.name == verdict.target for each in advisor.targets)
-    written = rewrite(study.nest, advisor.settings, parallel=parallel, unroll=verdict.run.unroll)
+    nest, work = study.nest, study.nest.work
+    assert nest.outlined
+    if work.host_only or (parallel and not work.order.is_parallel):
+        raise CannotPort(work.host_only or work.order.why)
+    present = {name: int(known.number) for name, known in nest.outlined.values.items()}
+    plan = Plan(len(work.parallel_loops) * parallel, verdict.run.unroll, present)
+    written = port(advisor.design, nest.location, plan, advisor.settings, advisor.checkpoint)
+    rounding = ["Floating-point results may round differently."] if work.float_operations else []
+    language = "as C++17 " if advisor.path.endswith(".c") else ""
+    build = f"Build the file {language}with `icpx -fsycl{'' if parallel else ' -fintelfpga'}`."
     ratio, way = (verdict.speedup, "faster") if verdict.speedup >= 1 else (1 / verdict.speedup, "slower")
     title = f"Offload to {verdict.target} as a SYCL kernel: about {figures.factor(ratio)} {way}"
     return Port(
         verdict.target,
         title + ("" if verdict.offload else " (not recommended)"),
         written.edits,
-        written.notes,
+        (*written.notes, *rounding, build),
     )

@@ -68,7 +68,7 @@ def nest_at(site: LoopVisit, settings: Settings, built_in: BuiltIn = "all") -> N
     title = f"{site.function.name}, line {location.line}"
     work = Workload(title, facts, bind(facts.graph, settings, sources), sources, outlined.array_bytes)
     runs = any(loop.region.source is outlined.loop for loop in work.loops)
-    return Nest(location, work, outlined) if runs or (built_in == "none" and facts.graph.top.loops) else None
+    return Nest(location, work, outlined) if runs else None
 
 
 def outermost_nests(

@@ -36,10 +36,9 @@ class Order:
         return self.independence in ("independent", "reduction", "conditional")
 
 
-def order_of(loop: Region, facts: KernelFacts, texts: SourceMap) -> Order:
+def order_of(loop: Region, facts: KernelFacts, texts: SourceMap, dependences: list[Dependence]) -> Order:
     carried = {phi: facts.reduction(phi) or None for phi in loop.phis if not facts.evolution.is_counter(phi)}
     reductions = tuple(filter(None, carried.values()))
-    dependences = [each for each in facts.dependences(loop) if not _is_vouched_for(each)]
     chains = tuple(Link(phi, phi.next, 1) for phi in carried if phi.next) + tuple(
         Link(each.later, each.earlier, each.distance)
         for each in dependences
@@ -51,6 +50,10 @@ def order_of(loop: Region, facts: KernelFacts, texts: SourceMap) -> Order:
         names = figures.listing([f"the {each.combiner} in `{each.phi.name}`" for each in reductions])
         return Order("reduction", f"iterations are independent but for {names}", reductions, chains)
     return Order("independent", "iterations are independent")
+
+
+def unsettled(loop: Region, facts: KernelFacts) -> list[Dependence]:
+    return [each for each in facts.dependences(loop) if not _is_vouched_for(each)]
 
 
 def host_only(region: Region, texts: SourceMap) -> str | None:

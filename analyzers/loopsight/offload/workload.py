@@ -15,7 +15,7 @@ from loopsight.offload.caches.footprint import Geometry, footprints
 from loopsight.offload.caches.references import Level, Reference
 from loopsight.offload.machines import Precision
 from loopsight.offload.operations import count_operations
-from loopsight.offload.order import Order, host_only, order_of
+from loopsight.offload.order import Order, host_only, order_of, unsettled
 from loopsight.source import figures
 from loopsight.source.positions import SourceMap
 from loopsight.timing.bindings import Bindings
@@ -39,7 +39,7 @@ class LoopWork:
     @cached_property
     def order(self) -> Order:
         if self.region.source:
-            return order_of(self.region, self._facts, self._texts)
+            return order_of(self.region, self._facts, self._texts, unsettled(self.region, self._facts))
         return Order("independent", "work-items are independent")
 
 

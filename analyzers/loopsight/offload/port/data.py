@@ -9,13 +9,14 @@ from loopsight.analyses.liveness import declared_in, is_needed_after, is_read_fi
 from loopsight.analyses.reductions import Combiner
 from loopsight.dataflow.graph import Access
 from loopsight.ir import expressions as e
+from loopsight.ir import statements as s
 from loopsight.ir.declarations import Variable
-from loopsight.ir.queries import holder
-from loopsight.ir.types import INT, Array, Pointer, Scalar, Struct, Type
+from loopsight.ir.queries import holder, origin
+from loopsight.ir.types import Array, Pointer, Scalar, Struct, Type
 from loopsight.ir.walk import walk
-from loopsight.offload.nests import Nest
-from loopsight.offload.port.extents import allocated_extent, touched_extent
-from loopsight.offload.port.ranges import Dimension
+from loopsight.lowering.core.entities import ValueArray
+from loopsight.offload.port.extents import Extents, allocated_extent
+from loopsight.offload.port.ranges import Dimension, declared_type
 from loopsight.offload.port.source import CannotPort, LoopSource
 
 _MOST_DIMENSIONS = 3
@@ -42,25 +43,24 @@ class Plumbing:
     before: list[str] = field(default_factory=list)
     after: list[str] = field(default_factory=list)
     arrays: list[str] = field(default_factory=list)
-    """Those that a pointer leads to, and so might overlap another."""
-
-
-def declared_type(variable: Variable) -> str:
-    return "int" if variable.type == INT else f"decltype({variable.name})"
+    """Those that a pointer or a reference leads to, and so might overlap another."""
+    unsure: list[tuple[str, str]] = field(default_factory=list)
+    """Pointers with a length that the loop may stop short of."""
 
 
 class Plumber:
-    """`symbolic` is the nest with no size built in. With no `dimensions`, the kernel is a single task."""
+    """With no `dimensions`, the kernel is a single task."""
 
     def __init__(
         self,
         source: LoopSource,
-        symbolic: Nest,
+        extents: Extents,
         dimensions: list[Dimension],
         combiners: dict[str, Combiner],
         handler: str,
     ) -> None:
-        self.source, self.site, self.work = source, source.site, symbolic.work
+        self.source, self.site, self.extents = source, source.site, extents
+        self._accesses = extents.loop.accesses
         self.dimensions, self.combiners, self.handler = dimensions, combiners, handler
         self.lines = Plumbing()
         nodes = list(walk(self.site.loop))
@@ -69,6 +69,10 @@ class Plumber:
             n.place for n in nodes if isinstance(n, e.AddressOf) and not isinstance(n.place.type, Array)
         ]
         self.changed = set(map(holder, places))
+        given = [each for n in nodes if isinstance(n, e.Call) for each in n.arguments]
+        given += [n.initial for n in nodes if isinstance(n, s.Declare) and n.initial]
+        given += [n.value for n in nodes if isinstance(n, e.Assign)]
+        self.lent = {origin(each) for each in given if isinstance(each.type, Pointer)}
         # A reference is a pointer that the text follows without saying so.
         self.references = {
             n.pointer.variable
@@ -81,8 +85,16 @@ class Plumber:
         if name == "this":
             raise CannotPort("it uses members of its class: copy them to local variables first")
         self._check_callees(variable)
+        loop = self.site.loop.span
+        if variable.span.chunk == loop.chunk and loop.start <= variable.span.start < loop.end:
+            raise CannotPort(f"`{name}` is `static`, which a kernel's variable cannot be")
+        if any(each is not variable and each.name == name for each in self.extents.loop.outlined.free):
+            raise CannotPort(f"it uses two variables that are named `{name}`")
+        if any(self.source.expanded(use) != name for use in self.source.uses[variable]):
+            raise CannotPort(f"`{name}` is named with its scope: copy it to a local variable first")
         if variable in self.references and isinstance(type, Pointer):
             type = type.pointee
+            self.lines.arrays.append(name)
         if isinstance(type, Array | Pointer):
             self._array(variable, type)
         elif _holds(type, Pointer) or _holds(type, Array):
@@ -105,13 +117,6 @@ class Plumber:
                 raise CannotPort(
                     f"`{call.function.name}` uses `{variable.name}`: pass it as an argument first"
                 )
-
-    def _accesses(self, name: str) -> list[Access]:
-        return [
-            each
-            for each in self.work.graph.top.effects()
-            if isinstance(each, Access) and each.memory.name == name
-        ]
 
     def _changed_value(self, variable: Variable, type: Type) -> None:
         name, site, lines = variable.name, self.site, self.lines
@@ -156,14 +161,19 @@ class Plumber:
             sizes = [f"{name}.size()" if is_vector else f"std::size({name})"]
         else:
             sizes = [self._extent(variable, accesses, row)]
+        if isinstance(type, Pointer) and name not in self.lines.arrays:
             self.lines.arrays.append(name)
         first = f"{name}[0]"
         while isinstance(row, Array):
             sizes.append(f"std::size({first})")
             first, row = f"{first}[0]", row.element
-        start = f"{name}.data()" if is_vector else name if len(sizes) == 1 else f"&{first}"
+        is_object = is_vector or isinstance(type, ValueArray)
+        start = f"&{first}" if sizes[1:] else f"{name}.data()" if is_object else name
         buffer = self._buffer(name, start, sizes)
-        mode = "read_write" if any(each.op != "load" for each in accesses) else "read_only"
+        # What a read-only accessor gives is `const`, which a helper or a pointer may not take.
+        is_lent = variable in self.lent and not (isinstance(variable.type, Pointer) and variable.type.const)
+        is_written = any(each.op != "load" for each in accesses)
+        mode = "read_write" if is_written or is_lent else "read_only"
         accessor = self._accessor_name(variable, sizes, is_vector)
         self.lines.accessors.append(f"sycl::accessor {accessor}({buffer}, {self.handler}, sycl::{mode});")
 
@@ -178,8 +188,17 @@ class Plumber:
         name, uses = variable.name, self.source.uses[variable]
         subscripts = r"\s*\[(?:[^\[\]]|\[(?:[^\[\]]|\[[^\[\]]*\])*\])*\]" * len(sizes)
         allowed = subscripts + (r"|\s*\.\s*size\b" if is_vector else "")
-        if len(sizes) <= _MOST_DIMENSIONS and all(self.source.is_followed_by(use, allowed) for use in uses):
+        is_plain = self.source.is_only_evaluated(variable)
+        if (
+            is_plain
+            and len(sizes) <= _MOST_DIMENSIONS
+            and all(self.source.is_followed_by(use, allowed) for use in uses)
+        ):
             return name
+        if not is_plain and (
+            is_vector or not isinstance(variable.type, Pointer) or variable in self.references or sizes[1:]
+        ):
+            raise CannotPort(f"the size or the type of `{name}` is asked for, and an accessor has another")
         if is_vector or len(sizes) > 1:
             raise CannotPort(f"`{name}` is used other than by indexing single elements")
         accessor = self.source.names.derived(name, "data")
@@ -187,9 +206,14 @@ class Plumber:
         return accessor
 
     def _extent(self, pointer: Variable, accesses: list[Access], element: Type) -> str:
-        extent = touched_extent(accesses, element, self.work.counts.inputs.evolution)
-        if extent := extent or allocated_extent(pointer, self.source):
-            return extent
+        before = list(self.extents.premises.used)
+        touched = self.extents.touched(accesses, element)
+        if not (touched and touched.is_exact) and (allocated := allocated_extent(pointer, self.source)):
+            self.extents.premises.used = before
+            return allocated
+        if touched:
+            self.lines.unsure += [] if touched.is_exact else [(pointer.name, touched.text)]
+            return touched.text
         raise CannotPort(
             f"the length of `{pointer.name}` follows neither from its indices nor from an allocation here"
         )

@@ -1,123 +1,197 @@
 """How many elements lie behind a pointer, as an expression in the user's names.
 
-A buffer copies all of its range, so the answer may not reach beyond what the loop itself could touch.
+A buffer must hold all that the loop touches, and as it copies its whole range, no more than is there.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
 
-from loopsight.analyses.describe import describe
+from loopsight.analyses.conditions import Conditions
+from loopsight.analyses.inequalities import has_no_sign, is_nonnegative
+from loopsight.analyses.liveness import declared_in
 from loopsight.analyses.polynomial import Polynomial
-from loopsight.analyses.scalar_evolution import ScalarEvolution
+from loopsight.analyses.ranges import comparisons
+from loopsight.analyses.source_facts import SourceFacts
 from loopsight.analyses.traversal import sources
-from loopsight.dataflow.graph import Access, Region
+from loopsight.dataflow.graph import Access, Node, Region
 from loopsight.dataflow.operations import conjuncts
+from loopsight.fixes.builds.symbols import is_symbol
 from loopsight.ir import expressions as e
-from loopsight.ir import statements as s
 from loopsight.ir.declarations import Variable
-from loopsight.ir.queries import holder, unconverted
+from loopsight.ir.queries import unconverted
 from loopsight.ir.types import Array, Struct, Type
 from loopsight.ir.walk import walk
+from loopsight.offload.port.premises import condition, is_argument, written
+from loopsight.offload.port.proof import GeneralLoop
 from loopsight.offload.port.source import LoopSource, operand
+from loopsight.offload.program.outline import pitch_name
 
 
-def touched_extent(accesses: Sequence[Access], element: Type, evolution: ScalarEvolution) -> str | None:
-    """From the last address of each access. Arguments count as positive."""
-    sure: list[Polynomial] = []
-    doubtful: list[Polynomial] = []
-    for access in accesses:
-        index = _element_index(evolution.address(access), element)
-        if index is None:
-            return None
-        low, high = (_extreme(index, access.region, evolution, sign) for sign in (-1, 1))
-        is_guarded = _is_guarded(access, evolution)
-        if low is None or high is None or (_sign(low) < 0 and not is_guarded):
-            return None
-        (doubtful if is_guarded else sure).append(high + 1)
-    if not all(_is_covered(end, sure) for end in doubtful):
-        return None
-    ends = [end for end in dict.fromkeys(sure) if not _is_covered(end, set(sure) - {end})]
-    if len(ends) == 1 and min(ends[0].terms.values(), default=0) >= 0:
-        return describe(ends[0])
-    # An inner loop that never starts can leave a formula below zero.
-    return f"std::max<long>({{0, {', '.join(f'long({describe(end)})' for end in ends)}}})"
+class Extent(NamedTuple):
+    text: str
+    is_exact: bool
+    """Whether the loop is sure to touch the last element."""
 
 
-def _element_index(address: Polynomial, element: Type) -> Polynomial | None:
-    """What moves an address by less than an element is a subscript within that element."""
-    size = element.size
-    whole = {
-        monomial: factor // size for monomial, factor in address.varying.terms.items() if factor % size == 0
-    }
-    within = [monomial for monomial in address.varying.terms if monomial not in whole]
-    if within and not isinstance(element, Array | Struct):
-        return None
-    # A subscript such as `n - 2` leaves a constant just below the start of its row.
-    from_end = any(all(symbol.op == "argument" for symbol in monomial) for monomial in within)
-    return Polynomial(whole) + (address.offset + from_end * size // 2) // size
+class _End(NamedTuple):
+    """Just past the last element that one access touches."""
 
-
-def _is_covered(end: Polynomial, others: Iterable[Polynomial]) -> bool:
-    return any(min((other - end).terms.values(), default=0) >= 0 for other in others)
-
-
-def _sign(polynomial: Polynomial) -> int:
-    """For large arguments; 0 if that does not settle it."""
-    degree = max(map(len, polynomial.terms), default=0)
-    signs = {
-        1 if factor > 0 else -1 for monomial, factor in polynomial.terms.items() if len(monomial) == degree
-    }
-    return signs.pop() if len(signs) == 1 else 0
-
-
-def _extreme(
-    address: Polynomial, region: Region, evolution: ScalarEvolution, direction: int
-) -> Polynomial | None:
-    while region.parent:
-        slope, address = address.split(region.iteration)
-        if slope and (region.iteration in slope.symbols or not _sign(slope)):
-            return None
-        if _sign(slope) == direction:
-            trips = evolution.trips(region)
-            if trips is None or (trips.step > 1 and trips.constant is None):
-                return None
-            address += slope * (Polynomial.of(trips.constant - 1) if trips.constant else trips.distance - 1)
-        region = region.parent
-    return address if all(symbol.op == "argument" for symbol in address.symbols) else None
-
-
-def _is_guarded(access: Access, evolution: ScalarEvolution) -> bool:
+    value: Polynomial
+    conditions: tuple[Polynomial, ...]
+    """Unless these are at least zero, it touches nothing."""
+    is_reached: bool
+    is_checked: bool
     """Whether a test on counters or arguments, and so perhaps a bounds check, protects it."""
-    top = evolution.graph.top
-    tests = list(conjuncts(access.guard))
-    region = access.region
-    while region.parent:
-        tests += conjuncts(region.guard) if len(conjuncts(region.guard)) > 1 else []
-        region = region.parent
-    entries = {loop.guard for loop in top.regions() if len(conjuncts(loop.guard)) == 1}
-    return any(
-        test.op != "constant"
-        and test not in entries
-        and not any(n.op == "load" for n in sources([test], top))
-        for test in tests
-    )
+
+
+class Extents:
+    """The port itself tests that the `entered` loops run."""
+
+    def __init__(self, loop: GeneralLoop, entered: Sequence[Region]) -> None:
+        self.loop, self.evolution, self.premises = loop, loop.facts.evolution, loop.premises
+        trips = (self.evolution.trips(region) for region in entered)
+        self.known = [each.distance - 1 for each in trips if each and each.is_positive]
+
+    def touched(self, accesses: Sequence[Access], element: Type) -> Extent | None:
+        before = list(self.premises.used)
+        found = [self._end(access, element) for access in accesses]
+        ends = sorted(
+            dict.fromkeys(filter(None, found)), key=lambda end: (end.is_reached, written(end.value))
+        )
+        for end in list(ends):
+            if any(other is not end and self._covers(other, end) for other in ends):
+                ends.remove(end)
+        if None in found or any(end.is_checked for end in ends):
+            self.premises.used = before
+            return None
+        texts = [self._text(end) for end in ends]
+        if len(ends) > 1 or not self._follows(ends[0].value, ends[0].conditions):
+            texts = [f"std::max<std::int64_t>({{0, {', '.join(f'std::int64_t({text})' for text in texts)}}})"]
+        return Extent(texts[0], all(end.is_reached for end in ends))
+
+    def _follows(self, claim: Polynomial, conditions: Sequence[Polynomial]) -> bool:
+        facts = [*self.known, *self.premises.used, *conditions]
+        return is_nonnegative(claim, facts) or _is_product_of(claim, facts)
+
+    def _covers(self, wider: _End, end: _End) -> bool:
+        claims = (wider.value - end.value, *wider.conditions)
+        return wider.is_reached >= end.is_reached and all(
+            self._follows(each, end.conditions) for each in claims
+        )
+
+    def _text(self, end: _End) -> str:
+        tests = " && ".join(map(condition, end.conditions))
+        return f"{tests} ? {written(end.value)} : 0" if tests else written(end.value)
+
+    def _end(self, access: Access, element: Type) -> _End | None:
+        path = Conditions(self.evolution, access)
+        first = None if access.others else self._element_index(path.address, access.size, element)
+        if first is None or not self.premises.prove(
+            lambda given: self._follows(first, [*path.facts, *given]), [first]
+        ):
+            return None
+        index = first
+        tests = self._tests(access)
+        distances: list[Polynomial] = []
+        is_reached, region = not tests, access.region
+        while region.parent:
+            trips = self.evolution.trips(region)
+            is_reached &= trips is not None and trips.exact
+            distances += [trips.distance - 1] if trips and trips.is_positive else []
+            slope, index = index.split(region.iteration)
+            if has_no_sign(slope * -1, [*path.facts, *self.premises.used]):
+                last = Polynomial.of(0)
+            elif not (trips and region.iteration not in slope.symbols and self._rises(slope, path.facts)):
+                return None
+            elif trips.constant or (trips.step == 1 and trips.is_positive):
+                last = Polynomial.of(trips.constant - 1) if trips.constant else trips.distance - 1
+            elif trips.is_positive and slope.divisor % trips.step == 0:
+                slope, last, is_reached = slope // trips.step, trips.distance - 1, False
+            else:
+                return None
+            index += slope * last
+            if any(region.iteration in each.symbols for each in distances):
+                # An inner loop may be empty in just the iteration that would reach furthest.
+                moving = [each for each in distances if region.iteration in each.symbols]
+                own = [trips.distance - 1] if trips else []
+                is_reached &= all(
+                    self._follows(each.substitute(region.iteration, last), own) for each in moving
+                )
+                distances = [each for each in distances if each not in moving]
+            region = region.parent
+        if not all(map(is_argument, index.symbols)):
+            return None
+        open_ = [each for each in dict.fromkeys(distances) if not self._follows(each, ())]
+        conditions = tuple(each for each in open_ if all(map(is_argument, each.symbols)))
+        top = self.evolution.graph.top
+        is_checked = any(not any(node.op == "load" for node in sources([test], top)) for test in tests)
+        return _End(index + 1, conditions[::-1], is_reached and len(conditions) == len(open_), is_checked)
+
+    def _rises(self, slope: Polynomial, facts: list[Polynomial]) -> bool:
+        return self.premises.prove(lambda given: has_no_sign(slope, [*facts, *given]), [slope])
+
+    def _element_index(self, address: Polynomial, size: int, element: Type) -> Polynomial | None:
+        if isinstance(element, Array | Struct):
+            own = (each for each in self.loop.facts.prover.pitches if each.value == pitch_name(element))
+            return address.split(pitch)[0] if (pitch := next(own, None)) else Polynomial.of(0)
+        return (
+            address // element.size if size <= element.size and address.divisor % element.size == 0 else None
+        )
+
+    def _tests(self, access: Access) -> list[Node]:
+        """What it is guarded by, beyond the tests on entering its loops."""
+        tests, region = list(conjuncts(access.guard)), access.region
+        while region.parent:
+            trips = self.evolution.trips(region)
+            for test in conjuncts(region.guard):
+                gaps = (
+                    self.evolution.of(b) - self.evolution.of(a) + (op == "le")
+                    for op, a, b in comparisons(test)
+                    if op in ("lt", "le")
+                )
+                tests += [] if trips and trips.distance in gaps else [test]
+            region = region.parent
+        return [test for test in tests if test.op != "constant"]
+
+
+def _is_product_of(claim: Polynomial, facts: Sequence[Polynomial]) -> bool:
+    """Whether it is at least zero by Horner's scheme: `(x - low) * slope + rest`, with no part below zero."""
+    if claim.degree <= 1:
+        return is_nonnegative(claim, facts)
+    for symbol in sorted(
+        {each for monomial in claim.terms if monomial[1:] for each in monomial}, key=lambda each: each.id
+    ):
+        slope, rest = claim.split(symbol)
+        low = next((low for low in (2, 1, 0) if is_nonnegative(Polynomial.of(symbol) - low, facts)), None)
+        if low is not None and _is_product_of(slope, facts) and _is_product_of(rest + slope * low, facts):
+            return True
+    return False
 
 
 def allocated_extent(pointer: Variable, source: LoopSource) -> str | None:
-    """The count that it was allocated with in this function, if that still means the same."""
-    nodes = list(walk(source.site.function.body))
-    changed = {holder(node.target) for node in nodes if isinstance(node, e.Assign)}
-    declaration = next((n for n in nodes if isinstance(n, s.Declare) and n.variable is pointer), None)
+    """The count that it was allocated with in this function, if that still means the same at the loop."""
+    function = source.site.function
+    code = SourceFacts(function)
+    declaration = code.declarations.get(pointer)
     call = declaration and declaration.initial and unconverted(declaration.initial)
-    if not isinstance(call, e.Opaque) or pointer in changed:
+    if not (declaration and isinstance(call, e.Opaque)) or code.may_change(pointer, function.body):
         return None
-    parts = [node for each in call.operands for node in walk(each)]
-    if any(
-        isinstance(n, e.Call | e.Opaque | e.Dereference) or (isinstance(n, e.Name) and n.variable in changed)
-        for n in parts
-    ):
-        return None
+    own = [*declared_in(function.body), *function.parameters]
+    for node in (node for each in call.operands for node in walk(each)):
+        if isinstance(node, e.Call | e.Opaque | e.Dereference | e.Assign):
+            return None
+        if (
+            isinstance(node, e.Name)
+            and not is_symbol(node.variable)
+            and (node.variable not in own or code.may_change(node.variable, function.body))
+        ):
+            return None
+    words = re.findall(r"\w+", " ".join(map(source.text, call.operands)))
+    if any(each.name in words and each.span.start > declaration.span.end for each in code.declarations):
+        return None  # It may be hidden.
     match call.what, [source.text(each) for each in call.operands]:
         case "new", [count]:
             return count

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 
-from loopsight.ir import expressions as e
 from loopsight.ir import statements as s
-from loopsight.ir.counted_loops import counted_loop
+from loopsight.ir.counted_loops import CountedLoop, counted_loop
 from loopsight.ir.declarations import Variable
-from loopsight.ir.queries import unconverted
+from loopsight.ir.queries import bare, variables_in
+from loopsight.ir.types import INT
 from loopsight.offload.port.source import LoopSource, operand
 
 _TESTS = {"lt": "<", "le": "<=", "gt": ">", "ge": ">="}
@@ -24,7 +25,12 @@ class Dimension:
     test: str
     bound: str
     step: str
-    is_constant: bool
+    type: str
+    """Of the counter."""
+
+    @property
+    def is_constant(self) -> bool:
+        return self.first.isdigit() and self.bound.isdigit()
 
     @property
     def is_entered(self) -> str:
@@ -56,9 +62,31 @@ def dimension_of(loop: s.Loop, source: LoopSource) -> Dimension | None:
         return None
     step = source.text(count.step)
     step = "1" if step.strip("+- ") in (count.counter.name, "") else step
-    is_constant = all(isinstance(unconverted(end), e.Constant) for end in (count.first, count.bound))
-    ends = (_summand(source.text(count.first)), _TESTS[count.comparison], _summand(source.text(count.bound)))
-    return Dimension(loop, count.counter, *ends, step, is_constant)
+    first, kind = _summand(source.text(count.first)), _counter_type(count, source)
+    given, own = bare(count.first).type, count.counter.type
+    if given != own and not first.isdigit():
+        first = f"static_cast<{kind}>({source.text(count.first)})"
+    if count.counter in variables_in(count.first):
+        return None
+    return Dimension(
+        loop, count.counter, first, _TESTS[count.comparison], _summand(source.text(count.bound)), step, kind
+    )
+
+
+def _counter_type(count: CountedLoop, source: LoopSource) -> str:
+    assert count.first
+    if not count.declares:
+        return declared_type(count.counter)
+    words = [
+        word
+        for word in re.split(r"[(;]", source.declaration(count.counter))[-1].split()
+        if word != "register"
+    ]
+    return " ".join(words) if "auto" not in words else f"std::decay_t<decltype({source.text(count.first)})>"
+
+
+def declared_type(variable: Variable) -> str:
+    return "int" if variable.type == INT else f"decltype({variable.name})"
 
 
 def _summand(text: str) -> str:

@@ -5,15 +5,17 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 
+from loopsight.fixes.draft import Refuse
 from loopsight.fixes.editing.layout import Layout, Names
 from loopsight.ir import expressions as e
 from loopsight.ir.declarations import Variable
+from loopsight.ir.queries import declared
 from loopsight.ir.walk import Node, walk
 from loopsight.offload.program.sites import LoopVisit
 from loopsight.source.positions import Location
 
 
-class CannotPort(Exception):
+class CannotPort(Refuse):
     """The message completes "this loop cannot be rewritten, because ..."."""
 
 
@@ -29,8 +31,23 @@ class LoopSource:
             if isinstance(node, e.Name):
                 self.uses[node.variable].append(node)
 
+        self.code = re.sub(
+            r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])+'""", '""', self._sources.expanded(site.loop.span)
+        )
+        """After preprocessing, and without its strings."""
+
+    def is_only_evaluated(self, variable: Variable) -> bool:
+        """Whether each mention of its name is a use: none is under `sizeof`, or in a discarded arm."""
+        alike = [each for each in (*self.uses, *declared(self.site.loop)) if each.name == variable.name]
+        seen = {use.span for each in alike for use in self.uses.get(each, ())}
+        seen |= {each.span for each in alike if each in declared(self.site.loop)}
+        return len(re.findall(rf"(?<![\w.])(?<!->){variable.name}\b", self.code)) <= len(seen)
+
     def where(self, node: Node) -> Location:
-        found = self._sources.editable(node.span)
+        span = node.span
+        found, wider = self._sources.editable(span), span._replace(start=span.start - 1, end=span.end + 1)
+        if found is None and self._sources.expanded(wider) == f"({self.expanded(node)})":
+            found = self._sources.editable(wider)  # The parentheses are a macro's own.
         if found is None or found.path != self.path:
             raise CannotPort(f"line {self._sources.locate(node.span).line} is partly written in a macro")
         return found
@@ -38,6 +55,9 @@ class LoopSource:
     def text(self, node: Node) -> str:
         where = self.where(node)
         return " ".join(self.layout.code[where.start : where.end].split())
+
+    def expanded(self, node: Node) -> str:
+        return self._sources.expanded(node.span)
 
     def is_followed_by(self, use: e.Name, pattern: str) -> bool:
         """After preprocessing, so that an index macro is seen through."""

@@ -13,6 +13,7 @@ from typing import Any, Literal
 
 from loopsight.analyses.components import components
 from loopsight.analyses.liveness import declared_in, is_needed_after, is_read_first
+from loopsight.fixes.builds.symbols import is_symbol
 from loopsight.host.values import ELEMENT, Allocation, Known, Place, Root, Value
 from loopsight.ir import expressions as e
 from loopsight.ir import statements as s
@@ -21,6 +22,8 @@ from loopsight.ir.design import Kernel, Parameter
 from loopsight.ir.queries import holder
 from loopsight.ir.types import LONG, VOID, Array, Pointer, Scalar, Struct, Type, Vector
 from loopsight.ir.walk import Node, walk
+from loopsight.lowering.core.conversions import is_place
+from loopsight.offload.program.constants import constant_name
 from loopsight.offload.program.overlap import NamedArray, are_taken_to_be_apart
 from loopsight.offload.program.sites import LoopVisit
 from loopsight.source.positions import Span
@@ -29,7 +32,7 @@ from loopsight.source.positions import Span
 ROW_PITCH = 2**21 + 16
 
 BuiltIn = Literal["all", "sure", "none"]
-"""The values that become constants. With "none", a constant that has a name is an argument of that name."""
+"""The values that become constants. With "none", named constants and the sizes of rows are arguments too."""
 
 
 @dataclass(eq=False, slots=True)
@@ -48,6 +51,10 @@ class Outlined:
     starts: dict[str, tuple[str, Known | None]] = field(default_factory=dict)
     """For each array that shares a buffer: that buffer's name, and where in it the array starts."""
     assumes_no_overlap: bool = False
+    constants: dict[str, int] = field(default_factory=dict)
+    """The values of the named constants that became arguments."""
+    pitches: set[str] = field(default_factory=set)
+    """The arguments that stand for the size of an array's rows or structs."""
 
 
 def outline(site: LoopVisit, built_in: BuiltIn = "all") -> Outlined:
@@ -71,12 +78,16 @@ class _Outliner:
         targets = [node.target for node in self.nodes if isinstance(node, e.Assign)]
         taken = [node.place for node in self.nodes if isinstance(node, e.AddressOf)]
         self.changed = {holder(place) for place in (*targets, *taken)}
+        self.local = declared_in(site.loop)
+        self.steps = {part for n in self.nodes if isinstance(n, s.Loop) and n.step for part in walk(n.step)}
         self.moves_rows = any(map(_is_row, targets))
 
     def build(self) -> Outlined:
-        site, local = self.site, declared_in(self.site.loop)
+        site = self.site
         named = dict.fromkeys(node.variable for node in self.nodes if isinstance(node, e.Name))
-        self.result.free = [variable for variable in named if variable not in local]
+        self.result.free = [
+            variable for variable in named if variable not in self.local and not is_symbol(variable)
+        ]
         self.outer = {each: site.evaluate(e.Name(each.type, each.span, each)) for each in self.result.free}
         for variable in self.result.free:
             self._take(variable)
@@ -251,11 +262,10 @@ class _Outliner:
             case e.Dereference(pointer=e.Offset() as offset) if _is_row(part) and not self.moves_rows:
                 return self._row(part, offset)
             case e.Opaque(what="size", operands=(vector,)):
-                return self._scalar(f"{self._text(vector)}.size()", part.type, self.site.evaluate(part))
-            case e.Constant(type=Scalar(kind="int" | "uint")) if self.built_in == "none" and self._is_named(
-                part
-            ):
-                return self._scalar(self._text(part), part.type, None)
+                size = self._scalar(f"{self._text(vector)}.size()", part.type, self.site.evaluate(part))
+                return dataclasses.replace(size, span=part.span)
+            case e.Expression() if self.built_in == "none" and (general := self._generalised(part)):
+                return dataclasses.replace(general, span=part.span)
             case e.Expression() | s.Statement():
                 fields = {f.name: self._rewritten(getattr(part, f.name)) for f in dataclasses.fields(part)}
                 return type(part)(**fields)
@@ -281,8 +291,41 @@ class _Outliner:
             else self.sources.expanded(node.span)
         )
 
-    def _is_named(self, constant: e.Constant) -> bool:
-        return any(word.isidentifier() for word in re.findall(r"\w+", self._text(constant)))
+    def _generalised(self, part: e.Expression) -> e.Expression | None:
+        is_outer = holder(part) not in self.local
+        match part:
+            case e.Index(type=Array() | Struct(), base=base, index=index) if is_outer and is_place(base):
+                start = e.AddressOf(Pointer(part.type), part.span, self._rewritten(base))
+                return e.Dereference(part.type, part.span, self._pitched(start, index))
+            case e.Offset(type=Pointer(pointee=Array() | Struct())):
+                return self._pitched(self._rewritten(part.pointer), part.count)
+        name = None if part in self.steps else constant_name(part, self.site.loop, self.sources)
+        if isinstance(part, e.Name) and is_symbol(part.variable):
+            return self._scalar(name or part.variable.name, part.type, None)
+        if name is None or any(each.name == name for each in (*self.result.free, *self.local)):
+            return None
+        value = self.site.evaluate(part)
+        if (
+            isinstance(value, Known)
+            and self.result.constants.setdefault(name, int(value.number)) == value.number
+        ):
+            return self._scalar(name, part.type, None)
+        return None
+
+    def _pitched(self, start: e.Expression, index: e.Expression) -> e.Expression:
+        """A subscript stays within its row, whatever length this build gives that."""
+        span, in_bytes = start.span, Pointer(Scalar("uint", 8))
+        assert isinstance(start.type, Pointer)
+        self.result.pitches.add(name := pitch_name(start.type.pointee))
+        pitch, count = self._scalar(name, LONG, None), e.Convert(LONG, span, self._rewritten(index))
+        moved = e.Offset(
+            in_bytes, span, e.Convert(in_bytes, span, start), e.Binary(LONG, span, "mul", count, pitch)
+        )
+        return e.Convert(start.type, span, moved)
+
+
+def pitch_name(row: Type) -> str:
+    return f"the size of {row}"
 
 
 def parameter_name(name: str) -> str:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from loopsight.host.interpreter import Interpreter, Program
@@ -47,6 +47,16 @@ def outermost_sites(program: Program, functions: tuple[s.Function, ...], path: s
             finder.run(function.body)
             sites += finder.sites
     return sites
+
+
+def visits_within(sites: Iterable[LoopVisit], is_wanted: Callable[[s.Loop], bool]) -> Iterator[LoopVisit]:
+    """Every way to these loops, in the first iteration of the loops around them and in a later one."""
+    for site in sites:
+        loops = (node for node in walk(site.loop.body, into_calls=True) if isinstance(node, s.Loop))
+        if is_wanted(site.loop):
+            yield site
+        elif any(map(is_wanted, loops)):
+            yield from visits_within([*site.inner(), *site.inner({})], is_wanted)
 
 
 class _LoopFinder(Interpreter):

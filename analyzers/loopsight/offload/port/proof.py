@@ -1,0 +1,79 @@
+"""The loop with none of the host's values built in: what is proven of it holds however it is reached."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from loopsight.analyses.conditions import Conditions
+from loopsight.analyses.facts import Dependence
+from loopsight.analyses.kernel_facts import KernelFacts
+from loopsight.dataflow.build import BuildOptions
+from loopsight.dataflow.graph import Access, Region
+from loopsight.ir import statements as s
+from loopsight.ir.answers import Answer, Unproven
+from loopsight.offload.order import host_only, order_of, unsettled
+from loopsight.offload.port.premises import Premises
+from loopsight.offload.port.source import CannotPort
+from loopsight.offload.program.outline import outline
+from loopsight.offload.program.sites import LoopVisit
+from loopsight.offload.workload import sole_statement
+
+
+class GeneralLoop:
+    def __init__(self, site: LoopVisit, present: Mapping[str, int]) -> None:
+        self.outlined, self._sources = outline(site, "none"), site.program.sources
+        options = BuildOptions(keep_loops=True, checkpoint=site.program.checkpoint)
+        self.facts = facts = KernelFacts(self.outlined.kernel, options)
+        top = facts.graph.top
+        if reason := host_only(top, self._sources):
+            raise CannotPort(reason)
+        self.regions = [each for each in top.loops if each.source is self.outlined.loop]
+        """Those of the perfectly nested loops."""
+        if not self.regions:
+            raise CannotPort("it does not loop, or has no effect")
+        while (outer := self.regions[-1]).source and len(outer.loops) == 1:
+            if outer.loops[0].source is not sole_statement(outer.source.body):
+                break
+            self.regions.append(outer.loops[0])
+        facts.prover.pitches = {
+            n for n in top.nodes if n.op == "argument" and n.value in self.outlined.pitches
+        }
+        self.premises = Premises(facts, {**present, **self.outlined.constants})
+        self.is_vouched_for = False
+        """Whether an `ivdep` of the user's stands in for a proof."""
+
+    def accesses(self, name: str) -> list[Access]:
+        every = [each for each in self.facts.graph.top.effects() if isinstance(each, Access)]
+        return [
+            each
+            for each in every
+            if any(memory.name == name and memory.space == "global" for memory in (each.memory, *each.others))
+        ]
+
+    def has_range(self, loop: s.Loop) -> Answer:
+        """Whether its iterations can be counted before the nest starts."""
+        code = self.facts.code
+        if isinstance(count := code.counted(loop), Unproven):
+            return count
+        for part in filter(None, (count.first, count.bound)):
+            if not (answer := code.is_invariant(part, self.outlined.loop)):
+                return answer
+        return code.terminates(count)
+
+    def is_parallel(self, region: Region) -> Answer:
+        order = order_of(region, self.facts, self._sources, [])
+        if not order.is_parallel:
+            return Unproven(order.why)
+        before, dependences = list(self.premises.used), unsettled(region, self.facts)
+        if left := next((each for each in dependences if not self._rule_out(each)), None):
+            self.premises.used = before
+            return Unproven(f"for other values, {order_of(region, self.facts, self._sources, [left]).why}")
+        self.is_vouched_for |= dependences != self.facts.dependences(region)
+        return True
+
+    def _rule_out(self, dependence: Dependence) -> bool:
+        ends = [Conditions(self.facts.evolution, each) for each in (dependence.earlier, dependence.later)]
+        return self.premises.prove(
+            lambda given: not self.facts.prover.may_meet(dependence, given=given),
+            [value for each in ends for value in (each.address, *each.facts)],
+        )
