@@ -13,17 +13,17 @@ _BUFFERS = {"const int": ("keys", "weights"), "int": ("cells", "out"), "const RE
 
 def generate(seed, dialect):
     dice = random.Random(f"{seed} {dialect}")
-    real, shape = dice.choice(["float", "float", "double"]), _SHAPES[seed % len(_SHAPES)]
-    writer = _Writer(dice, dialect)
+    real, shape = dice.choice(["float", "float", "double"]), SHAPES[seed % len(SHAPES)]
+    writer = Writer(dice, dialect)
     body = shape(dice, writer)
-    source = (_sycl if dialect == "sycl" else _opencl)(
-        writer, body, shape is _work_items, dice.random() < 0.8
+    source = (in_sycl if dialect == "sycl" else in_opencl)(
+        writer, body, shape is work_items, dice.random() < 0.8
     )
     source = source.replace("REAL", real).replace("\t", dice.choice(["    ", "  ", "\t"]))
     return source.replace("\n", dice.choice(["\n", "\n", "\r\n"]))
 
 
-class _Writer:
+class Writer:
     def __init__(self, dice, dialect):
         self.dice, self.dialect, self.is_allman = dice, dialect, dice.random() < 0.3
         self.dimensions = dice.choice([1, 2])
@@ -165,7 +165,7 @@ def _nest(dice, writer):
     return ["int sum = 0;", *writer.loop("x", "n", inner, is_one_statement=True), "ys[0] = sum & 1023;"]
 
 
-def _work_items(dice, writer):
+def work_items(dice, writer):
     ids = [
         writer.query("global_id", 0),
         f"{writer.query('group_id', 0)} * {writer.query('local_size', 0)} + {writer.query('local_id', 0)}",
@@ -179,19 +179,19 @@ def _work_items(dice, writer):
     return [*lines, "int level = me;", *writer.loop("i", dice.choice(["(m & 63)", "(me & 31)"]), inner)]
 
 
-_SHAPES = (_reduction, _fixed_element, _reduction, _histogram, _nest, _reduction, _work_items)
-_MACROS = "#define BINS 128\n#define LANES 8\n"
+SHAPES = (_reduction, _fixed_element, _reduction, _histogram, _nest, _reduction, work_items)
+MACROS = "#define BINS 128\n#define LANES 8\n"
 
 
-def _opencl(writer, body, is_ndrange, is_restrict):
+def in_opencl(writer, body, is_ndrange, is_restrict):
     pointers = [
         f"__global {kind} *{'restrict ' * is_restrict}{name}" for kind in _BUFFERS for name in _BUFFERS[kind]
     ]
     header = "__kernel void run(" + ",\n\t\t".join([*pointers, "int n, int m)"])
-    return _MACROS + "\n".join([header, "{", *(f"\t{line}" for line in body), "}", ""])
+    return MACROS + "\n".join([header, "{", *(f"\t{line}" for line in body), "}", ""])
 
 
-def _sycl(writer, body, is_ndrange, is_restrict):
+def in_sycl(writer, body, is_ndrange, is_restrict):
     pointers = ", ".join(f"{kind} *{name}" for kind in _BUFFERS for name in _BUFFERS[kind])
     launch = "single_task<class Run>([=]()"
     if is_ndrange:
@@ -208,4 +208,4 @@ def _sycl(writer, body, is_ndrange, is_restrict):
         "}",
         "",
     ]
-    return SYCL_HEADERS + _MACROS + "\n".join(lines)
+    return SYCL_HEADERS + MACROS + "\n".join(lines)

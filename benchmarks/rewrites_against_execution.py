@@ -1,0 +1,37 @@
+"""Rewrites generated programs with `fix`, `tune` and `offload --port`, and runs each beside its original.
+
+python benchmarks/rewrites_against_execution.py FIRST_SEED COUNT
+"""
+
+import argparse
+import sys
+import tempfile
+from collections import Counter
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
+
+from adversary.trials import try_seeds
+
+BATCH = 40
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("first", type=int)
+    parser.add_argument("count", type=int)
+    arguments = parser.parse_args()
+    seeds = range(arguments.first, arguments.first + arguments.count)
+    total: Counter[str] = Counter()
+    for start in range(0, len(seeds), BATCH):
+        with tempfile.TemporaryDirectory() as folder:
+            counts, faults = try_seeds(seeds[start : start + BATCH], Path(folder))
+        total.update(counts, faults=len(faults))
+        print(*(f"FAULT {each}\n" for each in faults), sep="", end="", flush=True)
+        print(dict(total), file=sys.stderr, flush=True)
+    print(*(f"{count:7,} {name}" for name, count in sorted(total.items())), sep="\n")
+    return int(total["faults"] > 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
