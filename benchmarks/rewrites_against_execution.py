@@ -4,6 +4,7 @@ python benchmarks/rewrites_against_execution.py FIRST_SEED COUNT
 """
 
 import argparse
+import signal
 import sys
 import tempfile
 from collections import Counter
@@ -11,9 +12,23 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 
-from adversary.trials import try_seeds
+from adversary.trials import rewritten, try_seeds
 
-BATCH = 40
+BATCH = 60
+# Of CPU time. A few searches for unroll factors would take as long as a hundred other programs.
+MOST_SECONDS = 1.5
+
+
+def in_time(seed: int) -> object:
+    def give_up(*_: object) -> None:
+        raise TimeoutError
+
+    signal.signal(signal.SIGVTALRM, give_up)
+    signal.setitimer(signal.ITIMER_VIRTUAL, MOST_SECONDS)
+    try:
+        return rewritten(seed)
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
 
 
 def main() -> int:
@@ -25,7 +40,7 @@ def main() -> int:
     total: Counter[str] = Counter()
     for start in range(0, len(seeds), BATCH):
         with tempfile.TemporaryDirectory() as folder:
-            counts, faults = try_seeds(seeds[start : start + BATCH], Path(folder))
+            counts, faults = try_seeds(seeds[start : start + BATCH], Path(folder), in_time)
         total.update(counts, faults=len(faults))
         print(*(f"FAULT {each}\n" for each in faults), sep="", end="", flush=True)
         print(dict(total), file=sys.stderr, flush=True)

@@ -12,6 +12,7 @@ from adversary.running import GUARDED, Unit, run_all
 from loopsight.fixes.draft import OTHER_ROUNDING, Refuse
 from loopsight.fixes.fix import Fix, apply_edits
 from loopsight.fixes.fix_all import fix_all, fix_line
+from loopsight.fixes.registry import all_rewrites
 from loopsight.fixes.tuning.apply import fix_of
 from loopsight.fixes.tuning.search import tune
 from loopsight.ir.statements import Loop
@@ -23,6 +24,8 @@ from loopsight.settings.schema import Settings
 from support import analyse_text, reader
 
 _KINDS = (*["opencl", "port", "sycl", "opencl", "host"] * 3, "opencl", "port", "tune opencl", "tune sycl")
+# Unrolling is left to `tune`.
+_REFACTORINGS = all_rewrites().keys() - {"unroll-factor"}
 # For another order of some ten thousand terms in `float`.
 _TOLERANCE = 2e-4
 
@@ -60,7 +63,7 @@ def rewritten(seed):
         if not outcome.applied and (
             lines := [at for at, line in enumerate(program.text.split("\n"), 1) if "for (" in line]
         ):
-            outcome = fix_line(analysis, dice.choice(lines), unsafe=True)
+            outcome = fix_line(analysis, dice.choice(lines), unsafe=True, select=_REFACTORINGS)
         fixes, edits, names = outcome.applied, outcome.edits, [fix.rewrite for fix in outcome.applied]
     if not fixes:
         return Trial(seed, program)
@@ -90,12 +93,14 @@ def _ported(trial, dice):
     return trial
 
 
-def try_seeds(seeds, folder):
+def try_seeds(seeds, folder, rewrite=rewritten):
     """Counts, and an account of each difference."""
     counts, faults, trials = Counter(programs=len(seeds)), [], []
     for seed in seeds:
         try:
-            trials.append(rewritten(seed))
+            trials.append(rewrite(seed))
+        except TimeoutError:
+            counts["given up as slow"] += 1
         except Exception:
             faults.append(f"seed {seed}: {traceback.format_exc()}")
     pairs = [(trial, *pair) for trial in trials if trial.after for pair in _units(trial)]

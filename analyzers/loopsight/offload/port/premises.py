@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import permutations
 
+from loopsight.analyses.inequalities import is_nonnegative
 from loopsight.analyses.kernel_facts import KernelFacts
 from loopsight.analyses.polynomial import Monomial, Polynomial
 from loopsight.dataflow.graph import Node
@@ -41,6 +42,11 @@ class Premises:
                 needed = fewer if claim([*self.used, *fewer]) else needed
         self.used += needed
         return True
+
+    def simplify(self, known: Sequence[Polynomial]) -> None:
+        for each in list(self.used):
+            if is_nonnegative(each, [*known, *(other for other in self.used if other is not each)]):
+                self.used.remove(each)
 
     def _candidates(self, symbols: list[Node]) -> Iterator[Polynomial]:
         """The weakest first."""

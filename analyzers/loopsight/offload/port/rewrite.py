@@ -63,6 +63,7 @@ def rewrite(site: LoopVisit, plan: Plan) -> PortedLoop:
     plumber = Plumber(source, extents, dimensions if parallel else [], combiners, writer.handler)
     for variable in general.outlined.free:
         plumber.connect(variable)
+    general.premises.simplify(extents.known)
     edits = (*_include(source), writer.edit(plumber.lines))
     return PortedLoop(edits, tuple(_notes(general, plumber.lines)))
 
