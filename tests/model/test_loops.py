@@ -1,6 +1,6 @@
 import pytest
 
-from support import estimate_kernel
+from support import analyse_text, estimate_kernel
 
 ARGUMENTS = (
     "__global const {0} *restrict in, __global {0} *restrict out, __global const int *restrict at, int n"
@@ -226,3 +226,57 @@ def test_a_narrowed_index_wraps():
 def test_unsigned_subtraction_is_no_huge_addition():
     (loop,) = loops("uint m = (uint)n * 3 - 1; for (uint i = 0; i < m; i++) out[i] = 0;")
     assert loop.trips.distance.offset == -1
+
+
+@pytest.mark.parametrize(
+    "loop",
+    [
+        "#pragma unroll 8\nfor (int i = 0; i < n; i++) part[i & 7] += in[i];",
+        "#pragma unroll 8\nfor (int i = 0; i < n; i++) part[i % 8] += in[i];",
+        "#pragma unroll 16\nfor (size_t i = 32; i < n; i++) { int lane = i % 4; part[lane] ^= in[i]; }",
+        "for (int i = 0; i < n; i += 8) {\n#pragma unroll\n"
+        "for (int j = 0; j < 8; j++) part[(i + j) & 7] += in[j + i]; }",
+    ],
+)
+def test_a_counter_modulo_its_lanes_is_a_constant(loop):
+    body = f"int part[8] = {{0}};\n{loop} *out = part[0] + part[3];"
+    kernel = estimate_kernel(f"__kernel void k({ARGUMENTS.format('int')}) {{\n{body}\n}}")
+    assert (kernel.loops[0].ii, kernel.graph.dynamic_registers) == (1, [])
+
+
+@pytest.mark.parametrize("header", ["int i = n; i < 99; i++", "int i = -8; i < n; i++"])
+def test_a_remainder_is_no_constant_where_the_start_is_unknown_or_negative(header):
+    body = (
+        f"int part[8] = {{0}};\n#pragma unroll 8\nfor ({header}) part[abs(i % 8)] += in[i]; *out = part[1];"
+    )
+    assert estimate_kernel(
+        f"__kernel void k({ARGUMENTS.format('int')}) {{\n{body}\n}}"
+    ).graph.dynamic_registers
+
+
+def test_an_innermost_loop_gets_the_private_copies_that_keep_it_flowing():
+    body = """for (int i = 0; i < 100000; i++) {
+        float t[32];
+        #pragma unroll
+        for (int j = 0; j < 32; j++) t[j] = i + j;
+        out[i] = t[at[i]];
+    }"""
+    analysis = analyse_text(f"__kernel void k({ARGUMENTS.format('float')}) {{\n{body}\n}}")
+    assert analysis.estimate.kernels[0].memories[0].copies > 1
+    assert analysis.timing.kernels[0].cycles < 110_000
+
+
+@pytest.mark.parametrize("release", ["18.1", "22.4"])
+def test_each_simd_lane_gets_the_bank_of_its_row(release):
+    source = """__attribute__((reqd_work_group_size(32, 32, 1), num_simd_work_items(8)))
+    kernel void k(global const float *restrict in, global float *restrict out) {
+        local float t[32][32];
+        int x = get_local_id(0), y = get_local_id(1);
+        t[x][y] = in[y * 32 + x];
+        barrier(CLK_LOCAL_MEM_FENCE);
+        float s = 0;
+        #pragma unroll
+        for (int j = 0; j < 32; j++) s += t[x][j];
+        out[y * 32 + x] = s;
+    }"""
+    assert estimate_kernel(source, compiler=release).memories[0].stall_free

@@ -1,6 +1,6 @@
-"""Connected components, by merging the groups that share a key."""
+"""Connected components, by merging groups; strongly connected ones, by Kosaraju's method."""
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -16,3 +16,31 @@ def components(items: Iterable[T], keys_of: Callable[[T], Iterable[Hashable]]) -
             keys, members = keys | other[0], other[1] + members
         groups.append((keys, members))
     return [members for _, members in groups]
+
+
+def strong_components(following: Mapping[T, Sequence[T]]) -> list[set[T]]:
+    """The sets of two or more vertices that all lead to each other."""
+    finished: list[T] = []
+    preceding: dict[T, list[T]] = {}
+    seen: set[T] = set()
+    pending = [(vertex, False) for vertex in following]
+    while pending:
+        vertex, is_done = pending.pop()
+        if is_done:
+            finished.append(vertex)
+        elif vertex not in seen:
+            seen.add(vertex)
+            pending.append((vertex, True))
+            for successor in following.get(vertex, ()):
+                preceding.setdefault(successor, []).append(vertex)
+                pending.append((successor, False))
+    found = []
+    for root in reversed(finished):
+        members = [root] if root in seen else []
+        seen.discard(root)
+        for member in members:
+            fresh = seen.intersection(preceding.get(member, ()))
+            seen -= fresh
+            members += fresh
+        found += [set(members)] if len(members) > 1 else []
+    return found

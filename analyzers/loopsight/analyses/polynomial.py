@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable, Iterable
 
 from loopsight.dataflow.graph import Node
-from loopsight.dataflow.operations import trailing_zeros
+from loopsight.dataflow.known_bits import trailing_zeros
 
 Monomial = tuple[Node, ...]
 

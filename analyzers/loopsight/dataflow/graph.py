@@ -74,6 +74,9 @@ class Phi(Node):
 
     next: Node | None = None
     variable: Variable | None = None
+    zeros: int = 0
+    is_natural: bool = False
+    """For a counter: its low bits that are always zero, and whether it is never negative."""
 
 
 @dataclass(eq=False, slots=True, repr=False, kw_only=True)

@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from loopsight.dataflow.builder import Builder
 from loopsight.dataflow.graph import Exit, Memory, Node, Phi, Region
+from loopsight.dataflow.known_bits import is_natural, trailing_zeros
 from loopsight.dataflow.registers import Changes
 from loopsight.dataflow.storage import memories_at
 from loopsight.dataflow.values import Address, Leaf, Slot
@@ -25,7 +26,7 @@ def run_iteration(b: Builder, loop: Loop) -> None:
         b.evaluate(loop.step)
 
 
-def build_rolled(b: Builder, loop: Loop, build_body: Callable[[], None]) -> Region | None:
+def build_rolled(b: Builder, loop: Loop, build_body: Callable[[], None], lanes: int = 1) -> Region | None:
     ops, outer, outer_guard = b.ops, b.region, b.guard
     guard = ops.both(outer_guard, b.condition(loop.condition)) if loop.tests_first else outer_guard
     if guard is ops.false:
@@ -37,6 +38,7 @@ def build_rolled(b: Builder, loop: Loop, build_body: Callable[[], None]) -> Regi
     before = b.registers.mark()
     b.region, b.guard = region, ops.true
     carried = _start_carrying(b, loop)
+    _mark_counter(b, loop, carried, lanes)
     b.open("break", returning)
     build_body()
     region.proceed = ops.both(b.guard, b.condition(loop.condition)) if b.alive else ops.false
@@ -88,6 +90,19 @@ def _start_carrying(b: Builder, loop: Loop) -> Carried:
             b.registers.write(slot, offset, phi)
     b.region.phis = list(carried.values())
     return carried
+
+
+def _mark_counter(b: Builder, loop: Loop, carried: Carried, lanes: int) -> None:
+    """Known-bits analysis of an induction variable, by which `i & 7` is a constant in each of eight lanes."""
+    count = b.facts.shapes.of(loop).count
+    if (
+        count
+        and count.stride
+        and (phi := next((p for p in carried.values() if p.variable is count.counter), None))
+    ):
+        step = count.stride * lanes
+        phi.zeros = min(trailing_zeros(phi.args[0]), (step & -step).bit_length() - 1)
+        phi.is_natural = step > 0 and phi.type.bits >= 32 and is_natural(phi.args[0])
 
 
 def _type_of(leaf: Leaf) -> Scalar | None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import struct
 
 from loopsight.dataflow.graph import Node, Op, Region
+from loopsight.dataflow.known_bits import is_natural, residue, trailing_zeros
 from loopsight.ir import arithmetic
 from loopsight.ir.arithmetic import COMPARISONS, Number
 from loopsight.ir.types import BOOL, FLOAT, INT, Scalar
@@ -203,6 +204,9 @@ class Operations:
             return self.false if op == "eq" else self.true
         if base and offset and op == "add":
             return self.binary("add", base, self.constant(offset + y, type), span)
+        mask = y if op == "and" else y - 1 if op == "rem" and is_natural(a) else 0
+        if mask > 0 and mask & (mask + 1) == 0 and (low := residue(a, mask.bit_length())) is not None:
+            return self.constant(low, type)
         if y > 1 and y & (y - 1) == 0:
             if op == "mul" or (op == "div" and type.kind == "uint"):
                 shift = self.constant(y.bit_length() - 1, INT)
@@ -274,26 +278,6 @@ class Operations:
         return (
             self.constant(value, FLOAT) if struct.unpack("f", struct.pack("f", value))[0] == value else None
         )
-
-
-def trailing_zeros(node: Node, depth: int = 6) -> int:
-    """Low bits that are seen to be zero within a few operations."""
-    if (value := integer(node)) is not None:
-        return (value & -value).bit_length() - 1 if value else node.type.bits
-    if depth and node.op == "convert" and node.args[0].type.kind != "float":
-        return min(node.type.bits, trailing_zeros(node.args[0], depth - 1))
-    if depth and node.op == "and":
-        return max(trailing_zeros(operand, depth - 1) for operand in node.args)
-    if depth and node.op in ("add", "sub", "mul", "or", "xor"):
-        zeros = [trailing_zeros(operand, depth - 1) for operand in node.args]
-        return min(node.type.bits, sum(zeros) if node.op == "mul" else min(zeros))
-    if depth and node.op == "select":
-        return min(trailing_zeros(operand, depth - 1) for operand in node.args[1:])
-    if node.op in ("shl", "shr"):
-        zeros_before, shift = trailing_zeros(node.args[0], depth - 1) if depth else 0, integer(node.args[1])
-        moved = zeros_before + (shift or 0) if node.op == "shl" else zeros_before - (shift or node.type.bits)
-        return min(max(0, moved), node.type.bits)
-    return 0
 
 
 def _keeps_value(source: Scalar, middle: Scalar, to: Scalar) -> bool:

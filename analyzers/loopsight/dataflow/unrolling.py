@@ -7,7 +7,8 @@ from collections.abc import Callable
 from loopsight.dataflow import loops, shift_registers
 from loopsight.dataflow.builder import Builder
 from loopsight.dataflow.graph import Node, Unrolled
-from loopsight.dataflow.operations import integer, split_constant, trailing_zeros
+from loopsight.dataflow.known_bits import trailing_zeros
+from loopsight.dataflow.operations import integer, split_constant
 from loopsight.dataflow.registers import Changes
 from loopsight.dataflow.values import Slot
 from loopsight.ir.declarations import find_directive
@@ -43,7 +44,9 @@ def build_loop(b: Builder, loop: Loop) -> None:
         loops.build_rolled(b, loop, lambda: loops.run_iteration(b, loop))
     else:
         divides = _runs_in_multiples(b, loop, factor) if trips is None else trips % factor == 0
-        region = loops.build_rolled(b, loop, lambda: _partial_lanes(b, loop, factor, tests=not divides))
+        region = loops.build_rolled(
+            b, loop, lambda: _partial_lanes(b, loop, factor, tests=not divides), factor
+        )
         if region:
             region.unroll = factor
             ids = range(first_id, b.ops.count + 1)

@@ -72,12 +72,17 @@ class Recurrence:
 
 @dataclass(frozen=True, slots=True)
 class SerialRegion:
-    """Inner loops that admit one outer iteration at a time, because of the variable or memory `name`."""
+    """Inner loops that take `distance` outer iterations at a time, because of the value or memory `name`."""
 
     name: str
     span: Span
     loops: tuple[Region, ...]
     dependence: Dependence | None = None
+    distance: int = 1
+    chain: tuple[Node, ...] = ()
+    """What lies on the way from one outer iteration to the next, operands first."""
+    cycles: float = 0
+    """That the chain takes outside the inner loops."""
 
 
 @dataclass(eq=False, slots=True)

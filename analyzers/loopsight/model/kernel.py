@@ -25,7 +25,8 @@ from loopsight.model.loops import LoopModel
 from loopsight.model.memory.coalescing import coalesce
 from loopsight.model.memory.lsu_costs import estimate_units
 from loopsight.model.memory.lsu_styles import UnitStyles
-from loopsight.model.memory.onchip import lay_out
+from loopsight.model.memory.onchip import lay_out, private_copies
+from loopsight.model.nests import NestFeedback, nest_feedback
 from loopsight.model.pipelining import obstacle_to_pipelining
 from loopsight.model.recurrences import RecurrenceFinder
 from loopsight.model.schedule import schedule
@@ -72,10 +73,11 @@ def estimate_kernel(
         )
         for loop in loops
     }
+    nests = {
+        loop: NestFeedback() if is_ndrange else nest_feedback(loop, evolution, dependences) for loop in loops
+    }
     obstacles = {
-        loop: None
-        if is_ndrange
-        else obstacle_to_pipelining(loop, evolution, dependences[loop], target.compiler)
+        loop: None if is_ndrange else obstacle_to_pipelining(loop, evolution, nests[loop], target.compiler)
         for loop in loops
     }
     checkpoint()
@@ -88,7 +90,7 @@ def estimate_kernel(
     estimate_units([place.unit for place in off_chip], styles.awaited, target)
     pipelined = {loop for loop in loops if not obstacles[loop]}
     memories = [
-        lay_out(memory, own, graph, pipelined, target)
+        lay_out(memory, own, private_copies(memory, own, graph, pipelined, target), graph, target)
         for memory in graph.memories
         if memory.space == "local" and (own := [unit for unit in units if unit.memory is memory])
     ]
@@ -100,8 +102,16 @@ def estimate_kernel(
     schedules = {region: schedule(region, circuit.cells) for region in graph.top.regions()}
     checkpoint()
     finder = RecurrenceFinder(circuit, placed, memories, target)
-    estimates = LoopModel(facts, circuit, finder, schedules, dependences, obstacles, target).estimate()
+    estimates = LoopModel(facts, circuit, finder, schedules, dependences, nests, obstacles, target).estimate()
 
+    intervals = {loop.region: loop.ii or 1 for loop in estimates if loop.region in pipelined}
+    for at, laid in enumerate(memories):
+        memory, loop = laid.memory, laid.memory.region
+        if loop in intervals and not loop.loops:
+            starts = [schedules[loop].start[unit.accesses[0]] for unit in laid.units]
+            in_flight = math.ceil((max(starts) - min(starts) + 1) / intervals[loop])
+            copies = private_copies(memory, laid.units, graph, pipelined, target, in_flight)
+            memories[at] = lay_out(memory, laid.units, copies, graph, target)
     items = AreaModel(graph, circuit, schedules, evolution.ranges, target, simd, along_items).items(
         units, memories
     )

@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from loopsight.analyses.facts import Dependence
 from loopsight.analyses.kernel_facts import KernelFacts
 from loopsight.dataflow.graph import Graph, Node, Region
 from loopsight.ir.declarations import directive_number, find_directive
+from loopsight.model.assumed_dependences import assumed_distance
 from loopsight.model.circuit import Circuit
 from loopsight.model.estimates import LoopEstimate, Recurrence
 from loopsight.model.fusion import fused_loops
-from loopsight.model.pipelining import Obstacle, serial_regions
+from loopsight.model.nests import NestFeedback
+from loopsight.model.pipelining import Obstacle
 from loopsight.model.recurrences import RecurrenceFinder, share_cycles
 from loopsight.model.schedule import Schedule, timed_inputs
 from loopsight.targets.target import Target
@@ -26,6 +28,7 @@ class LoopModel:
     finder: RecurrenceFinder
     schedules: Mapping[Region, Schedule]
     dependences: Mapping[Region, list[Dependence]]
+    nests: Mapping[Region, NestFeedback]
     obstacles: Mapping[Region, Obstacle | None]
     target: Target
 
@@ -48,17 +51,30 @@ class LoopModel:
         elif obstacle := self.obstacles[loop]:
             estimate.status, (estimate.cause, estimate.blockers) = "not-pipelined", obstacle
         else:
-            self._pipeline(estimate, loop)
             estimate.status = "coalesced" if loop in coalesced else "pipelined"
-            serial = serial_regions(loop, self.facts.evolution, estimate.dependences)
-            estimate.serial_regions = tuple(found for found in serial if not coalesced >= set(found.loops))
+            self._pipeline(estimate, loop, self._close_nest(estimate, loop, coalesced))
         return estimate
 
-    def _pipeline(self, estimate: LoopEstimate, loop: Region) -> None:
+    def _close_nest(self, estimate: LoopEstimate, loop: Region, coalesced: set[Region]) -> list[Recurrence]:
+        """Sets the serial regions. A chain that coalescing leaves in one loop is a plain recurrence."""
+        serials, recurrences = [], []
+        for serial in self.nests[loop].serial:
+            if (
+                not serial.dependence
+                and all(n.region is loop or n.region in coalesced for n in serial.chain)
+                and coalesced >= {*serial.loops}
+            ):
+                recurrences.append(self.finder.along(serial))
+            else:
+                serials.append(replace(serial, cycles=self.finder.along(serial, within=loop).cycles))
+        estimate.serial_regions = tuple(serials)
+        return [recurrence for recurrence in recurrences if recurrence.ii > 1]
+
+    def _pipeline(self, estimate: LoopEstimate, loop: Region, of_nest: list[Recurrence]) -> None:
         directives = estimate.source.directives
         feedback = self.finder.of(loop, estimate.dependences)
         estimate.speculated, exit_test = self._exit_test(estimate, loop)
-        recurrences = feedback.recurrences + ([exit_test] if exit_test else [])
+        recurrences = feedback.recurrences + of_nest + ([exit_test] if exit_test else [])
         estimate.recurrences = tuple(sorted(recurrences, key=lambda recurrence: -recurrence.ii))
         estimate.ii = max((recurrence.ii for recurrence in recurrences), default=1)
         estimate.least_ii = max((recurrence.least_ii for recurrence in recurrences), default=1)
@@ -123,12 +139,15 @@ class LoopModel:
             return 1
         if self.obstacles[outer] or any(outer.holds(symbol.region) for symbol in trips.distance.symbols):
             return 1
-        if any(
-            loop in serial.loops
-            for serial in serial_regions(outer, self.facts.evolution, self.dependences[outer])
-        ):
+        feedback = self.nests[outer]
+        distances = [serial.distance for serial in feedback.serial if loop in serial.loops]
+        for dependence in self.dependences[outer]:
+            ends = dependence.earlier, dependence.later
+            if all(loop.holds(end.region) for end in ends) and any(end.op != "store" for end in ends):
+                distances += filter(None, [assumed_distance(dependence)])
+        if loop in feedback.continued or estimate.status == "coalesced":
             return 1
-        return estimate.ii or 1
+        return min([estimate.ii or 1, *distances])
 
 
 def _fuse(head: LoopEstimate, other: LoopEstimate) -> None:

@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import Literal, NamedTuple
 
 from loopsight.analyses.facts import Dependence
 from loopsight.analyses.footprints import intra_iteration_conflicts
 from loopsight.analyses.traversal import reached
-from loopsight.dataflow.graph import Access, ChannelCall, Memory, Node, Phi, Region
+from loopsight.dataflow.graph import Access, ChannelCall, Exit, Memory, Node, Phi, Region
 from loopsight.ir.declarations import find_directive
 from loopsight.model.assumed_dependences import assumed_distance
 from loopsight.model.circuit import Cell, Circuit, Delay
 from loopsight.model.cycle_ratio import Edge, slowest_cycles
-from loopsight.model.estimates import Lsu, MemoryEstimate, Recurrence, Step
+from loopsight.model.estimates import Lsu, MemoryEstimate, Recurrence, SerialRegion, Step
 from loopsight.model.memory.coalescing import Placed
 from loopsight.model.schedule import timed_inputs
 from loopsight.targets.target import Target
@@ -58,7 +60,10 @@ class RecurrenceFinder:
     def of(self, loop: Region, dependences: Sequence[Dependence]) -> Feedback:
         back = [*self._register_links(loop), *self._memory_links(loop, dependences)]
         links = _on_cycles(
-            back, self._forward_links(loop, through_memory=any(link.dependence for link in back))
+            back,
+            self._forward_links(
+                loop, through_memory=any(link.dependence for link in back) or self._reloads(loop)
+            ),
         )
         if sum(max(0, sum(link.delay)) for link in links) <= 1:
             return Feedback([])
@@ -76,9 +81,46 @@ class RecurrenceFinder:
         longest = max(found, key=lambda recurrence: recurrence.logic / recurrence.distance, default=None)
         return Feedback(list(slow.values())[::-1], longest)
 
+    def along(self, serial: SerialRegion, within: Region | None = None) -> Recurrence:
+        """Its longest path, once through each inner loop; or only its cells `within` a loop."""
+        longest: dict[Node, tuple[float, list[tuple[Cell, Delay]]]] = {}
+        stored: dict[Memory, list[Node]] = {}
+        for node in serial.chain:
+            inputs = [*node.args, *([node.loop.proceed] if isinstance(node, Exit) else [])]
+            if isinstance(node, Access):
+                inputs += stored.get(node.memory, ()) if node.op != "store" else ()
+                stored.setdefault(node.memory, []).extend([node] if node.op != "load" else [])
+            length, path = max(
+                (longest[n] for n in inputs if n in longest), key=itemgetter(0), default=(0, [])
+            )
+            cell = self._circuit.cells.get(node)
+            if cell and within in (None, node.region) and any(delay := self._delay_on_chain(cell, longest)):
+                length, path = length + sum(delay), [*path, (cell, delay)]
+            longest[node] = length, path
+        _, path = max(longest.values(), key=itemgetter(0), default=(0, []))
+        stages, logic = (sum(delay[part] for _, delay in path) for part in (0, 1))
+        cycles = max(
+            1, math.floor(stages + logic / (1 if stages else self._target.compiler.logic_stretch) + 1e-6)
+        )
+        ii, least_ii = (max(1, math.ceil(length / serial.distance)) for length in (cycles, stages))
+        steps = share_cycles(path, cycles)
+        return Recurrence(
+            "data-dependency", serial.name, serial.span, steps, cycles, serial.distance, ii, least_ii, logic
+        )
+
+    def _delay_on_chain(self, cell: Cell, chain: Container[Node]) -> Delay:
+        if cell.node in self._units:
+            return self._access_delay(cell.node)
+        return cell.delay if any(factor in chain for factor in cell.factors) else cell.feedback
+
     def _stretch(self, links: Sequence[_Link]) -> float:
         """The compiler minimises II times clock period, so it slows the clock only for pure logic."""
         return 1 if any(link.delay.cycles for link in links) else self._target.compiler.logic_stretch
+
+    def _reloads(self, loop: Region) -> bool:
+        """Whether it loads from a memory that it stores to, so that a carried value may pass through that."""
+        own = [place.unit for place in self._placed if place.unit.region is loop]
+        return bool({u.memory for u in own if u.op == "load"} & {u.memory for u in own if u.op == "store"})
 
     def _leader(self, node: Node) -> Node:
         """Accesses that share a unit happen as one."""
@@ -148,6 +190,8 @@ class RecurrenceFinder:
         )
         at = cycle.index(carrier)
         cycle = cycle[at:] + cycle[:at]
+        if carrier.dependence:
+            cycle = _through_all_lanes(cycle)
         cells = self._circuit.cells
         stages, logic = (sum(parts) for parts in zip(*(link.delay for link in cycle), strict=True))
         # Less than a cycle of logic fits into the pipeline stages beside it.
@@ -176,6 +220,18 @@ def _in_registers(estimate: MemoryEstimate) -> Iterator[Lsu]:
             unit.pattern.kind == "invariant" and unit.op != "atomic" for unit in inside
         ):
             yield from inside
+
+
+def _through_all_lanes(cycle: list[_Link]) -> list[_Link]:
+    """A chain through the sampled lanes of a huge unroll also passes those that were not built."""
+    sampled = Counter(link.user.span for link in cycle if link.user.weight > link.user.region.weight)
+    if any(link.user.op == "lanes" for link in cycle) or max(sampled.values(), default=0) < 2:
+        return cycle
+    weights = (k.user.weight / k.user.region.weight if sampled[k.user.span] > 1 else 1 for k in cycle)
+    return [
+        link._replace(delay=Delay(round(link.delay.cycles * weight), link.delay.logic * weight))
+        for link, weight in zip(cycle, weights, strict=True)
+    ]
 
 
 def _reads_old_data(memory: Memory) -> bool:

@@ -43,6 +43,18 @@ def _is_unread(node: Node) -> bool:
     return node.op in ("opaque", "undefined")
 
 
+def leaves_gaps(unit: Lsu, neighbours: list[Lsu]) -> bool:
+    """Units that between them use most of each stride waste nothing."""
+    stride = unit.pattern.stride.constant if unit.pattern.stride else None
+    if stride is None:
+        return True
+    alike = [
+        u for u in neighbours if u.op == unit.op and u.pattern.address.varying == unit.pattern.address.varying
+    ]
+    near = [u for u in alike if abs(u.pattern.address.offset - unit.pattern.address.offset) < abs(stride)]
+    return 2 * sum(u.used_bytes * u.count for u in near) <= abs(stride)
+
+
 def odd_struct(unit: Lsu) -> Struct | None:
     """The element of the unit's buffer, if that is a struct whose size puts its accesses out of line."""
     struct = unit.memory.type

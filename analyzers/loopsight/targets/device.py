@@ -47,6 +47,7 @@ class LinearArea(Record, frozen=True):
 
 class ClockRange(Record, frozen=True):
     target_mhz: int
+    most_mhz: int
     low: float
     high_when_empty: float
     high_when_full: float

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from loopsight.dataflow.graph import Region
-from loopsight.model.estimates import KernelEstimate
+from loopsight.model.estimates import KernelEstimate, SerialRegion
 from loopsight.targets.target import Target
 from loopsight.timing.counts import Counts
 from loopsight.timing.ddr import Ddr, Flow
@@ -85,10 +85,12 @@ class Pipeline:
 
     def _cost(self, region: Region, *, interleaved: bool) -> LoopCycles:
         count, pace = self.counts.of[region], self.paces[region]
-        serial = self._serial_loops(region)
+        serial = self._serial_regions(region)
         overlaps = region.parent is not None and self._is_pipelined(region)
         inner = tuple(
-            self._cost(loop, interleaved=overlaps and not any(loop in loops for loops in serial))
+            self._cost(
+                loop, interleaved=overlaps and not any(loop in s.loops and s.distance == 1 for s in serial)
+            )
             for loop in region.loops
         )
         flows = (*self._flows(region), *(flow for cost in inner for flow in cost.flows))
@@ -97,9 +99,7 @@ class Pipeline:
         if self._is_pipelined(region):
             issue = self._issue(region, interleaved=interleaved)
             bounds = [issue, *(_Bound((), (cost,)) for cost in inner)]
-            bounds += [
-                self._serial([c for c in inner if c.region in loops], pace, region) for loops in serial
-            ]
+            bounds += [self._serial(each, inner, region) for each in serial]
             bounds += self._in_flight(region, inner, in_turn)
             if self.estimate.kernel.kind == "ndrange" and region.parent:
                 bounds.append(self._few_items(region))
@@ -131,11 +131,9 @@ class Pipeline:
             return True
         return loop is not None and (loop.status != "not-pipelined" or loop in self.change.ii)
 
-    def _serial_loops(self, region: Region) -> list[tuple[Region, ...]]:
+    def _serial_regions(self, region: Region) -> tuple[SerialRegion, ...]:
         loop = self.paces[region].loop
-        if not loop or loop in self.change.ii:
-            return []
-        return [serial.loops for serial in loop.serial_regions]
+        return loop.serial_regions if loop and loop not in self.change.ii else ()
 
     def _in_sequence(self, inner: Sequence[LoopCycles]) -> tuple[LoopCycles, ...]:
         """A fused loop runs together with the one before it."""
@@ -182,10 +180,12 @@ class Pipeline:
             loop.speculated * min(self._interval(region), loop.ii or 1) + loop.start_cycles
         )
 
-    def _serial(self, loops: Sequence[LoopCycles], pace: Pace, region: Region) -> _Bound:
-        critical = self._in_sequence(loops)
-        draining = sum(cost.span - cost.busy for cost in critical)
-        return _Bound((("serial", draining + self.counts.of[region].iterations * pace.ii),), critical)
+    def _serial(self, serial: SerialRegion, inner: Sequence[LoopCycles], region: Region) -> _Bound:
+        pace, loops = self.paces[region], self._in_sequence([c for c in inner if c.region in serial.loops])
+        between = self.counts.of[region].iterations * max(pace.ii, min(serial.cycles, pace.latency))
+        critical = loops if serial.distance == 1 else tuple(sorted(loops, key=lambda cost: cost.busy)[-1:])
+        whole = (sum(cost.span for cost in loops) + between) / serial.distance
+        return _Bound((("serial", max(0, whole - sum(cost.busy for cost in critical))),), critical)
 
     def _in_flight(self, region: Region, inner: Sequence[LoopCycles], in_turn: float) -> list[_Bound]:
         """An iteration, or a work-group, holds its copy of each array from end to end."""
@@ -246,7 +246,12 @@ class Pipeline:
                 yield flow
 
     @property
-    def _lanes(self) -> int:
-        """Work-items that start in one cycle."""
-        estimate = self.estimate
-        return estimate.simd * estimate.compute_units if estimate.kernel.kind == "ndrange" else 1
+    def _lanes(self) -> float:
+        """Work-items that start in one cycle. A compute unit takes whole work-groups."""
+        estimate, inputs = self.estimate, self.counts.inputs
+        if estimate.kernel.kind != "ndrange":
+            return 1
+        if not (inputs.size_is_bound and inputs.groups_are_bound):
+            return estimate.simd * estimate.compute_units
+        groups = inputs.work_items / math.prod(inputs.local_size)
+        return estimate.simd * groups / math.ceil(groups / estimate.compute_units)

@@ -71,7 +71,7 @@ class Account:
 
     def _timing(self) -> KernelTiming:
         run, bound = self.run, self.peers.is_bound
-        used = sum(traffic.bytes for traffic in run.traffic)
+        used = sum(traffic.from_ddr for traffic in run.traffic)
         return KernelTiming(
             estimate=run.estimate,
             clock=self.clock,
@@ -196,7 +196,7 @@ class Account:
                 found[traffic] = UnitTiming(
                     unit=traffic.unit,
                     bytes=traffic.bytes if run.counts.has_bound_iterations(region) else None,
-                    bytes_per_second=traffic.bytes / seconds,
+                    bytes_per_second=traffic.from_ddr / seconds,
                     efficiency=min(1, traffic.bytes / (traffic.words * word)) if traffic.words else 1,
                     bank=flow.bank,
                     note=traffic.note,
@@ -207,8 +207,7 @@ class Account:
         for cost in self.run.cost.critical_path():
             if is_ddr_bound(cost) and cost.unstalled:
                 traffics = traffic_in(self.run, cost)
-                word = self.run.pipeline.ddr.word_bytes
-                used = sum(min(traffic.bytes, traffic.words * word) for traffic in traffics)
+                used = sum(traffic.from_ddr for traffic in traffics)
                 yield MemoryBound(
                     loop=self.run.pipeline.paces[cost.region].loop,
                     units=tuple(self._units[traffic] for traffic in traffics),

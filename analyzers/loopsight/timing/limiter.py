@@ -137,7 +137,7 @@ def ddr_text(rate: float, peak: float) -> str:
 def _ddr(run: Run, cost: LoopCycles, line: Line, heaviest: Traffic | None = None) -> Limiter:
     ddr, traffics = run.pipeline.ddr, traffic_in(run, cost)
     heaviest = heaviest or traffics[0]
-    used = sum(min(traffic.bytes, traffic.words * ddr.word_bytes) for traffic in traffics)
+    used = sum(traffic.from_ddr for traffic in traffics)
     rate = used / cost.busy * ddr.mhz * 1e6
     advice = _NO_UNROLLING
     if heaviest.bytes < _WASTEFUL * heaviest.words * ddr.word_bytes:

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
-from loopsight.dataflow.graph import Access, AccessOp, ChannelCall, Region
+from loopsight.dataflow.graph import Access, AccessOp, ChannelCall, Memory, Region
 from loopsight.ir.declarations import directive_number
 from loopsight.ir.statements import Loop
 from loopsight.model.estimates import KernelEstimate, LoopEstimate, Lsu, MemoryEstimate, Recurrence
@@ -75,7 +75,7 @@ class _RoundTrips:
 
     def interval(self, loop: LoopEstimate) -> tuple[float, Recurrence | None]:
         reported = loop.ii or 1
-        if loop.status != "pipelined":
+        if loop.status in ("not-pipelined", "ndrange"):
             return 1, None
         worst = loop.recurrences[0] if loop.recurrences else None
         if loop.cause == "requested" or not any(map(self._reaches_ddr, loop.recurrences)):
@@ -147,7 +147,11 @@ def _busiest_channel(region: Region, counts: Counts) -> tuple[float, str]:
 
 def _concurrency(region: Region, memories: Iterable[MemoryEstimate]) -> float:
     asked = directive_number(region.source.directives, "max_concurrency") if region.source else None
-    copies = [
-        memory.copies for memory in memories if memory.memory.region is region and not memory.memory.read_only
-    ]
+    copies = [own.copies for own in memories if own.memory.region is region and _limits_overlap(own.memory)]
     return min([*copies, asked or math.inf])
+
+
+def _limits_overlap(memory: Memory) -> bool:
+    """An innermost loop gets all the copies that it needs, unless the array asks for fewer."""
+    asked = directive_number(memory.variable.directives if memory.variable else (), "private_copies")
+    return not memory.read_only and bool(asked or memory.region.loops or not memory.region.source)

@@ -99,7 +99,7 @@ class UnitTiming:
     bytes: float | None
     """That the kernel uses, in one run."""
     bytes_per_second: float
-    """While its loop runs."""
+    """Of those that come from DDR, while its loop runs."""
     efficiency: float
     """Bytes used over bytes that DDR moves; 0 to 1."""
     bank: int | None

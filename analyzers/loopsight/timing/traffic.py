@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import reduce
+from statistics import fmean
 from typing import Literal
 
 import numpy as np
@@ -21,6 +23,7 @@ from loopsight.timing.evaluation.samples import IterationSample
 Hindrance = Literal["wide", "misaligned", "scattered"]
 
 _WINDOW = 256
+_MOST_GUARDS = 32
 
 
 @dataclass(eq=False, frozen=True, slots=True)
@@ -30,6 +33,8 @@ class Traffic:
     unit: Lsu
     executions: float
     bytes: float
+    from_ddr: float
+    """Those of them that no cache or earlier request supplies."""
     words: float
     jumps: float
     """Words that lie far from the one before."""
@@ -93,16 +98,20 @@ def _traffic(
     unit: Lsu, estimate: KernelEstimate, counts: Counts, window: IterationSample, target: Target
 ) -> Traffic:
     board = target.board
-    word, guard = board.port_bits // 8, unit.accesses[0].guard
-    chance = counts.chance(guard, unit.region)
+    word, guards = board.port_bits // 8, _guards(unit, counts)
+    chances = [counts.chance(guard, unit.region) for guard in guards]
+    chance = (
+        float(_any_holds(guards, counts.of[unit.region].points, counts).mean()) if guards[1:] else chances[0]
+    )
     executions = counts.of[unit.region].iterations * chance / estimate.simd * unit.count
     at = window.addresses(unit.accesses[0], unit.used_bytes)
-    if 1 < np.count_nonzero(active := counts.holds(guard, window)) < len(active):
+    if 1 < np.count_nonzero(active := _any_holds(guards, window, counts)) < len(active):
         at = at[active]
     cache = _cache_bytes(unit, target)
     words, bursts, jumps = _words_each(at, unit, board, cached=cache > 0)
     repeats = _repeats(unit, counts, words * word, cache, target.compiler.items_in_flight) if cache else 1
     fetched = executions / repeats
+    used = executions * unit.used_bytes * (fmean(chances) / chance if chance else 0)
     straddling = np.count_nonzero(at % word + unit.used_bytes > word * math.ceil(unit.used_bytes / word))
     needs: dict[Hindrance, float] = {
         "wide": max(1, unit.used_bytes / word),
@@ -113,7 +122,8 @@ def _traffic(
     return Traffic(
         unit=unit,
         executions=executions,
-        bytes=executions * unit.used_bytes,
+        bytes=used,
+        from_ddr=min(used, fetched * words * word),
         words=fetched * words,
         jumps=fetched * jumps,
         cycles=needs[hindrance] * chance,
@@ -121,6 +131,19 @@ def _traffic(
         streams=unit.count * estimate.compute_units,
         note=_note(unit, words * word / repeats, word, misaligned=hindrance == "misaligned"),
     )
+
+
+def _guards(unit: Lsu, counts: Counts) -> list[Node]:
+    """Of its lanes, or of some of many. It makes a request if any lane does."""
+    guards = list(dict.fromkeys(access.guard for access in unit.accesses))
+    if all(counts.chance(guard, unit.region) == 1 for guard in (guards[0], guards[-1])):
+        return guards[:1]
+    stride = math.ceil(len(guards) / _MOST_GUARDS) | 1  # Odd, so that it meets lanes of every kind.
+    return guards[::stride]
+
+
+def _any_holds(guards: Sequence[Node], points: IterationSample, counts: Counts) -> Values:
+    return reduce(np.logical_or, (counts.holds(guard, points) for guard in guards))
 
 
 def _words_each(at: Values, unit: Lsu, board: Board, *, cached: bool) -> tuple[float, float, float]:

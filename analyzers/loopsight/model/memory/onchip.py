@@ -22,19 +22,27 @@ _Demand = dict[tuple[Region | None, int], list[int]]
 
 
 def lay_out(
-    memory: Memory, units: Sequence[Lsu], graph: Graph, pipelined: set[Region], target: Target
+    memory: Memory, units: Sequence[Lsu], copies: int, graph: Graph, target: Target
 ) -> MemoryEstimate:
-    layout = _Layout(memory, units, _copies(memory, units, graph, pipelined, target), graph, target)
+    layout = _Layout(memory, units, copies, graph, target)
     best = layout.best()
     for unit in units:
         _finish_unit(unit, best, target)
     return best
 
 
-def _copies(
-    memory: Memory, units: Sequence[Lsu], graph: Graph, pipelined: set[Region], target: Target
+def private_copies(
+    memory: Memory,
+    units: Sequence[Lsu],
+    graph: Graph,
+    pipelined: set[Region],
+    target: Target,
+    in_flight: int = 1,
 ) -> int:
-    """One for each work-group, or iteration of the declaring loop, that is in flight."""
+    """One for each work-group, or iteration of the declaring loop, that is in flight.
+
+    `in_flight` counts the iterations of an innermost loop that lie between its first and last access.
+    """
     if asked := directive_number(memory.variable.directives if memory.variable else (), "private_copies"):
         return max(1, asked)
     if memory.read_only:
@@ -53,7 +61,7 @@ def _copies(
     if asked := directive_number(loop.source.directives, "max_concurrency"):
         return max(1, asked)
     stages = sum(any(inner.holds(unit.region) for unit in units) for inner in loop.loops)
-    return stages + 1
+    return stages + 1 if loop.loops else in_flight
 
 
 def _runs_unevenly(region: Region) -> bool:
@@ -101,6 +109,8 @@ class _Layout:
         if not free or min(free, key=self._cost).replicates > 1:
             others = (option for geometry in self._other_geometries() for option in self._options(*geometry))
             free += [option for option in others if option.stall_free]
+        for word in () if free else self._lane_words():
+            free += [option for option in self._options(word, None) if option.stall_free]
         if free:
             return min(free, key=self._cost)
         lanes = Counter((u.span, u.op) for u in self._units for _ in range(min(u.count, 64)))
@@ -125,6 +135,13 @@ class _Layout:
         for row in _row_sizes(self._memory.type) if self._target.compiler.banks_any_dimension else ():
             if row > word and row.bit_count() == 1:
                 yield word, (row // word).bit_length() - 1
+
+    def _lane_words(self) -> set[int]:
+        """Words as wide as the step between SIMD lanes, so that each lane has a bank to itself."""
+        if self._asked_banks() or self._number("bankwidth"):
+            return set()
+        steps = ((unit.lanes[1] - unit.lanes[0]).constant or 0 for unit in self._units if unit.lanes)
+        return {step for step in steps if 0 < step < self._word_bytes() and step.bit_count() == 1}
 
     def _options(self, word: int, bank_bit: int | None) -> Iterator[MemoryEstimate]:
         words = max(1, math.ceil(self._memory.type.size / word))
@@ -240,13 +257,18 @@ class _Layout:
         option.replicates, option.stall_free = max(1, min(needed, allowed)), 0 < needed <= allowed
         if not option.stall_free:
             option.stalling = tuple(u for u in self._units if None in crowded or u.region in crowded)
-            option.stall_cycles = max(1, self._busiest_iteration() / (ports * option.replicates))
+            atomics = self._most_requests(unit for unit in self._units if unit.op == "atomic")
+            option.stall_cycles = max(
+                1, self._most_requests(self._units) / (ports * option.replicates), atomics
+            )
 
-    def _busiest_iteration(self) -> int:
+    @staticmethod
+    def _most_requests(units: Iterable[Lsu]) -> int:
+        """In one iteration of any loop."""
         requests: Counter[Region] = Counter()
-        for unit in self._units:
+        for unit in units:
             requests[unit.region] += unit.count
-        return max(requests.values())
+        return max(requests.values(), default=0)
 
     def _area(self, option: MemoryEstimate) -> Area:
         """Of one bank. Those that no access reaches are not built."""

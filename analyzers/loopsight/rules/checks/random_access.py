@@ -54,10 +54,18 @@ from loopsight.timing.results import Change
 
 _FITS_ON_CHIP = 512 * 1024
 """Bytes: about a tenth of the device's RAM."""
+_SCATTERED = 0.25
+"""Of the bytes moved: an irregular address that uses less is as good as random."""
 
 
 def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
-    hashed = [group for group in busy_units(kernel, "irregular") if _is_hashed(group[0])]
+    timing = context.timing.of_kernel(kernel)
+    scattered = {own.unit for own in timing.units if own.efficiency < _SCATTERED}
+    hashed = [
+        group
+        for group in busy_units(kernel, "irregular")
+        if _is_hashed(group[0]) or (len(group) == group[0].count == 1 and group[0] in scattered)
+    ]
     for group in busy_units(kernel, "random") + hashed:
         if not (units := [unit for unit in group if not _walks_a_row(unit)]):
             continue

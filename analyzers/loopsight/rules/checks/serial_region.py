@@ -61,10 +61,11 @@ def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
         serials = [s for s in loop.serial_regions if kind_of(s.dependence) in ("value", "memory")]
         regions = dict.fromkeys(region for serial in serials for region in serial.loops)
         inner = loops_within(kernel, regions)
-        if loop.status != "pipelined" or all(each.status == "coalesced" for each in inner):
+        if not inner:
             continue
+        admitted = f"{count(serials[0].distance, 'outer iteration')} at a time"
         problem = _waiting(context, kernel, loop, serials, inner)
-        problem.notes = [(r.source.header, "one outer iteration at a time") for r in regions if r.source]
+        problem.notes = [(r.source.header, admitted) for r in regions if r.source]
         yield _rolled_shift(context, kernel, loop, list(regions)) or problem
 
 
@@ -79,10 +80,11 @@ def _waiting(
     slow = [each for each in inner if any(r.name in carried for r in each.recurrences)]
     could_interleave = slow if context.target.compiler.interleaves else []
     wait = count(sum(each.latency for each in inner), "cycle")
+    awaited = "the last one" if serials[0].distance == 1 else f"the one {serials[0].distance} before it"
     return Problem(
         "warning",
         loop.source.header,
-        f"each iteration waits about {wait} for the last one to leave the inner "
+        f"each iteration waits about {wait} for {awaited} to leave the inner "
         f"{'loop, which changes' if len(inner) == 1 else 'loops, which change'} {names(carried)}",
         _unrolling(inner) + _remedy(context, kernel, serials[0]),
         subject=loop,

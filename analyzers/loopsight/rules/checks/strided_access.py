@@ -41,7 +41,7 @@ from loopsight.ir.types import Struct
 from loopsight.model.estimates import KernelEstimate, Lsu
 from loopsight.rules.context import Context
 from loopsight.rules.finding import Problem
-from loopsight.rules.lsus import busy_units, efficiency_text, step_name
+from loopsight.rules.lsus import busy_units, efficiency_text, leaves_gaps, step_name
 from loopsight.rules.messages import access_text
 from loopsight.source.figures import count
 from loopsight.timing.results import Change
@@ -49,7 +49,7 @@ from loopsight.timing.results import Change
 
 def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
     for units in busy_units(kernel, "strided"):
-        skipping = [unit for unit in units if _leaves_gaps(unit, units)]
+        skipping = [unit for unit in units if leaves_gaps(unit, units)]
         if not skipping or not (stride := skipping[0].pattern.stride):
             continue
         first = skipping[0]
@@ -64,18 +64,6 @@ def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
             what_if=Change(ideal_units=frozenset(skipping)),
             topic=("ddr", first.region),
         )
-
-
-def _leaves_gaps(unit: Lsu, neighbours: list[Lsu]) -> bool:
-    """Units that between them use most of each stride waste nothing."""
-    stride = unit.pattern.stride.constant if unit.pattern.stride else None
-    if stride is None:
-        return True
-    alike = [
-        u for u in neighbours if u.op == unit.op and u.pattern.address.varying == unit.pattern.address.varying
-    ]
-    near = [u for u in alike if abs(u.pattern.address.offset - unit.pattern.address.offset) < abs(stride)]
-    return 2 * sum(u.used_bytes * u.count for u in near) <= abs(stride)
 
 
 def _stride_text(unit: Lsu, stride: Polynomial) -> str:

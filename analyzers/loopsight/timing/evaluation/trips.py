@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import product
@@ -10,8 +11,8 @@ from typing import Literal
 
 import numpy as np
 
-from loopsight.dataflow.graph import Region
-from loopsight.dataflow.operations import integer
+from loopsight.dataflow.graph import Node, Region
+from loopsight.dataflow.operations import conjuncts, integer
 from loopsight.timing.evaluation.nominal import NOMINAL
 from loopsight.timing.evaluation.operators import Values
 from loopsight.timing.evaluation.recurrence_traces import TooIrregular
@@ -45,7 +46,7 @@ def trip_counts(around: IterationSample, loop: Region) -> TripCounts:
     inputs = around.inputs
     counted = None
     with suppress(TooIrregular):
-        counted = _from_formula(around, loop) or _from_exit_test(around, loop)
+        counted = _counted(around, loop)
     stated = dict(inputs.bindings.trips).get(loop)
     if stated and not (counted and counted.kind == "exact" and not counted.unbound):
         return TripCounts(np.array([-(-stated // loop.unroll)]), "estimate")
@@ -79,16 +80,32 @@ def _from_formula(around: IterationSample, loop: Region) -> TripCounts | None:
     return TripCounts(values, "exact" if trips.exact else "at-most", origin.unbound)
 
 
-def _from_exit_test(around: IterationSample, loop: Region) -> TripCounts | None:
-    origin = around.inputs.origin(loop.proceed)
-    if origin.data or integer(loop.proceed) == 1:
-        return None
+def _counted(around: IterationSample, loop: Region) -> TripCounts | None:
+    """A formula follows one of a loop's exit tests. Where there are others, the first to fail ends it."""
+    formula = _from_formula(around, loop)
+    if formula and formula.kind == "exact":
+        return formula
+    tests = conjuncts(loop.proceed)
+    known = [test for test in tests if not around.inputs.origin(test).data]
+    searched = None
+    if known and (len(known) > 1 or not formula):
+        with suppress(TooIrregular):
+            searched = _from_exit_tests(around, loop, known)
+    if not searched:
+        return formula
+    values = np.minimum(searched.values, formula.values) if formula else searched.values
+    unbound = searched.unbound | (formula.unbound if formula else frozenset())
+    return TripCounts(values, searched.kind if len(known) == len(tests) else "at-most", unbound)
+
+
+def _from_exit_tests(around: IterationSample, loop: Region, tests: Sequence[Node]) -> TripCounts | None:
+    origin = around.inputs.origin_of_all(tests)
     differ = any(len(around.of(node)) > 1 for node in origin.nodes if node.region.depth < loop.depth)
     starts = np.arange(len(around) if differ else 1)
 
     def proceeds(iterations: Values, picks: Values) -> Values:
         points = around.enter(loop, iterations, picks)
-        return np.asarray(points.each(points.of(loop.proceed)) != 0)
+        return np.asarray(np.all([points.each(points.of(test)) != 0 for test in tests], axis=0))
 
     early = proceeds(np.tile(np.arange(_SCANNED), len(starts)), starts.repeat(_SCANNED)).reshape(-1, _SCANNED)
     ended = ~early.all(axis=1)
