@@ -304,6 +304,22 @@ REFUSED = {
     "result is an index": Trap("float-literals", opencl("""
         for (int i = 0; i < n; i++) out[i] = keys[(int)(i * 0.7)];
         """), "becomes an integer"),
+    "integer is compared with an epoch": Trap("float-literals", opencl("""
+        for (int i = 0; i < n; i++) ys[i] = (keys[i] + 2000000000) * 1.0 - 2000000000.0;
+        """), "last digits of an integer"),
+    "state is changed through a chosen pointer": Trap("interchange", opencl("""
+        int a = 1, b = 2;
+        int *at = n & 1 ? &a : &b;
+        for (int x = 0; x < 128; x++)
+            for (int y = 0; y < m; y++) *at = *at * 3 + keys[y * 128 + x];
+        out[0] = a - b;
+        """), "order"),
+    "lambda stands between the loops": Trap("interchange", sycl("""
+        for (int x = 0; x < 128; x++) {
+          auto copy = [&](int y) { out[y * 128 + x] = keys[y * 128 + x]; };
+          for (int y = 0; y < m; y++) copy(y);
+        }
+        """), "holds more than the inner loop"),
     "no float equals the literal": Trap("float-literals", opencl("""
         for (int i = 0; i < n; i++) out[i] = xs[i] == 0.1;
         """), "the test would change"),
@@ -428,6 +444,11 @@ REWRITTEN = {
                     out[y * n + x] = keys[y * n + x] + x;
         else out[0] = 1;
         """), "        if (0 < n) {\n            for (int y = 0; y < 4096 / n; y++)\n"),
+    "bound and buffer are reached indirectly": Trap("interchange", opencl("""
+        struct { __global int *to; } view = {out};
+        for (int x = 0; x < min(n, 128); x++)
+            for (int y = 0; y < rows(n); y++) view.to[y * 128 + x] = keys[y * 128 + x];
+        """, "int rows(int n) { return 400 / n; }"), "if (0 < min(n, 128)) {"),
     "inner bound may wrap": Trap("interchange", opencl("""
         const ulong size = n;
         for (ulong x = 0; x < size; x++) for (ulong y = 0; y < size - 1; y++) out[y * size + x] = keys[y * size + x];

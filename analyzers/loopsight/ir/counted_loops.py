@@ -90,11 +90,11 @@ def counted_loop(loop: Loop) -> CountedLoop | Unproven:
         if counter in moved or counter.volatile:
             return Unproven(f"`{counter.name}` is also changed outside the loop's step", refuted=True)
         for part in (bound, step):
-            if not is_pure(part) or variables_in(part) & {counter, *moved}:
+            if not is_pure(part, into_calls=True) or variables_in(part) & {counter, *moved}:
                 return Unproven(f"the bound or the step of `{counter.name}` may change while the loop runs")
         starts = [part for each in loop.start for part in _parts(each)]
         first, declares = _first(starts, counter)
-        is_plain = first is not None and is_pure(first) and len(starts) == len(steps) == 1
+        is_plain = first is not None and is_pure(first, into_calls=True) and len(starts) == len(steps) == 1
         return CountedLoop(loop, counter, first, comparison, bound, step, sign, declares, is_plain)
     return Unproven("it has no integer counter that moves by a fixed step")
 

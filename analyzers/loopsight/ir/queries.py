@@ -114,8 +114,10 @@ def pointer_of(read: ir.Dereference) -> Variable | None:
     return pointed_from(read.pointer)
 
 
-def is_pure(expression: Expression) -> bool:
-    return not any(isinstance(node, _EFFECTS) for node in walk(expression))
+def is_pure(expression: Expression, *, into_calls: bool = False) -> bool:
+    """A call counts as an effect, unless its function is looked into."""
+    nodes = (node for node in walk(expression, into_calls=into_calls) if isinstance(node, _EFFECTS))
+    return all(into_calls and isinstance(node, ir.Call) for node in nodes)
 
 
 def form(expression: Expression) -> Hashable:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from loopsight.analyses.kernel_facts import KernelFacts
 from loopsight.analyses.liveness import declared_in, is_read_first
-from loopsight.dataflow.graph import Region
+from loopsight.dataflow.graph import Exit, Region
 from loopsight.fixes.draft import Refuse
 from loopsight.fixes.legality.proofs import builds_of, require_plain_accesses
 from loopsight.fixes.legality.reductions import WrittenReduction, reductions_of
@@ -83,7 +83,10 @@ def _carried_values(facts: KernelFacts, regions: Sequence[Region]) -> set[Variab
     code, loops = facts.code, [region.source for region in regions if region.source]
     written = code.written(loops[0])
     if None in written:
-        raise Refuse("the nest writes through a pointer that could not be followed")
+        # The graph follows more pointers, and shows which registers they lead to.
+        left = {node.name for node in facts.graph.nodes() if isinstance(node, Exit) and node.loop in regions}
+        written |= {phi.variable for region in regions for phi in region.phis}
+        written |= {each for each in code.escaped if each and each.name in left}
     counters = {count.counter for loop in loops if (count := code.counted(loop))}
     if len(counters) < len(loops):
         raise Refuse("the loops do not count in every kernel that runs them")

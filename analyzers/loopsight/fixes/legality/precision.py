@@ -4,16 +4,19 @@ An expression is computed in both precisions on sample inputs. It may hold only 
 here, and whose spelling takes either type.
 """
 
-from collections.abc import Callable, Hashable
+import math
+from collections.abc import Callable, Hashable, Iterator
 
 import numpy as np
 from numpy.typing import NDArray
 
 from loopsight.fixes.draft import Refuse
+from loopsight.fixes.site import Site
 from loopsight.ir import expressions as ir
 from loopsight.ir.expressions import Expression
-from loopsight.ir.queries import form, unconverted
+from loopsight.ir.queries import form, is_integer, unconverted
 from loopsight.ir.types import DOUBLE, Scalar, Type, Vector
+from loopsight.ir.walk import Node, children, walk
 
 _Samples = NDArray[np.float64]
 _NUMPY_NAMES = {
@@ -44,6 +47,8 @@ _OPERATIONS: dict[str, Callable[..., _Samples]] = {
     **dict.fromkeys(("mad", "fma"), lambda a, b, c: a * b + c),
     "mix": lambda a, b, share: a + (b - a) * share,
     "rsqrt": lambda a: 1 / np.sqrt(a),
+    "erf": np.vectorize(math.erf),
+    "erfc": np.vectorize(math.erfc),
     "exp10": lambda a: 10**a,
 }
 STEPWISE = ("floor", "ceil", "trunc", "rint", "round", "fmod")
@@ -54,6 +59,7 @@ _SAMPLES = 128
 _ORDINARY, _EXTREME = (1.0, 10.0, -1.0), (1e-6, 1e6)
 # About 100 units in the last place, for all but a tenth of the samples: a sum that is nearly zero loses more.
 _MOST_ERROR, _MOST_OUTLIERS = 1e-5, 0.1
+_EXACT_INTEGERS = 1 << 24
 _FLOAT = np.finfo(np.float32)
 
 
@@ -61,7 +67,16 @@ def lane_of(of: Type) -> Type:
     return of.element if isinstance(of, Vector) else of
 
 
-def require_float_suffices(expression: Expression) -> None:
+def require_float_suffices(site: Site, expression: Expression) -> Iterator[str]:
+    """Yields what must be assumed of its inputs."""
+    for node in walk(expression):
+        operands = [each for each in children(node) if isinstance(each, Expression) and each.type == DOUBLE]
+        if isinstance(node, ir.Builtin) and site.is_sycl and any(map(_integer_in, operands)):
+            raise Refuse(f"`{node.name}` of an integer is a `double` in C++, whatever its other operands are")
+        if any(_is_wide(site, part) for each in operands for part in walk(each)):
+            if _keeps_low_digits(node, operands):
+                raise Refuse("it needs the last digits of an integer that a `float` cannot hold")
+            yield "its integers are below 2^24"
     for scale in (*_ORDINARY, *_EXTREME):
         run = _Run(scale)
         with np.errstate(all="ignore"):
@@ -71,6 +86,24 @@ def require_float_suffices(expression: Expression) -> None:
             raise Refuse("a value on the way may be beyond the range of a `float`")
         if scale in _ORDINARY and np.mean(is_wrong) > _MOST_OUTLIERS:
             raise Refuse("its terms cancel, so it needs the digits of a `double`")
+
+
+def _integer_in(node: Node) -> Expression | None:
+    is_widened = isinstance(node, ir.Convert) and node.type == DOUBLE and is_integer(node.operand.type)
+    return node.operand if isinstance(node, ir.Convert) and is_widened else None
+
+
+def _is_wide(site: Site, node: Node) -> bool:
+    integer = _integer_in(node)
+    return integer is not None and max(map(abs, site.code.range_of(integer))) > _EXACT_INTEGERS
+
+
+def _keeps_low_digits(node: Node, operands: list[Expression]) -> bool:
+    """As a remainder does, or the difference from a large constant."""
+    constants = (each.value for each in map(unconverted, operands) if isinstance(each, ir.Constant))
+    is_sum = isinstance(node, ir.Binary) and node.operator in ("add", "sub")
+    is_remainder = isinstance(node, ir.Builtin) and node.name == "fmod"
+    return is_remainder or (is_sum and any(abs(each) >= _EXACT_INTEGERS for each in constants))
 
 
 def _is_normal(values: _Samples) -> NDArray[np.bool_]:

@@ -90,19 +90,21 @@ def _end(site: Site, literal: ir.Constant) -> ir.Expression:
 def _check(patch: Patch, end: ir.Expression) -> list[str]:
     """What must be granted. Raises `Refuse` if more than last digits may change."""
     operands, kind = [each for each in children(end) if isinstance(each, ir.Expression)], lane_of(end.type)
-    for operand in operands:
-        require_float_suffices(operand)
+    doubts = [
+        OTHER_ROUNDING,
+        *(each for part in operands for each in require_float_suffices(patch.site, part)),
+    ]
     if isinstance(end, ir.Binary) and _keeps_comparison(patch, end):
-        return [OTHER_ROUNDING]
+        return doubts
     if is_integer(kind) and isinstance(end, ir.Convert) and kind.bits > _WIDEST_SAMPLE:
         raise Refuse("the result becomes an integer, which other rounding would change")
     steps = any(isinstance(node, ir.Builtin) and node.name in STEPWISE for node in walk(end))
     if steps or not (isinstance(kind, Scalar) and kind.kind == "float"):
         return [
-            OTHER_ROUNDING,
+            *doubts,
             "a value on the edge of a comparison or a whole number may fall to either side",
         ]
-    return [OTHER_ROUNDING]
+    return doubts
 
 
 def _keeps_comparison(patch: Patch, test: ir.Binary) -> bool:

@@ -33,6 +33,7 @@ zero or read memory where the outer loop does not run, the nest is put under tha
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise, takewhile
 
 from loopsight.fixes.draft import Draft, Refuse
 from loopsight.fixes.editing.declarations import declaration_at
@@ -45,6 +46,7 @@ from loopsight.ir.counted_loops import CountedLoop
 from loopsight.ir.queries import bare, declared, mentions
 from loopsight.ir.statements import Block, Declare, Loop, Statement
 from loopsight.ir.types import Pointer, Scalar, Vector
+from loopsight.lowering.cxx.declarators import declared_name
 from loopsight.model.estimates import Lsu
 
 CODES = ("strided-access",)
@@ -62,7 +64,7 @@ def propose(site: Site) -> Iterator[Draft]:
         return
     *leading, last = _statements(outer.body)
     between = [each for each in leading if isinstance(each, Declare)]
-    if last is not inner or len(between) < len(leading):
+    if last is not inner or len(between) < len(leading) or not _is_all_read(site, outer, inner, between):
         if site.finding:
             raise Refuse(f"the loop at line {site.line(outer.header)} holds more than the inner loop")
         return
@@ -84,6 +86,20 @@ def _statements(body: Statement) -> list[Statement]:
     if isinstance(body, Block) and len(body.statements) == 1:
         return _statements(body.statements[0])
     return list(body.statements) if isinstance(body, Block) else [body]
+
+
+def _is_all_read(site: Site, outer: Loop, inner: Loop, between: list[Declare]) -> bool:
+    """Lambdas, types and constants leave no statement in the IR, though they may stand between the loops."""
+    names = {each.variable.span for each in between}
+    path = list(takewhile(lambda node: node.span != outer.span, site.syntax(inner.span)))
+    for own, parent in pairwise(path):
+        for other in (each for each in parent.children if each is not own):
+            declarators = other.every("declarator") if other.kind == "declaration" else []
+            if not declarators or any(
+                (declared_name(each) or each).span not in names for each in declarators
+            ):
+                return False
+    return True
 
 
 def _require_directives_fit(site: Site, nest: Permutable) -> None:
