@@ -20,7 +20,7 @@ LibraryFunction = Literal[
     "sinh", "cosh", "tanh", "asinh", "acosh", "atanh", "erf", "erfc", "tgamma", "lgamma", "fmod", "remainder",
     "floor", "ceil", "trunc", "round", "rint", "fract", "modf", "ldexp", "frexp", "fabs", "copysign", "fmin",
     "fmax", "step", "sign", "isnan", "isinf", "isfinite", "abs", "rotate", "upsample", "mul_hi", "mad_hi",
-    "clz", "ctz", "popcount", "fpga_reg",
+    "clz", "ctz", "popcount", "fpga_reg", "work_dim", "global_offset",
 ]
 AccessOp = Literal["load", "store", "atomic"]
 ChannelOp = Literal["read", "write"]

@@ -2,29 +2,20 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from functools import reduce
 from typing import get_args
-
-import numpy as np
 
 from loopsight.dataflow import storage
 from loopsight.dataflow.builder import Builder
 from loopsight.dataflow.graph import LibraryFunction, Memory, Node, Op
 from loopsight.dataflow.operations import number
 from loopsight.dataflow.values import Address, Value, as_aggregate, from_aggregate, leaves
+from loopsight.ir import builtins
 from loopsight.ir.types import BOOL, INT, Scalar, Type
 from loopsight.source.positions import Span
 
-_FOLDED: dict[str, Callable[..., float]] = {
-    **{name: getattr(np, name) for name in ("sqrt", "cbrt", "sin", "cos", "tan", "tanh", "pow", "atan")},
-    **{name: getattr(np, name) for name in ("exp", "exp2", "log", "log2", "log10", "floor", "ceil", "trunc")},
-    "fabs": abs,
-    "abs": abs,
-    "fmin": min,
-    "fmax": max,
-    "fpga_reg": lambda value: value,
-}
 _FUNCTIONS: dict[str, Op] = {name: name for name in get_args(LibraryFunction)}
 
 
@@ -122,16 +113,29 @@ def _scalar(b: Builder, name: str, type: Scalar, args: tuple[Node, ...], span: S
             return ops.binary("add", ops.binary("mul", ops.binary("sub", y, x, span), share, span), x, span)
         case "pow" | "pown" | "powr", (x, y) if number(y) == 2:
             return ops.binary("mul", x, x, span)
+        case "convert_sat", (x,):
+            return _saturated(b, x, type, span)
+        case "work_dim" | "global_offset", _ if b.graph.kernel.kind == "single-task":
+            return ops.constant(int(name == "work_dim"), type)
         case "sincos", _:
             name = "sin"
-    values = [number(arg) for arg in args]
-    if name in _FOLDED and None not in values:
-        try:
-            with np.errstate(all="ignore"):
-                return ops.constant(np.asarray(_FOLDED[name](*values)).item(), type)
-        except (ValueError, OverflowError, TypeError):
-            return ops.undefined(type)
+    values = [value for arg in args if (value := number(arg)) is not None]
+    is_constant = args and len(values) == len(args)
+    if is_constant and (folded := builtins.evaluate(name, values, args[0].type, type)) is not None:
+        return ops.constant(folded, type)
     if name not in _FUNCTIONS:
         return ops.make("builtin", type, args, span, value=name)
     # Each register that the user asks for is built, so two on one value are not shared.
     return ops.make(_FUNCTIONS[name], type, args, span, value=ops.count if name == "fpga_reg" else None)
+
+
+def _saturated(b: Builder, value: Node, to: Scalar, span: Span) -> Node:
+    """A conversion, and a comparison with each limit that the value can pass."""
+    result, (least, most) = b.ops.convert(value, to, span), builtins.limits(to)
+    low, high = (-math.inf, math.inf) if value.type.kind == "float" else builtins.limits(value.type)
+    tests: list[tuple[Op, int, bool]] = [("le", least, low < least), ("ge", most, high > most)]
+    for comparison, limit, may_pass in tests:
+        if may_pass:
+            passes = b.ops.binary(comparison, value, b.ops.constant(limit, value.type), span)
+            result = b.ops.select(passes, b.ops.constant(limit, to), result, span)
+    return result

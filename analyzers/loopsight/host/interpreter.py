@@ -18,7 +18,7 @@ from loopsight.host.values import (
     Value,
     either,
 )
-from loopsight.ir import arithmetic
+from loopsight.ir import arithmetic, builtins
 from loopsight.ir import expressions as e
 from loopsight.ir import statements as s
 from loopsight.ir.declarations import Variable
@@ -360,8 +360,12 @@ def _computed(expression: e.Expression, operands: list[Value]) -> Value:
             return operand if repr(number) == repr(operand.number) else operand.derived(number, operand)
         case e.Convert(type=Pointer()) | e.Comma(), [*_, last]:
             return last
-        case e.Builtin(name="min" | "max" as name), [Known() as first, Known() as second]:
-            return first.derived((min if name == "min" else max)(first.number, second.number), second)
+        case e.Builtin(name=name, type=Scalar() as to, arguments=[e.Expression(type=Scalar() as of), *_]), [
+            Known() as first,
+            *rest,
+        ] if len(others := [each for each in rest if isinstance(each, Known)]) == len(rest):
+            numbers = [each.number for each in (first, *others)]
+            return first.derived(builtins.evaluate(name, numbers, of, to), *others)
         case e.Compose(type=Vector(lanes=lanes)), _ if len(operands) == lanes:
             return {str(lane): value for lane, value in enumerate(operands)}
         case e.Compose(type=Struct(fields=fields), parts=parts), _:

@@ -56,7 +56,7 @@ def lower_design(
     sys.setrecursionlimit(max(sys.getrecursionlimit(), _PYTHON_FRAMES))
     cache = cache or LoweringCache()
     dialect = _dialect(paths, read, host_functions)
-    defines = predefined.macros(dialect, settings.compiler or NEWEST[dialect]) + _board_macro(
+    defines = predefined.macros(dialect, settings.compiler or NEWEST[dialect], settings.flags) + _board_macro(
         settings.board, dialect
     )
     preprocessed = preprocess(

@@ -33,6 +33,7 @@ _DOUBTFUL_CAST = re.compile(
 )
 _CASE_RANGE = re.compile(r"(\bcase\b[^:;]{1,200}?)\.\.\.")
 _SWITCH = re.compile(r"\bswitch\s*(?=\()")
+_HALF_LITERAL = re.compile(r"(?<![\w.])(\.?\d[\w.]*?(?:[eEpP][-+]\d+)?)[hH]\b")
 _RESTRICT = re.compile(r"(&\s*)?\b__restrict(?:__)?\b")
 _NUMBER_VARIABLE = re.compile(rf"\b(?:{_TYPE_WORDS}|u?int|\w+_t)\s+(\w+)\s*[=;,)]")
 _MAYBE_LESS = re.compile(r"(?<![\w:.>])(\w+)\s*<(?![<=]|[\w:,\s]{0,200}>(?!>)|\s*\d\s*>)")
@@ -66,7 +67,7 @@ def rewrite_for_grammar(code: str, *, opencl: bool) -> str:
     if "__restrict" in code:
         code = _RESTRICT.sub(lambda match: (match[1] or "restrict").ljust(len(match[0])), code)
     if opencl:
-        return _OPENCL.sub(_respelt, code)
+        return _OPENCL.sub(_respelt, _HALF_LITERAL.sub(r"\1f", code))
     numbers = set(_NUMBER_VARIABLE.findall(code))
     code = _MAYBE_LESS.sub(lambda match: match[0][:-1] + ">" if match[1] in numbers else match[0], code)
     return _CPP.sub(_respelt, code)

@@ -1,10 +1,9 @@
 """Runs IR at compile time, for array lengths, template arguments and `constexpr` functions."""
 
-import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
-from loopsight.ir import arithmetic
+from loopsight.ir import arithmetic, builtins
 from loopsight.ir import expressions as ex
 from loopsight.ir import statements as st
 from loopsight.ir.arithmetic import Number
@@ -14,16 +13,6 @@ from loopsight.limits import MAX_CONSTEXPR_STEPS, MAX_TEMPLATE_DEPTH
 from loopsight.lowering.core.scope import TranslationUnit
 
 _LANE_WISE = ("add", "sub", "mul", "div")
-_FUNCTIONS: dict[str, Callable[..., Number]] = {
-    "min": min,
-    "max": max,
-    "fmin": min,
-    "fmax": max,
-    "abs": abs,
-    "clamp": lambda value, low, high: min(max(value, low), high),
-    "popcount": lambda value: int(value).bit_count() if value >= 0 else math.nan,
-    **{name: getattr(math, name) for name in ("sqrt", "pow", "exp", "log", "log2", "ceil", "floor", "fabs")},
-}
 
 
 @dataclass(frozen=True, slots=True)
@@ -125,13 +114,11 @@ class _Machine:
                 return self.lane_by_lane(node, of)
             case ex.Conditional():
                 return self.value(node.then if self.number(node.condition) else node.otherwise)
-            case ex.Builtin() if node.name in _FUNCTIONS and isinstance(of, Scalar):
-                return _defined(
-                    arithmetic.convert(_FUNCTIONS[node.name](*map(self.number, node.arguments)), of)
-                )
-            case ex.Builtin(name="clz" | "ctz", arguments=(operand,)) if isinstance(operand.type, Scalar):
-                bits = f"{int(self.number(operand)) % (1 << operand.type.bits):0{operand.type.bits}b}"
-                return len(bits) - len(bits.lstrip("0") if node.name == "clz" else bits.rstrip("0"))
+            case ex.Builtin(arguments=(ex.Expression(type=Scalar() as operand), *_)) if isinstance(
+                of, Scalar
+            ):
+                values = list(map(self.number, node.arguments))
+                return _defined(builtins.evaluate(node.name, values, operand, of))
             case ex.AddressOf():
                 return self.address(node.place)
             case ex.Offset() if isinstance(of, Pointer):

@@ -3,11 +3,12 @@
 from functools import reduce
 
 from loopsight.ir.expressions import Builtin, Comma, Constant, Convert, Expression, Unary
-from loopsight.ir.types import DOUBLE, FLOAT, INT, Scalar, Vector
+from loopsight.ir.types import DOUBLE, FLOAT, INT, Scalar, Type, Vector
 from loopsight.lowering.core import operators
 from loopsight.lowering.core.conversions import common_type, convert, element_of, mask_type, shaped_like
 from loopsight.lowering.core.entities import Unreadable
 from loopsight.lowering.cxx.call_site import CallSite
+from loopsight.source.positions import Span
 
 _FLOAT_ARITY = {
     name: arity
@@ -49,6 +50,7 @@ _SECOND_RESULT = {
     "lgamma_r": ("lgamma", "sign"),
     "remquo": ("remainder", "divide"),
 }
+_ROUNDINGS = {"rte": "rint", "rtp": "ceil", "rtn": "floor"}
 _C_NAMES = {
     "labs": "abs",
     "reciprocal": "recip",
@@ -81,6 +83,21 @@ def call(name: str, site: CallSite) -> Expression | None:
     if name[:-1] in _FLOAT_ARITY and name[-1] in "fl":
         return _builtin(name[:-1], name[:-1], site, FLOAT if name[-1] == "f" else DOUBLE)
     return None
+
+
+def converted(
+    value: Expression, to: Type, span: Span, rounding: str | None, *, saturates: bool = False
+) -> Expression:
+    """`convert_T_sat_rte` and its kin. How a result in floating point is rounded changes no figure."""
+    if not isinstance(to, Scalar | Vector) or element_of(to).kind == "float":
+        return convert(value, to, span)
+    if (
+        rounding in _ROUNDINGS
+        and isinstance(value.type, Scalar | Vector)
+        and element_of(value.type).kind == "float"
+    ):
+        value = Builtin(value.type, span, _ROUNDINGS[rounding], (value,))
+    return Builtin(to, span, "convert_sat", (value,)) if saturates else convert(value, to, span)
 
 
 def _builtin(name: str, plain: str, site: CallSite, forced: Scalar | None) -> Expression:

@@ -6,7 +6,7 @@ from loopsight.lowering.core import operators
 from loopsight.lowering.core.conversions import address_of, convert, is_place, shaped_like
 from loopsight.lowering.core.entities import IR_TYPES, Complex, LibraryName
 from loopsight.lowering.cxx.call_site import CallSite
-from loopsight.lowering.libraries import library_types
+from loopsight.lowering.libraries import library_types, mathematics
 from loopsight.source.positions import Span
 
 
@@ -70,8 +70,9 @@ def _of_vector(value: ex.Expression, of: Vector, called: LibraryName, site: Call
             )
         case "size" | "get_count", _:
             return ex.Constant(ULONG, span, of.lanes)
-        case "convert", (Scalar() as to, *_):
-            return convert(value, shaped_like(of, to), span)
+        case "convert", (Scalar() as to, *mode):
+            rounding = next((each.name for each in mode if isinstance(each, LibraryName)), None)
+            return mathematics.converted(value, shaped_like(of, to), span, rounding)
         case "as", (whole,) if isinstance(whole, IR_TYPES):
             return ex.Reinterpret(whole, span, value)
         case "swizzle", _:

@@ -20,7 +20,7 @@ from loopsight.timing.evaluation.recurrence_traces import RecurrenceTrace
 
 QUERIES = frozenset(get_args(WorkItemQuery))
 _OF_GROUPS = ("local_id", "group_id", "local_size", "num_groups")
-_LEAVES = QUERIES | {"constant", "argument", "iteration"}
+_LEAVES = QUERIES | {"constant", "argument", "iteration", "work_dim", "global_offset"}
 # Counters and conditions take tens of operations. Anything much larger is a hash, and as good as data.
 _LARGEST_CONE = 200
 
@@ -94,7 +94,7 @@ class Inputs:
     def global_size(self) -> tuple[int, ...]:
         if self.graph.kernel.kind != "ndrange":
             return (1, 1, 1)
-        given = self.bindings.global_size or (None,) * self._dimensions
+        given = self.bindings.global_size or (None,) * self.dimensions
         missing = 1 << (self.nominal.bit_length() - 1) // (given.count(None) or 1)
         stated = _three(self._stated_local_size)
         sizes = _three([max(missing, NOMINAL.least_side) if size is None else size for size in given])
@@ -129,7 +129,8 @@ class Inputs:
         return [size if isinstance(size, int) and size > 0 else 1 for size in sizes]
 
     @property
-    def _dimensions(self) -> int:
+    def dimensions(self) -> int:
+        """As many as the kernel asks about."""
         queries = (node for node in self.graph.top.nodes if node.op in QUERIES - {"compute_id"})
         return 1 + max((int(node.value or 0) for node in queries), default=0)
 

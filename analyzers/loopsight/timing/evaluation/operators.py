@@ -1,13 +1,14 @@
 """The graph's pure operators on arrays. Integers and bools are int64, floats are float64."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
-from loopsight.dataflow.graph import Node, Op
+from loopsight.dataflow.graph import LibraryFunction, Node, Op
 from loopsight.ir.arithmetic import COMPARISONS
+from loopsight.ir.builtins import ON_FLOATS
 from loopsight.ir.types import Scalar
 
 Values = NDArray[Any]
@@ -31,9 +32,8 @@ _ON_INTEGERS: dict[Op, Callable[..., Values]] = {
 }
 _ON_FLOATS: dict[Op, Callable[..., Values]] = {
     **{name: _ON_INTEGERS[name] for name in ("add", "sub", "mul", "neg", "fpga_reg")},
-    **{name: getattr(np, name) for name in ("sqrt", "log", "log2", "log10", "exp", "exp2", "floor", "ceil")},
+    **{name: ON_FLOATS[name] for name in get_args(LibraryFunction) if name in ON_FLOATS},
     "div": np.divide,
-    "pow": np.power,
 }
 _SIGN_MATTERS = {"div", "rem", "shr", *COMPARISONS}
 

@@ -108,6 +108,10 @@ class IterationSample:
             return self.iterations
         if node.op == "argument":
             return _single(self.inputs.values.get(str(node.value), self.inputs.nominal), node)
+        if node.op == "work_dim":
+            return _single(len(self.inputs.bindings.global_size) or self.inputs.dimensions, node)
+        if node.op == "global_offset":
+            return _single(0, node)
         if node.op in QUERIES:
             return self._query(node.op, min(int(node.value or 0), 2))
         if (form := self.inputs.closed_form(node)) is not None:

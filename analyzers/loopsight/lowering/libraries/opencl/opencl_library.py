@@ -108,11 +108,9 @@ def _conversion(match: re.Match[str], site: CallSite) -> ex.Expression | None:
     to = builtin_type(match[2])
     if to is None:
         return None
-    return (
-        ex.Reinterpret(to, site.span, site.value(0))
-        if match[1] == "as"
-        else convert(site.value(0), to, site.span)
-    )
+    if match[1] == "as":
+        return ex.Reinterpret(to, site.span, site.value(0))
+    return mathematics.converted(site.value(0), to, site.span, match[4], saturates=bool(match[3]))
 
 
 def _vector_access(match: re.Match[str], site: CallSite) -> ex.Expression:
@@ -122,7 +120,8 @@ def _vector_access(match: re.Match[str], site: CallSite) -> ex.Expression:
     if not isinstance(element, Scalar):
         raise Unreadable(pointer.span, "a pointer to scalars is needed here")
     whole = Vector(element, lanes) if lanes > 1 else element
-    offset = operators.binary("*", site.value(0 if loads else 1), ex.Constant(INT, span, lanes), span)
+    step = 4 if lanes == 3 and "a_half" in match[0] else lanes
+    offset = operators.binary("*", site.value(0 if loads else 1), ex.Constant(INT, span, step), span)
     address = ex.Convert(
         replace(of, pointee=whole), span, ex.Offset(of, span, pointer, offset), implicit=True
     )
@@ -199,7 +198,7 @@ _PATTERNS: dict[str, Callable[[re.Match[str], CallSite], ex.Expression | None]] 
         VOID, site.span, "fence"
     ),
     r"__fpga_reg": lambda _, site: register(site),
-    r"(convert|as)_([a-z]+\d*)(?:_sat)?(?:_rt[ezpn])?": _conversion,
+    r"(convert|as)_([a-z]+\d*)(_sat)?(?:_(rt[ezpn]))?": _conversion,
     r"printf": lambda _, site: printed(site),
     rf"atom(?:ic)?_(?:fetch_)?({'|'.join(_ATOMICS.split())})(?:_explicit)?": _atomic,
     r"v(load|store)a?(_half)?(2|3|4|8|16)?(?:_rt[ezpn])?": _vector_access,
@@ -207,10 +206,10 @@ _PATTERNS: dict[str, Callable[[re.Match[str], CallSite], ex.Expression | None]] 
     r"(read|write)_pipe": _pipe,
     r"async_work_group(?:_strided)?_copy": _group_copy,
     r"get_(global|local)_linear_id": _linear_id,
-    r"get_global_offset": _number(ULONG, 0),
+    r"get_global_offset": lambda _, site: ex.Builtin(ULONG, site.span, "global_offset", (site.value(0),)),
     r"nan": lambda _, site: ex.Constant(FLOAT, site.span, math.nan),
     r"vec_step": _vector_step,
-    r"get_work_dim": _number(UINT, 1),
+    r"get_work_dim": lambda _, site: ex.Builtin(UINT, site.span, "work_dim", ()),
     r"prefetch|assert|_Static_assert|__builtin_(?:assume|prefetch|unreachable)": _number(INT, 0),
     r"(?:__builtin_)?mem(cpy|set)": _whole_bytes,
     r"__builtin_expect": lambda _, site: site.value(0),
