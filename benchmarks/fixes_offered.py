@@ -28,7 +28,7 @@ def offers_in(analysis: Analysis, with_refactorings: bool) -> Iterator[Offers]:
 
 
 def holds(analysis: Analysis, fix: Fix) -> bool:
-    """Whether the result is read as completely as the original, with one such finding fewer."""
+    """Whether the result is read as completely, with one such finding fewer if it says so."""
     texts = apply_edits(analysis.design.sources.texts, fix.edits)
     after = reanalyse(analysis, texts, analysis.settings, Cache(), lambda: None)
     is_read = len(after.design.gaps) <= len(analysis.design.gaps) and all(
@@ -41,7 +41,7 @@ def holds(analysis: Analysis, fix: Fix) -> bool:
     earlier, now = (
         sum(f.code == code and f.severity in grave for f in a.findings) for a in (analysis, after)
     )
-    return is_read and now < earlier
+    return is_read and (now < earlier or (now == earlier and not fix.clears))
 
 
 def main() -> None:

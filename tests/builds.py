@@ -73,6 +73,19 @@ int main(int argc, char **argv) {{
 """
 
 
+def instantiated(launcher, calls, above=""):
+    run = "void run(sycl::queue &q, const int *keys, int *cells, int *out, const float *xs, float *ys, int n, int m)"
+    return f"{SYCL_HEADERS}{above}{launcher}\n{run} {{ {calls} }}\n"
+
+
+def rows(stride):
+    nest = f"for (int x = 0; x < N; x++) for (int y = 0; y < n; y++) out[y * {stride} + x] = in[y * {stride} + x] + x;"
+    launcher = f"template <int N> void go(sycl::queue &q, const int *in, int *out, int n) {{ q.single_task([=]() [[intel::kernel_args_restrict]] {{ {nest} }}); }}"
+    return instantiated(launcher, "go<W>(q, keys, out, n);", W)
+
+
+ADD = "void add(__global const int *in, __global int *o, int n) { o[0] = 0; for (int i = 0; i < n; i++) o[0] += in[i]; }\n"
+HOST_ADD = ADD.replace("__global ", "")
 W = default("W", 64)
 PROVEN = {
     "an arm that leaves the element alone": Case("private-variable", total("#ifdef DEBUG\ncells[i] = i;\n#endif"), "out_value +=", ("-DDEBUG",)),
@@ -95,6 +108,11 @@ PROVEN = {
     "a container's length": Case("on-chip-array", program("std::vector<int> v(W); sycl::buffer<int> seen(v);", above=W), "s_copy[W]"),
     "an accessor to a part": Case("on-chip-array", program("sycl::buffer<int> seen{sycl::range<1>(64)};", "sycl::accessor s(seen, h, sycl::range<1>(32), sycl::id<1>(32));"), "s_copy[32]"),
     "an allocation that the kernel has to itself": Case("on-chip-array", program("int *s = sycl::malloc_shared<int>(W, q);", "", W, ".wait()"), "s_copy[W]"),
+    "an arm that needs a number of its own": Case("private-variable", total("#ifdef A\ncells[i] = i * SCALE;\n#endif"), "out_value +="),
+    "a template's argument as stride and bound": Case("interchange", rows("N"), "x < N; x++) out", ("-DW=70",)),
+    "an index macro": Case("interchange", columns("W", "W", W + "#define AT(y, x) ((y) * W + (x))\n").replace("y * W + x]", "AT(y, x)]"), "x < W; x++) out", ("-DW=70",)),
+    "a helper that no other file sees": Case("private-variable", sycl("\nadd(keys, out, n);\n", "static " + HOST_ADD), "o_value"),
+    "a helper that suits both its kernels": Case("private-variable", opencl("\nadd(keys, out, n);\n", ADD + "__kernel void two(__global int *restrict a, __global int *restrict b, int n) { add(a, b, n); }"), "o_value"),
 }  # fmt: skip
 ASSUMED = {
     "a default": Case("interchange", columns("W", 64, W), "`W` is 64"),
@@ -115,8 +133,8 @@ ASSUMED = {
     "a type that may round": Case("local-sum", checksum("", default("T", "int"), "T"), "`-DT=float`, other rounding"),
     "an arm that cannot be read": Case("private-variable", total("#ifdef A\nunknown(out);\n#endif"), "`A` is not defined"),
     "a condition too hard to meet": Case("private-variable", total("#if W % 1000 == 777 - W / 3\nreturn;\n#endif", W), "`W` is 64"),
-    "a helper that other files can call": Case("private-variable", sycl("\nadd(keys, out, n);\n", "void add(const int *in, int *o, int n) { o[0] = 0; for (int i = 0; i < n; i++) o[0] += in[i]; }"), "only these kernels call `add`"),
-    "a helper that the host calls too": Case("private-variable", sycl("\nadd(keys, out, n);\n", "static void add(const int *in, int *o, int n) { o[0] = 0; for (int i = 0; i < n; i++) o[0] += in[i]; }", host="add(cells, cells + 2, n);\n"), "only these kernels call `add`"),
+    "a helper that other files can call": Case("private-variable", sycl("\nadd(keys, out, n);\n", HOST_ADD), "only these kernels call `add`"),
+    "a helper that the host calls too": Case("private-variable", sycl("\nadd(keys, out, n);\n", "static " + HOST_ADD, host="add(cells, cells + 2, n);\n"), "only these kernels call `add`"),
     "a length that a run can change": Case("on-chip-array", program("int n = 64; if (argc > 1) n = atoi(argv[1]); sycl::buffer<int> seen{sycl::range<1>(n)};"), "64 elements in every run"),
     "a length that is computed": Case("on-chip-array", program("int n = W * 2; int m = n + 1; sycl::buffer<int> seen{sycl::range<1>(m)};", above=W), "`W` is 64"),
     "an allocation that others may write": Case("on-chip-array", program("int *s = sycl::malloc_shared<int>(64, q);", ""), "nothing else writes"),
@@ -125,8 +143,15 @@ ASSUMED = {
     "rows and columns": Case("on-chip-array", histogram("y * W + x", W + default("H", 8), "uint y = (uint)keys[i] % H, x = (uint)keys[i + 1] % W;"), "at least `H * W` elements"),
     "a constant of the loop's own": Case("on-chip-array", histogram("(uint)keys[i] % bins", W, "const int bins = W * 2;"), "at least `(W * 2)` elements"),
     "a range that no name gives": Case("on-chip-array", histogram("(uchar)keys[i] >> S", default("S", 2)), "`S` is 2"),
-    "a caller that an if constexpr hides": Case("private-variable", sycl("\nadd(keys, out, n);\n", default("TWO", 0) + "static void add(const int *in, int *o, int n) { o[0] = 0; for (int i = 0; i < n; i++) o[0] += in[i]; }", host="if constexpr (TWO) q.single_task<class Two>([=]() { add(cells, cells + 2, n); });\n"), "`TWO` is 0"),
+    "a caller that an if constexpr hides": Case("private-variable", sycl("\nadd(keys, out, n);\n", default("TWO", 0) + "static " + HOST_ADD, host="if constexpr (TWO) q.single_task<class Two>([=]() { add(cells, cells + 2, n); });\n"), "`TWO` is 0"),
     "a group size": Case("simd-width", W + "__attribute__((reqd_work_group_size(W, 1, 1)))\n__kernel void run(__global float *restrict a) { a[get_global_id(0)] *= 2; }", "stays a multiple of"),
+    "a template's argument": Case("interchange", rows(64), "`W` is 64"),
+    "a constant in parentheses": Case("interchange", columns("w", 64, W + "const int w(W);", sycl), "`W` is 64"),
+    "a table of constants": Case("interchange", columns("dims[1]", 64, W + "__constant int dims[2] = {3, W};"), "`W` is 64"),
+    "a value that an arm takes from an option": Case("interchange", columns("W", 64, "#ifdef WIDTH\n#define W WIDTH\n#else\n#define W 64\n#endif\n"), "`WIDTH` is not defined"),
+    "a length within a cast": Case("ivdep", opencl("\n__global row_t *r = (__global row_t *)cells;\nfor (int i = 0; i < n; i++) cells[n * 64 + i] = r[i].v[0] + 1;\n", W + "typedef struct { int v[W]; } row_t;\n"), "`W` is 64"),
+    "a typedef's other arm": Case("local-sum", checksum("", "#ifdef F\ntypedef float T;\n#else\ntypedef int T;\n#endif\n", "T"), "with `-DF`, other rounding"),
+    "a host call in another arm": Case("private-variable", sycl("\nadd(keys, out, n);\n", "static " + HOST_ADD, host="#ifdef A\nadd(cells, cells, n);\n#endif\n"), "only these kernels call `add`"),
 }  # fmt: skip
 REFUSED = {
     "a macro's other arm": Case("private-variable", total("LOG(i);", "#ifdef A\n#define LOG(i) cells[i] = out[0]\n#else\n#define LOG(i)\n#endif\n"), "with `-DA`"),
@@ -139,5 +164,7 @@ REFUSED = {
     "a helper's other arm": Case("ivdep", mirror("f(cells, n + i)", "int f(__global int *c, int a) {\n#ifdef A\nreturn c[a - 1];\n#endif\nreturn 0; }\n"), "with `-DA`"),
     "another definition of a helper": Case("ivdep", mirror("f(cells, n + i)", "#ifdef A\nint f(__global int *c, int a) { return c[a - 1]; }\n#else\nint f(__global int *c, int a) { return 0; }\n#endif\n"), "with `-DA`"),
     "a size's other arm": Case("interchange", columns("W", 64, "#ifdef BIG\n#define W 128\n#else\n#define W 64\n#endif\n"), "with `-DBIG`"),
-    "a second caller": Case("private-variable", opencl("\nadd(keys, out, n);\n", "void add(__global const int *in, __global int *o, int n) { o[0] = 0; for (int i = 0; i < n; i++) o[0] += in[i]; }\n#ifdef A\n__kernel void two(__global int *restrict io, int n) { add(io, io + 2, n); }\n#endif\n"), "with `-DA`"),
+    "a second caller": Case("private-variable", opencl("\nadd(keys, out, n);\n", ADD + "#ifdef A\n__kernel void two(__global int *restrict io, int n) { add(io, io + 2, n); }\n#endif\n"), "with `-DA`"),
+    "a second call of one trip": Case("private-variable", opencl("\nadd(keys, out, n);\nadd(cells, cells, 1);\n", ADD), "built more than once"),
+    "a second kernel's call of one trip": Case("private-variable", opencl("\nadd(keys, out, n);\n", ADD + "__kernel void two(__global int *c) { add(c, c, 1); }"), "`two` runs the same code"),
 }  # fmt: skip

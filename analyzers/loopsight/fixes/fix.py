@@ -36,6 +36,8 @@ class Fix:
     speedup: float = 1
     weight: float = 0
     """The shares of the device's resources that it adds, summed: one figure by which to compare prices."""
+    clears: bool = True
+    """False if a lesser form of its finding remains."""
 
     @property
     def safe(self) -> bool:

@@ -28,7 +28,7 @@ def fixes_for(
     cache: Cache | None = None,
     checkpoint: Callable[[], None] = lambda: None,
 ) -> Offers:
-    """Each fix clears the finding.
+    """Each fix clears the finding, or at least halves the time.
 
     `select` holds codes of findings or names of rewrites. A `cache` that is kept between calls spares the
     kernels that a fix leaves alone.
@@ -110,26 +110,29 @@ def _offers(pairs: Iterable[tuple[Rewrite, Site]], cache: Cache, unsafe: bool = 
 
 
 def _attempt(rewrite: Rewrite, site: Site, cache: Cache, unsafe: bool) -> Iterator[Fix | Refusal]:
-    """The first draft that holds; or why the first did not; or nothing, if the rewrite does not apply."""
-    refusals = []
+    """The first draft that clears the finding, or else lessens it; or why the first did not; or nothing."""
+    refusals, lesser = [], []
     try:
         for draft in rewrite.propose(site):
             site.checkpoint()
             if not unsafe and (draft.assumption or draft.host):
                 continue
             try:
-                yield fix_from(rewrite.name, draft, site, rewrite.propose, cache)
+                fix = fix_from(rewrite.name, draft, site, rewrite.propose, cache)
             except Refuse as reason:
                 refusals.append(Refusal(rewrite.name, draft.action, str(reason), site.finding))
             else:
-                return
+                if fix.clears:
+                    yield fix
+                    return
+                lesser.append(fix)
     except Refuse as reason:
         refusals.append(Refusal(rewrite.name, rewrite.summary, str(reason), site.finding))
     except Cancelled:
         raise
     except Exception:
         _log.exception("the rewrite %s failed, and is not offered", rewrite.name)
-    yield from refusals[:1]
+    yield from lesser[:1] or refusals[:1]
 
 
 def fix_from(

@@ -17,6 +17,8 @@ from loopsight.timing.kernel import time_kernel
 
 NOTICEABLE = 1.03
 """Ratios of time or area closer to 1 than this are no gain and no loss."""
+_WORTH_A_STEP = 2
+"""The gain for which a fix is offered although it only lessens its finding."""
 _LEAST_SHOWN = Area(alut=50, ram=1, dsp=1)
 
 
@@ -48,9 +50,10 @@ def result_of(draft: Draft, site: Site, cache: Cache) -> Analysis:
 def try_draft(rewrite: str, draft: Draft, site: Site, cache: Cache) -> Fix:
     before, after = site.analysis, result_of(draft, site, cache)
     _require_no_harm(before, after)
-    if site.finding and _remains(site.finding, draft.edits, before, after):
-        raise Refuse(f"`{site.finding.code}` would remain")
     speedup = draft.work * _seconds(before, site) / _seconds(after, site)
+    left = site.finding if site.finding and _remains(site.finding, draft.edits, before, after) else None
+    if left and (left.share is None or speedup < _WORTH_A_STEP):
+        raise Refuse(f"`{left.code}` would remain")
     gains = list(_time_gain(speedup)) or [
         f"{each} by itself" for each in _time_gain(_speedup_alone(site, after))
     ]
@@ -59,12 +62,14 @@ def try_draft(rewrite: str, draft: Draft, site: Site, cache: Cache) -> Fix:
         gains[:0] = _loop_gain(site, draft.edits, after)
     mends = "the design fits" if after.estimate.verdict_on_fit and not before.estimate.fits else draft.mends
     if mends is None and speedup < 1 / NOTICEABLE and before.estimate.fits:
-        raise Refuse(f"it would be about {factor(1 / speedup)} slower")
+        raise Refuse(f"it would be about {_ratio(1 / speedup)} slower")
     if mends is None and not (gains or _is_smaller(site, after)):
         raise Refuse("it would gain nothing")
-    prices = [f"about {factor(1 / speedup)} slower"] if speedup < 1 / NOTICEABLE else []
+    prices = [f"about {_ratio(1 / speedup)} slower"] if speedup < 1 / NOTICEABLE else []
     prices += _area_change(after.estimate.total - before.estimate.total)
-    effect = ", ".join([*([mends] if mends else []), *gains, *prices])
+    effect = ", ".join([*([mends] if mends else []), *gains, *prices]) + (
+        f"; a lesser `{left.code}` remains" if left else ""
+    )
     weight = _weight(after.estimate.total - before.estimate.total, site)
     return Fix(
         rewrite,
@@ -76,6 +81,7 @@ def try_draft(rewrite: str, draft: Draft, site: Site, cache: Cache) -> Fix:
         site.finding,
         speedup,
         weight,
+        clears=not left,
     )
 
 
@@ -171,7 +177,11 @@ def _loop_gain(site: Site, edits: tuple[Edit, ...], after: Analysis) -> Iterator
 
 def _time_gain(speedup: float) -> Iterator[str]:
     if speedup >= NOTICEABLE:
-        yield f"about {factor(speedup) if speedup >= 1.1 else percent(speedup - 1)} faster"
+        yield f"about {_ratio(speedup)} faster"
+
+
+def _ratio(ratio: float) -> str:
+    return factor(ratio) if ratio >= 1.1 else percent(ratio - 1)
 
 
 def _is_smaller(site: Site, after: Analysis) -> bool:

@@ -32,6 +32,8 @@ from loopsight.source.positions import Span
 
 MOST_BUILDS = 32
 """Of arms in combination. Macros that would take a rewrite past this are held to their present values."""
+SOME_NUMBER = "(16)"
+_MOST_MISSING = 4
 _OTHER_TYPES = ("float", "int", "unsigned short", "long", "double")
 
 
@@ -115,6 +117,22 @@ class Family:
                 changes, self.configurations.blanked(self.design.sources.texts, changes)
             )
         return self._builds[changes] if changes else self.present
+
+    def completed(self, changes: Changes) -> Build:
+        """With a number for each macro that an arm uses and nothing defines: its builds must give one."""
+        build = self.build(changes)
+        for _ in range(_MOST_MISSING):
+            places = (gap.location for gap in build.design.gaps if gap not in self.design.gaps)
+            typed = {build.design.sources.texts.get(at.path, "")[at.start : at.end] for at in places}
+            missing = sorted(
+                name
+                for name in typed
+                if name.isidentifier() and name.isupper() and name not in dict(build.changes)
+            )
+            if not missing:
+                break
+            build = self.build(build.changes + tuple((name, SOME_NUMBER) for name in missing))
+        return build
 
     def with_texts(self, changes: Changes, texts: Mapping[str, str]) -> Build:
         """A header that only another build includes comes from the disk."""
@@ -232,6 +250,23 @@ class Reach:
         )
         values = {name for each in constants for name in symbols.behind(each.span)}
         return values, symbols.choosing(self._callers).union(*map(symbols.shaping, roots))
+
+    def unexplained(self, build: Build, held: Collection[str]) -> set[str]:
+        """A differential check of the taint analysis: macros whose doubling changes code with no symbol."""
+
+        def rest(of: Build) -> list[list[object]]:
+            plain, symbols = self.symbols(of)
+            return [symbols.rest(root) for root in plain.roots_at(self.edited)]
+
+        def differs(macro: BuildMacro) -> bool:
+            other = self.family.build((*build.changes, (macro.name, str(macro.value * 2 or 1))))
+            is_comparable = other.left_out == build.left_out and len(other.design.gaps) <= len(
+                build.design.gaps
+            )
+            return is_comparable and rest(other) != rest(build)
+
+        integers = (each for each in self.numbers(build) if each.kind == "integer" and each.name not in held)
+        return {each.name for each in integers if differs(each)}
 
     def generalised(self, build: Build, macros: Collection[str]) -> Build:
         if not macros:

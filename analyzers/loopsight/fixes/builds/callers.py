@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import PurePath
 
-from loopsight.fixes.builds.build import Reach
+from loopsight.fixes.builds.build import Build, Reach
 from loopsight.fixes.builds.outline import overlap
 from loopsight.fixes.builds.symbols import functions_of
 from loopsight.fixes.draft import Draft
@@ -16,18 +16,18 @@ from loopsight.lowering.cxx.declarators import words_of
 from loopsight.source.kinds import CPP_SUFFIXES, OPENCL_SUFFIXES
 
 
-def other_callers(reach: Reach, draft: Draft) -> Iterator[str]:
+def other_callers(reach: Reach, build: Build, draft: Draft) -> Iterator[str]:
     """What must be assumed of the edited functions. A proof from values rests on what callers pass."""
-    present, design = reach.family.present, reach.family.design
+    design = build.design
     edited = {
         each.name: each
-        for root in present.roots_at(reach.edited)
+        for root in build.roots_at(reach.edited)
         for each in functions_of(root)
-        if any(overlap(present.stretch(each.span), at) for at in reach.edited)
+        if any(overlap(build.stretch(each.span), at) for at in reach.edited)
     }
     for name, function in edited.items():
         path = chunk_map(design).trees[function.span.chunk].path_to(function.span)
-        file = present.stretch(function.span)[0]
+        file = build.stretch(function.span)[0]
         is_header = file not in reach.family.paths or PurePath(
             file
         ).suffix not in CPP_SUFFIXES | OPENCL_SUFFIXES | {".c"}
@@ -37,12 +37,15 @@ def other_callers(reach: Reach, draft: Draft) -> Iterator[str]:
         if is_header and any(node.kind == "template_declaration" for node in path):
             yield f"no other file instantiates `{name}` differently"
         elif is_helper and draft.basis == "values" and isinstance(function, Function) and function.parameters:
-            is_local = "static" in words_of(path[0]) or "main" in reach.known.outline.declarers
-            if is_header or (design.dialect != "opencl" and (not is_local or _host_calls(design, function))):
+            # An OpenCL program is whole, and has no host in it; but a kernel may be partly unread.
+            is_opencl = design.dialect == "opencl"
+            is_local = is_opencl or "static" in words_of(path[0]) or "main" in reach.known.outline.declarers
+            has_unseen = not is_opencl or not all(kernel.complete for kernel in design.kernels)
+            if is_header or not is_local or (has_unseen and _is_named_elsewhere(design, function)):
                 yield f"only these kernels call `{name}`"
 
 
-def _host_calls(design: Design, function: Function) -> bool:
+def _is_named_elsewhere(design: Design, function: Function) -> bool:
     """Whether its name occurs anywhere but in declarations and in the kernels' own calls."""
     nodes = (node for kernel in design.kernels for node in walk(kernel.body, into_calls=True))
     calls = [node.span for node in nodes if isinstance(node, Call)]

@@ -12,7 +12,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from loopsight.errors import RefusedInput
-from loopsight.fixes.builds.build import Build, Reach, family_of
+from loopsight.fixes.builds.build import SOME_NUMBER, Build, Reach, family_of
 from loopsight.fixes.builds.callers import other_callers
 from loopsight.fixes.builds.configurations import Changes
 from loopsight.fixes.builds.outline import Outline
@@ -65,7 +65,7 @@ class _Proof:
         self.held |= missed
         self._try_values(present)
         is_typed = self.draft.basis != "text"
-        self.assumed += other_callers(self.reach, self.draft) if is_typed else ()
+        self.assumed += other_callers(self.reach, present, self.draft) if is_typed else ()
         written: dict[Build, set[Edit]] = {}
         for build in self._builds([*arms, *(self.reach.other_types() if is_typed else ())]):
             if not _compiled(build, self.draft.edits):
@@ -74,7 +74,7 @@ class _Proof:
             try:
                 again = self._again(build) if self._is_read(build) else None
             except Refuse as reason:
-                if build.changes in arms:
+                if any(build.changes[: len(each)] == each for each in arms):
                     raise Refuse(f"{build.label}, {reason}") from reason
                 again = None
             if again is None:
@@ -84,6 +84,7 @@ class _Proof:
             self.edits |= written[build]
             if again.assumption not in (None, self.draft.assumption) and not self.assumed:
                 self.assumed.append(f"{build.label}, {again.assumption}")
+            self.assumed += other_callers(self.reach, build, again) if is_typed else ()
             self._try_values(build, again)
         for build, edits in written.items():
             if _compiled(build, self.edits) != edits:
@@ -108,7 +109,7 @@ class _Proof:
             if any(name in self.held for name, _ in changes):
                 continue
             try:
-                build = self.family.build(changes)
+                build = self.family.completed(changes)
             except RefusedInput:
                 self._hold(changes)
                 continue
@@ -142,6 +143,8 @@ class _Proof:
             return
         values, shaping = self.reach.varying(build)
         self.held |= shaping | self.reach.opaque(build)
+        if draft.basis == "values" and build is self.family.present:
+            self.held |= self.reach.unexplained(build, self.held)
         unsure = values - self.held if draft.basis == "values" else set()
 
         def holds_for_all(macros: Collection[str]) -> bool:
@@ -159,6 +162,7 @@ class _Proof:
             self.held |= unsure.difference(free)
 
     def _hold(self, changes: Changes) -> None:
+        changes = tuple(each for each in changes if each[1] != SOME_NUMBER)
         if self.held.isdisjoint(name for name, _ in changes):
             self.held.update(name for name, _ in changes)
 
@@ -170,7 +174,10 @@ class _Proof:
         return replace(
             self.draft,
             edits=joined(edits),
-            assumption=" and ".join(filter(None, [self.draft.assumption, clauses, *self.assumed])) or None,
+            assumption=" and ".join(
+                filter(None, [self.draft.assumption, clauses, *dict.fromkeys(self.assumed)])
+            )
+            or None,
         )
 
     def _guard(self, macros: list[BuildMacro]) -> Edit:

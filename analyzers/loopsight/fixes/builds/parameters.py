@@ -21,6 +21,7 @@ _SCALAR = re.compile(
 _LITERAL = re.compile(rf"\(? ?{NUMBER} ?\)?")
 _CONSTANT = re.compile(r"\b(?:const|constexpr|_*constant|enum|template)\b")
 _INITIALISED = re.compile(rf"({NAME})\s*(?:\[[^\]]*\]\s*)*(?:=(?!=)|\{{)")
+_CONSTRUCTED = re.compile(r"\bconst(?:expr)?\b[\w\s:]*\([^{}]*\)\s*$")
 _DECLARED = re.compile(rf"[\w>)]\s*(?<!\w)({NAME})\s*(?:[=,({{\[]|$)")
 _ARGUMENTS = re.compile(
     r"\b(?!array|pipe|template)\w+\s*<([^;{}&|]*)>|(?:_int|_type|_size|_BitInt)\s*\(([^()]*)\)"
@@ -137,6 +138,8 @@ def _flows(item: TopLevel, everything: Collection[TopLevel]) -> Iterator[tuple[s
             yield words, words
         elif _CONSTANT.search(statement):
             yield words, set(_INITIALISED.findall(statement))
+            if direct := _CONSTRUCTED.search(statement):
+                yield words, set(re.findall(rf"({NAME})\s*\(", direct[0].partition("=")[0]))
         for found in _ARGUMENTS.finditer(statement):
             yield (
                 value_words(found[1] or found[2] or ""),

@@ -27,6 +27,30 @@ def proven(draft: Draft, site: Site, propose: Callable[[Site], Iterable[Draft]])
     return every_build(analysis.design, analysis.paths, analysis.settings, draft, redo, site.checkpoint)
 
 
+def in_every_kernel(site: Site, propose: Callable[[Site], Iterable[Draft]]) -> Iterator[Draft]:
+    """For a rewrite that checks one kernel: its drafts, if it writes the same for all that share the loop."""
+    for draft in propose(site):
+        code = [(edit.path, edit.start, edit.end) for edit in draft.edits]
+        running = family_of(
+            site.analysis.paths, site.analysis.settings, site.analysis.design
+        ).present.roots_at(code)
+        for kernel in site.analysis.estimate.kernels:
+            if kernel is not site.within and kernel.kernel in running:
+                loops = [each for each in site.copies(site.loop.source) if each in kernel.loops]
+                sites = (
+                    Site(site.analysis, each, None, kernel, site.checkpoint, draft.choice) for each in loops
+                )
+                if all(
+                    (each.edits, each.assumption) != (draft.edits, draft.assumption)
+                    for other in sites
+                    for each in propose(other)
+                ):
+                    raise Refuse(
+                        f"`{kernel.kernel.name}` runs the same code, and the rewrite does not suit it"
+                    )
+        yield draft
+
+
 def reach_of(site: Site) -> Reach:
     """What can reach the site's kernel in any build."""
     family = family_of(site.analysis.paths, site.analysis.settings, site.analysis.design)

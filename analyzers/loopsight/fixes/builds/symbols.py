@@ -17,7 +17,7 @@ from loopsight.ir import expressions as ir
 from loopsight.ir.declarations import Variable
 from loopsight.ir.design import Design, Kernel, Parameter
 from loopsight.ir.statements import Function, Statement
-from loopsight.ir.types import Scalar
+from loopsight.ir.types import Array, Pointer, Scalar, Struct
 from loopsight.ir.walk import Node, children, walk
 from loopsight.lowering.core.source_map import chunk_map
 from loopsight.lowering.cxx.declarators import words_of
@@ -95,10 +95,20 @@ class Symbols:
                 values.add(name.span)
                 initial = name.variable.initial
                 found |= self.behind(initial.span) if initial else set()
+            if any(map(_depends_on_layout, nodes)):
+                found |= self.taint["sizeof"]
             found |= {name for _, name in self._within(self._pasted, function.span)}
             if syntax := self.sources.trees.get(function.span.chunk):
                 found |= self._unaccounted(syntax.path_to(function.span)[0], values)
         return found
+
+    def rest(self, root: Kernel | Function) -> list[object]:
+        """What should be the same for all values of the macros, if no dependence on them was missed."""
+        varying = {each for function in functions_of(root) for each in self.constants(function)}
+        return [
+            repr(node.value) if isinstance(node, ir.Constant) and node not in varying else type(node)
+            for node in walk(root.body, into_calls=True)
+        ]
 
     def choosing(self, callers: set[str]) -> set[str]:
         """The macros that decide, by an `if constexpr` anywhere, whether one of these names is used."""
@@ -156,6 +166,18 @@ class Symbols:
         times = sum(name in names for name in declared)
         scope = constant if times > len(names) - is_global * len(names) else None if is_global else function
         return text, constant.type, constant.value, tuple(self._within(self._tokens, constant.span)), scope
+
+
+def _depends_on_layout(node: Node) -> bool:
+    """Where memory is viewed as another type, the lengths of arrays decide which accesses meet."""
+    if not (
+        isinstance(node, ir.Convert)
+        and isinstance(node.type, Pointer)
+        and isinstance(node.operand.type, Pointer)
+    ):
+        return False
+    sides = {node.type.pointee, node.operand.type.pointee}
+    return len(sides) > 1 and any(isinstance(side, Array | Struct) for side in sides)
 
 
 def _holds(outer: Span, inner: Span) -> bool:

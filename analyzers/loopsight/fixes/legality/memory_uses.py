@@ -30,7 +30,10 @@ def slow_memories(site: Site) -> list[Memory]:
 
 
 def uses_of(site: Site, loop: Loop, memory: Memory) -> Uses:
-    """Refuses unless one name, in the loop's own text, is the only way to the memory while the loop runs."""
+    """Refuses unless one name, in the loop's own text, is the only way to the memory while the loop runs.
+
+    It looks at the site's kernel alone; `in_every_kernel` asks the others.
+    """
     spans = {access.span for access in _accesses(site, loop, memory)}
     expressions = (
         node for node in walk(loop) if isinstance(node, ir.Dereference | ir.Index | ir.Member | ir.Swizzle)
@@ -59,9 +62,18 @@ def _has_other_way(site: Site, loop: Loop, variable: Variable) -> bool:
     return any(None in (theirs := roots(site.code.nodes, each)) | ours or ours & theirs for each in others)
 
 
+def _calls(site: Site, node: Node) -> int:
+    """By how many chains of calls the kernel reaches it. A loop of one trip is no copy, yet it runs."""
+    function = site.code.function_of(node)
+    calls = [
+        each for each in site.code.nodes if isinstance(each, ir.Call) and each.function.span == function.span
+    ]
+    return sum(_calls(site, call) for call in calls) or 1
+
+
 def _accesses(site: Site, loop: Loop, memory: Memory) -> list[Access]:
-    (copy, *others) = site.copies(loop)
-    if others or copy.region is None:
+    (copy, *others) = (each for each in site.copies(loop) if each in site.estimate.loops)
+    if others or copy.region is None or _calls(site, loop) > 1:
         raise Refuse("the loop is built more than once, perhaps for other arrays")
     effects = list(copy.region.effects())
     if site.kernel.kind == "ndrange" and memory.shared:

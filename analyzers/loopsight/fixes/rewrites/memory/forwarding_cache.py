@@ -81,6 +81,7 @@ on the RAM; an `ivdep` with that `safelen` says so.
 import math
 from collections.abc import Iterator
 
+from loopsight.fixes.builds.replay import in_every_kernel
 from loopsight.fixes.draft import Draft, Refuse
 from loopsight.fixes.editing import directives
 from loopsight.fixes.editing.patch import Patch
@@ -100,6 +101,10 @@ _LEAST_DEPTH = 4
 
 
 def propose(site: Site) -> Iterator[Draft]:
+    return in_every_kernel(site, _drafts)
+
+
+def _drafts(site: Site) -> Iterator[Draft]:
     by_data = {unit.memory for unit in site.estimate.units if unit.pattern.kind in ("random", "irregular")}
     memories = [each for each in slow_memories(site) if each.space == "local" and each in by_data]
     if not memories:

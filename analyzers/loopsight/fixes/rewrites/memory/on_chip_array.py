@@ -83,7 +83,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from loopsight.dataflow.graph import Memory
-from loopsight.fixes.builds.replay import reach_of
+from loopsight.fixes.builds.replay import in_every_kernel, reach_of
 from loopsight.fixes.draft import Draft, Refuse
 from loopsight.fixes.editing.extents import extent, quoted_constant
 from loopsight.fixes.editing.patch import Patch
@@ -104,6 +104,10 @@ _MOST_BYTES = 256 * 1024
 
 
 def propose(site: Site) -> Iterator[Draft]:
+    return in_every_kernel(site, _drafts)
+
+
+def _drafts(site: Site) -> Iterator[Draft]:
     serial = [each.dependence.later.memory for each in site.loop.serial_regions if each.dependence]
     memories = [each for each in dict.fromkeys([*slow_memories(site), *serial]) if each.space == "global"]
     varying = {unit.memory for unit in site.estimate.units if unit.pattern.kind != "invariant"}

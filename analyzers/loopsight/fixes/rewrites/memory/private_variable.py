@@ -41,6 +41,7 @@ from collections.abc import Hashable, Iterator
 from dataclasses import replace
 from itertools import combinations
 
+from loopsight.fixes.builds.replay import in_every_kernel
 from loopsight.fixes.draft import Draft, Refuse
 from loopsight.fixes.editing.patch import Patch
 from loopsight.fixes.editing.type_names import type_name
@@ -59,6 +60,10 @@ CODES = ("memory-dependency",)
 
 
 def propose(site: Site) -> Iterator[Draft]:
+    return in_every_kernel(site, _drafts)
+
+
+def _drafts(site: Site) -> Iterator[Draft]:
     loop, patch = site.loop.source, Patch(site)
     kept: dict[str, bool] = {}
     for memory in slow_memories(site):
