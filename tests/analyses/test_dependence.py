@@ -151,3 +151,38 @@ def test_pointers_without_restrict_may_alias():
         "for (int i = 0; i < n; i++) a[i] = b[i];", pointers="__global int *a, __global int *b"
     )
     assert found == {("store", "load", 1, "alias"), ("load", "store", 1, "alias")}
+
+
+@pytest.mark.parametrize(
+    ("statement", "distance"),
+    [
+        ("if (b[i]) a[i] = a[i - 1];", 1),
+        ("if (i % 3 == 0) a[i] = a[i - 3];", 3),
+        ("a[i & 7] += b[i];", 8),
+        ("a[i * m] = a[(i - 2) * m];", 2),
+        ("if (i & 1) a[i] = a[i - 1];", None),
+        ("if ((i ^ m) & 1) a[i] = a[i - 1];", None),
+        ("{ if (odd) a[i] = a[i - 1]; odd = !odd; }", None),
+        ("a[b[i]] += 1;", None),
+    ],
+)
+def test_what_is_sure_to_be_read_back(statement, distance):
+    kernel = kernel_with(f"bool odd = true; for (int i = 0; i < n; i++) {statement}")
+    (flow,) = (d for d in kernel.loops[0].dependences if (d.earlier.op, d.later.op) == ("store", "load"))
+    assert kernel.facts.prover.sure_distance(flow) == distance
+
+
+@pytest.mark.parametrize(
+    ("header", "trips"),
+    [
+        ("uchar i = 0; i < 200; i++", 200),
+        ("uchar i = 0; i != 255; i++", 255),
+        ("uchar i = 250; i != 4; i++", None),
+        ("uchar i = 0; i < 255; i += 7", None),
+        ("uchar i = 0; i < 300; i++", None),
+        ("int i = 0; i != 901; i += 2", None),
+    ],
+)
+def test_a_counter_that_wraps_has_no_formula(header, trips):
+    found = kernel_with(f"for ({header}) a[i] = b[i];").loops[0].trips
+    assert (found and found.constant) == trips

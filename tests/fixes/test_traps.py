@@ -34,6 +34,7 @@ def test_is_rewritten(name):
         ("accumulator", "float t = 0", "if (keys[i]) t += i & 1 ? xs[i] : -(xs[i] * m);", "rounding"),
         ("accumulator", "float t = 0", "if (keys[i]) t = t + xs[i] + xs[i + 1];", "rounding"),
         ("partial-sums", "double t = 0", "if (xs[i] > t) t = xs[i];", None),
+        ("partial-sums", "double t = 0", "if (keys[i] && t < xs[i]) t = xs[i];", None),
         ("partial-sums", "double t = 0", "t = fmax(t, fabs((double)xs[i]));", None),
         ("partial-sums", "double t = 0", "if (xs[i] >= t) t = xs[i];", "is -0.0"),
         ("partial-sums", "double t = -1", "if (xs[i] > t) t = xs[i];", "is -0.0"),

@@ -15,7 +15,9 @@ from loopsight.analyses.facts import Dependence
 from loopsight.analyses.inequalities import Choice, contradict, equal, has_no_sign, products
 from loopsight.analyses.polynomial import Polynomial
 from loopsight.analyses.scalar_evolution import ScalarEvolution
-from loopsight.dataflow.graph import Access, Node, Region
+from loopsight.analyses.traversal import sources
+from loopsight.dataflow.graph import Access, Effect, Node, Phi, Region
+from loopsight.dataflow.operations import conjuncts
 
 _LONGEST_DISTANCE = 1 << 16
 
@@ -62,6 +64,8 @@ class Prover:
         loop, earlier, later = dependence.loop, dependence.earlier, dependence.later
         if not dependence.comparable or (distance := self.least_distance(dependence)) is None:
             return None
+        if not all(self._is_understood(each.guard, loop) for each in (earlier, later)):
+            return None
         stored, loaded = self._evolution.address(earlier), self._evolution.address(later)
         if step := loaded.split(loop.iteration)[0]:
             monomial, factor = next(iter(step.terms.items()))
@@ -92,6 +96,23 @@ class Prover:
             choices[:0] = [_cases(row, stride, facts) for row, stride in _delinearised(gap)]
             facts += products(facts, gap, sorted(moving, key=lambda symbol: symbol.id))
         return not contradict([*facts, *overlap], choices)
+
+    def _is_understood(self, guard: Node, loop: Region) -> bool:
+        """A test of data may come out either way. Any other must be one that the conditions describe."""
+
+        def is_described(node: Node) -> bool:
+            if isinstance(node, Phi):
+                return self._evolution.is_counter(node)
+            is_division = node.op in ("div", "rem", "shr", "and") and bool(self._evolution.divisor(node))
+            is_test = node.type.kind == "bool" and node.op != "xor"
+            return (
+                is_test or is_division or node.op == "select" or node not in self._evolution.of(node).symbols
+            )
+
+        tests = ([n for n in sources([test], loop) if loop.holds(n.region)] for test in conjuncts(guard))
+        return all(
+            any(isinstance(n, Effect) for n in nodes) or all(map(is_described, nodes)) for nodes in tests
+        )
 
     def _ahead(self, loop: Region) -> Polynomial:
         """By how many iterations the later access is further."""

@@ -114,7 +114,7 @@ def _may_wrap(phi: Phi, step: int, op: str, limit: Node, start: Interval, bound:
         is_ahead = lead > 0 or (lead == 0 and loop.guard.op != "constant")
         return not (hits and is_ahead) and not (is_wide and is_only_test)
     last = bound[step > 0] + step - (0 if op in ("le", "ge") else step // abs(step))
-    repeats = is_only_test and abs(step).bit_count() == 1
+    repeats = is_only_test and bound[0] < bound[1] and abs(step).bit_count() == 1
     return not (is_wide or repeats or fits((last, last), phi.type))
 
 

@@ -47,7 +47,8 @@ class Chain:
     @property
     def updates(self) -> list[Node]:
         """Without those that only choose between values."""
-        return [node for node in self.nodes if node.op != "select"]
+        joins = () if self.phi.type.kind == "bool" else ("and", "or", "not")
+        return [n for n in self.nodes if n.op != "select" and not (n.op in joins and n.type.kind == "bool")]
 
     @property
     def is_counter(self) -> bool:

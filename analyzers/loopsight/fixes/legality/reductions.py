@@ -14,7 +14,16 @@ from loopsight.fixes.site import Site
 from loopsight.ir import expressions as ir
 from loopsight.ir.declarations import Variable
 from loopsight.ir.expressions import Expression
-from loopsight.ir.queries import declared, form, holder, is_integer, is_pure, mentions, unconverted
+from loopsight.ir.queries import (
+    declared,
+    form,
+    holder,
+    is_integer,
+    is_pure,
+    mentions,
+    unconverted,
+    variables_in,
+)
 from loopsight.ir.statements import Block, Evaluate, If, Loop
 from loopsight.ir.types import Array, Scalar, Type, Vector
 from loopsight.ir.walk import walk
@@ -202,7 +211,9 @@ def _compares(code: SourceFacts, update: ir.Assign) -> list[tuple[str | None, Ex
         if form(kept[0]) != target or (keeps_if_true and _is_float(value.type)):
             return []
     elif branch := _branch(code, update):
-        test, keeps_if_true = branch.condition, False
+        variable = holder(update.target)
+        own = [each for each in _conjuncts(branch.condition) if variable in variables_in(each)]
+        test, keeps_if_true = own[0] if own and is_pure(branch.condition) else branch.condition, False
     else:
         return []
     if not (isinstance(test, ir.Binary) and test.operator in ("lt", "le", "gt", "ge") and is_pure(test)):
@@ -213,6 +224,13 @@ def _compares(code: SourceFacts, update: ir.Assign) -> list[tuple[str | None, Ex
     old = left if form(left) == target else right
     is_greatest = (test.operator in ("gt", "ge")) == ((old is right) != keeps_if_true)
     return [(">" if is_greatest else "<", place) for place in (old, *kept)]
+
+
+def _conjuncts(test: Expression) -> list[Expression]:
+    match test:
+        case ir.Conditional(condition=first, then=second, otherwise=ir.Constant(value=0)):
+            return [*_conjuncts(first), *_conjuncts(second)]
+    return [test]
 
 
 def _branch(code: SourceFacts, update: ir.Assign) -> If | None:
