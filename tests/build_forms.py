@@ -234,7 +234,7 @@ CMAKE = {
         if(1.10 VERSION_GREATER 1.9 AND EXISTS ${CMAKE_CURRENT_LIST_DIR}/k.cpp AND NOT TARGET k)
           string(APPEND CMAKE_CXX_FLAGS " -DB=${version}")
         endif()
-        file(GLOB found k*.cpp)
+        file(GLOB found RELATIVE ${CMAKE_SOURCE_DIR} k*.cpp)
         get_filename_component(stem ${found} NAME_WE)
         string(TOUPPER ${stem} stem)
         add_executable(k ${found})

@@ -1,6 +1,8 @@
 """`init` reads build files, runs nothing, and drafts what the kernels need."""
 
 import json
+import random
+import re
 import shlex
 import tomllib
 from pathlib import Path
@@ -190,6 +192,7 @@ def test_forms(init, tmp_path, name):
         ("Makefile", "x: ; for n in 1 2; do aoc -DA=$$n -DB= k.cl; done", "A", "B"),
         ("Makefile", "x: ; aoc $(shell cat flags) -board=$(shell hostname) k.cl", "board flags", ""),
         ("Makefile", "include made.mk\nx: ; aoc @absent.rsp k.cl", "@absent.rsp Makefile", ""),
+        ("Makefile", "x: ; aoc -DA=1 $(shell ls *.cl)", "flags", ""),
         ("Makefile", "x: ; aoc $(if $(shell true),-fpc) k.cl", "flags", ""),
         (
             "CMakeLists.txt",
@@ -271,3 +274,23 @@ def test_custom_commands_of_cmake_each_keep_their_macros(init):
         """
     drafted = init({"CMakeLists.txt": cmake, "a.cl": KERNEL, "b.cl": KERNEL})
     assert drafted["paths"] == {"./a.cl": {"defines": {"N": 4}}, "./b.cl": {"defines": {"N": 8}}}
+
+
+def test_a_makefile_for_the_fpga_wins_over_the_one_beside_it(init):
+    files = {"Makefile": "all: ; icpx -fsycl -DN=1 k.cpp", "k.cpp": "void f() { q.single_task(K<N>{}); }"}
+    files["Makefile.fpga"] = "hw: ; icpx -fsycl -Xshardware -DN=2 k.cpp"
+    assert init(files)["defines"] == {"N": 2}
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_damaged_build_files_still_give_a_valid_draft(init, tmp_path, seed):
+    chance = random.Random(seed)
+    for number, (name, (text, _)) in enumerate((MAKE | CMAKE).items()):
+        pieces = re.findall(r"\w+|\s+|.", dedent(text).partition("\n--- ")[0])
+        for _ in range(chance.randint(1, 6)):
+            others = ["", "", "'", '"', "\\", "$(shell x)", "$ENV{x}", "-1", "\0", *chance.sample(pieces, 9)]
+            pieces[chance.randrange(len(pieces))] = chance.choice(others)
+        (folder := tmp_path / str(number)).mkdir()
+        write(folder, "Makefile" if name in MAKE else "CMakeLists.txt", "".join(pieces) + "\n")
+    init({})
+    assert settings_for("0/k.cl").mistakes == ()

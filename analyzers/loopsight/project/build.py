@@ -10,6 +10,7 @@ from typing import NamedTuple
 from loopsight.errors import RefusedInput
 from loopsight.settings.shell_words import split_words
 from loopsight.source.files import read_file
+from loopsight.source.kinds import require_text
 from loopsight.source.lines import plain_lines
 
 MAX_DEPTH = 40
@@ -83,14 +84,18 @@ class Evaluation:
         self.spend(steps=_STEPS_PER_FILE)
         try:
             text = plain_lines(read_file(str(path)))
-        except (OSError, RefusedInput, ValueError):
+            require_text(path.name, text)
+        except RefusedInput:
+            self.unread += [f"{path.name} is not text that can be read"] * path.is_file()
+            return None
+        except OSError:
             return None
         self.files.add(path.resolve())
         return text
 
     def matching(self, pattern: str, folder: Path) -> list[str]:
         found = []
-        for name in glob.iglob(pattern.replace("\0", ""), root_dir=folder):  # noqa: PTH207
+        for name in glob.iglob(pattern, root_dir=folder):  # noqa: PTH207
             self.spend()
             found.append(name)
         return sorted(found)

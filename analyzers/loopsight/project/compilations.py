@@ -11,7 +11,7 @@ from pathlib import Path
 from loopsight.errors import RefusedInput
 from loopsight.project.build import UNKNOWN, Evaluation, GivenUp, Invocation
 from loopsight.project.cmake.interpreter import CMAKE_FILE, evaluate_cmake
-from loopsight.project.make.goals import evaluate_makefile
+from loopsight.project.make.goals import MAKEFILES, evaluate_makefile
 from loopsight.settings.compiler_flags import CommandLine, Flow, read_command_line
 from loopsight.settings.values import header_path, resolve_path
 from loopsight.source.figures import listing
@@ -47,12 +47,12 @@ def find_compilations(
     found: dict[Path, Compilation] = {}
     nearest: dict[Path, Compilation] = {}
     read: set[Path] = set()
-    for path in sorted(build_files, key=lambda path: (len(path.parts), path.name != CMAKE_FILE)):
-        if path.name == CMAKE_FILE and path.resolve() in read:
+    for path in sorted(build_files, key=lambda path: (len(path.parts), path.name != CMAKE_FILE, path.suffix)):
+        if path.name not in MAKEFILES and path.resolve() in read:
             continue
         build = _Build(path, sources)
         for source, compilation in build.compilations(dict(variables), found).items():
-            if source not in found or _remoteness(found[source]) > _remoteness(compilation):
+            if source not in found or _is_better(compilation, found[source]):
                 found[source] = compilation
         read |= build.files
         nearest |= dict.fromkeys(
@@ -145,13 +145,13 @@ class _Build:
             pending += (each for each in run.open_conditions if each not in cases)
             cases = dict.fromkeys(run.open_conditions, taken) | cases
             for source, other in self._by_source(run).items():
-                if source not in found or _remoteness(found[source]) > _remoteness(other):
+                if source not in found or _is_better(other, found[source]):
                     found[source] = other
-                elif _remoteness(found[source]) == _remoteness(other):
+                elif not _is_better(found[source], other):
                     _keep_what_agrees(found[source], other, f"it depends on {condition}")
-        self.unread = {self._path.name: "; ".join(dict.fromkeys(unread))} if unread else {}
+        self.unread |= {self._path.name: "; ".join(dict.fromkeys(unread))} if unread else {}
         for compilation in found.values():
-            compilation.unresolved |= self.unread
+            compilation.unresolved |= {self._path.name: self.unread[self._path.name]} if unread else {}
             compilation.remarks += [f"As built with {' '.join(map('='.join, chosen.items()))}."] * bool(
                 chosen
             )
@@ -165,6 +165,8 @@ class _Build:
         ranked = defaultdict(list)
         for invocation, line in commands:
             named = [pair for name in line.inputs for pair in self._meant_by(name, invocation.folder)]
+            if not named and (unknown := [each for each in line.inputs if UNKNOWN.search(Path(each).name)]):
+                self.unread["flags"] = f"it may be among the sources {run.explained(Path(unknown[0]).name)}"
             for source, is_exact in named:
                 linked, is_whole = _with_links(line, source, by_target[invocation.target])
                 is_other = bool(_NOT_FOR_HARDWARE.search(invocation.target))
@@ -192,7 +194,7 @@ class _Build:
         """The sources, and whether the command names each itself."""
         if Path(name).suffix.lower() not in OPENCL_SUFFIXES | CPP_SUFFIXES:
             return []
-        path = Path(resolve_path(name.replace("\0", ""), folder))
+        path = Path(resolve_path(name, folder))
         if source := self._sources.get(path.resolve()):
             return [(source, True)]
         pattern = re.sub(r"(?<![?\[])\*+", "*", UNKNOWN.sub("*", glob.escape(path.name).replace("[*]", "*")))
@@ -235,9 +237,14 @@ def _headers(run: Evaluation) -> dict[str, str]:
     return {name: UNKNOWN.sub("$", text) for name, text in run.headers.items()}
 
 
-def _remoteness(compilation: Compilation) -> Flow:
-    """From a build for hardware."""
-    return compilation.flow or Flow.UNSTATED
+def _is_better(new: Compilation, old: Compilation) -> bool:
+    """Nearer to hardware.
+
+    One that does not say yields only to a file beside its own, such as `Makefile.fpga`.
+    """
+    assert new.build_file and old.build_file and new.flow is not None and old.flow is not None
+    is_beside = new.build_file != old.build_file and new.build_file.parent == old.build_file.parent
+    return new.flow < old.flow and (old.flow > Flow.UNSTATED or is_beside)
 
 
 def _read(invocation: Invocation, run: Evaluation) -> CommandLine:

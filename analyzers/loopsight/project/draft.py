@@ -21,6 +21,7 @@ from loopsight.source.files import read_file
 from loopsight.source.kinds import is_device_code
 
 _SEARCH_ROUNDS = 4
+_MAKEFILE = re.compile(r"GNUmakefile|[Mm]akefile(?:\.(?!(?:in|am|win|inc|bak|orig)\b).+)?")
 
 
 @dataclass
@@ -41,7 +42,7 @@ def draft_project(root: Path, variables: Mapping[str, str]) -> list[SettingsDraf
     build_files = [
         path
         for path in files
-        if path.name == CMAKE_FILE or (path.name in MAKEFILES and generated.isdisjoint(path.parents))
+        if path.name == CMAKE_FILE or (_MAKEFILE.fullmatch(path.name) and generated.isdisjoint(path.parents))
     ]
     compilations = find_compilations(build_files, list(filter(is_source, files)), variables)
     alike = defaultdict(list)

@@ -53,7 +53,7 @@ class Flow(IntEnum):
 _FLOWS = {
     Flow.EMULATOR: r"-+(?:Xs)?(?:march=emulator|(?:fast-|legacy-)?emulator)|(?:\w+_)?EMU(?:LATOR|LATION)?",
     Flow.SIMULATOR: r"-+(?:Xs)?(?:march=simulator|simulat(?:e|ion|or))|(?:\w+_)?SIMULATOR|FPGA_SIM\w*",
-    Flow.HARDWARE: r"-Xshardware|-rtl|-fsycl-link=(?:early|image)|FPGA_HARDWARE",
+    Flow.HARDWARE: r"-Xshardware|-fsycl-link=(?:early|image)|FPGA_HARDWARE",
 }
 
 

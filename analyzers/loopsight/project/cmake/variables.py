@@ -2,6 +2,7 @@
 
 import os.path
 import re
+from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from loopsight.settings.shell_words import split_words
 _WRITES_ITS_FIRST = re.compile(r"find_(?:path|file|library)|get_\w+|try_\w+|site_name|separate_arguments")
 _WRITES_ITS_LAST = re.compile(r"check_\w+|list|string|file|math|cmake_path")
 _INTELS = re.compile(r"intel|altera|opencl|sycl", re.IGNORECASE)
+_DEEPEST_GLOB = 5
 _INDEX = re.compile(r"-?\d{1,9}")
 
 
@@ -104,11 +106,10 @@ def _result(command: list[str], scope: CMakeScope, folder: Path) -> tuple[str, s
         case ["math", "EXPR", variable, expression]:
             verdict = evaluate([token.text for token in split(expression)])
             return None if verdict.mistake or verdict.undefined else (variable, str(verdict.number))
-        case ["file", "GLOB" | "GLOB_RECURSE" as action, variable, *patterns] if "RELATIVE" not in patterns:
-            paths = [Path(folder, each) for each in patterns if each != "CONFIGURE_DEPENDS"]
-            levels = ["*/" * level for level in range(1 if action == "GLOB" else 5)]
-            globs = (f"{path.parent}/{level}{path.name}" for path in paths for level in levels)
-            return variable, ";".join(name for each in globs for name in scope.run.matching(each, folder))
+        case ["file", "GLOB" | "GLOB_RECURSE" as action, variable, *patterns]:
+            return variable, ";".join(
+                _glob(patterns, 1 if action == "GLOB" else _DEEPEST_GLOB, scope, folder)
+            )
         case ["get_filename_component", variable, path, part]:
             head, _, tail = path.rpartition("/")
             parts_of = {"NAME": tail, "NAME_WE": tail.partition(".")[0], "NAME_WLE": Path(tail).stem}
@@ -116,6 +117,19 @@ def _result(command: list[str], scope: CMakeScope, folder: Path) -> tuple[str, s
             parts_of |= dict.fromkeys(("ABSOLUTE", "REALPATH"), os.path.normpath(folder / path))
             return (variable, parts_of[part]) if part in parts_of else None
     return None
+
+
+def _glob(words: list[str], levels: int, scope: CMakeScope, folder: Path) -> Iterator[str]:
+    start, rest = None, iter(words)
+    for word in rest:
+        if word in ("RELATIVE", "LIST_DIRECTORIES"):
+            value = next(rest, "")
+            start = folder / value if word == "RELATIVE" else start
+        elif word not in ("CONFIGURE_DEPENDS", "FOLLOW_SYMLINKS"):
+            above, name = os.path.split(word)
+            for level in range(levels):
+                for found in scope.run.matching(str(Path(above, "*/" * level, name)), folder):
+                    yield os.path.relpath(folder / found, start) if start else str(folder / found)
 
 
 def _filled(template: str, found: re.Match[str]) -> str:
