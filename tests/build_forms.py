@@ -137,6 +137,17 @@ MAKE = {
         """,
         "A=8 B=sizes",
     ),
+    "a second expansion": (
+        """
+        k_SOURCE = k.cl
+        k_A = 7
+        .SECONDEXPANSION:
+        all: k.aocx
+        %.aocx: $$($$*_SOURCE)
+        > aoc -DA=$($*_A) $<
+        """,
+        "A=7",
+    ),
     "make within make": (
         """
         export B = 2

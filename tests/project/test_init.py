@@ -263,12 +263,13 @@ def test_a_variable_may_pick_the_source(init):
 
 def test_custom_commands_of_cmake_each_keep_their_macros(init):
     cmake = """
-        find_program(AOC aoc)
+        find_package(IntelFPGAOpenCL)
         foreach(pair a:4 b:8)
           string(REPLACE ":" ";" pair ${pair})
           list(GET pair 0 name)
           list(GET pair 1 size)
-          add_custom_command(OUTPUT ${name}.aocx COMMAND ${AOC} -DN=${size} ${CMAKE_SOURCE_DIR}/${name}.cl
+          add_custom_command(OUTPUT ${name}.aocx COMMAND ${IntelFPGAOpenCL_AOC} -DN=${size}
+                             ${CMAKE_SOURCE_DIR}/${name}.cl
                              DEPENDS a.cl b.cl)
         endforeach()
         """

@@ -90,11 +90,11 @@ def test_response_files_and_forced_headers_are_read(tmp_path):
 
 
 @pytest.mark.parametrize("flags", ["@absent.rsp", "@loop.rsp", "-include absent.h"])
-def test_one_that_cannot_be_read_is_named(tmp_path, flags):
+def test_one_that_cannot_be_read_is_a_warning(tmp_path, flags):
     (tmp_path / "loop.rsp").write_text("@loop.rsp @loop.rsp")
     analysis = analyse([str(tmp_path / "k.cl")], resolve(tmp_path, f"aoc -DN=4 {flags} k.cl").settings)
     (finding,) = analysis.findings
-    assert not analysis.complete and flags.split()[-1] in finding.message
+    assert finding.severity == "warning" and flags.split()[-1] in finding.message
 
 
 @pytest.mark.parametrize(

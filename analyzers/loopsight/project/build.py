@@ -23,7 +23,7 @@ _COMPILER = re.compile(r"(?:.*[\\/])?(?:aoc|icpx|dpcpp|icx|(?:icx|dpcpp)-cl)(?:\
 _QUOTED = r"""\\.|'[^']*'|"(?:[^"\\]|\\.)*+\""""
 _SHELL_OPERATOR = re.compile(rf"{_QUOTED}|(\d?>>?\s*&?[^\s;&|()]+|<\s*\S+)|([;&|\n()]+)", re.DOTALL)
 _SHELL_VALUE = re.compile(r"'[^']*'|\\.|(`[^`]*`|\$\((?:[^()]|\([^()]*\))*\)|\$\{[^}]*\}|\$\w+)")
-_ONLY_MENTION = frozenset({"echo", "printf", "which", "type", "test", "[", "command", "rm", "#"})
+_ONLY_MENTION = frozenset({"echo", "printf", "which", "type", "test", "[", "command", "rm"})
 
 
 class GivenUp(Exception):
@@ -123,6 +123,7 @@ class Evaluation:
         named = next(
             (at for at, word in enumerate(words) if word[:1] != "-" and _COMPILER.fullmatch(word)), None
         )
-        has_kernel = UNKNOWN.search(words[0]) and any(word.endswith(".cl") for word in words)
-        if named is not None or has_kernel or {"-fsycl", "-fintelfpga"} & set(words):
+        suffixes = {Path(word).suffix for word in words}
+        may_be_aoc = UNKNOWN.search(words[0]) and suffixes.isdisjoint((".py", ".sh"))
+        if named is not None or (may_be_aoc and ".cl" in suffixes) or {"-fsycl", "-fintelfpga"} & set(words):
             self.invocations.append(Invocation(tuple(words[(named or 0) + 1 :]), folder, target))

@@ -35,7 +35,10 @@ class CMakeScope:
     def get(self, name: str) -> str | None:
         if UNKNOWN.search(name) or (_FROM_THE_MACHINE.fullmatch(name) and name not in self.variables):
             return self.run.unknown(f"${{{name}}}")
-        return self.variables.get(name, self.cache.get(name))
+        value = self.variables.get(name, self.cache.get(name))
+        if value is None and f"{name.partition('_')[0]}_FOUND" in self.variables and "_" in name:
+            return self.run.unknown(f"${{{name}}}")  # one that `find_package` may have set
+        return value
 
     def items(self, name: str) -> list[str]:
         return value.split(";") if (value := self.get(name)) else []

@@ -4,6 +4,7 @@ import os.path
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from loopsight.project.build import Evaluation
@@ -87,7 +88,8 @@ class _Maker:
         for pattern, assignment in sorted(self._file.for_targets, key=lambda pair: "%" not in pair[0]):
             if stem_of(pattern, target) is not None:
                 self._file.assign(assignment, variables)
-        rules = sorted(self._rules.get(target, []), key=lambda rule: bool(rule.recipe))[::-1]
+        explicit = [self._expanded_again(rule, variables) for rule in self._rules.get(target, [])]
+        rules = sorted(explicit, key=lambda rule: bool(rule.recipe))[::-1]
         if not (rules and rules[0].recipe) and (implied := self._implied(target, _LONGEST_CHAIN)):
             rules.insert(0, implied)
         needs = list(dict.fromkeys(name for rule in rules[:1] + rules[:0:-1] for name in rule.prerequisites))
@@ -95,13 +97,14 @@ class _Maker:
             self._make(name, goal, variables, done, depth + 1)
         if rules and rules[0].recipe:
             needs = [self._found(name) or name for name in needs]
-            automatic = {"@": target, "<": "".join(needs[:1]), "*": rules[0].stem} | dict.fromkeys(
-                "^+?", " ".join(needs)
-            )
-            own = {sign: MakeVariable(value) for sign, value in automatic.items()}
-            own |= {f"{sign}F": MakeVariable(f"$(notdir ${sign})", True) for sign in automatic}
-            own |= {f"{sign}D": MakeVariable(f"$(patsubst %/,%,$(dir ${sign}))", True) for sign in automatic}
-            self._follow(rules[0].recipe, goal, variables.new_child(own), depth)
+            self._follow(rules[0].recipe, goal, variables.new_child(_automatic(rules[0], needs)), depth)
+
+    def _expanded_again(self, rule: MakeRule, variables: Variables) -> MakeRule:
+        """Prerequisites that still have references, as under `.SECONDEXPANSION`."""
+        if "$" not in (text := " ".join(rule.prerequisites)):
+            return rule
+        own = variables.new_child(_automatic(rule, []))
+        return replace(rule, prerequisites=self._file.expander.expand(text, own).split())
 
     def _found(self, name: str) -> str | None:
         paths = (name, *(f"{folder}/{name}" for folder in self._search_path))
@@ -118,11 +121,15 @@ class _Maker:
                     folder + name.replace("%", stem, 1) if "%" in name else name
                     for name in rule.prerequisites
                 ]
+                made = self._expanded_again(
+                    MakeRule(target, needs, rule.recipe, folder + stem), self._file.variables
+                )
+                needs = made.prerequisites
                 if all(
                     each in self._rules or self._found(each) or self._implied(each, chain - 1)
                     for each in needs
                 ):
-                    found.append(MakeRule(target, needs, rule.recipe, folder + stem))
+                    found.append(made)
         return min(found, key=lambda rule: len(rule.stem), default=None)
 
     def _follow(self, recipe: list[str], goal: str, variables: Variables, depth: int) -> None:
@@ -150,3 +157,12 @@ class _Maker:
                 goals.append(word)
         for name in [name for name in names if os.path.lexists(folder / name)][:1]:
             _Maker(self._run, folder, name, given, depth + 1).make(goals)
+
+
+def _automatic(rule: MakeRule, needs: list[str]) -> dict[str, MakeVariable]:
+    values = {"@": rule.target, "<": "".join(needs[:1]), "*": rule.stem} | dict.fromkeys(
+        "^+?", " ".join(needs)
+    )
+    own = {sign: MakeVariable(value) for sign, value in values.items()}
+    own |= {f"{sign}F": MakeVariable(f"$(notdir ${sign})", True) for sign in values}
+    return own | {f"{sign}D": MakeVariable(f"$(patsubst %/,%,$(dir ${sign}))", True) for sign in values}
