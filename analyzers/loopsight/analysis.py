@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 
 from loopsight.ir.design import Design, Gap
@@ -52,20 +52,29 @@ def analyse(
     *,
     cache: Cache | None = None,
     checkpoint: Callable[[], None] = lambda: None,
+    must_bind: Collection[str] = (),
 ) -> Analysis:
-    """Analyse `paths` as one design. `checkpoint` is called often, and may raise `Cancelled`."""
+    """Analyse `paths` as one design. `checkpoint` is called often, and may raise `Cancelled`.
+
+    `must_bind` names the `params` and `banks` that are meant for this very design.
+    """
     cache = cache or Cache()
     design = lower_design(paths, settings, read, cache=cache.lowering, checkpoint=checkpoint)
-    return analyse_design(design, paths, settings, cache, checkpoint)
+    return analyse_design(design, paths, settings, cache, checkpoint, must_bind)
 
 
 def analyse_design(
-    design: Design, paths: Sequence[str], settings: Settings, cache: Cache, checkpoint: Callable[[], None]
+    design: Design,
+    paths: Sequence[str],
+    settings: Settings,
+    cache: Cache,
+    checkpoint: Callable[[], None],
+    must_bind: Collection[str] = (),
 ) -> Analysis:
     target = make_target(settings, design.dialect, design.compiler)
     estimate = estimate_design(design, target, cache=cache.estimates, checkpoint=checkpoint)
     timing = estimate_timing(design, estimate, settings, cache.timing)
     checkpoint()
-    gaps = all_gaps(paths, design, settings)
+    gaps = all_gaps(paths, design, estimate, settings, must_bind)
     findings = run_rules(design, estimate, timing, settings, gaps)
     return Analysis(tuple(paths), settings, design, estimate, timing, findings, gaps)

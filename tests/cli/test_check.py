@@ -50,7 +50,7 @@ def test_a_refused_file_costs_only_its_own_findings(loopsight):
 def test_a_fault_costs_only_its_own_file(loopsight, monkeypatch):
     analyse = checking.analyse
     monkeypatch.setattr(
-        checking, "analyse", lambda paths, settings: analyse(paths, settings) if "b.cl" in paths else 1 / 0
+        checking, "analyse", lambda paths, settings, **_: analyse(paths, settings) if "b.cl" in paths else 1 / 0
     )
     result = loopsight("check", files={"a.cl": SLOW, "b.cl": SLOW})
     assert result.status == 2
@@ -79,9 +79,34 @@ def test_a_tree_gives_its_designs_and_nothing_else(loopsight):
 
 def test_a_kernel_that_no_macro_switches_on_is_pointed_out(loopsight):
     source = f"#ifdef OLD\n#endif\n#if defined(ONE)\n{SLOW}#elif TWO\n{SLOW}#endif"
-    (line,) = loopsight("check", files={"k.cl": source, "notes.cl": "// a kernel here"}).err.splitlines()
-    assert "k.cl has no kernel with the present macros; its kernels depend on `ONE` and `TWO`" in line
-    assert "`ONE` and `TWO`" in loopsight("report", "k.cl").err
+    result = loopsight("check", "--format", "concise", files={"k.cl": source, "notes.cl": "// a kernel here"})
+    finding, summary = result.out.splitlines()
+    assert finding.startswith("k.cl:1:1: warning") and "depend on `ONE` and `TWO`" in finding
+    assert (result.status, summary) == (1, "No kernels were found: 1 warning.")
+    assert "depend on `ONE`" in loopsight("report", "k.cl").out
+
+
+def test_a_named_file_with_no_kernel_is_said_to_have_none(loopsight):
+    result = loopsight("check", "host.cpp", files={"host.cpp": "int main() {}"})
+    assert (result.status, result.out.strip()) == (0, "No kernels were found.")
+    assert "no kernel was found in host.cpp" in result.err
+
+
+def test_a_silenced_gap_is_still_not_called_no_findings(loopsight):
+    source = "kernel void k(global int *restrict x) { *x = SIZE; }"
+    assert loopsight("check", "k.cl", files={"k.cl": source}).status == 1
+    result = loopsight("check", "k.cl", "--ignore", "incomplete-analysis")
+    assert result.status == 0
+    assert "only in part" in result.out and "no findings" not in result.out.lower()
+
+
+def test_a_param_must_bind_in_one_of_the_files(loopsight):
+    files = {
+        f"{name}.cl": f"kernel void k(global int *restrict x, int {name}) {{ *x = {name}; }}" for name in "ab"
+    }
+    assert loopsight("check", "--param", "a=1", "--param", "b=2", files=files).status == 0
+    assert loopsight("check", "--param", "c=1").out.count("`--param c` binds nothing") == 1
+    assert loopsight("check", "a.cl", "--param", "b=2").status == 1
 
 
 def test_a_shared_header_gives_its_finding_once(loopsight):

@@ -12,11 +12,12 @@ from loopsight.analysis import analyse
 from loopsight.cli.main import describe_refusal
 from loopsight.errors import RefusedInput
 from loopsight.output.assumptions import Assumption, assumptions
-from loopsight.preprocessor.device_code import holds_device_code, why_no_kernel
+from loopsight.preprocessor.device_code import holds_device_code
 from loopsight.rules.finding import Finding
 from loopsight.settings.resolve import Resolved
 from loopsight.source.files import read_file
 from loopsight.source.kinds import NotSourceCode
+from loopsight.timing.unbound import argument_types
 
 _log = logging.getLogger(__name__)
 _WORTH_A_POOL = 4
@@ -27,12 +28,15 @@ class Job(NamedTuple):
     path: str
     resolved: Resolved
     named: bool  # by the user, rather than found in a folder
+    must_bind: frozenset[str] = frozenset()
 
 
 @dataclass
 class CheckedFile:
     path: str
     kernels: int = 0
+    complete: bool = True
+    arguments: set[str] = field(default_factory=set)
     findings: list[Finding] = field(default_factory=list)
     assumptions: list[Assumption] = field(default_factory=list)
     texts: dict[str, str] = field(default_factory=dict)  # of the files that findings point into
@@ -43,12 +47,19 @@ class CheckedFile:
 
 def check_all(jobs: Sequence[Job]) -> list[CheckedFile]:
     """A file that was found in a folder, and that another one includes, is no design of its own."""
+    if len(jobs) == 1:
+        jobs = [jobs[0]._replace(must_bind=frozenset(jobs[0].resolved.own_names))]
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     if cores > 1 and len(jobs) >= _WORTH_A_POOL:
         with ProcessPoolExecutor(min(cores, len(jobs), _MOST_WORKERS)) as pool:
             outcomes = list(pool.map(_check, jobs))
     else:
         outcomes = list(map(_check, jobs))
+    # A name on the command line needs to bind in only one of the designs.
+    if len(jobs) > 1 and (designs := [at for at, outcome in enumerate(outcomes) if outcome.kernels]):
+        first, bound = jobs[designs[0]], set().union(*(outcome.arguments for outcome in outcomes))
+        if stray := frozenset(name for name in first.resolved.own_names if name.split(".")[0] not in bound):
+            outcomes[designs[0]] = _check(first._replace(must_bind=stray))
     included = set().union(*(outcome.included for outcome in outcomes))
     return [
         outcome
@@ -63,24 +74,28 @@ def _check(job: Job) -> CheckedFile:
         return _analyse(job) if wanted else CheckedFile(job.path)
     except (RefusedInput, OSError) as error:
         if isinstance(error, NotSourceCode) and not job.named:
-            return CheckedFile(job.path, skipped=str(error))
+            return CheckedFile(job.path, complete=False, skipped=str(error))
         message = describe_refusal(error)
-        return CheckedFile(job.path, refusal=message if job.path in message else f"{job.path}: {message}")
+        return CheckedFile(
+            job.path, complete=False, refusal=message if job.path in message else f"{job.path}: {message}"
+        )
     except Exception:
         _log.exception("the analysis of %s failed", job.path)
-        return CheckedFile(job.path, refusal=f"{job.path} was not checked, through a fault in loopsight")
+        return CheckedFile(
+            job.path, complete=False, refusal=f"{job.path} was not checked, through a fault in loopsight"
+        )
 
 
 def _analyse(job: Job) -> CheckedFile:
-    analysis = analyse([job.path], job.resolved.settings)
+    analysis = analyse([job.path], job.resolved.settings, must_bind=job.must_bind)
     texts = analysis.design.sources.texts
     places = [finding.location for finding in analysis.findings]
     places += [note.location for finding in analysis.findings for note in finding.notes]
     return CheckedFile(
         job.path,
-        skipped=None
-        if analysis.design.kernels
-        else why_no_kernel(job.path, texts[job.path], analysis.settings),
+        skipped=f"no kernel was found in {job.path}" if job.named and not analysis.design.kernels else None,
+        complete=analysis.complete or not (job.named or analysis.gaps or analysis.design.kernels),
+        arguments=set(argument_types(analysis.design)),
         kernels=len(analysis.design.kernels),
         findings=[replace(finding, subject=None) for finding in analysis.findings],
         assumptions=assumptions(analysis, job.resolved),

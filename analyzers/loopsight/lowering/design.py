@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from pathlib import PurePath
 
 from loopsight.errors import RefusedInput
-from loopsight.ir.design import Design, Dialect
+from loopsight.ir.design import Design, Dialect, Gap
 from loopsight.ir.statements import Function
 from loopsight.ir.types import DOUBLE, FLOAT
 from loopsight.lowering.audit.clang_pragmas import FloatPragmas
@@ -26,6 +26,7 @@ from loopsight.lowering.libraries.sycl.sycl_library import Sycl
 from loopsight.lowering.opencl_design import lower_opencl
 from loopsight.lowering.spellings import choose_compiler, under_compiler
 from loopsight.lowering.vendor_directives import NEWEST
+from loopsight.preprocessor.device_code import why_no_kernel
 from loopsight.preprocessor.preprocess import preprocess
 from loopsight.settings.schema import Settings
 from loopsight.source.files import FileReader, read_file
@@ -104,6 +105,10 @@ def lower_design(
         suspects = [each for parsed in chunks for each in parsed.suspects]
         missing = () if any(gap.remedy for gap in gaps) else preprocessed.missing_headers
         gaps += tuple(stray_launches(suspects, preprocessed.text, sources, missing))
+    for path in () if lowered or gaps or host_functions else paths:
+        if reason := why_no_kernel(path, preprocessed.texts[path], settings):
+            remedy = "give the macros that your build gives, here or in `loopsight.toml`"
+            gaps += (Gap(preprocessed.locate(path, 0, 0), reason, remedy),)
     return Design(
         dialect,
         compiler.name,

@@ -52,4 +52,6 @@ def why_no_kernel(path: str, text: str, settings: Settings) -> str | None:
     )
     if not names:
         return None
-    return f"{path} has no kernel with the present macros; its kernels depend on {names}, which `-D` sets"
+    return (
+        f"there is no kernel with the present macros; this file's kernels depend on {names}, which `-D` sets"
+    )

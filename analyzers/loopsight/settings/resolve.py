@@ -22,6 +22,7 @@ from loopsight.source.files import FileReader, normal_path, read_file
 from loopsight.source.kinds import require_text
 
 SETTINGS_FILES = (FILE_NAME, COMMANDS_FILE, FLAGS_FILE)
+_COMMAND_LINE = "the command line"
 _ABSENT = (FileNotFoundError, NotADirectoryError)
 _parse_project_file = lru_cache(maxsize=8)(parse_project_file)
 _parse_commands = lru_cache(maxsize=4)(parse_commands)
@@ -48,6 +49,14 @@ class Resolved:
     mistakes: tuple[Mistake, ...] = ()
     project: ProjectFile | None = None
 
+    @property
+    def own_names(self) -> set[str]:
+        """The `params` and `banks` that are given for this run alone, not for a whole project."""
+        own = (
+            each for each in self.entries if each.key in ("params", "banks") and each.origin == _COMMAND_LINE
+        )
+        return {name for entry in own for name, _ in entry.value}
+
     def origins(self, key: str) -> list[str]:
         """The places that a setting's value came from; none if it is the default."""
         entries = [entry for entry in self.entries if entry.key == key]
@@ -59,7 +68,7 @@ def settings_for(
     source: str,
     overrides: Mapping[str, object] | None = None,
     *,
-    origin: str = "the command line",
+    origin: str = _COMMAND_LINE,
     base: Path = Path(),
     configuration: str | None = None,
     read: FileReader = read_settings_file,

@@ -82,6 +82,7 @@ def _json(findings: list[Finding], outcomes: list[CheckedFile]) -> dict[str, obj
         {
             "file": outcome.path,
             "kernels": outcome.kernels,
+            "complete": outcome.complete,
             "refusal": outcome.refusal or outcome.skipped,
             "assumptions": [assumption._asdict() for assumption in outcome.assumptions],
         }
@@ -105,9 +106,13 @@ def _print_text(
             )
         )
     kernels = figures.count(sum(design.kernels for design in designs), "kernel")
-    checked = f"{kernels} in {figures.count(len(designs), 'file')}" if designs else "no kernels"
+    complete = all(each.complete for each in outcomes if each.kernels or each.findings or each.refusal)
+    checked = f"Checked {kernels} in {figures.count(len(designs), 'file')}"
+    checked += "" if complete else ", but only in part"
+    checked = checked if designs else "No kernels were found"
+    verdict = f": {tally(findings)}" if findings or (designs and complete) else ""
     hints = f" `--min-severity hint` shows {figures.count(unshown_hints, 'hint')}." if unshown_hints else ""
-    print(terminal.paint(f"Checked {checked}: {tally(findings)}.", "bold") + hints)
+    print(terminal.paint(f"{checked}{verdict}.", "bold") + hints)
     if findings and not one_line_each:
         print(
             "`loopsight explain CODE` says more about a finding; `loopsight fix --diff FILE` shows the fixes."

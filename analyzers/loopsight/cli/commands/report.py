@@ -15,7 +15,6 @@ from loopsight.output.pages.report import report_text
 from loopsight.output.report_json import report_json
 from loopsight.output.terminal import Terminal
 from loopsight.output.text import to_text
-from loopsight.preprocessor.device_code import why_no_kernel
 from loopsight.source.files import printable
 
 
@@ -27,10 +26,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     resolved = resolve_settings(arguments, arguments.files[0])
-    analysis = analyse(arguments.files, resolved.settings)
-    for path in [] if analysis.design.kernels else arguments.files:
-        if reason := why_no_kernel(path, analysis.design.sources.texts[path], resolved.settings):
-            complain(reason)
+    analysis = analyse(arguments.files, resolved.settings, must_bind=resolved.own_names)
+    if not analysis.design.kernels:
+        complain(f"no kernel was found in {', '.join(arguments.files)}")
     assumed = assumptions(analysis, resolved)
     if arguments.format == "html":
         from loopsight.output.html.pages import report_page

@@ -1,0 +1,51 @@
+"""Where the model is known to differ from the vendor's reports: said of each kernel that it may affect.
+
+The cases and their figures are those under "What is known to be wrong" in docs/accuracy.md.
+"""
+
+from collections.abc import Iterator
+
+from loopsight.ir.types import Array, Struct
+from loopsight.model.estimates import KernelEstimate
+from loopsight.targets.target import Target
+
+_LAST_OLD_RELEASE = (16, 1)
+_LONG_CHAIN = 6
+_MANY_SELECTS = 2000
+_MANY_REGISTERED_LINKS = 64
+
+
+def caveats(kernel: KernelEstimate, target: Target) -> Iterator[str]:
+    operations = [node.op for node in kernel.graph.nodes()]
+    if target.compiler.back_end <= _LAST_OLD_RELEASE:
+        if any(loop.ii == 1 and loop.region and loop.region.loops for loop in kernel.loops):
+            yield "outer loops reach II 1, though aoc 16.1 gives some of them II 2"
+        if "printf" in operations or not all(memory.stall_free for memory in kernel.memories):
+            yield "`printf` units and arbitrated memories are built as in later releases; aoc 16.1 may differ"
+    slow = [loop for loop in kernel.loops if loop.recurrences and (loop.ii or 1) > 1]
+    if any((loop.ii or 1) >= _LONG_CHAIN for loop in slow):
+        yield "typical latencies on long dependency chains; the compiler's II has been up to 1.8 times ours"
+    if any(loop.serial_regions for loop in kernel.loops):
+        yield "serial regions as the code implies; about one in six differs in the vendor's reports"
+    if kernel.kernel.kind == "ndrange":
+        if any(unit.op == "load" and unit.style == "burst-coalesced" and len(unit.accesses) > 1 for unit in kernel.units):
+            yield "neighbouring loads share a burst-coalesced LSU, though the compiler may prefetch them"
+        if any(memory.copies > 1 for memory in kernel.memories):
+            yield "few work-groups in flight; the compiler may keep up to eight copies of local memory"
+    if any("non-aligned" in unit.modifiers for unit in kernel.units):
+        yield "the compiler sees the same alignments in computed addresses as loopsight does"
+    yield from _of_memories(kernel, {each.name for loop in slow for each in loop.recurrences})
+    if operations.count("select") > _MANY_SELECTS:
+        yield "each conditional register update has logic of its own, so ALUTs are probably far too high"
+    if operations.count("fpga_reg") > _MANY_REGISTERED_LINKS:
+        yield "a systolic array costs what other logic does; ALUTs have been off by up to 41%"
+
+
+def _of_memories(kernel: KernelEstimate, carriers: set[str]) -> Iterator[str]:
+    for laid in kernel.memories:
+        name, of = laid.memory.name, laid.memory.type
+        element = of.element if isinstance(of, Array) else of
+        if isinstance(of, Struct) and len(of.fields) > 1:
+            yield f"`{name}` goes into one RAM as a whole, though the compiler may split its fields"
+        elif name in carriers and isinstance(element, Array | Struct) and element.size * 8 <= laid.width_bits:
+            yield f"the parts of a word of `{name}` depend on one another, though the compiler may tell them apart"

@@ -1,0 +1,120 @@
+"""Whatever is missing or binds nothing is a warning, and leaves the analysis incomplete."""
+
+import pytest
+
+from loopsight.analysis import analyse as analyse_files
+from loopsight.settings.schema import Settings
+from rules.checks import analyse, kernel, sycl_kernel
+from support import reader
+
+_LOOP = "for (int i = 0; i < n; i++) out[i] = in[i];"
+_HOST = "#include <sycl/sycl.hpp>\n{}\nvoid run(sycl::queue &q, int *x) {{ {} }}"
+_PLANE = "out[get_global_id(1) * n + get_global_id(0)] = 1;"
+
+
+def _warnings(analysis):
+    return [
+        f.message for f in analysis.findings if (f.code, f.severity) == ("incomplete-analysis", "warning")
+    ]
+
+
+@pytest.mark.parametrize(
+    ("source", "words"),
+    [
+        (kernel(f"#pragma unroll VEC\n{_LOOP}"), "-DVEC"),
+        (kernel(f"#pragma unroll 2 * lanes\n{_LOOP}"), "-Dlanes"),
+        (sycl_kernel(f"[[intel::initiation_interval(kII)]] {_LOOP}"), "-DkII"),
+        (kernel("int t[64] __attribute__((numbanks(BANKS))); t[n] = 1;"), "-DBANKS"),
+        (kernel(_LOOP, before='#include "sizes.h"'), "sizes.h"),
+        (kernel(_LOOP, before="// loopsight: m=4096"), "`m` in this comment binds nothing"),
+        (kernel(_LOOP, before="// loopsight: N=4096"), "did you mean `n`"),
+        (kernel(_LOOP, before="// loopsight: n=2^20"), "`n=2^20`"),
+        (kernel(_LOOP, before="// loopsight: n=4k"), "`n=4k`"),
+        (kernel(_LOOP, before="// loopsight: n: 4096"), "not understood"),
+        (kernel(_LOOP, before="// Loopsight n=4096"), "not read"),
+        (kernel(_LOOP, before="/*\n * loopsight: n=4096\n */"), "not read"),
+        (kernel(_LOOP, before="// loopsight: in=4096"), "is a buffer"),
+        (kernel(_LOOP, before="// loopsight: trips=12"), "beside no loop"),
+        (kernel(_LOOP, before="// loopsight: global_size=64"), "single task"),
+        (kernel(_PLANE, before="// loopsight: global-size=64,64"), "did you mean `global_size`"),
+        (kernel(_PLANE, before="// loopsight: global_size=64x64"), "`global_size=64x64`"),
+        (kernel(_PLANE, before="// loopsight: global_size=4096"), "works in 2 dimensions"),
+        (_HOST.format("", "q.parallel_fro(8, [=](sycl::id<1> i) { x[i] = 1; });"), "`parallel_fro`"),
+        (_HOST.format("", "q.submit([&](auto &h) { h.SingleTask([=] { *x = 1; }); });"), "`SingleTask`"),
+        (_HOST.format("", "launch<class K>(q, [=] { *x = 1; });"), "`launch` seems to launch"),
+        (_HOST.format("template <class F> void go(sycl::queue &, F);", "go(q, [=] { *x = 1; });"), "`go`"),
+        (_HOST.format('#include "kernels.hpp"', "run_filter(q, x);"), "`run_filter` is given a queue"),
+    ],
+)
+def test_it_is_named(source, words):
+    analysis = analyse(source)
+    assert not analysis.complete
+    assert any(words in message for message in _warnings(analysis))
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        kernel(_LOOP, before="// loopsight: n=1<<20 (a typical frame)"),
+        kernel(_LOOP, before="// loopsight finds II 1 here"),
+        kernel(f"// loopsight: trips=12 ignore[random-access]\n#pragma ivdep\n{_LOOP}"),
+        kernel(_PLANE, before="/* loopsight: global_size=64,64 local_size=8,8 n=64 */"),
+        kernel("out[get_global_linear_id()] = 1;", before="// loopsight: global_size=4096"),
+        _HOST.format(
+            "template <class F> void go(sycl::queue &q, F f) { q.single_task(f); }",
+            "go(q, [=] { *x = 1; }); q.submit([&](sycl::handler &h) { h.host_task([=] {}); });",
+        ),
+        _HOST.format(
+            "", "auto go = [](sycl::queue &to, auto f) { to.single_task(f); }; go(q, [=] { *x = 1; });"
+        ),
+        _HOST.format(
+            '#include "timer.hpp"',
+            "x = malloc_shared<int>(1, q); q.single_task([=] { *x = 1; }); free(x, q);",
+        ),
+    ],
+)
+def test_all_is_understood(source):
+    assert analyse(source).complete
+
+
+def test_a_template_in_a_header_that_nothing_instantiates_is_named():
+    header = "template <int N> void run(sycl::queue &q, int *x) { q.single_task([=] { *x = N; }); }"
+    files = {"k.cpp": '#include <sycl/sycl.hpp>\n#include "k.hpp"\nint main() {}', "k.hpp": header}
+    (gap,) = analyse_files(["k.cpp"], Settings(), reader(files)).gaps
+    assert "nothing here instantiates it" in gap.message
+
+
+def test_a_projects_param_may_be_for_another_design_unless_it_is_a_slip():
+    assert analyse(kernel(_LOOP), params=(("rows", 8),)).complete
+    assert "`--param N`" in _warnings(analyse(kernel(_LOOP), params=(("N", 8),)))[0]
+
+
+def test_nothing_is_concluded_from_a_missing_value():
+    lagging = "for (int i = 8; i < n; i++) out[i] += out[i - 8];"
+    source = kernel(f"#pragma ivdep safelen(LAG)\n{lagging}")
+    assert [finding.code for finding in analyse(source).findings] == ["incomplete-analysis"]
+    assert "unsafe-ivdep" in [finding.code for finding in analyse(source, defines=(("LAG", "9"),)).findings]
+
+
+def _memory(declaration):
+    body = f"{declaration} for (int i = 0; i < 256; i++) t[i] = in[i]; *out = t[n];"
+    before = (
+        "using namespace sycl::ext::intel::experimental; using sycl::ext::oneapi::experimental::properties;"
+    )
+    return analyse(sycl_kernel(body, before=before))
+
+
+def test_memory_properties_are_the_attributes_that_say_the_same():
+    assert not _memory("using T = fpga_datapath<float[256]>; T t;").estimate.kernels[0].memories
+    given = _memory(
+        "fpga_mem<float[256], decltype(properties(num_banks<4>, word_size<2>, clock_2x_true))> t;"
+    )
+    (memory,) = given.estimate.kernels[0].memories
+    assert (memory.banks, memory.width_bits, memory.double_pumped) == (4, 64, True)
+    assert "not-modelled" not in [finding.code for finding in given.findings]
+
+
+def test_other_properties_are_named():
+    analysis = _memory("fpga_mem<float[256], decltype(properties{num_banks<4>, novel<1, 2>})> t;")
+    (finding,) = (each for each in analysis.findings if each.code == "not-modelled")
+    assert finding.message.startswith("`novel` is not modelled")
