@@ -50,7 +50,9 @@ def test_a_refused_file_costs_only_its_own_findings(loopsight):
 def test_a_fault_costs_only_its_own_file(loopsight, monkeypatch):
     analyse = checking.analyse
     monkeypatch.setattr(
-        checking, "analyse", lambda paths, settings, **_: analyse(paths, settings) if "b.cl" in paths else 1 / 0
+        checking,
+        "analyse",
+        lambda paths, settings, **_: analyse(paths, settings) if "b.cl" in paths else 1 / 0,
     )
     result = loopsight("check", files={"a.cl": SLOW, "b.cl": SLOW})
     assert result.status == 2

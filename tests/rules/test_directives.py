@@ -36,6 +36,7 @@ def test_in_every_place_a_directive_reaches_the_kernel_or_is_named(dialect, name
     [
         (kernel(f"#pragma ivdep safelen(1)\n{_LOOP}"), "ignored-directive", "with the value 1"),
         (kernel(f"#pragma ivdep safe_len(8)\n{_LOOP}"), "ignored-directive", "`safelen(...)`"),
+        (kernel("// loopsight: ignore[random-acess]"), "ignored-directive", "`random-access`"),
         (kernel(f"#pragma ii\n{_LOOP}"), "ignored-directive", "without a value"),
         (kernel(f"#pragma pipeline\n{_LOOP}"), "ignored-directive", "`#pragma pipeline`"),
         (kernel(f"[[intel::ivdep]] {_LOOP}"), "ignored-directive", "in this form"),

@@ -20,7 +20,7 @@ def caveats(kernel: KernelEstimate, target: Target) -> Iterator[str]:
     if target.compiler.back_end <= _LAST_OLD_RELEASE:
         if any(loop.ii == 1 and loop.region and loop.region.loops for loop in kernel.loops):
             yield "outer loops reach II 1, though aoc 16.1 gives some of them II 2"
-        if "printf" in operations or not all(memory.stall_free for memory in kernel.memories):
+        if "print" in operations or not all(memory.stall_free for memory in kernel.memories):
             yield "`printf` units and arbitrated memories are built as in later releases; aoc 16.1 may differ"
     slow = [loop for loop in kernel.loops if loop.recurrences and (loop.ii or 1) > 1]
     if any((loop.ii or 1) >= _LONG_CHAIN for loop in slow):
@@ -28,7 +28,10 @@ def caveats(kernel: KernelEstimate, target: Target) -> Iterator[str]:
     if any(loop.serial_regions for loop in kernel.loops):
         yield "serial regions as the code implies; about one in six differs in the vendor's reports"
     if kernel.kernel.kind == "ndrange":
-        if any(unit.op == "load" and unit.style == "burst-coalesced" and len(unit.accesses) > 1 for unit in kernel.units):
+        if any(
+            unit.op == "load" and unit.style == "burst-coalesced" and len(unit.accesses) > 1
+            for unit in kernel.units
+        ):
             yield "neighbouring loads share a burst-coalesced LSU, though the compiler may prefetch them"
         if any(memory.copies > 1 for memory in kernel.memories):
             yield "few work-groups in flight; the compiler may keep up to eight copies of local memory"
@@ -48,4 +51,4 @@ def _of_memories(kernel: KernelEstimate, carriers: set[str]) -> Iterator[str]:
         if isinstance(of, Struct) and len(of.fields) > 1:
             yield f"`{name}` goes into one RAM as a whole, though the compiler may split its fields"
         elif name in carriers and isinstance(element, Array | Struct) and element.size * 8 <= laid.width_bits:
-            yield f"the parts of a word of `{name}` depend on one another, though the compiler may tell them apart"
+            yield f"the parts of a word of `{name}` depend on one another; the compiler may see better"

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from msgspec import structs
 
 from loopsight.ir.design import Design, Kernel
+from loopsight.model.caveats import caveats
 from loopsight.model.channels import channel_area
 from loopsight.model.estimates import DesignEstimate, KernelEstimate
 from loopsight.model.kernel import estimate_kernel
@@ -41,7 +42,9 @@ def estimate_design(
     def attempt(aim: Target) -> DesignEstimate:
         for kernel in design.kernels:
             if (kernel, aim.economising) not in known:
-                known[kernel, aim.economising] = estimate_kernel(kernel, aim, checkpoint=checkpoint)
+                built = estimate_kernel(kernel, aim, checkpoint=checkpoint)
+                assumptions = (*built.assumptions, *caveats(built, aim))
+                known[kernel, aim.economising] = replace(built, assumptions=assumptions)
         return assemble(design, target, tuple(known[kernel, aim.economising] for kernel in design.kernels))
 
     estimate = attempt(target)

@@ -4,7 +4,6 @@ from collections.abc import Collection, Iterator, Sequence
 
 from loopsight.ir.design import Design, Gap
 from loopsight.model.estimates import DesignEstimate
-from loopsight.preprocessor.device_code import why_no_kernel
 from loopsight.settings.schema import Settings
 from loopsight.source.positions import Location
 from loopsight.timing import unbound

@@ -39,6 +39,15 @@ def _ignored(text: str) -> Iterator[tuple[int, str]]:
             yield from ((number, code) for number in covered for code in codes)
 
 
+def named_codes(path: str, text: str) -> Iterator[tuple[str, Location]]:
+    """Every code that a comment silences, with the comment's place."""
+    comments = list(_COMMENT.finditer(text))
+    lines = LineIndex(text if comments else "")
+    for comment in comments:
+        where = lines.locate(path, *comment.span())
+        yield from ((code, where) for code in comment[2].replace(",", " ").split())
+
+
 def _down_to_code(lines: LineIndex, first: int) -> range:
     last = first
     while last < len(lines) and _LEADS_UP_TO_CODE.match(lines.line(last)):

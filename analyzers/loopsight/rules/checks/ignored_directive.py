@@ -5,8 +5,9 @@ value, or have a value that switches it off, as `ivdep` has with a `safelen` of 
 compiler says so in a warning that is easily missed, or not at all. The estimates leave the
 directive out too.
 
-One that is plainly meant for another tool, such as `#pragma HLS`, is only an info. A misspelt
-or renamed one is an `outdated-spelling`.
+One that is plainly meant for another tool, such as `#pragma HLS`, is only an info, and so is
+a `// loopsight: ignore[...]` that names no finding code. A misspelt or renamed directive is an
+`outdated-spelling`.
 
 ## Example
 
@@ -34,6 +35,9 @@ from loopsight.ir.declarations import Notice
 from loopsight.rules.context import Context
 from loopsight.rules.finding import Problem
 from loopsight.rules.notices import notices
+from loopsight.rules.registry import all_rules
+from loopsight.rules.suppression import named_codes
+from loopsight.settings.layers import suggestion
 
 
 def check_design(context: Context) -> Iterator[Problem]:
@@ -44,3 +48,10 @@ def check_design(context: Context) -> Iterator[Problem]:
         notes = [(first.other, "the other is here")] if first.other else []
         notes += [(each.span, "also here") for each in rest]
         yield Problem("warning" if first.is_sure else "info", first.span, first.message, first.remedy, notes)
+    for path, text in context.design.sources.texts.items():
+        for code, where in named_codes(path, text):
+            if code not in all_rules():
+                message = (
+                    f"`{code}` is not a finding code, so this silences nothing{suggestion(code, all_rules())}"
+                )
+                yield Problem("info", where, message, "give the code that the finding shows in brackets")
