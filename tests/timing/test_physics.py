@@ -5,8 +5,10 @@ import os
 import pytest
 
 from generated_kernels import dependent_nest, streams
+from loopsight.offload.advise import advise_offload
+from loopsight.settings.schema import Settings
 from loopsight.targets.resources import RESOURCES, total
-from support import analyse_text
+from support import analyse_text, reader
 from timed_designs import timed
 
 SEEDS = range(int(os.environ.get("LOOPSIGHT_SEEDS", 40)))
@@ -116,9 +118,37 @@ def test_no_clock_is_beyond_the_device():
     assert clock.low < 345 < clock.mhz <= clock.high < 500
 
 
+@pytest.mark.parametrize("seed", SEEDS[::4])
+def test_no_rate_is_above_its_roof(seed):
+    nest, n = dependent_nest(seed)
+    for source, settings in (streams(seed)[:2], (nest.source, {"params": (("n", n),)})):
+        report = advise_offload("k.cl", Settings(**settings), reader({"k.cl": source}))
+        runs = [verdict.run for each in report.candidates for verdict in each.verdicts if verdict.run]
+        assert runs
+        for chart in (run.roofline for run in runs if run.roofline):
+            assert all(point.share <= ROUNDING for point in chart.points), (chart, source)
+            assert chart.rate <= max(roof.rate for roof in chart.compute_roofs), (chart, source)
+            assert all(
+                chart.rate <= roof.rate * ROUNDING for roof in chart.compute_roofs if roof.name == "pipeline"
+            )
+
+
+def test_a_constant_table_that_data_indexes_is_taken_to_fit():
+    source = """kernel void k(constant int *t, global const int *restrict x, global int *restrict y) {
+        for (int i = 0; i < 1 << 20; i++) y[i] = t[x[i]];
+    }"""
+    assert analyse_text(source).timing.kernels[0].cycles < 1.1 * (1 << 20)
+
+
 def test_the_constant_cache_holds_only_what_fits():
     source = """kernel void k(constant int16 *x, global int *y) {
         for (int i = 0; i < 1 << 20; i++) y[i] = x[i].s0 + x[i].sf;
     }"""
     analysis = analyse_text(source, flags=("-clock=400",))
     assert analysis.timing.seconds >= (64 << 20) / analysis.timing.peak_bytes_per_second
+
+
+@pytest.mark.parametrize(("n", "trips"), [(8, 8), (30, 21)])
+def test_the_first_exit_test_to_fail_ends_a_loop(n, trips):
+    timing = timed("for (int i = n; i-- > 0;) { c[i] = 0; if (i == 9) break; }", params={"n": n})
+    assert timing.loops[0].trips == trips

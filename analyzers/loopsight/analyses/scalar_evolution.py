@@ -182,7 +182,7 @@ class ScalarEvolution:
             tests, count = comparisons(loop.proceed), len(conjuncts(loop.proceed))
             found = [(test[0], trips) for test in tests if (trips := self._trips_by(loop, *test))]
             best = _combine([trips for _, trips in found], count)
-            if best and not best.exact:
+            if best and not (best.exact and len({op == "ne" for op, _ in found}) == 1):
                 # Another test may be what ends the loop, as with `i != limit` for a limit of -1.
                 best = _combine([t for op, t in found if op != "ne" or t.constant is not None], count)
             self._open_trips[loop] = best

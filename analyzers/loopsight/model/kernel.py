@@ -178,4 +178,6 @@ def _assumptions(graph: Graph) -> tuple[str, ...]:
         )
     if any(node.weight != 1 for node in graph.nodes()):
         found.append("the first lanes of a very large unroll stand for all of them")
+    if any(memory.location is not None for memory in graph.memories):
+        found.append("every `buffer_location` is as fast as the board's default memory")
     return tuple(found)

@@ -22,3 +22,6 @@ NEARLY_FULL = 0.9
 
 DESIGN_SHARE = 0.2
 """Of the logic of all kernels together, for area that a small edit wins back."""
+
+WASTEFUL = 0.6
+"""Of the bytes that DDR moves for an access: it uses less."""

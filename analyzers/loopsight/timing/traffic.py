@@ -23,6 +23,8 @@ from loopsight.timing.evaluation.samples import IterationSample
 Hindrance = Literal["wide", "misaligned", "scattered"]
 
 _WINDOW = 256
+_ANY_INDEX = 1 << 23
+"""Half the range of the noise that stands in for data."""
 _MOST_GUARDS = 32
 
 
@@ -207,7 +209,11 @@ def _fits(unit: Lsu, counts: Counts, cache: int) -> bool:
     for parameter in counts.inputs.graph.kernel.parameters:
         if parameter.variable is unit.memory.variable and parameter.elements:
             return parameter.elements * unit.memory.type.size <= cache
-    return bool(np.ptp(counts.of[unit.region].points.addresses(unit.accesses[0], unit.used_bytes)) <= cache)
+    reach = int(np.ptp(counts.of[unit.region].points.addresses(unit.accesses[0], unit.used_bytes)))
+    # Of a `__constant` table whose index is any number that was read, the user's word is taken.
+    return reach <= cache or (
+        unit.style == "constant" and unit.pattern.kind == "random" and reach > _ANY_INDEX
+    )
 
 
 def _moves_with(address: Polynomial, region: Region, counts: Counts) -> bool:

@@ -39,15 +39,14 @@ from loopsight.rules.context import Context
 from loopsight.rules.finding import Problem
 from loopsight.rules.lsus import along_items, busy_units, efficiency_text, leaves_gaps
 from loopsight.rules.messages import access_text
+from loopsight.rules.thresholds import WASTEFUL
 from loopsight.source.positions import Span
 from loopsight.timing.results import Change
-
-_WASTEFUL = 0.6
 
 
 def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
     timing = context.timing.of_kernel(kernel)
-    wasteful = {own.unit for own in timing.units if own.efficiency < _WASTEFUL}
+    wasteful = {own.unit for own in timing.units if own.efficiency < WASTEFUL}
     by_place: dict[tuple[Span, str], list[Lsu]] = {}
     for pattern in ("contiguous", "strided", "irregular"):
         for group in busy_units(kernel, pattern):
