@@ -112,8 +112,17 @@ def test_a_database_from_another_folder_is_moved(tmp_path, old):
     resolved = resolve(tmp_path, f"aoc -I{old}/a -I../b", source="src/k.cl", **row)
     assert resolved.settings.include_dirs == (str(tmp_path / "a"), str(tmp_path / "b"))
     assert "another folder" in resolved.origins("include-dirs")[0]
+    assert settings_for(str(tmp_path / "src/k.h")).settings == resolved.settings
     (tmp_path / "k.cl").touch()
     assert settings_for(str(tmp_path / "k.cl")).settings.include_dirs == ()
+
+
+def test_a_command_that_cannot_be_placed_is_named(tmp_path):
+    resolved = resolve(tmp_path, "aoc -DN=4", source="src/k.cl", directory="/else", file="/else/device/k.cl")
+    assert (resolved.settings.defines, [*dict(resolved.settings.unresolved)]) == (
+        (),
+        ["compile_commands.json"],
+    )
 
 
 def test_a_symbolic_link_spells_the_same_file(tmp_path):

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 from loopsight.ir.design import Design, Gap
 from loopsight.model.estimates import DesignEstimate
+from loopsight.settings.compile_database import COMMANDS_FILE
 from loopsight.settings.schema import Settings
 from loopsight.source.positions import Location
 from loopsight.timing import unbound
@@ -30,6 +31,8 @@ def _of_the_build(top: Location, settings: Settings) -> Iterator[Gap]:
     for name, reason in settings.unresolved:
         if name.startswith("@"):
             remedy = "run the build so that it exists, or correct its name"
+        elif name == COMMANDS_FILE:
+            remedy = "have the build write it again here, or delete it"
         elif name == "board":
             remedy = "set `board`"
         else:

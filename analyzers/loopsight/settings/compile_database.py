@@ -47,14 +47,16 @@ def parse_commands(path: Path, text: str) -> list[CompileCommand]:
 
 def entries_from_commands(commands: list[CompileCommand], source: Path, root: Path) -> list[Entry] | None:
     """None if no command is for this file. `root` is the folder that the database serves."""
-    namesakes = [each for each in commands if each.file.name.casefold() == source.name.casefold()]
-    own, remarks = [each for each in namesakes if _is_same(each.file, source)], []
-    if not own and source.suffix in HEADER_SUFFIXES:  # a header borrows from a file beside it
-        beside = {each for each in {c.file.parent for c in commands} if _is_same(each, source.parent)}
-        own = [each for each in commands if each.file.parent in beside]
+    own = _for_file(commands, source)
+    remarks = [] if own else ["made in another folder"]
     if not own:
-        own = [each for moved in namesakes if (each := _moved(moved, root)) and _is_same(each.file, source)]
-        remarks.append("made in another folder")
+        is_header = source.suffix in HEADER_SUFFIXES
+        near = [
+            each
+            for each in commands
+            if each.file.name == source.name or (is_header and each.file.parent.name == source.parent.name)
+        ]
+        own = _for_file([moved for each in near if (moved := _moved(each, root))], source)
     if not own:
         return None
     lines = [(read_command_line(each.words()[1:], Path(each.folder)), each.folder) for each in own]
@@ -64,6 +66,20 @@ def entries_from_commands(commands: list[CompileCommand], source: Path, root: Pa
     if len(rivals := {repr(each.defines) for each, _ in lines if each.flow == line.flow}) > 1:
         remarks.append(f"the first of {len(rivals)} commands")
     return entries_from_command(line, Path(folder), ", ".join([COMMANDS_FILE, *remarks]))
+
+
+def stray_entries(commands: list[CompileCommand], source: Path, root: Path) -> list[Entry]:
+    """Says so if a command may be meant for this file, but its path leads nowhere."""
+    return [
+        Entry(
+            "unresolved",
+            ((COMMANDS_FILE, f"its command is for {each.file}, which is not here"),),
+            COMMANDS_FILE,
+        )
+        for each in commands
+        if each.file.name.casefold() == source.name.casefold() and not Path(each.file).exists()
+        if not Path(each.file).is_relative_to(root) and not _moved(each, root)
+    ]
 
 
 def entries_from_flags_file(path: Path, text: str) -> list[Entry]:
@@ -76,6 +92,16 @@ def entries_from_flags_file(path: Path, text: str) -> list[Entry]:
         for word in (split_words(line) if _SEVERAL_WORDS.match(line) else [line])
     ]
     return entries_from_command(read_command_line(words, path.parent), path.parent, FLAGS_FILE)
+
+
+def _for_file(commands: list[CompileCommand], source: Path) -> list[CompileCommand]:
+    """A header has no command of its own, and borrows those of the files beside it."""
+    name = source.name.casefold()
+    own = [each for each in commands if each.file.name.casefold() == name and _is_same(each.file, source)]
+    if own or source.suffix not in HEADER_SUFFIXES:
+        return own
+    beside = {folder for folder in {each.file.parent for each in commands} if _is_same(folder, source.parent)}
+    return [each for each in commands if each.file.parent in beside]
 
 
 def _joined(folder: str, path: str) -> str:

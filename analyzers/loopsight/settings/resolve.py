@@ -14,6 +14,7 @@ from loopsight.settings.compile_database import (
     entries_from_commands,
     entries_from_flags_file,
     parse_commands,
+    stray_entries,
 )
 from loopsight.settings.layers import Entry, Mistake, combine, read_table
 from loopsight.settings.project_file import FILE_NAME, ProjectFile, parse_project_file, unknown_configuration
@@ -109,23 +110,24 @@ def relative_to_project(path: Path, project: ProjectFile) -> PurePosixPath:
 
 def _build_entries(source: Path, read: FileReader, mistakes: list[Mistake]) -> list[Entry]:
     """From the nearest database that knows the file, looked for where clangd looks."""
+    strays: list[Entry] = []
     for folder in source.parents:
         for path in (folder / COMMANDS_FILE, folder / "build" / COMMANDS_FILE, folder / FLAGS_FILE):
             try:
                 text = read(str(path))
                 if path.name == FLAGS_FILE:
                     return entries_from_flags_file(path, text)
-                if (
-                    entries := entries_from_commands(_parse_commands(path, text), source, folder)
-                ) is not None:
+                commands = _parse_commands(path, text)
+                if (entries := entries_from_commands(commands, source, folder)) is not None:
                     return entries
+                strays += stray_entries(commands, source, folder)
             except _ABSENT:
                 continue
             except JSONDecodeError as error:
                 mistakes.append(Mistake(f"this is not valid JSON: {error.msg}", str(path), error.lineno))
             except (OSError, RefusedInput, ValueError) as error:
                 mistakes.append(Mistake(f"cannot use this file: {error}", str(path)))
-    return []
+    return strays
 
 
 def _absolute(path: str) -> Path:
