@@ -16,6 +16,7 @@ LAYERS = [
     "host",
     "preprocessor",
     "syntax",
+    "checking",
     "lowering",
     "dataflow",
     "analyses",
@@ -31,7 +32,7 @@ LAYERS = [
     "project",
     "cli",
 ]
-FRONT_END = {"preprocessor", "syntax", "lowering"}
+FRONT_END = {"preprocessor", "syntax", "checking", "lowering"}
 PAST_THE_IR = {"dataflow", "analyses", "targets", "model", "timing", "rules"}
 MODULES = sorted(path for path in PACKAGE.rglob("*.py") if path != PACKAGE / "__init__.py")
 

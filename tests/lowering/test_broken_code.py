@@ -1,4 +1,4 @@
-"""Half-typed and unreadable code gives partial results and one gap: no crash, and no error."""
+"""Half-typed and unreadable code gives partial results and one gap: no crash, and no other error."""
 
 import itertools
 import random
@@ -59,9 +59,10 @@ def check_all(name, texts):
     cache = Cache()
     for text in texts:
         analysis = analyse([name], Settings(), reader({name: _HEADS[name] + text}), cache=cache)
-        assert not [each.message for each in analysis.findings if each.severity == "error"], text
+        errors = {each.code for each in analysis.findings if each.severity == "error"}
+        assert errors <= ({"compile-error"} if name == "k.cl" else set()), text
         # Each undefined name is a cause of its own.
-        assert sum("is not defined" not in message for message in messages(analysis.design)) <= 1, text
+        assert sum("is not de" not in message for message in messages(analysis.design)) <= 1, text
 
 
 @pytest.mark.parametrize("name", SOURCES)
@@ -81,11 +82,15 @@ def test_tokens_deleted_and_swapped(name):
 
 
 @pytest.mark.parametrize(
-    ("name", "line"), [("k.cl", "total += (float)cache["), ("k.cpp", "last[i % N] = a[i] +")]
+    ("name", "line", "message"),
+    [
+        ("k.cl", "total += (float)cache[", "an expression is missing after `[`"),
+        ("k.cpp", "last[i % N] = a[i] +", "the code cannot be parsed at `last[i % N] = a[i] +`"),
+    ],
 )
-def test_the_loop_around_a_half_typed_line_stays(name, line):
+def test_the_loop_around_a_half_typed_line_stays(name, line, message):
     design = lowered(re.sub(f"({re.escape(line)}).*", r"\1", SOURCES[name]), name)
-    assert messages(design) == [f"the code cannot be parsed at `{line}`"]
+    assert messages(design) == [message]
     assert len(nodes(design.kernels[0], Loop)) == 1
     assert [kernel.complete for kernel in design.kernels] in ([False], [False, True])
 

@@ -60,7 +60,7 @@ CASES = {
         6,
     ),
     "channel and pipe as names": ("", "int channel = 3, pipe = 4; return channel * pipe;", 12),
-    "old keywords": ("", "register int a = 1; int b = 2; signed c = 3; long long d = 4; return a+b+c+d;", 10),
+    "long spellings": ("", "int a = 1; int b = 2; signed c = 3; long long d = 4; return a+b+c+d;", 10),
     "enum": ("typedef enum { A, B = 5, C, } e;", "e x = C; enum { D = C + 1 }; return x + D;", 13),
     "enum tag": ("enum mode { OFF, ON };", "enum mode m = ON; return m;", 1),
     "struct": (PAIR, "pair p = {1, 2}, q; q = p; q.b += 5; return p.b * q.b;", 14),
@@ -115,7 +115,7 @@ CASES = {
     ),
     "many qualifiers": (
         "typedef int t;",
-        "private volatile const t a = 1; static constant t b = 2; return b;",
+        "private volatile const t a = 1; const __private t b = 2; return b;",
         2,
     ),
     "arbitrary width": ("", "uint5_t a = 31; a++; int3_t b = 7; return a + b;", -1),
@@ -126,7 +126,6 @@ CASES = {
     ),
     "width by template": ("typedef ap_uint<9> u9;", "u9 a = 513; return a;", 1),
     "limits": ("", "return INT_MAX - SHRT_MAX + (long)M_PI_F + FLT_MANT_DIG;", 2**31 - 2**15 + 27),
-    "bit fields": ("struct s { uint a : 3; uint b : 5; };", "struct s x = {1, 2}; return x.b;", 2),
     "empty statements": (";", "int a = 1;; for (; a < 3; a++); return a;", 3),
 }
 

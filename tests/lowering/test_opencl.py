@@ -40,7 +40,7 @@ def directives(node):
         ("dot(v, v)", "float"),
         ("clamp(v, 0.0f, 1.0f)", "float4"),
         ("native_exp(*f)", "float"),
-        ("pow(*f, 2.0)", "float"),
+        ("pow(*f, 2)", "float"),
         ("*f * 2.0", "double"),
         ("mad24(i, i, 1)", "int"),
         ("select(v, v, v > 0)", "float4"),
@@ -174,7 +174,7 @@ def test_loop_directives(written, expected, loop):
 
 def test_memory_attributes():
     kernel = with_body("""
-        local int __attribute__((numbanks(4), bankwidth(8))) a[16], b[16] __attribute__((doublepump));
+        local int __attribute__((numbanks(4), bankwidth(8))) a[16], e[16] __attribute__((doublepump));
         int __attribute__((register)) c[4];
         __attribute__((memory("MLAB"), bank_bits(3, 2))) int d[4];""")
     shared = [("numbanks", 4), ("bankwidth", 8)]

@@ -57,12 +57,15 @@ def test_any_series_of_edits_equals_a_fresh_analysis(editor, name, source):
             assert_fresh(editor, name)
 
 
-def test_typing_a_kernel_in_never_gives_an_error(editor):
+def test_typing_a_kernel_in_gives_no_error_but_the_compilers(editor):
     editor.open("k.cl", "")
     source = "#define N 4\n" + SUM.replace("    for", "    #pragma unroll N\n    for")
     for length in range(1, len(source) + 1):
         editor.change("k.cl", source[:length])
-        assert lsp.DiagnosticSeverity.Error not in {each.severity for each in editor.diagnostics("k.cl")}
+        errors = [
+            each for each in editor.diagnostics("k.cl") if each.severity == lsp.DiagnosticSeverity.Error
+        ]
+        assert [each.code for each in errors] in ([], ["compile-error"])
     assert_fresh(editor, "k.cl")
 
 

@@ -93,3 +93,5 @@ class Channel:
     """The expression that gives the depth, if the user wrote one."""
     external: bool = False
     """An I/O channel or host pipe: its other end is not a kernel."""
+    is_argument: bool = False
+    """An OpenCL pipe, whose ends are joined by their names."""

@@ -99,6 +99,8 @@ class Gap:
     message: str
     remedy: str = ""
     """How the user can supply what is missing. Empty where it is loopsight that falls short."""
+    is_error: bool = False
+    """Whether the vendor's front end surely refuses the code."""
 
 
 @dataclass(frozen=True, slots=True)

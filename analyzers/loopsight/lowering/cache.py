@@ -7,6 +7,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from loopsight.checking.program import CheckCache
 from loopsight.errors import RefusedInput
 from loopsight.ir.declarations import Notice
 from loopsight.ir.design import Dialect, Spelling
@@ -78,6 +79,7 @@ class LoweringCache:
     """Holds only what the last design used, so it does not grow as the user types."""
 
     preprocessing: PreprocessorCache = field(default_factory=PreprocessorCache)
+    checking: CheckCache = field(default_factory=CheckCache)
     chunks: dict[tuple[str, int, Dialect, Packing], Parsed] = field(default_factory=dict)
     kernels: dict[Hashable, Lowered] = field(default_factory=dict)
 

@@ -2,9 +2,11 @@
 
 import re
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import PurePath
 
+from loopsight.checking.blame import Blame, blame
+from loopsight.checking.program import check_program, language_of
 from loopsight.errors import RefusedInput
 from loopsight.ir.design import Design, Dialect, Gap
 from loopsight.ir.statements import Function
@@ -14,7 +16,7 @@ from loopsight.lowering.audit.extensions import audit_channels
 from loopsight.lowering.audit.launches import stray_launches
 from loopsight.lowering.cache import LoweringCache
 from loopsight.lowering.core import predefined
-from loopsight.lowering.core.entities import Lowered
+from loopsight.lowering.core.entities import Lowered, LoweringProblem, undefined
 from loopsight.lowering.core.gaps import find_gaps
 from loopsight.lowering.core.scope import TranslationUnit
 from loopsight.lowering.core.source_map import ChunkMap
@@ -25,7 +27,7 @@ from loopsight.lowering.libraries.std.std_library import Std
 from loopsight.lowering.libraries.sycl.sycl_library import Sycl
 from loopsight.lowering.opencl_design import lower_opencl
 from loopsight.lowering.spellings import choose_compiler, under_compiler
-from loopsight.lowering.vendor_directives import NEWEST
+from loopsight.lowering.vendor_directives import NEWEST, release
 from loopsight.preprocessor.device_code import why_no_kernel
 from loopsight.preprocessor.preprocess import preprocess
 from loopsight.settings.schema import Settings
@@ -82,9 +84,15 @@ def lower_design(
     unit.float_pragmas = FloatPragmas(parsed.root for parsed in chunks).at
     lowered: list[Lowered] = []
     functions: tuple[Function, ...] = ()
+    found = Blame([], [], set(), unparsed=False)
     try:
         if dialect == "opencl":
             lowered = lower_opencl(chunks, unit, cache)
+            language = language_of(preprocessed.text, settings.flags, float_literals=single)
+            texts = ((parsed.id, parsed.text) for parsed in chunks)
+            checked = check_program(texts, language, cache.checking, checkpoint)
+            is_newest = release(compiler.name) >= release(NEWEST[dialect])
+            found = blame(checked, preprocessed, sources, is_newest=is_newest, one_file=len(paths) == 1)
         elif dialect == "sycl":
             lowered = lower_sycl(list(chunks), unit, sources, lambda span: sources.locate(span).path in paths)
             lowered = cache.reuse(sorted(lowered, key=lambda each: sources.absolute(each.kernel.span)))
@@ -96,11 +104,11 @@ def lower_design(
     # Both ends declare an OpenCL pipe, and either may give its depth.
     pipes = sorted((pipe for each in lowered for pipe in each.channels), key=lambda pipe: pipe.depth)
     channels = {pipe.name: pipe for pipe in pipes} | unit.channels
-    problems = [unit.problems, *(each.problems for each in lowered)]
+    problems = _unexplained([unit.problems, *(each.problems for each in lowered)], found)
     notices = [notice for parsed in chunks for notice in parsed.notices(compiler)]
     if dialect == "opencl" and not preprocessed.missing_headers:
         notices += audit_channels((parsed.root for parsed in chunks), compiler)
-    gaps = find_gaps(problems, sources, dialect)
+    gaps = find_gaps(problems, sources, dialect, {each.name for each in found.missing})
     if not host_functions:
         suspects = [each for parsed in chunks for each in parsed.suspects]
         missing = () if any(gap.remedy for gap in gaps) else preprocessed.missing_headers
@@ -115,7 +123,7 @@ def lower_design(
         sources,
         tuple(each.kernel for each in lowered),
         tuple(channels.values()),
-        gaps,
+        (*found.gaps, *gaps),
         tuple(under_compiler(spellings, compiler)),
         functions,
         notices=tuple(notices),
@@ -127,6 +135,16 @@ def _board_macro(board: str, dialect: Dialect) -> tuple[tuple[str, str], ...]:
     path = PurePath(board)
     name = path.parent.name if path.name == "board_spec.xml" else path.stem
     return ((f"AOCL_BOARD_{name}", "1"),) if dialect == "opencl" else ()
+
+
+def _unexplained(groups: Iterable[Sequence[LoweringProblem]], found: Blame) -> list[list[LoweringProblem]]:
+    """The problems that no error accounts for, and the names that are missing anywhere in the design."""
+    missing = [[undefined(each.name, each.span).problem] for each in found.missing]
+
+    def is_explained(problem: LoweringProblem) -> bool:
+        return found.unparsed or problem.span.chunk in found.refused or (problem.is_syntax and bool(missing))
+
+    return missing + [[each for each in group if not is_explained(each)] for group in groups]
 
 
 def _dialect(paths: Sequence[str], read: FileReader, host_functions: bool) -> Dialect:

@@ -11,7 +11,10 @@ from loopsight.preprocessor.tokens import Token
 from loopsight.source.lines import LineIndex
 from loopsight.source.positions import Location
 
-ProblemKind = Literal["missing-header", "unreadable-header", "error-directive", "malformed", "template"]
+ProblemKind = Literal[
+    "missing-header", "unreadable-header", "error-directive", "malformed", "unresolved", "template"
+]
+"""An unresolved directive is malformed unless a macro is missing."""
 _OUTPUT = itemgetter(0)
 
 

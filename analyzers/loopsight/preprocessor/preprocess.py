@@ -20,6 +20,7 @@ from loopsight.source.files import FileReader, printable
 from loopsight.source.kinds import NotSourceCode
 
 _WORD_END = re.compile(r"[^\w$]")
+_NAME = re.compile(r"(?<![\w$])[A-Za-z_$]")
 _HEADER_NAME = re.compile(r'"[^"]{1,1000}"|<[^<>]{1,1000}>')
 _HAS_INCLUDE = re.compile(rf"__has_include\s*\(\s*({_HEADER_NAME.pattern})\s*\)")
 _OPENS_GROUP = {"if", "ifdef", "ifndef"}
@@ -65,6 +66,7 @@ class _Group:
     opening: DirectiveLine
     outer_branch: int | None
     settled: bool  # no later arm can be taken
+    has_else: bool = False
 
 
 @dataclass(slots=True)
@@ -194,11 +196,14 @@ class _Run:
             self._include(file, directive)
         elif name == "error":
             self._complain(file, directive, f"`#error` is reached: {directive.argument}", "error-directive")
-        elif name not in _WITHOUT_EFFECT and not name.isdigit():
-            self._complain(file, directive, f"`#{name}` is not a directive")
+        elif (word := name or directive.argument[:1]) not in _WITHOUT_EFFECT and not name.isdigit():
+            self._complain(file, directive, f"`#{word}` is not a directive")
 
     def _enter_arm(self, file: _File, directive: DirectiveLine) -> None:
         group = file.groups[-1]
+        if group.has_else:
+            self._complain(file, directive, f"`#{directive.name}` comes after `#else`")
+        group.has_else = directive.name == "else"
         taken = not group.settled and self._holds(file, directive)
         group.settled |= taken
         file.branch = next(self._branches) if taken else None
@@ -208,6 +213,8 @@ class _Run:
             return True
         if directive.name.endswith("def"):
             name = _first_word(directive)
+            if not _NAME.match(name):
+                self._complain(file, directive, f"`#{directive.name}` needs the name of a macro")
             return (name in self.macros.by_name or name == "__has_include") != directive.name.endswith("ndef")
         condition = _HAS_INCLUDE.sub(lambda match: self._has_include(file, match[1]), directive.argument)
         key = self.macros.state, condition
@@ -218,7 +225,8 @@ class _Run:
             if "__LINE__" not in condition:
                 self._cache.verdicts.put(key, verdict, len(condition))
         if verdict.mistake:
-            self._complain(file, directive, f"this condition is taken as false, as {verdict.mistake}")
+            kind: ProblemKind = "unresolved" if _NAME.search(condition) else "malformed"
+            self._complain(file, directive, f"this condition is taken as false, as {verdict.mistake}", kind)
         return verdict.number != 0
 
     def _expand_directive(self, file: _File, directive: DirectiveLine, text: str) -> list[str]:
@@ -243,6 +251,11 @@ class _Run:
         if macro is None:
             self._complain(file, directive, "this `#define` is incomplete")
             return
+        names = macro.parameters or ()
+        if len(set(names)) < len(names) or not all(name.replace("$", "_").isidentifier() for name in names):
+            self._complain(
+                file, directive, f"the parameters of `{macro.name}` are not a list of distinct names"
+            )
         self.macros.define(macro)
         place = Definition(self._length, file.path, directive.argument_start)
         self._result.definitions.setdefault(macro.definition, []).append(place)
@@ -270,7 +283,8 @@ class _Run:
         else:
             spelling = "".join(self._expand_directive(file, directive, directive.argument))
         if not _HEADER_NAME.fullmatch(spelling):
-            self._complain(file, directive, "this `#include` names no file")
+            kind: ProblemKind = "unresolved" if _NAME.match(directive.argument) else "malformed"
+            self._complain(file, directive, "this `#include` names no file", kind)
             return
         name = _header_path(spelling)
         if name in self._skip_headers:

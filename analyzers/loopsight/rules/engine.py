@@ -91,7 +91,7 @@ def _severity(problem: Problem, cost: Cost | None, context: Context) -> Severity
         return "hint"
     if problem.needs_whole_kernel and problem.kernel and not problem.kernel.kernel.complete:
         return "info"
-    if problem.severity == "error" and not context.is_complete:
+    if problem.severity == "error" and not (context.is_complete or problem.is_certain):
         return "warning"
     if problem.severity == "warning" and cost and not cost.matters:
         return "info"

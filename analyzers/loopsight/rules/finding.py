@@ -62,6 +62,8 @@ class Problem:
     """Of a rule's problems with one cause, the gravest is shown. By default the cause is the place."""
     needs_whole_kernel: bool = False
     """Whether code that could not be read may be all that causes it. It is then no more than an info."""
+    is_certain: bool = False
+    """Whether it is an error whatever the code that could not be read may hold."""
     topic: Hashable = None
     """Of the problems in one topic, whichever rules see them, only the gravest is more than an info."""
     is_echo: bool = False

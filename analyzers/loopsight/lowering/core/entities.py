@@ -37,16 +37,22 @@ class LoweringProblem(NamedTuple):
     message: str
     undefined: str | None = None
     is_syntax: bool = False
+    is_error: bool = False
 
 
 class Unreadable(Exception):
     """Abandons the expression or statement at hand."""
 
     def __init__(
-        self, span: Span, message: str, undefined: str | None = None, is_syntax: bool = False
+        self,
+        span: Span,
+        message: str,
+        undefined: str | None = None,
+        is_syntax: bool = False,
+        is_error: bool = False,
     ) -> None:
         super().__init__(message)
-        self.problem = LoweringProblem(span, message, undefined, is_syntax)
+        self.problem = LoweringProblem(span, message, undefined, is_syntax, is_error)
 
 
 def undefined(name: str, span: Span) -> Unreadable:

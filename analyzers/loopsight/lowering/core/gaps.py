@@ -1,6 +1,6 @@
 """Turns the problems met into gaps, one for each cause."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 
 from loopsight.ir.design import Dialect, Gap
 from loopsight.lowering.core.entities import LoweringProblem
@@ -13,6 +13,7 @@ _IN_SETTINGS = "`loopsight init` can take such settings from your build"
 _REMEDIES = {
     "missing-header": f"{_IN_SETTINGS}; if no kernel needs the header, name it with `--skip-header`",
     "unreadable-header": "if no kernel needs the header, name it with `--skip-header`",
+    "unresolved": f"if it uses a macro that the build supplies, give that with `-D`; {_IN_SETTINGS}",
     "error-directive": f"give the macros that it asks for with `-D`; {_IN_SETTINGS}",
 }
 
@@ -33,12 +34,13 @@ def _causes(groups: Iterable[Sequence[LoweringProblem]], sources: ChunkMap) -> d
 
 
 def find_gaps(
-    groups: Iterable[Sequence[LoweringProblem]], sources: ChunkMap, dialect: Dialect
+    groups: Iterable[Sequence[LoweringProblem]], sources: ChunkMap, dialect: Dialect, missing: Container[str]
 ) -> tuple[Gap, ...]:
-    """Each group holds the problems of one kernel."""
+    """Each group holds the problems of one kernel. No library has the `missing` names."""
     for found in sources.preprocessed.problems:
-        if found.kind == "malformed":
-            return (Gap(found.location, found.message),)
+        if found.kind in ("malformed", "unresolved"):
+            is_error = dialect == "opencl" and found.kind == "malformed"
+            return (Gap(found.location, found.message, _REMEDIES.get(found.kind, ""), is_error),)
     causes = _causes(groups, sources)
     names = [f"`{problem.undefined}`" for problem in causes.values() if problem.undefined]
     gaps = []
@@ -59,18 +61,22 @@ def find_gaps(
         gaps.append(Gap(found.location, message, _REMEDIES.get(found.kind, "")))
     for problem in causes.values():
         if not (problem.undefined and header_missing):
-            gaps.append(_gap(problem, sources, dialect))
+            gaps.append(_gap(problem, sources, dialect, missing))
     return tuple(gaps)
 
 
-def _gap(problem: LoweringProblem, sources: ChunkMap, dialect: Dialect) -> Gap:
+def _gap(problem: LoweringProblem, sources: ChunkMap, dialect: Dialect, missing: Container[str]) -> Gap:
     where, name, message = sources.locate(problem.span), problem.undefined, problem.message
+    if name and name in missing and not name.isupper():
+        return Gap(
+            where, message, "declare it; or name the file that does, or pass the `-D` that the build has"
+        )
     if name and (name.isupper() or _is_in_directive(problem.span, sources)):
         remedy = f"give it with `-D`, or under `defines` in `loopsight.toml`; {_IN_SETTINGS}"
         return Gap(where, f"{message}; if the build supplies it, pass `-D{name}=...`", remedy)
     if dialect != "opencl" and message.endswith("is not defined"):
         return Gap(where, f"{message}, or is a part of the library that is not modelled")
-    return Gap(where, message)
+    return Gap(where, message, is_error=problem.is_error)
 
 
 def _is_in_directive(span: Span, sources: ChunkMap) -> bool:

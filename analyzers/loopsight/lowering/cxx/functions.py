@@ -21,7 +21,9 @@ from loopsight.lowering.core.entities import (
     ChannelName,
     Entity,
     Handle,
+    LibraryName,
     Object,
+    Overloads,
     Pack,
     Qualified,
     Routine,
@@ -80,7 +82,7 @@ def call(
         result = folded(result, unit) or result
     if instance.recursive and isinstance(result, Call):
         if not unit.frame.constexpr:
-            return _recursion(choice, result, values, scope)
+            return _recursion(choice, result, site)
         unit.frame.recursive = True
     if instance.returned is not None:
         unit.frame.prelude.append(Evaluate(site.span, result))
@@ -120,12 +122,29 @@ def _without_source(choice: ResolvedOverload, values: tuple[Expression, ...], si
     return Opaque(of, site.span, choice.name, values) if isinstance(of, IR_TYPES) else of
 
 
-def _recursion(
-    choice: ResolvedOverload, result: Expression, values: tuple[Expression, ...], scope: Scope
-) -> Expression:
-    why = f"`{choice.name}` calls itself, which a kernel cannot do"
-    scope.unit.report(Unreadable((choice.routine.declarator or choice.routine.node).span, why))
-    return Opaque(result.type, result.span, choice.name, values)
+def _recursion(choice: ResolvedOverload, result: Call, site: CallSite) -> Expression:
+    unit, why = site.scope.unit, f"`{choice.name}` calls itself, which a kernel cannot do"
+    is_error = unit.frame.kernel is not None and _is_only_candidate(choice, site)
+    unit.report(Unreadable((choice.routine.declarator or choice.routine.node).span, why, is_error=is_error))
+    return Opaque(result.type, result.span, choice.name, result.arguments)
+
+
+def _is_only_candidate(choice: ResolvedOverload, site: CallSite) -> bool:
+    """Overloads are ranked roughly, and those of libraries not at all, so another may have been meant."""
+    known, unit = choice.routine.scope.find(choice.name), site.scope.unit
+    if not isinstance(known, Overloads) or sum(each.body is not None for each in known.routines) != 1:
+        return False
+    if len({len(each.parameters) for each in known.routines}) > 1 or len(known.routines) > 2:
+        return False
+    if choice.routine.is_generic and "if constexpr" in choice.routine.node.text:
+        return False
+    if not all(isinstance(given, Expression) and not isinstance(given, Opaque) for given in site.arguments):
+        return False
+    try:
+        with unit.collecting(), unit.inside(Frame()):
+            return unit.library.function(LibraryName(choice.name), site) is None
+    except Unreadable:
+        return False
 
 
 def _referred(name: str, span: Span, argument: Entity, at: Span) -> Passed:

@@ -41,6 +41,6 @@ from loopsight.rules.finding import Problem, Severity
 
 
 def check_design(context: Context) -> Iterator[Problem]:
-    for gap in context.gaps:
+    for gap in (gap for gap in context.gaps if not gap.is_error):
         severity: Severity = "warning" if gap.remedy else "info"
         yield Problem(severity, gap.location, gap.message, gap.remedy, subject=gap, cause=gap.message)

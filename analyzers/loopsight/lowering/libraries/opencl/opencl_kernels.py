@@ -59,6 +59,8 @@ def _parameter(node: Node, scope: Scope) -> list[Parameter]:
         in f" {' '.join(node.chunk.text[max(node.start - 6, 0) : node.end].replace('(', ' ').split())} "
     ):
         channel = variables.channel(found, attributes, scope)
+        channel.is_argument = True
+        channel.external |= "intel_host_accessible" in node.chunk.text
         scope.names[channel.name] = ChannelName(
             channel, blocking=find_directive(attributes, "blocking") is not None
         )

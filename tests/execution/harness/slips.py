@@ -1,0 +1,95 @@
+"""One-token slips in OpenCL programs, judged by Intel's emulator and by loopsight."""
+
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from execution.harness.verdicts import refusals
+from loopsight.analysis import analyse
+from loopsight.errors import RefusedInput
+from loopsight.settings.schema import Settings
+from loopsight.source.files import read_file
+
+KINDS = ("delete", "duplicate", "swap", "replace", "misspell")
+_TOKEN = re.compile(
+    r"""(?P<comment>//[^\n]*|/\*.*?\*/)|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)+'"""
+    r"|\.?\d(?:[eEpP][-+]|[\w.])*|\w+|<<=|>>=|->|\+\+|--|<<|>>|&&|\|\||##|[-+*/%&|^<>=!]=|[^\s\\]",
+    re.DOTALL,
+)
+
+
+class Program(NamedTuple):
+    path: Path
+    text: str
+    slip: str = ""
+
+
+class Outcome(NamedTuple):
+    program: Program
+    refusal: list[str] | None
+    """The emulator's errors, or None if it crashed."""
+    errors: list[str]
+    """loopsight's `compile-error` findings."""
+    fails: bool
+    """Whether `check` fails with a finding that the program did not have before."""
+
+
+def load(path):
+    """The emulator is too recent to know the old names."""
+    text = re.sub(r"(_channel(?:_nb)?)_altera", r"\1_intel", read_file(str(path)))
+    return Program(path, text.replace("cl_altera_channels", "cl_intel_channels"))
+
+
+def slipped(program, rng):
+    text, kind = program.text, rng.choice(KINDS)
+    tokens = [match for match in _TOKEN.finditer(text) if not match["comment"]]
+    at = rng.choice(
+        [at for at, each in enumerate(tokens[:-1]) if kind != "misspell" or each[0].isidentifier()]
+    )
+    (start, end), old = tokens[at].span(), tokens[at][0]
+    match kind:
+        case "delete":
+            new = " "
+        case "duplicate":
+            new = f"{old} {old}"
+        case "swap":
+            following = tokens[at + 1]
+            new, end = f" {following[0]} {text[end : following.start()]}{old} ", following.end()
+        case "replace":
+            new = f" {rng.choice([each[0] for each in tokens if each[0] != old])} "
+        case _:
+            letter = rng.randrange(len(old))
+            typed = rng.choice(["" if len(old) > 1 else "q", old[letter] * 2, rng.choice("etaoinsr")])
+            new = old[:letter] + (typed.upper() if old.isupper() else typed) + old[letter + 1 :]
+    changed = text[:start] + new + text[end:]
+    line = changed.count("\n", 0, start)
+    return Program(
+        program.path, changed, f"{line + 1}: {kind} `{old}`: {changed.split(chr(10))[line].strip()[:160]}"
+    )
+
+
+def verdicts(programs, cache=None):
+    return refusals([(each.text, ["-I", str(each.path.parent)]) for each in programs], cache)
+
+
+def findings(program):
+    """The warnings and errors. None if the file is refused, which fails `check` too."""
+    path = str(program.path)
+    try:
+        found = analyse([path], Settings(), lambda name: program.text if name == path else read_file(name))
+    except RefusedInput:
+        return None
+    return [each for each in found.findings if each.severity in ("warning", "error")]
+
+
+def judged(programs, originals, cache=None):
+    """A warning about speed does not count as noticing a slip."""
+    before = {each.path: {(one.code, one.message) for one in findings(each) or ()} for each in originals}
+    about_code = ("compile-error", "incomplete-analysis", "invalid-attribute", "outdated-spelling")
+    for program, refusal in zip(programs, verdicts(programs, cache), strict=True):
+        found = findings(program)
+        new = [each for each in found or () if (each.code, each.message) not in before[program.path]]
+        errors = [
+            f"{each.location.line}: {each.message}" for each in found or () if each.code == about_code[0]
+        ]
+        yield Outcome(program, refusal, errors, found is None or any(each.code in about_code for each in new))
