@@ -233,6 +233,8 @@ def test_unsigned_subtraction_is_no_huge_addition():
     [
         "#pragma unroll 8\nfor (int i = 0; i < n; i++) part[i & 7] += in[i];",
         "#pragma unroll 8\nfor (int i = 0; i < n; i++) part[i % 8] += in[i];",
+        "int i = 0;\n#pragma unroll 4\nwhile (i < n) { part[i % 4] += in[i]; i++; }",
+        "int k = 0;\n#pragma unroll 8\nfor (int i = n; i > 0; i--) part[k++ & 7] += in[i];",
         "#pragma unroll 16\nfor (size_t i = 32; i < n; i++) { int lane = i % 4; part[lane] ^= in[i]; }",
         "for (int i = 0; i < n; i += 8) {\n#pragma unroll\n"
         "for (int j = 0; j < 8; j++) part[(i + j) & 7] += in[j + i]; }",
@@ -252,6 +254,20 @@ def test_a_remainder_is_no_constant_where_the_start_is_unknown_or_negative(heade
     assert estimate_kernel(
         f"__kernel void k({ARGUMENTS.format('int')}) {{\n{body}\n}}"
     ).graph.dynamic_registers
+
+
+def test_a_step_that_differs_between_calls_is_not_assumed():
+    source = """int sum(global const int *in, int n, int step) {
+        int part[4] = {0};
+        for (int i = 0; i < n; i += step) part[i & 3] += in[i];
+        return part[0] + part[1];
+    }
+    kernel void k(global const int *restrict in, global int *restrict out, int n) {
+        out[0] = sum(in, n, 4);
+        out[1] = sum(in, n, 1);
+    }"""
+    graph = estimate_kernel(source).graph
+    assert graph.top.loops[1] in {use.node.region for use in graph.dynamic_registers}
 
 
 def test_an_innermost_loop_gets_the_private_copies_that_keep_it_flowing():

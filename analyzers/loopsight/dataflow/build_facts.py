@@ -31,5 +31,7 @@ class BuildFacts:
     written: defaultdict[Loop, list[Memory]] = field(default_factory=lambda: defaultdict(list))
     taps: dict[Variable, dict[int, Scalar]] = field(default_factory=dict)
     """The cells of a long shift register that anything but its shift touches."""
+    steps: dict[tuple[Loop, Variable], int] = field(default_factory=dict)
+    """What a built iteration adds to a counter whose low bits matter; 0 if that is not always the same."""
     not_unrollable: dict[Loop, None] = field(default_factory=dict)
     learned: bool = False

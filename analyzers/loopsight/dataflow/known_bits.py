@@ -49,5 +49,12 @@ def is_natural(node: Node, depth: int = _DEPTH) -> bool:
     return is_exact and depth > 0 and all(is_natural(operand, depth - 1) for operand in node.args)
 
 
+def summed_phis(node: Node, depth: int = _DEPTH) -> list[Node]:
+    """The carried values among the terms of a sum."""
+    if depth and node.op in ("add", "convert"):
+        return [phi for operand in node.args for phi in summed_phis(operand, depth - 1)]
+    return [node] if isinstance(node, Phi) else []
+
+
 def _integer(node: Node) -> int | None:
     return node.value if node.op == "constant" and isinstance(node.value, int) else None

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 
 from loopsight.dataflow.builder import Builder
 from loopsight.dataflow.graph import Exit, Memory, Node, Phi, Region
 from loopsight.dataflow.known_bits import is_natural, trailing_zeros
+from loopsight.dataflow.operations import split_constant
 from loopsight.dataflow.registers import Changes
 from loopsight.dataflow.storage import memories_at
 from loopsight.dataflow.values import Address, Leaf, Slot
@@ -26,7 +28,7 @@ def run_iteration(b: Builder, loop: Loop) -> None:
         b.evaluate(loop.step)
 
 
-def build_rolled(b: Builder, loop: Loop, build_body: Callable[[], None], lanes: int = 1) -> Region | None:
+def build_rolled(b: Builder, loop: Loop, build_body: Callable[[], None]) -> Region | None:
     ops, outer, outer_guard = b.ops, b.region, b.guard
     guard = ops.both(outer_guard, b.condition(loop.condition)) if loop.tests_first else outer_guard
     if guard is ops.false:
@@ -38,11 +40,12 @@ def build_rolled(b: Builder, loop: Loop, build_body: Callable[[], None], lanes: 
     before = b.registers.mark()
     b.region, b.guard = region, ops.true
     carried = _start_carrying(b, loop)
-    _mark_counter(b, loop, carried, lanes)
+    _assume_steps(b, loop, carried)
     b.open("break", returning)
     build_body()
     region.proceed = ops.both(b.guard, b.condition(loop.condition)) if b.alive else ops.false
     _finish_carrying(b, loop, carried)
+    _check_steps(b, loop, carried)
     b.close(loop.span)
     changes = b.registers.undo(before)
     b.region, b.guard = outer, outer_guard
@@ -92,17 +95,29 @@ def _start_carrying(b: Builder, loop: Loop) -> Carried:
     return carried
 
 
-def _mark_counter(b: Builder, loop: Loop, carried: Carried, lanes: int) -> None:
-    """Known-bits analysis of an induction variable, by which `i & 7` is a constant in each of eight lanes."""
-    count = b.facts.shapes.of(loop).count
-    if (
-        count
-        and count.stride
-        and (phi := next((p for p in carried.values() if p.variable is count.counter), None))
-    ):
-        step = count.stride * lanes
-        phi.zeros = min(trailing_zeros(phi.args[0]), (step & -step).bit_length() - 1)
-        phi.is_natural = step > 0 and phi.type.bits >= 32 and is_natural(phi.args[0])
+def _assume_steps(b: Builder, loop: Loop, carried: Carried) -> None:
+    """Known bits of induction variables, by which `i & 7` is a constant in each of eight lanes."""
+    for phi in carried.values():
+        if phi.variable and (step := b.facts.steps.get((loop, phi.variable))):
+            phi.zeros = _zeros(phi, step)
+            phi.is_natural = step > 0 and phi.type.bits >= 32 and is_natural(phi.args[0])
+
+
+def _check_steps(b: Builder, loop: Loop, carried: Carried) -> None:
+    """A step is noted only where it would decide a mask, and is given up if it does not always hold."""
+    for phi in carried.values():
+        if phi.next and phi.variable and phi.variable.type == phi.type:
+            base, step = split_constant(phi.next)
+            key, step = (loop, phi.variable), step if base is phi else 0
+            if assumed := b.facts.steps.get(key):
+                if step != assumed:
+                    b.facts.steps[key], b.facts.learned = 0, True
+            elif key not in b.facts.steps and step and _zeros(phi, step) >= b.ops.masked.get(phi, math.inf):
+                b.facts.steps[key], b.facts.learned = step, True
+
+
+def _zeros(phi: Phi, step: int) -> int:
+    return min(trailing_zeros(phi.args[0]), (step & -step).bit_length() - 1)
 
 
 def _type_of(leaf: Leaf) -> Scalar | None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import struct
 
 from loopsight.dataflow.graph import Node, Op, Region
-from loopsight.dataflow.known_bits import is_natural, residue, trailing_zeros
+from loopsight.dataflow.known_bits import is_natural, residue, summed_phis, trailing_zeros
 from loopsight.ir import arithmetic
 from loopsight.ir.arithmetic import COMPARISONS, Number
 from loopsight.ir.types import BOOL, FLOAT, INT, Scalar
@@ -75,6 +75,8 @@ class Operations:
     def __init__(self, top: Region, *, fast_math: bool) -> None:
         self.count = 0
         self.weight: float = 1
+        self.masked: dict[Node, int] = {}
+        """Carried values, each with the fewest low bits of it that a mask or a remainder takes."""
         self._top = top
         self._fast_math = fast_math
         self._known: dict[tuple[object, ...], Node] = {}
@@ -204,9 +206,13 @@ class Operations:
             return self.false if op == "eq" else self.true
         if base and offset and op == "add":
             return self.binary("add", base, self.constant(offset + y, type), span)
-        mask = y if op == "and" else y - 1 if op == "rem" and is_natural(a) else 0
-        if mask > 0 and mask & (mask + 1) == 0 and (low := residue(a, mask.bit_length())) is not None:
-            return self.constant(low, type)
+        mask = y if op == "and" else y - 1 if op == "rem" else 0
+        if mask > 0 and mask & (mask + 1) == 0:
+            low = residue(a, mask.bit_length())
+            if low is not None and (op == "and" or is_natural(a)):
+                return self.constant(low, type)
+            for phi in summed_phis(a):
+                self.masked[phi] = min(self.masked.get(phi, type.bits), mask.bit_length())
         if y > 1 and y & (y - 1) == 0:
             if op == "mul" or (op == "div" and type.kind == "uint"):
                 shift = self.constant(y.bit_length() - 1, INT)

@@ -44,9 +44,7 @@ def build_loop(b: Builder, loop: Loop) -> None:
         loops.build_rolled(b, loop, lambda: loops.run_iteration(b, loop))
     else:
         divides = _runs_in_multiples(b, loop, factor) if trips is None else trips % factor == 0
-        region = loops.build_rolled(
-            b, loop, lambda: _partial_lanes(b, loop, factor, tests=not divides), factor
-        )
+        region = loops.build_rolled(b, loop, lambda: _partial_lanes(b, loop, factor, tests=not divides))
         if region:
             region.unroll = factor
             ids = range(first_id, b.ops.count + 1)

@@ -148,11 +148,10 @@ class Pipeline:
 
     def _interval(self, region: Region) -> float:
         pace = self.paces[region]
-        if pace.loop and pace.loop in self.change.ii:
-            return self.change.ii[pace.loop]
+        own = self.change.ii.get(pace.loop, pace.ii) if pace.loop else pace.ii
         if pace.loop and pace.loop.status == "coalesced" and region.parent:
-            return max(pace.ii, self._interval(region.parent))
-        return pace.ii
+            return max(own, self._interval(region.parent))
+        return own
 
     def _issue(self, region: Region, *, interleaved: bool) -> _Bound:
         count, pace = self.counts.of[region], self.paces[region]
