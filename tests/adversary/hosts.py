@@ -90,4 +90,4 @@ def generate(dice):
 
 class _HostProgram(Program):
     def is_excused(self, assumed, defines, command):
-        return super().is_excused(assumed, defines, command) or "element" in assumed
+        return super().is_excused(assumed, defines, command) or "elements in every run" in assumed

@@ -21,7 +21,7 @@ _TRACE = "#ifdef EXTRA\n#define TRACE(code) code\n#else\n#define TRACE(code)\n#e
 class Writer(slow_kernels.Writer):
     def __init__(self, dice, dialect):
         super().__init__(dice, dialect)
-        self.before, self.after, self.is_meddled = [], [], dice.random() < 0.45
+        self.before, self.after, self.is_meddled = [], [], dice.random() < 0.55
 
     def loop(self, counter, bound, lines, first=0, unroll=None, is_one_statement=False):
         dice = self.dice
@@ -31,10 +31,10 @@ class Writer(slow_kernels.Writer):
             self.is_meddled, is_one_statement = True, False
             meddling = self._meddling(counter, "\n".join(lines))
             lines = dice.choice([[*lines, *meddling], [*meddling, *lines]])
-        kind = dice.choice(["int"] * 8 + ["unsigned", "short", "unsigned char", "long", "size_t"])
+        kind = dice.choice(["int"] * 12 + ["unsigned", "short", "unsigned char", "long", "size_t"])
         if bound in ("n", "m"):
             bound = dice.choice(
-                [bound] * 9
+                [bound] * 12
                 + ["COUNT", "COUNT", "(keys[0] & 63)", "90 / (n + 1)"]
                 + ["60 / n"] * (bound == "m")
             )
@@ -130,7 +130,7 @@ def _literals(dice, writer):
     return writer.loop("i", "n", [dice.choice([f"ys[i] = {term};", f"out[i] = 1000 * ({term});"])])
 
 
-_SHAPES = (*slow_kernels.SHAPES, _shifted, _shifted, _rows, _rows, _literals)
+_SHAPES = (*slow_kernels.SHAPES, *slow_kernels.SHAPES[:4], _shifted, _shifted, _shifted, _rows, _literals)
 
 
 @dataclass

@@ -19,7 +19,7 @@ static int at(int *row, int k) {
 static void bump(int &x) { x += 2; }
 """
 _INDICES = (
-    *["i"] * 8, "i + 1", "i + GAP", "i + gap", "i * stride", "i * stride", "2 * i", "n - i", "i / 2", "i + SHIFT",
+    *["i"] * 8, "i + 1", "i + GAP", "i + gap", "i * stride", "i * stride", "2 * i", "i + 1", "n - i", "i / 2", "i + SHIFT",
     "i * STEP", "t", "i + t", "(unsigned char)(i * 5)",
 )  # fmt: skip
 _FLAT = (
@@ -42,9 +42,9 @@ _TERMS = (
 def _header(dice, counter, bound):
     kind = dice.choice(["int "] * 8 + ["", "", "unsigned ", "size_t ", "long ", "short ", "unsigned char "])
     bound = dice.choice(
-        [bound] * 8 + ["COUNT", "WIDTH", "limit[0]", f"{bound} / 2"] + ["i"] * (counter == "j")
+        [bound] * 14 + ["COUNT", "WIDTH", "limit[0]", f"{bound} / 2"] + ["i"] * (counter == "j")
     )
-    first = dice.choice(["0"] * 6 + ["1", "SHIFT", "t", "limit[1]"] + ["i"] * (counter == "j"))
+    first = dice.choice(["0"] * 12 + ["1", "SHIFT", "t", "limit[1]"] + ["i"] * (counter == "j"))
     step = dice.choice(["{}++"] * 6 + ["{} += 2", "{} += STEP"]).format(counter)
     up = [f"{first}; {counter} < {bound}; {step}"] * 6 + [
         f"{first}; {counter} <= {bound}; {step}",

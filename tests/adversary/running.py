@@ -45,10 +45,11 @@ def run_all(units, folder):
     return results
 
 
-def _build(units, folder, traced):
-    parts, calls = [f'#include "{SHIM}"'], []
+def joined(units):
+    """Each in a namespace, and a `main` that gives each command line to `shim::run`."""
+    parts, calls = [], []
     for at, unit in enumerate(units):
-        text = re.sub(r"#\s*include.*", "", _instrumented(unit.text) if traced else unit.text)
+        text = re.sub(r"#\s*include.*", "", _instrumented(unit.text) if unit.traced else unit.text)
         text = re.sub(
             r"\[\[[^\]]*reqd_work_group_size\(([^)]*)\)[^\]]*\]\]([^{]*\{)",
             r"\2 shim::require_group({\1});",
@@ -65,7 +66,11 @@ def _build(units, folder, traced):
         ]
         words = (", ".join(f'"{word}"' for word in ("program", *each)) for each in unit.commands)
         calls += [f'shim::run("{at}", unit{at}::main, {{{each}}});' for each in words]
-    (folder / "all.cpp").write_text("\n".join([*parts, '#line 1 "main"', "int main() {", *calls, "}"]))
+    return "\n".join([*parts, '#line 1 "main"', "int main() {", *calls, "}"])
+
+
+def _build(units, folder, traced):
+    (folder / "all.cpp").write_text(f'#include "{SHIM}"\n{joined(units)}')
     flags = ["-std=c++17", "-w", "-fwrapv", "-fmax-errors=0", *(_TRACES if traced else _CHECKS)]
     done = subprocess.run(["g++", *flags, "-c", "all.cpp"], cwd=folder, capture_output=True, text=True)
     errors = {}

@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <initializer_list>
+#include <limits>
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <type_traits>
@@ -213,7 +214,8 @@ template <int D = 1> struct nd_item {
 template <class T, int D = 1> struct buffer {
     T *host, *data;
     range<D> shape;
-    bool is_written = false;
+    bool is_written = false, is_exact = false;
+    size_t reach = 0;
     buffer(const T *from, range<D> shape) : host((T *)from), data(nullptr), shape(shape) {
         if (shape.size() > 1 << 24) shim::fail("a buffer has a wrong size");
         data = (T *)malloc(shape.size() * sizeof(T));
@@ -221,6 +223,7 @@ template <class T, int D = 1> struct buffer {
     }
     buffer(const buffer &) = delete;
     ~buffer() {
+        if (is_exact && reach < shape.size()) shim::fail("a buffer is longer than what the loop touches");
         if (is_written && shape.size()) memcpy((void *)host, data, shape.size() * sizeof(T));
         free(data);
     }
@@ -230,14 +233,15 @@ template <class T, int D = 1> struct buffer {
 struct handler;
 template <class T, int D> struct accessor {
     T *data;
-    size_t sides[3];
+    size_t sides[3], *reach = nullptr;
     template <class U, class Mode, class... More>
-    accessor(buffer<U, D> &from, handler &, Mode, More...) : data(from.data) {
+    accessor(buffer<U, D> &from, handler &, Mode, More...) : data(from.data), reach(&from.reach) {
         for (int d = 0; d < D; d++) sides[d] = from.shape[d];
         from.is_written |= !Mode::value;
     }
     accessor(T *data, const size_t *given) : data(data), sides{given[0], given[1]} {}
     decltype(auto) operator[](size_t i) const {
+        if (reach && i >= *reach) *reach = i + 1;
         if constexpr (D == 1) return (data[i]);
         else return accessor<T, D - 1>(data + i * sides[1] * (D > 2 ? sides[2] : 1), sides + 1);
     }

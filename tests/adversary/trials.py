@@ -44,8 +44,8 @@ class Trial:
         return OTHER_ROUNDING in self.assumed
 
 
-def rewritten(seed):
-    kind, dice = _KINDS[seed % len(_KINDS)], random.Random(seed)
+def rewritten(seed, kind=None):
+    kind, dice = kind or _KINDS[seed % len(_KINDS)], random.Random(seed)
     if kind == "port":
         return _ported(Trial(seed, loops.generate(dice)), dice)
     program = (
@@ -59,7 +59,9 @@ def rewritten(seed):
         fixes = [fix] if best and best.changes and isinstance(fix := fix_of(analysis, best), Fix) else []
         edits, names = fixes[0].edits if fixes else (), ["tune"]
     else:
-        outcome = fix_all(analysis, unsafe=dice.random() < 0.6, lists_withheld=False)
+        outcome = fix_all(analysis, lists_withheld=False) if dice.random() < 0.5 else None
+        if not (outcome and outcome.applied):
+            outcome = fix_all(analysis, unsafe=True, lists_withheld=False)
         if not outcome.applied and (
             lines := [at for at, line in enumerate(program.text.split("\n"), 1) if "for (" in line]
         ):
@@ -119,13 +121,28 @@ def try_seeds(seeds, folder, rewrite=rewritten):
     return counts, [*faults, *verdicts.values()]
 
 
+def _with_exact_buffers(trial):
+    """A port's buffer must end where its loop does, unless a note says otherwise or the shim cannot see."""
+    text = trial.after
+    for name in "ab":
+        unseen = rf"`{name}` must have|auto \*{name} "
+        if not re.search(unseen, text + trial.assumed):
+            text = re.sub(
+                rf"(?m)sycl::buffer {name}_buffer.*;$", rf"\g<0> {name}_buffer.is_exact = true;", text
+            )
+    return text
+
+
 def _units(trial):
     program = trial.program
     for defines in program.builds:
         commands = tuple(program.commands(trial.assumed))
         before = Unit(program.runnable(program.text, trial.after), defines, commands)
         for traced in {False, "ivdep" in trial.after}:
-            yield before, Unit(program.runnable(trial.after, trial.after), defines, commands, traced)
+            yield (
+                before,
+                Unit(program.runnable(_with_exact_buffers(trial), trial.after), defines, commands, traced),
+            )
 
 
 def _difference(trial, unit, expected, found, counts):
@@ -139,7 +156,7 @@ def _difference(trial, unit, expected, found, counts):
     counts["builds"] += 1
     for command, wanted, got in zip(unit.commands, expected, found, strict=True):
         counts["runs compared" if "FAILED" not in wanted else "runs in which the original fails"] += 1
-        if "FAILED" not in wanted and not _agree(wanted, got, trial.rounds):
+        if "FAILED" not in wanted and not agree(wanted, got, trial.rounds):
             if trial.program.is_excused(trial.assumed, dict(unit.defines), command):
                 counts["differences that an assumption names"] += 1
                 continue
@@ -147,7 +164,7 @@ def _difference(trial, unit, expected, found, counts):
     return None
 
 
-def _agree(wanted, got, rounds):
+def agree(wanted, got, rounds):
     if wanted == got or not rounds:
         return wanted == got
     left, right = (re.sub(r"bits:\w+", "", each).split() for each in (wanted, got))

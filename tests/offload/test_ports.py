@@ -109,6 +109,16 @@ def test_independence_that_rests_on_a_callers_values_is_tested_at_run_time():
         ("for (int i = 0; i < n; i++) a[i] = scaled(b[i]);", "`scaled` uses `gain`"),
         ("int i = 0; while (i < n) a[i++] = 1;", "form `for"),
         ("EACH(i) a[i] = 1;", "macro"),
+        ("for (int i = 0; i < n; i++) { a[i] = b[at[i]]; a[i] = b[i]; }", "length of `b`"),
+        (
+            "float t[99]; for (int i = 0; i < 99; i++) t[i] = sizeof t; a[0] = t[n];",
+            "size or the type of `t`",
+        ),
+        ("for (unsigned char i = 0; i < n; i++) a[i] = 1;", "may wrap"),
+        ("for (int i = 0; i < n; i++) { static const int k = n; a[i] = k; }", "`k`"),
+        ("for (int i = 0; i < n; i++) a[i] = *(float *)(at + i);", "casts a pointer"),
+        ("int i = 1; for (i = i + 1; i < n; i++) a[i] = 1;", "form `for"),
+        ("for (int i = 0; i < n; i++) if (at[i]) a[i] = b[i - 1];", "length of `b`"),
     ],
 )
 def test_refusals_name_their_cause(loop, reason):
@@ -120,4 +130,53 @@ def test_refusals_name_their_cause(loop, reason):
         }}"""
     found = offer(dedent(source), 4)
     assert found.ports == ()
+    assert reason in found.refusal
+
+
+def body(loop, above="", below=""):
+    return f"{above}\nvoid f(float *a, const float *b, int n, int m) {{\n  {loop}\n{below}\n}}\n"
+
+
+@pytest.mark.parametrize(
+    ("loop", "written"),
+    [
+        ("for (int i = 0; i < n; i++) a[i] = b[i * m];", "if (n > 0 && m >= 0) {"),
+        ("for (int i = 0; i < n; i++) a[i] = b[i] * sizeof a;", "auto *a = &a_data[0];"),
+        (
+            "for (int i = 0; i < n; i++) for (int k = 0; k < m; k++) a[i] += b[i + k];",
+            "m > 0 ? m + n - 1 : 0",
+        ),
+        (
+            "float t[99]; for (short i = n % 9; i < 99; i++) t[i] = 1; a[0] = t[m];",
+            "static_cast<short>(n % 9)",
+        ),
+    ],
+)
+def test_what_a_port_must_write(loop, written):
+    assert written in ported(body(loop), 3)
+
+
+def test_a_length_that_the_loop_may_stop_short_of_is_said():
+    (port,) = offer(body("for (int i = 0; i < n; i++) if (b[i] > 0) a[i] = 1;"), 3).ports
+    assert any("`a` must have at least `n` elements" in note for note in port.notes)
+
+
+def test_rows_are_apart_whatever_their_length():
+    source = "#ifndef N\n#define N 300\n#endif\nfloat g[N][N];\nvoid f(int n) {\n"
+    text = ported(source + "for (int i = 0; i < N; i++) for (int j = 0; j < N; j++) g[i][j] += n; }", 6)
+    assert "parallel_for(sycl::range<2>(N, N)" in text
+    assert "#error" not in text
+    assert "else" not in text
+
+
+@pytest.mark.parametrize(
+    ("above", "below", "reason"),
+    [
+        ("#ifdef BACK\n#define AT(i) (i / 2)\n#else\n#define AT(i) i\n#endif", "", "with `-DBACK`"),
+        ("#define AT(i) i\n\n\n\n", "#ifdef SHOW\na[0] = i;\n#endif", "with `-DSHOW`, the value of `i`"),
+        ("#define AT(i) i\n\n\n\n", "}\nvoid g(float *p) { f(p, p + 9999, 9999, 0);", "may lie in one array"),
+    ],
+)
+def test_other_builds_and_callers_count(above, below, reason):
+    found = offer(body("int i; for (i = 0; i < n; i++) a[AT(i)] = b[i];", above, below), 7)
     assert reason in found.refusal

@@ -12,6 +12,7 @@ from loopsight.ir import expressions as e
 from loopsight.ir import statements as s
 from loopsight.ir.answers import Unproven
 from loopsight.ir.declarations import find_directive
+from loopsight.ir.queries import variables_in
 from loopsight.ir.types import Pointer
 from loopsight.ir.walk import walk
 from loopsight.offload.port.data import Plumber, Plumbing
@@ -76,6 +77,10 @@ def _require_movable(source: LoopSource) -> None:
         raise CannotPort(f"it uses `{word[0]}`, which a kernel cannot")
     for node in walk(loop, into_calls=True):
         match node:
+            case s.Declare(initial=e.Expression() as value) if variables_in(value) and re.search(
+                r"\bstatic\b", source.expanded(node)
+            ):
+                raise CannotPort(f"`{node.variable.name}` is `static`, which a kernel's variable cannot be")
             case e.Convert(type=Pointer(pointee=to), operand=e.Expression(type=Pointer(pointee=of))) if (
                 to != of
             ):
@@ -242,7 +247,7 @@ class _Writer:
         text, indent = layout.text[start:end], layout.indent(start)
         if re.search(r'\\\r?\n|R"', text):
             raise CannotPort("it has a continued line or a raw string, which could not be indented")
-        for loop in sorted(() if on_host else self._unrolled_loops(), reverse=True):
+        for loop in sorted(() if on_host or self.parallel else self._unrolled_loops(), reverse=True):
             own = layout.indent(loop)
             lead = "" if layout.starts_line(loop) or loop == start else f"\n{own}"
             text = f"{text[: loop - start]}{lead}#pragma unroll {self.unroll}\n{own}{text[loop - start :]}"

@@ -244,7 +244,9 @@ class _Outliner:
         return self.parameters.setdefault(name, Variable(name, type, self.span))
 
     def _buffer(self, name: str, element: Type) -> Variable:
-        buffer = Variable(name, Pointer(element, "global", restrict=True), self.span)
+        # A port keeps the accesses that an optimiser would drop, so its proofs must see them.
+        kind = Pointer(element, "global", restrict=True, volatile=self.built_in == "none")
+        buffer = Variable(name, kind, self.span)
         self.parameters[buffer] = buffer
         return buffer
 
