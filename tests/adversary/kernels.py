@@ -21,7 +21,7 @@ _TRACE = "#ifdef EXTRA\n#define TRACE(code) code\n#else\n#define TRACE(code)\n#e
 class Writer(slow_kernels.Writer):
     def __init__(self, dice, dialect):
         super().__init__(dice, dialect)
-        self.before, self.after, self.is_meddled = [], [], dice.random() < 0.55
+        self.before, self.after, self.is_meddled = [], [], dice.random() < 0.62
 
     def loop(self, counter, bound, lines, first=0, unroll=None, is_one_statement=False):
         dice = self.dice
@@ -104,16 +104,12 @@ def _shifted(dice, writer):
 
 
 def _rows(dice, writer):
-    at = dice.choice(["AT({}, {})", "({}) * WIDTH + {}", "({}) * m + {}"])
-    source = at.format(
-        *dice.choice(
-            [("y", "x"), ("y + SHIFT", "x"), ("y + 1", "x"), ("y", "x + 1"), ("y + SHIFT", "x + SHIFT")]
-        )
-    )
-    target = at.format(*dice.choice([("y", "x"), ("y", "x"), ("y + 1", "x")]))
-    bounds = {"x": dice.choice(["WIDTH", "m"]), "y": "n"}
-    inner, outer = dice.sample("xy", 2)
-    line = f"cells[{target}] = {dice.choice(['cells', 'cells', 'keys'])}[{source}] + x;"
+    at, width = dice.choice([("AT({}, {})", "WIDTH"), ("({}) * WIDTH + {}", "WIDTH"), ("({}) * m + {}", "m")])
+    near = [("y", "x"), ("y + SHIFT", "x"), ("y + 1", "x"), ("y", "x + 1"), ("y + SHIFT", "x + SHIFT")]
+    source, target = (at.format(*dice.choice(each)) for each in (near, [near[0], near[0], near[2]]))
+    bounds = {"x": dice.choice([width] * 5 + ["COUNT"]), "y": "n"}
+    inner, outer = dice.choice(["yx", "yx", "yx", "xy"])
+    line = f"cells[{target}] = {dice.choice(['cells', 'keys'])}[{source}] + x;"
     return writer.loop(outer, bounds[outer], writer.loop(inner, bounds[inner], [line]), is_one_statement=True)
 
 
@@ -130,7 +126,7 @@ def _literals(dice, writer):
     return writer.loop("i", "n", [dice.choice([f"ys[i] = {term};", f"out[i] = 1000 * ({term});"])])
 
 
-_SHAPES = (*slow_kernels.SHAPES, *slow_kernels.SHAPES[:4], _shifted, _shifted, _shifted, _rows, _literals)
+_SHAPES = (*slow_kernels.SHAPES, *slow_kernels.SHAPES[:4] * 2, _shifted, _shifted, _rows, _rows, _literals)
 
 
 @dataclass
