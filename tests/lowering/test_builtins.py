@@ -48,6 +48,14 @@ def test_conditions_on_predefined_macros(name, condition):
     assert _trips("N", f"#if {condition}\n#define N 64\n#else\n#define N 32\n#endif", name) == 64
 
 
+def test_the_host_computes_sizes_with_the_same_table():
+    source = """void run(sycl::queue &q, int *out) {
+        int n = std::sqrt(1600.0), m = std::clamp(n, 1, 30);
+        q.single_task([=] { for (int i = 0; i < n + m; i++) out[i] = 1; });
+    }"""
+    assert analyse_text(source, "k.cpp").timing.kernels[0].loops[0].trips == 70
+
+
 def test_the_shape_of_the_launch_is_known_only_at_run_time():
     source = """kernel void k(global float *restrict x) {
         size_t i = get_global_id(1) * 64 + get_global_id(0);

@@ -25,6 +25,11 @@ def _warnings(analysis):
         (kernel(f"#pragma unroll 2 * lanes\n{_LOOP}"), "-Dlanes"),
         (sycl_kernel(f"[[intel::initiation_interval(kII)]] {_LOOP}"), "-DkII"),
         (kernel("int t[64] __attribute__((numbanks(BANKS))); t[n] = 1;"), "-DBANKS"),
+        (
+            sycl_kernel("*out = kMhz;", before="#ifdef A10\nconstexpr int kMhz = 240;\n#endif"),
+            "depends on `A10`",
+        ),
+        (kernel("*out = W;", before="#if WIDE\n#define W 8\n#endif"), "depends on `WIDE`"),
         (kernel(_LOOP, before='#include "sizes.h"'), "sizes.h"),
         (kernel(_LOOP, before="// loopsight: m=4096"), "`m` in this comment binds nothing"),
         (kernel(_LOOP, before="// loopsight: N=4096"), "did you mean `n`"),

@@ -68,6 +68,7 @@ def test_it_is_named(source, code, words):
     "source",
     [
         kernel("", before="inline __attribute__((always_inline)) int f() { return 1; }"),
+        sycl_kernel("", before="sycl::property_list properties{sycl::property::queue::enable_profiling()};"),
         kernel("int a[8] __attribute__((register)), b[8] __attribute__((memory));"),
         sycl_kernel(
             "", before="#pragma warning(disable: 4996)\n[[nodiscard]] int f() {\n#pragma novector\n}"

@@ -364,8 +364,11 @@ def _computed(expression: e.Expression, operands: list[Value]) -> Value:
             Known() as first,
             *rest,
         ] if len(others := [each for each in rest if isinstance(each, Known)]) == len(rest):
-            numbers = [each.number for each in (first, *others)]
-            return first.derived(builtins.evaluate(name, numbers, of, to), *others)
+            number = builtins.evaluate(name, [each.number for each in (first, *others)], of, to)
+            result = first.derived(number, first)
+            for other in others:
+                result = result and result.derived(number, other)
+            return result
         case e.Compose(type=Vector(lanes=lanes)), _ if len(operands) == lanes:
             return {str(lane): value for lane, value in enumerate(operands)}
         case e.Compose(type=Struct(fields=fields), parts=parts), _:

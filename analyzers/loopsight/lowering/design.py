@@ -28,10 +28,11 @@ from loopsight.lowering.libraries.sycl.sycl_library import Sycl
 from loopsight.lowering.opencl_design import lower_opencl
 from loopsight.lowering.spellings import choose_compiler, under_compiler
 from loopsight.lowering.vendor_directives import NEWEST, release
-from loopsight.preprocessor.device_code import why_no_kernel
+from loopsight.preprocessor.device_code import guarding_macros
 from loopsight.preprocessor.preprocess import preprocess
 from loopsight.settings.schema import Settings
 from loopsight.source.files import FileReader, read_file
+from loopsight.source.kinds import is_device_code
 
 __all__ = ["LoweringCache", "lower_design"]
 
@@ -114,8 +115,11 @@ def lower_design(
         missing = () if any(gap.remedy for gap in gaps) else preprocessed.missing_headers
         gaps += tuple(stray_launches(suspects, preprocessed.text, sources, missing))
     for path in () if lowered or gaps or host_functions else paths:
-        if reason := why_no_kernel(path, preprocessed.texts[path], settings):
-            remedy = "give the macros that your build gives, here or in `loopsight.toml`"
+        if guards := guarding_macros(
+            [(path, preprocessed.texts[path])], is_device_code, dict(settings.defines)
+        ):
+            reason = f"there is no kernel with the present macros; this file's kernels depend on {guards}"
+            remedy = "give the macros that your build gives, with `-D` or in `loopsight.toml`"
             gaps += (Gap(preprocessed.locate(path, 0, 0), reason, remedy),)
     return Design(
         dialect,

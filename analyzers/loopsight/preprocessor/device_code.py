@@ -1,6 +1,8 @@
 """Tells whether a file is worth analysing, at a fraction of the cost of doing so."""
 
 import re
+from collections.abc import Callable, Container, Iterable
+from itertools import pairwise
 
 from loopsight.preprocessor.cache import PreprocessorCache
 from loopsight.preprocessor.preprocess import preprocess
@@ -32,26 +34,24 @@ def holds_device_code(
     return any(is_device_code(path, text) for text in texts.values())
 
 
-def why_no_kernel(path: str, text: str, settings: Settings) -> str | None:
-    """For a file in which no kernel was found: which macros may hide one, if any does."""
-    scanned = scan(path, text)
-    conditions: list[str] = []  # of the present arm of each open `#if`
+def guarding_macros(
+    files: Iterable[tuple[str, str]], holds: Callable[[str, str], bool], given: Container[str]
+) -> str:
+    """In words, the macros not given that are tested around the parts of files that `holds` picks."""
     guards: list[str] = []
-    for directive, following in zip(scanned.directives, scanned.directives[1:], strict=False):
-        if directive.name.startswith("if"):
-            conditions.append(directive.argument)
-        elif directive.name.startswith("elif") and conditions:
-            conditions[-1] = directive.argument
-        elif directive.name == "endif":
-            del conditions[-1:]
-        if is_device_code(path, scanned.text[directive.end : following.start]):
-            guards += (name for each in conditions[-_MOST_NAMED:] for name in re.findall(NAME, each[:200]))
-    given = {"defined", *dict(settings.defines)}
-    names = figures.listing(
-        [f"`{name}`" for name in dict.fromkeys(guards) if name not in given][:_MOST_NAMED]
-    )
-    if not names:
-        return None
-    return (
-        f"there is no kernel with the present macros; this file's kernels depend on {names}, which `-D` sets"
-    )
+    for path, text in files:
+        scanned = scan(path, text)
+        conditions: list[str] = []  # of the present arm of each open `#if`
+        for directive, following in pairwise(scanned.directives):
+            if directive.name.startswith("if"):
+                conditions.append(directive.argument)
+            elif directive.name.startswith("elif") and conditions:
+                conditions[-1] = directive.argument
+            elif directive.name == "endif":
+                del conditions[-1:]
+            if holds(path, scanned.text[directive.start : following.start]):
+                guards += (
+                    name for each in conditions[-_MOST_NAMED:] for name in re.findall(NAME, each[:200])
+                )
+    names = [f"`{name}`" for name in dict.fromkeys(guards) if name not in given and name != "defined"]
+    return figures.listing(names[:_MOST_NAMED])

@@ -158,7 +158,9 @@ def _check_place(
         case "kernel" if kind == "prototype" and (sycl or is_qualified(node, "kernel")):
             return _unmodelled(span, f"`{name}` is modelled only on a kernel's definition", bearer)
         case "kernel" if kind in _FUNCTIONS:
-            return _off_the_kernel(name, span, bearer) if sycl else refused
+            if not sycl:
+                return refused
+            return None if directive.unmodelled else _off_the_kernel(name, span, bearer)
     return ignored if directive.misplaced == "ignored" and not sycl else refused
 
 

@@ -12,6 +12,8 @@ from loopsight.syntax.tree import Node
 
 _PRAGMA = re.compile(r"OPENCL\s+EXTENSION\s+cl_(intel|altera)_channels\b(\s*:\s*enable$)?")
 _INTEL_SINCE = (17, 0)
+_STRICT_SINCE = (19, 1)
+"""Designs for older releases end the pragma with a semicolon. When that ended is assumed."""
 
 
 def audit_channels(roots: Iterable[Node], compiler: FrontEnd) -> Iterator[Notice]:
@@ -22,7 +24,7 @@ def audit_channels(roots: Iterable[Node], compiler: FrontEnd) -> Iterator[Notice
         chunk = root.chunk
         for annotation in chunk.annotations:
             if pragma := _PRAGMA.match(chunk.text, annotation.name_range[0], annotation.end):
-                if pragma[2]:
+                if pragma[2] or release(compiler.name) < _STRICT_SINCE:
                     return
                 garbled = Span(chunk.id, annotation.start, annotation.end)
         for node in root.children if "channel" in chunk.text else ():

@@ -11,6 +11,8 @@ from loopsight.syntax.brackets import closing
 from loopsight.syntax.tree import Chunk
 
 _LIST = re.compile(r"\bproperties(?:\s+\w+)?\s*(?=[({])")
+_ANOTHER_KIND = re.compile(r"(?:\.|->|[\w>&*](?<!return)(?<!const)(?<!constexpr)(?<!static)\s+)$")
+"""What stands before a variable or a function that is merely called `properties`."""
 _TEMPLATE_ARGUMENTS = re.compile(r"<[^<>]*>|\([^()]*\)|\{[^{}]*\}")
 _LAST_NAME = re.compile(r"(\w+)\s*(?:,|$)")
 _READ = re.compile(
@@ -57,7 +59,7 @@ def audit_properties(chunk: Chunk) -> Iterator[Notice]:
 def _properties(chunk: Chunk) -> Iterator[tuple[str, Span]]:
     for opening in _LIST.finditer(chunk.text) if "properties" in chunk.text else ():
         start, end = opening.end() + 1, closing(chunk.text, opening.end())
-        if end is None or re.match(r"\s*(?:const\s*)?\{", chunk.text[end : end + 20]):
+        if end is None or _ANOTHER_KIND.search(chunk.text, max(opening.start() - 40, 0), opening.start()):
             continue
         listed, blanked = chunk.text[start : end - 1], 1
         while blanked:

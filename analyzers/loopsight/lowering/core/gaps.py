@@ -1,10 +1,12 @@
 """Turns the problems met into gaps, one for each cause."""
 
+import re
 from collections.abc import Container, Iterable, Sequence
 
 from loopsight.ir.design import Dialect, Gap
 from loopsight.lowering.core.entities import LoweringProblem
 from loopsight.lowering.core.source_map import ChunkMap
+from loopsight.preprocessor.device_code import guarding_macros
 from loopsight.source.figures import listing
 from loopsight.source.positions import Span
 
@@ -71,12 +73,26 @@ def _gap(problem: LoweringProblem, sources: ChunkMap, dialect: Dialect, missing:
         return Gap(
             where, message, "declare it; or name the file that does, or pass the `-D` that the build has"
         )
+    if name and (guards := _guards_of(name, sources)):
+        remedy = f"give the macros that your build gives, with `-D` or in `loopsight.toml`; {_IN_SETTINGS}"
+        return Gap(where, f"{message}, as its definition depends on {guards}", remedy)
     if name and (name.isupper() or _is_in_directive(problem.span, sources)):
         remedy = f"give it with `-D`, or under `defines` in `loopsight.toml`; {_IN_SETTINGS}"
         return Gap(where, f"{message}; if the build supplies it, pass `-D{name}=...`", remedy)
     if dialect != "opencl" and message.endswith("is not defined"):
         return Gap(where, f"{message}, or is a part of the library that is not modelled")
     return Gap(where, message, is_error=problem.is_error)
+
+
+def _guards_of(name: str, sources: ChunkMap) -> str:
+    """The macros of the `#if`s around the definitions of a name, if the build has left them all out."""
+    defining = re.compile(
+        rf"\b(?:define\s+{re.escape(name)}\b|(?:int|auto|\w+_t|using)\s+{re.escape(name)}\s*=)"
+    )
+    if name in sources.preprocessed.macros or defining.search(sources.preprocessed.text):
+        return ""
+    texts = ((path, text) for path, text in sources.texts.items() if name in text)
+    return guarding_macros(texts, lambda _, text: bool(defining.search(text)), sources.preprocessed.macros)
 
 
 def _is_in_directive(span: Span, sources: ChunkMap) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from loopsight.ir.declarations import Directive, Notice
@@ -73,6 +74,8 @@ def _lower(
     values = [None if isinstance(each.value, float) else each.value for each in given]
     if notice and notice.kind == "ignored":
         name = f"ignored {name}"
+        # A template's argument may switch it off on purpose.
+        notice = replace(notice, is_sure=all(chunk.text[a.span.start].isdigit() for a in given))
     elif written == "nounroll":
         values = [1]
     elif written.endswith("no_global_work_offset"):
