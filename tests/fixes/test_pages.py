@@ -9,10 +9,11 @@ from loopsight.fixes.registry import all_rewrites
 from loopsight.rules.registry import all_rules
 
 EXAMPLES = {example.name: example for example in examples()}
+NO_SUCH_CODE = {"constant-channel-index-sycl"}
 # Latencies and the best factor have tests of their own.
 SIZED_BY_THE_MODEL = {
     *("partial-sums", "unrolled-terms", "forwarding-cache", "on-chip-array"),
-    *("unroll-factor", "simd-width", "channel-depth"),
+    *("unroll-factor", "simd-width", "channel-depth", "higher-ii"),
 }
 
 
@@ -30,5 +31,5 @@ def test_example(name):
 
 @pytest.mark.parametrize("name", all_rewrites())
 def test_a_rewrite_has_an_example_in_each_dialect_and_answers_real_findings(name):
-    assert {f"{name}-opencl", f"{name}-sycl"} <= EXAMPLES.keys()
+    assert {f"{name}-opencl", f"{name}-sycl"} <= EXAMPLES.keys() | NO_SUCH_CODE
     assert set(all_rewrites()[name].codes) <= all_rules().keys()

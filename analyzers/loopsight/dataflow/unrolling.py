@@ -12,7 +12,7 @@ from loopsight.dataflow.operations import integer, split_constant
 from loopsight.dataflow.registers import Changes
 from loopsight.dataflow.values import Slot
 from loopsight.ir.declarations import find_directive
-from loopsight.ir.expressions import Constant, Convert, Synchronise
+from loopsight.ir.expressions import ChannelRead, ChannelWrite, Constant, Convert, Synchronise
 from loopsight.ir.statements import Loop
 from loopsight.ir.walk import walk
 
@@ -89,11 +89,10 @@ def _factor(b: Builder, loop: Loop, trips: int | None) -> tuple[int | None, bool
 
 
 def _is_small(b: Builder, loop: Loop, size: int) -> bool:
-    """The compiler is taken not to copy a barrier unasked."""
+    """The compiler is taken not to copy a place where work-items wait for each other."""
+    waits = Synchronise | ChannelRead | ChannelWrite if b.graph.kernel.kind == "ndrange" else ()
     nodes = walk(loop.body, into_calls=True)
-    return size <= b.options.automatic_unroll_size and not any(
-        isinstance(node, Synchronise) and node.kind == "barrier" for node in nodes
-    )
+    return size <= b.options.automatic_unroll_size and not any(isinstance(node, waits) for node in nodes)
 
 
 def _runs_in_multiples(b: Builder, loop: Loop, factor: int) -> bool:

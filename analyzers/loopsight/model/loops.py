@@ -98,7 +98,7 @@ class LoopModel:
         if periods > (slack := self.target.compiler.logic_slack):
             slowdown = (periods / slack) ** self.target.compiler.logic_exponent
             estimate.clock_mhz, estimate.clock_path = self.target.target_mhz / slowdown, path
-            estimate.full_clock_ii = path.least_ii - 1 + math.ceil(path.logic / slack / path.distance)
+        estimate.full_clock_ii = path.least_ii - 1 + math.ceil(path.logic / slack / path.distance)
 
     def _exit_test(self, estimate: LoopEstimate, loop: Region) -> tuple[int, Recurrence | None]:
         """The iterations started on speculation, and the wait for the exit test if that is still too long."""

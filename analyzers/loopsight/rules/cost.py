@@ -74,7 +74,9 @@ def _saving(what_if: Change, others: Sequence[Problem], kernel: KernelTiming) ->
         return 0
     alone = kernel.saving(what_if)
     cures = (other.what_if for other in others if other.what_if and other.what_if != what_if)
-    rest = [cure for cure in cures if sources.isdisjoint(_loops(cure))]
+    # Interleaving and a lower II fill the same idle cycles.
+    rivals = {(source, "interleaving") for source in sources}
+    rest = [cure for cure in cures if rivals.isdisjoint(cure.lifted)]
     if not (rest and alone < TIME_SHARE <= at_stake):
         return alone
     # Of two slow loops that overlap, mending either alone saves nothing.

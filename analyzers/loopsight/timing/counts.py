@@ -21,7 +21,7 @@ from loopsight.timing.evaluation.nominal import NOMINAL
 from loopsight.timing.evaluation.operators import Values, noise
 from loopsight.timing.evaluation.recurrence_traces import TooIrregular
 from loopsight.timing.evaluation.samples import IterationSample
-from loopsight.timing.evaluation.trips import TripCounts, trip_counts
+from loopsight.timing.evaluation.trips import TripCounts, most_trips, trip_counts
 
 _MOST_ITERATIONS = 1e40
 """Far more than can ever run, and far less than overflows a float."""
@@ -151,7 +151,7 @@ class Counts:
     def _unbound_depth(self, region: Region) -> int:
         """The most unbound counts that any nest multiplies."""
         own = 0
-        if region.source:
+        if region.source and most_trips(self.inputs.evolution, region) > NOMINAL.data_trips:
             trips = self.inputs.evolution.trips(region)
             terms = trips.distance.terms if trips else [(region.proceed,)]
             own = max((sum(self._is_open(symbol) for symbol in term) for term in terms), default=0)

@@ -101,7 +101,11 @@ class Pipeline:
             bounds = [issue, *(_Bound((), (cost,)) for cost in inner)]
             bounds += [self._serial(each, inner, region) for each in serial]
             bounds += self._in_flight(region, inner, in_turn)
-            if self.estimate.kernel.kind == "ndrange" and region.parent:
+            if (
+                self.estimate.kernel.kind == "ndrange"
+                and region.parent
+                and (region.source, "items") not in self.change.lifted
+            ):
                 bounds.append(self._few_items(region))
             bound = max(bounds, key=lambda bound: bound.cycles)
             alone = max(bound.cycles, self._issue(region, interleaved=False).cycles)

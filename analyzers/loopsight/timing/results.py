@@ -34,6 +34,7 @@ Limit = Literal[
     "restart",  # speculated iterations and start-up
     "interleaving",  # `max_interleaving`
     "copies",  # of its arrays, or `max_concurrency`
+    "items",  # too few work-items to fill a loop
     "tokens",  # one a cycle through each channel
 ]
 Confidence = Literal["sure", "likely", "possible"]

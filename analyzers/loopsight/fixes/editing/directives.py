@@ -64,6 +64,13 @@ def add_to_loop(patch: Patch, loop: Loop, text: str) -> None:
     patch.above(place.path, start, [text], indent)
 
 
+def set_on_loop(patch: Patch, loop: Loop, name: str, value: int) -> None:
+    if (present := find_directive(loop.directives, name)) and present.argument_spans:
+        set_number(patch, present.argument_spans[0], value)
+    else:
+        add_to_loop(patch, loop, spelt(patch.site, name, value))
+
+
 def add_to_kernel(patch: Patch, texts: list[str]) -> None:
     site, function, parameters = patch.site, definition(patch.site), parameter_list(patch.site)
     is_lambda = function.kind == "lambda_expression"

@@ -43,8 +43,9 @@ kernel void deal(global const int *restrict in, int n) {
 import math
 from collections.abc import Iterator
 
-from loopsight.analyses.flow import origins
+from loopsight.analyses.flow import first_origin, origins
 from loopsight.dataflow.graph import ChannelCall, Node, Phi
+from loopsight.ir.expressions import ChannelRead, ChannelWrite
 from loopsight.model.estimates import KernelEstimate, LoopEstimate
 from loopsight.rules.context import Context
 from loopsight.rules.finding import Problem, Severity
@@ -56,6 +57,8 @@ def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
     is_refused = not context.target.compiler.indexes_channels
     for call in kernel.graph.top.effects():
         if not isinstance(call, ChannelCall) or all(index.op == "constant" for index in call.indices):
+            continue
+        if first_origin(call.indices, lambda node: node.op in ("opaque", "undefined")):
             continue
         pairs = zip(call.indices, call.channel.dimensions, strict=False)
         channels = math.prod(length for index, length in pairs if index.op != "constant")
@@ -75,7 +78,7 @@ def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
             if loop
             else "make the call in an unrolled loop over all channels, under a test of the index",
             [(loop.source.header, "this loop is not unrolled")] if loop else [],
-            loop or call,
+            loop or _as_written(kernel, call),
             needs_whole_kernel=True,
         )
 
@@ -90,3 +93,8 @@ def _counting_loop(kernel: KernelEstimate, indices: tuple[Node, ...], channels: 
     if not 0 < math.prod(source_trips(loop) or 0 for loop in loops) <= channels:
         return None
     return max(loops, key=lambda loop: loop.region.depth if loop.region else 0, default=None)
+
+
+def _as_written(kernel: KernelEstimate, call: ChannelCall) -> ChannelRead | ChannelWrite:
+    calls = (node for node in kernel.facts.code.nodes if isinstance(node, ChannelRead | ChannelWrite))
+    return next(each for each in calls if each.span == call.span)

@@ -37,6 +37,7 @@ kernel void noise(global uint *restrict out, uint seed, int n) {
 
 from collections.abc import Iterator
 
+from loopsight.dataflow.graph import ChannelCall
 from loopsight.model.estimates import KernelEstimate, LoopEstimate, Recurrence
 from loopsight.rules.context import Context
 from loopsight.rules.finding import Problem
@@ -44,7 +45,7 @@ from loopsight.rules.messages import directive_text
 from loopsight.rules.thresholds import LOWERED_CLOCK, SLOW_CLOCK, TIME_SHARE
 from loopsight.source.figures import count, factor, number, percent
 from loopsight.timing.clock import aimed_clock
-from loopsight.timing.results import Change
+from loopsight.timing.results import Change, LoopTiming
 
 _MOST_NOTES = 4
 
@@ -65,16 +66,21 @@ def _problem(
     lost = sum(each.nominal_seconds * each.saving(Change(mhz=aim)) for each in timings) / seconds
     lost = min(lost, 1 - mhz / aim)
     timing, ii = own.of_loop(loop), loop.ii or 1
-    share = (timing.share if timing else 0) * own.nominal_seconds / max(t.nominal_seconds for t in timings)
+    share = timing.share if timing else 0
+    if own.seconds and all(each.seconds for each in timings):
+        share *= own.seconds / max(each.nominal_seconds for each in timings)
     gain = lost - share * (loop.full_clock_ii / ii - 1) * mhz / aim
-    remedy = (
-        f"shorten the path: compute what does not need `{path.name}` an iteration early, "
-        "or use narrower types; a higher II would cost more than it gains"
-    )
-    if gain > lost / 2:
+    higher = directive_text(context, "ii", loop.full_clock_ii)
+    remedy = f"shorten the path: compute what does not need `{path.name}` an iteration early, or narrow it"
+    if not (timing and _has_known_share(timing)):
+        gain, remedy = 0, f"{remedy}; or, if this loop seldom runs, give it more cycles with {higher}"
+    elif gain <= lost / 2:
+        remedy += "; a higher II would cost more than it gains"
+    else:
         remedy = (
-            f"give it more cycles with {directive_text(context, 'ii', loop.full_clock_ii)}: it takes only "
-            f"{percent(share)} of the time, so the design would run about {factor(1 / (1 - gain))} faster"
+            f"give it more cycles with {higher}: it takes only "
+            f"{percent(share)} of the time{'' if own.seconds else ' at the assumed sizes'}, "
+            f"so the design would run about {factor(1 / (1 - gain))} faster"
         )
     is_grave = mhz < SLOW_CLOCK * aim or (mhz < LOWERED_CLOCK * aim and gain >= TIME_SHARE)
     slowest = sorted(path.steps, key=lambda step: -step.cycles)[:_MOST_NOTES]
@@ -90,4 +96,13 @@ def _problem(
         needs_whole_kernel=True,
         topic=("ii", loop),
         is_echo=gain <= lost / 2,
+        once=gain <= lost / 2,
     )
+
+
+def _has_known_share(timing: LoopTiming) -> bool:
+    """Not if data ends it, or if other kernels wait for its tokens."""
+    loop = timing.loop
+    if loop.region and any(isinstance(effect, ChannelCall) for effect in loop.region.effects()):
+        return False
+    return timing.trips is not None or bool(loop.trips and loop.trips.exact)

@@ -55,6 +55,6 @@ def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
                 f"this leaves a loop with II {loop.ii} idle for {loop.ii - loop.interleaving} of every "
                 f"{count(loop.ii, 'cycle')}, which other iterations of the outer loop could use",
                 "remove the directive",
-                subject=loop,
+                subject=directive,
                 what_if=Change(lifted=frozenset([(loop.source, "interleaving")])),
             )

@@ -96,7 +96,7 @@ def _remedy(context: Context, kernel: KernelEstimate, recurrence: Recurrence, de
             f"or add {ivdep} if no two iterations write the same element"
         )
     if patterns == {"invariant"} and _same_address(dependence):
-        if not any(step.cycles for step in recurrence.steps if step.node.op in ("load", "store")):
+        if not is_global and not any(s.cycles for s in recurrence.steps if s.node.op in ("load", "store")):
             return _in_register(name, recurrence)
         return f"keep this element of `{name}` in a private variable, and store it once after the loop"
     if dependence.certainty == "proven":

@@ -10,7 +10,8 @@ channels. An index that rests on an argument or on data is left alone, and so is
 that may keep it inside.
 
 A write is an error. It is a warning if it needs a condition that cannot be decided, or sizes that
-come from the host or the settings. A read is a warning, as its value may never be used.
+come from the host or the settings. A read is a warning, as its value may never be used, and an
+info if the code then chooses between it and another value.
 
 ## Example
 
@@ -74,6 +75,8 @@ class _Overrun:
 
 
 def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
+    if not kernel.kernel.complete:  # A length that could not be read is a guess.
+        return
     given = context.bindings(kernel)
     # Stated arguments serve estimates, and may be larger than any that the kernel is given.
     for overrun in _overruns(kernel, Bindings(global_size=given.global_size, local_size=given.local_size)):
@@ -82,14 +85,22 @@ def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
         is_sure = overrun.is_sure and subscript.is_write and not is_host_sized
         when = f" when {listing(overrun.when)}" if overrun.when else ""
         yield Problem(
-            "error" if is_sure else "warning",
+            "error" if is_sure else "info" if _may_be_discarded(kernel, subscript) else "warning",
             subscript.span,
             f"{context.quote(subscript.span)} {'writes' if subscript.is_write else 'reads'} "
             f"at index {overrun.index}{when}, but the indices run from 0 to {subscript.length - 1}",
             _remedy(overrun),
             [(array.span, "declared here")] if array else [],
-            needs_whole_kernel=True,
         )
+
+
+def _may_be_discarded(kernel: KernelEstimate, subscript: Subscript) -> bool:
+    """To read past an edge and then choose another value is an idiom, which saves the logic of a guard."""
+    start, nodes = subscript.span[:2], list(kernel.graph.nodes())
+    loads = {node for node in nodes if node.op == "load" and node.span[:2] == start}
+    values = {node for node in nodes if node.op == "part" and node.args[0] in loads}
+    users = [node for node in nodes if not values.isdisjoint(node.args)]
+    return bool(users) and not subscript.is_write and all(node.op == "select" for node in users)
 
 
 def _remedy(overrun: _Overrun) -> str:

@@ -47,7 +47,7 @@ from loopsight.rules.context import Context
 from loopsight.rules.finding import Problem
 from loopsight.rules.loops import source_trips
 from loopsight.rules.messages import directive_text
-from loopsight.rules.thresholds import SHORT_LOOP
+from loopsight.rules.thresholds import SHORT_LOOP, TIME_SHARE
 from loopsight.source.figures import count, number
 from loopsight.timing.results import Change
 
@@ -64,17 +64,21 @@ def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
         lost = loop.speculated * ii + loop.start_cycles
         if lost < _NOTABLE * timing.mean_trips * ii:
             continue
+        what_if = Change(lifted=frozenset([(loop.source, "restart")]))
+        is_grave = lost >= _GRAVE * timing.mean_trips * ii
+        if not is_grave and context.timing.of_kernel(kernel).saving(what_if) < TIME_SHARE:
+            continue
         parts = [count(loop.speculated, "speculated iteration")] * bool(loop.speculated)
         parts += ["a bound that is not constant"] * bool(loop.start_cycles)
         yield Problem(
-            "warning" if lost >= _GRAVE * timing.mean_trips * ii else "info",
+            "warning" if is_grave else "info",
             loop.source.header,
-            f"this loop runs {'' if timing.trips else 'at most '}{number(timing.mean_trips)} "
+            f"this loop runs {'' if source_trips(loop) else 'about '}{number(timing.mean_trips)} "
             f"iteration{'s' * (timing.mean_trips != 1)} each time, and loses {count(lost, 'cycle')} "
             f"to {' and '.join(parts)}",
             _remedy(context, loop),
             subject=loop,
-            what_if=Change(lifted=frozenset([(loop.source, "restart")])),
+            what_if=what_if,
             needs_whole_kernel=True,
             topic=("ii", loop),
             is_echo=True,

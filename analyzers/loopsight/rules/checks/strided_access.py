@@ -36,15 +36,18 @@ from collections.abc import Iterator
 from loopsight.analyses.describe import describe
 from loopsight.analyses.flow import is_work_item_id
 from loopsight.analyses.polynomial import Polynomial
-from loopsight.dataflow.graph import Node
+from loopsight.dataflow.graph import Node, Region
 from loopsight.ir.types import Struct
 from loopsight.model.estimates import KernelEstimate, Lsu
 from loopsight.rules.context import Context
 from loopsight.rules.finding import Problem
+from loopsight.rules.loops import loop_of, source_trips
 from loopsight.rules.lsus import busy_units, efficiency_text, leaves_gaps, step_name
-from loopsight.rules.messages import access_text
+from loopsight.rules.messages import access_text, single_task_text
 from loopsight.source.figures import count
 from loopsight.timing.results import Change
+
+_FEW_STREAMS = 8
 
 
 def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
@@ -82,18 +85,37 @@ def _remedy(context: Context, kernel: KernelEstimate, unit: Lsu, stride: Polynom
     name, element, step = unit.memory.name, unit.memory.type, step_name(kernel, unit)
     if isinstance(element, Struct) and stride.constant == element.size:
         return f"keep the fields that this loop uses in an array apart from the rest of `{element.name}`"
+    loop = loop_of(kernel, unit.region)
+    if step == "work-item" and loop and _is_contiguous_along(unit, unit.region.iteration):
+        task = f"make it a {single_task_text(context)}, which runs along each row"
+        is_narrow = 8 * unit.used_bytes < context.target.board.port_bits
+        return f"unroll its loop until it moves a whole DDR word at once, or {task}" if is_narrow else task
     axis = next((each for each in _other_axes(unit, step) if _is_contiguous_along(unit, each)), None)
-    if axis is None:
+    if axis and axis.op == "iteration" and loop and 0 < (trips := source_trips(loop) or 0) <= _FEW_STREAMS:
+        return f"unroll all {trips} iterations of its loop, so that each runs along a row of its own"
+    if axis is None or (axis.op == "iteration" and not _may_move_inwards(kernel, axis.region, unit.region)):
         remedy = f"lay `{name}` out in the order in which it is used, or move it through an on-chip tile"
     elif rival := _needs_this_order(kernel, unit, axis):
         remedy = f"move `{name}` through an on-chip tile: the other order would hurt `{rival.memory.name}`"
     elif axis.op == "iteration" and axis.region.source:
         remedy = f"make the loop at line {context.line(axis.region.source.header)} the innermost"
+        carried = (phi for phi in unit.region.phis if not kernel.facts.evolution.is_counter(phi))
+        if held := next((phi.name for phi in carried if phi.name), None):
+            remedy += f", with an array on chip in place of `{held}`"
     else:
         remedy = (
             f"swap the ids, so that the {'last' if context.is_sycl else 'first'} dimension runs along a row"
         )
     return f"{remedy}; unrolling will not help"
+
+
+def _may_move_inwards(kernel: KernelEstimate, outer: Region, inner: Region) -> bool:
+    """Not past a loop whose bounds follow it, nor if its iterations may pass values on through a buffer."""
+    trips = kernel.facts.evolution.trips(inner)
+    if trips and outer.iteration in trips.distance.symbols:
+        return False
+    loop = loop_of(kernel, outer)
+    return not (loop and any(each.certainty == "proven" for each in loop.dependences))
 
 
 def _other_axes(unit: Lsu, step: str) -> list[Node]:

@@ -105,7 +105,5 @@ def _shape(context: Context, sizes: Sequence[int]) -> str:
 
 
 def _attribute(context: Context, sizes: Sequence[int]) -> str:
-    three = [*sizes, 1, 1][:3]
-    if context.is_sycl:
-        return f"`[[intel::max_work_group_size({', '.join(map(str, reversed(three)))})]]`"
-    return f"`__attribute__((reqd_work_group_size({', '.join(map(str, three))})))`"
+    written = reversed(sizes) if context.is_sycl else [*sizes, 1, 1][:3]
+    return f"`reqd_work_group_size({', '.join(map(str, written))})`"

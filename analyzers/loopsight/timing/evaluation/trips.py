@@ -11,6 +11,7 @@ from typing import Literal
 
 import numpy as np
 
+from loopsight.analyses.scalar_evolution import ScalarEvolution
 from loopsight.dataflow.graph import Node, Region
 from loopsight.dataflow.operations import conjuncts, integer
 from loopsight.timing.evaluation.nominal import NOMINAL
@@ -56,12 +57,13 @@ def trip_counts(around: IterationSample, loop: Region) -> TripCounts:
         return TripCounts(np.array([inputs.nominal]), "endless")
     outermost = loop.depth == 1 and inputs.work_items == 1
     nominal = inputs.nominal if outermost else NOMINAL.data_trips
-    return TripCounts(np.array([max(1, min(nominal // loop.unroll, _most_trips(around, loop)))]), "unknown")
+    return TripCounts(
+        np.array([max(1, min(nominal // loop.unroll, most_trips(inputs.evolution, loop)))]), "unknown"
+    )
 
 
-def _most_trips(around: IterationSample, loop: Region) -> int:
+def most_trips(evolution: ScalarEvolution, loop: Region) -> int:
     """However its data turns out, as `j < (x & 3)` allows three."""
-    evolution = around.inputs.evolution
     if (trips := evolution.trips(loop)) is None:
         return _FURTHEST
     distance = 0

@@ -35,17 +35,17 @@ from loopsight.fixes.editing.patch import Patch
 from loopsight.fixes.site import Site
 from loopsight.ir.declarations import find_directive
 
-CODES = ("serial-region", "loop-not-pipelined")
+CODES = ("serial-region", "loop-not-pipelined", "short-inner-loop")
 ON = "loop"
 
 
 def propose(site: Site) -> Iterator[Draft]:
-    region, loop = site.loop.region, site.loop.source
-    if (
-        region is None
-        or site.kernel.kind != "single-task"
-        or find_directive(loop.directives, "loop_coalesce")
-    ):
+    region = site.loop.region
+    if region and site.finding and site.finding.code == "short-inner-loop":
+        region = region.parent
+    if not (region and (loop := region.source)) or site.kernel.kind != "single-task":
+        return
+    if find_directive(loop.directives, "loop_coalesce"):
         return
     nest = [region]
     while len(nest[-1].loops) == 1:
