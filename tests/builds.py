@@ -167,4 +167,6 @@ REFUSED = {
     "a second caller": Case("private-variable", opencl("\nadd(keys, out, n);\n", ADD + "#ifdef A\n__kernel void two(__global int *restrict io, int n) { add(io, io + 2, n); }\n#endif\n"), "with `-DA`"),
     "a second call of one trip": Case("private-variable", opencl("\nadd(keys, out, n);\nadd(cells, cells, 1);\n", ADD), "built more than once"),
     "a second kernel's call of one trip": Case("private-variable", opencl("\nadd(keys, out, n);\n", ADD + "__kernel void two(__global int *c) { add(c, c, 1); }"), "`two` runs the same code"),
+    "another vendor's compiler": Case("private-variable", total("#ifndef INTELFPGA_CL\nreturn;\n#endif"), "without `INTELFPGA_CL`"),
+    "a second instantiation": Case("single-task", instantiated("template <bool WAITS> class K; template <bool WAITS> void go(sycl::queue &q, const int *in, int *out, int n) { q.parallel_for<K<WAITS>>(sycl::nd_range<1>(2, 2), [=](sycl::nd_item<1> it) [[intel::kernel_args_restrict]] { const int me = it.get_global_id(0); int level = 0; for (int t = 0; t < n; t++) out[me * n + t] = level += in[me * n + t]; if constexpr (WAITS) for (;;) return; }); }", "go<false>(q, keys, out, n); go<true>(q, keys, cells, n);"), "returns from within a loop"),
 }  # fmt: skip

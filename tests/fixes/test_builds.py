@@ -2,7 +2,7 @@
 
 import pytest
 
-from builds import ASSUMED, PROVEN, REFUSED, total
+from builds import ASSUMED, PROVEN, REFUSED, W, columns, total
 from fixing import analysed, fix_by, refusal_by
 from loopsight.analysis import analyse
 from loopsight.fixes.fix_all import fix_all
@@ -46,3 +46,30 @@ def test_a_header_that_only_another_build_includes_is_read(tmp_path, body, is_fi
     (tmp_path / "k.cl").write_text(total("LOG(i);", above))
     result = fix_all(analyse([str(tmp_path / "k.cl")], Settings()), select=["private-variable"])
     assert bool(result.applied) == is_fixed
+
+
+def test_the_guard_follows_the_header_that_gives_the_default(tmp_path):
+    (tmp_path / "sizes.h").write_text(W)
+    above = '#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n#include "sizes.h"\n'
+    (tmp_path / "k.cl").write_text(columns("W", 64, above))
+    result = fix_all(analyse([str(tmp_path / "k.cl")], Settings()), select=["interchange"], unsafe=True)
+    assert '"sizes.h"\n\n#if W != 64\n' in result.analysis.design.sources.texts[str(tmp_path / "k.cl")]
+
+
+@pytest.mark.parametrize(
+    "more",
+    [
+        "#ifdef A\nkernel void more() { write_channel_altera(c, unknown()); }\n#endif",
+        "#define PUT(v) write_channel_altera(c, v)",
+        "#if 0\nkernel void more() { write_channel_altera(c, 2); }\n#endif",
+    ],
+)
+def test_all_old_channel_calls_change_together(more):
+    source = f"""#pragma OPENCL EXTENSION cl_altera_channels : enable
+        channel int c;
+        kernel void put() {{ write_channel_altera(c, 1); }}
+        kernel void get(global int *out) {{ *out = read_channel_altera(c); }}
+        {more}
+        """
+    fix, text = fix_by("current-spelling", source, compiler="19.1")
+    assert fix.safe and "altera" not in text

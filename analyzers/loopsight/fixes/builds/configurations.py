@@ -28,6 +28,7 @@ Changes = tuple[tuple[str, str | None], ...]
 """Macros with their new values; None undefines one."""
 
 _MOST_TRIED = 300
+_OF_THE_VENDOR = re.compile("FPGA|ALTERA|AOCL|COMPILER")
 _ARITHMETIC = re.compile(r"[-+*/%^~?]|<<|>>|(?<!&)&(?!&)|(?<!\|)\|(?!\|)|\b(?!defined\b)\w+\s*\(")
 
 
@@ -53,6 +54,8 @@ class Configurations:
         }
         defaults = {name for group in self.outline.groups for name in group.defaults}
         self.settable = (given.keys() | defaults) - self.fixed - self._predefined.keys()
+        self._vendors = set(filter(_OF_THE_VENDOR.search, self._predefined))
+        """Another board, release or compiler changes these. The language's own macros never change."""
         self._plain = {
             name: own
             for name in self.table.keys() - self.settable
@@ -76,12 +79,14 @@ class Configurations:
         return tuple((name, value) for name, value in values.items() if value is not None)
 
     def blanked(self, texts: Mapping[str, str], changes: Changes) -> dict[str, str]:
-        """Without the plain `#define`s of these macros, which would win. Offsets are kept."""
+        """Without the definitions of these macros that would win over the command line. Offsets are kept."""
         edited = dict(texts)
         for path, start, end in (each.stretch for name, _ in changes for each in self._plain.get(name, ())):
             edited[path] = (
                 edited[path][:start] + re.sub(r"[^\r\n]", " ", edited[path][start:end]) + edited[path][end:]
             )
+        for name in (name for name, value in changes if value is None and name in self._vendors):
+            edited = {path: re.sub(rf"\b{name}\b", "Z" * len(name), text) for path, text in edited.items()}
         return edited
 
     def closure(self, words: set[str]) -> set[str]:
@@ -102,9 +107,9 @@ class Configurations:
         """Those that can be set. A plain `#define` of a number counts: it is there to be changed."""
         return {
             name
-            for name in self.closure(tested) - self.fixed - self._predefined.keys()
+            for name in self.closure(tested) - self.fixed - (self._predefined.keys() - self._vendors)
             if not name.startswith("__has_") and name not in ("true", "false", "and", "or", "not")
-            if name in self.settable
+            if name in self.settable | self._vendors
             or name not in self.table
             or (name in self._plain and not any(each.uses for each in self._plain[name]))
         }

@@ -8,6 +8,7 @@ which an `#error` enforces.
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 
@@ -43,10 +44,10 @@ def every_build(
     family.checkpoint = checkpoint
     reach = Reach(family, [(edit.path, edit.start, edit.end) for edit in draft.edits])
     proof = _Proof(reach, draft, redo)
-    if draft.basis == "hardware":
-        proof.try_compiling()
-    else:
+    if draft.basis != "hardware":
         proof.try_all()
+    if draft.basis in ("text", "hardware"):
+        proof.try_compiling()
     return proof.result()
 
 
@@ -72,7 +73,7 @@ class _Proof:
                 written[build] = set()
                 continue
             try:
-                again = self._again(build) if self._is_read(build) else None
+                again = self._again(build) if not is_typed or self._is_read(build) else None
             except Refuse as reason:
                 if any(build.changes[: len(each)] == each for each in arms):
                     raise Refuse(f"{build.label}, {reason}") from reason
@@ -95,7 +96,7 @@ class _Proof:
         texts = self.family.design.sources.texts
         for build in self._builds(self.reach.other_arms(combined=False)[0]):
             if _compiled(build, self.draft.edits):
-                edited = apply_edits(self.reach.known.blanked(texts, build.changes), self.draft.edits)
+                edited = apply_edits(self.reach.known.blanked(texts, build.changes), self.edits)
                 after = self.family.with_texts(build.changes, edited)
                 # Another build's size and speed are not the rewrite's to promise.
                 fault = new_fault(build.analysis, after.analysis, ignored=["does-not-fit"])
@@ -183,14 +184,11 @@ class _Proof:
     def _guard(self, macros: list[BuildMacro]) -> Edit:
         """Above the declaration that is edited, or at the end of the design if the macros come later."""
         outline, first = self.reach.known.outline, self.draft.edits[0]
-        around = (
-            each.stretch[1]
-            for each in outline.at([(first.path, first.start, first.end)])
-            if not each.is_macro
-        )
-        path, start = first.path, min(around, default=first.start)
-        sources = chunk_map(self.family.design)
-        layout = Layout(sources.texts[path])
+        # A declaration takes in the pragmas before it, and with them any `#include` between the two.
+        around = (each for each in outline.at([(first.path, first.start, first.end)]) if not each.is_macro)
+        starts = (each.stretch[2] - len(re.sub(r"\A(?:\s*#.*)*\s*", "", each.code)) for each in around)
+        path, start = first.path, min([first.start, *starts])
+        layout = Layout(self.family.design.sources.texts[path])
         start = layout.with_comments(start) if layout.starts_line(start) else start
         names = self.reach.known.closure({each.name for each in macros})
         defined = (

@@ -28,26 +28,21 @@ def proven(draft: Draft, site: Site, propose: Callable[[Site], Iterable[Draft]])
 
 
 def in_every_kernel(site: Site, propose: Callable[[Site], Iterable[Draft]]) -> Iterator[Draft]:
-    """For a rewrite that checks one kernel: its drafts, if it writes the same for all that share the loop."""
+    """For a rewrite that checks one kernel: its drafts, if it writes the same for all that run the code."""
+    analysis = site.analysis
+    present = family_of(analysis.paths, analysis.settings, analysis.design).present
     for draft in propose(site):
-        code = [(edit.path, edit.start, edit.end) for edit in draft.edits]
-        running = family_of(
-            site.analysis.paths, site.analysis.settings, site.analysis.design
-        ).present.roots_at(code)
-        for kernel in site.analysis.estimate.kernels:
-            if kernel is not site.within and kernel.kernel in running:
-                loops = [each for each in site.copies(site.loop.source) if each in kernel.loops]
-                sites = (
-                    Site(site.analysis, each, None, kernel, site.checkpoint, draft.choice) for each in loops
-                )
-                if all(
-                    (each.edits, each.assumption) != (draft.edits, draft.assumption)
-                    for other in sites
-                    for each in propose(other)
-                ):
-                    raise Refuse(
-                        f"`{kernel.kernel.name}` runs the same code, and the rewrite does not suit it"
-                    )
+        running = present.roots_at([(edit.path, edit.start, edit.end) for edit in draft.edits])
+        for kernel in (
+            each for each in analysis.estimate.kernels if each is not site.within and each.kernel in running
+        ):
+            subjects: list[object] = [kernel]
+            if isinstance(site.subject, LoopEstimate):
+                subjects = [each for each in site.copies(site.loop.source) if each in kernel.loops]
+            sites = (Site(analysis, each, None, kernel, site.checkpoint, draft.choice) for each in subjects)
+            theirs = ((each.edits, each.assumption) for other in sites for each in propose(other))
+            if (draft.edits, draft.assumption) not in theirs:
+                raise Refuse(f"`{kernel.kernel.name}` runs the same code, and the rewrite does not suit it")
         yield draft
 
 

@@ -50,6 +50,8 @@ from loopsight.fixes.editing import directives
 from loopsight.fixes.editing.declarations import declarator_end
 from loopsight.fixes.editing.patch import Patch
 from loopsight.fixes.site import Site
+from loopsight.ir.expressions import ChannelWrite
+from loopsight.ir.walk import walk
 from loopsight.source.positions import Span
 from loopsight.timing.results import ChannelTiming
 
@@ -90,8 +92,17 @@ def propose(site: Site) -> Iterator[Draft]:
     mends = "the kernels no longer hang" if timing.verdict == "deadlock" else None
     # The traffic was estimated for one set of sizes, and a shallower channel may hang at another.
     assumption = None if depth > channel.depth else "the traffic is as estimated, in every run"
+    if not assumption and _is_polled(site, {each.channel.name for each in alike}):
+        assumption = "no result depends on when the channel is full"
     action = f"Set the depth of `{channel.name}` to {depth}"
     yield Draft(action, patch.edits(), assumption, mends=mends, basis="hardware", relies_on=relies_on)
+
+
+def _is_polled(site: Site, names: set[str]) -> bool:
+    nodes = (node for kernel in site.analysis.design.kernels for node in walk(kernel.body, into_calls=True))
+    return any(
+        isinstance(node, ChannelWrite) and not node.blocking and node.channel.name in names for node in nodes
+    )
 
 
 def _require_spelt_once(site: Site, within: Span) -> None:

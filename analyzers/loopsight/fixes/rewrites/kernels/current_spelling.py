@@ -47,6 +47,7 @@ from loopsight.syntax.brackets import trimmed
 
 CODES = ("outdated-spelling",)
 _FIRST_RELEASE = {"_intel": "17.0", "initiation_interval": "2021.3"}
+_CHANNEL_WORDS = r"\b(?:(?:read|write)_channel(?:_nb)?_{0}|cl_{0}_channels)\b"
 _PROMISES = (
     *("kernel_args_restrict", "loop_fuse_independent", "work_group_size", "max_global_work_dim"),
     *("global_work_offset", "loop_count", "loop_count_min", "loop_count_max", "autorun", "task"),
@@ -72,6 +73,12 @@ def propose(site: Site) -> Iterator[Draft]:
     for root in site.sources.trees.values() if is_channel else ():
         for extension in re.finditer(r"\bcl_altera_channels\b", root.chunk.text):
             _rename(patch, Span(root.chunk.id, *extension.span()), "cl_intel_channels")
+    # Also in unused macros and dead code, unless the design itself chooses between the two spellings.
+    codes = {path: site.layout(path).code for path in site.sources.texts if is_channel}
+    if not any(re.search(_CHANNEL_WORDS.format("intel"), code) for code in codes.values()):
+        for path, code in codes.items():
+            for word in re.finditer(_CHANNEL_WORDS.format("altera"), code):
+                patch.splice(path, *word.span(), word[0].replace("altera", "intel"))
     old, new = ("_altera", "_intel") if is_channel else (spelling.written, spelling.current)
     mends = "the compiler obeys it" if spelling.ignored else "newer compilers obey it"
     assumption = _assumption(site, spelling)

@@ -57,6 +57,7 @@ work-items. A kernel with barriers or local memory is refused: its work-items ca
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
+from loopsight.fixes.builds.replay import in_every_kernel
 from loopsight.fixes.builds.symbols import functions_of
 from loopsight.fixes.draft import Draft, Refuse
 from loopsight.fixes.editing import directives
@@ -130,6 +131,10 @@ class _Space:
 
 
 def propose(site: Site) -> Iterator[Draft]:
+    return in_every_kernel(site, _drafts)
+
+
+def _drafts(site: Site) -> Iterator[Draft]:
     if site.kernel.kind != "ndrange":
         return
     queries = [node for node in site.code.nodes if isinstance(node, ir.WorkItem)]

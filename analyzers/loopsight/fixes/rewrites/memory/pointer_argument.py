@@ -34,6 +34,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from loopsight.fixes.builds.replay import in_every_kernel
 from loopsight.fixes.draft import Draft, Refuse
 from loopsight.fixes.editing.headers import add_parameters, before_launch
 from loopsight.fixes.editing.patch import Patch
@@ -61,6 +62,10 @@ class _Source(NamedTuple):
 
 
 def propose(site: Site) -> Iterator[Draft]:
+    return in_every_kernel(site, _drafts)
+
+
+def _drafts(site: Site) -> Iterator[Draft]:
     reads: dict[_Source, list[ir.Member]] = {}
     for node in site.code.nodes:
         if isinstance(node, ir.Member) and isinstance(node.type, Pointer) and (source := _source(site, node)):
