@@ -7,7 +7,7 @@ tests/fixes checks what the gate makes of each. tests/execution runs every safe 
 from typing import NamedTuple
 
 from fixing import SYCL_HEADERS
-from traps import opencl, sycl
+from traps import each_item, opencl, sycl
 
 
 class Case(NamedTuple):
@@ -102,7 +102,7 @@ PROVEN = {
     "a value that an error already fixes": Case("interchange", columns("W", 64, W + "#if W != 64\n#error no\n#endif\n"), "x < W; x++) out"),
     "an include guard": Case("interchange", "#ifndef K_H\n#define K_H\n" + columns("W", 64, "#define W 64\n") + "#endif\n", "x < W; x++) out"),
     "a helper whose arms are both harmless": Case("ivdep", mirror("f(i)", "int f(int a) {\n#ifdef A\nreturn -a;\n#else\nreturn a;\n#endif\n}\n"), "ivdep", ("-DA",)),
-    "a table of two dimensions": Case("forwarding-cache", table("int t[4][W]", "t[keys[i] & 3][(uint)keys[i + 1] % W]++;", W), "* W +", ("-DW=5", "-DW=70")),
+    "a table of two dimensions": Case("forwarding-cache", table("int t[4][W]", "t[keys[i] & 3][(uint)keys[i + 1] % W]++;", W), "* (W) +", ("-DW=5", "-DW=70")),
     "a table of any type": Case("forwarding-cache", table("T t[4][W]", "t[keys[i] & 3][keys[i + 1] & 7] += 1;", W + default("T", "int")), "T t_value", ("-DT=float", "-DT=uchar")),
     "a buffer's length": Case("on-chip-array", program("sycl::buffer<int> seen{sycl::range<1>(W)};", above=W), "s_copy[W]"),
     "a container's length": Case("on-chip-array", program("std::vector<int> v(W); sycl::buffer<int> seen(v);", above=W), "s_copy[W]"),
@@ -113,6 +113,8 @@ PROVEN = {
     "an index macro": Case("interchange", columns("W", "W", W + "#define AT(y, x) ((y) * W + (x))\n").replace("y * W + x]", "AT(y, x)]"), "x < W; x++) out", ("-DW=70",)),
     "a helper that no other file sees": Case("private-variable", sycl("\nadd(keys, out, n);\n", "static " + HOST_ADD), "o_value"),
     "a helper that suits both its kernels": Case("private-variable", opencl("\nadd(keys, out, n);\n", ADD + "__kernel void two(__global int *restrict a, __global int *restrict b, int n) { add(a, b, n); }"), "o_value"),
+    "the sizes of a launch": Case("single-task", each_item("sycl::nd_range<1>(G, L)", "sycl::nd_item<1> it", "const size_t me = it.get_global_id(0); cells[me] = it.get_group(0) + 10 * it.get_group_range(0) + 100 * it.get_local_range(0);\n", default("G", 4) + default("L", 2)), "local_size = L;", ("-DG=4+2", "-DL=1")),
+    "an id that only another arm asks for": Case("single-task", each_item("sycl::range<1>(2)", "sycl::item<1> it", "const size_t me = it.get_id(0);\n#ifdef A\ncells[me] = it.get_range(0);\nif (me == 1) return;\n#endif\n"), "continue;", ("-DA",)),
 }  # fmt: skip
 ASSUMED = {
     "a default": Case("interchange", columns("W", 64, W), "`W` is 64"),

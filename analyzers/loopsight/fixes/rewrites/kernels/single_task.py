@@ -57,7 +57,7 @@ work-items. A kernel with barriers or local memory is refused: its work-items ca
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
-from loopsight.fixes.builds.replay import in_every_kernel
+from loopsight.fixes.builds.replay import in_every_kernel, reach_of
 from loopsight.fixes.builds.symbols import functions_of
 from loopsight.fixes.draft import Draft, Refuse
 from loopsight.fixes.editing import directives
@@ -184,7 +184,9 @@ def _in_opencl(patch: Patch, queries: list[ir.WorkItem], has_groups: bool) -> Dr
     sizes = [("global_size", dimension) for dimension in range(space.dimensions)]
     for dimension in range(space.dimensions * has_groups):
         if required:
-            space.known["local_size", dimension] = site.operand(required.argument_spans[dimension])
+            span = required.argument_spans[dimension]
+            is_option = reach_of(site).macros_in(span)
+            space.known["local_size", dimension] = f"({site.text(span)})" if is_option else site.operand(span)
         else:
             sizes.append(("local_size", dimension))
     _loop_over(space, queries, list(_own_copies(patch)))
@@ -214,11 +216,11 @@ def _in_sycl(patch: Patch, queries: list[ir.WorkItem], has_groups: bool) -> Draf
     given = {"global_size": launch.global_size, "local_size": launch.local_size if has_groups else ()}
     captured = {}
     for query, texts in given.items():
-        for dimension, (text, _, is_constant) in enumerate(texts):
+        for dimension, (text, span, is_constant) in enumerate(texts):
+            # `-DN=4+2` is no single term, so a size that an option can change gets a name of its own.
+            is_term = is_constant and not reach_of(patch.site).macros_in(span)
             is_captured = any(each.variable.name == text for each in patch.site.kernel.parameters)
-            if (is_captured or is_constant) and all(
-                each.name != text for each in patch.site.code.declarations
-            ):
+            if (is_captured or is_term) and all(each.name != text for each in patch.site.code.declarations):
                 space.known[query, dimension] = text
             else:
                 captured[query, dimension] = f"const size_t {space.name(query, dimension)} = {text};"

@@ -85,7 +85,7 @@ from loopsight.fixes.builds.replay import in_every_kernel
 from loopsight.fixes.draft import Draft, Refuse
 from loopsight.fixes.editing import directives
 from loopsight.fixes.editing.patch import Patch
-from loopsight.fixes.editing.type_names import dimensions, operand, type_name
+from loopsight.fixes.editing.type_names import dimensions, type_name
 from loopsight.fixes.legality.memory_uses import Uses, slow_memories, uses_of
 from loopsight.fixes.site import Site
 from loopsight.ir import expressions as ir
@@ -146,7 +146,8 @@ def _cache(patch: Patch, loop: Loop, uses: Uses, depth: int) -> None:
         for at, (length, index) in enumerate(
             zip(dimensions(site, uses.variable)[1:], indices[1:], strict=True)
         ):
-            key = f"{f'({key})' if at else key} * {operand(length)} + {site.operand(index.span)}"
+            stride = length if length.isdigit() else f"({length})"
+            key = f"{f'({key})' if at else key} * {stride} + {site.operand(index.span)}"
     lookup = [f"const int {slot} = {key};", f"{kind} {value} = {element};"]
     patch.before(
         statements[0], [*lookup, *each, f"\tif ({slots}[{k}] == {slot})", f"\t\t{value} = {values}[{k}];"]
