@@ -125,3 +125,14 @@ def test_a_default_is_shown_with_its_line():
 
     assert "`n` is 1,600 (line 4)" in assumed()
     assert "`n` is" not in assumed(params=(("n", 5),))
+
+
+@pytest.mark.parametrize(
+    ("change", "severity"), [("if (argc > 1) n = atoi(argv[1]);", "warning"), ("", "hint")]
+)
+def test_a_small_default_hides_no_warning(change, severity):
+    source = f"""{SYCL}int main(int argc, char **argv) {{ queue q; int *in, *out; int n = 1; {change}
+        q.single_task([=]() [[intel::kernel_args_restrict]] {{
+          for (int i = 0; i < n; i++) out[0] += in[i]; }}); }}"""
+    findings = analyse_text(source, "k.cpp").findings
+    assert [each.severity for each in findings if each.code == "memory-dependency"] == [severity]

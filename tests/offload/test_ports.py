@@ -180,3 +180,8 @@ def test_rows_are_apart_whatever_their_length():
 def test_other_builds_and_callers_count(above, below, reason):
     found = offer(body("int i; for (i = 0; i < n; i++) a[AT(i)] = b[i];", above, below), 7)
     assert reason in found.refusal
+
+
+def test_a_pragma_for_the_host_goes_with_its_ifdef():
+    loop = "\n#ifdef _OPENMP\n#pragma omp parallel for\n#endif\n  for (int i = 0; i < n; i++) a[i] = b[i];"
+    assert "#if" not in ported(body(loop), 7)

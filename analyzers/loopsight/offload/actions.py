@@ -78,8 +78,11 @@ def _port(study: Study, verdict: Verdict, advisor: Advisor) -> Port:
     plan = Plan(len(work.parallel_loops) * parallel, verdict.run.unroll, present)
     written = port(advisor.design, nest.location, plan, advisor.settings, advisor.checkpoint)
     rounding = ["Floating-point results may round differently."] if work.float_operations else []
-    language = "as C++17 " if advisor.path.endswith(".c") else ""
-    build = f"Build the file {language}with `icpx -fsycl{'' if parallel else ' -fintelfpga'}`."
+    build = f"Build the file with `icpx -fsycl{'' if parallel else ' -fintelfpga'}`"
+    as_cpp = (
+        ", as C++17: `malloc` then needs a cast, and `abs`, `sqrt` and the like keep their argument's type"
+    )
+    build += f"{as_cpp if advisor.path.endswith('.c') else ''}."
     ratio, way = (verdict.speedup, "faster") if verdict.speedup >= 1 else (1 / verdict.speedup, "slower")
     title = f"Offload to {verdict.target} as a SYCL kernel: about {figures.factor(ratio)} {way}"
     return Port(

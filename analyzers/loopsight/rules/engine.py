@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import cache, partial
 from typing import NamedTuple
 
 from loopsight.ir.design import Design, Gap
@@ -14,9 +15,11 @@ from loopsight.rules.notices import rests_on_missing_value
 from loopsight.rules.registry import Rule, all_rules
 from loopsight.rules.suppression import Suppressions
 from loopsight.settings.schema import Settings
+from loopsight.timing.kernel import time_kernel
 from loopsight.timing.results import DesignTiming
 
 _log = logging.getLogger(__name__)
+_REAL_SIZE = 256
 _FAILED = "the rule %s failed, so some of its findings are missing"
 
 
@@ -49,12 +52,44 @@ def _run(rules: Sequence[Rule], context: Context, kernel: KernelEstimate | None)
     found = [(rule.code, problem) for rule in rules for problem in _problems(rule, context, kernel)]
     pool_cures(found)
     entries, problems = [], [problem for _, problem in found] if kernel else []
+    enlarged = cache(partial(_past_small_defaults, context))
     for code, problem in found:
         try:
-            entries.append(_entry(code, problem, cost_of(problem, problems, context.timing), context))
+            cost = cost_of(problem, problems, context.timing)
+            if (
+                kernel
+                and cost
+                and not cost.matters
+                and problem.severity == "warning"
+                and (larger := enlarged(kernel))
+            ):
+                other = cost_of(problem, problems, larger)
+                cost = replace(cost, share=other.share, seconds=None) if other and other.matters else cost
+            entries.append(_entry(code, problem, cost, context))
         except Exception:
             _log.exception(_FAILED, code)
     return entries
+
+
+def _past_small_defaults(context: Context, kernel: KernelEstimate) -> DesignTiming | None:
+    """The kernel's time if the host's defaults give way to real sizes: a default must not hide a warning."""
+    bound = dict(context.bindings(kernel).values)
+    doubtful = (
+        each for each in kernel.kernel.parameters if isinstance(each.value, int) and not each.given.certain
+    )
+    small = [
+        each.variable.name
+        for each in doubtful
+        if bound.get(each.variable.name) == each.value in range(_REAL_SIZE)
+    ]
+    if not small:
+        return None
+    settings = replace(
+        context.settings, params=(*((name, _REAL_SIZE) for name in small), *context.settings.params)
+    )
+    return replace(
+        context.timing, kernels=(time_kernel(kernel, context.target, settings, context.design.sources),)
+    )
 
 
 def _problems(rule: Rule, context: Context, kernel: KernelEstimate | None) -> Sequence[Problem]:

@@ -228,7 +228,7 @@ class _Writer:
 
     def _comments(self, start: int, end: int) -> list[str]:
         """Of text that is dropped."""
-        if re.search(r"#(?!\s*pragma)", self.layout.code[start:end]):
+        if re.search(r"#(?!\s*pragma)", self.layout.code[max(start, self.whole.start) : end]):
             raise CannotPort("preprocessor directives lie between its loop headers")
         return [
             line.strip()
