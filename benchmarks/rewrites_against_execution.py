@@ -12,7 +12,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 
-from adversary.trials import rewritten, try_seeds
+from adversary.trials import TooSlow, rewritten, try_seeds
 
 BATCH = 60
 # Of CPU time. A few searches for unroll factors would take as long as a hundred other programs.
@@ -21,7 +21,7 @@ MOST_SECONDS = 1.5
 
 def in_time(seed: int) -> object:
     def give_up(*_: object) -> None:
-        raise TimeoutError
+        raise TooSlow
 
     signal.signal(signal.SIGVTALRM, give_up)
     signal.setitimer(signal.ITIMER_VIRTUAL, MOST_SECONDS)

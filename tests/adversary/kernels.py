@@ -19,8 +19,10 @@ _TRACE = "#ifdef EXTRA\n#define TRACE(code) code\n#else\n#define TRACE(code)\n#e
 
 
 class Writer(slow_kernels.Writer):
-    def __init__(self, dice, dialect):
+    def __init__(self, dice, dialect, is_ndrange):
         super().__init__(dice, dialect)
+        self.is_ndrange = is_ndrange
+        """Work-items must not race, so each writes only to elements of its own."""
         self.before, self.after, self.is_meddled = [], [], dice.random() < 0.62
 
     def loop(self, counter, bound, lines, first=0, unroll=None, is_one_statement=False):
@@ -49,7 +51,11 @@ class Writer(slow_kernels.Writer):
             )
         if dice.random() < 0.12:
             self.before.append(f"{kind} {counter} = 77;")
-            self.after += self._hidden(f"out[{900 + len(self.before)}] = {counter};")
+            self.after += self._hidden(
+                f"cells[me] = {counter};"
+                if self.is_ndrange
+                else f"out[{900 + len(self.before)}] = {counter};"
+            )
             kind = ""
         pragma = [] if unroll is None else [f"#pragma unroll {unroll}".strip()]
         return [
@@ -64,7 +70,7 @@ class Writer(slow_kernels.Writer):
     def _meddling(self, counter, code):
         """A statement that a rewrite must reckon with."""
         pool = [f"if (weights[{counter}] > 200) {jump};" for jump in ("break", "continue", "return")]
-        for name in ("cells", "out", "table"):
+        for name in () if self.is_ndrange else ("cells", "out", "table"):
             if re.search(rf"\b{name}\b", code):
                 pool += [
                     f"{name}[({counter} + 1) & 31] += 1;",
@@ -176,14 +182,11 @@ class KernelProgram(Program):
 def generate(dice, dialect, *, small=False):
     """`small` keeps to the shapes that `tune` has few choices for."""
     shape = dice.choice([slow_kernels.work_items, _shifted, _literals, _rows] if small else _SHAPES)
-    writer, is_ndrange, is_restrict = (
-        Writer(dice, dialect),
-        shape is slow_kernels.work_items,
-        dice.random() < 0.85,
-    )
+    is_ndrange, is_restrict = shape is slow_kernels.work_items, dice.random() < 0.85
+    writer = Writer(dice, dialect, is_ndrange)
     body = shape(dice, writer)
     if small and is_ndrange:
-        body = [body[0], "if (me < 9000) out[me] = keys[me] * n + m;"]
+        writer.after, body = [], [body[0], "if (me < 9000) out[me] = keys[me] * n + m;"]
     body, helper = [*writer.before, *body, *writer.after], ""
     if not is_ndrange and dice.random() < 0.25:
         helper, body = _in_helper(dice, dialect, body)

@@ -19,12 +19,11 @@ static int at(int *row, int k) {
 static void bump(int &x) { x += 2; }
 """
 _INDICES = (
-    *["i"] * 8, "i + 1", "i + GAP", "i + gap", "i * stride", "i * stride", "2 * i", "i + 1", "n - i", "i / 2", "i + SHIFT",
+    *["i"] * 16, "i + 1", "i + GAP", "i + gap", "i * stride", "i * stride", "2 * i", "i + 1", "n - i", "i / 2", "i + SHIFT",
     "i * STEP", "t", "i + t", "(unsigned char)(i * 5)",
 )  # fmt: skip
 _FLAT = (
-    "i * m + j",
-    "i * m + j",
+    *["i * m + j"] * 5,
     "i * gap + j",
     "j * n + i",
     "i * WIDTH + j",

@@ -30,6 +30,10 @@ _REFACTORINGS = all_rewrites().keys() - {"unroll-factor"}
 _TOLERANCE = 2e-4
 
 
+class TooSlow(BaseException):
+    """No handler in the product may take it for a failure of its own."""
+
+
 @dataclass
 class Trial:
     seed: int
@@ -101,7 +105,7 @@ def try_seeds(seeds, folder, rewrite=rewritten):
     for seed in seeds:
         try:
             trials.append(rewrite(seed))
-        except TimeoutError:
+        except TooSlow:
             counts["given up as slow"] += 1
         except Exception:
             faults.append(f"seed {seed}: {traceback.format_exc()}")

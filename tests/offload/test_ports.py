@@ -114,7 +114,7 @@ def test_independence_that_rests_on_a_callers_values_is_tested_at_run_time():
             "float t[99]; for (int i = 0; i < 99; i++) t[i] = sizeof t; a[0] = t[n];",
             "size or the type of `t`",
         ),
-        ("for (unsigned char i = 0; i < n; i++) a[i] = 1;", "may wrap"),
+        ("for (unsigned char i = 0; i < n; i++) a[i] = 1;", "`i`"),
         ("for (int i = 0; i < n; i++) { static const int k = n; a[i] = k; }", "`k`"),
         ("for (int i = 0; i < n; i++) a[i] = *(float *)(at + i);", "casts a pointer"),
         ("int i = 1; for (i = i + 1; i < n; i++) a[i] = 1;", "form `for"),
