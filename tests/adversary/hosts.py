@@ -31,9 +31,8 @@ _SIZES = (
     "Options options; parse_all(argc, argv, options); int bins = options.bins;",
 )
 _KERNELS = (
-    "for (int i = 0; i < 900; i++) s[t[i]]++;",
-    "for (int i = 0; i < 900; i++) s[t[i]]++;",
-    "for (int i = 0; i < 900; i++) s[t[i]] += i;",
+    *["for (int i = 0; i < 900; i++) s[t[i]]++;", "for (int i = 0; i < 900; i++) s[t[i]] += i;"] * 5,
+    *["for (int i = 0; i < 900; i++) if (t[i] > f[1].whole % 64) f[1].whole += 3;"] * 2,
     "for (int i = 0; i < 900; i++) s[(t[i] + i) % bins] ^= i;",
     "for (int i = 0; i < 900; i++) { if (t[i] == 70) break; s[t[i]] += 2; }",
     "for (int i = 0; i < 900; i++) if (t[i] > s[1]) s[1] += t[i] & 3;",

@@ -23,7 +23,7 @@ class Writer(slow_kernels.Writer):
         super().__init__(dice, dialect)
         self.is_ndrange = is_ndrange
         """Work-items must not race, so each writes only to elements of its own."""
-        self.before, self.after, self.is_meddled = [], [], dice.random() < 0.62
+        self.before, self.after, self.is_meddled = [], [], dice.random() < 0.7
 
     def loop(self, counter, bound, lines, first=0, unroll=None, is_one_statement=False):
         dice = self.dice
@@ -188,7 +188,7 @@ def generate(dice, dialect, *, small=False):
     if small and is_ndrange:
         writer.after, body = [], [body[0], "if (me < 9000) out[me] = keys[me] * n + m;"]
     body, helper = [*writer.before, *body, *writer.after], ""
-    if not is_ndrange and dice.random() < 0.25:
+    if not is_ndrange and dice.random() < 0.2:
         helper, body = _in_helper(dice, dialect, body)
     text = (slow_kernels.in_sycl if dialect == "sycl" else slow_kernels.in_opencl)(
         writer, body, is_ndrange, is_restrict

@@ -116,6 +116,14 @@ def generate(dice):
             for other in ("a + 600, b + 600, n, m, gap, -1", "a, b, n, m, 1, 0", "a, a + 1, n, m, gap, 1")
         ]
     )
+    own, back = "", ""
+    if dice.random() < 0.5:  # Arrays of its own, whose lengths are in sight.
+        calls, length = calls[:1], dice.choice(["", "", "", "", "count = 1;"])
+        own = f"""int count = {room}, *given = a;
+  {{ int *a = new int[count], *b = (int *)malloc(count * sizeof(int));
+  for (int k = 0; k < count; k++) a[k] = k % 7, b[k] = k * k % 11;
+  {length}"""
+        back = f"memcpy(given, a, {room} * sizeof(int)); }}"
     work = [f"work({each}, scale);" for each in calls]
     text = f"""{_HEAD}{dice.choice(["static ", ""])}void work(int *a, int *b, int n, int m, int gap, int stride, int &scale) {{
   int i = 5, j = 6, t = 1, sum = 7, most = -1, last = 4, limit[2] = {{n, 0}};
@@ -123,7 +131,9 @@ def generate(dice):
   double real = 0.25;
   std::vector<int> v(n + 140);
   Pair pairs[300] = {{}};
+  {own}
   {nest}
+  {back}
   {later}
   for (int k = 0; k < n + 140; k++) sum += k * (v[k] + pairs[k].bits);
   printf("%d %d %d %d %f\\n", sum, most, small, limit[1], real);
@@ -145,7 +155,7 @@ int main(int argc, char **argv) {{
 """
     text, builds = with_macros(dice, text)
     words = [(), (0, 3, 5), (9, 0, 70), (1, 1, 0), (8, 9, 3), (33, 2, 1)]
-    headers = "#include <cstdio>\n#include <cstdlib>\n#include <vector>\n"
+    headers = "#include <cstdio>\n#include <cstdlib>\n#include <cstring>\n#include <vector>\n"
     return _LoopProgram(
         "p.cpp", headers + text, builds, words, present={"n": 40, "m": 30, "gap": 50, "stride": 1, "t": 1}
     )

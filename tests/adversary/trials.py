@@ -23,7 +23,7 @@ from loopsight.offload.port.rewrite import Plan
 from loopsight.settings.schema import Settings
 from support import analyse_text, reader
 
-_KINDS = (*["opencl", "port", "sycl", "opencl", "host"] * 3, "opencl", "port", "tune opencl", "tune sycl")
+_KINDS = (*["opencl", "port", "sycl", "opencl", "host"] * 3, "host", "port", "tune opencl", "tune sycl")
 # Unrolling is left to `tune`.
 _REFACTORINGS = all_rewrites().keys() - {"unroll-factor"}
 # For another order of some ten thousand terms in `float`.
@@ -129,7 +129,7 @@ def _with_exact_buffers(trial):
     """A port's buffer must end where its loop does, unless a note says otherwise or the shim cannot see."""
     text = trial.after
     for name in "ab":
-        unseen = rf"`{name}` must have|auto \*{name} "
+        unseen = rf"`{name}` must have|auto \*{name} |new int"
         if not re.search(unseen, text + trial.assumed):
             text = re.sub(
                 rf"(?m)sycl::buffer {name}_buffer.*;$", rf"\g<0> {name}_buffer.is_exact = true;", text
