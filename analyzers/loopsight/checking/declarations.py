@@ -144,7 +144,7 @@ def _function(p: Parser, name: int, of: CType, words: dict[str, int], first: int
     is_overloaded = known and known.kind == "function" and known.type.parameters is None
     if is_overloaded or p.has_attribute(first, "overloadable") or builtins.find(text):
         of = CType("function", text)
-    elif known and known.kind != "unknown":
+    elif known and known.type.kind != "unknown":
         if known.kind != "function" or (known.defined and defines):
             specifiers.redefinition(p, name, "is already defined")
         elif _conflict(known.type, of):

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import count
+
 from loopsight.checking import c_types as ct
 from loopsight.checking import (
     calls,
@@ -26,6 +28,7 @@ _PRECEDENCE = {
 }
 _ASSIGNMENTS = {"=", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "<<=", ">>="}
 _POSTFIX = {"[", "(", ".", "->", "++", "--"}
+_INTRINSICS = ("__builtin_", "enqueue_kernel", "get_kernel_")
 _PREFIX = {"+", "-", "!", "~", "*", "&"}
 
 
@@ -174,27 +177,16 @@ def _named(p: Parser) -> Value:
     p.take()
     if symbol is None:
         p.undeclared(first, _role(p, first))
-    if (
-        symbol is None
-        or symbol.kind == "unknown"
-        or (symbol.type.parameters is None and not symbol.type.identity and symbol.kind == "function")
-    ):
-        if p.word == "(" and (after := past_brackets(p.words, p.at)):
-            return _unread_call(p, first, after, is_macro=symbol is None or symbol.kind == "unknown")
+    is_macro = symbol is None or symbol.kind == "unknown"
+    # The arguments of a macro or of a compiler's intrinsic need not be expressions.
+    if p.word == "(" and (is_macro or p.words[first].startswith(_INTRINSICS)):
+        p.go_to(past_brackets(p.words, p.at) or p.at)
+    if symbol is None or is_macro or p.at > first + 1:
         return Value(UNKNOWN, first, p.at, True)
-    if symbol.kind == "function" and next(word for word in p.words[p.at :] if word != ")") != "(":
+    if symbol.kind == "function" and next(filter(")".__ne__, map(p.peek, count()))) != "(":
         p.refuse(first, f"{p.quote(first)} is a function, and is not called")
         return Value(UNKNOWN, first, p.at)
     return Value(symbol.type, first, p.at, symbol.kind == "variable", symbol.number, symbol.varies)
-
-
-def _unread_call(p: Parser, first: int, after: int, *, is_macro: bool) -> Value:
-    """The arguments of a macro or of a compiler's intrinsic need not be expressions."""
-    if is_macro or p.words[first].startswith(("__builtin_", "enqueue_", "get_kernel_")):
-        p.go_to(after)
-    else:
-        _arguments(p)
-    return Value(UNKNOWN, first, p.at, True)
 
 
 def _role(p: Parser, first: int) -> Role:

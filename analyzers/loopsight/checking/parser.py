@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+from bisect import bisect_left
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -256,7 +257,8 @@ class Parser:
 
     def has_attribute(self, first: int, *names: str) -> bool:
         """From the token `first` to the one at hand."""
-        return any(first <= at <= self.at and name in names for at, name in self.attributes)
+        start, end = (bisect_left(self.attributes, (at, "")) for at in (first, self.at + 1))
+        return any(name in names for _, name in self.attributes[start:end])
 
     @contextmanager
     def scope(self) -> Iterator[dict[str, Symbol]]:

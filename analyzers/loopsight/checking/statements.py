@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from loopsight.checking import conversions, declarations, expressions, specifiers
-from loopsight.checking.parser import Body, Parser
+from loopsight.checking.parser import Abandoned, Body, Parser
 from loopsight.checking.tokens import END
+
+_MOST_MISTAKES = 200
 
 
 def block(p: Parser, body: Body) -> None:
@@ -24,6 +26,8 @@ def statements(p: Parser, body: Body) -> None:
 
 def _item(p: Parser, body: Body) -> None:
     p.statement = p.at
+    if len(p.mistakes) > _MOST_MISTAKES:
+        raise Abandoned
     if p.peek() != ":" and (p.word == "_Static_assert" or specifiers.starts_declaration(p)):
         declarations.declaration(p)
     else:

@@ -85,7 +85,13 @@ def findings(program):
 def judged(programs, originals, cache=None):
     """A warning about speed does not count as noticing a slip."""
     before = {each.path: {(one.code, one.message) for one in findings(each) or ()} for each in originals}
-    about_code = ("compile-error", "incomplete-analysis", "invalid-attribute", "outdated-spelling")
+    about_code = (
+        "compile-error",
+        "incomplete-analysis",
+        "invalid-attribute",
+        "ignored-directive",
+        "outdated-spelling",
+    )
     for program, refusal in zip(programs, verdicts(programs, cache), strict=True):
         found = findings(program)
         new = [each for each in found or () if (each.code, each.message) not in before[program.path]]
