@@ -150,6 +150,8 @@ def _remedy(context: Context, kernel: KernelEstimate, serial: SerialRegion) -> s
         return f"let the inner loop work on a variable of its own, and combine that with `{name}` afterwards"
     if memory.certainty == "disproved":
         return f"put {ivdep} on this loop: it is safe for `{name}`"
+    if all(not memory.loop.holds(node.region) for node, _ in memory.earlier.terms + memory.later.terms):
+        return f"keep this element of `{name}` in a private variable, and store it once after the loop"
     if memory.certainty == "proven":
         return f"keep the elements of `{name}` that are used again on chip"
     return f"if its iterations never touch the same element of `{name}`, put {ivdep} on this loop"
