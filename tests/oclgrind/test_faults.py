@@ -75,9 +75,10 @@ kernel void k(global int *restrict a, int n) {{
 
 
 def verdicts(folder, source, group, code, complaint):
-    analysis = analyse_text(source)
+    whole = (2 * group[0], group[1])
+    analysis = analyse_text(source, global_size=whole)
     assert analysis.complete
-    output = run(folder, source, group, group, ARGUMENTS, "--build-options", "-cl-opt-disable")
+    output = run(folder, source, whole, group, ARGUMENTS, "--build-options", "-cl-opt-disable")
     assert "error" not in output.partition("\n")[0]
     return any(each.code == code for each in analysis.findings), bool(re.search(complaint, output))
 

@@ -9,7 +9,7 @@ from loopsight.dataflow.values import Address
 from loopsight.ir import expressions as e
 from loopsight.ir.declarations import Channel, Variable
 from loopsight.ir.queries import origin
-from loopsight.ir.types import Array, Vector
+from loopsight.ir.types import Array, Struct, Vector
 from loopsight.source.positions import Span
 
 
@@ -32,10 +32,10 @@ def note_index(
 
 
 def note_pointee(b: Builder, place: e.Dereference, at: Address, *, is_write: bool) -> None:
-    """A pointer may roam over all rows of the array that it came from."""
+    """A pointer may roam over all of the array or struct that it came from."""
     array = at.bases[0].variable if len(at.bases) == 1 and not b.unrolls_open else None
-    if array and isinstance(array.type, Array) and array.type.size:
-        element = array.type.element
+    if array and isinstance(array.type, Array | Struct) and array.type.size and place.type.size:
+        element = array.type.element if isinstance(array.type, Array) else place.type
         while isinstance(element, Array):
             element = element.element
         length = array.type.size // element.size

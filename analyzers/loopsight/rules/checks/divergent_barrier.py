@@ -120,10 +120,14 @@ def _split(witnesses: Witnesses, barrier: Effect, causes: list[Divergence]) -> _
         return None
     read = inputs.origin_of_all(node for cause in parted for node in cause.operands)
     # A loop that steps by the group's size may well suit the size that the host uses.
-    is_guess = not inputs.groups_are_bound and any(node.op == "local_size" for node in read.nodes)
+    is_strided = all(cause.kind != "branch" for cause in parted) and any(
+        n.op == "local_size" for n in read.nodes
+    )
+    is_guess = is_strided and not inputs.groups_are_bound
     # Work-items that come equally often, if in different iterations, still open the barrier.
-    visits = np.unique(runs.items[runs.live], return_counts=True)[1]
-    is_even = len(visits) % size == 0 and not np.ptp(visits)
+    groups, rows = np.unique(runs.items[runs.live] // size, return_inverse=True)
+    visits = np.bincount(rows * size + runs.items[runs.live] % size, minlength=len(groups) * size)
+    is_even = not np.ptp(visits.reshape(-1, size), axis=1).any()
     if not is_even and len(short := arrivals[(arrivals > 0) & (arrivals < size)]):
         is_fixed = read.known and all(node.op not in ("argument", "global_size") for node in read.nodes)
         is_sure = is_fixed and find_directive(inputs.graph.kernel.directives, "reqd_work_group_size")
