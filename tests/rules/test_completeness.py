@@ -46,6 +46,8 @@ def _warnings(analysis):
         (kernel(_PLANE, before="// loopsight: global_size=4096"), "works in 2 dimensions"),
         (_HOST.format("", "q.parallel_fro(8, [=](sycl::id<1> i) { x[i] = 1; });"), "`parallel_fro`"),
         (_HOST.format("", "q.submit([&](auto &h) { h.SingleTask([=] { *x = 1; }); });"), "`SingleTask`"),
+        (_HOST.format("", "q.run([=] { *x = 1; });"), "no `run`"),
+        (_HOST.format("", "q.single_task(properties{work_group_size<WG>}, [=] { *x = 1; });"), "-DWG"),
         (_HOST.format("", "launch<class K>(q, [=] { *x = 1; });"), "`launch` seems to launch"),
         (_HOST.format("template <class F> void go(sycl::queue &, F);", "go(q, [=] { *x = 1; });"), "`go`"),
         (_HOST.format('#include "kernels.hpp"', "run_filter(q, x);"), "`run_filter` is given a queue"),
@@ -87,6 +89,13 @@ def test_a_template_in_a_header_that_nothing_instantiates_is_named():
     files = {"k.cpp": '#include <sycl/sycl.hpp>\n#include "k.hpp"\nint main() {}', "k.hpp": header}
     (gap,) = analyse_files(["k.cpp"], Settings(), reader(files)).gaps
     assert "nothing here instantiates it" in gap.message
+
+
+def test_a_header_kernel_whose_call_cannot_be_followed_is_named_by_the_cause():
+    header = "template <int N> void fill(sycl::queue &q, int *x) { q.single_task([=] { *x = N; }); }"
+    host = _HOST.format('#include "k.hpp"', "fill<ROWS + 1>(q, x); q.single_task([=] { *x = 0; });")
+    (gap,) = analyse_files(["k.cpp"], Settings(), reader({"k.cpp": host, "k.hpp": header})).gaps
+    assert "-DROWS" in gap.message
 
 
 def test_a_projects_param_may_be_for_another_design_unless_it_is_a_slip():

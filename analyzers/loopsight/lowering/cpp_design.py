@@ -68,7 +68,7 @@ def lower_sycl(
 ) -> list[Lowered]:
     """`is_own` tells the files asked about from their headers, whose unused templates are left alone."""
     scope = declare_all(chunks, unit)
-    _find_launchers(chunks, unit)
+    unit.host.launchers = _callers(chunks, LAUNCHES)
     routines = [
         routine
         for routine in _routines(scope, launching=True)
@@ -121,17 +121,18 @@ def _blaming_syntax(lowered: Lowered, unit: TranslationUnit) -> Lowered:
     return lowered
 
 
-def _find_launchers(chunks: list[Parsed], unit: TranslationUnit) -> None:
-    """The names of the functions that may lead to a launch."""
-    unit.host.launchers = set(LAUNCHES)
+def _callers(chunks: list[Parsed], callees: Iterable[str]) -> set[str]:
+    """These names, and those of the functions that may lead to a call of one."""
+    found = set(callees)
     while reached := {
         name
         for parsed in chunks
-        if not parsed.words.isdisjoint(unit.host.launchers)
+        if not parsed.words.isdisjoint(found)
         for name, words in parsed.functions
-        if name not in unit.host.launchers and not words.isdisjoint(unit.host.launchers)
+        if name not in found and not words.isdisjoint(found)
     }:
-        unit.host.launchers |= reached
+        found |= reached
+    return found
 
 
 def _routines(scope: Scope, *, launching: bool) -> Iterator[Routine]:
@@ -235,11 +236,24 @@ def _lost_launches(chunks: list[Parsed], unit: TranslationUnit, is_own: IsOwn) -
             cause = next((problem for where, problem in unit.host.lost if covers(where, span)), None)
             if any(covers(seen, span) for seen in unit.host.launched):
                 continue
-            is_wanted = is_own(span) or not unit.host.kernels
-            if cause or (is_wanted and not any(covers(seen, span) for seen in unit.host.decided)):
+            is_open = not any(covers(seen, span) for seen in unit.host.decided)
+            if is_open and not cause and unit.host.lost:
+                cause = _failed_call(parsed, chunks, unit)
+            if cause or (is_open and (is_own(span) or not unit.host.kernels)):
                 why = "could not be read" if is_own(span) else "is left out, as nothing here instantiates it"
                 unread = LoweringProblem(span, f"the kernel of this `{match[1]}` {why}")
                 yield statements.syntax_error(parsed.root).problem if parsed.root.broken else cause or unread
+
+
+def _failed_call(parsed: Parsed, chunks: list[Parsed], unit: TranslationUnit) -> LoweringProblem | None:
+    """Why a call that leads to this chunk's launches could not be followed."""
+    callers = _callers(chunks, (name for name, words in parsed.functions if not words.isdisjoint(LAUNCHES)))
+    for at, problem in unit.host.lost:
+        if not callers.isdisjoint(
+            re.findall(r"\w+", unit.declared.texts.get(at.chunk, "")[at.start : at.end])
+        ):
+            return problem
+    return None
 
 
 def _mark_host_pipes(lowered: list[Lowered], unit: TranslationUnit) -> None:

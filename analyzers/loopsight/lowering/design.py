@@ -111,9 +111,10 @@ def lower_design(
         notices += audit_channels((parsed.root for parsed in chunks), compiler)
     gaps = find_gaps(problems, sources, dialect, {each.name for each in found.missing})
     if not host_functions:
-        suspects = [each for parsed in chunks for each in parsed.suspects]
-        missing = () if any(gap.remedy for gap in gaps) else preprocessed.missing_headers
-        gaps += tuple(stray_launches(suspects, preprocessed.text, sources, missing))
+        # Once a header or macro is asked for, that explains the functions that are not defined.
+        is_explained = any(gap.remedy for gap in gaps)
+        suspects = [each for parsed in chunks for each in parsed.suspects if each.meant or not is_explained]
+        gaps += tuple(stray_launches(suspects, preprocessed.text, sources, preprocessed.missing_headers))
     for path in () if lowered or gaps or host_functions else paths:
         if guards := guarding_macros(
             [(path, preprocessed.texts[path])], is_device_code, dict(settings.defines)

@@ -8,7 +8,7 @@ from loopsight.ir.design import Design, Gap
 from loopsight.ir.types import Pointer, Struct, Type
 from loopsight.model.estimates import KernelEstimate
 from loopsight.settings.layers import suggestion
-from loopsight.settings.schema import Settings
+from loopsight.settings.schema import OPTION_BY_KEY, Settings
 from loopsight.source.figures import listing
 from loopsight.source.lines import LineIndex
 from loopsight.source.positions import Location, SourceMap
@@ -48,9 +48,11 @@ def of_comments(path: str, design: Design) -> Iterator[Gap]:
             yield Gap(where, "this comment is not read", "start it with `// loopsight:`")
             continue
         for name, value in items:
-            if name not in read and "-" in name:
+            if name not in read and ("-" in name or name in OPTION_BY_KEY):
                 yield Gap(
-                    where, f"a comment cannot set `{name}`{suggestion(name, _SIZES)}", "correct or remove it"
+                    where,
+                    f"a comment cannot set `{name}`{suggestion(name, _SIZES)}",
+                    "correct it, or give it as a setting",
                 )
             elif name not in read or (
                 name in (*_SIZES, "trips") and read[name].value < 1 and not read[name].extents

@@ -20,6 +20,11 @@ _STRING = re.compile(r'"([^"\\]*)"')
 _FLOAT = re.compile(r"-?(?:\d+\.\d*|\.\d+)[fF]?")
 _ARITHMETIC = re.compile(r"[-\d\s()+*/%<>]{1,200}")
 _OTHER_TOOLS = re.compile(r"(?i)HLS|acc|SDS|ACCEL|nv_\w+|xcl_\w+|hls_\w+|xilinx::\w+")
+_LAUNCH = re.compile(r"\b(?:single_task|parallel_for)\s*[<(]")
+_KNOWN_COMMAND = re.compile(
+    r"clang\s+(?:loop|diagnostic|optimize|attribute|system_header|section)\b|OPENCL\s+EXTENSION\s+(?:all|cl_(?:"
+    r"(?:intel|altera)_\w+|khr_(?:fp16|fp64|byte_addressable_store|3d_image_writes|subgroups|\w+_atomics)))\b"
+)
 _STATEMENTS = ("loop", "block", "statement", "file")
 _FUNCTIONS = ("kernel", "function", "lambda", "prototype")
 _THREE_SIZES_SINCE = (19, 1)
@@ -52,6 +57,8 @@ def audit(root: Node, dialect: Dialect, compiler: FrontEnd) -> Iterator[Notice]:
             continue
         if clang_pragmas.is_float_pragma(annotation, chunk):
             yield from clang_pragmas.audit_float_pragma(annotation, root)
+        elif annotation.name in ("OPENCL", "clang") and (strange := _unknown_command(annotation, chunk)):
+            yield strange
         elif annotation.name == "clang" or (annotation.name == "GCC" and not meaning):
             yield from clang_pragmas.audit_loop_hint(annotation, root)
         elif meaning is None and not is_irrelevant(annotation):
@@ -128,6 +135,20 @@ def _unknown(annotation: Annotation, bearer: Bearer, dialect: Dialect) -> Notice
     return Notice("ignored", span, message, remedy, is_sure, within=None if is_ours else within)
 
 
+def _unknown_command(annotation: Annotation, chunk: Chunk) -> Notice | None:
+    words = chunk.text[annotation.name_range[0] : annotation.end]
+    if _KNOWN_COMMAND.match(words):
+        return None
+    message = f"the compiler does not know `#pragma {' '.join(words.split()[:3])[:60]}`, so it has no effect"
+    return Notice(
+        "ignored",
+        arguments.span_of(annotation, chunk),
+        message,
+        "correct or remove it",
+        "EXTENSION" not in words,
+    )
+
+
 def _check_place(
     directive: VendorDirective, annotation: Annotation, bearer: Bearer, sycl: bool
 ) -> Notice | None:
@@ -136,8 +157,12 @@ def _check_place(
     where = "on a kernel or function" if sycl and home == "block" else _HOMES[home]
     left_out = _unmodelled(span, f"`{name}` is not modelled here, only {where}", bearer)
     ignored = Notice("ignored", span, f"the compiler ignores `{name}` here", f"put it {where}")
-    refused = Notice("refused", span, f"`{name}` cannot stand here", f"put it {where}")
+    problem = "is not followed by a loop" if home == "loop" and kind in _STATEMENTS else "cannot stand here"
+    refused = Notice("refused", span, f"`{name}` {problem}", f"put it {where}")
     also = directive.sycl_also_on if sycl else directive.also_on
+    is_for_hardware = home in ("loop", "variable") and directive.name != "unroll"
+    if sycl and is_for_hardware and kind == home and bearer.function and _LAUNCH.search(bearer.function.text):
+        return Notice("ignored", span, f"`{name}` has no effect in host code", "move it into the kernel")
     if kind == "unknown" or (kind == home and not (sycl and home == "block")):
         return None
     if kind in _STATEMENTS or annotation.form == "pragma":

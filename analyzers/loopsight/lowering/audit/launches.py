@@ -16,8 +16,10 @@ _QUEUE = re.compile(
     r"|submit\s*\(\s*\[[^]]*\]\s*\(\s*auto\s*&+\s*(\w+)"
 )
 _CALLEE = re.compile(r"(?:(\w+)\s*(?:\.|->)\s*(?:template\s+)?)?(\w+)\s*(<.*>)?$", re.DOTALL)
-_LIBRARY = re.compile(
-    r"(?:::)?(?:std|sycl|cl|oneapi)::(?!ext)|malloc|aligned_alloc|free\b|get_|\w*accessor\b"
+_LIBRARY = re.compile(r"(?:::)?(?:std|sycl|cl)::(?!ext)")
+_TAKES_A_QUEUE = re.compile(
+    r"(?:malloc|aligned_alloc|get_|make_|prepare_|release_|ext_)\w*|\w*(?:accessor|allocator|_cast)|free|read|write"
+    r"|stream|reduction|queue|c?ref|move|forward|swap|bind|tie|thread|async|memcpy|memset|copy|fill"
 )
 _WORTH_A_LOOK = re.compile(r"\b(?:queue|handler)\b|\[\s*=|<\s*class\b")
 _FPGA_DIRECTIVE = re.compile(r"\[\[\s*(?:intel|altera|sycl::reqd)")
@@ -60,18 +62,14 @@ def _suspect(call: Node, queues: set[str]) -> Suspect | None:
     may_be_misspelt = is_method and (is_callable or receiver in queues)
     if may_be_misspelt and (close := difflib.get_close_matches(name.lower(), _LAUNCHES, n=1, cutoff=0.75)):
         return Suspect(name, span, close[0], has_kernel=True)
-    if _LIBRARY.match(head) or any(word in last.text for word in _LAUNCHES):
+    if _LIBRARY.match(head) or _TAKES_A_QUEUE.fullmatch(name) or any(word in last.text for word in _LAUNCHES):
         return None
     is_lambda = last.kind == "lambda_expression"
-    looks_like_kernel = "class " in (template_arguments or "") or (
-        is_lambda and _FPGA_DIRECTIVE.search(last.text)
-    )
-    has_kernel = bool(
-        is_callable and (looks_like_kernel or (is_lambda and (gets_queue or receiver in queues)))
-    )
-    if has_kernel or (gets_queue and not is_method and "::" not in head.partition("<")[0]):
-        return Suspect(name, span, None, has_kernel)
-    return None
+    if is_lambda and receiver in queues:
+        return Suspect(name, span, "single_task", has_kernel=True)
+    is_marked = "class " in (template_arguments or "") or (is_lambda and _FPGA_DIRECTIVE.search(last.text))
+    has_kernel = bool(is_callable and (is_marked or (is_lambda and gets_queue)))
+    return Suspect(name, span, None, has_kernel) if has_kernel or (gets_queue and not is_method) else None
 
 
 def stray_launches(
@@ -80,7 +78,7 @@ def stray_launches(
     """`text` is the whole design, and `missing` its headers that were not found."""
     said = set()
     for each in found:
-        if each.name in said or not (each.has_kernel or missing) or _is_known(each, text):
+        if each.name in said or _is_known(each, text):
             continue
         said.add(each.name)
         where = sources.locate(each.span)
@@ -90,7 +88,7 @@ def stray_launches(
             )
             continue
         what = "seems to launch a kernel" if each.has_kernel else "is given a queue"
-        message = f"`{each.name}` {what}, but is not defined here, so its kernels are left out"
+        message = f"`{each.name}` {what}, but is not defined here, so any kernels of it are left out"
         if missing:
             yield Gap(
                 where,
@@ -103,13 +101,18 @@ def stray_launches(
                 f"a launch through the free function `{each.name}` is not read, so its kernel is left out",
             )
         else:
-            yield Gap(where, message, "include its definition, or name the file that holds it too")
+            # It may be a library's, if it is only given a queue.
+            yield Gap(
+                where, message, "include its definition, or name the file that holds it too" * each.has_kernel
+            )
 
 
 def _is_known(suspect: Suspect, text: str) -> bool:
     """A wrapper needs a body, or to be a variable; for any other function a declaration will do."""
     name = re.escape(suspect.name)
-    head = rf"(?<!return)(?<!else)(?:[\w>&*]\s+|[&*]|::){name}\s*\("
+    if suspect.meant and not re.search(r"\b(?:class|struct)\b[^;(){}]*\{", text):
+        return False
+    head = rf"(?<!return)(?<!else)(?:[\w>&*]\s+|[&*]){name}\s*\("
     if suspect.has_kernel:
         head = rf"(?<![.\w])(?<!->){name}\s*\((?:[^(){{}};]|\([^(){{}};]*\))*\)[^;{{}}()]*\{{"
     as_variable = rf"\b{name}\b(?!\s*[(<])"

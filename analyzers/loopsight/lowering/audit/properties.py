@@ -10,18 +10,18 @@ from loopsight.source.positions import Span
 from loopsight.syntax.brackets import closing
 from loopsight.syntax.tree import Chunk
 
-_LIST = re.compile(r"\bproperties(?:\s+\w+)?\s*(?=[({])")
+_LIST = re.compile(r"\b(?:properties|accessor_property_list)(?:\s+\w+)?\s*(?=[({])")
 _ANOTHER_KIND = re.compile(r"(?:\.|->|[\w>&*](?<!return)(?<!const)(?<!constexpr)(?<!static)\s+)$")
 """What stands before a variable or a function that is merely called `properties`."""
 _TEMPLATE_ARGUMENTS = re.compile(r"<[^<>]*>|\([^()]*\)|\{[^{}]*\}")
 _LAST_NAME = re.compile(r"(\w+)\s*(?:,|$)")
 _READ = re.compile(
-    r"buffer_location|resource(?:_mlab|_block_ram)|num_banks|stride_size|word_size|clock_2x(?:_true|_false)?"
+    r"no_alias|buffer_location|resource(?:_mlab|_block_ram)|num_banks|stride_size|word_size|clock_2x(?:_true|_false)?"
     r"|max_private_copies|num_replicates|ram_stitching_(?:min_ram|max_fmax)|bi_directional_ports(?:_true|_false)?"
     r"|(?:max_)?work_group_size"
 )
 _IRRELEVANT = re.compile(
-    r"device_image_scope|host_access\w*|init_mode\w*|work_group_size_hint|sub_group_size|device_has"
+    r"no_?init|no_offset|device_image_scope|host_access\w*|init_mode\w*|work_group_size_hint|sub_group_size|device_has"
     r"|bits_per_symbol|first_symbol_in_high_order_bits\w*|uses_valid\w*|protocol\w*|ready_latency"
 )
 _INSTEAD = {
@@ -33,10 +33,11 @@ _INSTEAD = {
     r".*": "the estimate is made as without it",
 }
 _CONTROLS = {
+    "mem_channel": "a buffer is in the bank that `--bank` gives it",
     "math_dsp_control": "operators go to DSPs or to logic as they do by default",
     "task_sequence": "tasks are read as calls, one after another, so the time is too high where they overlap",
 }
-_CONTROL = re.compile(rf"\b({'|'.join(_CONTROLS)})\s*<")
+_CONTROL = re.compile(rf"\b({'|'.join(_CONTROLS)})\s*[<({{]")
 
 
 def audit_properties(chunk: Chunk) -> Iterator[Notice]:
@@ -48,6 +49,7 @@ def audit_properties(chunk: Chunk) -> Iterator[Notice]:
     for name, span in _properties(chunk):
         # A functor's own properties, from `get(properties_tag)`, are not read at all.
         is_read = _READ.fullmatch(name) and not ("work_group" in name and "properties_tag" in text)
+        is_read = is_read and not (name == "buffer_location" and "accessor_property_list" in text)
         if not is_read and not _IRRELEVANT.fullmatch(name):
             instead = next(instead for names, instead in _INSTEAD.items() if re.fullmatch(names, name))
             left_out[instead].setdefault(f"`{name}`", span)

@@ -49,11 +49,11 @@ def launch(called: LibraryName, name: Node, site: CallSite) -> Entity:
     else:
         title = ""
     sizes = _launch_sizes(site) if called.name == "parallel_for" else None
-    unit.host.launched.append(name.span)
     arguments = [given for _, given in unit.host.calls if given]
     key = routine.node, title or tuple(arguments)
     with unit.collecting() as problems:
         kernel, facts = _kernel(routine, functor, sizes, site)
+    unit.host.launched.append(name.span)
     known = unit.host.kernels.get(key)
     if known is None:
         kernel.name, kernel.name_span, kernel.complete = (

@@ -266,6 +266,8 @@ def requested(unit: LibraryName, name: str, site: CallSite) -> ex.Expression:
         for option in unit.arguments
         if isinstance(option, LibraryName)
     }
+    if strange := options.keys() - {"burst_coalesce", "cache", "prefetch", "statically_coalesce"}:
+        raise Unreadable(site.span, f"`lsu` has no option `{min(strange)}`")
     cache_bytes = options.get("cache", 0)
     bursts = options.get("burst_coalesce") or cache_bytes
     request = ex.UnitRequest(
