@@ -137,8 +137,21 @@ class Conditions:
             quotient, rest = (Polynomial.of(fresh_symbol(node.region)) for _ in range(2))
             self.quotients[key] = quotient, rest
             self.facts += equal(dividend, quotient * divisor + rest)
-            if has_no_sign(divisor - 1, self.facts):
+            self.facts += [divisor] if node.type.kind == "uint" else []
+            if key[2] and (rows := self._rows(dividend, divisor)):
+                forwards = [divisor - rest - 1, quotient, rows - quotient - 1]
+                backwards = [divisor * -1 - rest - 1, quotient * -1, quotient - rows - 1]
+                self.facts.append(rest)
+                self.choices.append([forwards, backwards])
+            elif has_no_sign(divisor - 1, self.facts):
                 self.facts += [divisor - rest - 1, rest if key[2] else divisor + rest - 1]
             if not key[2]:
                 self.choices.append([[dividend, rest], [dividend * -1, rest * -1]])
         return self.quotients[key]
+
+    def _rows(self, index: Polynomial, width: Polynomial) -> Polynomial | None:
+        """`h`, if the index is below `width * h`. That bounds its quotient, even if both are negative."""
+        heights = (
+            fact.split(symbol)[0] for symbol in width.symbols for fact in self.facts if fact.degree > 1
+        )
+        return next((h for h in heights if h and has_no_sign(width * h - index - 1, self.facts)), None)

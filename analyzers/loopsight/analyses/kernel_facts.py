@@ -33,7 +33,7 @@ class KernelFacts:
         self.code = SourceFacts(Function(kernel.name, kernel.span, parameters, VOID, kernel.body))
         self.reduction = cache(reduction_of)
         self._suspected = cache(lambda loop: carried_dependences(self.evolution, loop))
-        self._distance = cache(self.prover.least_distance)
+        self._distance, self._may_meet = cache(self.prover.least_distance), cache(self.prover.may_meet)
 
     def rolled(self, checkpoint: Callable[[], None] = lambda: None) -> KernelFacts:
         """Of the same kernel with nothing unrolled, and for any compute unit: iterations are the source's."""
@@ -52,6 +52,6 @@ class KernelFacts:
         memory = assumed.later.memory
         if assumed.certainty == "possible":
             own = [d for d in self._suspected(assumed.loop) if memory in (d.earlier.memory, d.later.memory)]
-            if len(own) <= _MOST_PROOFS and not any(map(self._distance, own)):
+            if len(own) <= _MOST_PROOFS and not any(map(self._may_meet, own)):
                 return replace(assumed, certainty="disproved")
         return assumed

@@ -155,6 +155,8 @@ def _delinearised(gap: Polynomial) -> Iterator[tuple[Polynomial, Polynomial]]:
 
 def _cases(row: Polynomial, stride: Polynomial, facts: Sequence[Polynomial]) -> Choice:
     """The same row, a later one or an earlier one. Other rows are a whole stride away."""
-    signs = [sign for sign in (1, -1) if has_no_sign(stride * sign, facts)]
-    others = ([away, *(away * stride * sign for sign in signs)] for away in (row - 1, row * -1 - 1))
+    signs = [sign for sign in (1, -1) if has_no_sign(stride * sign, facts)][:1] or [1, -1]
+    others = (
+        [away, stride * sign, away * stride * sign] for away in (row - 1, row * -1 - 1) for sign in signs
+    )
     return [[*equal(row, 0), *equal(row * stride, 0)], *others]
