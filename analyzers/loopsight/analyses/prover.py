@@ -62,24 +62,33 @@ class Prover:
     def sure_distance(self, dependence: Dependence) -> int | None:
         """The iterations after which `later` has the very address of `earlier`, for any arguments."""
         loop, earlier, later = dependence.loop, dependence.earlier, dependence.later
-        if not dependence.comparable or (distance := self.least_distance(dependence)) is None:
+        distance = self._likely_distance(dependence) if dependence.comparable else None
+        if not (distance and all(self._is_understood(each.guard, loop) for each in (earlier, later))):
             return None
-        if not all(self._is_understood(each.guard, loop) for each in (earlier, later)):
-            return None
-        stored, loaded = self._evolution.address(earlier), self._evolution.address(later)
-        if step := loaded.split(loop.iteration)[0]:
-            monomial, factor = next(iter(step.terms.items()))
-            rows = (stored - loaded).terms.get(monomial, 0) // factor
-            is_regular = all(s.op == "iteration" or not loop.holds(s.region) for s in loaded.symbols)
-            is_same = is_regular and loop.iteration not in step.symbols and stored - loaded == step * rows
-            if not is_same or rows < distance:
-                return None
-            distance = rows
         order = equal(self._ahead(loop), distance)
         order += [row for inner in list(loop.regions())[1:] for row in equal(self._ahead(inner), 0)]
         gap, facts, choices = self._system(earlier, later, order, loop)
-        is_sure = bool(step) or contradict(facts, [[[gap - 1], [gap * -1 - 1]], *choices])
+        is_sure = gap.degree > 1 or contradict(facts, [[[gap - 1], [gap * -1 - 1]], *choices])
         return distance if is_sure and not contradict(facts, choices) else None
+
+    def _likely_distance(self, dependence: Dependence) -> int | None:
+        """By the addresses' form: some whole steps apart, or on a ring. Most pairs are spared a proof."""
+        loop = dependence.loop
+        stored, loaded = (self._evolution.address(each) for each in (dependence.earlier, dependence.later))
+        others = [
+            {s for s in at.symbols if s.op != "iteration" and loop.holds(s.region)} for at in (stored, loaded)
+        ]
+        if any(others):
+            is_ring = all(len(own) == 1 and all(s.op in ("rem", "and") for s in own) for own in others)
+            return (
+                self.least_distance(dependence) if is_ring and stored.degree == loaded.degree == 1 else None
+            )
+        if not (step := loaded.split(loop.iteration)[0]):
+            return 1 if stored == loaded else None
+        monomial, factor = next(iter(step.terms.items()))
+        steps = (stored - loaded).terms.get(monomial, 0) // factor
+        is_whole = loop.iteration not in step.symbols and stored - loaded == step * steps
+        return steps if is_whole and steps >= dependence.distance else None
 
     def may_overlap(
         self, a: Access, b: Access, order: Sequence[Polynomial], loop: Region | None = None

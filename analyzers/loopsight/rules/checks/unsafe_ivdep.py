@@ -33,6 +33,7 @@ kernel void echo(global float *restrict x, int n) {
 """
 
 import math
+from collections import Counter
 from collections.abc import Iterator
 
 from loopsight.analyses.facts import Dependence
@@ -53,6 +54,8 @@ from loopsight.source.positions import Span
 _ALWAYS_IN_FLIGHT = 16
 # A store has landed after this many times the pipeline's depth; designs that know so use a plain `ivdep`.
 _NEVER_IN_FLIGHT = {"local": 1, "global": 16}
+# Of the unrolled copies of a store and a load, this many pairs are put to the prover.
+_MOST_LANES = 16
 
 
 def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
@@ -68,11 +71,14 @@ def _denied(kernel: KernelEstimate) -> list[tuple[LoopEstimate, Dependence, Dire
     """Each store that feeds a load in spite of `ivdep`, the nearest first; no distance if data decides."""
     found: list[tuple[LoopEstimate, Dependence, Directive, int | None]] = []
     for loop in kernel.loops:
-        for dependence in loop.dependences:
+        asked: Counter[tuple[Span, Span]] = Counter()
+        for dependence in sorted(loop.dependences, key=lambda each: each.distance):
             ivdep, store, load = dependence.ivdep, dependence.earlier, dependence.later
             if not ivdep or (store.op, load.op) != ("store", "load") or store.memory is not load.memory:
                 continue
-            distance = _distance(kernel, loop, dependence, ivdep)
+            asked[store.span, load.span] += 1
+            is_affordable = asked[store.span, load.span] <= _MOST_LANES or dependence.certainty == "proven"
+            distance = _distance(kernel, loop, dependence, ivdep) if is_affordable else None
             if distance and distance < (assumed_distance(dependence) or math.inf):
                 found.append((loop, dependence, ivdep, distance))
             elif not ivdep.number and _updates_by_data(kernel, dependence):
