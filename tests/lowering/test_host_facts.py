@@ -54,6 +54,10 @@ def in_main(code, launch=LAUNCH, before=HELPERS):
         ("int n = 16; try { risk(); } catch (...) { n = 8; }", None),
         ("std::vector<int> v(16); v.push_back(1); int n = v.size();", None),
         ("int n = shared;", None),
+        ("std::vector<int> v{64, 2}; int n = v.size();", ("certain", 2)),
+        ("std::vector<int> v(16), w(4); w.swap(v); int n = v.size();", None),
+        ("Options o; memset(&o, 0, sizeof o); int n = o.size;", ("default", 16)),
+        ("int n = 16; set_size(n);", ("default", 16)),
     ],
 )
 def test_a_value(code, expected):
@@ -136,3 +140,11 @@ def test_a_small_default_hides_no_warning(change, severity):
           for (int i = 0; i < n; i++) out[0] += in[i]; }}); }}"""
     findings = analyse_text(source, "k.cpp").findings
     assert [each.severity for each in findings if each.code == "memory-dependency"] == [severity]
+
+
+@pytest.mark.parametrize(
+    ("shift", "expected"), [("0", ("certain", 64)), ("8", None), ("argc", ("default", 64))]
+)
+def test_a_pointer_into_an_allocation(shift, expected):
+    kernel = in_main(f"int *in = malloc_shared<int>(64, q) + {shift};", "q.single_task([=] { *p = *in; });")
+    assert state(given(kernel, "in")) == expected

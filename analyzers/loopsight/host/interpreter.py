@@ -344,7 +344,8 @@ def _length(start: Value, of: Type) -> Known | None:
     length = root.count
     if root.element_bytes != of.pointee.size:
         length = replace(length, number=int(root.bytes) // max(of.pointee.size, 1), constant=None)
-    return length.doubted(f"an array has {length.number:,} elements") if start.others else length
+    is_whole = start.shift and start.shift.is_sure and not start.others
+    return length if is_whole else length.doubted(f"an array has {length.number:,} elements")
 
 
 def _computed(expression: e.Expression, operands: list[Value]) -> Value:

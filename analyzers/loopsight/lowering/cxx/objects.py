@@ -7,9 +7,9 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from loopsight.ir.declarations import Variable
-from loopsight.ir.expressions import Comma, Compose, Expression, Name, Opaque
+from loopsight.ir.expressions import Comma, Compose, Constant, Expression, Name, Opaque
 from loopsight.ir.statements import Block, Declare, Evaluate, Return
-from loopsight.ir.types import INT, VOID, Array, Container, Struct, Type, Vector
+from loopsight.ir.types import INT, VOID, Array, Container, Scalar, Struct, Type, Vector
 from loopsight.lowering.core import bit_fields, operators
 from loopsight.lowering.core.conversions import address_of, convert, is_place
 from loopsight.lowering.core.entities import (
@@ -70,6 +70,11 @@ def initialised(given: Entity, of: AnyType, span: Span, scope: Scope) -> Entity:
         return given if keeps else expressions.as_value(given, span, scope)
     if record and isinstance(given, Expression) and (part := _base_part(given, record, scope)):
         return part
+    if isinstance(given, Braces) and isinstance(of, Container) and given.node.children:
+        listed = call_site.CallSite.of(given.node.children, span, given.scope)
+        if all(isinstance(each, Expression) and isinstance(each.type, Scalar) for each in listed.arguments):
+            return Opaque(of, span, "vector", (Constant(INT, span, len(listed)), *listed.values()))
+        return construct(of, listed)
     if isinstance(given, Braces):
         plain = (
             isinstance(of, IR_TYPES)

@@ -51,8 +51,8 @@ _TYPE_DECLARATIONS = (
 _LOOPS = ("for_statement", "for_range_loop", "while_statement", "do_statement")
 # Any other function that is not declared may take its arguments by reference.
 _TAKES_VALUES = re.compile(
-    r"[fs]?n?printf|mem\w+|fill\w*|copy\w*|prefetch|to_string|assert|free|s?rand|set\w+|reserve|iota|[a-z_]*_distribution"
-    r"|(?:ceil|floor|round|sqrt|pow|log2?|log10|exp|f?abs|f?min|f?max|sin|cos)f?|(?:host_)?accessor|get\w*_access"
+    r"[fs]?n?printf|mem(?:cpy|set|cmp|move)|(?:fill|copy)(?:_n)?|prefetch|to_string|assert|s?rand|setw|reserve|iota"
+    r"|(?:ceil|floor|round|sqrt|pow|log2?|log10|exp|f?abs|f?min|f?max|sin|cos)f?|host_accessor|\w+_distribution"
 )
 
 
@@ -126,10 +126,10 @@ def unknown_call(callee: LibraryName, site: CallSite) -> Entity:
         elif isinstance(argument, Overloads) and argument.name in site.scope.unit.host.launchers:
             given = site.arguments[position + 1 :]
         else:
-            is_raw = isinstance(argument, Expression) and type(argument.type) is Pointer
-            if isinstance(argument, Expression | Object | Closure) and not (
-                is_raw or _TAKES_VALUES.fullmatch(callee.name)
-            ):
+            is_copied = isinstance(argument, Expression) and (
+                type(argument.type) is Pointer or _TAKES_VALUES.fullmatch(callee.name)
+            )
+            if isinstance(argument, Expression | Object | Closure) and not is_copied:
                 effects.may_change([argument], site.span, site.scope)
             continue
         calls.invoke(argument, replace(site, arguments=given, spans=[site.span] * len(given)), site.span)

@@ -49,8 +49,11 @@ def _of_sequence(
             return operators.subscript(value, last if name == "back" else ex.Constant(INT, span, 0), span)
         case "resize" | "assign" if isinstance(of, Container):
             return operators.assign("", value, ex.Opaque(of, span, "vector", tuple(site.values())), span)
-        case "push_back" | "emplace_back" | "pop_back" | "insert" | "erase" | "clear" if is_place(value):
-            given = (each for each in site.arguments if isinstance(each, ex.Expression))
+        case (
+            "push_back" | "emplace_back" | "pop_back" | "insert" | "erase" | "clear" | "swap" | "emplace"
+        ) if is_place(value):
+            given = [each for each in site.arguments if isinstance(each, ex.Expression)]
+            given = [address_of(each, span) for each in given if is_place(each)] if name == "swap" else given
             return ex.Opaque(INT, span, name, (address_of(value, span), *given))
         case "fill" if isinstance(of, Array) and (of.length or 0) <= 4096:
             element = site.value(0, of.element)
