@@ -148,3 +148,11 @@ def test_a_small_default_hides_no_warning(change, severity):
 def test_a_pointer_into_an_allocation(shift, expected):
     kernel = in_main(f"int *in = malloc_shared<int>(64, q) + {shift};", "q.single_task([=] { *p = *in; });")
     assert state(given(kernel, "in")) == expected
+
+
+def test_a_sub_buffer_has_its_own_length():
+    kernel = in_main(
+        "buffer<int> all{range<1>(256)}; buffer<int> part(all, id<1>(32), range<1>(64));",
+        "q.submit([&](handler &h) { accessor a(part, h); h.single_task([=] { a[0] = 1; }); });",
+    )
+    assert state(given(kernel, "a")) == ("certain", 64)

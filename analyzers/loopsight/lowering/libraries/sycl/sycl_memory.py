@@ -73,7 +73,8 @@ def buffer(of: LibraryName, site: CallSite) -> Entity:
     if element is None:
         raise Unreadable(site.span, "the type of this buffer's elements is not known")
     dimensions = _dimensions(of, site.span)
-    extents = _extents(site, dimensions)
+    # A sub-buffer's offset comes before its range.
+    extents = _extents(site.rest().rest() if isinstance(first, Buffer) else site, dimensions)
     is_pair = any(isinstance(each, ex.Expression) for each in site.arguments[1:2])
     if extents is None and data and dimensions <= 1 and not is_pair:
         extents = (effects.kept(ex.Opaque(ULONG, data.span, "size", (data,)), site.scope),)
