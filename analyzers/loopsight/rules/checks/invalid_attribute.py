@@ -15,7 +15,7 @@ be given once. Channels need `#pragma OPENCL EXTENSION cl_intel_channels : enabl
 - `bank_bits`: consecutive bits in order, as many as `numbanks` needs.
 - `memory`: "MLAB" or "BLOCK_RAM". `merge`: a label, and "depth" or "width".
 - `force_pow2_depth`, `max_interleaving`: 0 or 1.
-- `numreadports`, `numwriteports`: together, and with `numbanks`, `bankwidth` and a pump.
+- `numreadports`, `numwriteports`: up to aoc 18.1, together, and with `numbanks`, `bankwidth` and a pump.
 - `register`, `singlepump`: not with a RAM attribute; not with `doublepump`.
 - `ii`, `loop_coalesce`, `num_compute_units`, `max_replicates`: at least 1.
 - `unroll`, `ivdep`, `max_concurrency`, `speculated_iterations`, `private_copies`: not negative.
@@ -59,6 +59,8 @@ from loopsight.source.figures import count, listing
 _SIMD_WIDTHS = (1, 2, 4, 8, 16)
 _CLANG_CHECKS_SINCE = (19, 1)
 """Most checks are known from the front end that aoc shares with oneAPI. Its first release is assumed."""
+_PORTS_IN_FULL_UNTIL = (18, 1)
+"""The guide of 18.1 asks for it; designs that 19.4 built do without."""
 _LAST_SIZE_SINCE = (2023, 0)
 """Early oneAPI releases did not agree on which size the SIMD width must divide."""
 
@@ -83,6 +85,7 @@ def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
         *(_check_autorun(kernel, autorun) if autorun else ()),
         *_check_sizes(directives),
         *_check_loops(kernel),
+        *(_check_ports(kernel) if context.target.compiler.back_end <= _PORTS_IN_FULL_UNTIL else ()),
     ):
         is_unsure = problem.severity == "error" and context.target.compiler.back_end < _CLANG_CHECKS_SINCE
         yield replace(problem, severity="warning") if is_unsure else problem
@@ -146,16 +149,16 @@ def _check_memory(variable: Variable) -> Iterator[Problem]:
         if variable.type.size and banks.number > next_power_of_two(-(-variable.type.size // word)):
             message = f"`{variable.name}` is too small to fill {banks.number} banks of {count(word, 'byte')}"
             yield _problem(banks, message, "ask for fewer or narrower banks", severity="warning")
-    if ports := given.get("numreadports") or given.get("numwriteports"):
-        needed = ["numreadports", "numwriteports", "numbanks", "bankwidth"]
-        needed += ["singlepump"] * ("doublepump" not in given)
-        if missing := [f"`{name}`" for name in needed if not find_directive(variable.directives, name)]:
-            yield _problem(
-                ports,
-                f"`{ports.name}` also needs {listing(missing)}",
-                "add what it needs",
-                severity="warning",
-            )
+
+
+def _check_ports(kernel: KernelEstimate) -> Iterator[Problem]:
+    for directives, *_ in device_code(kernel).governed:
+        if ports := find_directive(directives, "numreadports") or find_directive(directives, "numwriteports"):
+            needed = ["numreadports", "numwriteports", "numbanks", "bankwidth"]
+            needed += [] if find_directive(directives, "doublepump") else ["singlepump"]
+            if missing := [f"`{name}`" for name in needed if not find_directive(directives, name)]:
+                message = f"`{ports.name}` also needs {listing(missing)}"
+                yield _problem(ports, message, "add what it needs", severity="warning")
 
 
 def _check_simd(context: Context, kernel: KernelEstimate, simd: Directive) -> Iterator[Problem]:
