@@ -483,6 +483,10 @@ REWRITTEN = {
     "odd elements are made from even ones": Trap("ivdep", opencl("""
         for (int i = 1; i < n; i++) if (i % 2 == 1) cells[i] = cells[i - 1] + cells[i + 1];
         """), "#pragma ivdep\n"),
+    "another buffer is volatile and may be null": Trap("ivdep", opencl("""
+        volatile __global const int *port = keys;
+        for (int i = 0; i < n; i++) cells[n + i] = cells[i] + (port ? port[i] : 0);
+        """), "#pragma ivdep\n"),
     "columns have no fixed length": Trap("ivdep", opencl("""
         for (int x = 0; x < n; x++)
             for (int y = 1; y < m; y++) cells[y * n + x] += cells[(y - 1) * n + x];

@@ -133,11 +133,6 @@ class Site:
         body = self.sources.locate(self.kernel.body.span)
         return [each for each in self.analysis.design.kernels if self.sources.locate(each.body.span) == body]
 
-    def require_one_reading(self, loop: Loop) -> None:
-        """For rewrites that rest on constants or types, which differ between instantiations."""
-        if len({copy.source for copy in self.copies(loop)}) > 1:
-            raise Refuse("the loop is in a template that is instantiated more than once")
-
     def in_helper(self, node: Node) -> str | None:
         """The name of the function that holds `node`, unless that is the kernel itself."""
         function = self.code.function_of(node)

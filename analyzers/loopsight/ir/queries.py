@@ -109,11 +109,6 @@ def declared(within: Node) -> set[Variable]:
     return {node.variable for node in walk(within) if isinstance(node, Declare)}
 
 
-def pointer_of(read: ir.Dereference) -> Variable | None:
-    """The variable that holds the address, if one does."""
-    return pointed_from(read.pointer)
-
-
 def is_pure(expression: Expression, *, into_calls: bool = False) -> bool:
     """A call counts as an effect, unless its function is looked into."""
     nodes = (node for node in walk(expression, into_calls=into_calls) if isinstance(node, _EFFECTS))

@@ -16,7 +16,7 @@ from loopsight.source import figures
 from loopsight.source.positions import SourceMap
 
 
-class Link(NamedTuple):
+class CarriedChain(NamedTuple):
     """`first` waits for `last` of the iteration `distance` before."""
 
     first: Node
@@ -29,7 +29,7 @@ class Order:
     independence: Independence
     why: str
     reductions: tuple[Reduction, ...] = ()
-    chains: tuple[Link, ...] = ()
+    chains: tuple[CarriedChain, ...] = ()
 
     @property
     def is_parallel(self) -> bool:
@@ -39,8 +39,8 @@ class Order:
 def order_of(loop: Region, facts: KernelFacts, texts: SourceMap, dependences: list[Dependence]) -> Order:
     carried = {phi: facts.reduction(phi) or None for phi in loop.phis if not facts.evolution.is_counter(phi)}
     reductions = tuple(filter(None, carried.values()))
-    chains = tuple(Link(phi, phi.next, 1) for phi in carried if phi.next) + tuple(
-        Link(each.later, each.earlier, each.distance)
+    chains = tuple(CarriedChain(phi, phi.next, 1) for phi in carried if phi.next) + tuple(
+        CarriedChain(each.later, each.earlier, each.distance)
         for each in dependences
         if each.certainty == "proven" and each.later.op == "load"
     )

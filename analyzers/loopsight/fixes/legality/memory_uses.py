@@ -4,16 +4,15 @@ from dataclasses import dataclass
 
 from loopsight.dataflow.graph import Access, Memory
 from loopsight.fixes.draft import Refuse
+from loopsight.fixes.legality.proofs import STREAMING, require_plain_accesses
 from loopsight.fixes.site import Site
 from loopsight.ir import expressions as ir
 from loopsight.ir.declarations import Variable
 from loopsight.ir.expressions import Expression
-from loopsight.ir.queries import assigned, declared, jumps, mentions, origin, pointer_of, roots
+from loopsight.ir.queries import assigned, declared, jumps, mentions, origin, pointed_from, roots
 from loopsight.ir.statements import Break, Loop, Return
 from loopsight.ir.types import Array, Pointer, Vector
 from loopsight.ir.walk import Node, walk
-
-_SYNCHRONISING = ("barrier", "fence", "atomic", "opaque")
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,7 +56,7 @@ def _has_other_way(site: Site, loop: Loop, variable: Variable) -> bool:
     if any(name not in own for name in mentions(variable, loop)):
         return True
     reads = (node for node in walk(loop, into_calls=True) if isinstance(node, ir.Dereference))
-    others = set(map(pointer_of, reads)) - {variable}
+    others = {pointed_from(read.pointer) for read in reads} - {variable}
     ours = roots(site.code.nodes, variable)
     return any(None in (theirs := roots(site.code.nodes, each)) | ours or ours & theirs for each in others)
 
@@ -80,8 +79,8 @@ def _accesses(site: Site, loop: Loop, memory: Memory) -> list[Access]:
         raise Refuse(f"other work-items may use `{memory.name}` while the loop runs")
     if memory.volatile:
         raise Refuse(f"`{memory.name}` is volatile")
-    if other := next((effect for effect in effects if effect.op in _SYNCHRONISING), None):
-        raise Refuse(f"line {site.line(other.span)} may let others see `{memory.name}` while the loop runs")
+    why = f"may let others see `{memory.name}` while the loop runs"
+    require_plain_accesses(site, copy.region, why, also=STREAMING)
     accesses = [each for each in effects if isinstance(each, Access)]
     for access in accesses:
         if access.memory is not memory and any(map(memory.may_alias, (access.memory, *access.others))):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from loopsight.analyses.kernel_facts import KernelFacts
 from loopsight.analyses.liveness import declared_in, is_read_first
-from loopsight.dataflow.graph import Exit, Region
+from loopsight.dataflow.graph import Access, Exit, Region
 from loopsight.fixes.draft import Refuse
 from loopsight.fixes.legality.proofs import builds_of, require_plain_accesses
 from loopsight.fixes.legality.reductions import WrittenReduction, reductions_of
@@ -14,8 +14,11 @@ from loopsight.fixes.site import Site
 from loopsight.ir.answers import Unproven
 from loopsight.ir.counted_loops import CountedLoop
 from loopsight.ir.declarations import Variable
+from loopsight.ir.expressions import Expression, Name
 from loopsight.ir.queries import jumps, mentions
 from loopsight.ir.statements import Continue, Loop
+from loopsight.ir.types import Pointer
+from loopsight.ir.walk import walk
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +36,10 @@ def require_permutable(site: Site, loops: Sequence[Loop]) -> Permutable:
     It judges iterations of the innermost body. What stands between the loops is the caller's to place.
     """
     counts = _rectangle(site, loops)
+    for node in walk(loops[0], into_calls=True):
+        is_pointer = isinstance(node, Expression) and isinstance(node.type, Pointer) and node.type.volatile
+        if is_pointer or (isinstance(node, Name) and node.variable.volatile):
+            raise Refuse(f"line {site.line(node.span)} uses a volatile value")
     spans = [loop.span for loop in loops]
     builds, carried, is_independent = builds_of(site, loops[0]), set(), True
     if not builds:
@@ -42,6 +49,10 @@ def require_permutable(site: Site, loops: Sequence[Loop]) -> Permutable:
         if len(regions) != len(loops):
             raise Refuse("one of the loops runs only once")
         require_plain_accesses(site, outer, "must happen in the present order")
+        if volatile := next(
+            (e for e in outer.effects() if isinstance(e, Access) and e.memory.volatile), None
+        ):
+            raise Refuse(f"`{volatile.memory.name}` is volatile")
         carried |= _carried_values(facts, regions)
         _require_forward_dependences(facts, regions)
         is_independent = is_independent and not any(map(facts.dependences, regions))

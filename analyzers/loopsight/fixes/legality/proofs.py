@@ -8,11 +8,14 @@ from loopsight.analyses.liveness import declared_in
 from loopsight.dataflow.graph import Access, Memory, Op, Region
 from loopsight.fixes.draft import Refuse
 from loopsight.fixes.site import Site
-from loopsight.ir.expressions import Expression, Name
+from loopsight.ir.expressions import Binary, Convert
 from loopsight.ir.statements import Loop
-from loopsight.ir.types import Pointer
+from loopsight.ir.types import BOOL
 from loopsight.ir.walk import walk
 from loopsight.source.positions import NO_SPAN, Span
+
+STREAMING: tuple[Op, ...] = ("read", "write", "print")
+"""Effects that neither touch memory nor order it."""
 
 
 def builds_of(site: Site, loop: Loop) -> list[tuple[KernelFacts, Region]]:
@@ -29,16 +32,16 @@ def builds_of(site: Site, loop: Loop) -> list[tuple[KernelFacts, Region]]:
 
 def require_plain_accesses(site: Site, region: Region, why: str, *, also: Collection[Op] = ()) -> None:
     """Refuses unless all that the loop does is to load and store where the graph can follow it."""
+    nodes = list(walk(region.source, into_calls=True)) if region.source else []
+    # The graph does not know the result of a test of pointers either, but that touches nothing.
+    tests = {node.span for node in nodes if isinstance(node, Binary | Convert) and node.type == BOOL}
     for effect in region.effects():
-        memories = (effect.memory, *effect.others) if isinstance(effect, Access) else ()
-        if effect.op in ("opaque", "undefined", "undefined-store"):
+        if effect.op in ("opaque", "undefined-store") or (
+            effect.op == "undefined" and effect.span not in tests
+        ):
             raise Refuse(f"line {site.line(effect.span)} may touch any memory")
-        if effect.op not in ("load", "store", *also) or any(each.volatile for each in memories):
+        if effect.op not in ("load", "store", "undefined", *also):
             raise Refuse(f"line {site.line(effect.span)} {why}")
-    for node in walk(region.source, into_calls=True) if region.source else ():
-        is_pointer = isinstance(node, Expression) and isinstance(node.type, Pointer) and node.type.volatile
-        if is_pointer or (isinstance(node, Name) and node.variable.volatile):
-            raise Refuse(f"line {site.line(node.span)} uses a volatile value")
 
 
 def least_distances(site: Site, loop: Loop) -> dict[Span, float]:

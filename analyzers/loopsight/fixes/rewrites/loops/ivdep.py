@@ -34,11 +34,17 @@ import math
 from collections.abc import Iterator, Sequence
 
 from loopsight.analyses.facts import Dependence
-from loopsight.dataflow.graph import Memory
+from loopsight.dataflow.graph import Access, Memory
 from loopsight.fixes.draft import Draft, Refuse
 from loopsight.fixes.editing import directives
 from loopsight.fixes.editing.patch import Patch
-from loopsight.fixes.legality.proofs import builds_of, declared_at, least_distances, require_plain_accesses
+from loopsight.fixes.legality.proofs import (
+    STREAMING,
+    builds_of,
+    declared_at,
+    least_distances,
+    require_plain_accesses,
+)
 from loopsight.fixes.site import Site
 from loopsight.ir.declarations import find_directive
 from loopsight.ir.queries import mentions, roots
@@ -57,7 +63,10 @@ def propose(site: Site) -> Iterator[Draft]:
     builds = builds_of(site, loop)
     for _, region in builds:
         why = "may make the order of the accesses visible to others"
-        require_plain_accesses(site, region, why, also=("read", "write", "print", "atomic"))
+        require_plain_accesses(site, region, why, also=(*STREAMING, "atomic"))
+        stores = (each for each in region.effects() if isinstance(each, Access) and each.op != "load")
+        if volatile := next((each.memory for each in stores if each.memory.volatile), None):
+            raise Refuse(f"`{volatile.name}` is volatile, so its accesses must stay in order")
     distances = least_distances(site, loop)
     least = min(distances.get(declared_at(memory), 1) for memory in slow)
     if least <= 1:
