@@ -155,7 +155,7 @@ def _json(name: str, tuning: Tuning, fix: Fix | None) -> dict[str, object]:
             "speedup": point.speedup,
             "area": {key: round(getattr(point.area, key)) for key in RESOURCES},
             "share": point.share,
-            "fits": point.fits,
+            "fits": None if point.evaluator.target.board.stands_in_for else point.fits,
         }
 
     return {
