@@ -134,3 +134,23 @@ def test_the_ends_of_a_pipe_need_one_name(name, count):
     source = f"""kernel void send(write_only pipe int levels) {{ int a = 1; write_pipe(levels, &a); }}
         kernel void keep(global int *y, read_only pipe int {name}) {{ read_pipe({name}, y); }}"""
     assert [each[:2] for each in said(analysed(source))] == [("compile-error", "warning")] * count
+
+
+def test_a_missing_header_does_not_hide_a_missing_semicolon():
+    assert errors('#include "sizes.h"\n' + KERNEL % "float t = x[0]\nx[1] = t;") == [
+        "`;` is missing after `]`"
+    ]
+
+
+def test_host_code_around_a_kernel_in_a_string_is_not_checked():
+    source = f'const char *text = R"(\n{KERNEL % ""})";\nint main() {{ std::vector<int> a(4); }}'
+    assert errors(source, name="host.cpp") == []
+
+
+@pytest.mark.parametrize(
+    ("result", "finding"),
+    [("f(n - 1)", ("incomplete-analysis", "warning")), ("f(n - 1) + f(n - 2)", ("compile-error", "error"))],
+)
+def test_recursion_is_an_error_unless_it_may_become_a_loop(result, finding):
+    source = f"int f(int n) {{ return n > 1 ? {result} : 1; }}\n" + KERNEL % "x[0] = f(n);"
+    assert said(analysed(source)) == [(*finding, 1)]

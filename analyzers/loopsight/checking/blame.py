@@ -21,6 +21,7 @@ _DEFINED = re.compile(r"#[ \t]*define[ \t]+(\w+)")
 _DIRECTIVE = re.compile(r"^[ \t]*#.*", re.MULTILINE)
 _RESERVED = re.compile(r"_[_A-Z]\w*|(?:cl|CL|CLK|intel|ihc|acl|altera|a[cp])_\w+|\w+_(?:intel|altera)")
 """Names that some release of the compiler may declare."""
+_HOST_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".hpp")
 _MOST_ERRORS = 20
 
 
@@ -63,9 +64,9 @@ def blame(
     unparsed |= bool(gaps) and not all(each.is_read for each in checked)
     calls = [call for each in checked for call in each.calls]
     for call, may_vanish in recursive_calls(calls, [name for each in checked for name in each.kernels]):
-        if one_file and not may_vanish:
-            message = f"this call of `{call.callee}` is recursive, which OpenCL C does not allow"
-            gaps[call.span] = Gap(sources.locate(call.span), message, "write it as a loop", is_error=True)
+        message = f"this call of `{call.callee}` is recursive, which OpenCL C does not allow"
+        is_error = one_file and not may_vanish
+        gaps[call.span] = Gap(sources.locate(call.span), message, "write it as a loop", is_error)
     return Blame(list(gaps.values()), list(missing.values()), {span.chunk for span in gaps}, unparsed)
 
 
@@ -81,8 +82,9 @@ class _Context:
         self._checked, self._expanded, self._sources = checked, expanded, sources
         kinds = {problem.kind for problem in expanded.problems}
         self._lacks_header = bool(kinds & {"missing-header", "unreadable-header"})
-        self.is_stopped = bool(kinds - {"missing-header", "unreadable-header"})
-        """The text is not what any build would see."""
+        is_host = any(piece.path.lower().endswith(_HOST_SUFFIXES) for piece in expanded.pieces[:1])
+        self.is_stopped = is_host or bool(kinds - {"missing-header", "unreadable-header"})
+        """The text is not what the vendor's compiler would see, as host code may hold kernels in strings."""
 
     @cached_property
     def _arms(self) -> list[SkippedArm]:

@@ -208,7 +208,9 @@ class Parser:
         word = self.words[position]
         if not is_word(word) or word in KEYWORDS or self.words[position - 1] in (".", "->", *TAGS):
             return False
-        return self.declared.get(word, -1) >= position or not (self.find(word) or word in self.declared)
+        if self.declared.get(word) == position:  # A macro is taken for the name if it comes first.
+            return is_word(self.words[position + 1])
+        return not (self.find(word) or word in self.declared)
 
     def undeclared(self, position: int, role: Role) -> None:
         name, span = self.words[position], self.span(position, position)

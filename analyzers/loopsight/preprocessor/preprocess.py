@@ -13,7 +13,7 @@ from loopsight.preprocessor.expanded import Definition, Expanded, Piece, Preproc
 from loopsight.preprocessor.expansion import Budget, Expander, UnclosedCall
 from loopsight.preprocessor.headers import candidates, is_toolchain_header
 from loopsight.preprocessor.macros import MacroTable, parse_definition
-from loopsight.preprocessor.scanning import DirectiveLine, Scan, clean, scan
+from loopsight.preprocessor.scanning import DirectiveLine, Scan, clean, open_comment, scan
 from loopsight.preprocessor.stretches import Stretch, StretchExpander, closing_parenthesis
 from loopsight.preprocessor.tokens import expands_arguments, split
 from loopsight.source.files import FileReader, printable
@@ -157,6 +157,8 @@ class _Run:
         if file.branch is not None:
             self._text(file, done, len(scanned.text))
         self._abandon_open_call(file)
+        if (start := open_comment(scanned.original)) is not None:
+            self._report(path, start, start + 2, "this comment is never closed", "malformed")
         for group in file.groups:
             self._complain(file, group.opening, f"`#{group.opening.name}` has no `#endif`")
 

@@ -69,6 +69,14 @@ def clean(text: str) -> str:
     return text if text.isascii() else _NOT_ASCII.sub(_plain_character, text)
 
 
+def open_comment(original: str) -> int | None:
+    """Where a comment starts that is never closed."""
+    if original.rfind("/*") <= original.rfind("*/"):
+        return None
+    comments = (match for match in _NOISE.finditer(original) if match[0].startswith("/*"))
+    return next((match.start() for match in comments if not match[0][2:].endswith("*/")), None)
+
+
 def _quieten(match: re.Match[str]) -> str:
     found = match[0]
     if found[0] == "/":
