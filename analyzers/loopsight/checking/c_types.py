@@ -84,7 +84,7 @@ class CType(NamedTuple):
                 return f"{self.name}{self.length}"
             case "channel":
                 return f"channel {self.target}"
-        return self.name or self.kind
+        return self.name or ("?" if self.kind == "unknown" else self.kind)
 
 
 def scalar(name: str) -> CType:

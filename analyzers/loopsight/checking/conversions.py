@@ -73,7 +73,10 @@ def check_assignable(p: Parser, value: Value, to: CType) -> None:
     remedy = (
         f"use `convert_{to}`" if source.kind == to.kind == "vector" and source.length == to.length else ""
     )
-    p.refuse(value, f"{described(p, value)} does not convert to `{to}`", remedy, recent=recent)
+    wanted = (
+        f"a {to.kind}" if to.kind in ("pointer", "channel") and to.target.kind == "unknown" else f"`{to}`"
+    )
+    p.refuse(value, f"{described(p, value)} does not convert to {wanted}", remedy, recent=recent)
 
 
 def check_cast(p: Parser, value: Value, to: CType) -> None:
