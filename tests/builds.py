@@ -154,6 +154,7 @@ ASSUMED = {
     "a length within a cast": Case("ivdep", opencl("\n__global row_t *r = (__global row_t *)cells;\nfor (int i = 0; i < n; i++) cells[n * 64 + i] = r[i].v[0] + 1;\n", W + "typedef struct { int v[W]; } row_t;\n"), "`W` is 64"),
     "a typedef's other arm": Case("local-sum", checksum("", "#ifdef F\ntypedef float T;\n#else\ntypedef int T;\n#endif\n", "T"), "with `-DF`, other rounding"),
     "a host call in another arm": Case("private-variable", sycl("\nadd(keys, out, n);\n", "static " + HOST_ADD, host="#ifdef A\nadd(cells, cells, n);\n#endif\n"), "only these kernels call `add`"),
+    "either of two options": Case("private-variable", total("#if defined(A) || defined(B)\nunknown(out);\n#endif"), "`A` is not defined and `B` is not defined"),
 }  # fmt: skip
 REFUSED = {
     "a macro's other arm": Case("private-variable", total("LOG(i);", "#ifdef A\n#define LOG(i) cells[i] = out[0]\n#else\n#define LOG(i)\n#endif\n"), "with `-DA`"),
@@ -171,4 +172,5 @@ REFUSED = {
     "a second kernel's call of one trip": Case("private-variable", opencl("\nadd(keys, out, n);\n", ADD + "__kernel void two(__global int *c) { add(c, c, 1); }"), "`two` runs the same code"),
     "another vendor's compiler": Case("private-variable", total("#ifndef INTELFPGA_CL\nreturn;\n#endif"), "without `INTELFPGA_CL`"),
     "a second instantiation": Case("single-task", instantiated("template <bool WAITS> class K; template <bool WAITS> void go(sycl::queue &q, const int *in, int *out, int n) { q.parallel_for<K<WAITS>>(sycl::nd_range<1>(2, 2), [=](sycl::nd_item<1> it) [[intel::kernel_args_restrict]] { const int me = it.get_global_id(0); int level = 0; for (int t = 0; t < n; t++) out[me * n + t] = level += in[me * n + t]; if constexpr (WAITS) for (;;) return; }); }", "go<false>(q, keys, out, n); go<true>(q, keys, cells, n);"), "returns from within a loop"),
+    "a pragma that another build has already": Case("unroll-factor", opencl("\n#ifdef A\n#pragma unroll 2\n#endif\nfor (int i = 0; i < n; i++) out[i] = keys[i];\n"), "with `-DA`, it would cause an error"),
 }  # fmt: skip

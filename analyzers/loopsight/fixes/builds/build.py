@@ -32,7 +32,7 @@ from loopsight.source.positions import Span
 
 MOST_BUILDS = 32
 """Of arms in combination. Macros that would take a rewrite past this are held to their present values."""
-SOME_NUMBER = "(16)"
+_SOME_NUMBER = "(16)"
 _MOST_MISSING = 4
 _OTHER_TYPES = ("float", "int", "unsigned short", "long", "double")
 
@@ -131,7 +131,7 @@ class Family:
             )
             if not missing:
                 break
-            build = self.build(build.changes + tuple((name, SOME_NUMBER) for name in missing))
+            build = self.build(build.changes + tuple((name, _SOME_NUMBER) for name in missing))
         return build
 
     def with_texts(self, changes: Changes, texts: Mapping[str, str]) -> Build:
@@ -171,6 +171,7 @@ class Reach:
         self.items: set[TopLevel] = (
             needed | users | outline.needed_by({word for each in users for word in each.uses})
         )
+        self._clusters: dict[str, frozenset[str]] = {}
         self._symbols: dict[Build, Symbols] = {}
 
     def other_arms(self, *, combined: bool) -> tuple[list[Changes], set[str]]:
@@ -183,6 +184,7 @@ class Reach:
         for cluster, members in sorted(
             self.known.clusters(groups), key=lambda each: len(each[0].others or ())
         ):
+            self._clusters |= dict.fromkeys(cluster.macros, cluster.macros)
             is_inner = any(_touches(group, self._inner) for group in members)
             if cluster.others is None:
                 missed |= cluster.macros if combined else set()
@@ -194,6 +196,12 @@ class Reach:
                 missed |= cluster.macros
         together = sorted((sum(each, ()) for each in product(*inner)), key=len)
         return [*together[1:], *alone], missed
+
+    def alternatives(self, changes: Changes) -> list[frozenset[str]]:
+        """For each change, all the macros that may lead to the same arms, as in `#if A || B`."""
+        return [
+            self._clusters.get(name, frozenset([name])) for name, value in changes if value != _SOME_NUMBER
+        ]
 
     def other_types(self) -> Iterator[Changes]:
         used = {word for item in self.items for word in item.uses}

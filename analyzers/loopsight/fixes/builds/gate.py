@@ -13,7 +13,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from loopsight.errors import RefusedInput
-from loopsight.fixes.builds.build import SOME_NUMBER, Build, Reach, family_of
+from loopsight.fixes.builds.build import Build, Reach, family_of
 from loopsight.fixes.builds.callers import other_callers
 from loopsight.fixes.builds.configurations import Changes
 from loopsight.fixes.builds.outline import Outline
@@ -55,7 +55,8 @@ class _Proof:
     def __init__(self, reach: Reach, draft: Draft, redo: Redo) -> None:
         self.reach, self.family, self.draft, self.redo = reach, reach.family, draft, redo
         self.edits = set(draft.edits)
-        self.assumed: list[str] = []
+        self.assumed: dict[str, str] = {}
+        """Each further assumption, as it is worded for the first build that needs it."""
         self.held: set[str] = set()
         """The macros that must stay as they are."""
         self.held.update(*map(reach.macros_in, draft.relies_on))
@@ -64,16 +65,15 @@ class _Proof:
         present = self.family.present
         arms, missed = self.reach.other_arms(combined=True)
         self.held |= missed
-        self._try_values(present)
+        self._try_within(present, self.draft)
         is_typed = self.draft.basis != "text"
-        self.assumed += other_callers(self.reach, present, self.draft) if is_typed else ()
         written: dict[Build, set[Edit]] = {}
         for build in self._builds([*arms, *(self.reach.other_types() if is_typed else ())]):
             if not _compiled(build, self.draft.edits):
                 written[build] = set()
                 continue
             try:
-                again = self._again(build) if not is_typed or self._is_read(build) else None
+                again = self._again(build, self.draft) if not is_typed or self._is_read(build) else None
             except Refuse as reason:
                 if any(build.changes[: len(each)] == each for each in arms):
                     raise Refuse(f"{build.label}, {reason}") from reason
@@ -83,10 +83,9 @@ class _Proof:
                 continue
             written[build] = _compiled(build, again.edits)
             self.edits |= written[build]
-            if again.assumption not in (None, self.draft.assumption) and not self.assumed:
-                self.assumed.append(f"{build.label}, {again.assumption}")
-            self.assumed += other_callers(self.reach, build, again) if is_typed else ()
-            self._try_values(build, again)
+            if again.assumption and again.assumption != self.draft.assumption:
+                self.assumed.setdefault(again.assumption, f"{build.label}, {again.assumption}")
+            self._try_within(build, again)
         for build, edits in written.items():
             if _compiled(build, self.edits) != edits:
                 self._hold(build.changes)
@@ -107,7 +106,7 @@ class _Proof:
         """Without those that are ruled out already, or that the compiler would refuse as they are."""
         present = self.family.present
         for changes in settings:
-            if any(name in self.held for name, _ in changes):
+            if self._is_ruled_out(changes):
                 continue
             try:
                 build = self.family.completed(changes)
@@ -129,19 +128,20 @@ class _Proof:
         is_whole = all(root.complete for root in roots if isinstance(root, Kernel))
         return is_whole and not fresh.groups
 
-    def _again(self, build: Build, like: Draft | None = None) -> Draft | None:
+    def _again(self, build: Build, like: Draft) -> Draft | None:
         """The draft for this build that differs only in what the present one does not compile."""
-        wanted = _compiled(build, (like or self.draft).edits)
+        wanted = _compiled(build, like.edits)
         for draft in self.redo(build):
             own = _compiled(build, draft.edits)
             if own >= wanted and not _compiled(self.family.present, own - wanted):
                 return draft
         return None
 
-    def _try_values(self, build: Build, draft: Draft | None = None) -> None:
-        draft = draft or self.draft
+    def _try_within(self, build: Build, draft: Draft) -> None:
+        """What may still differ once the arms are chosen: the callers, and the macros' values."""
         if draft.basis == "text":
             return
+        self.assumed |= {each: each for each in other_callers(self.reach, build, draft)}
         values, shaping = self.reach.varying(build)
         self.held |= shaping | self.reach.opaque(build)
         if draft.basis == "values" and build is self.family.present:
@@ -162,10 +162,12 @@ class _Proof:
                     free.append(name)
             self.held |= unsure.difference(free)
 
+    def _is_ruled_out(self, changes: Changes) -> bool:
+        return any(macros <= self.held for macros in self.reach.alternatives(changes))
+
     def _hold(self, changes: Changes) -> None:
-        changes = tuple(each for each in changes if each[1] != SOME_NUMBER)
-        if self.held.isdisjoint(name for name, _ in changes):
-            self.held.update(name for name, _ in changes)
+        if not self._is_ruled_out(changes):
+            self.held.update(*self.reach.alternatives(changes))
 
     def result(self) -> Draft:
         macros = [describe(name, self.reach.known.table) for name in sorted(self.held)]
@@ -175,9 +177,7 @@ class _Proof:
         return replace(
             self.draft,
             edits=joined(edits),
-            assumption=" and ".join(
-                filter(None, [self.draft.assumption, clauses, *dict.fromkeys(self.assumed)])
-            )
+            assumption=" and ".join(filter(None, [self.draft.assumption, clauses, *self.assumed.values()]))
             or None,
         )
 
