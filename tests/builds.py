@@ -115,6 +115,8 @@ PROVEN = {
     "a helper that suits both its kernels": Case("private-variable", opencl("\nadd(keys, out, n);\n", ADD + "__kernel void two(__global int *restrict a, __global int *restrict b, int n) { add(a, b, n); }"), "o_value"),
     "the sizes of a launch": Case("single-task", each_item("sycl::nd_range<1>(G, L)", "sycl::nd_item<1> it", "const size_t me = it.get_global_id(0); cells[me] = it.get_group(0) + 10 * it.get_group_range(0) + 100 * it.get_local_range(0);\n", default("G", 4) + default("L", 2)), "local_size = L;", ("-DG=4+2", "-DL=1")),
     "an id that only another arm asks for": Case("single-task", each_item("sycl::range<1>(2)", "sycl::item<1> it", "const size_t me = it.get_id(0);\n#ifdef A\ncells[me] = it.get_range(0);\nif (me == 1) return;\n#endif\n"), "continue;", ("-DA",)),
+    "lanes that an option counts": Case("private-variable", total("#pragma unroll\nfor (int v = 0; v < V; v++) out[0] ^= keys[i + v];", default("V", 4)), "out_value ^=", ("-DV=3",)),
+    "a trace that only prints": Case("forwarding-cache", table("int t[4][W]", 't[1][keys[i] & 7]++;\n#ifdef DEBUG\nprintf("%d", i);\n#endif\n', W), "t_value++"),
 }  # fmt: skip
 ASSUMED = {
     "a default": Case("interchange", columns("W", 64, W), "`W` is 64"),

@@ -41,8 +41,13 @@ def in_every_kernel(site: Site, propose: Callable[[Site], Iterable[Draft]]) -> I
                 subjects = [each for each in site.copies(site.loop.source) if each in kernel.loops]
             sites = (Site(analysis, each, None, kernel, site.checkpoint, draft.choice) for each in subjects)
             theirs = ((each.edits, each.assumption) for other in sites for each in propose(other))
-            if (draft.edits, draft.assumption) not in theirs:
-                raise Refuse(f"`{kernel.kernel.name}` runs the same code, and the rewrite does not suit it")
+            shared = f"`{kernel.kernel.name}` runs the same code"
+            try:
+                is_alike = (draft.edits, draft.assumption) in theirs
+            except Refuse as reason:
+                raise Refuse(f"{shared}, and there {reason}") from reason
+            if not is_alike:
+                raise Refuse(f"{shared}, and the rewrite does not suit it")
         yield draft
 
 

@@ -41,6 +41,7 @@ from collections.abc import Hashable, Iterator
 from dataclasses import replace
 from itertools import combinations
 
+from loopsight.dataflow.graph import Access, Memory
 from loopsight.fixes.builds.replay import in_every_kernel
 from loopsight.fixes.draft import Draft, Refuse
 from loopsight.fixes.editing.patch import Patch
@@ -50,7 +51,7 @@ from loopsight.fixes.site import Site
 from loopsight.ir import expressions as ir
 from loopsight.ir.declarations import Variable
 from loopsight.ir.expressions import Expression
-from loopsight.ir.queries import bare, form, is_pure
+from loopsight.ir.queries import bare, form, is_pure, origin
 from loopsight.ir.statements import Block, Evaluate, Loop
 from loopsight.ir.types import Field
 from loopsight.ir.walk import walk
@@ -66,23 +67,34 @@ def propose(site: Site) -> Iterator[Draft]:
 def _drafts(site: Site) -> Iterator[Draft]:
     loop, patch = site.loop.source, Patch(site)
     kept: dict[str, bool] = {}
-    for memory in slow_memories(site):
-        units = [
-            unit for unit in site.estimate.units if unit.memory is memory and unit.region is site.loop.region
-        ]
-        if all(unit.pattern.kind == "invariant" for unit in units):
-            require_no_return(site, loop)
-            uses = uses_of(site, loop, memory)
-            kept |= (_keep(patch, loop, uses, places) for places in _elements(site, loop, uses))
-            patch.require_replaced(uses.variable.name, loop.span)
+    chosen = []
+    for memory in _wanted(site):
+        require_no_return(site, loop)
+        uses = uses_of(site, loop, memory)
+        kept |= (_keep(patch, loop, uses, places) for places in _elements(site, loop, uses))
+        patch.require_replaced(uses.variable.name, loop.span)
+        chosen.append(uses.variable.name)
     if kept:
         unsure = listing([f"`{text}`" for text, is_sure in kept.items() if not is_sure])
         assumption = f"{unsure} may be read and written back even when the loop would not" if unsure else None
         names = listing([f"`{text}`" for text in kept])
-        draft = Draft(f"Keep {names} in a private variable", patch.edits(), assumption)
+        draft = Draft(f"Keep {names} in a private variable", patch.edits(), assumption, choice=chosen)
         yield draft
         # The compiler does as much for an array on chip, where only a faster sum gains.
         yield replace(draft, then="accumulator", at=(loop,))
+
+
+def _wanted(site: Site) -> list[Memory]:
+    """Those that hold the loop up at a fixed address. Another build gets the same, whatever it gains."""
+    if isinstance(site.choice, list):
+        places = (node for node in walk(site.loop.source) if isinstance(node, Expression))
+        names = {place.span: variable.name for place in places if (variable := origin(place))}
+        accesses = [each for each in site.estimate.graph.top.effects() if isinstance(each, Access)]
+        found = (each.memory for name in site.choice for each in accesses if names.get(each.span) == name)
+        return list(dict.fromkeys(found))
+    units = (unit for unit in site.estimate.units if unit.region is site.loop.region)
+    moving = {unit.memory for unit in units if unit.pattern.kind != "invariant"}
+    return [each for each in slow_memories(site) if each not in moving]
 
 
 def _elements(site: Site, loop: Loop, uses: Uses) -> list[list[Expression]]:
