@@ -53,8 +53,11 @@ import numpy as np
 from loopsight.analyses.flow import is_work_item_id, origins
 from loopsight.analyses.ranges import comparisons, unconverted
 from loopsight.dataflow.graph import Node, Phi, Region, Subscript
+from loopsight.ir import expressions as ir
 from loopsight.ir.declarations import Variable, find_directive
 from loopsight.ir.design import Kernel
+from loopsight.ir.queries import holder
+from loopsight.ir.types import Array, Struct, Vector
 from loopsight.model.estimates import KernelEstimate
 from loopsight.rules.context import Context
 from loopsight.rules.finding import Problem
@@ -112,6 +115,8 @@ def _remedy(overrun: _Overrun) -> str:
 
 @per_kernel
 def _overruns(kernel: KernelEstimate, launch: Bindings) -> list[_Overrun]:
+    if not kernel.graph.is_rolled and not any(_may_overrun(kernel, node) for node in kernel.facts.code.nodes):
+        return []
     # An unrolled lane's tests no longer show that they are about its counter.
     facts = kernel.facts if kernel.graph.is_rolled else kernel.facts.rolled()
     inputs = Inputs(facts.evolution, launch, nominal=1)
@@ -120,6 +125,19 @@ def _overruns(kernel: KernelEstimate, launch: Bindings) -> list[_Overrun]:
         return []
     witnesses = Witnesses(inputs, _groups(inputs))
     return [overrun for each in doubtful if (overrun := _overrun(witnesses, each))]
+
+
+def _may_overrun(kernel: KernelEstimate, node: object) -> bool:
+    """By the source's own ranges, which spare most kernels a second graph."""
+    match node:
+        case ir.Index(base=ir.Expression(type=Array(length=length) | Vector(lanes=length)), index=index):
+            low, high = kernel.facts.code.range_of(index)
+            return length is not None and not 0 <= low <= high < length
+        case ir.AddressOf(place=place):
+            return (whole := holder(place)) is not None and isinstance(whole.type, Array | Struct)
+        case ir.ChannelRead(indices=indices) | ir.ChannelWrite(indices=indices):
+            return bool(indices)
+    return False
 
 
 def _groups(inputs: Inputs) -> list[int]:
