@@ -63,6 +63,9 @@ def test_it_is_named(source, words):
     "source",
     [
         kernel(_LOOP, before="// loopsight: n=1<<20 (a typical frame)"),
+        _HOST.format(
+            "", "std::array<std::vector<sycl::event>, 2> e; e[0][1] = q.single_task([=] { *x = 1; });"
+        ),
         kernel(_LOOP, before="// loopsight finds II 1 here"),
         kernel(f"// loopsight: trips=12 ignore[random-access]\n#pragma ivdep\n{_LOOP}"),
         kernel(_PLANE, before="/* loopsight: global_size=64,64 local_size=8,8 n=64 */"),

@@ -22,6 +22,10 @@ _TAKES_A_QUEUE = re.compile(
     r"|stream|reduction|queue|c?ref|move|forward|swap|bind|tie|thread|async|memcpy|memset|copy|fill"
 )
 _WORTH_A_LOOK = re.compile(r"\b(?:queue|handler)\b|\[\s*=|<\s*class\b")
+_CLASS = re.compile(r"\b(?:class|struct)\b[^;(){}]*\{")
+_CALL_FOLLOWS = re.compile(r"\s*[(<]")
+_TYPE_PRECEDES = re.compile(r"(?:[\w>&*](?<!return)(?<!else)(?<!template)\s+|[&*])$")
+_BODY_FOLLOWS = re.compile(r"\s*\((?:[^(){};]|\([^(){};]*\))*\)[^;{}()]*\{")
 _FPGA_DIRECTIVE = re.compile(r"\[\[\s*(?:intel|altera|sycl::reqd)")
 
 
@@ -76,11 +80,9 @@ def stray_launches(
     found: Sequence[Suspect], text: str, sources: SourceMap, missing: Sequence[str]
 ) -> Iterator[Gap]:
     """`text` is the whole design, and `missing` its headers that were not found."""
-    said = set()
-    for each in found:
-        if each.name in said or _is_known(each, text):
+    for each in {each.name: each for each in reversed(found)}.values():
+        if _is_known(each, text):
             continue
-        said.add(each.name)
         where = sources.locate(each.span)
         if each.meant:
             yield Gap(
@@ -109,11 +111,14 @@ def stray_launches(
 
 def _is_known(suspect: Suspect, text: str) -> bool:
     """A wrapper needs a body, or to be a variable; for any other function a declaration will do."""
-    name = re.escape(suspect.name)
-    if suspect.meant and not re.search(r"\b(?:class|struct)\b[^;(){}]*\{", text):
+    if suspect.meant and not _CLASS.search(text):
         return False
-    head = rf"(?<!return)(?<!else)(?:[\w>&*]\s+|[&*]){name}\s*\("
-    if suspect.has_kernel:
-        head = rf"(?<![.\w])(?<!->){name}\s*\((?:[^(){{}};]|\([^(){{}};]*\))*\)[^;{{}}()]*\{{"
-    as_variable = rf"\b{name}\b(?!\s*[(<])"
-    return bool(re.search(head, text) or (not suspect.meant and re.search(as_variable, text)))
+    for mention in re.finditer(rf"{re.escape(suspect.name)}\b(?<!\w{re.escape(suspect.name)})", text):
+        if not _CALL_FOLLOWS.match(text, mention.end()):
+            if not suspect.meant:
+                return True
+        elif _TYPE_PRECEDES.search(text, max(mention.start() - 40, 0), mention.start()) and (
+            not suspect.has_kernel or _BODY_FOLLOWS.match(text, mention.end())
+        ):
+            return True
+    return False

@@ -173,6 +173,13 @@ def _run_all(nodes: Iterable[Node], scope: Scope) -> list[Entity | None]:
         except (Unreadable, Unparsed) as error:
             if isinstance(error, Unreadable):
                 scope.unit.host.lost.append((node.span, error.problem))  # Reported only if it hides a launch.
+                right = node.get("right") if node.kind == "assignment_expression" else None
+                if (
+                    right
+                    and error.problem.span.end <= right.start
+                    and error.problem.span.chunk == node.chunk.id
+                ):
+                    _run_all([right], scope)  # `events[i][j] = launch()` launches, wherever the event goes.
             effects.may_change([node], node.span, scope)
             results.append(None)
     return results
