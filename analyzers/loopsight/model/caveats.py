@@ -3,6 +3,7 @@
 The cases and their figures are those under "What is known to be wrong" in docs/accuracy.md.
 """
 
+from collections import Counter
 from collections.abc import Iterator
 
 from loopsight.ir.types import Array, Struct
@@ -28,11 +29,9 @@ def caveats(kernel: KernelEstimate, target: Target) -> Iterator[str]:
     if any(loop.serial_regions for loop in kernel.loops):
         yield "serial regions as the code implies; about one in six differs in the vendor's reports"
     if kernel.kernel.kind == "ndrange":
-        if any(
-            unit.op == "load" and unit.style == "burst-coalesced" and len(unit.accesses) > 1
-            for unit in kernel.units
-        ):
-            yield "neighbouring loads share a burst-coalesced LSU, though the compiler may prefetch them"
+        loads = Counter(each.memory for each in kernel.units if each.op == "load" for _ in each.accesses)
+        if any(number > 1 and memory.space == "global" for memory, number in loads.items()):
+            yield "the LSU styles shown for neighbouring loads; the compiler may prefetch others than these"
         if any(memory.copies > 1 for memory in kernel.memories):
             yield "few work-groups in flight; the compiler may keep up to eight copies of local memory"
     if any("non-aligned" in unit.modifiers for unit in kernel.units):
