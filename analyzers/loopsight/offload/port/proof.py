@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from loopsight.analyses.conditions import Conditions
 from loopsight.analyses.facts import Dependence
 from loopsight.analyses.kernel_facts import KernelFacts
+from loopsight.analyses.polynomial import Polynomial
 from loopsight.dataflow.build import BuildOptions
 from loopsight.dataflow.graph import Access, Region
 from loopsight.ir import statements as s
@@ -22,7 +23,8 @@ from loopsight.offload.workload import sole_statement
 class GeneralLoop:
     def __init__(self, site: LoopVisit, present: Mapping[str, int]) -> None:
         self.outlined, self._sources = outline(site, "none"), site.program.sources
-        options = BuildOptions(keep_loops=True, checkpoint=site.program.checkpoint)
+        self._checkpoint = site.program.checkpoint
+        options = BuildOptions(keep_loops=True, checkpoint=self._checkpoint)
         self.facts = facts = KernelFacts(self.outlined.kernel, options)
         top = facts.graph.top
         if reason := host_only(top, self._sources):
@@ -73,7 +75,12 @@ class GeneralLoop:
 
     def _rule_out(self, dependence: Dependence) -> bool:
         ends = [Conditions(self.facts.evolution, each) for each in (dependence.earlier, dependence.later)]
+
+        def is_apart(given: Sequence[Polynomial]) -> bool:
+            self._checkpoint()
+            return not self.facts.prover.may_meet(dependence, given=given)
+
         return self.premises.prove(
-            lambda given: not self.facts.prover.may_meet(dependence, given=given),
+            is_apart,
             [value for each in ends for value in (each.address, *each.facts)],
         )
