@@ -14,8 +14,8 @@ def _channel_call(
     b: Builder, op: ChannelOp, call: e.ChannelRead | e.ChannelWrite, data: tuple[Node, ...], *, blocking: bool
 ) -> ChannelCall:
     indices = tuple(b.scalar(index) for index in call.indices)
-    for index, length in zip(indices, call.channel.dimensions, strict=False):
-        subscripts.note_index(b, call.span, call.channel, length, index, is_write=op == "write")
+    for written, index, length in zip(call.indices, indices, call.channel.dimensions, strict=False):
+        subscripts.note_index(b, call.span, call.channel, length, written, index, is_write=op == "write")
     node = ChannelCall(
         *(BOOL, (b.guard, *indices, *data), b.region, call.span, b.ops.next_id()),
         op=op,

@@ -249,6 +249,8 @@ class Subscript:
     is_write: bool
     width: int = 1
     grain: int = 1
+    is_literal: bool = False
+    """Whether the source's index is a constant, and did not only turn out to be one."""
 
 
 @dataclass(eq=False, slots=True)

@@ -8,7 +8,7 @@ from loopsight.dataflow.operations import integer
 from loopsight.dataflow.values import Address
 from loopsight.ir import expressions as e
 from loopsight.ir.declarations import Channel, Variable
-from loopsight.ir.queries import origin
+from loopsight.ir.queries import origin, variables_in
 from loopsight.ir.types import Array, Struct, Vector
 from loopsight.source.positions import Span
 
@@ -18,17 +18,24 @@ def note_element(b: Builder, place: e.Index, index: Node, *, is_write: bool) -> 
     length = whole.length if isinstance(whole, Array) else whole.lanes if isinstance(whole, Vector) else None
     # A last member of one element is C's old way to write an array of any length.
     if length and not (length == 1 and isinstance(place.base, e.Member)):
-        note_index(b, place.span, origin(place), length, index, is_write=is_write)
+        note_index(b, place.span, origin(place), length, place.index, index, is_write=is_write)
 
 
 def note_index(
-    b: Builder, span: Span, array: Variable | Channel | None, length: int, index: Node, *, is_write: bool
+    b: Builder,
+    span: Span,
+    array: Variable | Channel | None,
+    length: int,
+    written: e.Expression,
+    index: Node,
+    *,
+    is_write: bool,
 ) -> None:
     known = integer(index)
     if not b.unrolls_open and (known is None or not 0 <= known < length):
-        b.graph.subscripts.append(
-            Subscript(span, array, length, 0, ((index, 1),), b.guard, b.region, is_write)
-        )
+        subscript = Subscript(span, array, length, 0, ((index, 1),), b.guard, b.region, is_write)
+        subscript.is_literal = not variables_in(written)
+        b.graph.subscripts.append(subscript)
 
 
 def note_pointee(b: Builder, place: e.Dereference, at: Address, *, is_write: bool) -> None:

@@ -166,13 +166,16 @@ def _overrun(witnesses: Witnesses, subscript: Subscript) -> _Overrun | None:
         starts = starts + values * scale
     indices = np.where(starts < 0, starts, starts + subscript.width - 1) // subscript.grain
     excess = np.where(runs.live, np.maximum(-indices, indices - subscript.length + 1), 0)
+    tests = [test for test in runs.undecided if not _is_about_counts(witnesses.inputs, test)]
     movers = _movers(nodes)
-    if excess.max() <= 0 or any(_may_protect(test, movers) for test in runs.undecided):
+    # Constant propagation hides whether a test is about the same variable as the index.
+    is_folded = not movers and not subscript.is_literal and any(not _trims(test) for test in tests)
+    if excess.max() <= 0 or is_folded or any(_may_protect(test, movers) for test in runs.undecided):
         return None
     at = int(excess.argmax())
     kernel = witnesses.inputs.graph.kernel
     is_real = not runs.items[at] or (_requires_size(kernel) and runs.items[at] < witnesses.group_items)
-    is_sure = bool(is_real) and all(_is_about_counts(witnesses.inputs, test) for test in runs.undecided)
+    is_sure = bool(is_real) and not tests
     return _Overrun(subscript, int(indices[at]), tuple(_circumstances(witnesses, runs, at, nodes)), is_sure)
 
 
@@ -183,12 +186,15 @@ def _movers(nodes: Iterable[Node]) -> set[Region]:
 
 
 def _may_protect(test: Node, movers: set[Region]) -> bool:
+    return not _trims(test) and not movers.isdisjoint(_movers([test]))
+
+
+def _trims(test: Node) -> bool:
     """`id < n` only trims the last group, and leaves the others whole."""
-    trims = any(
+    return any(
         op == "lt" and unconverted(left).op == "global_id" and not _movers([right])
         for op, left, right in comparisons(test)
     )
-    return not trims and not movers.isdisjoint(_movers([test]))
 
 
 def _is_about_counts(inputs: Inputs, test: Node) -> bool:
