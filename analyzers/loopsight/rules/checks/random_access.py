@@ -49,6 +49,7 @@ from loopsight.rules.context import Context
 from loopsight.rules.finding import Problem
 from loopsight.rules.lsus import busy_units, efficiency_text
 from loopsight.rules.messages import access_text
+from loopsight.rules.thresholds import TIME_SHARE
 from loopsight.source.figures import size
 from loopsight.timing.results import Change
 
@@ -66,7 +67,9 @@ def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
         for group in busy_units(kernel, "irregular")
         if _is_hashed(group[0]) or (len(group) == group[0].count == 1 and group[0] in scattered)
     ]
-    for group in busy_units(kernel, "random") + hashed:
+    groups = busy_units(kernel, "random") + hashed
+    yield from _lone_words(context, kernel, {unit for group in groups for unit in group})
+    for group in groups:
         if not (units := [unit for unit in group if not _walks_a_row(unit)]):
             continue
         first = units[0]
@@ -91,6 +94,26 @@ def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
             topic=("ddr", first.region) if is_small else None,
             once=True,
         )
+
+
+def _lone_words(context: Context, kernel: KernelEstimate, named: set[Lsu]) -> Iterator[Problem]:
+    """Accesses outside the innermost loops, or at one address, where they are what DDR is busy with."""
+    for bound in context.timing.of_kernel(kernel).memory_bounds:
+        unit, kind = bound.units[0].unit, bound.units[0].unit.pattern.kind
+        is_lone = kind in ("invariant", "irregular", "random") and unit.op != "atomic" and unit not in named
+        if is_lone and bound.units[0].efficiency < _SCATTERED and bound.share >= TIME_SHARE:
+            name = unit.memory.name
+            yield Problem(
+                "info",
+                unit.span,
+                f"each {unit.op} of {access_text(context, unit.accesses[0])} goes to DDR by itself"
+                f"{efficiency_text(context, kernel, unit)}, and the kernel waits for that",
+                f"keep the element in a private variable or on chip, and use `{name}` once"
+                if kind == "invariant"
+                else f"if `{name}` is small, work on a copy on chip; if not, use it in order",
+                subject=unit,
+                share=bound.share,
+            )
 
 
 def _walks_a_row(unit: Lsu) -> bool:
