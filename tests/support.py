@@ -15,6 +15,10 @@ def reader(files):
     return read
 
 
+FLOOR_CODES = ("data-reuse", "gpu-idiom", "unused-parallelism")
+"""Almost any small kernel is far above its floor. These have their own tests, so others leave them aside."""
+
+
 def analyse_text(source, name="k.cl", **settings):
     return analyse([name], Settings(**settings), reader({name: dedent(source)}))
 

@@ -14,7 +14,11 @@ kernel void scale(global const float *in, global float *out, int n) {
     out[i] = 2.0f * in[i];
 }
 """
-FAST = SLOW.replace("*in", "*restrict in").replace("*out", "*restrict out")
+FAST = (
+    SLOW.replace("*in", "*restrict in")
+    .replace("*out", "*restrict out")
+    .replace("for", "#pragma unroll 8\n  for")
+)
 SYCL_HEADER = """\
 #include <sycl/sycl.hpp>
 inline void run(sycl::queue &q, float *in, float *out, int n) {
@@ -33,7 +37,10 @@ def test_exit_status(loopsight):
     files = {"slow.cl": SLOW, "fast.cl": FAST}
     assert loopsight("check", "fast.cl", files=files).status == 0
     assert loopsight("check", "slow.cl").status == 1
-    assert loopsight("check", "slow.cl", "--ignore", "missing-restrict").status == 0
+    assert (
+        loopsight("check", "slow.cl", "--ignore", "missing-restrict", "--ignore", "unused-parallelism").status
+        == 0
+    )
 
 
 def test_a_refused_file_costs_only_its_own_findings(loopsight):

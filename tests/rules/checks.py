@@ -1,6 +1,6 @@
 """Short ways to write a kernel and to see what a rule says of it."""
 
-from support import analyse_text
+from support import FLOOR_CODES, analyse_text
 
 BUFFERS = "global const {0} *restrict in, global const int *restrict index, global {0} *restrict out, int n"
 
@@ -35,5 +35,5 @@ def only(code, source, **settings):
 
 
 def warnings(source, **settings):
-    findings = analyse(source, **settings).findings
+    findings = analyse(source, **{"ignore": FLOOR_CODES} | settings).findings
     return [finding.code for finding in findings if finding.severity in ("warning", "error")]

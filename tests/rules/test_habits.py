@@ -15,7 +15,7 @@ from pathlib import Path
 import pytest
 
 from loopsight.rules.finding import SEVERITIES
-from support import analyse_text
+from support import FLOOR_CODES, analyse_text
 
 SYCL_PRELUDE = "#include <sycl/sycl.hpp>\nusing namespace sycl;\n"
 
@@ -29,7 +29,7 @@ def cases():
 
 
 def findings_of(source, clauses):
-    settings = dict(text.split("=") for verb, text in clauses if verb == "with")
+    settings = dict(text.split("=") for verb, text in clauses if verb == "with") | {"ignore": FLOOR_CODES}
     if "flags" in settings:
         settings["flags"] = (settings["flags"],)
     if "global_size" in settings:

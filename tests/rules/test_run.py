@@ -6,7 +6,7 @@ import pytest
 
 from loopsight.rules.registry import all_rules
 from rules.checks import analyse, found, kernel, only
-from support import codes
+from support import FLOOR_CODES, codes
 
 
 def product(trips, name="p"):
@@ -98,7 +98,7 @@ def test_a_kind_that_teaches_nothing_new_is_a_warning_once_in_a_design():
 
 def test_a_serial_region_leaves_the_warning_to_the_slow_loop_inside():
     nest = "for (int r = 0; r < n; r++) { for (int i = 0; i < 100; i++) s += in[100 * r + i]; s += r; }"
-    findings = analyse(kernel(f"double s = 0;\n{nest}\n*out = s;", "double")).findings
+    findings = analyse(kernel(f"double s = 0;\n{nest}\n*out = s;", "double"), ignore=FLOOR_CODES).findings
     assert [(f.code, f.severity) for f in findings] == [
         ("data-dependency", "warning"),
         ("serial-region", "info"),

@@ -63,6 +63,8 @@ def _kernel(timing: KernelTiming, sources: SourceMap) -> Json:
         "seconds": timing.seconds,
         "seconds_low": timing.low,
         "seconds_high": timing.high,
+        "floor_seconds": timing.floor_seconds,
+        "floor_bound": timing.floor().bound,
         "cycles": timing.cycles,
         "formula": timing.formula,
         "unbound": list(timing.unbound),

@@ -6,7 +6,8 @@ from pathlib import Path
 from loopsight.analysis import Analysis
 from loopsight.model.estimates import KernelEstimate, LoopEstimate, Lsu, MemoryEstimate
 from loopsight.output.document import Link
-from loopsight.source.figures import count, duration, listing, number, percent, resource_name
+from loopsight.rules.thresholds import MUCH_REREAD, NEAR_FLOOR
+from loopsight.source.figures import count, duration, factor, listing, number, percent, resource_name
 from loopsight.source.positions import Location
 from loopsight.targets.resources import RESOURCES, Area
 from loopsight.timing.results import KernelTiming
@@ -65,6 +66,47 @@ def kernel_traits(estimate: KernelEstimate) -> list[str]:
     traits = ["single task" if estimate.kernel.kind == "single-task" else "NDRange"]
     traits += [f"SIMD {estimate.simd}"] * (estimate.simd > 1)
     return traits + [count(estimate.compute_units, "compute unit")] * (estimate.compute_units > 1)
+
+
+_FLOOR_BOUNDS = {
+    "ddr": "the time that DDR needs to move each byte once",
+    "dsp": "with every DSP busy",
+    "logic": "with all the device's logic busy",
+    "dependency": "as each iteration of a loop needs the one before",
+}
+
+
+def floor_clauses(kernel: KernelTiming) -> list[str]:
+    """How fast the board could be, why no faster, and what is read again."""
+    floor = kernel.floor()
+    if not (floor.nominal_seconds and kernel.estimate.kernel.complete) or kernel.limiter.kind in (
+        "launch",
+        "hang",
+        "channel",
+    ):
+        return []
+    ratio = kernel.nominal_seconds / floor.nominal_seconds
+    if kernel.floor_seconds:
+        least = f"this board could do it in {duration(kernel.floor_seconds)}"
+    else:
+        least = (
+            f"this board could be {factor(ratio)} as fast"
+            if ratio >= NEAR_FLOOR
+            else "it is near the least time that this board allows"
+        )
+    rereads = floor.reread and floor.reread.times >= MUCH_REREAD and ratio >= NEAR_FLOOR
+    return [
+        f"{least}, {_FLOOR_BOUNDS[floor.bound]}",
+        *([floor.reread.text] if floor.reread and rereads else []),
+    ]
+
+
+def floor_label(kernel: KernelTiming) -> list[str]:
+    floor = kernel.floor()
+    if not floor_clauses(kernel) or kernel.nominal_seconds < NEAR_FLOOR * floor.nominal_seconds:
+        return []
+    least, ratio = kernel.floor_seconds, kernel.nominal_seconds / floor.nominal_seconds
+    return [f"could be {duration(least)}" if least else f"could be {factor(ratio)} as fast"]
 
 
 def kernel_time(kernel: KernelTiming) -> str:

@@ -29,7 +29,8 @@ class _Entry(NamedTuple):
     cost: Cost | None
 
     def rank(self) -> tuple[object, ...]:
-        lost = self.cost.nominal_seconds if self.cost else 0
+        # A total comes after its parts, which are to be mended first.
+        lost = self.cost.nominal_seconds if self.cost and not self.problem.is_total else 0
         return SEVERITIES.index(self.finding.severity), -lost, self.finding.location, self.finding.code
 
 
@@ -68,7 +69,20 @@ def _run(rules: Sequence[Rule], context: Context, kernel: KernelEstimate | None)
             entries.append(_entry(code, problem, cost, context))
         except Exception:
             _log.exception(_FAILED, code)
-    return entries
+    return [_after_stalls(each, entries) for each in entries]
+
+
+def _after_stalls(entry: _Entry, entries: Sequence[_Entry]) -> _Entry:
+    """A total is an info while mending one warning would gain as large a factor as all that is left then."""
+    if not (entry.problem.is_total and entry.cost and entry.finding.severity == "warning"):
+        return entry
+    grave = (each for each in entries if each is not entry and each.finding.severity in ("error", "warning"))
+    left = min((1 - each.cost.share for each in grave if each.cost), default=1)
+    return (
+        entry._replace(finding=replace(entry.finding, severity="info"))
+        if left**2 <= 1 - entry.cost.share
+        else entry
+    )
 
 
 def _past_small_defaults(context: Context, kernel: KernelEstimate) -> DesignTiming | None:

@@ -68,6 +68,8 @@ class Problem:
     """Of the problems in one topic, whichever rules see them, only the gravest is more than an info."""
     is_echo: bool = False
     """Whether it leaves its topic to any other warning, even to one that costs less."""
+    is_total: bool = False
+    """Whether its cost holds those of the kernel's other problems. It gives way to one that is most of it."""
     once: bool = False
     """Whether one warning of its kind is enough for the design, as the others would teach nothing new."""
     rests_on: Sequence[Reduction | Dependence] = ()

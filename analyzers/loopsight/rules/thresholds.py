@@ -25,3 +25,11 @@ DESIGN_SHARE = 0.2
 
 WASTEFUL = 0.6
 """Of the bytes that DDR moves for an access: it uses less."""
+
+NEAR_FLOOR = 1.5
+FAR_ABOVE_FLOOR = 4
+"""A kernel's time over the least that its work can take."""
+LONG_RUN_SECONDS = 1e-3
+"""Below this, launching and copying outweigh what a faster kernel would save."""
+MUCH_REREAD = 2.5
+"""Loads of each element of a buffer."""

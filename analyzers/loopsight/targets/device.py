@@ -121,6 +121,11 @@ class Device(Record, frozen=True, eq=False):
     overheads: dict[str, Area]
     area_error: dict[str, tuple[float, float]]
 
+    @property
+    def on_chip_bytes(self) -> int:
+        """What its RAM blocks hold together."""
+        return int(self.capacity.ram * max(depth * bits for depth, bits in self.blocks.ram_in_bytes)) // 8
+
     def __str__(self) -> str:
         return self.name
 

@@ -24,6 +24,7 @@ _BINDING = re.compile(
 )
 _LARGEST = 1 << 62
 _TRIPS = "trips"
+LIMIT_COMMENT = "loopsight: limit of"
 GLOBAL_SIZE = "global_size"
 _LOCAL_SIZE = "local_size"
 _EXTENT = r"(?:0[xX][\da-fA-F]{1,15}|[1-9]\d{0,17})(?:\s*(?:\*|<<)\s*\d{1,18}){0,5}"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property, partial
 
 from loopsight.dataflow.graph import Region
 from loopsight.model.estimates import KernelEstimate
@@ -15,6 +15,7 @@ from loopsight.targets.target import Target
 from loopsight.timing.bindings import GLOBAL_SIZE, bind
 from loopsight.timing.clock import expected_clock
 from loopsight.timing.cycles import LoopCycles
+from loopsight.timing.floor import floor_of
 from loopsight.timing.formula import formula, trips_text
 from loopsight.timing.limiter import Line, costliest, is_ddr_bound, limiter, traffic_in
 from loopsight.timing.results import Change, Clock, KernelTiming, Limiter, LoopTiming, MemoryBound, UnitTiming
@@ -93,6 +94,13 @@ class Account:
             transfers=run.transfers,
             assumptions=tuple(self._assumptions()),
             saving=self._saving,
+            floor=cache(
+                partial(
+                    floor_of,
+                    run,
+                    self.clock.mhz if self.clock.given else max(self.clock.mhz, run.target.target_mhz),
+                )
+            ),
         )
 
     def _seconds(self, cycles: float) -> float:

@@ -14,6 +14,7 @@ from loopsight.dataflow.graph import ChannelCall
 from loopsight.ir.declarations import Channel
 from loopsight.ir.statements import Loop
 from loopsight.model.estimates import KernelEstimate, LoopEstimate, Lsu
+from loopsight.source.figures import count
 from loopsight.source.positions import Span
 from loopsight.targets.resources import Area
 
@@ -37,6 +38,7 @@ Limit = Literal[
     "items",  # too few work-items to fill a loop
     "tokens",  # one a cycle through each channel
 ]
+FloorBound = Literal["ddr", "dsp", "logic", "dependency"]
 Confidence = Literal["sure", "likely", "possible"]
 
 
@@ -133,6 +135,31 @@ class Transfer:
     seconds: float | None
 
 
+@dataclass(frozen=True, slots=True)
+class Reread:
+    """The loads of one buffer, by their busiest unit."""
+
+    unit: Lsu
+    times: float
+    bytes: float
+
+    @property
+    def text(self) -> str:
+        return f"each element of `{self.unit.memory.name}` is read {count(round(self.times), 'time')}"
+
+
+@dataclass(frozen=True, slots=True)
+class Floor:
+    """The least time that a kernel's work can take on the board."""
+
+    nominal_seconds: float
+    bound: FloorBound
+    reread: Reread | None
+    """The buffer of which the most bytes are read again."""
+    asked_seconds: float
+    """What DDR needs at least for the loads and stores as they are written."""
+
+
 @dataclass(eq=False, frozen=True, slots=True)
 class KernelTiming:
     estimate: KernelEstimate
@@ -168,6 +195,13 @@ class KernelTiming:
     @property
     def summary(self) -> str:
         return "; ".join(self.clauses)
+
+    floor: Callable[[], Floor]
+
+    @property
+    def floor_seconds(self) -> float | None:
+        """None where sizes are unbound."""
+        return self.seconds and min(self.seconds, self.floor().nominal_seconds)
 
     def of_loop(self, loop: LoopEstimate) -> LoopTiming | None:
         return next((timing for timing in self.loops if timing.loop is loop), None)

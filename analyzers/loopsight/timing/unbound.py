@@ -4,6 +4,7 @@ import difflib
 import re
 from collections.abc import Collection, Iterator, Sequence
 
+from loopsight.ir.declarations import find_directive
 from loopsight.ir.design import Design, Gap
 from loopsight.ir.types import Pointer, Struct, Type
 from loopsight.model.estimates import KernelEstimate
@@ -20,7 +21,7 @@ _MEANT_FOR_US = re.compile(
     re.MULTILINE,
 )
 _OPENING = re.compile(r"/[/*][ \t]*loopsight:")
-_IGNORE = re.compile(r"ignore(?:-file)?[ \t]*\[[^\]]*\]")
+_NO_SIZE = re.compile(r"ignore(?:-file)?[ \t]*\[[^\]]*\]|limit of \w+")
 _ITEM = re.compile(r"([A-Za-z_][\w.-]*)\s*=\s*(\S*)")
 _LOOP_FOLLOWS = re.compile(
     r"[^\n]*\b(?:for|while|do)\b|[ \t]*/[^\n]*\n(?:[ \t]*(?:#|\[\[|__attribute|_Pragma|[A-Z_]+\b)[^\n]*\n)*"
@@ -40,7 +41,7 @@ def of_comments(path: str, design: Design) -> Iterator[Gap]:
     lines = LineIndex(text if comments else "")
     for comment in comments:
         where = lines.locate(path, *comment.span())
-        rest = _IGNORE.sub("", comment[1])
+        rest = _NO_SIZE.sub("", comment[1])
         items, read = _ITEM.findall(rest), {each.name: each for each in _comments(comment[0])}
         if not items and rest == comment[1]:
             yield Gap(where, "this comment is not understood", f"{_FORMS}, or `ignore[CODE]`")
@@ -87,7 +88,9 @@ def _stray(name: str, shown: str, where: Location, design: Design) -> Iterator[G
     root, *fields = name.split(".")
     of = arguments.get(root)
     if of is None and name in _SIZES:
-        if all(kernel.kind == "single-task" for kernel in design.kernels):
+        # A kernel that says it is a task may have been an NDRange until `optimize` came.
+        stated = any(find_directive(each.directives, "max_global_work_dim") for each in design.kernels)
+        if all(kernel.kind == "single-task" for kernel in design.kernels) and not stated:
             yield Gap(where, f"{shown} binds nothing, as every kernel is a single task", "remove it")
     elif of is None:
         values = [f"`{each}`" for each, kind in arguments.items() if not isinstance(kind, Pointer)]

@@ -18,6 +18,7 @@ def describe_kernel(context: HoverContext, kernel: KernelTiming) -> Section:
     loops = sorted(kernel.loops, key=lambda timing: -timing.share)
     blocks = [
         paragraph(wording.sentence(kernel.summary)),
+        *(paragraph(wording.sentence(each)) for each in ["; ".join(wording.floor_clauses(kernel))] if each),
         *_time(context, kernel),
         *listed(
             "Loops:", ((context.line(t.loop.source.header), f": {loop_label(t.loop, kernel)}") for t in loops)

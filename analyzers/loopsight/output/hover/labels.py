@@ -6,7 +6,7 @@ from typing import NamedTuple
 from loopsight.analysis import Analysis
 from loopsight.model.estimates import LoopEstimate, Lsu
 from loopsight.output.hover.places import HoverTarget
-from loopsight.output.wording import is_one_off, kernel_time, loop_status
+from loopsight.output.wording import floor_label, is_one_off, kernel_time, loop_status
 from loopsight.source.figures import count, percent, resource_name
 from loopsight.source.positions import Location, Span
 from loopsight.timing.results import KernelTiming, UnitTiming
@@ -50,7 +50,9 @@ def kernel_label(kernel: KernelTiming, analysis: Analysis) -> str:
     resource, share = kernel.estimate.area.scarcest(analysis.estimate.target.capacity)
     at_least = "" if kernel.estimate.kernel.complete else "at least "
     size = f"{at_least}{percent(share)} of the device's {resource_name(resource)}"
-    return SEPARATOR.join([kernel_time(kernel), f"limited by {kernel.limiter.text}", size]).replace("`", "")
+    return SEPARATOR.join(
+        [kernel_time(kernel), *floor_label(kernel), f"limited by {kernel.limiter.text}", size]
+    ).replace("`", "")
 
 
 def loop_label(loop: LoopEstimate, kernel: KernelTiming) -> str:

@@ -67,7 +67,7 @@ def _details(analysis: Analysis | None, run: ProfileStudy | None) -> list[Sectio
         topics |= {
             "Area": estimate.area(analysis),
             "Channels": channels,
-            "Roofline": estimate.rooflines(rooflines),
+            "Roofline": [*estimate.floors(by_time), *estimate.rooflines(rooflines)],
         }
         topics.setdefault("Timeline", []).append(estimate.timeline(analysis))
     return [Section(title, blocks) for title, blocks in (topics | {"Channels": channels}).items()]

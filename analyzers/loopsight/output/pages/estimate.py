@@ -224,6 +224,15 @@ def roofline_position(roofline: Roofline) -> str:
     return f"At {rate(roofline.rate, f'{unit}/s')} it uses {'; '.join(shares)}."
 
 
+def floors(kernels: Sequence[KernelTiming]) -> list[Block]:
+    said = ((each, "; ".join(wording.floor_clauses(each))) for each in kernels)
+    return [
+        paragraph(f"{wording.kernel_time(each)}; {text}", label=each.estimate.kernel.name)
+        for each, text in said
+        if text
+    ]
+
+
 def rooflines(found: Sequence[Roofline]) -> list[Block]:
     """The most important first."""
     charts = [

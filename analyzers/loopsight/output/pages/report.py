@@ -36,7 +36,10 @@ def _kernel(analysis: Analysis, timing: KernelTiming, assumptions: Sequence[str]
     home = analysis.design.sources.locate(kernel.name_span)
     traits = [f"{shown_path(home.path)}:{home.line}", *wording.kernel_traits(timing.estimate)]
     traits += ["read only in part"] * (not kernel.complete)
-    blocks: list[Block] = [*map(paragraph, timing.clauses), assumed(assumptions)]
+    blocks: list[Block] = [
+        *map(paragraph, [*timing.clauses, *wording.floor_clauses(timing)]),
+        assumed(assumptions),
+    ]
     blocks += [tables.loops(), tables.accesses(), tables.memories()]
     return Section(f"kernel {kernel.name}", blocks, ", ".join(traits))
 
