@@ -1,13 +1,15 @@
-"""Writes rewrites.md from the rewrites' own pages, and walkthrough.md by running its commands.
+"""Writes rewrites.md and restructuring.md from docstrings, and walkthrough.md by running its commands.
 
-A test fails when either is out of date.
+A test fails when one is out of date.
 """
 
 import contextlib
 import difflib
+import importlib
 import io
 import json
 import os
+import pkgutil
 import re
 import shlex
 import shutil
@@ -18,11 +20,23 @@ from unittest import mock
 
 from loopsight.cli.main import main
 from loopsight.fixes.registry import Rewrite, all_rewrites
+from loopsight.fixes.restructuring import steps
 from loopsight.source.figures import duration, factor, number
 
 DOCS = Path(__file__).resolve().parent
 EXAMPLE = DOCS.parent / "examples" / "noise_gate.cl"
 SIZE = "--param n=16777216"
+STENCIL = DOCS.parent / "examples" / "diffuse.cl"
+STENCIL_SIZE = "--param w=4096 --param h=2048 --global-size 4096,2048"
+
+RESTRUCTURING = """\
+<!-- Written by docs/write_fixes.py from the steps' docstrings. -->
+
+# The steps of `optimize`
+
+Each is a loop transformation that reads the text which the last one wrote, in OpenCL and in SYCL.
+[optimize.md](optimize.md) says how they are searched.
+"""
 
 REWRITES = """\
 <!-- Written by docs/write_fixes.py from the rewrites' docstrings. -->
@@ -39,7 +53,7 @@ how to ask for a rewrite.
 WALKTHROUGH = f"""\
 <!-- Written by docs/write_fixes.py, which runs the commands. -->
 
-# From naive to tuned, by fixes alone
+# From naive to tuned
 
 This is [examples/{EXAMPLE.name}](../examples/{EXAMPLE.name}), as one would write it for a CPU. Each step is
 one command on a copy of it, or one code action in the editor. `loopsight fix --unsafe` takes the first four
@@ -126,7 +140,35 @@ def render_walkthrough() -> str:
             f"```console\n$ {_typed(step.command)}\n{after.output.rstrip()}\n```\n",
             f"```diff\n{diff}\n```\n",
         ]
-    return "\n".join(parts)
+    return "\n".join([*parts, *_restructured()])
+
+
+def _restructured() -> list[str]:
+    plain = mock.patch.dict(os.environ, NO_COLOR="1")
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder), plain:
+        copy, said = Path(shutil.copy(STENCIL, folder)), []
+        for command in ("check", "optimize --apply"):
+            typed = f"loopsight {command} {STENCIL_SIZE} {STENCIL.name}"
+            with contextlib.redirect_stdout(io.StringIO()) as output:
+                main(shlex.split(typed)[1:])
+            said.append(f"```console\n$ {typed}\n{output.getvalue().rstrip()}\n```\n")
+        return [
+            "## Restructure with one command\n",
+            f"[examples/{STENCIL.name}](../examples/{STENCIL.name}) never stalls.\nIts structure "
+            "holds it back, which is work for [`optimize`](optimize.md).\n",
+            f"```c\n{STENCIL.read_text('utf-8')}```\n",
+            *said,
+            f"```c\n{copy.read_text('utf-8')}```\n",
+        ]
+
+
+def render_restructuring() -> str:
+    modules = (
+        importlib.import_module(f"{steps.__name__}.{each.name}")
+        for each in pkgutil.iter_modules(steps.__path__)
+    )
+    pages = (each.__doc__.strip().partition("\n") for each in modules)
+    return RESTRUCTURING + "".join(f"\n## {title.removesuffix('.')}\n{rest}\n" for title, _, rest in pages)
 
 
 def _table(stages: list[Stage]) -> str:
@@ -157,7 +199,11 @@ def _section(rewrite: Rewrite) -> str:
     return f"\n## {rewrite.name}\n\n{page}\n"
 
 
-PAGES = {DOCS / "rewrites.md": render_rewrites, DOCS / "walkthrough.md": render_walkthrough}
+PAGES = {
+    DOCS / "restructuring.md": render_restructuring,
+    DOCS / "rewrites.md": render_rewrites,
+    DOCS / "walkthrough.md": render_walkthrough,
+}
 
 if __name__ == "__main__":
     for path, render in PAGES.items():

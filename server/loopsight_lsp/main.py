@@ -9,10 +9,20 @@ from contextlib import redirect_stdout
 
 from loopsight.rules.registry import all_rules
 from loopsight_lsp import lifecycle
-from loopsight_lsp.features import actions, completion, hints, hover, navigation, offload, report, tune
+from loopsight_lsp.features import (
+    actions,
+    completion,
+    hints,
+    hover,
+    navigation,
+    offload,
+    optimize,
+    report,
+    tune,
+)
 from loopsight_lsp.server import Server
 
-_FEATURES = (lifecycle, actions, completion, hints, hover, navigation, offload, report, tune)
+_FEATURES = (lifecycle, actions, completion, hints, hover, navigation, offload, optimize, report, tune)
 _STACK_BYTES = 32 << 20  # deeply nested code is read by recursion, and some systems give threads little
 
 

@@ -12,7 +12,7 @@ from loopsight_lsp.session import Checkpoint, Document
 
 Result = TypeVar("Result")
 Report = Callable[[int, int], None]
-"""Takes the steps done, and the steps in all."""
+"""Takes the steps done, and the steps in all, or 0 if that is not known."""
 _UPDATE_SECONDS = 0.1
 
 
@@ -34,7 +34,9 @@ async def with_progress(
     try:
         while not (await asyncio.wait([task], timeout=_UPDATE_SECONDS))[0]:
             done, total = steps
-            if total:
+            if done and not total:
+                bar.report(token, lsp.WorkDoneProgressReport(message=f"{done} tried"))
+            elif total:
                 bar.report(
                     token,
                     lsp.WorkDoneProgressReport(message=f"{done} of {total}", percentage=100 * done // total),

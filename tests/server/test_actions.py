@@ -76,6 +76,17 @@ def test_tune_shows_progress_and_applies_the_choice(editor):
     assert (reports[0].kind, reports[-1].kind) == ("begin", "end")
 
 
+def test_optimize_shows_gain_and_price_and_applies_the_choice(editor):
+    editor.open("k.cl", ADD)
+    editor.act("k.cl", "add", "Optimize add")
+    (question,) = editor.questions
+    assert "the speed" in question.actions[0].title
+    assert "of the device" in question.actions[0].title
+    assert "#pragma unroll" in editor.texts["k.cl"]
+    (reports,) = editor.client.progress_reports.values()
+    assert (reports[0].kind, reports[-1].kind) == ("begin", "end")
+
+
 def test_a_host_loop_is_estimated_and_ported_on_request(editor):
     editor.open("host.cpp", HOST)
     editor.act("host.cpp", "for (int i", "offloading")

@@ -21,6 +21,7 @@ from loopsight_lsp.designs import Outcome
 from loopsight_lsp.diagnostics import to_diagnostic
 from loopsight_lsp.edits import apply, workspace_edit
 from loopsight_lsp.features.offload import offload_actions
+from loopsight_lsp.features.optimize import optimize_actions
 from loopsight_lsp.features.tune import tune_actions
 from loopsight_lsp.files import has_changed
 from loopsight_lsp.server import Server, request
@@ -117,7 +118,8 @@ class _Menu:
         where = self.document.path, offset
         offers = await self._offers(where, partial(refactors_at, self.analysis, *where))
         actions = [action for action in self._offered(offers, _REWRITE) if action.title not in offered]
-        return actions + tune_actions(self.document, self.analysis, self.params.range.start.line + 1)
+        here = self.document, self.analysis, self.params.range.start.line + 1
+        return [*actions, *optimize_actions(*here), *tune_actions(*here)]
 
     async def fix_everything(self) -> list[lsp.CodeAction]:
         result = await self.server.session.aside(

@@ -22,12 +22,19 @@ def register(server: Server) -> None:
 
 
 def tune_actions(document: Document, analysis: Analysis, line: int) -> list[lsp.CodeAction]:
+    return kernel_actions(document, analysis, line, TUNE, "Tune {}: find the fastest factors that fit")
+
+
+def kernel_actions(
+    document: Document, analysis: Analysis, line: int, name: str, shape: str
+) -> list[lsp.CodeAction]:
+    """The command `name` for each kernel that is named on the line. `shape` is the title, with a `{}`."""
     actions = []
     for kernel in analysis.design.kernels:
-        name = analysis.design.sources.locate(kernel.name_span)
-        if (name.path, name.line) == (document.path, line) and kernel.complete:
-            title = f"Tune {kernel.name}: find the fastest factors that fit"
-            command = lsp.Command(title, TUNE, arguments=[document.uri, kernel.name])
+        place = analysis.design.sources.locate(kernel.name_span)
+        if (place.path, place.line) == (document.path, line) and kernel.complete:
+            title = shape.format(kernel.name)
+            command = lsp.Command(title, name, arguments=[document.uri, kernel.name])
             actions.append(lsp.CodeAction(title, lsp.CodeActionKind.RefactorRewrite, command=command))
     return actions
 

@@ -15,6 +15,7 @@ from loopsight.ir.types import Pointer
 from loopsight.ir.walk import walk
 
 GROUP = (4, 2, 1)
+_STATED_SIZE = re.compile(r"loopsight: global_size=([\d,]+)")
 _SIZE_ARGUMENT = re.compile(r"(global|local)_size(?:_([xyz]))?")
 
 
@@ -53,7 +54,9 @@ def _results(path, dtypes):
 def _plan(design, family, size):
     buffers, launches = {}, []
     for at, kernel in enumerate(design.kernels):
-        shape = _index_space([each.kernels[at] for each in family], size)
+        stated = _STATED_SIZE.search("".join(design.sources.texts.values()))
+        items = tuple(map(int, stated[1].split(","))) if stated else (size, 5, 3)
+        shape = _index_space([each.kernels[at] for each in family], items)
         arguments, integers = [], 0
         for variable in (parameter.variable for parameter in kernel.parameters):
             if isinstance(variable.type, Pointer):
@@ -73,11 +76,11 @@ def _plan(design, family, size):
     return {name: each.data for name, each in buffers.items()}, pointers, launches
 
 
-def _index_space(variants, size):
+def _index_space(variants, items):
     """One that suits every variant of the kernel: whole groups, of the size that any of them requires."""
     queries = [node for node in walk(variants[0].body, into_calls=True) if isinstance(node, WorkItem)]
     dimensions = 1 + max((each.dimension for each in queries), default=0)
     required = (find_directive(each.directives, "reqd_work_group_size") for each in variants)
     group = next((each.arguments for each in required if each), GROUP)[:dimensions]
-    items = np.array([size, 5, 3][:dimensions])
+    items = np.array(items[:dimensions])
     return {"global": tuple(map(int, -(-items // group) * group)), "local": tuple(group)}

@@ -80,7 +80,7 @@ from loopsight.source.positions import Span
 
 CODES = ("single-task-candidate", "work-item-dependent-loop")
 ON = "kernel"
-_FOR_WORK_ITEMS = (
+FOR_WORK_ITEMS = (
     *("reqd_work_group_size", "max_work_group_size", "num_simd_work_items"),
     *("num_compute_units", "max_global_work_dim"),
 )
@@ -140,7 +140,7 @@ def _drafts(site: Site) -> Iterator[Draft]:
     queries = [node for node in site.code.nodes if isinstance(node, ir.WorkItem)]
     _require_independent(site, queries)
     patch = Patch(site)
-    directives.remove(patch, *(each for each in site.kernel.directives if each.name in _FOR_WORK_ITEMS))
+    directives.remove(patch, *(each for each in site.kernel.directives if each.name in FOR_WORK_ITEMS))
     _end_work_items(patch)
     has_groups = any(each.query in _OF_GROUPS for each in queries)
     yield (_in_sycl if site.is_sycl else _in_opencl)(patch, queries, has_groups)

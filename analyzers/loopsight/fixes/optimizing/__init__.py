@@ -1,0 +1,1 @@
+"""The search for the fastest version of a kernel that fits."""

@@ -1,0 +1,1 @@
+"""Source-to-source loop transformations that compose: each reads the text that the last one wrote."""
