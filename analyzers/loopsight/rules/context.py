@@ -1,7 +1,7 @@
 """All that a rule may look at."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from loopsight.ir.design import Design, Gap
 from loopsight.model.estimates import DesignEstimate, KernelEstimate
@@ -9,7 +9,7 @@ from loopsight.settings.schema import Settings
 from loopsight.source.files import printable
 from loopsight.source.positions import Location, Span
 from loopsight.targets.target import Target
-from loopsight.timing.bindings import Bindings, bind
+from loopsight.timing.bindings import Bindings, bind, states_own_groups
 from loopsight.timing.results import DesignTiming
 
 _LONGEST_QUOTE = 48
@@ -36,7 +36,11 @@ class Context:
         return not self.design.gaps and all(kernel.complete for kernel in self.design.kernels)
 
     def bindings(self, kernel: KernelEstimate) -> Bindings:
-        return bind(kernel.graph, self.settings, self.design.sources)
+        """A comment above another kernel is good for an estimate, but no ground for a finding on groups."""
+        found = bind(kernel.graph, self.settings, self.design.sources)
+        if not found.local_size or self.settings.local_size or states_own_groups(kernel.kernel, self.design):
+            return found
+        return replace(found, local_size=kernel.kernel.local_size)
 
     def locate(self, where: Span | Location) -> Location:
         return where if isinstance(where, Location) else self.design.sources.locate(where)

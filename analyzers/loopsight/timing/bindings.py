@@ -11,6 +11,7 @@ from typing import NamedTuple, get_args
 
 from loopsight.dataflow.graph import Graph, Region
 from loopsight.ir.declarations import directive_number
+from loopsight.ir.design import Design, Kernel
 from loopsight.ir.expressions import WorkItemQuery
 from loopsight.settings.schema import Settings
 from loopsight.source.positions import SourceMap
@@ -97,6 +98,18 @@ def _defaults(graph: Graph, overridden: set[str], sources: SourceMap) -> Iterato
         if fact.number is not None and not fact.certain and name not in overridden:
             line = sources.locate(fact.constant or fact.span).line
             yield f"{what.format(name)} {fact.number:,} (line {line}), though the host may give another value"
+
+
+def states_own_groups(kernel: Kernel, design: Design) -> bool:
+    """Whether a comment gives a local size after the kernel before this one, and before this one's end."""
+    place = design.sources.locate(kernel.span)
+    others = (design.sources.locate(each.span) for each in design.kernels)
+    ends = (each.end_line for each in others if each.path == place.path and each.end_line < place.line)
+    lines = range(max(ends, default=0) + 1, place.end_line + 1)
+    return any(
+        each.name == _LOCAL_SIZE and each.line in lines
+        for each in _comments(design.sources.texts[place.path])
+    )
 
 
 def _stated_sizes(graph: Graph, stated: list[_Stated]) -> dict[str, tuple[int, ...]]:

@@ -8,7 +8,7 @@ The hardware has room for a fixed number of work-items in a group:
   OpenCL, where the guides from release 21.3 on name both figures.
 
 The emulator accepts larger groups. The size comes from the host code, from `--local-size`, or from
-a comment such as `// loopsight: local_size=16,16`.
+a comment above the kernel, such as `// loopsight: local_size=16,16`.
 
 See "Specify a Work-Group Size" in Intel's guides.
 

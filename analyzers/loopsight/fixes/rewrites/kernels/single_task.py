@@ -78,7 +78,7 @@ from loopsight.settings.schema import Settings
 from loopsight.source.figures import count, listing
 from loopsight.source.positions import Span
 
-CODES = ("single-task-candidate", "work-item-dependent-loop")
+CODES = ("single-task-candidate", "work-item-dependent-loop", "channel-order", "limited-concurrency")
 ON = "kernel"
 FOR_WORK_ITEMS = (
     *("reqd_work_group_size", "max_work_group_size", "num_simd_work_items"),
