@@ -35,6 +35,12 @@ class Analysis:
         kernels = self.design.kernels
         return bool(kernels) and not self.gaps and all(kernel.complete for kernel in kernels)
 
+    @property
+    def fits(self) -> bool | None:
+        """None where that cannot be said. A design does not fit if even the part that was read does not."""
+        verdict = self.estimate.verdict_on_fit
+        return None if verdict and not self.complete else verdict
+
 
 @dataclass(eq=False, frozen=True, slots=True)
 class Cache:

@@ -76,7 +76,7 @@ def _ii_under(analysis: Analysis, kernel: KernelTiming, path: str, number_at: ra
 
 
 def _figures(analysis: Analysis, kernel: KernelTiming, present: KernelTiming) -> tuple[str, ...]:
-    return (_time(kernel, present), *amounts(kernel.estimate.area), _FITS[analysis.estimate.verdict_on_fit])
+    return (_time(kernel, present), *amounts(kernel.estimate.area), _FITS[analysis.fits])
 
 
 def _time(kernel: KernelTiming, present: KernelTiming) -> str:
