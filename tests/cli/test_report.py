@@ -87,3 +87,14 @@ def test_loops_are_nested_as_written_and_a_long_trip_count_is_a_footnote(loopsig
     assert outer.startswith("  line 2 ") and "[1]" in outer
     assert inner.startswith("    line 4 ")
     assert footnote.startswith("  [1] ") and "number_of_rows" in footnote
+
+
+def test_an_incomplete_design_is_never_said_to_fit_or_to_have_no_findings(loopsight):
+    source = "kernel void k(global int *x) {\n#pragma unroll VEC\nfor (int i = 0; i < 8; i++) x[i] = 1; }"
+    silenced = ("report", "k.cl", "--ignore", "incomplete-analysis", "--format")
+    for form in ("text", "html"):
+        shown = loopsight(*silenced, form, files={"k.cl": source}).out
+        assert "total, at least" in shown
+        assert "No findings" not in shown and "It fits" not in shown
+    report = json.loads(loopsight(*silenced, "json").out)
+    assert (report["complete"], report["fits"]) == (False, None)

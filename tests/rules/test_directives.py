@@ -50,6 +50,11 @@ def test_in_every_place_a_directive_reaches_the_kernel_or_is_named(dialect, name
             "ignored-directive",
             "host code",
         ),
+        (
+            kernel("", before="channel int c __attribute__((io(eth0)));"),
+            "invalid-attribute",
+            "takes a string",
+        ),
         (kernel("", before="channel int c;"), "invalid-attribute", "cl_intel_channels"),
         (kernel("int t[8] __attribute__((bankwidth(2)));"), "invalid-attribute", "narrower"),
         (kernel("int t __attribute__((numbanks(8)));"), "invalid-attribute", "too small"),

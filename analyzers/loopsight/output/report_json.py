@@ -24,7 +24,7 @@ def report_json(analysis: Analysis, assumed: Sequence[Assumption]) -> Json:
         "compiler": analysis.design.compiler,
         "board": estimate.target.board.name,
         "complete": analysis.complete,
-        "fits": estimate.verdict_on_fit,
+        "fits": analysis.fits,
         "family": None if estimate.target.board.stands_in_for else estimate.target.device.family,
         "area": {part: _area(getattr(estimate, part)) for part in parts}
         | {"device": _area(estimate.target.capacity)},

@@ -58,7 +58,7 @@ def fit_verdict(analysis: Analysis) -> str:
     if not estimate.fits:
         return "It does not fit" if low > 1 else "It probably does not fit"
     if not analysis.complete:
-        return "The part that was read fits"
+        return "The analysis is incomplete, so it may not fit"
     return "It probably fits" if high > 1 else "It fits"
 
 

@@ -80,6 +80,7 @@ def audit(root: Node, dialect: Dialect, compiler: FrontEnd) -> Iterator[Notice]:
             continue
         wrong = (
             arguments.check_count(directive, written, len(values), span, sycl)
+            or arguments.check_quotes(directive, written, [chunk.text[a:b] for a, b in ranges], span)
             or (written != "alignas" and arguments.check_values(directive, written, values, span))
             or _check_place(directive, annotation, bearer, sycl)
         )

@@ -86,6 +86,14 @@ def check_count(
     )
 
 
+def check_quotes(directive: VendorDirective, written: str, texts: Sequence[str], span: Span) -> Notice | None:
+    """A name where a string belongs, unless it may be a macro that the build gives."""
+    for text in filter(str.isidentifier, texts if directive.strings else ()):
+        if not text.isupper() or any(text in choices for choices in directive.strings):
+            return Notice("refused", span, f"`{written}` takes a string", f'write `"{text}"`')
+    return None
+
+
 def check_values(
     directive: VendorDirective, written: str, values: Sequence[Value], span: Span
 ) -> Notice | None:

@@ -9,7 +9,14 @@ from loopsight.ir.declarations import Directive, Notice
 from loopsight.ir.expressions import Expression, Name
 from loopsight.ir.types import Scalar
 from loopsight.ir.walk import walk
-from loopsight.lowering.audit.arguments import Ranges, Value, argument_ranges, check_values, span_of
+from loopsight.lowering.audit.arguments import (
+    Ranges,
+    Value,
+    argument_ranges,
+    check_quotes,
+    check_values,
+    span_of,
+)
 from loopsight.lowering.audit.clang_pragmas import UNROLL_HINT
 from loopsight.lowering.core.constants import fold
 from loopsight.lowering.core.entities import IR_TYPES, LibraryName, Text, Unreadable, unknown, unwrapped
@@ -94,9 +101,8 @@ def _argument(name: str, written: str, whole: Span, span: Span, chunk: Chunk, sc
     def refused(message: str, remedy: str) -> _Argument:
         return _Argument(span, notice=Notice("refused", whole, message, remedy))
 
-    strings = DIRECTIVES[name].strings
-    if strings and text.isidentifier() and (not text.isupper() or any(text in each for each in strings)):
-        return refused(f"`{written}` takes a string", f'write `"{text}"`')
+    if unquoted := check_quotes(DIRECTIVES[name], written, [text], whole):
+        return _Argument(span, notice=unquoted)
     node = parse_fragment(chunk, span.start, span.end)
     try:
         if node is None:

@@ -155,7 +155,8 @@ def part_table(analysis: Analysis, title: str = "") -> Table:
         for each in analysis.timing.kernels
     ]
     parts = [("interconnect", estimate.interconnect), ("channels", estimate.channels)]
-    parts += [(f"board {estimate.target.board.name}", estimate.board), ("total", estimate.total)]
+    total = "total" if analysis.complete else "total, at least"
+    parts += [(f"board {estimate.target.board.name}", estimate.board), (total, estimate.total)]
     rows += [Row((name, *amounts(area), "")) for name, area in parts if area]
     rows.append(Row(("of the device", *wording.design_shares(analysis).values(), "")))
     rows.append(

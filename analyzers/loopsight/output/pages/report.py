@@ -46,12 +46,17 @@ def _kernel(analysis: Analysis, timing: KernelTiming, assumptions: Sequence[str]
 
 def _conclusion(analysis: Analysis) -> Iterator[str]:
     timing, device = analysis.timing, analysis.estimate.target.device.name
+    about = "about" if analysis.complete else "at least"
     if timing.seconds and len(timing.kernels) > 1:
-        yield f"One run of every kernel takes about {duration(timing.seconds)}."
+        yield f"One run of every kernel takes {about} {duration(timing.seconds)}."
     if timing.transfer_seconds:
-        yield f"Copying the buffers over PCIe takes about {duration(timing.transfer_seconds)}."
+        yield f"Copying the buffers over PCIe takes {about} {duration(timing.transfer_seconds)}."
     fit = f"{wording.fit_verdict(analysis)} the {device}." if timing.kernels else "No kernels were found."
-    yield f"{fit} {wording.sentence(tally(analysis.findings))}"
+    yield (
+        f"{fit} {wording.sentence(tally(analysis.findings))}"
+        if analysis.findings or analysis.complete
+        else fit
+    )
 
 
 def summary(analysis: Analysis) -> list[Block]:
@@ -83,13 +88,15 @@ def _time_tile(analysis: Analysis, slowest: KernelTiming) -> Tile:
         unbound = dict.fromkeys(f"`{name}`" for kernel in timing.kernels for name in kernel.unbound)
         detail = f"of `{slowest.estimate.kernel.name}`; a time needs {listing(list(unbound))}"
         return Tile("Run time", wording.kernel_time(slowest), detail)
+    at_least = "" if analysis.complete else "at least "
     transfers = f", and {duration(timing.transfer_seconds)} for PCIe" if timing.transfer_seconds else ""
-    return Tile("Run time", duration(timing.seconds), f"at {timing.clock.mhz:.0f} MHz{transfers}")
+    return Tile("Run time", at_least + duration(timing.seconds), f"at {timing.clock.mhz:.0f} MHz{transfers}")
 
 
 def _area_tile(analysis: Analysis) -> Tile:
     estimate = analysis.estimate
     resource, _ = estimate.total.scarcest(estimate.target.capacity)
     detail = f"{wording.design_shares(analysis)[resource]} of the device's {resource_name(resource)}"
-    verdict = "No verdict" if estimate.verdict_on_fit is None else wording.fit_verdict(analysis)
-    return Tile("Area", verdict, detail, is_problem=estimate.verdict_on_fit is False)
+    detail = detail if analysis.complete else f"at least {detail}"
+    verdict = "No verdict" if analysis.fits is None else wording.fit_verdict(analysis)
+    return Tile("Area", verdict, detail, is_problem=analysis.fits is False)
