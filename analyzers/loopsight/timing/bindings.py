@@ -108,7 +108,7 @@ def states_own_groups(kernel: Kernel, design: Design) -> bool:
     lines = range(max(ends, default=0) + 1, place.end_line + 1)
     return any(
         each.name == _LOCAL_SIZE and each.line in lines
-        for each in _comments(design.sources.texts[place.path])
+        for each in stated_in(design.sources.texts[place.path])
     )
 
 
@@ -125,7 +125,7 @@ def _stated_sizes(graph: Graph, stated: list[_Stated]) -> dict[str, tuple[int, .
 
 def _stated_for(graph: Graph, sources: SourceMap) -> list[_Stated]:
     """All comments of the design, the strongest last: that is the last one before the kernel's end."""
-    stated = {path: found for path, text in sources.texts.items() if (found := _comments(text))}
+    stated = {path: found for path, text in sources.texts.items() if (found := stated_in(text))}
     if not stated:
         return []
     place = sources.locate(graph.kernel.span)
@@ -135,7 +135,7 @@ def _stated_for(graph: Graph, sources: SourceMap) -> list[_Stated]:
 
 
 def _stated_trips(graph: Graph, sources: SourceMap) -> Iterator[tuple[Region, int]]:
-    commented = any(map(_comments, sources.texts.values()))
+    commented = any(map(stated_in, sources.texts.values()))
     for region in graph.top.regions():
         if not (loop := region.source):
             continue
@@ -144,7 +144,7 @@ def _stated_trips(graph: Graph, sources: SourceMap) -> Iterator[tuple[Region, in
         if commented:
             place = sources.locate(loop.header)
             first = min([place.line, *(sources.locate(d.span).line for d in loop.directives)])
-            for entry in _comments(sources.texts[place.path]):
+            for entry in stated_in(sources.texts[place.path]):
                 above = entry.alone and first - 1 <= entry.line < place.line
                 if entry.name == _TRIPS and (above or entry.line == place.line):
                     trips = int(entry.value)
@@ -153,7 +153,7 @@ def _stated_trips(graph: Graph, sources: SourceMap) -> Iterator[tuple[Region, in
 
 
 @lru_cache(maxsize=64)
-def _comments(text: str) -> tuple[_Stated, ...]:
+def stated_in(text: str) -> tuple[_Stated, ...]:
     if "loopsight:" not in text:
         return ()
     found = []

@@ -13,7 +13,7 @@ from loopsight.settings.schema import OPTION_BY_KEY, Settings
 from loopsight.source.figures import listing
 from loopsight.source.lines import LineIndex
 from loopsight.source.positions import Location, SourceMap
-from loopsight.timing.bindings import _comments, bind
+from loopsight.timing.bindings import bind, stated_in
 
 _SIZES = ("global_size", "local_size")
 _MEANT_FOR_US = re.compile(
@@ -42,7 +42,7 @@ def of_comments(path: str, design: Design) -> Iterator[Gap]:
     for comment in comments:
         where = lines.locate(path, *comment.span())
         rest = _NO_SIZE.sub("", comment[1])
-        items, read = _ITEM.findall(rest), {each.name: each for each in _comments(comment[0])}
+        items, read = _ITEM.findall(rest), {each.name: each for each in stated_in(comment[0])}
         if not items and rest == comment[1]:
             yield Gap(where, "this comment is not understood", f"{_FORMS}, or `ignore[CODE]`")
         elif items and not _OPENING.search(comment[0]):
