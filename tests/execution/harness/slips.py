@@ -1,16 +1,19 @@
 """One-token slips in OpenCL programs, judged by Intel's emulator and by loopsight."""
 
 import re
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 from execution.harness.verdicts import refusals
 from loopsight.analysis import analyse
 from loopsight.errors import RefusedInput
+from loopsight.lowering.design import lower_design
 from loopsight.settings.schema import Settings
 from loopsight.source.files import read_file
 
 KINDS = ("delete", "duplicate", "swap", "replace", "misspell")
+_ABOUT_THE_CODE = ("incomplete-analysis", "invalid-attribute", "ignored-directive", "outdated-spelling")
 _TOKEN = re.compile(
     r"""(?P<comment>//[^\n]*|/\*.*?\*/)|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)+'"""
     r"|\.?\d(?:[eEpP][-+]|[\w.])*|\w+|<<=|>>=|->|\+\+|--|<<|>>|&&|\|\||##|[-+*/%&|^<>=!]=|[^\s\\]",
@@ -31,7 +34,7 @@ class Outcome(NamedTuple):
     errors: list[str]
     """loopsight's `compile-error` findings."""
     fails: bool
-    """Whether `check` fails with a finding that the program did not have before."""
+    """For a refused one: whether `check` fails with a finding that it did not have before the slip."""
 
 
 def load(path):
@@ -68,34 +71,30 @@ def slipped(program, rng):
     )
 
 
-def verdicts(programs, cache=None):
-    return refusals([(each.text, ["-I", str(each.path.parent)]) for each in programs], cache)
+def verdicts(programs, kept=None):
+    return refusals([(each.text, ["-I", str(each.path.parent)]) for each in programs], kept)
 
 
-def findings(program):
-    """The warnings and errors. None if the file is refused, which fails `check` too."""
+def _run(stage, program):
     path = str(program.path)
-    try:
-        found = analyse([path], Settings(), lambda name: program.text if name == path else read_file(name))
-    except RefusedInput:
-        return None
-    return [each for each in found.findings if each.severity in ("warning", "error")]
+    return stage([path], Settings(), lambda name: program.text if name == path else read_file(name))
 
 
-def judged(programs, originals, cache=None):
+@cache
+def _objections(program):
     """A warning about speed does not count as noticing a slip."""
-    before = {each.path: {(one.code, one.message) for one in findings(each) or ()} for each in originals}
-    about_code = (
-        "compile-error",
-        "incomplete-analysis",
-        "invalid-attribute",
-        "ignored-directive",
-        "outdated-spelling",
-    )
-    for program, refusal in zip(programs, verdicts(programs, cache), strict=True):
-        found = findings(program)
-        new = [each for each in found or () if (each.code, each.message) not in before[program.path]]
-        errors = [
-            f"{each.location.line}: {each.message}" for each in found or () if each.code == about_code[0]
-        ]
-        yield Outcome(program, refusal, errors, found is None or any(each.code in about_code for each in new))
+    failing = (each for each in _run(analyse, program).findings if each.severity in ("warning", "error"))
+    return {(each.code, each.message) for each in failing if each.code in _ABOUT_THE_CODE}
+
+
+def judged(programs, originals, kept=None):
+    """The whole analysis is run only where the front end's errors do not settle the matter."""
+    by_path = {each.path: each for each in originals}
+    for program, refusal in zip(programs, verdicts(programs, kept), strict=True):
+        try:
+            gaps = _run(lower_design, program).gaps
+            errors = [f"{gap.location.line}: {gap.message}" for gap in gaps if gap.is_error]
+            fails = errors or (refusal and _objections(program) - _objections(by_path[program.path]))
+        except RefusedInput:
+            errors, fails = [], True
+        yield Outcome(program, refusal, errors, bool(fails))
