@@ -232,7 +232,11 @@ class Parser:
         if role in ("type", "function") or self.at - 1 == self.statement:
             known += [*KEYWORDS, *(f"__{word}" for word in (*SPACES, "kernel"))]
         known = sorted(each for each in known if abs(len(each) - len(name)) <= 2)
-        return "".join(difflib.get_close_matches(name, known, 1, 0.66 if len(name) == 3 else 0.76))
+        return "".join(
+            difflib.get_close_matches(
+                name, known, 1, 0.66 if len(name) == 3 else 0.74 if role == "type" else 0.76
+            )
+        )
 
     def find(self, name: str) -> Symbol | None:
         for scope in reversed(self.scopes):

@@ -227,7 +227,8 @@ class _Run:
             if "__LINE__" not in condition:
                 self._cache.verdicts.put(key, verdict, len(condition))
         if verdict.mistake:
-            kind: ProblemKind = "unresolved" if _NAME.search(condition) else "malformed"
+            names = self._expand_directive(file, directive, condition) or _NAME.findall(condition)
+            kind: ProblemKind = "unresolved" if any(map(_NAME.match, names)) else "malformed"
             self._complain(file, directive, f"this condition is taken as false, as {verdict.mistake}", kind)
         return verdict.number != 0
 

@@ -14,6 +14,8 @@ from loopsight.source.files import read_file
 
 KINDS = ("delete", "duplicate", "swap", "replace", "misspell")
 _ABOUT_THE_CODE = ("incomplete-analysis", "invalid-attribute", "ignored-directive", "outdated-spelling")
+# Without them the emulator would skip code that aoc and loopsight read.
+_AOC_MACROS = ("-DALTERA_CL", "-DINTELFPGA_CL=224")
 _TOKEN = re.compile(
     r"""(?P<comment>//[^\n]*|/\*.*?\*/)|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)+'"""
     r"|\.?\d(?:[eEpP][-+]|[\w.])*|\w+|<<=|>>=|->|\+\+|--|<<|>>|&&|\|\||##|[-+*/%&|^<>=!]=|[^\s\\]",
@@ -72,7 +74,7 @@ def slipped(program, rng):
 
 
 def verdicts(programs, kept=None):
-    return refusals([(each.text, ["-I", str(each.path.parent)]) for each in programs], kept)
+    return refusals([(each.text, [*_AOC_MACROS, "-I", str(each.path.parent)]) for each in programs], kept)
 
 
 def _run(stage, program):
