@@ -345,7 +345,7 @@ float at(__global const float *image, int x, int y, int w, int h)
         """
   q.submit([&](sycl::handler &h) {
     sycl::local_accessor<float, 1> sums(sycl::range<1>(kGroup), h);
-    h.parallel_for<class Tree>(sycl::nd_range<1>((n + kGroup - 1) / kGroup * kGroup, kGroup),
+    h.parallel_for<class Tree>(sycl::nd_range<1>((n / kGroup + 1) * kGroup, kGroup),
                                [=](sycl::nd_item<1> item) {
       const int l = item.get_local_id(0), i = item.get_global_id(0);
       sums[l] = i < n ? in[i] : 0.0f;

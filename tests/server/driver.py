@@ -15,19 +15,21 @@ from loopsight.source.lines import LineIndex
 PATIENCE = 20
 SERVER = [shutil.which("loopsight", path=sysconfig.get_path("scripts")), "server"]
 
-ADD = """\
-kernel void add(global const int *restrict a, global int *restrict b) {
+# These stay at one element a cycle, so that each has one finding or none.
+_SMALL = "// loopsight: ignore[unused-parallelism]"
+ADD = f"""\
+kernel void add(global const int *restrict a, global int *restrict b) {{ {_SMALL}
     for (int i = 0; i < 1048576; i++)
         b[i] = a[i] + 1;
-}
+}}
 """
-SUM = """\
-kernel void total(global const double *restrict a, global double *restrict out) {
+SUM = f"""\
+kernel void total(global const double *restrict a, global double *restrict out) {{ {_SMALL}
     double sum = 0;
     for (int i = 0; i < 1048576; i++)
         sum += a[i];
     *out = sum;
-}
+}}
 """
 ALIASED = ADD.replace("restrict ", "")
 

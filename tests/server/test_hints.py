@@ -28,7 +28,8 @@ def test_loops_and_global_accesses_have_hints(editor):
 def test_a_kernel_has_a_lens_that_opens_the_report(editor):
     editor.open("k.cl", ADD)
     (lens,) = editor.lenses("k.cl")
-    assert re.fullmatch(r"about [\d.]+ ms · limited by .+ · [\d.]+% of the device's \w+", lens.command.title)
+    shape = r"about [\d.]+ ms · could be \d+ us · limited by .+ · [\d.]+% of the device's \w+"
+    assert re.fullmatch(shape, lens.command.title)
     editor.execute(lens.command)
     assert editor.client.shown_documents[-1].uri.endswith(".html")
 

@@ -101,7 +101,8 @@ def _lone_words(context: Context, kernel: KernelEstimate, named: set[Lsu]) -> It
     for bound in context.timing.of_kernel(kernel).memory_bounds:
         unit, kind = bound.units[0].unit, bound.units[0].unit.pattern.kind
         is_lone = kind in ("invariant", "irregular", "random") and unit.op != "atomic" and unit not in named
-        if is_lone and bound.units[0].efficiency < _SCATTERED and bound.share >= TIME_SHARE:
+        repeats = unit.region.parent is not None or kernel.kernel.kind == "ndrange"
+        if is_lone and repeats and bound.units[0].efficiency < _SCATTERED and bound.share >= TIME_SHARE:
             name = unit.memory.name
             yield Problem(
                 "info",
