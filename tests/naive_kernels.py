@@ -298,6 +298,7 @@ float at(__global const float *image, int x, int y, int w, int h)
     "sycl-image": sycl(
         "const int *in, int *out, int w, int h",
         """
+  if (w == 0 || h == 0) return;  // The emulator refuses an empty range.
   q.parallel_for<class Image>(sycl::range<2>(h, w), [=](sycl::id<2> at) {
     const int y = at[0], x = at[1];
     const int north = y > 0 ? in[(y - 1) * w + x] : 0;

@@ -72,6 +72,13 @@ def test_a_tree_that_skips_an_element_is_only_split_at_its_barriers():
     assert "reduction tree" not in actions
 
 
+def test_a_local_accessor_becomes_an_array_of_the_users_own_size():
+    source = KERNELS["sycl-tree"].source.replace("sums[l + s]", "2 * sums[l + s]")
+    task = text_of(next(versions_of(source)))
+    assert "float sums[kGroup];" in task
+    assert "local_accessor" not in task
+
+
 def test_without_a_test_of_the_id_the_size_must_match_an_argument():
     source = opencl(
         f"{FLOATS}, int n", "\n    out[get_global_id(0)] = in[get_global_id(0)] * n;\n", ""

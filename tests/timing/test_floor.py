@@ -39,6 +39,7 @@ def analysed(body, **settings):
             N**2 * CYCLE,
         ),
         ("float s = 0; for (int i = 0; i < n * n; i++) c[i] = s += a[i];", "ddr", 8 * N**2 / DDR),
+        ("float s = 0; for (int i = 0; i < n * n; i++) s += c[i]; c[0] = s;", "ddr", 4 * N**2 / DDR),
     ],
 )
 def test_floor(body, bound, seconds):

@@ -36,8 +36,10 @@ def floor_of(run: Run, mhz: float) -> Floor:
             for other in ("store", "load")
         )
         distinct, read = _footprint(run, loads), sum(each.bytes for each in loads)
-        moved[True] += round(_footprint(run, stores))
-        moved[False] += round(distinct) if not stores or _is_read_first(run, memory) else 0
+        written = _footprint(run, stores)
+        own = written if stores and not _is_read_first(run, memory) else 0
+        moved[True] += round(written)
+        moved[False] += round(max(0, distinct - own))
         if distinct:
             rereads.append(Reread(max(loads, key=lambda each: each.bytes).unit, read / distinct, read))
 
@@ -110,7 +112,7 @@ def _visits(run: Run, region: Region, sources: frozenset[Node], *, by_data: bool
 
 
 def _is_read_first(run: Run, memory: Memory) -> bool:
-    """Whether elements are updated in place. Otherwise the kernel may read only what it has written."""
+    """Whether elements are updated in place. Otherwise the kernel may read what it has written."""
     units = [each for each in run.estimate.units if each.memory is memory]
     first = min((each for each in units if each.op != "load"), key=lambda each: each.accesses[0].id)
     loads = (each for each in units if each.op != "store" and each.accesses[0].id <= first.accesses[0].id)

@@ -22,8 +22,13 @@ class Extent(NamedTuple):
     text: str
     """An expression of the host's."""
     span: Span = NO_SPAN
-    is_constant: bool = False
-    """Whether it is one term that is known at compile time."""
+    is_known: bool = False
+    """At compile time."""
+    is_term: bool = False
+
+    @property
+    def is_constant(self) -> bool:
+        return self.is_known and self.is_term
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,6 +84,16 @@ def constant_group(site: Site) -> tuple[Extent, ...]:
     return sides if all(side.is_constant for side in sides) else ()
 
 
+def accessor_lengths(site: Site, declaration: Node, dimensions: int) -> list[str]:
+    """A local accessor's range in the user's words, slowest dimension first, if an array can have it."""
+    lists = (each for each in declaration.descendants() if each.kind in ("argument_list", "initializer_list"))
+    arguments = next((each.children for each in lists), [])
+    sides = _extents(site, arguments[0], dimensions) if arguments else ()
+    if not sides or not all(side.is_known for side in sides):
+        raise Refuse(f"the range of the accessor at line {site.line(declaration.span)} is not `constexpr`")
+    return [side.text for side in reversed(sides)]
+
+
 def _parts(site: Site, node: Node) -> list[Node]:
     """The arguments, if this is a range that is built on the spot."""
     named = node.get("function") or node.get("type")
@@ -98,7 +113,7 @@ def _extents(site: Site, node: Node, dimensions: int) -> tuple[Extent, ...]:
         return tuple(_extent(site, part) for part in reversed(parts))
     if dimensions > 1:
         return _lanes(site.operand(node.span), dimensions)
-    if (extent := _extent(site, node)).is_constant or all(
+    if (extent := _extent(site, node)).is_known or all(
         each and each.part("type").kind in _NUMBERS for each in _declarations(site, node)
     ):
         return (extent,)
@@ -109,7 +124,7 @@ def _extent(site: Site, node: Node) -> Extent:
     is_term = node.kind in ("number_literal", "identifier", "parenthesized_expression")
     found = _declarations(site, node)
     is_known = all(each and "constexpr" in words_of(each) and "range" not in each.text for each in found)
-    return Extent(site.text(node.span), node.span, is_term and is_known)
+    return Extent(site.text(node.span), node.span, is_known, is_term)
 
 
 def _declarations(site: Site, node: Node) -> list[Node | None]:

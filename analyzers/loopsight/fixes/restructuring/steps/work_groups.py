@@ -10,10 +10,12 @@ global size.
 from __future__ import annotations
 
 import re
+from typing import TypeGuard
 
 from loopsight.analyses.polynomial import Polynomial
 from loopsight.fixes.draft import OTHER_ROUNDING, Refuse
-from loopsight.fixes.editing.launches import make_single_task, parallel_for
+from loopsight.fixes.editing.declarations import declaration_at
+from loopsight.fixes.editing.launches import accessor_lengths, make_single_task, parallel_for
 from loopsight.fixes.editing.quoting import Lines, statements_of
 from loopsight.fixes.editing.type_names import plain_name
 from loopsight.fixes.restructuring.barrier_trees import combiners
@@ -69,7 +71,7 @@ class _Groups:
         self.tree = next((each for each in self.body if isinstance(each, Loop) and self._fold(each)), None)
 
     @staticmethod
-    def _is_local(statement: Statement) -> bool:
+    def _is_local(statement: Statement) -> TypeGuard[Declare]:
         return isinstance(statement, Declare) and statement.variable.space == "local"
 
     def _local_size(self, dimension: int) -> tuple[int, str]:
@@ -97,7 +99,8 @@ class _Groups:
     def _launched_counts(self) -> list[str]:
         writer, launch, captured = self.writer, parallel_for(self.writer.site), []
         counts: list[str] = []
-        for (text, _, is_constant), size in zip(launch.global_size, self.size_texts, strict=True):
+        for extent, size in zip(launch.global_size, self.size_texts, strict=True):
+            text, is_constant = extent.text, extent.is_constant
             if not is_constant:
                 name = writer.patch.names.fresh("global_size")
                 captured.append(f"const size_t {name} = {text};")
@@ -237,10 +240,23 @@ class _Groups:
         item = parallel_for(writer.site).item_name if writer.site.is_sycl else None
         if item and any(re.search(rf"\b{item}\b", line.partition("//")[0]) for line in lines):
             raise Refuse(f"`{item}` is used in a way that could not be followed")
+        for each in filter(self._is_local, body.statements) if writer.site.is_sycl else ():
+            self._remove_accessor(each.variable)
         become_task(writer)
         writer.replace_body(body, writer.declarations(pinned), lines)
         action = "with a plain loop for the reduction tree" if self.tree else "split at its barriers"
         return writer.step(f"Make it a single task, {action}", None if writer.site.is_sycl else AS_A_TASK)
+
+    def _remove_accessor(self, variable: Variable) -> None:
+        """SYCL allows no local accessor in a single task."""
+        site = self.writer.site
+        declaration = declaration_at(site, variable.span).node
+        if site.syntax(self.view.kernel.body.span)[0].start <= declaration.start:
+            return
+        if len(declaration.every("declarator")) != 1:
+            raise Refuse(f"`{variable.name}` is declared together with other accessors")
+        place = site.place(declaration.span)
+        self.writer.patch.remove(place.path, place.start, place.end)
 
     def _private(self, declaration: Declare) -> str:
         """Declared for each group, its copies let one group start while the last one ends."""
@@ -262,7 +278,8 @@ class _Groups:
             or not plain_name(site, element)
         ):
             raise Refuse(f"`{variable.name}` is not a plain array of a constant size")
-        return f"{plain_name(site, element)} {variable.name}{''.join(f'[{each}]' for each in lengths)};"
+        spelt = accessor_lengths(site, declaration_at(site, variable.span).node, len(lengths))
+        return f"{plain_name(site, element)} {variable.name}{''.join(f'[{each}]' for each in spelt)};"
 
     def _run(self, run: Run) -> Lines:
         writer, own = self.writer, "".join(f"[{each}]" for each in reversed(self.members))

@@ -216,7 +216,8 @@ def _in_sycl(patch: Patch, queries: list[ir.WorkItem], has_groups: bool) -> Draf
     given = {"global_size": launch.global_size, "local_size": launch.local_size if has_groups else ()}
     captured = {}
     for query, texts in given.items():
-        for dimension, (text, span, is_constant) in enumerate(texts):
+        for dimension, extent in enumerate(texts):
+            text, span, is_constant = extent.text, extent.span, extent.is_constant
             # `-DN=4+2` is no single term, so a size that an option can change gets a name of its own.
             is_term = is_constant and not reach_of(patch.site).macros_in(span)
             is_captured = any(each.variable.name == text for each in patch.site.kernel.parameters)
