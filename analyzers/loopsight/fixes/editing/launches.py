@@ -15,6 +15,8 @@ from loopsight.source.positions import NO_SPAN, Span
 from loopsight.syntax.tree import Node
 
 _EVENT = re.compile(r"\b(?:event|submit|memcpy|memset|copy|fill|single_task|parallel_for)\b")
+# In a declaration such as `a(range<1>(n), h)`, the parser takes the arguments for parameters.
+_LISTS = ("argument_list", "initializer_list", "parameter_list")
 _NUMBERS = ("primitive_type", "sized_type_specifier")
 
 
@@ -86,8 +88,7 @@ def constant_group(site: Site) -> tuple[Extent, ...]:
 
 def accessor_lengths(site: Site, declaration: Node, dimensions: int) -> list[str]:
     """A local accessor's range in the user's words, slowest dimension first, if an array can have it."""
-    lists = (each for each in declaration.descendants() if each.kind in ("argument_list", "initializer_list"))
-    arguments = next((each.children for each in lists), [])
+    arguments = next((each.children for each in declaration.descendants() if each.kind in _LISTS), [])
     sides = _extents(site, arguments[0], dimensions) if arguments else ()
     if not sides or not all(side.is_known for side in sides):
         raise Refuse(f"the range of the accessor at line {site.line(declaration.span)} is not `constexpr`")
@@ -99,7 +100,8 @@ def _parts(site: Site, node: Node) -> list[Node]:
     named = node.get("function") or node.get("type")
     if named and named.text.partition("<")[0].rpartition(":")[2].strip() in ("range", "nd_range"):
         node = node.children[-1]
-    is_list = node.kind in ("initializer_list", "argument_list")
+        node = node.get("parameters") or node
+    is_list = node.kind in _LISTS
     return (
         node.children if is_list and all(site.sources.editable(each.span) for each in node.children) else []
     )
