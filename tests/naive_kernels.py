@@ -295,6 +295,53 @@ float at(__global const float *image, int x, int y, int w, int h)
         "split at its barriers",
         "__attribute__((reqd_work_group_size(8, 1, 1)))\n",
     ),
+    "copied-table": opencl(
+        f"{INTS}, __global const int *weights, int n",
+        """
+    __local int table[16];
+    const int i = get_global_id(0);
+    event_t copied = async_work_group_copy(table, weights + get_group_id(0), 16, 0);
+#ifdef NEGATED
+    int sum = -in[i];
+#else
+    int sum = in[i];
+#endif
+    wait_group_events(1, &copied);
+    int k = 0;
+    do {
+        sum += table[(k + i) & 15];
+    } while (++k < 5);
+    int j = 1;
+    while (j < n) {
+        sum ^= in[j];
+        j += 2;
+    }
+    if (i < n)
+        out[i] = sum;
+""",
+        "split at its barriers",
+        "// loopsight: global_size=104\n__attribute__((reqd_work_group_size(8, 1, 1)))\n",
+    ),
+    "sycl-chosen-group": sycl(
+        "const int *in, int *out, int n, int m",
+        """
+  const size_t members = m % 5 + 1, entries = m + 1;
+  q.submit([&](sycl::handler &h) {
+    sycl::local_accessor<int, 1> own(members, h);
+    sycl::local_accessor<int, 1> table(sycl::range<1>(entries), h);
+    h.parallel_for<class Chosen>(sycl::nd_range<1>((n + 1) * members, members), [=](sycl::nd_item<1> item) {
+      sycl::device_event copied =
+          item.async_work_group_copy(table.get_pointer(), sycl::global_ptr<int>((int *)in), entries);
+      const int l = item.get_local_id(0), value = in[item.get_global_id(0)];
+      own[l] = value;
+      item.wait_for(copied);
+      item.barrier();
+      out[item.get_global_id(0)] = value * own[item.get_local_range(0) - 1 - l] + table[value % entries];
+    });
+  });
+""",
+        "split at its barriers",
+    ),
     "sycl-image": sycl(
         "const int *in, int *out, int w, int h",
         """

@@ -10,7 +10,8 @@ from loopsight.errors import Cancelled
 from loopsight.fixes.fix import apply_edits
 from loopsight.fixes.optimizing.recipes import Cook
 from loopsight.fixes.optimizing.search import optimize
-from naive_kernels import FLOATS, INTS, KERNELS, actions_of, opencl, text_of, versions_of
+from loopsight.fixes.restructuring.steps import for_loops
+from naive_kernels import FLOATS, INTS, KERNELS, actions_of, opencl, start_of, text_of, versions_of
 from support import codes
 
 LARGE = {"params": (("n", 1 << 22),)}
@@ -77,6 +78,61 @@ def test_a_local_accessor_becomes_an_array_of_the_users_own_size():
     task = text_of(next(versions_of(source)))
     assert "float sums[kGroup];" in task
     assert "local_accessor" not in task
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "int i = 0; while (i < n) { if (in[i] > 0) continue; out[i] = 1; i++; }",
+        "int i = 0; while (i < n) { out[i] = 1; i++; } out[0] = i;",
+        "int i = 0; while (i < n) { out[i] = 1; i += in[i]; }",
+        "int i = 0; while (++i < n) { out[i] = 1; }",
+        "int i = 0; do { out[i] = 1; } while (i++ < n);",
+        "int i = n; n *= 2; while (i < n) { out[i] = 1; i++; }",
+        "int i = 0; for (int r = 0; r < 2; r++) { while (i < n) { out[i] += r; i++; } }",
+    ],
+)
+def test_a_loop_keeps_its_form_where_a_for_loop_would_differ(body):
+    assert for_loops.propose(start_of(opencl(f"{INTS}, int n", body, "").source).view) is None
+
+
+def test_a_do_loop_names_its_first_trip_as_an_assumption():
+    source = opencl(f"{INTS}, int n", " int i = 2; do { out[i] = in[i]; } while (++i < n); ", "").source
+    start = start_of(source)
+    step = for_loops.propose(start.view)
+    assert "for (int i = 2; i < n; ++i) { out[i] = in[i]; } }" in text_of(start.after(step))
+    assert step.assumptions == ("`2 < n` holds",)
+
+
+def test_a_removed_arm_is_guarded():
+    source = SCALE.replace("        out", "#ifdef SKIP\n        if (i)\n#endif\n        out")
+    result, text = optimized(source, **LARGE)
+    assert "LANES" in text
+    assert "`SKIP` is not defined" in result.route.assumptions
+    assert "#error" in text
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("    event_t", "    table[0] = 1;\n    event_t"),
+        ("    event_t", "    out[i] = 1;\n    event_t"),
+        ("weights + get_group_id(0)", "weights + i"),
+        ("_copy(table, weights + get_group_id(0), 16", "_strided_copy(table, weights, 16, 2"),
+    ],
+)
+def test_a_copy_that_cannot_come_first_is_refused(old, new):
+    actions, refusals = taken(KERNELS["copied-table"].source.replace(old, new))
+    assert not actions
+    assert "cannot be made before the work-items start" in refusals
+
+
+def test_a_kernel_that_cannot_be_read_leaves_the_others_to_be_optimized(tmp_path, capsys):
+    path = tmp_path / "k.cl"
+    path.write_text(f"{SCALE}int rtl(int);\nkernel void other(global int *a) {{ a[0] = rtl(a[1]); }}\n")
+    assert main(["optimize", str(path), "--apply"]) == 0
+    assert "other is left as it is" in capsys.readouterr().err
+    assert "LANES" in path.read_text()
 
 
 def test_without_a_test_of_the_id_the_size_must_match_an_argument():

@@ -217,6 +217,8 @@ class Atomic(Expression):
 @dataclass(eq=False, slots=True)
 class Synchronise(Expression):
     kind: Literal["barrier", "fence"]
+    awaits_copy: bool = False
+    """Such a wait is built as a barrier, but orders only the copy."""
 
 
 @dataclass(eq=False, slots=True)
@@ -231,6 +233,7 @@ class GroupCopy(Expression):
     target: Expression
     source: Expression
     count: Expression
+    is_strided: bool = False
 
 
 @dataclass(eq=False, slots=True)

@@ -39,6 +39,13 @@ def run(arguments: argparse.Namespace) -> int:
     names = [arguments.kernel] if arguments.kernel else [kernel.name for kernel in analysis.design.kernels]
     if not names:
         raise RefusedInput(f"{arguments.file} has no kernels")
+    unread = [each.name for each in analysis.design.kernels if each.name in names and not each.complete]
+    for name in unread if len(unread) < len(names) else ():
+        print(
+            f"{name} is left as it is, as part of it could not be read; see `loopsight check`",
+            file=sys.stderr,
+        )
+        names.remove(name)
     results = []
     for name in names:
         results.append(result := _search(analysis, name))

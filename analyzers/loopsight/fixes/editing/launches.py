@@ -86,13 +86,14 @@ def constant_group(site: Site) -> tuple[Extent, ...]:
     return sides if all(side.is_constant for side in sides) else ()
 
 
-def accessor_lengths(site: Site, declaration: Node, dimensions: int) -> list[str]:
-    """A local accessor's range in the user's words, slowest dimension first, if an array can have it."""
+def accessor_lengths(site: Site, declaration: Node, dimensions: int) -> list[Extent]:
+    """A local accessor's range in the user's words, slowest dimension first."""
     arguments = next((each.children for each in declaration.descendants() if each.kind in _LISTS), [])
-    sides = _extents(site, arguments[0], dimensions) if arguments else ()
-    if not sides or not all(side.is_known for side in sides):
-        raise Refuse(f"the range of the accessor at line {site.line(declaration.span)} is not `constexpr`")
-    return [side.text for side in reversed(sides)]
+    if not arguments:
+        raise Refuse(
+            f"the declaration at line {site.line(declaration.span)} does not show the accessor's range"
+        )
+    return list(reversed(_extents(site, arguments[0], dimensions)))
 
 
 def _parts(site: Site, node: Node) -> list[Node]:

@@ -18,11 +18,13 @@ from loopsight.fixes.restructuring.steps import (
     cheaper_functions,
     collapse,
     fixed_trips,
+    for_loops,
     inline,
     jam,
     lanes,
     localise,
     lookup_table,
+    one_build,
     plain_updates,
     private_bins,
     scalar_replacement,
@@ -173,13 +175,15 @@ class Cook:
 
     def prepared(self, version: Version) -> Version | None:
         """As a single task in the form that the recipes start from. None if it cannot become one."""
+        for propose in (one_build.propose, for_loops.propose):
+            version = self.repeat(version, propose)
         if version.estimate.kernel.kind == "ndrange":
-            local = self.attempt(version, localise.propose) or version
+            local, earlier = self.attempt(version, localise.propose) or version, dict(self.refusals)
             if (
                 task := next(filter(None, (self.attempt(local, each) for each in _TO_SINGLE_TASK)), None)
             ) is None:
                 return None
-            version = task
+            version, self.refusals = task, earlier
         for propose in _PREPARATION:
             version = self.repeat(version, propose)
         return version

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from itertools import groupby
 
 from loopsight.analyses.polynomial import Monomial, Polynomial
@@ -58,7 +59,7 @@ class Writer:
         """Values for new arguments, with which the result describes the same problem."""
         self._constants: Lines = []
         self._factors: list[Factor] = []
-        self._limits: dict[Variable, str] = {}
+        self._limits: dict[str, str] = {}
         self._used = set(re.findall(r"\w+", self._kernel_code()))
         self._file_scope = {each for text in self.site.sources.texts.values() for each in _defined(text)}
 
@@ -67,6 +68,15 @@ class Writer:
         return (
             f"{self.layout.code[place.start : place.end]} {self.site.sources.expanded(self.view.kernel.span)}"
         )
+
+    @contextmanager
+    def optional(self) -> Iterator[None]:
+        """Around a part of a step that is left out if it is refused, with its constants and assumptions."""
+        before = list(self._constants), dict(self._limits), list(self.assumptions)
+        try:
+            yield
+        except Refuse:
+            self._constants, self._limits, self.assumptions = before
 
     def name(self, *wishes: str) -> str:
         """For a variable: one that this kernel does not use, and that no macro has."""
@@ -104,19 +114,23 @@ class Writer:
         limits = {}
         for symbol in free:
             stated = int(values.get(subscripts.variables[symbol].name, _USUAL_LIMIT))
-            limits[symbol] = stated if exactly else min(next_power_of_two(stated), -(-stated // 512) * 512)
-        names = {symbol: self._limit(subscripts.variables[symbol], limits[symbol]) for symbol in free}
+            limits[symbol] = stated if exactly else _with_room(stated)
+        names = {symbol: self._limit(subscripts.variables[symbol].name, limits[symbol]) for symbol in free}
         return self.spell(size, names=names), int(subscripts.folded(size).evaluate(limits.get) or 0)
 
-    def _limit(self, argument: Variable, value: int) -> str:
+    def limit_of(self, argument: str, stated: int | None) -> str:
+        """The same for an argument of the kernel, or of the result."""
+        return self._limit(argument, _with_room(stated or _USUAL_LIMIT))
+
+    def _limit(self, argument: str, value: int) -> str:
         if argument not in self._limits:
-            comment = f"{LIMIT_COMMENT} {argument.name}"
+            comment = f"{LIMIT_COMMENT} {argument}"
             earlier = re.search(rf"(\w+) (?:= )?{value};?  // {comment}\b", self.layout.text)
             if earlier and (not self.site.is_sycl or earlier[1] in self._used):
                 self._limits[argument] = earlier[1]
             else:
-                self._limits[argument] = self.constant(f"MAX_{argument.name.upper()}", value, comment)
-            self.assumptions.append(f"`{argument.name}` is at most `{self._limits[argument]}` ({value:,})")
+                self._limits[argument] = self.constant(f"MAX_{argument.upper()}", value, comment)
+            self.assumptions.append(f"`{argument}` is at most `{self._limits[argument]}` ({value:,})")
         return self._limits[argument]
 
     def spell(self, value: Polynomial, *, names: Mapping[Symbol, str] | None = None, signed: str = "") -> str:
@@ -362,6 +376,10 @@ class Writer:
             tuple(self._factors),
             tuple(self.sizes.items()),
         )
+
+
+def _with_room(size: int) -> int:
+    return min(next_power_of_two(size), -(-size // 512) * 512)
 
 
 def _trimmed(lines: Lines) -> Lines:

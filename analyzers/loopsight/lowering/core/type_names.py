@@ -47,7 +47,7 @@ _ALIASES: dict[str, Type] = {
     "__int128": Scalar("int", 128),
     **dict.fromkeys(["size_t", "uintptr_t", "uintmax_t", "ulonglong"], ULONG),
     **dict.fromkeys(["ssize_t", "ptrdiff_t", "intptr_t", "intmax_t", "longlong", "off_t"], LONG),
-    **dict.fromkeys(["signed", "event_t", "atomic_int", "wchar_t"], INT),
+    **dict.fromkeys(["signed", "event_t", "device_event", "atomic_int", "wchar_t"], INT),
     **dict.fromkeys(["unsigned", "cl_mem_fence_flags", "atomic_uint"], UINT),
 }
 _VECTOR = re.compile(r"([a-z]+)(2|3|4|8|16)")

@@ -21,6 +21,7 @@ from loopsight.ir import expressions as ir
 from loopsight.ir.expressions import Expression
 from loopsight.ir.queries import form, unconverted
 from loopsight.ir.statements import Loop
+from loopsight.ir.types import Struct
 from loopsight.source.figures import listing
 from loopsight.source.positions import Span
 
@@ -79,13 +80,12 @@ def _stage(writer: Writer, outer: Loop, tables: list[_Table]) -> Step | None:
             *(form(t) for t, _ in table.tests),
         )
         if key not in done:
-            try:
+            with writer.optional():
                 lines, done[key] = _copy(writer, table)
-            except Refuse:
-                continue
-            copies += [*lines, ""]
-        replacements[_whole_read(view, table).span] = done[key]
-        arrays[f"`{table.load.array.name}`"] = None
+                copies += [*lines, ""]
+        if key in done:
+            replacements[_whole_read(view, table).span] = done[key]
+            arrays[f"`{table.load.array.name}`"] = None
     if not replacements:
         return None
     writer.assumptions += [f"{name} holds every element that its subscript can name" for name in arrays]
@@ -117,12 +117,12 @@ def _copy(writer: Writer, table: _Table) -> tuple[Lines, str]:
     name = writer.name(f"{load.array.name}_copy" if table.levels else f"{load.array.name}_value")
     element = name + "".join(f"[{_position(writer, each)}]" for each in laid_out)
     value = view.quote.text(load.place)
-    if table.tests:
-        tests = " && ".join(writer.test(*each) for each in table.tests)
-        value = f"{tests} ? {value} : {writer.zero(load.place.type)}"
-    if not table.levels and not table.slice.declarations:
+    tests = [writer.test(*each) for each in table.tests]
+    if tests and not isinstance(load.place.type, Struct):
+        tests, value = [], f"{' && '.join(tests)} ? {value} : {writer.zero(load.place.type)}"
+    if not (table.levels or table.slice.declarations or tests):
         return [f"const {writer.element_of(load)} {name} = {value};"], name
-    lines = flat(writer.declarations(table.slice.declarations), f"{element} = {value};")
+    lines = flat(writer.declarations(table.slice.declarations), writer.when(tests, f"{element} = {value};"))
     is_hot = table.is_refilled or not all(view.is_unrolled(each.loop) for each in walked)
     for level in reversed(walked):
         lines = writer.block(writer.quote.header(level.loop), lines)

@@ -2,9 +2,10 @@
 
 Each stretch between two barriers becomes a loop over the group's members, and a variable that crosses a
 barrier gets an element for each. A reduction tree in local memory becomes a plain running sum or extreme,
-which for floats assumes that other rounding is acceptable. The size of a group must be required or stated. In
-OpenCL it assumes that the launch had just enough groups for the bound that the kernel tests, or the stated
-global size.
+which for floats assumes that other rounding is acceptable. An asynchronous copy into local memory becomes a
+loop before the members run. In OpenCL the size of a group must be required or stated, and it assumes that the
+launch had just enough groups for the bound that the kernel tests, or the stated global size. In SYCL, a group
+or a local accessor whose size the host chooses gets a named maximum where an array needs one.
 """
 
 from __future__ import annotations
@@ -15,21 +16,23 @@ from typing import TypeGuard
 from loopsight.analyses.polynomial import Polynomial
 from loopsight.fixes.draft import OTHER_ROUNDING, Refuse
 from loopsight.fixes.editing.declarations import declaration_at
-from loopsight.fixes.editing.launches import accessor_lengths, make_single_task, parallel_for
+from loopsight.fixes.editing.launches import Extent, accessor_lengths, make_single_task, parallel_for
 from loopsight.fixes.editing.quoting import Lines, statements_of
 from loopsight.fixes.editing.type_names import plain_name
 from loopsight.fixes.restructuring.barrier_trees import combiners
 from loopsight.fixes.restructuring.distribution import Distribution, Run
+from loopsight.fixes.restructuring.group_copies import OWN_IDS, hoisted_copies
 from loopsight.fixes.restructuring.kernel_view import KernelView
 from loopsight.fixes.restructuring.launch_sizes import id_of, stated_size, unguarded_size, value_of
 from loopsight.fixes.restructuring.step import Step
 from loopsight.fixes.restructuring.steps.work_items import AS_A_TASK, become_task, require_own_queries
 from loopsight.fixes.restructuring.writer import Writer, flat, tight
+from loopsight.fixes.sizes import pinned
 from loopsight.ir import expressions as ir
 from loopsight.ir.declarations import Variable, find_directive
 from loopsight.ir.queries import holder, is_integer
 from loopsight.ir.statements import Declare, If, Loop, Statement
-from loopsight.ir.types import Array
+from loopsight.ir.types import Array, Struct
 from loopsight.ir.walk import Node, walk
 from loopsight.source.figures import listing
 from loopsight.source.positions import Span
@@ -43,7 +46,7 @@ def propose(view: KernelView) -> Step | None:
     ):
         return None
     require_own_queries(view)
-    view.require_plain(view.kernel.body, but=(ir.Atomic, ir.Synchronise))
+    view.require_plain(view.kernel.body, but=(ir.Atomic, ir.Synchronise, ir.GroupCopy))
     return _Groups(Writer(view), queries).step()
 
 
@@ -58,13 +61,18 @@ class _Groups:
         suffixes = [""] if len(self.axes) == 1 else [f"_{'xyz'[d]}" for d in self.axes]
         self.groups = [writer.name(f"group{each}", f"group_id{each}") for each in suffixes]
         self.members = [writer.name(f"member{each}", f"local_id{each}") for each in suffixes]
+        self.captured: list[str] = []
+        """Lines of host code, for the sizes that the kernel must now be told."""
         self.sizes, self.size_texts = zip(*map(self._local_size, self.axes), strict=True)
         self.counts = self._launched_counts() if writer.site.is_sycl else self._inferred_counts()
         self.texts: dict[Span, str] = {each.span: self._answer(each) for each in queries}
         if len(self.texts) < len(queries):
             raise Refuse("the kernel uses whole ids or linear ones")
+        self.copies, copied = hoisted_copies(writer, self.texts)
         self.body: list[Statement] = [
-            each for each in self.view.kernel.body.statements if not self._is_local(each)
+            each
+            for each in self.view.kernel.body.statements
+            if not self._is_local(each) and each not in copied
         ]
         self.folds: dict[Variable, tuple[Lines, Lines, Lines]] = {}
         """For each array of a reduction tree: the lines before the members, before each, and after each."""
@@ -78,13 +86,12 @@ class _Groups:
         view, required = self.view, find_directive(self.view.kernel.directives, "reqd_work_group_size")
         if view.site.is_sycl:
             given = parallel_for(view.site).local_size
-            if (
-                len(given) != len(self.axes)
-                or not given[dimension].is_constant
-                or not view.kernel.local_size[dimension]
-            ):
-                raise Refuse("the size of a work-group is not a constant of the launch")
-            return view.kernel.local_size[dimension] or 1, given[dimension].text
+            if len(given) != len(self.axes):
+                raise Refuse("the launch does not give the size of a work-group")
+            if given[dimension].is_constant and (fixed := view.kernel.local_size[dimension]):
+                return fixed, given[dimension].text
+            likely = pinned(view.site.analysis, view.site.estimate)[1][dimension]
+            return likely, self._capture("group_size", given[dimension].text, likely)
         if required and isinstance(size := required.arguments[dimension], int):
             return size, view.site.operand(required.argument_spans[dimension])
         if (stated := (*view.bindings.local_size, None, None, None)[dimension]) is None:
@@ -96,18 +103,27 @@ class _Groups:
         self.writer.assumptions.append(f"work-groups had `{text}` members in dimension {dimension}")
         return stated, text
 
+    def _capture(self, wish: str, text: str, value: int | None) -> str:
+        name = self.writer.patch.names.fresh(wish)
+        self.captured.append(f"const size_t {name} = {text};")
+        self.writer.sizes |= {name: value} if value else {}
+        return name
+
     def _launched_counts(self) -> list[str]:
-        writer, launch, captured = self.writer, parallel_for(self.writer.site), []
-        counts: list[str] = []
-        for extent, size in zip(launch.global_size, self.size_texts, strict=True):
-            text, is_constant = extent.text, extent.is_constant
-            if not is_constant:
-                name = writer.patch.names.fresh("global_size")
-                captured.append(f"const size_t {name} = {text};")
-                writer.sizes |= {name: stated} if (stated := stated_size(self.view, len(counts))) else {}
-            counts.append(f"(int)({text if is_constant else name} / {size})")
-        make_single_task(writer.patch, launch, captured)
-        return counts
+        launch = parallel_for(self.writer.site)
+        totals = [
+            each.text
+            if each.is_constant
+            else self._capture("global_size", each.text, stated_size(self.view, d))
+            for d, each in enumerate(launch.global_size)
+        ]
+        make_single_task(self.writer.patch, launch, self.captured)
+        return [f"(int)({total} / {size})" for total, size in zip(totals, self.size_texts, strict=True)]
+
+    def _most_members(self, dimension: int) -> str:
+        """A constant, for the length of an array."""
+        text = self.size_texts[dimension]
+        return self.writer.limit_of(text, self.sizes[dimension]) if text in self.writer.sizes else text
 
     def _inferred_counts(self) -> list[str]:
         counts, taken = [], list[Polynomial]()
@@ -175,7 +191,9 @@ class _Groups:
         view, writer, at = self.view, self.writer, self.body.index(loop)
         found = (
             combiners(view, loop, self.sizes[0])
-            if len(self.axes) == 1 and any(map(_is_barrier, walk(loop)))
+            if len(self.axes) == 1
+            and self.size_texts[0] not in writer.sizes
+            and any(map(_is_barrier, walk(loop)))
             else {}
         )
         work = [each for each in self.body[:at] if not any(map(_is_barrier, walk(each)))]
@@ -221,17 +239,18 @@ class _Groups:
             body,
             self.body,
             is_spine=_is_barrier,
-            is_uniform=lambda used: not any(each.query in ("local_id", "global_id") for each in used.ids),
+            is_uniform=lambda used: not any(each.query in OWN_IDS for each in used.ids),
         )
-        lengths = "".join(f"[{each}]" for each in reversed(self.size_texts))
+        lengths = "".join(f"[{self._most_members(d)}]" for d in reversed(self.axes) if parts.expanded)
         local = [
             each
             for each in body.statements
             if isinstance(each, Declare) and self._is_local(each) and each.variable not in self.folds
         ]
-        pinned = [each for each in local if each.variable in view.escaped and not writer.site.is_sycl]
+        outermost = [each for each in local if each.variable in view.escaped and not writer.site.is_sycl]
         lines = flat(
-            (self._private(each) for each in local if each not in pinned),
+            (self._private(each) for each in local if each not in outermost),
+            self.copies,
             *(start for start, _, _ in self.folds.values()),
             parts.lines(lengths, self._run, self.texts, dropped=self.tree),
         )
@@ -243,7 +262,7 @@ class _Groups:
         for each in filter(self._is_local, body.statements) if writer.site.is_sycl else ():
             self._remove_accessor(each.variable)
         become_task(writer)
-        writer.replace_body(body, writer.declarations(pinned), lines)
+        writer.replace_body(body, writer.declarations(outermost), lines)
         action = "with a plain loop for the reduction tree" if self.tree else "split at its barriers"
         return writer.step(f"Make it a single task, {action}", None if writer.site.is_sycl else AS_A_TASK)
 
@@ -269,17 +288,29 @@ class _Groups:
             element = element.element
         uses = (
             each
-            for each in self.view.own
+            for statement in self.body
+            for each in walk(statement)
             if isinstance(each, ir.AddressOf) and holder(each.place) is variable
         )
-        if (
-            not all(lengths)
-            or any(not isinstance(each.place, ir.Index) for each in uses)
-            or not plain_name(site, element)
-        ):
-            raise Refuse(f"`{variable.name}` is not a plain array of a constant size")
-        spelt = accessor_lengths(site, declaration_at(site, variable.span).node, len(lengths))
-        return f"{plain_name(site, element)} {variable.name}{''.join(f'[{each}]' for each in spelt)};"
+        kind = element.name if isinstance(element, Struct) else plain_name(site, element)
+        if not kind or any(not isinstance(each.place, ir.Index) for each in uses):
+            raise Refuse(f"`{variable.name}` is not used as a plain array")
+        extents = accessor_lengths(site, declaration_at(site, variable.span).node, len(lengths))
+        spelt = (f"[{self._most(*each)}]" for each in zip(extents, lengths, strict=True))
+        return f"{kind} {variable.name}{''.join(spelt)};"
+
+    def _most(self, extent: Extent, likely: int | None) -> str:
+        """A constant for one length of a local accessor."""
+        if extent.is_known:
+            return extent.text
+        sides = [each.text for each in parallel_for(self.view.site).local_size]
+        if extent.text in sides:
+            return self._most_members(sides.index(extent.text))
+        if not any(each.name == extent.text for each in self.view.arguments):
+            raise Refuse(f"the length `{extent.text}` of a local accessor is not known to the kernel")
+        return self.writer.limit_of(
+            extent.text, int(dict(self.view.bindings.values).get(extent.text, likely or 0))
+        )
 
     def _run(self, run: Run) -> Lines:
         writer, own = self.writer, "".join(f"[{each}]" for each in reversed(self.members))

@@ -139,8 +139,8 @@ def _requested_unit(match: re.Match[str], site: CallSite) -> ex.Expression:
     return place if match[3] == "load" else operators.assign("", place, site.value(1), site.span)
 
 
-def _group_copy(_: re.Match[str], site: CallSite) -> ex.Expression:
-    return ex.GroupCopy(INT, site.span, site.pointer(0)[0], site.pointer(1)[0], site.value(2))
+def group_copy(site: CallSite, *, is_strided: bool) -> ex.Expression:
+    return ex.GroupCopy(INT, site.span, site.pointer(0)[0], site.pointer(1)[0], site.value(2), is_strided)
 
 
 def register(site: CallSite) -> ex.Expression:
@@ -193,7 +193,8 @@ _PATTERNS: dict[str, Callable[[re.Match[str], CallSite], ex.Expression | None]] 
     rf"get_(?:enqueued_)?({'|'.join(_QUERIES)})": _work_item,
     r"read_channel(_nb)?_(?:intel|altera)": _read_channel,
     r"write_channel(_nb)?_(?:intel|altera)": _write_channel,
-    r"(?:work_group_)?barrier|wait_group_events": lambda _, site: ex.Synchronise(VOID, site.span, "barrier"),
+    r"(?:work_group_)?barrier": lambda _, site: ex.Synchronise(VOID, site.span, "barrier"),
+    r"wait_group_events": lambda _, site: ex.Synchronise(VOID, site.span, "barrier", awaits_copy=True),
     r"(?:read_|write_)?mem_fence|atomic_work_item_fence": lambda _, site: ex.Synchronise(
         VOID, site.span, "fence"
     ),
@@ -204,7 +205,7 @@ _PATTERNS: dict[str, Callable[[re.Match[str], CallSite], ex.Expression | None]] 
     r"v(load|store)a?(_half)?(2|3|4|8|16)?(?:_rt[ezpn])?": _vector_access,
     r"__(pipelined|prefetching|burst_coalesced)(_cached)?_(load|store)": _requested_unit,
     r"(read|write)_pipe": _pipe,
-    r"async_work_group(?:_strided)?_copy": _group_copy,
+    r"async_work_group(_strided)?_copy": lambda match, site: group_copy(site, is_strided=bool(match[1])),
     r"get_(global|local)_linear_id": _linear_id,
     r"get_global_offset": lambda _, site: ex.Builtin(ULONG, site.span, "global_offset", (site.value(0),)),
     r"nan": lambda _, site: ex.Constant(FLOAT, site.span, math.nan),

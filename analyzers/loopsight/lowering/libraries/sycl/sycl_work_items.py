@@ -73,9 +73,9 @@ def row_major(indices: list[Expression], extents: list[Expression], span: Span) 
 def method(item: Item, name: str, site: CallSite) -> Entity | None:
     span, dimensions = site.span, item.dimensions
     if name in ("barrier", "wait_for", "mem_fence"):
-        return Synchronise(VOID, span, "fence" if name == "mem_fence" else "barrier")
+        return Synchronise(VOID, span, "fence" if name == "mem_fence" else "barrier", name == "wait_for")
     if name == "async_work_group_copy":
-        return opencl_library.call(name, site)
+        return opencl_library.group_copy(site, is_strided=len(site) > 3)
     if name == "get_group" and not site.arguments:
         return Item("group", dimensions)
     if name == "leader":
