@@ -381,6 +381,7 @@ float at(__global const float *image, int x, int y, int w, int h)
     "sycl-bins": sycl(
         "const int *in, int *out, const int *weights, int n",
         """
+  if (n == 0) return;
   q.parallel_for<class Bins>(sycl::range<1>(n), [=](sycl::id<1> i) {
     sycl::atomic_ref<int, sycl::memory_order::relaxed, sycl::memory_scope::device>(out[in[i] & 31])
         .fetch_add(weights[(in[i] >> 5) & 7]);

@@ -55,7 +55,7 @@ def test_text_has_every_part(loopsight):
     text = " ".join(loopsight("report", *FILES, files=FILES).out.split())
     for expected in (
         "kernel consume: b.cl:1, single task",
-        "data dependency on sum",
+        "data dependency on `sum`",
         "line 5 load in",
         "last 2 KiB",
         "values produce consume 4",

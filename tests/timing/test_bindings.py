@@ -3,6 +3,8 @@
 import pytest
 from pytest import approx
 
+from fixing import analysed
+from loopsight.timing.evaluation.nominal import NOMINAL
 from timed_designs import timed
 
 COPY = "for (int i = 0; i < n; i++) c[i] = a[i];"
@@ -92,3 +94,17 @@ def test_a_local_size_is_assumed_until_it_is_stated():
     assert is_assumed(timed(FLAT))
     assert not is_assumed(timed(FLAT, local_size=(64,)))
     assert not is_assumed(timed(f"// loopsight: local_size=64\n{FLAT}"))
+
+
+def test_a_local_size_that_the_host_chooses_is_assumed_too():
+    def seconds(size):
+        launch = f"""
+            void run(sycl::queue &q, int *out, int chosen) {{
+                q.parallel_for(sycl::nd_range<1>(1 << 20, {size}), [=](sycl::nd_item<1> item) {{
+                    item.barrier();
+                    out[item.get_global_id(0)] = item.get_local_id(0);
+                }});
+            }}"""
+        return analysed(launch).timing.kernels[0].nominal_seconds
+
+    assert seconds("chosen") == approx(seconds(NOMINAL.work_group))

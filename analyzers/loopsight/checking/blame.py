@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from loopsight.checking.parser import Mistake, Suspect
+from loopsight.checking.parser import Mistake, UndeclaredName
 from loopsight.checking.program import Checked
 from loopsight.checking.recursion import recursive_calls
 from loopsight.ir.design import Gap
@@ -27,7 +27,7 @@ _MOST_ERRORS = 20
 
 class Blame(NamedTuple):
     gaps: list[Gap]
-    missing: list[Suspect]
+    missing: list[UndeclaredName]
     """Names that the build may define."""
     refused: set[int]
     """The chunks that hold an error."""
@@ -39,7 +39,7 @@ def blame(
 ) -> Blame:
     """`one_file` is false for a design whose files may be built apart."""
     gaps: dict[Span, Gap] = {}
-    missing: dict[str, Suspect] = {}
+    missing: dict[str, UndeclaredName] = {}
     context, unparsed = _Context(checked, expanded, sources), False
     for mistake in (mistake for each in checked for mistake in each.mistakes):
         if (mistake.recent and not is_newest) or (mistake.repeats and not one_file) or context.is_stopped:
@@ -109,7 +109,7 @@ class _Context:
         return Counter(_WORD.findall(self._expanded.text))
 
     @cached_property
-    def _suspects(self) -> list[Suspect]:
+    def _suspects(self) -> list[UndeclaredName]:
         return [one for each in self._checked for mistake in each.mistakes for one in mistake.suspects]
 
     @cached_property
@@ -124,7 +124,7 @@ class _Context:
         lacking = {each.name for each in self._suspects if not each.similar and each.role != "member"}
         return len(lacking - self._declared) > 1 or not any(each.kernels for each in self._checked)
 
-    def may_be_supplied(self, suspect: Suspect) -> bool:
+    def may_be_supplied(self, suspect: UndeclaredName) -> bool:
         name, role = suspect.name, suspect.role
         if self._is_open or name in (
             self._conditional_macros if role == "statement" else self.conditional_words
@@ -146,7 +146,7 @@ class _Context:
         is_object = any(each.name == name and each.role == "object" for each in self._suspects)
         return not is_object and not (role == "value" and self._uses[name] == 1 and not name[0].isupper())
 
-    def _is_misspelt(self, suspect: Suspect) -> bool:
+    def _is_misspelt(self, suspect: UndeclaredName) -> bool:
         return difflib.SequenceMatcher(None, suspect.name, suspect.similar).ratio() >= 0.85
 
     def arm_needed(self, mistake: Mistake) -> SkippedArm | None:

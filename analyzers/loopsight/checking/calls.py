@@ -3,7 +3,7 @@
 from loopsight.checking import builtins, conversions
 from loopsight.checking import c_types as ct
 from loopsight.checking.c_types import BYTES, UNKNOWN, CType
-from loopsight.checking.parser import Call, Parser, Value
+from loopsight.checking.parser import CallEdge, Parser, Value
 from loopsight.source.figures import count, listing
 
 
@@ -21,7 +21,7 @@ def call(p: Parser, callee: Value, arguments: list[Value]) -> Value:
     if p.body:
         is_last = p.words[whole.first - 1] in ("return", "?", ":") and p.word in ";:"
         may_become_jump = is_last or p.body.result.kind in ("integer", "void", "unknown")
-        p.calls.append(Call(p.body.name, of.name, p.span(whole.first, whole.end), may_become_jump))
+        p.calls.append(CallEdge(p.body.name, of.name, p.span(whole.first, whole.end), may_become_jump))
     return whole._replace(type=of.target, varies=True)
 
 

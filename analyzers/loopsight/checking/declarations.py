@@ -172,7 +172,7 @@ def _conflict(earlier: CType, later: CType) -> bool:
     return len(mine) != len(theirs) or any(map(differ, (earlier.target, *mine), (later.target, *theirs)))
 
 
-def _definition(p: Parser, found: declarators.Declared, words: dict[str, int]) -> None:
+def _definition(p: Parser, found: declarators.Declarator, words: dict[str, int]) -> None:
     name = found.name or 0
     if p.body:
         raise p.syntax_error(
@@ -198,7 +198,7 @@ def _definition(p: Parser, found: declarators.Declared, words: dict[str, int]) -
     p.body, p.has_function = None, True
 
 
-def _check_kernel(p: Parser, kernel: declarators.Declared, words: dict[str, int]) -> None:
+def _check_kernel(p: Parser, kernel: declarators.Declarator, words: dict[str, int]) -> None:
     name = kernel.name or 0
     if kernel.type.target.kind not in ("void", "unknown"):
         p.refuse(name, "a kernel must return `void`")

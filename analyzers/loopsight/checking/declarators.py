@@ -11,11 +11,11 @@ from loopsight.checking.parser import QUALIFIERS, STORAGE, Abandoned, Parser, Sy
 from loopsight.checking.tokens import END, past_brackets
 
 
-class Declared(NamedTuple):
+class Declarator(NamedTuple):
     name: int | None
     """Its position."""
     type: CType
-    parameters: tuple[Declared, ...] = ()
+    parameters: tuple[Declarator, ...] = ()
     first: int = 0
 
 
@@ -31,7 +31,7 @@ def enclosed_type(p: Parser) -> CType:
     return found.type
 
 
-def declarator(p: Parser, of: CType, *, named: bool = True) -> Declared:
+def declarator(p: Parser, of: CType, *, named: bool = True) -> Declarator:
     """Without `named`, the name may be left out."""
     while p.accept("*"):
         if of.kind == "function":
@@ -53,7 +53,7 @@ def declarator(p: Parser, of: CType, *, named: bool = True) -> Declared:
         raise p.unexpected("a name")
     of, parameters = _suffixes(p, of)
     if inner is None:
-        return Declared(name, of, parameters)
+        return Declarator(name, of, parameters)
     after = p.at
     p.go_to(inner)
     found = declarator(p, of, named=named)
@@ -62,7 +62,7 @@ def declarator(p: Parser, of: CType, *, named: bool = True) -> Declared:
     return found._replace(parameters=found.parameters or parameters)
 
 
-def _suffixes(p: Parser, of: CType) -> tuple[CType, tuple[Declared, ...]]:
+def _suffixes(p: Parser, of: CType) -> tuple[CType, tuple[Declarator, ...]]:
     first = p.at
     if p.word == "(":
         parameters = _parameters(p)
@@ -91,11 +91,11 @@ def _suffixes(p: Parser, of: CType) -> tuple[CType, tuple[Declared, ...]]:
     return CType("array", "", element, length, const=element.const, space=element.space), ()
 
 
-def _parameters(p: Parser) -> tuple[Declared, ...]:
+def _parameters(p: Parser) -> tuple[Declarator, ...]:
     p.expect("(")
     if p.word == "void" and p.peek() == ")":
         p.take()
-    found: list[Declared] = []
+    found: list[Declarator] = []
     if p.is_name() and not p.find(p.word) and p.peek() in (",", ")"):
         after = past_brackets(p.words, p.at - 1)
         if after and p.words[after] not in ("{", ";", ",", END) and not p.body:
@@ -110,11 +110,11 @@ def _parameters(p: Parser) -> tuple[Declared, ...]:
     return tuple(found)
 
 
-def _parameter(p: Parser) -> Declared:
+def _parameter(p: Parser) -> Declarator:
     first = p.at
     if p.accept("..."):
         p.refuse(first, "OpenCL C has no functions with a variable number of arguments", recent=True)
-        return Declared(None, UNKNOWN, first=first)
+        return Declarator(None, UNKNOWN, first=first)
     base, words = specifiers.specifiers(p)
     found = declarator(p, base, named=False)
     of, at = found.type, first if found.name is None else found.name
@@ -132,4 +132,4 @@ def _parameter(p: Parser) -> Declared:
         if p.find_here(p.words[at]):
             specifiers.redefinition(p, at)
         p.declare(at, Symbol("variable", of, varies=True))
-    return Declared(found.name, of, first=first)
+    return Declarator(found.name, of, first=first)

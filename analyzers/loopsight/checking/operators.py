@@ -6,7 +6,7 @@ from loopsight.checking import c_types as ct
 from loopsight.checking import conversions
 from loopsight.checking.c_types import BYTES, INT, UNKNOWN, CType
 from loopsight.checking.conversions import described
-from loopsight.checking.parser import Mistake, Parser, Suspect, Value
+from loopsight.checking.parser import Mistake, Parser, UndeclaredName, Value
 from loopsight.ir import arithmetic
 from loopsight.ir.types import Scalar
 
@@ -201,7 +201,7 @@ def field_type(p: Parser, record: CType, name: str, position: int) -> CType | No
                 pending.append(of)
     span = p.span(position, position)
     lack = "is not defined, so it has" if p.members(record) is None else "has"
-    suspect = Suspect(record.name.split()[-1] if p.members(record) is None else name, span, "member")
+    suspect = UndeclaredName(record.name.split()[-1] if p.members(record) is None else name, span, "member")
     p.mistakes.append(Mistake(span, f"`{record}` {lack} no member `{name}`", suspects=(suspect,)))
     return None
 

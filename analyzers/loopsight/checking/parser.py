@@ -70,7 +70,7 @@ class Value(NamedTuple):
     """Those that it picks from a vector."""
 
 
-class Suspect(NamedTuple):
+class UndeclaredName(NamedTuple):
     """An undeclared name, which a macro or a header that is missing might explain."""
 
     name: str
@@ -85,14 +85,14 @@ class Mistake(NamedTuple):
     remedy: str = ""
     recent: bool = False
     """Whether releases before the newest may let it pass."""
-    suspects: tuple[Suspect, ...] = ()
+    suspects: tuple[UndeclaredName, ...] = ()
     unparsed_from: int | None = None
     """For a syntax error, the offset at which the last sound statement ends."""
     repeats: bool = False
     """A second declaration outside functions, which may belong to a file that is built apart."""
 
 
-class Call(NamedTuple):
+class CallEdge(NamedTuple):
     caller: str
     callee: str
     span: Span
@@ -129,7 +129,7 @@ class Parser:
         self.declared: dict[str, int] = {}
         """Every name declared here, in whatever scope, and its last declaration's position."""
         self.mistakes: list[Mistake] = []
-        self.calls: list[Call] = []
+        self.calls: list[CallEdge] = []
         self.kernels: list[str] = []
 
     def go_to(self, position: int) -> None:
@@ -191,7 +191,7 @@ class Parser:
         if any(self.words[each] in _UNREAD for each in stretch):
             return Abandoned()
         suspects = tuple(
-            Suspect(self.words[each], self.span(each, each), "statement")
+            UndeclaredName(self.words[each], self.span(each, each), "statement")
             for each in stretch
             if self._is_new(each)
         )
@@ -223,7 +223,9 @@ class Parser:
             similar = str(tagged.type)
         remedy = f"did you mean `{similar}`?" if similar else ""
         message = f"`{name}` is not declared" if role != "type" else f"`{name}` is not a known type"
-        self.mistakes.append(Mistake(span, message, remedy, suspects=(Suspect(name, span, role, similar),)))
+        self.mistakes.append(
+            Mistake(span, message, remedy, suspects=(UndeclaredName(name, span, role, similar),))
+        )
 
     def _similar(self, name: str, role: Role) -> str:
         kinds = {"type": ("typedef",), "function": ("function",)}.get(role, ("variable", "enumerator"))

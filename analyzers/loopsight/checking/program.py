@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from loopsight.checking import declarations
-from loopsight.checking.parser import KEYWORDS, Abandoned, Call, Language, Mistake, Parser, Symbol
+from loopsight.checking.parser import KEYWORDS, Abandoned, CallEdge, Language, Mistake, Parser, Symbol
 from loopsight.checking.tokens import END, is_word
 
 _VERSION_2 = re.compile(
@@ -24,7 +24,7 @@ class Checked(NamedTuple):
     digest: bytes
     """Of the symbols, which are all that later declarations see of it."""
     declared: frozenset[str]
-    calls: tuple[Call, ...]
+    calls: tuple[CallEdge, ...]
     kernels: tuple[str, ...]
     has_function: bool
     is_read: bool

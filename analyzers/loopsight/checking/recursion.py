@@ -3,12 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from loopsight.checking.parser import Call
+from loopsight.checking.parser import CallEdge
 
 
-def recursive_calls(calls: Iterable[Call], kernels: Iterable[str]) -> Iterator[tuple[Call, bool]]:
+def recursive_calls(calls: Iterable[CallEdge], kernels: Iterable[str]) -> Iterator[tuple[CallEdge, bool]]:
     """One call of each cycle, and whether an optimiser may turn the cycle into a loop."""
-    made: dict[str, list[Call]] = defaultdict(list)
+    made: dict[str, list[CallEdge]] = defaultdict(list)
     for call in calls:
         made[call.caller].append(call)
 

@@ -15,8 +15,8 @@ from loopsight.checking.parser import (
     TAGS,
     Mistake,
     Parser,
-    Suspect,
     Symbol,
+    UndeclaredName,
 )
 from loopsight.checking.tokens import ACCESS, SPACES, past_brackets
 
@@ -217,7 +217,7 @@ def check_complete(p: Parser, of: CType, position: int) -> None:
         p.refuse(position, f"{p.quote(position)} cannot be of type `void`")
     elif of.name.startswith(("struct ", "union ", "enum ")) and p.members(of) is None:
         span = p.span(position, position)
-        suspect = Suspect(of.name.split()[1], span, "member")
+        suspect = UndeclaredName(of.name.split()[1], span, "member")
         p.mistakes.append(Mistake(span, f"`{of}` is not defined here", suspects=(suspect,)))
 
 

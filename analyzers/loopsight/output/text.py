@@ -30,6 +30,11 @@ def to_text(blocks: Iterable[Block], terminal: Terminal, texts: Mapping[str, str
     return "\n".join(_Printer(terminal, texts or {}).blocks(blocks, ""))
 
 
+def _bare(cell: str) -> str:
+    """Names need their backticks only among other words."""
+    return cell if any(map(str.isalpha, "".join(cell.split("`")[::2]))) else cell.replace("`", "")
+
+
 class _Printer:
     def __init__(self, terminal: Terminal, texts: Mapping[str, str]) -> None:
         self._terminal = terminal
@@ -82,7 +87,7 @@ class _Printer:
         footnotes: dict[str, str] = {}
         rows = [[column.title for column in table.columns]]
         for row in table.rows:
-            cells = [plain(cell).replace("`", "") for cell in row.cells]
+            cells = [_bare(plain(cell)) for cell in row.cells]
             for at in sorted(right):
                 if len(cells[at]) > _WIDEST_FIGURE:
                     cells[at] = footnotes.setdefault(cells[at], f"[{len(footnotes) + 1}]")

@@ -12,7 +12,7 @@ from loopsight.errors import RefusedInput
 from loopsight.project.build import UNKNOWN, Evaluation, GivenUp, Invocation
 from loopsight.project.cmake.interpreter import CMAKE_FILE, evaluate_cmake
 from loopsight.project.make.goals import MAKEFILES, evaluate_makefile
-from loopsight.settings.compiler_flags import CommandLine, Flow, read_command_line
+from loopsight.settings.compiler_flags import BuildFlow, CommandLine, read_command_line
 from loopsight.settings.values import header_path, resolve_path
 from loopsight.source.figures import listing
 from loopsight.source.kinds import CPP_SUFFIXES, OPENCL_SUFFIXES
@@ -36,7 +36,7 @@ class Compilation:
     remarks: list[str] = field(default_factory=list)
     headers: dict[str, str] = field(default_factory=dict)
     """The text of those that the build generates, by name. `$` stands for what is unknown."""
-    flow: Flow | None = None
+    flow: BuildFlow | None = None
     """None if no command builds the source."""
 
 
@@ -75,7 +75,9 @@ class _Build:
     ) -> dict[Path, Compilation]:
         run, chosen = self._evaluate(variables), {}
         is_make = self._path.name != CMAKE_FILE
-        is_plain = any(_read(each, run).flow <= Flow.UNSTATED for each in run.invocations[: run.by_default])
+        is_plain = any(
+            _read(each, run).flow <= BuildFlow.UNSTATED for each in run.invocations[: run.by_default]
+        )
         if is_make and not is_plain:  # one for several vendors waits for a switch
             chosen = {
                 name: "1"
@@ -170,7 +172,7 @@ class _Build:
             for source, is_exact in named:
                 linked, is_whole = _with_links(line, source, by_target[invocation.target])
                 is_other = bool(_NOT_FOR_HARDWARE.search(invocation.target))
-                rank = not is_exact, max(linked.flow, Flow.UNSTATED), is_other, linked.flow, not is_whole
+                rank = not is_exact, max(linked.flow, BuildFlow.UNSTATED), is_other, linked.flow, not is_whole
                 ranked[source].append((rank, invocation, linked))
         found = {}
         for source, candidates in ranked.items():
@@ -185,7 +187,7 @@ class _Build:
                 best.remarks.append(
                     f"As {invocation.target} builds it; {listing(rivals)} would give other macros."
                 )
-            if line.flow > Flow.UNSTATED:
+            if line.flow > BuildFlow.UNSTATED:
                 best.remarks.append(f"Only the {line.flow.name.lower()}'s command builds it.")
             best.remarks += ["The command names a file that the build seems to make of it."] * rank[0]
         return found
@@ -244,7 +246,7 @@ def _is_better(new: Compilation, old: Compilation) -> bool:
     """
     assert new.build_file and old.build_file and new.flow is not None and old.flow is not None
     is_beside = new.build_file != old.build_file and new.build_file.parent == old.build_file.parent
-    return new.flow < old.flow and (old.flow > Flow.UNSTATED or is_beside)
+    return new.flow < old.flow and (old.flow > BuildFlow.UNSTATED or is_beside)
 
 
 def _read(invocation: Invocation, run: Evaluation) -> CommandLine:

@@ -7,7 +7,7 @@ import re
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from loopsight.settings.compiler_flags import Flow, read_command_line
+from loopsight.settings.compiler_flags import BuildFlow, read_command_line
 from loopsight.settings.layers import Entry, entries_from_command
 from loopsight.settings.shell_words import split_words
 from loopsight.source.kinds import HEADER_SUFFIXES
@@ -61,7 +61,7 @@ def entries_from_commands(commands: list[CompileCommand], source: Path, root: Pa
         return None
     lines = [(read_command_line(each.words()[1:], Path(each.folder)), each.folder) for each in own]
     line, folder = min(lines, key=lambda pair: pair[0].flow)
-    if line.flow > Flow.UNSTATED:
+    if line.flow > BuildFlow.UNSTATED:
         remarks.append(f"which has only the {line.flow.name.lower()}'s command")
     if len(rivals := {repr(each.defines) for each, _ in lines if each.flow == line.flow}) > 1:
         remarks.append(f"the first of {len(rivals)} commands")

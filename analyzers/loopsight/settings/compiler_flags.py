@@ -41,7 +41,7 @@ _PACKAGES = {
 _MOST_RESPONSE_FILES = 100
 
 
-class Flow(IntEnum):
+class BuildFlow(IntEnum):
     """What a command builds for. The first tells most about the hardware: the others often shrink sizes."""
 
     HARDWARE = 0
@@ -51,9 +51,9 @@ class Flow(IntEnum):
 
 
 _FLOWS = {
-    Flow.EMULATOR: r"-+(?:Xs)?(?:march=emulator|(?:fast-|legacy-)?emulator)|(?:\w+_)?EMU(?:LATOR|LATION)?",
-    Flow.SIMULATOR: r"-+(?:Xs)?(?:march=simulator|simulat(?:e|ion|or))|(?:\w+_)?SIMULATOR|FPGA_SIM\w*",
-    Flow.HARDWARE: r"-Xshardware|-fsycl-link=(?:early|image)|FPGA_HARDWARE",
+    BuildFlow.EMULATOR: r"-+(?:Xs)?(?:march=|fast-|legacy-)?emulator|(?:\w+_)?EMU(?:LATOR|LATION)?",
+    BuildFlow.SIMULATOR: r"-+(?:Xs)?(?:march=simulator|simulat(?:e|ion|or))|(?:\w+_)?SIMULATOR|FPGA_SIM\w*",
+    BuildFlow.HARDWARE: r"-Xshardware|-fsycl-link=(?:early|image)|FPGA_HARDWARE",
 }
 
 
@@ -72,10 +72,10 @@ class CommandLine:
     """What could not be read, and why."""
 
     @property
-    def flow(self) -> Flow:
+    def flow(self) -> BuildFlow:
         said = [*self.flags, *(name for name, value in self.defines.items() if value not in (None, "0"))]
         found = (flow for flow, sign in _FLOWS.items() if any(re.fullmatch(sign, word) for word in said))
-        return next(found, Flow.UNSTATED)
+        return next(found, BuildFlow.UNSTATED)
 
 
 def read_command_line(words: Sequence[str], folder: Path | None = None) -> CommandLine:

@@ -152,7 +152,9 @@ def _chains(run: Run) -> Iterator[float]:
         if (region := loop.region) is None:
             continue
         trips = run.counts.of[region].mean_trips
-        names = {phi.name for phi in region.phis if _is_serial(run, phi)}
+        # One element speaks for an array, which may have thousands. Missing a chain only lowers the bound.
+        by_name = {phi.name: phi for phi in region.phis}
+        names = {name for name, phi in by_name.items() if _is_serial(run, phi)}
         cycles = [each.cycles / each.distance for each in loop.recurrences if each.name in names]
         yield trips * max(cycles, default=bool(names))
         yield from (

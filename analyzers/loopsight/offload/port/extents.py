@@ -30,7 +30,7 @@ from loopsight.offload.port.source import LoopSource, operand
 from loopsight.offload.program.outline import pitch_name
 
 
-class Extent(NamedTuple):
+class CopyLength(NamedTuple):
     text: str
     is_exact: bool
     """Whether the loop is sure to touch the last element."""
@@ -55,7 +55,7 @@ class Extents:
         trips = (self.evolution.trips(region) for region in entered)
         self.known = [each.distance - 1 for each in trips if each and each.is_positive]
 
-    def touched(self, accesses: Sequence[Access], element: Type) -> Extent | None:
+    def touched(self, accesses: Sequence[Access], element: Type) -> CopyLength | None:
         before = list(self.premises.used)
         found = [self._end(access, element) for access in accesses]
         ends = sorted(
@@ -70,7 +70,7 @@ class Extents:
         texts = [self._text(end) for end in ends]
         if len(ends) > 1 or not self._follows(ends[0].value, ends[0].conditions):
             texts = [f"std::max<std::int64_t>({{0, {', '.join(f'std::int64_t({text})' for text in texts)}}})"]
-        return Extent(texts[0], all(end.is_reached for end in ends))
+        return CopyLength(texts[0], all(end.is_reached for end in ends))
 
     def _follows(self, claim: Polynomial, conditions: Sequence[Polynomial]) -> bool:
         facts = [*self.known, *self.premises.used, *conditions]

@@ -126,7 +126,8 @@ class Inputs:
         kernel = self.graph.kernel
         required = find_directive(kernel.directives, "reqd_work_group_size")
         sizes = required.arguments if required else self.bindings.local_size
-        return [size if isinstance(size, int) and size > 0 else 1 for size in sizes]
+        known = [max(size, 1) for size in sizes if isinstance(size, int)]
+        return known if len(known) == len(sizes) else []
 
     @property
     def dimensions(self) -> int:

@@ -122,8 +122,12 @@ class _Groups:
 
     def _most_members(self, dimension: int) -> str:
         """A constant, for the length of an array."""
-        text = self.size_texts[dimension]
-        return self.writer.limit_of(text, self.sizes[dimension]) if text in self.writer.sizes else text
+        text, stated = self.size_texts[dimension], self.view.bindings.local_size[dimension : dimension + 1]
+        if text not in self.writer.sizes:
+            return text
+        # With no word of the size, allow as much as the vendor builds a kernel with a barrier for.
+        usual = self.view.site.analysis.estimate.target.compiler.barrier_group_items[0]
+        return self.writer.limit_of(text, next(filter(None, stated), usual))
 
     def _inferred_counts(self) -> list[str]:
         counts, taken = [], list[Polynomial]()
