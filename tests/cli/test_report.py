@@ -56,7 +56,7 @@ def test_text_has_every_part(loopsight):
     for expected in (
         "kernel consume: b.cl:1, single task",
         "data dependency on `sum`",
-        "line 5 load in",
+        "line 5 load `in`",
         "last 2 KiB",
         "values produce consume 4",
         "It fits the Arria 10 GX 1150.",

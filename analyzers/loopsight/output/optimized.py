@@ -37,7 +37,8 @@ def _blocks(result: Optimized) -> Iterator[Block]:
     yield Items(tuple((each,) for each in result.route.assumptions), label="assumes")
     yield Items(tuple((each,) for each in result.route.host), label="the host must")
     if result.after.seconds > 2 * result.start.bench.floor:
-        yield Items(tuple((each,) for each in result.refusals), label="held back")
+        reasons = (f"it is limited by {result.route.limiter}", *result.refusals)
+        yield Items(tuple((each,) for each in reasons), label="held back")
     if result.nominal_sizes:
         sizes = listing([f"`{each}`" for each in result.nominal_sizes])
         yield paragraph(f"{sizes}; give the real ones with `--param` or `--global-size`", label="timed at")

@@ -29,6 +29,8 @@ class Route:
     area: Area
     assumptions: tuple[str, ...]
     host: tuple[str, ...]
+    limiter: str
+    """What the version's time is limited by."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,6 +64,7 @@ def route(start: Version, end: Version) -> Route:
         end.estimate.area,
         tuple(dict.fromkeys(filter(None, assumptions))),
         tuple(dict.fromkeys(step.host for step in steps if step.host)),
+        end.analysis.timing.of_kernel(end.estimate).limiter.text,
     )
 
 
