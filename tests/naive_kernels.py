@@ -295,6 +295,39 @@ float at(__global const float *image, int x, int y, int w, int h)
         "split at its barriers",
         "__attribute__((reqd_work_group_size(8, 1, 1)))\n",
     ),
+    "column-sums": opencl(
+        f"{INTS}, int h, int w",
+        """
+    for (int y = 0; y < h; y++)
+        for (int x = 0; x + 1 < w; x++)
+            out[x + 1] += in[y * w + x] * y;
+""",
+        "that updates it again",
+    ),
+    "knapsack": opencl(
+        f"{INTS}, int n, int m",
+        """
+    for (int i = 1; i <= n; i++)
+        for (int c = 0; c <= m; c++) {
+            const int weight = in[i] & 7;
+            int best = out[(i - 1) * (m + 1) + c];
+            if (weight <= c)
+                best = max(best, out[(i - 1) * (m + 1) + c - weight] + in[n + i]);
+            out[i * (m + 1) + c] = best;
+        }
+""",
+        "a copy of the row",
+    ),
+    "sycl-gathered-rows": sycl(
+        "const int *in, int *out, int h, int w",
+        """
+  q.single_task<class Rows>([=]() {
+    for (int y = 0; y < h; y++)
+      for (int x = 0; x < w; x++) out[x] += in[y * w + in[x] % w];
+  });
+""",
+        "a copy of the row",
+    ),
     "copied-table": opencl(
         f"{INTS}, __global const int *weights, int n",
         """

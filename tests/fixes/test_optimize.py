@@ -59,6 +59,12 @@ NESTED = "\n    for (int y = 1; y < h; y++)\n        for (int x = 1; x < w; x++)
         ("for (int k = 0; k < w; k++) out[x] += in[k] * out[y];", "block of"),
         ("out[in[y * w + x] & 7] += out[0];", "Count `out`"),
         ("out[y * w + x] = in[y * w + x] + x;", "Flatten"),
+        ("out[y * w + x] = out[y * w + in[x]];", "copy of the row"),
+        ("out[y * w + x - 2] = out[(y - 1) * w + in[x]];", "copy of the row"),
+        ("out[x / 2] += in[y * w + x];", "updates it again"),
+        ("out[x] += out[x - 1] + in[y * w + x];", "updates it again"),
+        ("for (int k = 0; k < 4; k++) out[x + k] += in[y];", "updates it again"),
+        ("{ out[x] += in[y]; if (in[x] < 0) return; }", "updates it again"),
     ],
 )
 def test_a_step_is_not_taken_where_it_would_change_the_result(statement, step):

@@ -27,6 +27,7 @@ from loopsight.fixes.restructuring.steps import (
     one_build,
     plain_updates,
     private_bins,
+    row_copy,
     scalar_replacement,
     single_store,
     sliding_window,
@@ -110,7 +111,11 @@ _LANES, _COLLAPSE = Move(lanes.propose, is_needed=True), Move(collapse.propose)
 _ONE_STORE = Move(single_store.propose, repeats=True)
 _CARRY, _ACCUMULATE = Move(carry.propose), Move(_sum_from_zero)
 _ON_CHIP = (
-    *(Move(partial(stage.propose, depth=depth), is_judged=True) for depth in range(_DEEPEST)),
+    *(
+        Move(partial(stage.propose, depth=depth, updated=updated), is_judged=True)
+        for updated in (False, True)
+        for depth in range(_DEEPEST)
+    ),
     Move(lookup_table.propose, repeats=True),
     Move(private_bins.propose, repeats=True),
 )
@@ -137,6 +142,7 @@ RECIPES: Sequence[Sequence[Move]] = (
     (Move(wavefront.propose, is_needed=True), *_ON_CHIP),
     (_unroll(_FEW), _ONE_STORE, _COLLAPSE, _CARRY, _LANES, *_ON_CHIP),
     (_COLLAPSE, _LANES, *_ON_CHIP),
+    (Move(row_copy.propose, is_needed=True), _ONE_STORE, _LANES, *_ON_CHIP),
     *((_unroll(_FEW), Move(lanes.propose), _ACCUMULATE, _jam(outwards), *_ON_CHIP) for outwards in range(3)),
     (_unroll(_MANY), _ONE_STORE, _COLLAPSE, _LANES, *_ON_CHIP),
     *((_fix_trips(_MANY), _ONE_STORE, _window(dimensions), *_ON_CHIP) for dimensions in (2, 1)),

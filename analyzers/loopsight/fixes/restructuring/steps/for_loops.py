@@ -2,7 +2,7 @@
 
 The other steps know a loop by its header. The counter must be declared for this loop alone, and advance at
 the end of each iteration. A `do` loop runs once whatever its test says, so it is assumed to hold at
-the start.
+the start. A test such as `i + TAPS <= n` becomes `i <= n - TAPS`.
 """
 
 from dataclasses import replace
@@ -15,13 +15,14 @@ from loopsight.ir import expressions as ir
 from loopsight.ir.counted_loops import counted_loop
 from loopsight.ir.queries import declared, holder, jumps, mentions, unconverted, variables_in
 from loopsight.ir.statements import Block, Continue, Declare, Evaluate, Loop
+from loopsight.ir.types import Scalar
 from loopsight.ir.walk import walk
 
 
 def propose(view: KernelView) -> Step | None:
     writer = Writer(view)
-    rewritten = [loop for loop in view.loops if _rewrite(writer, loop)]
-    return writer.step("Write counting loops as `for` loops") if rewritten else None
+    rewritten = [loop for loop in view.loops if _rewrite(writer, loop) or _isolate_counter(writer, loop)]
+    return writer.step("Write counting loops as plain `for` loops") if rewritten else None
 
 
 def _rewrite(writer: Writer, loop: Loop) -> bool:
@@ -60,6 +61,26 @@ def _rewrite(writer: Writer, loop: Loop) -> bool:
         names = {each.span: first for each in (*mentions(start.variable, test), step)}
         writer.assumptions.append(f"`{writer.quote.text(test, names)}` holds")
     return True
+
+
+def _isolate_counter(writer: Writer, loop: Loop) -> bool:
+    match loop.condition, loop.step:
+        case (
+            ir.Binary(
+                operator="lt" | "le" as comparison,
+                left=ir.Binary(operator="add" | "sub" as operator, left=ir.Name() as name, right=offset),
+                right=bound,
+            ) as test,
+            ir.Assign(target=ir.Name(variable=counter)),
+        ) if name.variable is counter:
+            is_signed = isinstance(bound.type, Scalar) and bound.type.kind == "int"
+            used = writer.view.slice([offset, bound], loop)
+            if is_signed and used and not used.loops and writer.site.sources.editable(test.span):
+                end, moved = (writer.site.operand(each.span) for each in (bound, offset))
+                sign, symbol = "-" if operator == "add" else "+", "<" if comparison == "lt" else "<="
+                writer.patch.replace(test.span, f"{counter.name} {symbol} {end} {sign} {moved}")
+                return True
+    return False
 
 
 def _advance(loop: Loop, test: ir.Binary) -> tuple[ir.Assign, Evaluate | None] | None:

@@ -122,7 +122,8 @@ class _Groups:
 
     def _most_members(self, dimension: int) -> str:
         """A constant, for the length of an array."""
-        text, stated = self.size_texts[dimension], self.view.bindings.local_size[dimension : dimension + 1]
+        text: str = self.size_texts[dimension]
+        stated = self.view.bindings.local_size[dimension : dimension + 1]
         if text not in self.writer.sizes:
             return text
         # With no word of the size, allow as much as the vendor builds a kernel with a barrier for.
