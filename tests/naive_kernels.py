@@ -298,11 +298,20 @@ float at(__global const float *image, int x, int y, int w, int h)
     "column-sums": opencl(
         f"{INTS}, int h, int w",
         """
-    for (int y = 0; y < h; y++)
-        for (int x = 0; x + 1 < w; x++)
-            out[x + 1] += in[y * w + x] * y;
+    for (int y = 0; y < h; y++) for (int x = 0; x + 1 < w; x++)
+        out[x + 1] += in[y * w + x] * y;
 """,
         "that updates it again",
+    ),
+    "product-by-rows": opencl(
+        f"{INTS}, __global const int *b, int m, int n, int p",
+        """
+    for (int i = 0; i < m; i++)
+        for (int k = 0; k < p; k++)
+            for (int j = 0; j < n; j++)
+                out[i * n + j] += in[i * p + k] * b[k * n + j];
+""",
+        "Swap the loops",
     ),
     "knapsack": opencl(
         f"{INTS}, int n, int m",

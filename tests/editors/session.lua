@@ -34,7 +34,9 @@ vim.lsp.buf.code_action({
   apply = true,
   filter = function(action) return vim.startswith(action.title, 'Add `restrict`') end,
 })
-wait('the warning to go', function() return #vim.diagnostic.get(0) == 0 end)
+wait('the warning to give way to the next', function()
+  return vim.deep_equal(vim.tbl_map(function(each) return each.code end, vim.diagnostic.get(0)), { 'unused-parallelism' })
+end)
 wait('new hints', function() return vim.iter(hints()):any(function(hint) return vim.startswith(hint, 'II 1 ') end) end)
 vim.cmd.write()
 io.stdout:write(vim.json.encode(seen))

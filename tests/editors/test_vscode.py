@@ -1,13 +1,14 @@
 import json
 import os
 import re
+import shutil
 import sys
 from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
 
-from editors.tools import ALIASED
+from editors.tools import ALIASED, ROOT
 from editors.workbench import workbench
 
 SYCL = """\
@@ -44,16 +45,17 @@ def test_a_working_day(project, tmp_path):
 
         code.quick_fix("for", "restrict")
         expect(code.shown(r"\*restrict b")).to_be_visible()
-        expect(code.warnings).to_have_count(0)
         expect(code.shown("II 1 ")).to_be_visible()
+        code.hover("add", "this board could do it in")
 
         code.status.get_by_text("a10gx").click()
         code.pick("pac_a10")
         expect(code.status).to_contain_text("pac_a10")
 
-        code.quick_fix("add", "Tune add")
+        code.choose_action("add", "Tune add")
         code.pick("unroll")
         expect(code.shown("#pragma unroll")).to_be_visible()
+        expect(code.warnings).to_have_count(0)
 
         code.command("loopsight: Restart Server")
         code.open("total.cpp")
@@ -66,6 +68,18 @@ def test_a_working_day(project, tmp_path):
 
         code.command("loopsight: Show Log")
         expect(code.page.locator(".part.panel")).to_contain_text(re.compile(r"is\sanalysed\swith"))
+
+
+def test_optimize_takes_a_stencil_to_its_floor(project, tmp_path):
+    shutil.copy(ROOT / "examples/diffuse.cl", project)
+    with workbench(project, tmp_path) as code:
+        code.open("diffuse.cl")
+        expect(code.warnings.first).to_be_attached()
+        code.choose_action("diffuse", "Optimize diffuse")
+        code.pick("line buffers")
+        expect(code.shown("in_window").first).to_be_visible()
+        expect(code.notifications).to_contain_text("This assumes")
+        expect(code.warnings).to_have_count(0)
 
 
 def test_an_untrusted_workspace_cannot_name_the_server_and_the_bundled_one_installs(project, tmp_path):

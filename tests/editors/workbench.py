@@ -6,6 +6,7 @@ import re
 import signal
 import subprocess
 from contextlib import contextmanager, suppress
+from itertools import takewhile
 from pathlib import Path
 
 from playwright.sync_api import TimeoutError, expect, sync_playwright
@@ -75,6 +76,21 @@ class Workbench:
 
     def quick_fix(self, words, title):
         self.offer_fix(words, title)
+        self.page.keyboard.press("Enter")
+
+    def choose_action(self, words, title):
+        """One that need not be the first in the menu."""
+
+        def attempt(timeout):
+            self.page.mouse.click(*self.point_at(words))
+            self.page.keyboard.press("Control+.")
+            rows = self.page.locator(".action-widget .monaco-list-row.action")
+            expect(rows.filter(has_text=title)).to_be_visible(timeout=timeout)
+            for _ in takewhile(lambda text: title not in text, rows.all_inner_texts()):
+                self.page.keyboard.press("ArrowDown")
+            expect(rows.and_(self.page.locator(".focused"))).to_contain_text(title, timeout=timeout)
+
+        self._insist(attempt)
         self.page.keyboard.press("Enter")
 
     def pick(self, label, timeout=PATIENCE_MS):

@@ -50,6 +50,8 @@ def test_the_commands_find_their_data(loopsight, project):
     assert "restrict" in run(loopsight, "explain", "missing-restrict", cwd=project)
     assert "</html>" in run(loopsight, "report", "é k.cl", "--format", "html", cwd=project)
     run(loopsight, "fix", "--unsafe", "é k.cl", cwd=project)
+    assert "warning[unused-parallelism]" in run(loopsight, "check", cwd=project, status=1)
+    run(loopsight, "optimize", "--apply", "é k.cl", cwd=project)
     run(loopsight, "check", cwd=project)
 
 
@@ -89,7 +91,7 @@ async def test_an_editor_gets_a_warning_a_hover_and_a_fix_that_clears_it(loopsig
         change = types.TextDocumentContentChangeWholeDocument(applied(edits, KERNEL))
         version = types.VersionedTextDocumentIdentifier(2, uri)
         client.text_document_did_change(types.DidChangeTextDocumentParams(version, [change]))
-        assert await warnings() == []
+        assert [each.code for each in await warnings()] == ["unused-parallelism"]
     finally:
         await client.shutdown_session()
         await client.stop()

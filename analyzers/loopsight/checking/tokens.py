@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 _TOKEN = re.compile(
     r"""(?:L|u8?|U)?(?:"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)+')|[A-Za-z_$][\w$]*"""
-    r"|\.?\d(?:[eEpP][-+]|[\w.])*|#[ \t]*pragma\b[^\n]*"
+    r"|\.?\d(?:[eEpP][-+]|[\w.])*"
     r"|\.\.\.|<<=|>>=|->|\+\+|--|<<|>>|&&|\|\||[-+*/%&|^<>=!]=|<%|%>|<:|:>|\S"
 )
+_PRAGMA = re.compile(r"^[^\S\n]*#[ \t]*pragma\b.*", re.MULTILINE)
 END = ""
 ATTRIBUTE = "__attribute__"
 SPACES = ("global", "local", "constant", "private")
@@ -46,7 +47,7 @@ def is_word(token: str) -> bool:
 
 
 def tokenise(text: str) -> Tokens:
-    found = [match for match in _TOKEN.finditer(text) if len(match[0]) == 1 or match[0][0] != "#"]
+    found = list(_TOKEN.finditer(_PRAGMA.sub(lambda pragma: " " * len(pragma[0]), text)))
     words = [_SPELLINGS.get(match[0], match[0]) for match in found] + [END] * 4
     tokens, at = Tokens([], [], []), 0
     while at < len(found):

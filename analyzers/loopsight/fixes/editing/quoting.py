@@ -105,8 +105,15 @@ class Quoter:
                     and self._is_bracketed(low, high)
                 ):
                     low, high = low - 1, high + 1
-                text = new if isinstance(new, str) else f"\n{layout.indent(low)}".join(new)
-                pieces += [layout.text[at:low], text]
+                before, line_break = layout.text[at:low], f"\n{layout.indent(low)}"
+                if (
+                    isinstance(new, list)
+                    and new[:1]
+                    and new[0].startswith("#")
+                    and not layout.starts_line(low)
+                ):
+                    before, line_break, new = before.rstrip(), line_break + layout.step, ["", *new]
+                pieces += [before, new if isinstance(new, str) else line_break.join(new)]
                 at = high
         lines = _LINE_END.split("".join([*pieces, layout.text[at:end]]).strip())
         if layout.starts_line(start):

@@ -38,6 +38,7 @@ from loopsight.fixes.restructuring.steps import (
     work_items,
 )
 from loopsight.fixes.rewrites.kernels import single_task
+from loopsight.fixes.rewrites.loops import interchange
 from loopsight.fixes.rewrites.memory import restrict
 from loopsight.fixes.trial import NOTICEABLE
 from loopsight.ir.statements import Loop
@@ -97,6 +98,17 @@ def _sum_from_zero(view: KernelView, loop: Loop) -> Step | None:
     )
 
 
+def _interchange(view: KernelView, loop: Loop) -> Step | None:
+    """Makes innermost the loop that comes back to the same elements, which can then stay in variables."""
+    outer = next(iter(view.site.code.loops_around(loop)), None)
+    counter = view.subscripts.counters.get(outer) if outer else None
+    updates = (each.subscript for each in view.references(loop) if each.writes)
+    if not (outer and counter and any(each and counter.symbol not in each.symbols for each in updates)):
+        return None
+    site = replace(view.site, subject=view.site.copies(outer)[0])
+    return _of_draft(next(interchange.propose(site), None))
+
+
 _TO_SINGLE_TASK = (work_items.propose, _single_task, work_groups.propose)
 _PREPARATION = (
     plain_updates.propose,
@@ -110,6 +122,10 @@ CHEAPER_FUNCTIONS = Move(cheaper_functions.propose)
 _LANES, _COLLAPSE = Move(lanes.propose, is_needed=True), Move(collapse.propose)
 _ONE_STORE = Move(single_store.propose, repeats=True)
 _CARRY, _ACCUMULATE = Move(carry.propose), Move(_sum_from_zero)
+_SUM_INNERMOST = (
+    Move(_interchange, is_needed=True, takes_nest=True),
+    Move(lambda view, _: scalar_replacement.propose(view), is_needed=True),
+)
 _ON_CHIP = (
     *(
         Move(partial(stage.propose, depth=depth, updated=updated), is_judged=True)
@@ -144,6 +160,10 @@ RECIPES: Sequence[Sequence[Move]] = (
     (_COLLAPSE, _LANES, *_ON_CHIP),
     (Move(row_copy.propose, is_needed=True), _ONE_STORE, _LANES, *_ON_CHIP),
     *((_unroll(_FEW), Move(lanes.propose), _ACCUMULATE, _jam(outwards), *_ON_CHIP) for outwards in range(3)),
+    *(
+        (*_SUM_INNERMOST, Move(lanes.propose), _ACCUMULATE, _jam(outwards), *_ON_CHIP)
+        for outwards in range(2)
+    ),
     (_unroll(_MANY), _ONE_STORE, _COLLAPSE, _LANES, *_ON_CHIP),
     *((_fix_trips(_MANY), _ONE_STORE, _window(dimensions), *_ON_CHIP) for dimensions in (2, 1)),
     *((_fix_trips(most_copies), _LANES, *_ON_CHIP) for most_copies in (_FEW, _MANY)),
