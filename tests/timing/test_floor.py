@@ -79,3 +79,9 @@ def test_a_kernel_near_its_floor_or_over_in_microseconds_gets_no_warning():
     assert "unused-parallelism" in codes(analysed(loop, **large))
     assert SPEED_CODES.isdisjoint(codes(analysed(f"\n#pragma unroll 8\n{loop}", **large)))
     assert SPEED_CODES.isdisjoint(codes(analysed(loop)))
+
+
+def test_neighbouring_rows_are_the_same_elements_while_their_length_is_unbound():
+    body = "int at = get_global_id(1) * n + get_global_id(0); c[at] = a[at - n] + a[at] + a[at + n];"
+    (finding,) = (each for each in analysed(body, params=()).findings if each.code in SPEED_CODES)
+    assert "about 8x as long" in finding.message

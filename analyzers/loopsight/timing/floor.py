@@ -14,6 +14,7 @@ import numpy as np
 from loopsight.analyses.reductions import chain_of
 from loopsight.dataflow.graph import Effect, Memory, Node, Phi, Region
 from loopsight.ir.types import FLOAT
+from loopsight.model.estimates import Lsu
 from loopsight.timing.results import Floor, FloorBound, Reread
 from loopsight.timing.run import Run
 from loopsight.timing.traffic import Traffic
@@ -68,14 +69,18 @@ def floor_of(run: Run, mhz: float) -> Floor:
 
 def _footprint(run: Run, traffics: Sequence[Traffic]) -> float:
     """The distinct bytes that some units touch. Where data picks the element, that may be a single one."""
-    counts, total, places = run.counts, 0.0, []
+    counts, total, places, rows = run.counts, 0.0, [], [0.0]
     for traffic in traffics:
         unit = traffic.unit
         walks = unit.region.parent and unit.pattern.address.split(unit.region.iteration)[0]
         if unit.pattern.kind == "random" and not walks:
             continue
         origin = counts.inputs.origin_of_all(unit.pattern.address.symbols)
-        total += traffic.bytes / _visits(run, unit.region, origin.nodes, by_data=origin.data)
+        distinct = traffic.bytes / _visits(run, unit.region, origin.nodes, by_data=origin.data)
+        if not origin.data and _has_unbound_pitch(run, unit):
+            rows.append(distinct / unit.count)
+            continue
+        total += distinct
         points = counts.of[unit.region].points
         at, active = (
             points.addresses(unit.accesses[0], unit.used_bytes),
@@ -89,7 +94,17 @@ def _footprint(run: Run, traffics: Sequence[Traffic]) -> float:
         ]
     extent = float(np.ptp(np.concatenate(places))) if places else 0
     # Samples miss the very ends of a range, so the count is the better figure if the two are near.
-    return total if total <= _NEAR * extent else extent
+    return max(total if total <= _NEAR * extent else extent, *rows)
+
+
+def _has_unbound_pitch(run: Run, unit: Lsu) -> bool:
+    """A stand-in for the length of a row need not suit the launch, and would set neighbouring rows apart."""
+    origin = run.counts.inputs.origin
+    return any(
+        any(node.op == "argument" and origin(node).unbound for node in monomial)
+        and any(each.op in _IDS for node in monomial for each in origin(node).nodes)
+        for monomial in unit.pattern.address.terms
+    )
 
 
 def _visits(run: Run, region: Region, sources: frozenset[Node], *, by_data: bool) -> float:
