@@ -448,7 +448,7 @@ REWRITTEN = {
         struct { __global int *to; } view = {out};
         for (int x = 0; x < min(n, 128); x++)
             for (int y = 0; y < rows(n); y++) view.to[y * 128 + x] = keys[y * 128 + x];
-        """, "int rows(int n) { return 400 / n; }"), "if (0 < min(n, 128)) {"),
+        """, "int rows(int n) { return 400 / (n + 1); }"), "if (0 < min(n, 128)) {"),
     "inner bound may wrap": Trap("interchange", opencl("""
         const ulong size = n;
         for (ulong x = 0; x < size; x++) for (ulong y = 0; y < size - 1; y++) out[y * size + x] = keys[y * size + x];

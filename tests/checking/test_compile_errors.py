@@ -25,6 +25,11 @@ def said(analysis):
     return [(each.code, each.severity, each.location.line) for each in about_code]
 
 
+def test_a_pragma_must_start_its_line():
+    assert errors(program("if (1) #pragma unroll\nfor (int z = 0; z < 2; z++) {}"))
+    assert not errors(program("if (1)\n/* all */ #pragma unroll\nfor (int z = 0; z < 2; z++) {}"))
+
+
 def test_what_the_emulator_accepts_is_no_error():
     cache = LoweringCache()
     assert [each for each in snippets("accepted") if errors(program(each), cache=cache)] == []

@@ -35,9 +35,15 @@ def trials_of(kind, count):
 
 @pytest.mark.parametrize(("dialect", "count"), [("opencl", 40), ("sycl", 16)])
 def test_kernels(dialect, count, tmp_path):
-    originals = {}
+    originals, trials = {}, {}
     for trial, defines in trials_of(dialect, count):
-        if "60 / n" not in trial.program.text:  # The original itself may divide by zero.
+        program = trial.program
+        runnable = program.runnable(program.text, trial.after)
+        trials[Unit(runnable, defines, tuple(program.commands("overlap")))] = trial, defines
+    printed = run_all(list(trials), tmp_path)
+    for unit, (trial, defines) in trials.items():
+        # The original itself may divide by zero, or overrun an array in this build, which ends the emulator.
+        if "60 / n" not in trial.program.text and not any("FAILED" in text for text in printed[unit]):
             head = "".join(f"#define {name} {value}\n" for name, value in defines)
             originals[head + trial.program.text] = [Variant(head + trial.after, trial.rounds)]
     wrong = [

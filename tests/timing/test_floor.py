@@ -85,3 +85,32 @@ def test_neighbouring_rows_are_the_same_elements_while_their_length_is_unbound()
     body = "int at = get_global_id(1) * n + get_global_id(0); c[at] = a[at - n] + a[at] + a[at + n];"
     (finding,) = (each for each in analysed(body, params=()).findings if each.code in SPEED_CODES)
     assert "about 8x as long" in finding.message
+
+
+@pytest.mark.parametrize("count", ["n * m", "n * m * m"])
+def test_a_flattened_nest_at_its_floor_is_quiet_while_its_sizes_are_unbound(count):
+    source = f"""kernel void k({ARGUMENTS}, int m) {{
+        const int steps = m > 0 ? {count} : 0;
+        int x = 0, y = 0;
+        for (int step = 0; step < steps; step++) {{
+            #pragma unroll
+            for (int lane = 0; lane < 16; lane++) c[(y * n + x) * 16 + lane] = a[(y * n + x) * 16 + lane];
+            y += x == n - 1;
+            x = x == n - 1 ? 0 : x + 1;
+        }}
+    }}"""
+    assert not SPEED_CODES & set(codes(analyse_text(source)))
+
+
+def test_near_the_floor_a_stall_is_no_warning():
+    body = """float sums[128][16];
+        for (int i = 0; i < n; i++) for (int j = 0; j < 128; j++) {
+            #pragma unroll
+            for (int lane = 0; lane < 16; lane++)
+                c[(i * 128 + j) * 16 + lane] = sums[j][lane] += a[(i * 128 + j) * 16 + lane];
+        }"""
+    analysis = analysed(body)
+    (kernel,) = analysis.timing.kernels
+    (stall,) = (each for each in analysis.findings if each.code == "serial-region")
+    assert kernel.seconds < 1.5 * kernel.floor_seconds
+    assert (stall.severity, stall.share > 0.1) == ("info", True)

@@ -14,6 +14,7 @@ from loopsight.rules.finding import SEVERITIES, Finding, Note, Problem, Severity
 from loopsight.rules.notices import rests_on_missing_value
 from loopsight.rules.registry import Rule, all_rules
 from loopsight.rules.suppression import Suppressions
+from loopsight.rules.thresholds import NEAR_FLOOR
 from loopsight.settings.schema import Settings
 from loopsight.timing.kernel import time_kernel
 from loopsight.timing.results import DesignTiming
@@ -142,9 +143,18 @@ def _severity(problem: Problem, cost: Cost | None, context: Context) -> Severity
         return "info"
     if problem.severity == "error" and not (context.is_complete or problem.is_certain):
         return "warning"
-    if problem.severity == "warning" and cost and not cost.matters:
+    if problem.severity == "warning" and cost and (not cost.matters or _is_near_floor(problem, context)):
         return "info"
     return problem.severity
+
+
+def _is_near_floor(problem: Problem, context: Context) -> bool:
+    """Then no cure gains much, unless the floor is set by a recurrence, which may be rewritten."""
+    if not (problem.kernel and problem.what_if):
+        return False
+    timing = context.timing.of_kernel(problem.kernel)
+    floor = timing.floor()
+    return floor.bound != "dependency" and timing.nominal_seconds < NEAR_FLOOR * floor.nominal_seconds
 
 
 def _without_repeats(ranked: Iterable[_Entry]) -> Iterator[_Entry]:

@@ -49,7 +49,8 @@ class Counts:
         graph = facts.graph
         self.inputs = inputs = Inputs(facts.evolution, bindings, NOMINAL.single)
         has_channels = any(isinstance(effect, ChannelCall) for effect in graph.top.effects())
-        if has_channels or self._unbound_depth(graph.top) + (not inputs.size_is_bound) > 1:
+        self.unbound_depth = self._unbound_depth(graph.top)
+        if has_channels or self.unbound_depth + (not inputs.size_is_bound) > 1:
             inputs.nominal = NOMINAL.nested
         self.guessed_branches = False
         """Whether a count rests on which way a condition goes."""
@@ -154,8 +155,14 @@ class Counts:
         if region.source and most_trips(self.inputs.evolution, region) > NOMINAL.data_trips:
             trips = self.inputs.evolution.trips(region)
             terms = trips.distance.terms if trips else [(region.proceed,)]
-            own = max((sum(self._is_open(symbol) for symbol in term) for term in terms), default=0)
+            own = max((sum(map(self._unbound_factors, term)) for term in terms), default=0)
         return own + max(map(self._unbound_depth, region.loops), default=0)
+
+    def _unbound_factors(self, symbol: Node) -> int:
+        """A flattened nest's count is a product, which may lie behind a choice."""
+        products = (node for node in self.inputs.origin(symbol).nodes if node.op == "mul")
+        is_product = any(all(self.inputs.origin(each).unbound for each in node.args) for node in products)
+        return 2 if is_product else self._is_open(symbol)
 
     def _is_open(self, symbol: Node) -> bool:
         return symbol.op == "iteration" or not self.inputs.origin(symbol).known

@@ -21,6 +21,8 @@ from loopsight.timing.traffic import Traffic
 
 _IDS = ("global_id", "local_id", "group_id")
 _NEAR = 1.02
+_INT_RANGE = 1 << 31
+"""Past this, the stand-ins for unbound sizes may make subscripts wrap."""
 _LINEAR = ("add", "sub", "convert", "bits", "select")
 
 
@@ -77,7 +79,8 @@ def _footprint(run: Run, traffics: Sequence[Traffic]) -> float:
             continue
         origin = counts.inputs.origin_of_all(unit.pattern.address.symbols)
         distinct = traffic.bytes / _visits(run, unit.region, origin.nodes, by_data=origin.data)
-        if not origin.data and _has_unbound_pitch(run, unit):
+        overflows = origin.unbound and distinct / unit.count > _INT_RANGE
+        if not origin.data and (overflows or _has_unbound_pitch(run, unit)):
             rows.append(distinct / unit.count)
             continue
         total += distinct

@@ -8,6 +8,11 @@ TOOLS = Path(os.environ.get("LOOPSIGHT_TOOLS") or Path.home() / ".cache" / "loop
 EMULATOR, DPCPP = TOOLS / "emulator", TOOLS / "dpcpp"
 # A kernel that waits on a channel for ever would otherwise hang the suite.
 SECONDS = 900
+_EMULATED = {
+    "OCL_ICD_VENDORS": str(EMULATOR / "lib" / "libintelocl_emu.so"),
+    # On a processor that it does not know, the emulator's compiler crashes at `rint`.
+    "CL_CONFIG_CPU_TARGET_ARCH": "corei7",
+}
 
 
 class ToolFailed(Exception):
@@ -17,7 +22,7 @@ class ToolFailed(Exception):
 def _run(command, folder, **environment):
     if not Path(command[0]).exists():
         raise ToolFailed(f"{command[0]} is missing; .ci/execution installs it")
-    environment = os.environ | {"OCL_ICD_VENDORS": str(EMULATOR / "lib" / "libintelocl_emu.so")} | environment
+    environment = os.environ | _EMULATED | environment
     done = subprocess.run(
         command, cwd=folder, env=environment, capture_output=True, text=True, timeout=SECONDS
     )

@@ -26,6 +26,7 @@ from loopsight.rules.registry import all_rules
 from loopsight.settings.schema import Settings
 from loopsight.source.figures import listing
 from loopsight.timing.bindings import bind
+from loopsight.timing.counts import Counts
 from loopsight.timing.evaluation.nominal import NOMINAL
 
 _WORTH_A_LOOK = 0.05
@@ -68,7 +69,7 @@ def _with_sizes(version: Version) -> tuple[Settings, tuple[str, ...]]:
     given, kernel = bind(estimate.graph, analysis.settings, analysis.design.sources), estimate.kernel
     ids = [node.dimension for node in estimate.facts.code.nodes if hasattr(node, "dimension")]
     dimensions = 1 + max(ids, default=0) if kernel.kind == "ndrange" else 0
-    depth = dimensions + max(region.depth for region in estimate.graph.top.regions())
+    depth = dimensions + Counts(estimate.facts, given).unbound_depth
     size = NOMINAL.single if depth <= 1 else NOMINAL.nested if depth == 2 else NOMINAL.deep
     unbound = [
         each.variable.name
