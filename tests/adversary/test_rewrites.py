@@ -6,7 +6,7 @@ import pytest
 
 from adversary.kernels import KernelProgram
 from adversary.programs import Program
-from adversary.trials import Trial, try_seeds
+from adversary.trials import Trial, restructured, try_seeds
 
 KERNEL = """#ifndef GAP
 #define GAP 64
@@ -31,6 +31,12 @@ def test_no_result_changes(tmp_path):
     counts, faults = try_seeds(range(17), tmp_path)
     assert not faults, "\n".join(faults)
     assert counts["rewritten"] > counts["programs"] / 2
+
+
+def test_no_recipe_changes_a_result(tmp_path):
+    counts, faults = try_seeds(range(124, 138), tmp_path, restructured)
+    assert not faults, "\n".join(faults)
+    assert counts["rewritten"] > counts["programs"] / 3
 
 
 @pytest.fixture(scope="module")

@@ -12,6 +12,9 @@ from adversary.running import GUARDED, Unit, run_all
 from loopsight.fixes.draft import OTHER_ROUNDING, Refuse
 from loopsight.fixes.fix import Fix, apply_edits
 from loopsight.fixes.fix_all import fix_all, fix_line
+from loopsight.fixes.optimizing.recipes import RECIPES, Cook
+from loopsight.fixes.optimizing.result import route
+from loopsight.fixes.optimizing.version import Bench, Version
 from loopsight.fixes.registry import all_rewrites
 from loopsight.fixes.tuning.apply import fix_of
 from loopsight.fixes.tuning.search import tune
@@ -75,6 +78,26 @@ def rewritten(seed, kind=None):
         return Trial(seed, program)
     told = "; ".join(filter(None, (text for fix in fixes for text in (fix.assumption, fix.host))))
     return Trial(seed, program, apply_edits(analysis.design.sources.texts, edits)[program.name], names, told)
+
+
+def restructured(seed):
+    """By any recipe of `optimize`, whether or not it pays."""
+    dice = random.Random(seed)
+    program = kernels.generate(dice, dice.choice(["opencl", "opencl", "sycl"]))
+    analysis = analyse_text(program.text, program.name, **program.settings)
+    cook, bench = Cook(), Bench(analysis.design.kernels[0].name, lambda: None, lambda: None)
+    start = Version(bench, analysis)
+    if (version := cook.prepared(start)) is None:
+        return Trial(seed, program)
+    for loop, _ in version.hot_loops()[:1] if dice.random() < 0.7 else version.hot_loops()[-1:]:
+        recipes = dice.sample(RECIPES, len(RECIPES))
+        results = (cook.follow(version.focused_on(loop), each) for each in recipes)
+        version = next((each for each in results if each and each.texts != version.texts), version)
+    taken = route(start, version)
+    if not taken.steps:
+        return Trial(seed, program)
+    after = apply_edits(analysis.design.sources.texts, taken.edits)[program.name]
+    return Trial(seed, program, after, ["optimize"], "; ".join([*taken.assumptions, *taken.host]))
 
 
 def _ported(trial, dice):

@@ -1,8 +1,8 @@
 """Copy on chip a table that is read at places which depend on data.
 
 Each such read of DDR opens a row for one element. The table's length is the greatest subscript that the types
-and tests allow. Where nothing bounds the subscript, the length is taken to be the kernel's one size argument,
-and that is named as an assumption.
+and tests allow. Where the subscript is read from memory and nothing bounds it, the length is taken to be the
+kernel's one size argument, and that is named as an assumption.
 """
 
 from loopsight.analyses.polynomial import Polynomial
@@ -54,7 +54,21 @@ def length_of(view: KernelView, references: list[Reference]) -> Polynomial | Non
         if each in view.arguments and is_integer(each.type)
     }
     unused = [symbol for symbol, each in sizes.items() if not mentions(each, view.kernel.body)]
-    return Polynomial.of((unused or [*sizes])[0]) if len(unused or sizes) == 1 else None
+    is_guessable = len(unused or sizes) == 1 and any(_is_index_from_data(view, each) for each in references)
+    return Polynomial.of((unused or [*sizes])[0]) if is_guessable else None
+
+
+def _is_index_from_data(view: KernelView, reference: Reference) -> bool:
+    """As in `x[column[j]]`. Nothing ties any other subscript to a size argument."""
+    subscript = reference.subscript
+    return (
+        subscript is not None
+        and any(subscript == Polynomial.of(each) for each in subscript.symbols)
+        and any(
+            unit.pattern.kind == "random" and unit.memory.variable is reference.array
+            for unit in view.site.estimate.units
+        )
+    )
 
 
 def _copy(writer: Writer, loop: Loop, loads: list[Reference], length: Polynomial) -> Step | None:
