@@ -5,7 +5,7 @@ import pytest
 from loopsight.analysis import analyse as analyse_files
 from loopsight.settings.schema import Settings
 from rules.checks import analyse, kernel, sycl_kernel
-from support import reader
+from support import analyse_text, reader
 
 _LOOP = "for (int i = 0; i < n; i++) out[i] = in[i];"
 _HOST = "#include <sycl/sycl.hpp>\n{}\nvoid run(sycl::queue &q, int *x) {{ {} }}"
@@ -135,3 +135,32 @@ def test_other_properties_are_named():
     analysis = _memory("fpga_mem<float[256], decltype(properties{num_banks<4>, novel<1, 2>})> t;")
     (finding,) = (each for each in analysis.findings if each.code == "not-modelled")
     assert finding.message.startswith("`novel` is not modelled")
+
+
+def test_a_caller_that_cannot_be_read_may_hide_an_instantiation():
+    source = """#include <sycl/sycl.hpp>
+template <int K> struct Scale { float *p; void operator()() const { *p *= K; } };
+template <int K> void launch(sycl::queue &q, float *p) { q.single_task(Scale<K>{p}); }
+template <typename T, library::Unknown<T, 2> S = int> struct Runner { void go(sycl::queue &q, T *p) { launch<2>(q, p); } };
+void run(sycl::queue &q, float *p) { launch<1>(q, p); Runner<float>().go(q, p); }
+"""  # noqa: E501
+    analysis = analyse_text(source, "k.cpp")
+    assert not analysis.complete
+    assert "instantiations of `launch` may be left out" in analysis.design.gaps[0].message
+
+
+@pytest.mark.parametrize(
+    ("between", "severity"), [("", "error"), ("} for (int r = 0; r < 3; r++) {", "info")]
+)
+def test_unequal_counts_hang_only_where_both_ends_are_launched_alike(between, severity):
+    source = f"""#include <sycl/sycl.hpp>
+using Line = sycl::ext::intel::pipe<class LineId, int, 8>;
+void run(sycl::queue &q, int *p) {{
+  for (int r = 0; r < 2; r++) {{
+    q.single_task<class Drain>([=]() {{ for (int i = 0; i < 300; i++) p[i] = Line::read(); }});
+  {between}
+    q.single_task<class Fill>([=]() {{ for (int i = 0; i < 200; i++) Line::write(i); }});
+  }}
+}}"""
+    findings = analyse_text(source, "k.cpp").findings
+    assert [each.severity for each in findings if each.code == "channel-deadlock"] == [severity]

@@ -81,6 +81,8 @@ class Kernel:
     """Its `task_sequence` functions are read as calls, though they run beside it."""
     local_lengths: tuple[tuple[Variable, HostFact], ...] = ()
     """The extents of its local accessors."""
+    launches: tuple[tuple[Span, ...], ...] = ((),)
+    """For each place that launches it, the host's loops around that. Equal ones mean equal counts."""
 
     @property
     def global_size(self) -> tuple[int | None, ...]:

@@ -49,6 +49,8 @@ from loopsight.syntax.tree import Node, Unparsed
 _LAUNCH_WORDS = (*LAUNCHES, "parallel_for_work_group")
 _LAUNCH = re.compile(rf"(?:\.|->)\s*(?:template\s+)?({'|'.join(_LAUNCH_WORDS)})\s*[<(]")
 _UNPARSED_LAUNCH = re.compile(rf"(?<![:\w])({'|'.join(_LAUNCH_WORDS)})\b(?=[^\"\n]*$)", re.MULTILINE)
+_CALLED = re.compile(r"\b(\w+)\s*<")
+"""With template arguments."""
 _INTERNAL = re.compile(r"^\s*namespace\s*\{|\b(?:static|template|inline)\b[^;{}]*$")
 IsOwn = Callable[[Span], bool]
 
@@ -89,7 +91,7 @@ def lower_sycl(
     settle_facts(Program(sources, unit.checkpoint), everything)
     for each in unit.host.kernels.values():
         size_local_accessors(each.kernel)
-    unit.problems += _lost_launches(chunks, unit, is_own)
+    unit.problems += list(_lost_launches(chunks, unit, is_own)) or _lost_callers(chunks, unit, is_own)
     lowered = [_blaming_syntax(each, unit) for each in unit.host.kernels.values()]
     if any(parsed.words & {"experimental", "prototype"} for parsed in chunks):
         _mark_host_pipes(lowered, unit)
@@ -243,6 +245,21 @@ def _lost_launches(chunks: list[Parsed], unit: TranslationUnit, is_own: IsOwn) -
                 why = "could not be read" if is_own(span) else "is left out, as nothing here instantiates it"
                 unread = LoweringProblem(span, f"the kernel of this `{match[1]}` {why}")
                 yield statements.syntax_error(parsed.root).problem if parsed.root.broken else cause or unread
+
+
+def _lost_callers(chunks: list[Parsed], unit: TranslationUnit, is_own: IsOwn) -> Iterator[LoweringProblem]:
+    """A function that was never followed may launch other instantiations of a kernel that was found."""
+    followed = [node.span for node in unit.host.followed]
+    for parsed in (each for each in chunks if not each.words.isdisjoint(unit.host.launchers)):
+        for node in parsed.root.descendants():
+            body = node.get("body") if node.kind == "function_definition" else None
+            if not (body and is_own(node.span)) or node.span in followed:
+                continue
+            if name := next(
+                (each for each in _CALLED.findall(body.text) if each in unit.host.launchers), None
+            ):
+                why = f"this function was not read, so its instantiations of `{name}` may be left out"
+                yield LoweringProblem(node["declarator"].span, why)
 
 
 def _failed_call(parsed: Parsed, chunks: list[Parsed], unit: TranslationUnit) -> LoweringProblem | None:

@@ -98,6 +98,8 @@ class HostProgress:
     followed: dict[Node, dict[Function, Span]] = field(default_factory=dict)
     """For each function, a copy of it for each call."""
     launched: list[Span] = field(default_factory=list)
+    loops: list[Span] = field(default_factory=list)
+    """Those around the statement that is being lowered, in its callers too."""
     decided: list[Span] = field(default_factory=list)
     """Each `if constexpr`, whose other arm launches nothing."""
     lost: list[tuple[Span, LoweringProblem]] = field(default_factory=list)

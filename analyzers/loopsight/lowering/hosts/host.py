@@ -207,8 +207,12 @@ def _run(node: Node, scope: Scope) -> Entity | None:
             _declare(node, inner)
         _run_all(first, inner)
         repeated = [each for each in node.children if each.role in ("right", "condition", "body", "update")]
-        with effects.block(span, scope) as body:
-            _evaluate(sorted(repeated, key=lambda each: each.role == "update"), inner)
+        scope.unit.host.loops.append(span)
+        try:
+            with effects.block(span, scope) as body:
+                _evaluate(sorted(repeated, key=lambda each: each.role == "update"), inner)
+        finally:
+            scope.unit.host.loops.pop()
         effects.emit(st.Loop(span, span, (), None, None, body), scope)
     elif kind in ("case_statement", "catch_clause"):
         effects.perhaps(_block(node.children, span, scope), scope)

@@ -35,6 +35,9 @@ def unequal_counts(network: Network, fifo: Fifo) -> Judgement | None:
     if not rest:
         summary += f", unless the host launches `{fewer.copy.name}` {count(launches)} times"
         confidence = "likely" if confidence == "sure" and min(written, read) > 1 else "possible"
+    if writer.copy.run.estimate.kernel.launches != reader.copy.run.estimate.kernel.launches:
+        summary += ", unless the host's launches of the two make up the difference" * bool(rest)
+        confidence = "possible"
     involved = tuple(
         Involved(own.end.calls[0].span, f"`{own.copy.name}` {own.port.op}s {count(own.end.tokens or 0)}")
         for own in (more, fewer)
