@@ -114,3 +114,16 @@ def test_near_the_floor_a_stall_is_no_warning():
     (stall,) = (each for each in analysis.findings if each.code == "serial-region")
     assert kernel.seconds < 1.5 * kernel.floor_seconds
     assert (stall.severity, stall.share > 0.1) == ("info", True)
+
+
+@pytest.mark.parametrize(
+    ("body", "advice"),
+    [
+        (DOT, "keep a tile"),
+        ("int p = i * n + j; c[p] = a[p] + a[p - 1] + a[p + 1] + a[p - n] + a[p + n];", "line buffers"),
+    ],
+)
+def test_the_advice_suits_the_kind_of_reuse(body, advice):
+    analysis = analysed(f"int i = get_global_id(1), j = get_global_id(0); {body}", global_size=(N, N))
+    (finding,) = (each for each in analysis.findings if each.code == "data-reuse")
+    assert advice in finding.remedy

@@ -44,7 +44,10 @@ def floor_of(run: Run, mhz: float) -> Floor:
         moved[True] += round(written)
         moved[False] += round(max(0, distinct - own))
         if distinct:
-            rereads.append(Reread(max(loads, key=lambda each: each.bytes).unit, read / distinct, read))
+            unit = max(loads, key=lambda each: each.bytes).unit
+            sources = run.counts.inputs.origin_of_all(unit.pattern.address.symbols)
+            revisits = _visits(run, unit.region, sources.nodes, by_data=sources.data) > 1
+            rereads.append(Reread(unit, read / distinct, read, revisits))
 
     def ddr_seconds(read: float, written: float) -> float:
         words = max((read + written) / board.banks, read, written) / (board.port_bits // 8)

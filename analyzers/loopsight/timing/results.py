@@ -142,6 +142,8 @@ class Reread:
     unit: Lsu
     times: float
     bytes: float
+    revisits: bool
+    """Whether a loop or a dimension comes back to the same elements. Otherwise neighbours overlap."""
 
     @property
     def text(self) -> str:

@@ -228,7 +228,7 @@ def roofline_position(roofline: Roofline) -> str:
 def floors(kernels: Sequence[KernelTiming]) -> list[Block]:
     said = ((each, "; ".join(wording.floor_clauses(each))) for each in kernels)
     return [
-        paragraph(f"{wording.kernel_time(each)}; {text}", label=each.estimate.kernel.name)
+        paragraph(f"`{each.estimate.kernel.name}`: {wording.kernel_time(each)}; {text}")
         for each, text in said
         if text
     ]

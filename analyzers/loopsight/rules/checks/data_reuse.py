@@ -58,7 +58,7 @@ def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
         name = reread.unit.memory.name
         remedy = (
             f"keep a tile of `{name}` on chip, and work on several results at once"
-            if reread.unit.pattern.repeats
+            if reread.revisits
             else f"pass `{name}` through a shift register or line buffers, and take several elements a cycle"
         )
         yield found.problem(reread.text, remedy, [(reread.unit.span, "read again here")])
