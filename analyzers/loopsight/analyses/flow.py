@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 
 from loopsight.dataflow.graph import Effect, Exit, Node, Phi
+from loopsight.ir.expressions import OWN_IDS
 
 
 def origins(roots: Iterable[Node], stop: Callable[[Node], bool] = lambda _: False) -> Iterator[Node]:
@@ -32,4 +33,4 @@ def first_origin(roots: Iterable[Node], wanted: Callable[[Node], bool]) -> Node 
 
 
 def is_work_item_id(node: Node) -> bool:
-    return node.op in ("global_id", "local_id")
+    return node.op in OWN_IDS

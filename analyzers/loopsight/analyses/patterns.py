@@ -10,8 +10,8 @@ from loopsight.analyses.polynomial import Polynomial
 from loopsight.analyses.scalar_evolution import ScalarEvolution
 from loopsight.analyses.traversal import reached, sources
 from loopsight.dataflow.graph import Effect, Exit, Graph, Node, Phi, Region
+from loopsight.ir.expressions import OWN_IDS
 
-_ITEM_IDS = ("global_id", "local_id")
 BUFFER_ALIGNMENT = 1024  # bytes; the vendor's runtime aligns every buffer to this
 
 
@@ -29,7 +29,7 @@ def spread(graph: Graph, seeds: set[Node]) -> set[Node]:
 
 def per_work_item(graph: Graph, *, dimension: int | None = None) -> set[Node]:
     """The values that may differ between the work-items of a group, along one dimension or any."""
-    ids = {n for n in graph.top.nodes if n.op in _ITEM_IDS and dimension in (None, n.value)}
+    ids = {n for n in graph.top.nodes if n.op in OWN_IDS and dimension in (None, n.value)}
     private = {e for e in graph.top.effects() if e.op in ("atomic", "read")} if ids else set()
     return spread(graph, ids | private)
 
@@ -39,7 +39,7 @@ def item_stride(address: Polynomial, varying: set[Node]) -> Polynomial | None:
     stride = Polynomial.of(0)
     for symbol in address.symbols & varying:
         slope, _ = address.split(symbol)
-        if symbol.op not in _ITEM_IDS or slope.symbols & varying:
+        if symbol.op not in OWN_IDS or slope.symbols & varying:
             return None
         stride += slope
     return stride

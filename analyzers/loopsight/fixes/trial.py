@@ -12,6 +12,7 @@ from loopsight.model.estimates import LoopEstimate
 from loopsight.rules.finding import SEVERITIES, Finding
 from loopsight.settings.schema import Settings
 from loopsight.source.figures import factor, number, percent
+from loopsight.source.files import reader_of
 from loopsight.targets.resources import Area
 from loopsight.timing.kernel import time_kernel
 
@@ -30,14 +31,8 @@ def reanalyse(
     checkpoint: Callable[[], None],
 ) -> Analysis:
     """The same design with other texts. Nothing is read from disk, where files may have changed since."""
-
-    def read(path: str) -> str:
-        if path not in texts:
-            raise FileNotFoundError(path)
-        return texts[path]
-
     try:
-        return analyse(analysis.paths, settings, read, cache=cache, checkpoint=checkpoint)
+        return analyse(analysis.paths, settings, reader_of(texts), cache=cache, checkpoint=checkpoint)
     except RefusedInput as refusal:
         raise Refuse(str(refusal)) from refusal
 

@@ -23,6 +23,8 @@ BinaryOperator = Literal[
 WorkItemQuery = Literal[
     "global_id", "local_id", "group_id", "global_size", "local_size", "num_groups", "compute_id"
 ]
+OWN_IDS = ("global_id", "local_id")
+"""The queries whose answers differ between the members of a group."""
 
 
 @dataclass(eq=False, slots=True)

@@ -48,10 +48,10 @@ def notices(context: Context, kind: str) -> Iterator[Notice]:
     kernels = [kernel.span for kernel in context.design.kernels]
 
     def matters(notice: Notice, code: Span) -> bool:
-        is_used = any(_holds(function, code) for each in codes for function in each.functions)
+        is_used = any(function.holds(code) for each in codes for function in each.functions)
         if notice.unless_kernel:
             # It is easily put on the lambda that launches the kernel.
-            return code not in kernels and (is_used or any(_holds(code, each) for each in kernels))
+            return code not in kernels and (is_used or any(code.holds(each) for each in kernels))
         return is_used
 
     for notice in context.design.notices:
@@ -60,10 +60,6 @@ def notices(context: Context, kind: str) -> Iterator[Notice]:
     for code in codes:
         found = (directive.notice for each in code.governed for directive in each.directives)
         yield from (notice for notice in found if notice and notice.kind == kind)
-
-
-def _holds(outer: Span, inner: Span) -> bool:
-    return outer.chunk == inner.chunk and outer.start <= inner.start and inner.end <= outer.end
 
 
 def rests_on_missing_value(context: Context, problem: Problem) -> bool:

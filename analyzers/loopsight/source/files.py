@@ -2,7 +2,7 @@
 
 import os.path
 import stat
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path, PurePath
 
 from loopsight.errors import RefusedInput
@@ -21,6 +21,17 @@ def read_file(path: str, max_bytes: int = MAX_FILE_BYTES) -> str:
     if status.st_size > max_bytes:
         raise RefusedInput(f"{path} has {status.st_size:,} bytes; the limit is {max_bytes:,}")
     return file.read_bytes().decode("utf-8", "surrogateescape")
+
+
+def reader_of(texts: Mapping[str, str]) -> FileReader:
+    """Reads these texts, and nothing from disk."""
+
+    def read(path: str) -> str:
+        if path not in texts:
+            raise FileNotFoundError(path)
+        return texts[path]
+
+    return read
 
 
 def normal_path(path: str | PurePath) -> str:

@@ -15,6 +15,9 @@ class Span(NamedTuple):
     start: int
     end: int
 
+    def holds(self, inner: "Span") -> bool:
+        return self.chunk == inner.chunk and self.start <= inner.start and inner.end <= self.end
+
 
 NO_SPAN = Span(0, 0, 0)
 

@@ -23,6 +23,7 @@ from loopsight.preprocessor.preprocess import preprocess
 from loopsight.preprocessor.scanning import scan
 from loopsight.preprocessor.tokens import NUMBER
 from loopsight.settings.schema import Settings
+from loopsight.source.files import reader_of
 
 Changes = tuple[tuple[str, str | None], ...]
 """Macros with their new values; None undefines one."""
@@ -178,13 +179,7 @@ class Configurations:
 
     def _taken(self, changes: Changes, groups: list[IfGroup]) -> frozenset[Arm] | None:
         """None if the build stops at an `#error`."""
-        texts = self.blanked(self._skeletons, changes)
-
-        def read(path: str) -> str:
-            if path not in texts:
-                raise FileNotFoundError(path)
-            return texts[path]
-
+        read = reader_of(self.blanked(self._skeletons, changes))
         defines = [(each, "") for each in self._predefined.values() if each not in BUILT_IN]
         try:
             result = preprocess(

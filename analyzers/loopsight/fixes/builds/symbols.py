@@ -80,7 +80,7 @@ class Symbols:
             for part in parts:
                 is_number = isinstance(part, ir.Constant) and isinstance(part.type, Scalar)
                 is_made = any(
-                    _holds(part.span, each.span) for each in parts if not isinstance(each, ir.Constant)
+                    part.span.holds(each.span) for each in parts if not isinstance(each, ir.Constant)
                 )
                 if isinstance(part, ir.Constant) and is_number and not is_made and self.behind(part.span):
                     yield part
@@ -178,10 +178,6 @@ def _depends_on_layout(node: Node) -> bool:
         return False
     sides = {node.type.pointee, node.operand.type.pointee}
     return len(sides) > 1 and any(isinstance(side, Array | Struct) for side in sides)
-
-
-def _holds(outer: Span, inner: Span) -> bool:
-    return outer.chunk == inner.chunk and outer.start <= inner.start and inner.end <= outer.end
 
 
 def _copied(value: Any, copies: dict[Node | Function, Any]) -> Any:

@@ -11,9 +11,6 @@ from loopsight.ir.statements import Declare, Evaluate, Statement
 from loopsight.ir.types import Array, Pointer, Type
 from loopsight.ir.walk import walk
 
-OWN_IDS = ("local_id", "global_id")
-"""The queries whose answers differ between the members of a group."""
-
 
 def hoisted_copies(writer: Writer, answers: Replacements) -> tuple[Lines, set[Statement]]:
     """The loops, and the statements that they stand for. `answers` has the texts of the work-item queries."""
@@ -38,7 +35,7 @@ def _loop(writer: Writer, copy: ir.GroupCopy, earlier: list[Statement], answers:
         _address(view, unconverted(each)) for each in (copy.target, copy.source)
     )
     used = view.slice([copy.count, *into, *out_of], view.kernel.body)
-    is_shared = used and not used.declarations and not any(each.query in OWN_IDS for each in used.ids)
+    is_shared = used and not used.declarations and not any(each.query in ir.OWN_IDS for each in used.ids)
     is_first = all(not mentions(table, each) and view.is_left_alone(buffer, each) for each in earlier)
     element = table.type.element if isinstance(table.type, Array) and table.space == "local" else None
     is_plain = view.is_buffer(buffer) and element == getattr(buffer.type, "pointee", None)

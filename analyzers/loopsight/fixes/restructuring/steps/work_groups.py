@@ -21,7 +21,7 @@ from loopsight.fixes.editing.quoting import Lines, statements_of
 from loopsight.fixes.editing.type_names import plain_name
 from loopsight.fixes.restructuring.barrier_trees import combiners
 from loopsight.fixes.restructuring.distribution import Distribution, Run
-from loopsight.fixes.restructuring.group_copies import OWN_IDS, hoisted_copies
+from loopsight.fixes.restructuring.group_copies import hoisted_copies
 from loopsight.fixes.restructuring.kernel_view import KernelView
 from loopsight.fixes.restructuring.launch_sizes import id_of, stated_size, unguarded_size, value_of
 from loopsight.fixes.restructuring.step import Step
@@ -244,7 +244,7 @@ class _Groups:
             body,
             self.body,
             is_spine=_is_barrier,
-            is_uniform=lambda used: not any(each.query in OWN_IDS for each in used.ids),
+            is_uniform=lambda used: not any(each.query in ir.OWN_IDS for each in used.ids),
         )
         lengths = "".join(f"[{self._most_members(d)}]" for d in reversed(self.axes) if parts.expanded)
         local = [
