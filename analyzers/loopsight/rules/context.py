@@ -9,7 +9,7 @@ from loopsight.settings.schema import Settings
 from loopsight.source.files import printable
 from loopsight.source.positions import Location, Span
 from loopsight.targets.target import Target
-from loopsight.timing.bindings import Bindings, bind, states_own_groups
+from loopsight.timing.bindings import Bindings, states_own_groups
 from loopsight.timing.results import DesignTiming
 
 _LONGEST_QUOTE = 48
@@ -37,7 +37,7 @@ class Context:
 
     def bindings(self, kernel: KernelEstimate) -> Bindings:
         """A comment above another kernel is good for an estimate, but no ground for a finding on groups."""
-        found = bind(kernel.graph, self.settings, self.design.sources)
+        found = self.timing.of_kernel(kernel).bindings
         if not found.local_size or self.settings.local_size or states_own_groups(kernel.kernel, self.design):
             return found
         return replace(found, local_size=kernel.kernel.local_size)

@@ -75,6 +75,7 @@ class Account:
         used = sum(traffic.from_ddr for traffic in run.traffic)
         return KernelTiming(
             estimate=run.estimate,
+            bindings=run.counts.inputs.bindings,
             clock=self.clock,
             cycles=self.peers.cycles if bound else None,
             seconds=self._total_seconds if bound else None,

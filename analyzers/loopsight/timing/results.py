@@ -17,6 +17,7 @@ from loopsight.model.estimates import KernelEstimate, LoopEstimate, Lsu
 from loopsight.source.figures import count
 from loopsight.source.positions import Span
 from loopsight.targets.resources import Area
+from loopsight.timing.bindings import Bindings
 
 LimiterKind = Literal[
     "pipeline",  # one iteration or work-item a cycle: only more parallelism helps
@@ -165,6 +166,7 @@ class Floor:
 @dataclass(eq=False, frozen=True, slots=True)
 class KernelTiming:
     estimate: KernelEstimate
+    bindings: Bindings
     clock: Clock
     cycles: float | None
     seconds: float | None
