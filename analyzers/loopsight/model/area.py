@@ -37,7 +37,7 @@ class AreaModel:
             items.append(AreaItem("memory", estimate.memory.name, span, estimate.area))
         if not find_directive(kernel.directives, "autorun"):
             items.append(
-                AreaItem("control", "kernel dispatch", kernel.name_span, self.target.compiler.dispatch)
+                AreaItem("control", "kernel dispatch", kernel.name_span, self.target.device.control.dispatch)
             )
         for node, cell in self.circuit.cells.items():
             if cell.area:

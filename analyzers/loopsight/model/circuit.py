@@ -107,7 +107,7 @@ class Circuit:
 
     def _map(self, node: Node) -> Cell:
         family = _FAMILIES.get(node.op)
-        if family == "add" and node.type == FLOAT:
+        if family == "add" and node.type == FLOAT and self._device.features.hard_float:
             return self._float_sum(node)
         is_float = node.type.kind == "float"
         if family and (self._allows("fp_reassociate", node) if is_float else family != "mul"):

@@ -93,7 +93,9 @@ class LoopEstimate:
     status: LoopStatus
     region: Region | None = None
     ii: int | None = None
-    """As the vendor's report would print it."""
+    """The fewest cycles from one iteration to the next."""
+    reported_ii: int | None = None
+    """As the vendor's report would print it, which differs only for some outer loops."""
     least_ii: int | None = None
     """What the recurrences allow at the lowest acceptable clock; an `ii` directive below it fails."""
     cause: Cause | None = None
@@ -157,6 +159,16 @@ class Lsu:
         return self.accesses[0].span
 
 
+@dataclass(frozen=True, slots=True)
+class PrintUnit:
+    """The store unit that takes the output of one `printf` to a buffer in DDR."""
+
+    span: Span
+    width_bits: int
+    modifiers: tuple[Modifier, ...]
+    area: Area
+
+
 @dataclass(eq=False, slots=True)
 class MemoryEstimate:
     """An on-chip array in RAM: `banks` x `replicates` x `copies` blocks of `depth` words."""
@@ -211,6 +223,7 @@ class KernelEstimate:
     simd: int = 1
     compute_units: int = 1
     assumptions: tuple[str, ...] = ()
+    print_units: tuple[PrintUnit, ...] = ()
 
     @property
     def graph(self) -> Graph:

@@ -23,9 +23,10 @@ from loopsight.model.circuit import Circuit, Delay
 from loopsight.model.estimates import AreaItem, KernelEstimate, LoopEstimate
 from loopsight.model.loops import LoopModel
 from loopsight.model.memory.coalescing import coalesce
-from loopsight.model.memory.lsu_costs import estimate_units
+from loopsight.model.memory.lsu_costs import estimate_units, print_units
 from loopsight.model.memory.lsu_styles import UnitStyles
-from loopsight.model.memory.onchip import lay_out, private_copies
+from loopsight.model.memory.onchip import lay_out
+from loopsight.model.memory.private_copies import private_copies
 from loopsight.model.nests import NestFeedback, nest_feedback
 from loopsight.model.pipelining import obstacle_to_pipelining
 from loopsight.model.recurrences import RecurrenceFinder
@@ -87,10 +88,10 @@ def estimate_kernel(
     styles = UnitStyles(off_chip, carried, evolution, target)
     for place in off_chip:
         styles.choose(place.unit)
-    estimate_units([place.unit for place in off_chip], styles.awaited, target)
+    estimate_units([place.unit for place in off_chip], styles.awaited, graph, target)
     pipelined = {loop for loop in loops if not obstacles[loop]}
     memories = [
-        lay_out(memory, own, private_copies(memory, own, graph, pipelined, target), graph, target)
+        lay_out(memory, own, private_copies(memory, own, graph, pipelined, target), graph, pipelined, target)
         for memory in graph.memories
         if memory.space == "local" and (own := [unit for unit in units if unit.memory is memory])
     ]
@@ -111,10 +112,12 @@ def estimate_kernel(
             starts = [schedules[loop].start[unit.accesses[0]] for unit in laid.units]
             in_flight = math.ceil((max(starts) - min(starts) + 1) / intervals[loop])
             copies = private_copies(memory, laid.units, graph, pipelined, target, in_flight)
-            memories[at] = lay_out(memory, laid.units, copies, graph, target)
+            memories[at] = lay_out(memory, laid.units, copies, graph, pipelined, target)
     items = AreaModel(graph, circuit, schedules, evolution.ranges, target, simd, along_items).items(
         units, memories
     )
+    printers = print_units(graph, target)
+    items += [AreaItem("unit", "printf store", unit.span, unit.area) for unit in printers]
     _share_out(items, estimates, graph)
     copies = _compute_units(kernel)
     area = total(item.area for item in items) * copies
@@ -131,6 +134,7 @@ def estimate_kernel(
         simd,
         copies,
         _assumptions(graph),
+        printers,
     )
 
 

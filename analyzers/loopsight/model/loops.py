@@ -17,6 +17,7 @@ from loopsight.model.fusion import fused_loops
 from loopsight.model.nests import NestFeedback
 from loopsight.model.pipelining import Obstacle
 from loopsight.model.recurrences import RecurrenceFinder, share_cycles
+from loopsight.model.reported_ii import reported_ii
 from loopsight.model.schedule import Schedule, timed_inputs
 from loopsight.targets.target import Target
 
@@ -39,6 +40,8 @@ class LoopModel:
         for loop, head in fused_loops(self.facts).items():
             if rolled[loop].status == rolled[head].status == "pipelined":
                 _fuse(rolled[head], rolled[loop])
+        for estimate in rolled.values():
+            estimate.reported_ii = reported_ii(estimate, self.facts.evolution, self.target)
         return [*rolled.values(), *_unrolled(graph)]
 
     def _rolled(self, loop: Region, coalesced: set[Region]) -> LoopEstimate:
@@ -97,7 +100,7 @@ class LoopModel:
         periods = path.logic / (max(0, ii - path.least_ii) * path.distance + path.distance)
         if periods > (slack := self.target.compiler.logic_slack):
             slowdown = (periods / slack) ** self.target.compiler.logic_exponent
-            estimate.clock_mhz, estimate.clock_path = self.target.target_mhz / slowdown, path
+            estimate.clock_mhz, estimate.clock_path = self.target.usual_mhz / slowdown, path
         estimate.full_clock_ii = path.least_ii - 1 + math.ceil(path.logic / slack / path.distance)
 
     def _exit_test(self, estimate: LoopEstimate, loop: Region) -> tuple[int, Recurrence | None]:
@@ -107,6 +110,7 @@ class LoopModel:
         if asked is None and self.target.least_latency:
             asked = 0
         usual = 0 if loop.loops else min(compiler.usual_speculation, 1 if loop.depth > 1 else math.inf)
+        usual = max(usual, self.target.device.control.least_speculation if compiler.sets_speculation else 0)
         steps = [] if estimate.trips and estimate.trips.exact else self._path_to(loop.proceed, plan)
         cells = [cell for node in steps if (cell := self.circuit.cells[node]).hardware != "channel"]
         cycles = sum(cell.delay.cycles for cell in cells)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from loopsight.analysis import Analysis
-from loopsight.model.estimates import LoopEstimate, Lsu, MemoryEstimate
+from loopsight.model.estimates import LoopEstimate, Lsu, MemoryEstimate, PrintUnit
 from loopsight.output.assumptions import Assumption
 from loopsight.rules.finding import Finding
 from loopsight.source.positions import Location, SourceMap
@@ -25,7 +25,7 @@ def report_json(analysis: Analysis, assumed: Sequence[Assumption]) -> Json:
         "board": estimate.target.board.name,
         "complete": analysis.complete,
         "fits": analysis.fits,
-        "family": None if estimate.target.board.stands_in_for else estimate.target.device.family,
+        "family": None if estimate.target.board.stands_in_for else estimate.target.device.family.key,
         "area": {part: _area(getattr(estimate, part)) for part in parts}
         | {"device": _area(estimate.target.capacity)},
         "clock_mhz": timing.clock.mhz,
@@ -72,7 +72,8 @@ def _kernel(timing: KernelTiming, sources: SourceMap) -> Json:
         "summary": timing.summary,
         "area": _area(estimate.area),
         "loops": [_loop(loop, timing, sources) for loop in estimate.loops],
-        "accesses": [_access(unit, timing, sources) for unit in estimate.built_units],
+        "accesses": [_access(unit, timing, sources) for unit in estimate.built_units]
+        + [_printing(unit, sources) for unit in estimate.print_units],
         "memories": [_memory(memory) for memory in estimate.memories],
         "assumptions": [*estimate.assumptions, *timing.assumptions],
     }
@@ -84,7 +85,8 @@ def _loop(loop: LoopEstimate, kernel: KernelTiming, sources: SourceMap) -> Json:
         **_line(header),
         "end_line": max(sources.locate(loop.source.span).end_line, header.end_line),
         "status": loop.status,
-        "ii": loop.ii,
+        "ii": loop.reported_ii,
+        "effective_ii": loop.ii,
         "cause": loop.cause,
         "carried_by": [recurrence.name for recurrence in loop.recurrences],
         "unroll": loop.unroll,
@@ -109,6 +111,22 @@ def _access(unit: Lsu, kernel: KernelTiming, sources: SourceMap) -> Json:
         "pattern": unit.pattern.kind,
         "bytes_per_second": timing and timing.bytes_per_second,
         "efficiency": timing and timing.efficiency,
+    }
+
+
+def _printing(unit: PrintUnit, sources: SourceMap) -> Json:
+    return {
+        **_line(sources.locate(unit.span)),
+        "name": "printf",
+        "count": 1,
+        "op": "store",
+        "space": "global",
+        "lsu": "burst-coalesced",
+        "modifiers": list(unit.modifiers),
+        "width_bits": unit.width_bits,
+        "pattern": "contiguous",
+        "bytes_per_second": None,
+        "efficiency": None,
     }
 
 

@@ -30,7 +30,7 @@ def drain_cycles(kernel: KernelEstimate, loop: LoopEstimate) -> int:
 
 
 def lowers_clock(context: Context, loop: LoopEstimate) -> bool:
-    return loop.clock_mhz is not None and loop.clock_mhz < SLOW_CLOCK * context.target.target_mhz
+    return loop.clock_mhz is not None and loop.clock_mhz < SLOW_CLOCK * context.target.usual_mhz
 
 
 def repeats(kernel: KernelEstimate, region: Region) -> bool:

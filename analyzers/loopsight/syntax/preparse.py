@@ -8,7 +8,7 @@ from loopsight.syntax.brackets import LITERAL, closing, comma_separated
 
 _OPENCL = re.compile(
     rf"{LITERAL}"
-    r"|\b(?:(?P<qualifier>(?:__)?(?:global|local|constant|private|generic|kernel|read_only|write_only|read_write)"
+    r"|\b(?:(?P<nameless>kernel(?=\s*;))|(?P<qualifier>(?:__)?(?:global|local|constant|private|generic|kernel|read_only|write_only|read_write)"
     r"|channel(?=\s+\w+[\s<]))\b"
     r"|(?P<dropped>pipe(?=\s+\w+\s+\w))"
     r"|(?P<reserved>class|new|delete|this|template|operator|namespace|using|try|catch|throw|friend|public"
@@ -28,7 +28,7 @@ _CPP = re.compile(
 _TYPE_WORDS = "void|char|short|int|long|unsigned|signed|float|double|bool"
 _DOUBTFUL_CAST = re.compile(
     rf"\(\s*(?!(?:{_TYPE_WORDS}|true|false|this)\b)([A-Za-z_]\w*)(?=\s*\)\s*(?:[*&(]|\+(?!\+)|-(?![->])))"
-    r"(?!\s*\)(?:\s*\([\w\s:*<>,]{1,80}\)){1,8}\s*[\w~]"
+    r"(?!\s*\)(?:\s*\([\w\s:*<>,]{1,80}\)){1,8}\s*[\w~{]"
     rf"|\s*\)\s*\(\s*(?:(?:{_TYPE_WORDS})\b[\w\s*]{{0,80}}|[\w\s:]{{1,80}}\*\s*)\))"
 )
 _CASE_RANGE = re.compile(r"(\bcase\b[^:;]{1,200}?)\.\.\.")
@@ -118,7 +118,7 @@ def _respelt(match: re.Match[str]) -> str:
             return "const".ljust(len(text))
         case "dropped":
             return " " * len(text)
-        case "reserved":
+        case "reserved" | "nameless":  # `T kernel;` declares nothing, and compiles.
             return "_" * len(text)
         case "less":
             # `>` binds as `<` does, and cannot be taken for the start of template arguments.

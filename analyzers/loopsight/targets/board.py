@@ -6,7 +6,6 @@ import re
 from collections.abc import Mapping
 from difflib import get_close_matches
 from functools import cache
-from typing import Any
 from xml.etree import ElementTree
 
 import msgspec
@@ -15,6 +14,7 @@ from msgspec.structs import replace
 from loopsight.errors import RefusedInput
 from loopsight.settings.schema import Settings
 from loopsight.source.files import encode, read_file
+from loopsight.targets.device import known_parts
 from loopsight.targets.releases import DATA, Record, Release, read_data
 from loopsight.targets.resources import Area
 
@@ -54,6 +54,7 @@ class Board(Record, frozen=True):
     reserved: Area
     host: HostLink
     ddr: DdrBehaviour
+    aligns_pointers: bool
     stands_in_for: str | None = None
     """The board, part or family that was asked for, in words, if that is not modelled."""
 
@@ -89,7 +90,7 @@ def find_board(name: str, release: Release) -> Board:
     try:
         return _from_specification(ElementTree.fromstring(encode(read_file(name))), release)
     except (FileNotFoundError, IsADirectoryError):
-        is_misspelt = not _matching(_parts()["unmodelled"], name) and get_close_matches(
+        is_misspelt = not _matching(known_parts()["unmodelled"], name) and get_close_matches(
             name.lower(), board_names(), cutoff=0.75
         )
         if is_misspelt or _PATH.search(name):
@@ -100,16 +101,11 @@ def find_board(name: str, release: Release) -> Board:
         raise RefusedInput(f"{name} is not a usable board_spec.xml: {error}") from error
 
 
-@cache
-def _parts() -> dict[str, Any]:
-    return read_data("devices/parts.toml")
-
-
 def _for_part(name: str, release: Release) -> Board:
     """The usual board of that part, or else the default board as a stand-in."""
-    parts, family = _parts()["parts"], _matching(_parts()["unmodelled"], name)
+    parts, family = known_parts()["parts"], _matching(known_parts()["unmodelled"], name)
     if part := _matching({key: row["codes"] for key, row in parts.items()}, name):
-        return _built_in(parts[part]["board"], release)
+        return replace(_built_in(parts[part]["board"], release), part=part)
     asked = f"`{name}`" + (f" ({family})" if family and family.replace(" ", "") not in name else "")
     return replace(_built_in(Settings().board, release), stands_in_for=asked)
 

@@ -6,9 +6,9 @@ from typing import Literal
 import msgspec
 
 from loopsight.targets.releases import Record, Release, parse_release, read_data
-from loopsight.targets.resources import Area
 
 BlindSpot = Literal["outer-data", "triangular", "sibling-loops"]
+CachedLoad = Literal["random", "irregular", "repeating", "counted", "reused"]
 
 
 class Compiler(Record, frozen=True):
@@ -32,25 +32,31 @@ class Compiler(Record, frozen=True):
     needs_ordered_iterations: bool
     needs_convergent_loops: bool
     memory_order_cycles: int
-    caches_on_suspicion: bool
+    cached_loads: frozenset[CachedLoad]
     caches_declared_tasks: bool
     widest_prefetch_bits: int
+    prefetches_merged: bool
     widens_indices: bool
     blind_spots: tuple[BlindSpot, ...]
     stores_wait_for_exit: bool
     streams: bool
     interleaves: bool
     names_write_ack: bool
+    print_is_aligned: bool
+    print_bits: int
     simple_loads: bool
-    dispatch: Area
     mlab_depth: int
     fewest_group_copies: int
     most_group_copies: int
+    least_group_stages: int
+    group_stages_per_loop: int
+    relaxes_outer_loops: Literal["never", "uncounted", "at-speed"]
+    relaxing_mhz: int
     most_overlapped_barriers: int
     fewest_prefetched_trips: int
     narrowest_streamed_index: int
     longest_merged_exit: int
-    arbitrated_banks: int
+    serial_loops_share_ports: bool
     most_banks: int
     deepest_register_delay: int
     longest_register_wait: int
@@ -67,10 +73,14 @@ class Compiler(Record, frozen=True):
 
 
 @cache
-def load_compiler(name: str) -> Compiler:
+def load_compiler(name: str, last_aoc: str | None = None) -> Compiler:
+    """Past `last_aoc`, aoc is taken to behave as that release."""
     release = parse_release(name)
     front = read_data("compilers/releases.toml", release)
-    back_end = parse_release(front["back_end"]) if release[0] >= 2000 else release
+    if release[0] >= 2000:
+        back_end = parse_release(front["back_end"])
+    else:
+        back_end = min(release, parse_release(last_aoc or name))
     behaviour = read_data("compilers/behaviour.toml", back_end)
     return msgspec.convert(
         front | behaviour | {"name": name, "release": release, "back_end": back_end}, Compiler

@@ -1,7 +1,7 @@
 """A part, and what the compiler builds from its family's hardware. A family is a folder of data files."""
 
 from functools import cache
-from typing import Literal
+from typing import Any, Literal
 
 import msgspec
 
@@ -45,8 +45,33 @@ class LinearArea(Record, frozen=True):
     per_unit: Area = Area()
 
 
+class Family(Record, frozen=True):
+    key: str
+    name: str
+    reports: int
+    projects: int
+    timed: bool = False
+    like: str | None = None
+    last_aoc: str | None = None
+
+
+class Features(Record, frozen=True):
+    hard_float: bool
+    prefetchers: bool
+    load_caches: bool
+    double_pumping: bool
+    rounds_private_copies: bool
+    hyper_optimised: bool
+
+
+class Control(Record, frozen=True):
+    dispatch: Area
+    least_speculation: int
+
+
 class ClockRange(Record, frozen=True):
     target_mhz: int
+    usual_mhz: int
     most_mhz: int
     low: float
     high_when_empty: float
@@ -70,9 +95,12 @@ class Latencies(Record, frozen=True):
     double_pumped_local_load: int
     local_store: int
     stallable: int
+    without_bursts: int
+    hyper_optimised_load: int = 0
 
 
 class Blocks(Record, frozen=True):
+    name: str
     ram: list[tuple[int, int]]
     ram_in_bytes: list[tuple[int, int]]
     mlab: tuple[int, int]
@@ -105,7 +133,9 @@ class FifoCost(Record, frozen=True):
 
 class Device(Record, frozen=True, eq=False):
     name: str
-    family: str
+    family: Family
+    features: Features
+    control: Control
     capacity: Area
     codes: str
     board: str
@@ -131,9 +161,31 @@ class Device(Record, frozen=True, eq=False):
 
 
 @cache
+def known_parts() -> dict[str, Any]:
+    return read_data("devices/parts.toml")
+
+
+@cache
+def families() -> dict[str, Family]:
+    rows = read_data("devices/families.toml")
+    return {key: msgspec.convert(row | {"key": key}, Family) for key, row in rows.items()}
+
+
+def family_of(part: str) -> Family:
+    return families()[known_parts()["parts"][part]["family"]]
+
+
+@cache
 def load_device(part: str, back_end: Release) -> Device:
-    table = read_data("devices/parts.toml")["parts"][part]
-    folder = f"devices/{table['family']}"
-    for file in (DATA / folder).iterdir():
-        table |= read_data(f"{folder}/{file.name}", back_end)
+    family = family_of(part)
+    table = _hardware(family, back_end) | known_parts()["parts"][part] | {"family": family}
     return msgspec.convert(table, Device, str_keys=True)
+
+
+def _hardware(family: Family, back_end: Release) -> dict[str, Any]:
+    """A family's own entries replace those of the family that it is like, one by one within each table."""
+    table = _hardware(families()[family.like], back_end) if family.like else {}
+    for file in (DATA / "devices" / family.key).iterdir():
+        for key, own in read_data(f"devices/{family.key}/{file.name}", back_end).items():
+            table[key] = table.get(key, {}) | own if isinstance(own, dict) else own
+    return table

@@ -18,7 +18,7 @@ def expected_clock(kernels: Iterable[KernelEstimate], target: Target, given: flo
     mhz = min([aim, *(loop.clock_mhz for k in kernels for loop in k.loops if loop.clock_mhz)])
     full = min(1, total(kernel.area for kernel in kernels).scarcest(target.capacity)[1])
     high = spread.high_when_empty + full * (spread.high_when_full - spread.high_when_empty)
-    usual = min(mhz, spread.target_mhz * spread.high_when_empty)
+    usual = min(mhz, spread.usual_mhz * spread.high_when_empty)
     return Clock(
         mhz, round(usual * spread.low, -1) or mhz, max(mhz, min(round(mhz * high, -1), spread.most_mhz))
     )
@@ -28,4 +28,4 @@ def aimed_clock(kernels: Iterable[KernelEstimate], target: Target) -> float:
     """What the scheduler aims for in the slowest kernel, as far as the device can follow."""
     aims = (directive_number(k.kernel.directives, "scheduler_target_fmax_mhz") for k in kernels)
     aim = min((max(1, own) if own else target.target_mhz for own in aims), default=target.target_mhz)
-    return min(aim, target.device.clock.most_mhz)
+    return min(target.on_boards(aim), target.device.clock.most_mhz)

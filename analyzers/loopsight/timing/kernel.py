@@ -99,7 +99,7 @@ class Account:
                 partial(
                     floor_of,
                     run,
-                    self.clock.mhz if self.clock.given else max(self.clock.mhz, run.target.target_mhz),
+                    self.clock.mhz if self.clock.given else max(self.clock.mhz, run.target.usual_mhz),
                 )
             ),
         )

@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from loopsight.analyses.facts import Dependence
 from loopsight.analyses.footprints import intra_iteration_conflicts
-from loopsight.analyses.ranges import unconverted
+from loopsight.analyses.ranges import comparisons, unconverted
 from loopsight.analyses.scalar_evolution import ScalarEvolution
 from loopsight.analyses.traversal import sources
-from loopsight.dataflow.graph import Access, Memory, Region
+from loopsight.dataflow.graph import Access, Memory, Node, Region
 from loopsight.dataflow.operations import integer
 from loopsight.ir.declarations import find_directive
+from loopsight.ir.expressions import OWN_IDS
 from loopsight.model.assumed_dependences import assumed_distance
 from loopsight.model.estimates import Lsu, Modifier, UnitStyle
 from loopsight.model.memory.coalescing import Placed
+from loopsight.targets.compiler import CachedLoad
 from loopsight.targets.target import Target
 
 
@@ -64,6 +66,8 @@ class UnitStyles:
             return "atomic", "it is an atomic operation"
         if request := unit.accesses[0].request:
             return request.style, "the source asks for it"
+        if self._target.board.burst_words == 1:
+            return "pipelined", "the memory port has no bursts"
         stale = self._may_be_stale(unit) if unit.op == "load" else None
         if unit.op == "load" and self._compiler.simple_loads and self._runs_once(unit) and not stale:
             return "simple", "it is read only once"
@@ -73,6 +77,8 @@ class UnitStyles:
         is_read_only = memory.variable in self._accessors and memory.read_only and memory.restrict
         if self._target.caches_accessors and is_read_only:
             return "constant", "the accessor is read-only and has no alias, so the read-only cache serves it"
+        if unit.op == "load" and not self._target.device.features.prefetchers:
+            return "burst-coalesced", f"the {self._target.device.family.name} gets no prefetching units"
         if not stale and self._streams(unit):
             return "streaming", "each work-item takes the next element"
         if unit.op == "store":
@@ -86,7 +92,10 @@ class UnitStyles:
         return "prefetching", "it reads consecutive addresses that nothing writes first"
 
     def _runs_once(self, unit: Lsu) -> bool:
-        return self._kernel.kind == "single-task" and unit.region.source is None
+        """Or could: its address is the same throughout the launch."""
+        if self._kernel.kind == "single-task" and unit.region.source is None:
+            return True
+        return all(symbol.op == "argument" for symbol in unit.pattern.address.symbols)
 
     def _may_be_stale(self, unit: Lsu) -> str | None:
         """Why data that was fetched early could be wrong, if it could."""
@@ -105,17 +114,27 @@ class UnitStyles:
     def _streams(self, unit: Lsu) -> bool:
         address = unit.pattern.address
         by_id = {symbol.op for symbol in address.symbols} == {"global_id"} and not address.offset
-        return (
-            self._compiler.streams and by_id and unit.pattern.kind == "contiguous" and not unit.region.source
-        )
+        can_stream = self._compiler.streams and self._target.device.features.prefetchers
+        return can_stream and by_id and unit.pattern.kind == "contiguous" and not unit.region.source
 
     def _nearly_streams(self, unit: Lsu) -> bool:
         access = unit.accesses[0]
         narrow = any(
             unconverted(node).type.bits < self._compiler.narrowest_streamed_index for node, _ in access.terms
         )
-        in_group_loop = self._kernel.kind == "ndrange" and unit.region.source is not None
-        return (narrow or in_group_loop or integer(access.guard) != 1) and self._is_plain(unit)
+        if self._kernel.kind == "ndrange" and unit.region.source:
+            return False
+        return (narrow or self._skips(access)) and self._is_plain(unit)
+
+    def _skips(self, access: Access) -> bool:
+        """Whether its condition is more than a bound on the loop's counter."""
+        tests = comparisons(access.guard)
+        is_bound = tests and all(
+            op in ("lt", "le", "gt", "ge") and self._evolution.of(side).symbols <= {access.region.iteration}
+            for op, side, _ in tests
+            if side.region is access.region
+        )
+        return integer(access.guard) != 1 and not is_bound
 
     def _against_prefetching(self, unit: Lsu) -> str | None:
         if self._is_non_aligned(unit):
@@ -127,8 +146,13 @@ class UnitStyles:
         trips = self._constant_trips(unit.region) or math.inf
         if unit.region.depth > 1 and trips < self._compiler.fewest_prefetched_trips:
             return "its loop is too short to fetch ahead"
-        if any(integer(access.guard) != 1 for access in unit.accesses):
-            return "it is conditional"
+        if len(unit.accesses) > 1 and not self._compiler.prefetches_merged:
+            return "it is merged from several loads"
+        if self._kernel.kind == "ndrange":
+            if any(integer(access.guard) != 1 for access in unit.accesses):
+                return "it is conditional"
+            if len(_dimensions(unit.pattern.address.symbols)) > 1:
+                return "it jumps from one row of work-items to the next"
         if not (self._compiler.widens_indices or self._is_plain(unit)):
             return "its 32-bit index also changes with an outer loop, and might wrap"
         return None
@@ -147,8 +171,8 @@ class UnitStyles:
 
     def _is_non_aligned(self, unit: Lsu) -> bool:
         alignment = unit.pattern.alignment
-        if unit.memory.variable in self._accessors:
-            # An accessor may start anywhere in its buffer.
+        if unit.memory.variable in self._accessors or not self._target.board.aligns_pointers:
+            # An accessor may start anywhere in its buffer, and a shared pointer anywhere at all.
             alignment = min(alignment, unit.memory.type.align)
         if len(unit.accesses) == 1 and unit.used_bytes <= unit.memory.type.align:
             return False
@@ -157,34 +181,43 @@ class UnitStyles:
     def _is_cached(self, unit: Lsu) -> bool:
         if request := unit.accesses[0].request:
             return request.cache_bytes > 0
-        if unit.op != "load" or not self._target.caching or self._may_be_stale(unit) or self._runs_once(unit):
+        may_cache = self._target.caching and self._target.device.features.load_caches
+        if unit.op != "load" or not may_cache or self._may_be_stale(unit):
             return False
         if not (unit.memory.restrict or unit.memory.read_only or not self._written):
             return False
         if self._kernel.kind == "ndrange":
-            return bool(unit.region.source) or unit.pattern.repeats or _waits_for_data(unit.accesses[0])
-        if (
-            find_directive(self._kernel.directives, "max_global_work_dim")
-            and not self._compiler.caches_declared_tasks
-        ):
+            return self._waits_for_data(unit.accesses[0]) or self._is_shared(unit)
+        is_declared = find_directive(self._kernel.directives, "max_global_work_dim")
+        if not unit.region.source or (is_declared and not self._compiler.caches_declared_tasks):
             return False
-        if self._compiler.caches_on_suspicion:
-            return unit.pattern.kind != "contiguous" or unit.pattern.repeats or not self._is_plain(unit)
-        return self._reuse_fits_cache(unit)
+        address, trips = unit.pattern.address, self._constant_trips(unit.region) or math.inf
+        is_small = trips * unit.used_bytes <= self._compiler.cache_bytes
+        has_fixed_strides = address.degree <= 1 and all(s.op == "iteration" for s in address.symbols)
+        signs: dict[CachedLoad, bool] = {
+            "random": unit.pattern.kind == "random",
+            "irregular": unit.pattern.kind != "contiguous" or not self._is_plain(unit),
+            "repeating": unit.pattern.repeats,
+            "counted": unit.region.depth > 1 and trips < math.inf,
+            "reused": unit.pattern.repeats and has_fixed_strides and is_small,
+        }
+        return any(signs[sign] for sign in self._compiler.cached_loads)
 
-    def _reuse_fits_cache(self, unit: Lsu) -> bool:
-        """Whether the loops inside one that repeats its addresses are known to touch few enough bytes."""
-        symbols, touched, region = unit.pattern.address.symbols, float(unit.used_bytes), unit.region
-        if any(symbol.op != "iteration" and symbol.region.source for symbol in symbols):
-            return False
-        while region.parent and region.iteration in symbols:
-            touched *= self._constant_trips(region) or math.inf
-            region = region.parent
-        return region.parent is not None and touched <= self._compiler.cache_bytes
+    def _waits_for_data(self, access: Access) -> bool:
+        return any(isinstance(node, Access) for node in sources(access.args, self._evolution.graph.top))
+
+    def _is_shared(self, unit: Lsu) -> bool:
+        """Whether other work-items or iterations may come back to its addresses."""
+        graph, symbols = self._evolution.graph, unit.pattern.address.symbols
+        inputs = sources(symbols, graph.top)
+        if unit.pattern.repeats or _dimensions(inputs) != _dimensions(graph.top.nodes):
+            return True
+        is_tiled = any(node.op == "group_id" for node in inputs)
+        return bool(unit.region.source) and (is_tiled or unit.pattern.kind == "irregular")
 
 
-def _waits_for_data(access: Access) -> bool:
-    return any(isinstance(node, Access) for node in sources(access.args, access.region))
+def _dimensions(nodes: Iterable[Node]) -> set[object]:
+    return {node.value for node in nodes if node.op in OWN_IDS or node.op == "group_id"}
 
 
 def _outermost_start(unit: Lsu) -> int:

@@ -7,7 +7,6 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from loopsight.analyses.polynomial import Polynomial
-from loopsight.analyses.traversal import sources
 from loopsight.dataflow.graph import Graph, Memory, Region
 from loopsight.ir.declarations import directive_number, find_directive
 from loopsight.ir.types import Array, Type, next_power_of_two
@@ -22,52 +21,13 @@ _Demand = dict[tuple[Region | None, int], list[int]]
 
 
 def lay_out(
-    memory: Memory, units: Sequence[Lsu], copies: int, graph: Graph, target: Target
+    memory: Memory, units: Sequence[Lsu], copies: int, graph: Graph, pipelined: set[Region], target: Target
 ) -> MemoryEstimate:
-    layout = _Layout(memory, units, copies, graph, target)
+    layout = _Layout(memory, units, copies, graph, pipelined, target)
     best = layout.best()
     for unit in units:
         _finish_unit(unit, best, target)
     return best
-
-
-def private_copies(
-    memory: Memory,
-    units: Sequence[Lsu],
-    graph: Graph,
-    pipelined: set[Region],
-    target: Target,
-    in_flight: int = 1,
-) -> int:
-    """One for each work-group, or iteration of the declaring loop, that is in flight.
-
-    `in_flight` counts the iterations of an innermost loop that lie between its first and last access.
-    """
-    if asked := directive_number(memory.variable.directives if memory.variable else (), "private_copies"):
-        return max(1, asked)
-    if memory.read_only:
-        return 1
-    if graph.kernel.kind == "ndrange":
-        barriers = [effect for effect in graph.top.effects() if effect.op == "barrier"]
-        compiler = target.compiler
-        if len(barriers) > compiler.most_overlapped_barriers and any(
-            _runs_unevenly(barrier.region) for barrier in barriers
-        ):
-            return compiler.fewest_group_copies
-        return max(compiler.fewest_group_copies, min(len(barriers) + 1, compiler.most_group_copies))
-    loop = memory.region
-    if loop.source is None or loop not in pipelined:
-        return 1
-    if asked := directive_number(loop.source.directives, "max_concurrency"):
-        return max(1, asked)
-    stages = sum(any(inner.holds(unit.region) for unit in units) for inner in loop.loops)
-    return stages + 1 if loop.loops else in_flight
-
-
-def _runs_unevenly(region: Region) -> bool:
-    """Whether it is a loop whose trip count is not fixed when it is compiled."""
-    inputs = sources([region.proceed], region) if region.source else ()
-    return any(node.op != "constant" and not region.holds(node.region) for node in inputs)
 
 
 def _banks_at(address: Polynomial, size: int, word: int, banks: int) -> Iterable[int]:
@@ -92,15 +52,29 @@ def _innermost(type: Type) -> Type:
 
 class _Layout:
     def __init__(
-        self, memory: Memory, units: Sequence[Lsu], copies: int, graph: Graph, target: Target
+        self,
+        memory: Memory,
+        units: Sequence[Lsu],
+        copies: int,
+        graph: Graph,
+        pipelined: set[Region],
+        target: Target,
     ) -> None:
         self._memory, self._units, self._copies, self._target = memory, units, copies, target
         self._directives = memory.variable.directives if memory.variable else ()
         self._blocks = blocks = target.device.blocks
         self._ports = {False: blocks.ports, True: 2 * blocks.ports}
         """Of one block, by whether it is double-pumped."""
-        # With one copy in a single task, the loops that use a memory take turns, and so share its ports.
+        self._pipelined = pipelined
         self._take_turns = copies == 1 and graph.kernel.kind == "single-task"
+
+    def _rivals(self, unit: Lsu) -> Region | None:
+        """The loop within which units may run at once. With one copy in a single task, loops take turns."""
+        region = unit.region
+        while not self._target.compiler.serial_loops_share_ports and region.parent in self._pipelined:
+            assert region.parent
+            region = region.parent
+        return region if self._take_turns else None
 
     def best(self) -> MemoryEstimate:
         """The cheapest that is stall-free. Less usual geometries must make it so, or save replicates."""
@@ -113,10 +87,9 @@ class _Layout:
             free += [option for option in self._options(word, None) if option.stall_free]
         if free:
             return min(free, key=self._cost)
-        lanes = Counter((u.span, u.op) for u in self._units for _ in range(min(u.count, 64)))
-        accesses = sum(not unit.shares for unit in self._units)
-        enough = next_power_of_two(math.ceil(accesses / self._ports[True]))
-        wanted = max(min(enough, self._target.compiler.arbitrated_banks), *lanes.values())
+        accesses = sum(unit.count for unit in self._units if not unit.shares)
+        ports = max(self._ports[option.double_pumped] for option in usual)
+        wanted = next_power_of_two(math.ceil(accesses / ports))
         return min(usual, key=lambda option: (abs(option.banks - wanted), not option.double_pumped))
 
     def _cost(self, option: MemoryEstimate) -> tuple[float, bool, int]:
@@ -126,12 +99,12 @@ class _Layout:
         return option.area.ram + option.area.mlab, not plain, option.banks * option.replicates
 
     def _other_geometries(self) -> Iterator[tuple[int, int | None]]:
-        """Words as narrow as the narrowest access, and banks on an outer dimension."""
+        """Words as wide as the narrowest or the widest access, and banks on an outer dimension."""
         if self._asked_banks() or self._number("bankwidth"):
             return
         word, narrowest = self._word_bytes(), min(unit.width_bits // 8 for unit in self._units)
-        if narrowest < word:
-            yield narrowest, None
+        widest = max(unit.width_bits // 8 for unit in self._units)
+        yield from ((other, None) for other in (narrowest, widest) if other != word)
         for row in _row_sizes(self._memory.type) if self._target.compiler.banks_any_dimension else ():
             if row > word and row.bit_count() == 1:
                 yield word, (row // word).bit_length() - 1
@@ -146,6 +119,7 @@ class _Layout:
     def _options(self, word: int, bank_bit: int | None) -> Iterator[MemoryEstimate]:
         words = max(1, math.ceil(self._memory.type.size / word))
         pumps = [double for double in self._ports if not self._has("singlepump" if double else "doublepump")]
+        pumps = pumps if self._target.device.features.double_pumping else pumps[:1]
         for banks in self._bank_counts(words, word):
             built = [unit for unit in self._units if not unit.shares]
             reached = {unit: self._banks_reached(unit, word, banks, bank_bit) for unit in built}
@@ -198,9 +172,11 @@ class _Layout:
         wanted: _Demand = defaultdict(lambda: [0, 0])
         for unit, banks in reached.items():
             for bank, requests in banks.items():
-                ports = wanted[unit.region if self._take_turns else None, bank]
-                ports[0] += requests * (unit.op != "store")
-                ports[1] += requests * (unit.op != "load")
+                rivals = self._rivals(unit)
+                ports = wanted[rivals, bank]
+                for side in (side for side, other in enumerate(("store", "load")) if unit.op != other):
+                    # Outside pipelined loops, the schedule can give each access a cycle of its own.
+                    ports[side] = ports[side] + requests if not rivals or rivals in self._pipelined else 1
         return wanted
 
     def _banks_reached(self, unit: Lsu, word: int, banks: int, lowest: int | None) -> Counter[int]:
@@ -256,7 +232,7 @@ class _Layout:
         allowed = asked or (1 if self._target.economising else needed)
         option.replicates, option.stall_free = max(1, min(needed, allowed)), 0 < needed <= allowed
         if not option.stall_free:
-            option.stalling = tuple(u for u in self._units if None in crowded or u.region in crowded)
+            option.stalling = tuple(u for u in self._units if self._rivals(u) in crowded)
             atomics = self._most_requests(unit for unit in self._units if unit.op == "atomic")
             option.stall_cycles = max(
                 1, self._most_requests(self._units) / (ports * option.replicates), atomics

@@ -1,0 +1,43 @@
+"""The II that the vendor's report prints. For an outer loop that is only its first block's, as `>=1`."""
+
+from __future__ import annotations
+
+from loopsight.analyses.ranges import comparisons, unconverted
+from loopsight.analyses.scalar_evolution import ScalarEvolution
+from loopsight.analyses.traversal import sources
+from loopsight.dataflow.graph import Effect, Exit, Region
+from loopsight.model.estimates import LoopEstimate, Recurrence
+from loopsight.targets.target import Target
+
+_RELAXED_II = 2
+
+
+def reported_ii(estimate: LoopEstimate, evolution: ScalarEvolution, target: Target) -> int | None:
+    loop = estimate.region
+    if not (loop and loop.loops) or estimate.status != "pipelined" or estimate.cause == "requested":
+        return estimate.ii
+    early = [each.ii for each in estimate.recurrences if not _follows_inner_loop(each, loop)]
+    return max([_RELAXED_II if _is_relaxed(estimate, loop, evolution, target) else 1, *early])
+
+
+def _follows_inner_loop(recurrence: Recurrence, loop: Region) -> bool:
+    """The report lists such a chain as a further dependency, and leaves it out of the II."""
+    first_inner = loop.loops[0].iteration.id
+    inputs = sources((step.node for step in recurrence.steps), loop, earlier_iterations=False)
+    return any(isinstance(node, Effect | Exit) and node.id > first_inner for node in inputs)
+
+
+def _is_relaxed(estimate: LoopEstimate, loop: Region, evolution: ScalarEvolution, target: Target) -> bool:
+    """The inner loops take longer than two cycles anyway, so a slow exit test is given two."""
+    if not estimate.trips or estimate.trips.constant is not None:
+        return False
+    if target.compiler.relaxes_outer_loops == "uncounted":
+        return any(
+            op == "le" or unconverted(counter).type.bits < 32
+            for op, counter, _ in comparisons(loop.proceed)
+            if counter.region is loop
+        )
+    is_fast = target.target_mhz > target.compiler.relaxing_mhz
+    counted = (evolution.trips(inner) for top in loop.loops for inner in top.regions())
+    is_free = bool(estimate.serial_regions) or any(trips and (trips.constant or 0) > 1 for trips in counted)
+    return target.compiler.relaxes_outer_loops == "at-speed" and is_fast and is_free
