@@ -1,209 +1,224 @@
-"""Fits the prices of control logic and pipeline state to vendor reports.
+"""Fits the prices of control logic and pipeline state to the rows of vendor reports.
 
     python benchmarks/fit_area.py CLONES [--write]
 
-Operators, load-store units and memories have prices that were read from the reports. What remains
-of a kernel's area is explained by a few quantities of its schedule, each with a price that is not
-negative. The script prints the error with each project left out in turn, and with --write puts the
-prices and that error in the model's overheads.toml.
+Operators, load-store units and memories have prices that were read from the reports. The vendor's area
+view has further rows: feedback, state and cluster logic, and the operators of loop control. Each is
+fitted on its own, from the quantities that can physically be part of it, so errors cannot cancel between
+rows. One set of prices serves all releases and families. The script prints the error with each project
+left out in turn, and with --write puts the prices and that error in the model's overheads.toml.
 """
 
 import argparse
-from collections import Counter
-from dataclasses import dataclass, replace
+from collections import Counter, defaultdict
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from msgspec.structs import astuple
-from vendor_designs import load_designs
+from vendor_designs import design_ids, load_design
 
-from loopsight.targets.releases import in_release, read_data
+from loopsight.targets.device import families
+from loopsight.targets.overheads import price_groups
+from loopsight.targets.resources import RESOURCES, Area, total
 
-OVERHEADS = Path(__file__).parent.parent / "analyzers/loopsight/targets/data/devices/arria10/overheads.toml"
-RESOURCES = ("alut", "ff", "ram", "dsp", "mlab")
+OVERHEADS = Path(__file__).parent.parent / "analyzers/loopsight/targets/data/overheads.toml"
 FLOORS = np.array([1000, 1000, 10, 2, 50])  # errors are relative to at least this much
-GENERATIONS = ("16.1", "17.0", "19.1")
-PULL = 0.02  # how strongly a generation's prices are drawn to those of all reports together
-# The resources that each quantity can physically take.
-TAKES = {
-    "loop": ("alut", "ff", "ram", "mlab"),
-    "work-item loop": ("alut", "ff", "ram", "mlab"),
-    "memory wait": ("alut", "ff", "ram"),
-    "carried bits": ("alut", "ff"),
-    "shifted bits": ("alut",),
-    "selected bits": ("alut", "ff"),
-    "passing bits": ("alut", "ff", "mlab"),
-    "passing blocks": ("ram",),
-    "pipeline bits": ("alut", "ff", "mlab"),
-    "queued bits": ("alut", "ff"),
-    "queue blocks": ("ram",),
-    "requested register bits": ("ff",),
-    "result bits": ("alut", "ff"),
-    "divider bits": ("alut", "ff"),
-    "received bits": ("alut", "ff"),
-    "sent bits": ("alut", "ff", "mlab"),
+MLABS, NO_MLABS, STALLING, HYPER = "with-mlabs", "without-mlabs", "stalling-operators", "hyper-registers"
+# For each row and resource, the quantities that explain it, each with the group that has that price.
+# They were chosen by the left-out error.
+TERMS = {
+    ("operators", "alut"): {"all": ["loops"]},
+    ("operators", "ff"): {"all": ["selected bits"]},
+    ("feedback", "alut"): {"all": ["loops", "carried bits"]},
+    ("feedback", "ff"): {"all": ["carried bits", "passing bits"], NO_MLABS: ["shifted bits"]},
+    ("feedback", "mlab"): {MLABS: ["shifted bits"]},
+    ("state", "alut"): {
+        "all": ["logic bits", "passing bits", "received bits"],
+        STALLING: ["operator bits", "work-item bits"],
+    },
+    ("state", "ff"): {
+        "all": ["logic bits", "sent bits"],
+        STALLING: ["operator bits", "memory waits"],
+        HYPER: ["queued bits", "blocks"],
+    },
+    ("state", "ram"): {MLABS: ["queue blocks", "memory waits"], STALLING: ["queue blocks", "memory waits"]},
+    ("state", "mlab"): {MLABS: ["register delay bits", "MLAB delay bits", "work-item bits", "passing bits"]},
+    ("cluster", "alut"): {NO_MLABS: ["received bits"], HYPER: ["clusters", "received bits"]},
+    ("cluster", "ff"): {NO_MLABS: ["received bits"], HYPER: ["clusters", "received bits"]},
+    ("cluster", "ram"): {STALLING: ["clusters"], HYPER: ["clusters"]},
+    ("cluster", "mlab"): {MLABS: ["clusters", "loops"]},
 }
-# Prices that cannot be lower. Old reports count a buffer in an MLAB as ALUTs, one for each bit of width.
-_REGISTER = {("carried bits", "ff"): 1}
-_BUFFERS = {("received bits", "alut"): 1, ("sent bits", "alut"): 1}
-LEAST = {"16.1": _REGISTER | _BUFFERS, "17.0": _REGISTER | _BUFFERS, "19.1": _REGISTER}
-MOST_FFS = read_data("devices/parts.toml")["parts"]["10ax115"]["capacity"][
-    1
-]  # a larger kernel would swamp the fit
+OTHER_FAMILIES = 0.5  # the weight of a project that is not for an Arria 10
+LEAST_ERROR = {"alut": 0.1, "ff": 0.1, "ram": 0.1, "dsp": 0.02}
+FEWEST_PROJECTS = 8  # a family with fewer has at least the error of all of those together
 
 
 @dataclass
 class Sample:
-    """One kernel, with all its compute units."""
+    """One design."""
 
-    design: str
+    family: str
     project: str
-    generation: str
+    groups: tuple[str, ...]
     vendor: np.ndarray
     itemised: np.ndarray
-    quantities: np.ndarray
+    unexplained: dict[str, np.ndarray]
+    """Each row of the vendor's, less what our own items hold of it."""
+    quantities: Counter
 
 
-def sample_of(design, project, release, vendor, estimate):
-    itemised, quantities = np.zeros(len(RESOURCES)), Counter()
-    for item in estimate.items:
-        if item.quantity:
-            quantities[item.what] += item.quantity
-        else:
-            itemised += astuple(item.area)
-    amounts = np.array([quantities[name] for name in TAKES], dtype=float)
-    generation = in_release({name: name for name in GENERATIONS}, release)
-    copies = estimate.compute_units
-    return Sample(design, project, generation, np.array(vendor), itemised * copies, amounts * copies)
+def sample_of(clones, wanted):
+    design = load_design(clones, wanted)
+    analysis = design.analyse()
+    target, pairs = analysis.estimate.target, [pair for pair in design.pairs(analysis) if pair.ours]
+    itemised, rows, quantities = Area(), defaultdict(Area), Counter()
+    for pair in pairs:
+        copies = pair.ours.compute_units
+        for row, area in pair.vendor.rows.items():
+            rows[row] += area * copies
+        for item in pair.ours.items:
+            quantities[item.what] += item.quantity * copies
+            itemised += item.area * copies * (not item.quantity)
+            if item.kind == "operator" or (item.kind == "memory" and item.node):
+                rows["operators" if item.kind == "operator" else "feedback"] -= item.area * copies
+    return Sample(
+        target.device.family.key,
+        design.project,
+        price_groups(target.compiler, target.device),
+        np.array(astuple(total(pair.vendor_area for pair in pairs))),
+        np.array(astuple(itemised)),
+        {row: np.array(astuple(rows[row])) for row, _ in TERMS},
+        quantities,
+    )
 
 
-def load_samples(clones):
-    for design in load_designs(clones):
-        analysis = design.analyse()
-        release = analysis.estimate.target.compiler.back_end
-        for pair in design.pairs(analysis):
-            if pair.ours:
-                yield sample_of(design.id, design.project, release, astuple(pair.vendor_area), pair.ours)
-
-
-def by_design(samples):
-    designs = {}
-    for sample in samples:
-        designs.setdefault(sample.design, []).append(sample)
-    return designs.values()
-
-
-def least_absolute(matrix, wanted, rounds=40):
+def least_absolute(matrix, wanted, weights, rounds=15):
     """Non-negative least absolute deviations: reweighted least squares, solved a coordinate at a time."""
-    prices, weights = np.zeros(matrix.shape[1]), np.ones(len(wanted))
+    prices, scaled = np.zeros(matrix.shape[1]), weights
     for _ in range(rounds):
-        gram, moments = (matrix.T * weights) @ matrix, (matrix.T * weights) @ wanted
-        for _ in range(20):
+        gram, moments = (matrix.T * scaled) @ matrix, (matrix.T * scaled) @ wanted
+        for _ in range(30):
             for at in np.flatnonzero(gram.diagonal()):
                 prices[at] = max(0, prices[at] + (moments[at] - gram[at] @ prices) / gram[at, at])
-        weights = 1 / np.maximum(abs(matrix @ prices - wanted), 1e-4)
+        scaled = weights / np.maximum(abs(matrix @ prices - wanted), 0.01)
     return prices
 
 
-def fit(samples, prior=None):
-    """Prices by quantity and resource. Every project weighs the same, and so does each of its designs."""
-    prices = np.zeros((len(TAKES), len(RESOURCES)))
-    designs = by_design(samples)
-    sizes = Counter(kernels[0].project for kernels in designs)
-    for column, resource in enumerate(RESOURCES):
-        allowed = np.array([resource in takes for takes in TAKES.values()])
-        rows, wanted = [], []
-        for kernels in designs:
-            scale = max(sum(k.vendor[column] for k in kernels), FLOORS[column]) * sizes[kernels[0].project]
-            rows += [k.quantities * allowed / scale for k in kernels]
-            wanted += [(k.vendor[column] - k.itemised[column]) / scale for k in kernels]
-        if prior is not None:
-            pull = np.diag(PULL * prior[1][:, column])
-            rows, wanted = [*rows, *pull], [*wanted, *pull @ prior[0][:, column]]
-        prices[:, column] = least_absolute(np.array(rows), np.array(wanted))
+def weights_of(samples):
+    """Every project of a family weighs the same, and so does each of its designs."""
+    sizes = Counter((each.family, each.project) for each in samples)
+    return np.array(
+        [(1 if s.family == "arria10" else OTHER_FAMILIES) / sizes[s.family, s.project] for s in samples]
+    )
+
+
+def fit(samples, terms=TERMS):
+    """The price of each group's quantities, by resource."""
+    prices = defaultdict(lambda: np.zeros(len(RESOURCES)))
+    for (row, resource), groups in terms.items():
+        at, keys = RESOURCES.index(resource), [(g, name) for g, names in groups.items() for name in names]
+        scale = np.array([max(each.vendor[at], FLOORS[at]) for each in samples])
+        matrix = np.array(
+            [[s.quantities[name] * (group in s.groups) for group, name in keys] for s in samples]
+        )
+        wanted = np.array([each.unexplained[row][at] for each in samples])
+        found = least_absolute(matrix / scale[:, None], wanted / scale, weights_of(samples))
+        for key, price in zip(keys, found, strict=True):
+            prices[key][at] += price
     return prices
 
 
-def least_prices(generation):
-    return np.array([[LEAST[generation].get((name, each), 0) for each in RESOURCES] for name in TAKES])
+def predict(sample, prices):
+    applying = (price * sample.quantities[name] for (g, name), price in prices.items() if g in sample.groups)
+    return sample.itemised + sum(applying)
 
 
-def fit_generations(samples):
-    samples = [
-        replace(s, itemised=s.itemised + s.quantities @ least_prices(s.generation))
-        for s in samples
-        if s.vendor[1] <= MOST_FFS
-    ]
-    pooled = fit(samples)
-    # A price is drawn as strongly as its quantity usually matters to a kernel.
-    usual = np.mean([np.outer(s.quantities, 1 / np.maximum(s.vendor, FLOORS)) for s in samples], axis=0)
-    prior = pooled, usual * 4 * np.array([[name in takes for name in RESOURCES] for takes in TAKES.values()])
+def left_out(samples, terms=TERMS):
+    """Each design's area by prices that no design of its project, in any family, had a say in."""
+    projects = {each.project for each in samples}
+    prices = {name: fit([s for s in samples if s.project != name], terms) for name in projects}
+    return np.array([predict(each, prices[each.project]) for each in samples])
+
+
+def errors(samples, predicted):
+    """By family: the mean over its projects of their median error."""
+    found = defaultdict(lambda: defaultdict(list))
+    for each, ours in zip(samples, predicted, strict=True):
+        found[each.family][each.project].append(abs(ours - each.vendor) / np.maximum(each.vendor, FLOORS))
     return {
-        name: least_prices(name) + fit([s for s in samples if s.generation == name], prior)
-        for name in GENERATIONS
+        family: np.mean([np.median(own, axis=0) for own in projects.values()], axis=0)
+        for family, projects in found.items()
     }
 
 
-def ratios(samples, prices):
-    """For each design, the vendor's area over ours, and our error as a share of the vendor's."""
-    vendor, ours = (
-        np.array([sum(area(k) for k in kernels) for kernels in by_design(samples)])
-        for area in (lambda k: k.vendor, lambda k: k.itemised + k.quantities @ prices[k.generation])
-    )
-    scale = np.maximum(vendor, FLOORS)
-    return scale / np.maximum(ours, FLOORS), abs(ours - vendor) / scale
+def error_ranges(samples, predicted):
+    """By family, the vendor's area over ours for eight in ten designs."""
+    ratios = np.maximum([each.vendor for each in samples], FLOORS) / np.maximum(predicted, FLOORS)
+    weights, family = weights_of(samples), np.array([each.family for each in samples])
 
+    def ends(chosen):
+        return np.quantile(ratios[chosen], [0.1, 0.9], axis=0, weights=weights[chosen], method="inverted_cdf")
 
-def validate(samples, prices):
-    """Prints the table of errors, and gives the range that holds eight in ten left-out designs."""
-    print("| Project | Designs |", *(f"{name.upper()} fitted, left out |" for name in RESOURCES[:4]))
-    print("|---|---|---|---|---|---|")
-    medians, left_out, weights = [], [], []
-    for project in sorted({sample.project for sample in samples}):
-        own = [sample for sample in samples if sample.project == project]
-        ratio, error = ratios(own, fit_generations([s for s in samples if s.project != project]))
-        medians.append([np.median(ratios(own, prices)[1], axis=0), np.median(error, axis=0)])
-        left_out.append(ratio)
-        weights += [1 / len(ratio)] * len(ratio)
-        print(
-            f"| {project} | {len(ratio)} |",
-            *(f"{a:.0%}, {b:.0%} |" for a, b in np.transpose(medians[-1])[:4]),
+    scarce = [key for key, each in families().items() if each.projects < FEWEST_PROJECTS]
+    for key in families():
+        spans = [ends(family == key), *([ends(np.isin(family, scarce))] if key in scarce else [])]
+        low, high = np.min(spans, axis=0)[0], np.max(spans, axis=0)[1]
+        yield (
+            key,
+            {
+                name: (min(low[at], 1 - least), max(high[at], 1 + least))
+                for at, (name, least) in enumerate(LEAST_ERROR.items())
+            },
         )
-    print("| mean | |", *(f"{a:.1%}, {b:.1%} |" for a, b in np.mean(medians, axis=0).T[:4]))
-    ends = np.quantile(np.vstack(left_out), [0.1, 0.9], axis=0, weights=weights, method="inverted_cdf")
-    return np.minimum(ends[0], 1), np.maximum(ends[1], 1)
 
 
-def as_toml(prices, low, high):
+def _figure(price):
+    return np.format_float_positional(price, precision=3, fractional=False, trim="-")
+
+
+def as_toml(prices, ranges):
     lines = [
         "# Written by benchmarks/fit_area.py from the vendor reports credited in docs/accuracy.md.",
         "",
         "# The vendor's area over ours, for eight in ten designs of a project that was left out of the fit.",
         "[area_error]",
-        *(f"{name} = [{low[at]:.2f}, {high[at]:.2f}]" for at, name in enumerate(RESOURCES[:4])),
-        "",
-        "# [ALUT, FF, M20K, DSP, MLAB] for each quantity of overheads.py, from the aoc release named.",
     ]
-    for generation, rows in prices.items():
-        lines.append(f'[overheads."{generation}"]')
-        lines += [
-            f'"{name}" = [{", ".join(f"{round(p, 4):.4g}" for p in row)}]'
-            for name, row in zip(TAKES, rows, strict=True)
-        ]
+    for family, ends in ranges:
+        cells = (f"{name} = [{low:.2f}, {high:.2f}]" for name, (low, high) in ends.items())
+        lines.append(f"{family} = {{ {', '.join(cells)} }}")
+    lines += ["", "# [ALUT, FF, RAM block, DSP, MLAB] for each quantity of model/overheads.py."]
+    for group in ("all", MLABS, NO_MLABS, STALLING, HYPER):
+        lines.append(f"[prices.{group}]")
+        for (own, name), price in prices.items():
+            if own == group and price.any():
+                lines.append(f'"{name}" = [{", ".join(map(_figure, price))}]')
         lines.append("")
     return "\n".join(lines)
 
 
+def load_samples(clones):
+    with ProcessPoolExecutor() as pool:
+        return list(pool.map(partial(sample_of, clones), design_ids()))
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("clones", type=Path, help="holds a clone of each repository, named owner+name")
+    parser.add_argument("clones", type=Path, help="see vendor_designs.py")
     parser.add_argument("--write", action="store_true")
     arguments = parser.parse_args()
-    samples = list(load_samples(arguments.clones))
-    prices = fit_generations(samples)
-    text = as_toml(prices, *validate(samples, prices))
+    samples = load_samples(arguments.clones)
+    prices, unseen = fit(samples), left_out(samples)
+    fitted = errors(samples, [predict(each, prices) for each in samples])
+    print("| Family |", *(f"{name.upper()} fitted, left out |" for name in RESOURCES[:4]))
+    print("|---|--:|--:|--:|--:|")
+    for family, error in errors(samples, unseen).items():
+        cells = (f"{a:.1%}, {b:.1%} |" for a, b in zip(fitted[family][:4], error, strict=False))
+        print(f"| {families()[family].name} |", *cells)
     if arguments.write:
-        OVERHEADS.write_text(text, encoding="utf-8")
+        OVERHEADS.write_text(as_toml(prices, error_ranges(samples, unseen)), encoding="utf-8")
 
 
 if __name__ == "__main__":

@@ -19,6 +19,7 @@ from loopsight.model.estimates import KernelEstimate
 from loopsight.settings.schema import Settings
 from loopsight.targets.resources import Area, total
 from loopsight.vendor.embedded import EmbeddedFiles
+from loopsight.vendor.names import base_name
 from loopsight.vendor.pairing import copies_of_kernels
 from loopsight.vendor.report.locate import SCRIPTS
 from loopsight.vendor.report.model import Report, ReportedKernel
@@ -42,11 +43,14 @@ class VendorDesign:
     project: str
     tuned: bool
     report: Report
+    inputs: tuple[str, ...]
     settings: Settings
 
     def analyse(self) -> Analysis:
         files = EmbeddedFiles(self.report)
-        return analyse(files.inputs, replace(self.settings, include_dirs=files.folders), files.reader(()))
+        paths = {base_name(path): path for path in self.report.sources}
+        inputs = [paths[name] for name in self.inputs]
+        return analyse(inputs, replace(self.settings, include_dirs=files.folders), files.reader(()))
 
     def pairs(self, analysis: Analysis) -> list[KernelPair]:
         return [
@@ -55,17 +59,23 @@ class VendorDesign:
         ]
 
 
+def design_ids(only: str = "") -> list[str]:
+    return [row["id"] for repository in REPOSITORIES for row in repository["designs"] if only in row["id"]]
+
+
+def load_design(clones: Path, wanted: str) -> VendorDesign:
+    repository, row = next((r, row) for r in REPOSITORIES for row in r["designs"] if row["id"] == wanted)
+    with TemporaryDirectory() as scratch:
+        report = _report(_clone(clones, repository["name"]), row, Path(scratch))
+        settings = _settings(row["options"], scratch)
+    return VendorDesign(
+        wanted, repository["project"], row.get("tuned", False), report, row["inputs"], settings
+    )
+
+
 def load_designs(clones: Path, only: str = "") -> Iterator[VendorDesign]:
     """Those whose id contains `only`."""
-    for repository in REPOSITORIES:
-        for row in repository["designs"]:
-            if only in row["id"]:
-                with TemporaryDirectory() as scratch:
-                    report = _report(_clone(clones, repository["name"]), row, Path(scratch))
-                    settings = _settings(row["options"], scratch)
-                yield VendorDesign(
-                    row["id"], repository["project"], row.get("tuned", False), report, settings
-                )
+    return (load_design(clones, each) for each in design_ids(only))
 
 
 def _clone(clones: Path, name: str) -> Path:
@@ -82,8 +92,8 @@ def _blob(clone: Path, commit: str, path: str) -> bytes | None:
 
 
 def _report(clone: Path, row: dict, scratch: Path) -> Report:
-    is_object = row["report"].endswith(".aoco")
-    for path in [row["report"]] if is_object else [f"{row['report']}/{name}" for name in SCRIPTS]:
+    is_file = row["report"].endswith((".aoco", ".aocx", ".zip"))
+    for path in [row["report"]] if is_file else [f"{row['report']}/{name}" for name in SCRIPTS]:
         if data := _blob(clone, row["commit"], path):
             (scratch / PurePosixPath(path).name).write_bytes(data)
     if not (first := next(scratch.iterdir(), None)):

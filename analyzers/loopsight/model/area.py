@@ -8,13 +8,13 @@ from typing import Literal
 
 from loopsight.analyses.ranges import Ranges
 from loopsight.dataflow.graph import Graph, Node, Region
-from loopsight.ir.declarations import find_directive
+from loopsight.ir.declarations import directive_number, find_directive
 from loopsight.model.circuit import Circuit
 from loopsight.model.estimates import AreaItem, Lsu, MemoryEstimate
 from loopsight.model.memory.storage import delay_line_area
 from loopsight.model.overheads import CONTROL, Overheads
 from loopsight.model.schedule import Schedule
-from loopsight.targets.resources import Area
+from loopsight.targets.overheads import price_groups, price_of
 from loopsight.targets.target import Target
 
 
@@ -35,7 +35,7 @@ class AreaModel:
         for estimate in memories:
             span = estimate.memory.variable.span if estimate.memory.variable else kernel.name_span
             items.append(AreaItem("memory", estimate.memory.name, span, estimate.area))
-        if not find_directive(kernel.directives, "autorun"):
+        if self._is_dispatched():
             items.append(
                 AreaItem("control", "kernel dispatch", kernel.name_span, self.target.device.control.dispatch)
             )
@@ -51,6 +51,14 @@ class AreaModel:
             items += self._delay_lines(region)
             items += self._overheads(region, overheads.of(region))
         return items
+
+    def _is_dispatched(self) -> bool:
+        """A kernel that has no use for ids is built without their logic: Programming Guide, 11.3.1."""
+        kernel = self.graph.kernel
+        if self.target.dialect == "sycl" and kernel.kind == "single-task":
+            return self.target.compiler.dispatches_sycl_tasks
+        has_no_ids = directive_number(kernel.directives, "max_global_work_dim") == 0
+        return not (has_no_ids or find_directive(kernel.directives, "autorun"))
 
     def _copies(self, node: Node) -> float:
         return node.weight * (self.simd if node in self.per_lane else 1)
@@ -71,8 +79,9 @@ class AreaModel:
 
     def _overheads(self, region: Region, quantities: Mapping[str, float]) -> Iterator[AreaItem]:
         span = region.source.header if region.source else self.graph.kernel.name_span
+        groups = price_groups(self.target.compiler, self.target.device)
         for what, quantity in quantities.items():
             if quantity:
                 kind: Literal["state", "control"] = "control" if what in CONTROL else "state"
-                area = self.target.device.overheads.get(what, Area()) * quantity
+                area = price_of(what, groups) * quantity
                 yield AreaItem(kind, what, span, area, region.iteration if region.source else None, quantity)

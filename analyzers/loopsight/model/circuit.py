@@ -85,7 +85,7 @@ class Circuit:
     def _cost(self, hardware: Hardware, amount: float = 1) -> tuple[Delay, Area]:
         if (hardware, amount) not in self._known_costs:
             row, scaling, width = self._device.operators[hardware], self._device.scaling, 1.0
-            area = Area(alut=row.per_bit * amount) if row.per_bit else row.area * amount
+            area = Area(row.per_bit, row.ff_per_bit) * amount if row.per_bit else row.area * amount
             # Carry chains and dividers are as slow as they are wide; a faster clock cuts more stages.
             if hardware in scaling.by_width:
                 carry = scaling.fixed_carry_share + (1 - scaling.fixed_carry_share) * amount / 32

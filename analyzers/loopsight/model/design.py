@@ -13,6 +13,7 @@ from loopsight.model.channels import channel_area
 from loopsight.model.estimates import DesignEstimate, KernelEstimate
 from loopsight.model.kernel import estimate_kernel
 from loopsight.model.memory.lsu_costs import interconnect_area
+from loopsight.targets.overheads import area_error
 from loopsight.targets.resources import Area, total
 from loopsight.targets.target import Target
 
@@ -59,7 +60,7 @@ def assemble(design: Design, target: Target, kernels: tuple[KernelEstimate, ...]
     channels = total(channel_area(channel, target.device) for channel in design.channels)
     built = total([interconnect, channels, *(kernel.area for kernel in kernels)])
     board = target.board.reserved
-    low, high = (board + _scaled(built, target.device.area_error, end) for end in (0, 1))
+    low, high = (board + _scaled(built, area_error(target.device.family), end) for end in (0, 1))
     fits = (board + built).fill(target.capacity) <= 1
     return DesignEstimate(target, kernels, board, interconnect, channels, board + built, low, high, fits)
 

@@ -37,7 +37,7 @@ def hardware_for(node: Node, ranges: Ranges, device: Device) -> tuple[Hardware, 
     if op in _WIRES or not node.args or isinstance(node, Access):
         return "wire", 0
     if op == "fpga_reg":
-        return "register", 0
+        return "register", ranges.bits(node)
     if isinstance(node, ChannelCall):
         return "channel", 1
     if op == "barrier" or op == "print":

@@ -9,11 +9,12 @@ from dataclasses import dataclass
 
 from loopsight.dataflow.graph import Access, ChannelCall, Effect, Graph, Node, Phi, Region
 from loopsight.model.circuit import Cell
+from loopsight.model.memory.storage import ram_area
 from loopsight.model.schedule import Schedule, waits
 from loopsight.targets.target import Target
 
 Quantities = defaultdict[str, float]
-CONTROL = ("loop", "work-item loop", "memory wait")
+CONTROL = ("loops", "blocks", "clusters", "memory waits")
 """The other quantities are state."""
 
 
@@ -29,53 +30,55 @@ class Overheads:
 
     def of(self, region: Region) -> Quantities:
         amounts: Quantities = defaultdict(float)
-        if region.source and region.proceed.op != "constant":
-            amounts["work-item loop" if self.graph.kernel.kind == "ndrange" else "loop"] = region.weight
-        for phi in region.phis:
-            amounts["shifted bits" if _only_shifts(phi) else "carried bits"] += self.bits(phi)
-        self._add_passing(amounts, region)
-        self._add_waiting(amounts, region)
-        self._add_stages(amounts, region)
-        self._add_cluster_edges(amounts, region)
+        amounts["loops"] = region.weight * bool(region.source and region.proceed.op != "constant")
+        amounts["blocks"] = region.weight * (1 + len(region.loops))
+        self._add_feedback(amounts, region)
+        self._add_delay_lines(amounts, region)
+        self._add_results(amounts, region)
+        self._add_clusters(amounts, region)
         return amounts
 
-    def _add_passing(self, amounts: Quantities, loop: Region) -> None:
-        bits = amounts["passing bits"] = sum(map(self.bits, self._passing(loop)))
-        if self._is_long(sum(self.schedules[region].latency for region in loop.regions())):
-            amounts["passing blocks"] = self._blocks(bits)
+    def _add_feedback(self, amounts: Quantities, loop: Region) -> None:
+        for phi in loop.phis:
+            after = phi.next.op if phi.next else None
+            if after != "exit":  # What an inner loop hands back is that loop's to hold.
+                amounts["shifted bits" if after in ("phi", "delay") else "carried bits"] += self.bits(phi)
+        passing = "work-item bits" if self.graph.kernel.kind == "ndrange" else "passing bits"
+        amounts[passing] = sum(map(self.bits, self._passing(loop)))
 
-    def _add_waiting(self, amounts: Quantities, region: Region) -> None:
-        """A short wait is a chain of registers. Values that wait long, and together, share a queue in RAM."""
-        plan, longest_chain = self.schedules[region], self.target.compiler.longest_register_wait
+    def _add_delay_lines(self, amounts: Quantities, region: Region) -> None:
+        """A short wait is a chain of registers, a longer one an MLAB. Long waits share RAM blocks."""
+        plan, blocks = self.schedules[region], self.target.device.blocks
         queues: defaultdict[tuple[int, int], float] = defaultdict(float)
         for node, wait in waits(plan, self.cells).items():
-            if wait <= longest_chain:
-                amounts["pipeline bits"] += self.bits(node) * wait
-            elif self._is_long(wait):
+            if wait <= self.target.compiler.longest_register_wait:
+                amounts["register delay bits"] += self.bits(node) * wait
+            elif not self._is_long(wait):
+                amounts["MLAB delay bits"] += self.bits(node) * wait
+            else:
                 queues[math.floor(plan.ready[node]), wait] += self.bits(node)
         amounts["queued bits"] = sum(queues.values())
-        amounts["queue blocks"] = sum(map(self._blocks, queues.values()))
+        amounts["queue blocks"] = sum(ram_area(wait, bits, blocks).ram for (_, wait), bits in queues.items())
 
-    def _add_stages(self, amounts: Quantities, region: Region) -> None:
+    def _add_results(self, amounts: Quantities, region: Region) -> None:
         for node in self.schedules[region].start:
-            cell = self.cells[node]
-            if node.op == "fpga_reg":
-                amounts["requested register bits"] += self.bits(node)
+            delay = self.cells[node].delay
+            if isinstance(node, Effect):
+                amounts["memory waits"] += node.weight * (node in self.units and self._is_long(delay.cycles))
             elif node.op == "select":
                 amounts["selected bits"] += self.bits(node)
-            elif isinstance(node, Effect):
-                amounts["memory wait"] += node in self.units and self._is_long(cell.delay.cycles)
-            elif cell.hardware in ("remainder", "signed_remainder"):
-                amounts["divider bits"] += self.bits(node.args[0]) * cell.delay.cycles
-            elif cell.delay.cycles:
-                amounts["result bits"] += self.bits(node)
+            elif any(delay):
+                amounts["operator bits" if delay.cycles else "logic bits"] += self.bits(node)
 
-    def _add_cluster_edges(self, amounts: Quantities, region: Region) -> None:
-        """Logic that never stalls is buffered where it meets what can. Data that only passes by is not."""
+    def _add_clusters(self, amounts: Quantities, region: Region) -> None:
+        """Logic that never stalls ends in a FIFO where it meets what can. Data that passes by has none."""
+        starts = self.schedules[region].start
+        stalling = [node for node in region.nodes if _can_stall(node)]
+        amounts["clusters"] = region.weight * len({math.floor(starts[node]) for node in stalling})
         received = {
             arg for node in region.nodes if not _can_stall(node) for arg in node.args if _is_received(arg)
         }
-        sent = (arg for node in region.nodes if _can_stall(node) for arg in node.args)
+        sent = (arg for node in stalling for arg in node.args)
         computed = (arg for arg in sent if arg.region is region and arg.args and not _is_received(arg))
         amounts["received bits"] = sum(map(self.bits, received))
         amounts["sent bits"] = sum(map(self.bits, computed))
@@ -83,9 +86,6 @@ class Overheads:
     def _is_long(self, cycles: float) -> bool:
         """Too long for an MLAB to bridge."""
         return cycles > self.target.device.blocks.mlab[0]
-
-    def _blocks(self, bits: float) -> int:
-        return math.ceil(bits / self.target.device.blocks.ram_in_bytes[0][1])
 
     def _passing(self, loop: Region) -> set[Node]:
         """Values from outer iterations or work-items that have to travel along with the loop's own."""
@@ -106,11 +106,6 @@ class Overheads:
             and node.region.depth >= varying
             and node.op not in ("constant", "argument", "undefined")
         }
-
-
-def _only_shifts(phi: Phi) -> bool:
-    """A value that only moves along a shift register, or through an inner loop, needs no feedback logic."""
-    return phi.next is not None and phi.next.op in ("phi", "exit", "delay")
 
 
 def _can_stall(node: Node) -> bool:

@@ -77,6 +77,12 @@ def built_in_board(name: str) -> str | None:
     return None if _PATH.search(name) else _matching(spellings, name)
 
 
+def built_in_part(name: str) -> str | None:
+    """The part that a build means by an ordering code, or by the name of a family."""
+    parts = known_parts()["parts"]
+    return name if name in parts else _matching({key: row["codes"] for key, row in parts.items()}, name)
+
+
 def _matching(patterns: Mapping[str, str], name: str) -> str | None:
     return next(
         (key for key, pattern in patterns.items() if re.fullmatch(pattern, name, re.IGNORECASE)), None
@@ -90,9 +96,8 @@ def find_board(name: str, release: Release) -> Board:
     try:
         return _from_specification(ElementTree.fromstring(encode(read_file(name))), release)
     except (FileNotFoundError, IsADirectoryError):
-        is_misspelt = not _matching(known_parts()["unmodelled"], name) and get_close_matches(
-            name.lower(), board_names(), cutoff=0.75
-        )
+        is_known = built_in_part(name) or _matching(known_parts()["unmodelled"], name)
+        is_misspelt = not is_known and get_close_matches(name.lower(), board_names(), cutoff=0.75)
         if is_misspelt or _PATH.search(name):
             choice = f"give one of {', '.join(board_names())}, or a board_spec.xml"
             raise RefusedInput(f"unknown board '{name}': {choice}") from None
@@ -103,9 +108,9 @@ def find_board(name: str, release: Release) -> Board:
 
 def _for_part(name: str, release: Release) -> Board:
     """The usual board of that part, or else the default board as a stand-in."""
-    parts, family = known_parts()["parts"], _matching(known_parts()["unmodelled"], name)
-    if part := _matching({key: row["codes"] for key, row in parts.items()}, name):
-        return replace(_built_in(parts[part]["board"], release), part=part)
+    if part := built_in_part(name):
+        return replace(_built_in(known_parts()["parts"][part]["board"], release), part=part)
+    family = _matching(known_parts()["unmodelled"], name)
     asked = f"`{name}`" + (f" ({family})" if family and family.replace(" ", "") not in name else "")
     return replace(_built_in(Settings().board, release), stands_in_for=asked)
 

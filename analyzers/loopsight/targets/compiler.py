@@ -44,6 +44,9 @@ class Compiler(Record, frozen=True):
     names_write_ack: bool
     print_is_aligned: bool
     print_bits: int
+    dispatches_sycl_tasks: bool
+    counts_mlabs: bool
+    stalls_every_operator: bool
     simple_loads: bool
     mlab_depth: int
     fewest_group_copies: int
@@ -52,6 +55,7 @@ class Compiler(Record, frozen=True):
     group_stages_per_loop: int
     relaxes_outer_loops: Literal["never", "uncounted", "at-speed"]
     relaxing_mhz: int
+    private_item_copies: int
     most_overlapped_barriers: int
     fewest_prefetched_trips: int
     narrowest_streamed_index: int

@@ -27,6 +27,7 @@ class OperatorCost(Record, frozen=True):
     logic: float = 0
     area: Area = Area()
     per_bit: float = 0
+    ff_per_bit: float = 0
 
 
 class Scaling(Record, frozen=True):
@@ -148,8 +149,6 @@ class Device(Record, frozen=True, eq=False):
     latency: Latencies
     interconnect: Interconnect
     fifo: FifoCost
-    overheads: dict[str, Area]
-    area_error: dict[str, tuple[float, float]]
 
     @property
     def on_chip_bytes(self) -> int:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from loopsight.dataflow.graph import Access, AccessOp, ChannelCall, Memory, Region
@@ -55,7 +55,7 @@ def paces(
             recurrence=recurrence,
             turns=_turns(loop, ii, counts, freely="interleaving" in gone),
             latency=trips.latency(region, loop.latency if loop else estimate.latency),
-            concurrency=math.inf if "copies" in gone else _concurrency(region, estimate.memories),
+            concurrency=math.inf if "copies" in gone else _concurrency(region, estimate),
             crowded=max(crowded, key=lambda memory: memory.stall_cycles, default=None),
             barriers=sum(not isinstance(item, Region) and item.op == "barrier" for item in region.body),
             tokens=min(1, tokens) if "tokens" in gone else tokens,
@@ -145,7 +145,9 @@ def _busiest_channel(region: Region, counts: Counts) -> tuple[float, str]:
     return max(loads, default=(0, ""))
 
 
-def _concurrency(region: Region, memories: Iterable[MemoryEstimate]) -> float:
+def _concurrency(region: Region, estimate: KernelEstimate) -> float:
+    """In an NDRange kernel that counts work-groups, which only the memory that they share limits."""
+    memories = [own for own in estimate.memories if own.memory.shared or estimate.kernel.kind != "ndrange"]
     asked = directive_number(region.source.directives, "max_concurrency") if region.source else None
     copies = [own.copies for own in memories if own.memory.region is region and _limits_overlap(own.memory)]
     return min([*copies, asked or math.inf])

@@ -27,7 +27,8 @@ def private_copies(
     if memory.read_only:
         return 1
     if graph.kernel.kind == "ndrange":
-        return _groups_in_flight(graph.top, target.compiler)
+        compiler = target.compiler
+        return _groups_in_flight(graph.top, compiler) if memory.shared else compiler.private_item_copies
     loop = memory.region
     if loop.source is None or loop not in pipelined:
         return 1
