@@ -1,1 +1,1 @@
-"""Performance advice for OpenCL and SYCL kernels on Intel Arria 10 FPGAs."""
+"""Performance advice for OpenCL and SYCL kernels on Intel FPGAs."""

@@ -58,7 +58,7 @@ def test_a_new_argument_is_explained_to_the_host():
 
 
 def test_a_new_launch_is_explained_to_the_host():
-    fix, _ = fix_by("single-task", item_of_opencl("\nconst int me = get_global_id(0);\n"), global_size=(2,))
+    fix, _ = fix_by("single-task", item_of_opencl("\nconst int me = get_global_id(0);\n"), global_size=(64,))
     assert fix.host == (
         "set argument 7 (`cl_ulong`) to the global size of dimension 0,"
         " and launch one work-item with `clEnqueueTask`"

@@ -36,6 +36,7 @@ def test_it_is_said(body, words):
 
 
 def test_those_of_an_old_release_are_said_only_for_it():
-    body = "for (int i = 0; i < n; i++) for (int j = 0; j < n; j++) out[i * n + j] = 1;"
+    stores = " ".join(f"t[(n + i * {k}) & 255] = i;" for k in range(1, 7))
+    body = f"int t[256]; for (int i = 0; i < n; i++) {{ {stores} out[i] = t[i & 255]; }}"
     assert "aoc 16.1" in _assumed(body, compiler="16.1")
     assert "aoc 16.1" not in _assumed(body)

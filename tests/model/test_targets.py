@@ -47,7 +47,7 @@ def test_a_board_is_found_as_builds_spell_it(name, board):
     assert (found.name, found.stands_in_for) == (board, None)
 
 
-@pytest.mark.parametrize("name", ["Agilex7", "pac_s10", "s10gx", "de5a_net_e1", "10AS066N3F40E2SG", "mine"])
+@pytest.mark.parametrize("name", ["Agilex5", "de10_pro", "de5a_net_e1", "10CX220YF780I5G", "mine"])
 def test_another_target_gets_no_verdict_on_fit(name):
     analysis = analyse_text(TOO_LARGE, board=name, max_device_percent=50)
     assert analysis.estimate.verdict_on_fit is None
@@ -57,9 +57,9 @@ def test_another_target_gets_no_verdict_on_fit(name):
 
 @pytest.mark.parametrize(
     ("model", "family"),
-    [("5csxfc6d6f31c8es", "Cyclone V"), ("1sx280hn2f43e2vg", "Stratix 10"), ("10as066n3f40", "Arria 10")],
+    [("5cgxfc5c6f27c7", "Cyclone V"), ("1sg040hh2f35", "Stratix 10"), ("10cx220yf780", "Cyclone 10")],
 )
-def test_a_specification_is_for_the_device_that_it_names(tmp_path, model, family):
+def test_a_specification_of_another_device_is_said_to_be_one(tmp_path, model, family):
     findings = analyse_text(TOO_LARGE, board=specification(tmp_path, model)).findings
     assert [family in each.message for each in findings if each.code == "unsupported-target"] == [True]
     assert (

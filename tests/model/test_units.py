@@ -25,7 +25,7 @@ def lanes(index, count):
         ("in[2 * i]", "21.1", "burst-coalesced"),
         ("in[at[i]]", "21.1", "burst-coalesced"),
         ("in[at[i]]", "17.1", "burst-coalesced cached"),
-        ("at[i] ? in[i] : 0", "21.1", "burst-coalesced"),
+        ("at[i] ? in[i] : 0", "21.1", "prefetching"),
         ("at[i] ? in[i] : 0", "17.1", "semi-streaming cached"),
         ("in[0]", "16.1", "simple"),
     ],
@@ -95,7 +95,7 @@ def test_a_constant_first_index_gets_a_bank_for_each_row():
 
 
 def test_too_many_writes_are_arbitrated():
-    assert memory("int t[4096]", "t[at[i * 4 + k]] = i; out[i] = t[i];") == (4, 1, True, False)
+    assert memory("int t[4096]", "t[at[i * 4 + k]] = i; out[i] = t[i];") == (2, 1, True, False)
 
 
 @pytest.mark.parametrize(("pragma", "copies"), [("", 3), ("#pragma max_concurrency 1", 1)])

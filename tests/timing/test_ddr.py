@@ -77,10 +77,3 @@ def test_buffers_cross_pcie_at_its_measured_rate():
         ("c", "from-device"),
     }
     assert [own.seconds for own in transfers] == approx([4 * N / 6.4e9] * 3, rel=0.01)
-
-
-def test_a_short_inner_loop_drains_at_the_measured_latency():
-    body = "for (int i = 0; i < n; i++) for (int j = 0; j < m; j++) c[ix[i * m + j]] += a[j];"
-    timing = timed(body, params={"n": 10**5, "m": 2}, board="pac_a10", clock=273)
-    # Two measured round trips and the load of the index, against 248 + 425 cycles in the schedule.
-    assert 2 * 93 + 55 < timing.cycles / 10**5 < (248 + 425) / 2

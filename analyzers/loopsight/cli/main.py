@@ -15,7 +15,7 @@ from loopsight.errors import RefusedInput
 from loopsight.output.version import product_version
 
 _COMMANDS = {path.stem: path for path in sorted(Path(__file__).with_name("commands").glob("[!_]*.py"))}
-_DESCRIPTION = "Performance advice for OpenCL and SYCL kernels on Intel Arria 10 FPGAs."
+_DESCRIPTION = "Performance advice for OpenCL and SYCL kernels on Intel FPGAs."
 REFUSED = 2
 _INTERRUPTED = 130
 

@@ -18,11 +18,10 @@ _MANY_REGISTERED_LINKS = 64
 
 def caveats(kernel: KernelEstimate, target: Target) -> Iterator[str]:
     operations = [node.op for node in kernel.graph.nodes()]
-    if target.compiler.back_end <= _LAST_OLD_RELEASE:
-        if any(loop.ii == 1 and loop.region and loop.region.loops for loop in kernel.loops):
-            yield "outer loops reach II 1, though aoc 16.1 gives some of them II 2"
-        if "print" in operations or not all(memory.stall_free for memory in kernel.memories):
-            yield "`printf` units and arbitrated memories are built as in later releases; aoc 16.1 may differ"
+    if not (family := target.device.family).timed:
+        yield f"DDR behaves as on Arria 10 boards: no {family.name} board has confirmed these times"
+    if target.compiler.back_end <= _LAST_OLD_RELEASE and not all(each.stall_free for each in kernel.memories):
+        yield "arbitrated memories are banked as in later releases; aoc 16.1 may differ"
     slow = [loop for loop in kernel.loops if loop.recurrences and (loop.ii or 1) > 1]
     if any((loop.ii or 1) >= _LONG_CHAIN for loop in slow):
         yield "typical latencies on long dependency chains; the compiler's II has been up to 1.8 times ours"
@@ -32,8 +31,6 @@ def caveats(kernel: KernelEstimate, target: Target) -> Iterator[str]:
         loads = Counter(each.memory for each in kernel.units if each.op == "load" for _ in each.accesses)
         if any(number > 1 and memory.space == "global" for memory, number in loads.items()):
             yield "the LSU styles shown for neighbouring loads; the compiler may prefetch others than these"
-        if any(memory.copies > 1 for memory in kernel.memories):
-            yield "few work-groups in flight; the compiler may keep up to eight copies of local memory"
     if any("non-aligned" in unit.modifiers for unit in kernel.units):
         yield "the compiler sees the same alignments in computed addresses as loopsight does"
     yield from _of_memories(kernel, {each.name for loop in slow for each in loop.recurrences})

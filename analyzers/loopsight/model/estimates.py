@@ -67,6 +67,7 @@ class Recurrence:
     """With a clock slow enough for all its logic."""
     logic: float = 0
     """The cycles at the target clock that go on logic, and not on pipeline stages."""
+    stages: float = 0
     dependence: Dependence | None = None
 
 

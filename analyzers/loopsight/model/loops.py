@@ -97,11 +97,15 @@ class LoopModel:
             estimate.start_cycles = self.target.compiler.start_cycles
 
     def _slow_the_clock(self, estimate: LoopEstimate, path: Recurrence, ii: int) -> None:
-        periods = path.logic / (max(0, ii - path.least_ii) * path.distance + path.distance)
+        staged_ii = max(1, math.ceil(path.stages / path.distance))
+        if ii < staged_ii:
+            periods = (path.stages + path.logic) / ii / path.distance
+        else:
+            periods = path.logic / (ii - staged_ii + 1) / path.distance
         if periods > (slack := self.target.compiler.logic_slack):
             slowdown = (periods / slack) ** self.target.compiler.logic_exponent
             estimate.clock_mhz, estimate.clock_path = self.target.usual_mhz / slowdown, path
-        estimate.full_clock_ii = path.least_ii - 1 + math.ceil(path.logic / slack / path.distance)
+        estimate.full_clock_ii = staged_ii - 1 + math.ceil(path.logic / slack / path.distance)
 
     def _exit_test(self, estimate: LoopEstimate, loop: Region) -> tuple[int, Recurrence | None]:
         """The iterations started on speculation, and the wait for the exit test if that is still too long."""

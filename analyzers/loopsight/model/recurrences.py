@@ -105,7 +105,8 @@ class RecurrenceFinder:
         ii, least_ii = (max(1, math.ceil(length / serial.distance)) for length in (cycles, stages))
         steps = share_cycles(path, cycles)
         return Recurrence(
-            "data-dependency", serial.name, serial.span, steps, cycles, serial.distance, ii, least_ii, logic
+            *("data-dependency", serial.name, serial.span, steps, cycles, serial.distance),
+            *(ii, least_ii, logic, stages),
         )
 
     def _delay_on_chain(self, cell: Cell, chain: Container[Node]) -> Delay:
@@ -114,8 +115,16 @@ class RecurrenceFinder:
         return cell.delay if any(factor in chain for factor in cell.factors) else cell.feedback
 
     def _stretch(self, links: Sequence[_Link]) -> float:
-        """The compiler minimises II times clock period, so it slows the clock only for pure logic."""
-        return 1 if any(link.delay.cycles for link in links) else self._target.compiler.logic_stretch
+        """The compiler minimises II times clock period, so it slows the clock only for short chains."""
+        is_short = self._is_update(links) or not any(link.delay.cycles for link in links)
+        return self._target.compiler.logic_stretch if is_short else 1
+
+    def _is_update(self, links: Sequence[_Link]) -> bool:
+        """Whether only logic lies between loads from RAM and stores to it, each of one cycle."""
+        staged = [link for link in links if link.delay.cycles]
+        return any(link.dependence for link in links) and all(
+            link.user in self._units and link.delay.cycles == 1 for link in staged
+        )
 
     def _reloads(self, loop: Region) -> bool:
         """Whether it loads from a memory that it stores to, so that a carried value may pass through that."""
@@ -204,8 +213,10 @@ class RecurrenceFinder:
             name, span = memory.name, memory.variable.span if memory.variable else dependence.earlier.span
         cause: Literal["memory-dependency", "data-dependency"]
         cause = "memory-dependency" if dependence else "data-dependency"
-        ii, least_ii = (max(1, math.ceil(length / distance)) for length in (cycles, stages))
-        return Recurrence(cause, name, span, steps, cycles, distance, ii, least_ii, logic, dependence)
+        # If it is told to, the compiler writes a word in the cycle after it read it, at a slower clock.
+        fewest = stages - self._is_update(cycle)
+        ii, least_ii = (max(1, math.ceil(length / distance)) for length in (cycles, fewest))
+        return Recurrence(cause, name, span, steps, cycles, distance, ii, least_ii, logic, stages, dependence)
 
 
 def _in_registers(estimate: MemoryEstimate) -> Iterator[Lsu]:

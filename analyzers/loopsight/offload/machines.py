@@ -81,7 +81,6 @@ class Gpu(CachedMachine, frozen=True, tag="gpu"):
 class Fpga(Machine, frozen=True, tag="fpga"):
     unroll_factors: Annotated[tuple[Count, ...], msgspec.Meta(min_length=1, max_length=16)]
     setup_seconds: Seconds
-    block_bytes: Count
     block_bytes_per_cycle: Amount
     dsp_per_multiply: dict[Precision, Amount]
     tile_share: Amount

@@ -26,6 +26,9 @@ def assumptions(analysis: Analysis, resolved: Resolved) -> list[Assumption]:
         found.insert(
             1, Assumption("compiler", analysis.design.compiler, "the newest that the spellings allow")
         )
+    target = analysis.estimate.target
+    if not target.device.family.timed:
+        found.insert(1, Assumption("device", str(target.device), target.device.family.evidence))
     return found
 
 

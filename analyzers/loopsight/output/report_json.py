@@ -17,6 +17,7 @@ SCHEMA_VERSION = 1
 
 def report_json(analysis: Analysis, assumed: Sequence[Assumption]) -> Json:
     estimate, timing, sources = analysis.estimate, analysis.timing, analysis.design.sources
+    family = estimate.target.device.family
     parts = ("total", "low", "high", "board", "interconnect", "channels")
     return {
         "schema": SCHEMA_VERSION,
@@ -25,7 +26,9 @@ def report_json(analysis: Analysis, assumed: Sequence[Assumption]) -> Json:
         "board": estimate.target.board.name,
         "complete": analysis.complete,
         "fits": analysis.fits,
-        "family": None if estimate.target.board.stands_in_for else estimate.target.device.family.key,
+        "family": None if estimate.target.board.stands_in_for else family.key,
+        "device": None if estimate.target.board.stands_in_for else estimate.target.device.name,
+        "evidence": {"reports": family.reports, "projects": family.projects, "timed": family.timed},
         "area": {part: _area(getattr(estimate, part)) for part in parts}
         | {"device": _area(estimate.target.capacity)},
         "clock_mhz": timing.clock.mhz,

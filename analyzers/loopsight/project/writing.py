@@ -28,7 +28,7 @@ _PREAMBLE = f"""\
 version = {FORMAT_VERSION}
 """
 _SUGGESTIONS = """\
-# board = "pac_a10"         # a10gx (the default), pac_a10, 385a, or the path of a board_spec.xml
+# board = "pac_a10"         # as aoc names it; or a family, a part or a board_spec.xml
 # compiler = "19.4"         # by default, the newest release that a file's spellings allow
 # params = { n = 1048576 }  # run-time values of kernel arguments, which turn cycles into seconds
 """

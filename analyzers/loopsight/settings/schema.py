@@ -49,7 +49,7 @@ class Settings:
         "a10gx",
         values.BOARD,
         "--board BOARD",
-        "a10gx (the default), pac_a10, 385a, or the path of a board_spec.xml.",
+        "a10gx (the default), another board as aoc names it, a family or part, or a board_spec.xml.",
     )
     compiler: str | None = _setting(
         None,

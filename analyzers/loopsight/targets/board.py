@@ -107,9 +107,10 @@ def find_board(name: str, release: Release) -> Board:
 
 
 def _for_part(name: str, release: Release) -> Board:
-    """The usual board of that part, or else the default board as a stand-in."""
+    """Its usual board, or only that board's memory if it carries another part. Or else a stand-in."""
     if part := built_in_part(name):
-        return replace(_built_in(known_parts()["parts"][part]["board"], release), part=part)
+        usual = _built_in(known_parts()["parts"][part]["board"], release)
+        return usual if usual.part == part else replace(usual, name=part, part=part, reserved=Area())
     family = _matching(known_parts()["unmodelled"], name)
     asked = f"`{name}`" + (f" ({family})" if family and family.replace(" ", "") not in name else "")
     return replace(_built_in(Settings().board, release), stands_in_for=asked)

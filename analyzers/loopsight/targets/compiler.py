@@ -55,6 +55,7 @@ class Compiler(Record, frozen=True):
     group_stages_per_loop: int
     relaxes_outer_loops: Literal["never", "uncounted", "at-speed"]
     relaxing_mhz: int
+    freely_copied_bytes: int
     private_item_copies: int
     most_overlapped_barriers: int
     fewest_prefetched_trips: int

@@ -55,6 +55,11 @@ class Family(Record, frozen=True):
     like: str | None = None
     last_aoc: str | None = None
 
+    @property
+    def evidence(self) -> str:
+        times = "its times were held against boards" if self.timed else "no board has confirmed its times"
+        return f"calibrated on {self.reports} vendor reports of {self.projects} projects; {times}"
+
 
 class Features(Record, frozen=True):
     hard_float: bool
@@ -74,6 +79,7 @@ class ClockRange(Record, frozen=True):
     target_mhz: int
     usual_mhz: int
     most_mhz: int
+    double_pumped_mhz: int
     low: float
     high_when_empty: float
     high_when_full: float
@@ -101,7 +107,6 @@ class Latencies(Record, frozen=True):
 
 
 class Blocks(Record, frozen=True):
-    name: str
     ram: list[tuple[int, int]]
     ram_in_bytes: list[tuple[int, int]]
     mlab: tuple[int, int]

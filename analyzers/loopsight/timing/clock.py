@@ -19,9 +19,9 @@ def expected_clock(kernels: Iterable[KernelEstimate], target: Target, given: flo
     full = min(1, total(kernel.area for kernel in kernels).scarcest(target.capacity)[1])
     high = spread.high_when_empty + full * (spread.high_when_full - spread.high_when_empty)
     usual = min(mhz, spread.usual_mhz * spread.high_when_empty)
-    return Clock(
-        mhz, round(usual * spread.low, -1) or mhz, max(mhz, min(round(mhz * high, -1), spread.most_mhz))
-    )
+    is_pumped = any(memory.double_pumped for kernel in kernels for memory in kernel.memories)
+    most = min(spread.most_mhz, spread.double_pumped_mhz) if is_pumped else spread.most_mhz
+    return Clock(mhz, round(usual * spread.low, -1) or mhz, max(mhz, min(round(mhz * high, -1), most)))
 
 
 def aimed_clock(kernels: Iterable[KernelEstimate], target: Target) -> float:

@@ -141,7 +141,7 @@ def _is_read_first(run: Run, memory: Memory) -> bool:
 
 
 def _arithmetic(run: Run) -> tuple[float, float]:
-    """DSPs times cycles, and ALUTs times cycles. A DSP does one `float` product and one sum a cycle."""
+    """DSPs times cycles, and ALUTs times cycles. A DSP does a `float` product a cycle, and in most families a sum."""
     counts, floats, dsp, logic = run.counts, Counter[bool](), 0.0, 0.0
     from_data: set[Node] = set()
     for value in sorted((each for region in counts.of for each in region.nodes), key=lambda each: each.id):
@@ -160,6 +160,8 @@ def _arithmetic(run: Run) -> tuple[float, float]:
             is_function = node.type == FLOAT and item.area.dsp > 0
             dsp += runs * (node.weight if is_function else item.area.dsp)
             logic += 0 if is_function else runs * item.area.alut
+    if not run.target.device.features.hard_float:
+        return dsp + floats[True], logic + floats[False] * run.target.device.operators["float_add"].area.alut
     return dsp + max(floats.values(), default=0), logic
 
 

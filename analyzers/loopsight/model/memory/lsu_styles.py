@@ -128,11 +128,10 @@ class UnitStyles:
 
     def _skips(self, access: Access) -> bool:
         """Whether its condition is more than a bound on the loop's counter."""
-        tests = comparisons(access.guard)
+        tests = [test for test in comparisons(access.guard) if test[1].region is access.region]
         is_bound = tests and all(
             op in ("lt", "le", "gt", "ge") and self._evolution.of(side).symbols <= {access.region.iteration}
             for op, side, _ in tests
-            if side.region is access.region
         )
         return integer(access.guard) != 1 and not is_bound
 

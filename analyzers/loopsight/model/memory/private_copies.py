@@ -34,7 +34,10 @@ def private_copies(
         return 1
     if asked := directive_number(loop.source.directives, "max_concurrency"):
         return max(1, asked)
-    stages = sum(any(inner.holds(unit.region) for unit in units) for inner in loop.loops)
+    # Each inner loop that uses it can be at another iteration. A large array gets a copy for each nest only.
+    is_small = memory.type.size <= target.compiler.freely_copied_bytes
+    inner = list(loop.regions())[1:] if is_small else loop.loops
+    stages = sum(any(each.holds(unit.region) for unit in units) for each in inner)
     wanted = stages + 1 if loop.loops else in_flight
     return next_power_of_two(wanted) if target.device.features.rounds_private_copies else wanted
 

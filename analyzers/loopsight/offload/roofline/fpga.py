@@ -54,7 +54,7 @@ class BuiltKernel:
         ]
         levels = [(roof, total) for roof, (_, total) in zip(memories, self.traffic, strict=True)]
         seconds = self.timing.nominal_seconds * self.built.executions
-        chart = place(self.built, fpga.name, [datapath, device], levels, seconds)
+        chart = place(self.built, self.target.device.family.key, [datapath, device], levels, seconds)
         return chart and replace(chart, advice=advise(chart, self.written, self._remedies(chart, spare.ram)))
 
     def _operations_per_cycle(self) -> float:
@@ -73,14 +73,12 @@ class BuiltKernel:
         if ddr_share > 0.01:
             widen += f", until DDR is the limit at about {figures.factor(max(1, 1 / ddr_share))}"
         limit = "; ".join(filter(None, (limiter.text, limiter.advice)))
-        written = self.written
+        written, room = self.written, self.target.device.on_chip_bytes * blocks / self.target.capacity.ram
         innermost = [loop.level for loop in written.loops if loop.level and not loop.region.loops]
         return Remedies(
             on_compute_roof=widen,
             under_no_roof=f"It is far from every roof, limited by {limit}.",
-            tiles=TileStore(
-                "on-chip RAM", blocks * fpga.block_bytes * fpga.tile_share, fpga.widest_tile, self.ddr_bytes
-            ),
+            tiles=TileStore("on-chip RAM", room * fpga.tile_share, fpga.widest_tile, self.ddr_bytes),
             line=self.word,
             neighbours=written.parallel[-1:] if written.graph.kernel.kind == "ndrange" else innermost,
             waits_for_memory=limiter.kind == "ddr",

@@ -48,6 +48,8 @@ def _status(context: HoverContext, loop: LoopEstimate) -> Iterator[Block]:
             f"An iteration can start every {count(loop.ii, 'cycle') if loop.ii and loop.ii > 1 else 'cycle'}."
         )
     said.append(_CAUSES.get(loop.cause or "", ""))
+    if loop.reported_ii and loop.reported_ii != loop.ii:
+        said.append(f"The vendor's report will say II >= {loop.reported_ii} of this outer loop.")
     if loop.clock_mhz:
         said.append(f"To reach this II, the clock falls to about {number(loop.clock_mhz)} MHz.")
     if loop.accumulators:

@@ -93,7 +93,9 @@ def _carried_value(
     reduction = (chain and kernel.facts.reduction(chain.phi)) or None
     earlier = "the last iteration" if recurrence.distance == 1 else f"{recurrence.distance} iterations back"
     why = f"`{name}` needs its value from {earlier}, through {_operations(recurrence)}"
-    problem = slow_loop_problem(context, kernel, loop, recurrence, why, _remedy(recurrence, chain, reduction))
+    problem = slow_loop_problem(
+        context, kernel, loop, recurrence, why, _remedy(context, recurrence, chain, reduction)
+    )
     problem.topic = ("ii", loop)
     # A type that could not be read is taken for `int`.
     problem.needs_whole_kernel = chain is None or chain.phi.type.kind != "float"
@@ -142,7 +144,9 @@ def _exit_remedy(context: Context, loop: LoopEstimate, recurrence: Recurrence) -
     )
 
 
-def _remedy(recurrence: Recurrence, chain: Chain | None, reduction: Reduction | None) -> str:
+def _remedy(
+    context: Context, recurrence: Recurrence, chain: Chain | None, reduction: Reduction | None
+) -> str:
     name, slots = recurrence.name, math.ceil(max(recurrence.cycles, recurrence.ii * recurrence.distance))
     if recurrence.distance > 1 and not chain and len(recurrence.steps) == 1:
         return f"lengthen `{name}` from {recurrence.distance} partial results to {slots}"
@@ -158,6 +162,7 @@ def _remedy(recurrence: Recurrence, chain: Chain | None, reduction: Reduction | 
     partial = f"keep {one_update} partial results in a shift register and combine them after the loop"
     if (
         chain.phi.type == FLOAT
+        and context.target.device.features.hard_float
         and reduction.combiner == "sum"
         and (steps := _steps_to_accumulator(chain, gather))
     ):
