@@ -9,14 +9,17 @@ the same. Area errors take the median within a project.
 import argparse
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from statistics import mean, median
 from typing import NamedTuple
 
-from vendor_designs import KernelPair, VendorDesign, load_designs
+from vendor_designs import KernelPair, VendorDesign, design_ids, load_design
 
 from loopsight.analysis import Analysis
+from loopsight.targets.device import families
 from loopsight.vendor import restated
 from loopsight.vendor.compare import AREA_TOLERANCE, area_error, is_close_ii, same_cause, same_status
 from loopsight.vendor.pairing import design_of
@@ -156,29 +159,40 @@ def is_area(metric: str) -> bool:
     return metric.removesuffix("-error") in RESOURCES
 
 
+def score(clones: Path, wanted: str) -> tuple[str, str, list[Mark], list[Mark]]:
+    """The design's family and project, our marks, and the trivial predictor's."""
+    design = load_design(clones, wanted)
+    analysis = design.analyse()
+    pairs = design.pairs(analysis)
+    marks = [mark for pair in pairs for mark in kernel_marks(pair.vendor, modelled(analysis, pair))]
+    marks += design_marks(design, analysis, pairs)
+    plain = [mark for pair in pairs for mark in kernel_marks(pair.vendor, trivial(pair.vendor))]
+    return analysis.estimate.target.device.family.key, design.project, marks, plain
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("clones", type=Path, help="see vendor_designs.py")
     parser.add_argument("--only", default="", help="designs whose id contains this")
     parser.add_argument("--misses", action="store_true", help="list every disagreement")
     arguments = parser.parse_args()
-    model, baseline = Scores(), Scores()
-    for design in load_designs(arguments.clones, arguments.only):
-        analysis = design.analyse()
-        pairs = design.pairs(analysis)
-        marks = [mark for pair in pairs for mark in kernel_marks(pair.vendor, modelled(analysis, pair))]
-        marks += design_marks(design, analysis, pairs)
-        model.add(design.project, marks)
-        baseline.add(
-            design.project, [m for pair in pairs for m in kernel_marks(pair.vendor, trivial(pair.vendor))]
-        )
-        for metric, value, note in marks if arguments.misses else ():
-            if value > AREA_TOLERANCE if is_area(metric) else value < 1:
-                print(design.id, metric, note)
-    print("| Score | Meaning | Cases | loopsight | Trivial predictor |\n|---|---|--:|--:|--:|")
+    model, baseline, ids = {key: Scores() for key in families()}, Scores(), design_ids(arguments.only)
+    with ProcessPoolExecutor() as pool:
+        scored = pool.map(partial(score, arguments.clones), ids)
+        for name, (family, project, marks, plain) in zip(ids, scored, strict=True):
+            model[family].add(project, marks)
+            baseline.add(project, plain if family == "arria10" else [])
+            for metric, value, note in marks if arguments.misses else ():
+                if value > AREA_TOLERANCE if is_area(metric) else value < 1:
+                    print(name, metric, note)
+    print("| Score | Meaning | Trivial |", *(f"{family.name} |" for family in families().values()))
+    print("|---|---|--:|" + "--:|" * len(model))
     for metric, meaning in METRICS.items():
-        cells = (f"`{metric}`", meaning, model.counts[metric], model.text(metric), baseline.text(metric))
-        print("|", " | ".join(map(str, cells)), "|")
+        cells = (
+            f"{each.text(metric)} ({each.counts[metric]})" * bool(each.counts[metric])
+            for each in model.values()
+        )
+        print("|", " | ".join([f"`{metric}`", meaning, baseline.text(metric), *cells]), "|")
 
 
 if __name__ == "__main__":

@@ -119,7 +119,7 @@ class LoopModel:
         cells = [cell for node in steps if (cell := self.circuit.cells[node]).hardware != "channel"]
         cycles = sum(cell.delay.cycles for cell in cells)
         cycles += sum(cell.delay.logic for cell in cells) / (1 if cycles else compiler.logic_stretch)
-        cycles = math.ceil(cycles) if cycles > compiler.longest_merged_exit else math.floor(cycles)
+        cycles = math.ceil(cycles)
         speculated = (
             max(0, asked) if asked is not None else int(max(usual, min(cycles - 1, compiler.speculation)))
         )

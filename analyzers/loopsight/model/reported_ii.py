@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from loopsight.analyses.ranges import comparisons, unconverted
+from loopsight.analyses.ranges import comparisons
 from loopsight.analyses.scalar_evolution import ScalarEvolution
 from loopsight.analyses.traversal import sources
-from loopsight.dataflow.graph import Effect, Exit, Region
+from loopsight.dataflow.graph import Effect, Exit, Phi, Region
 from loopsight.model.estimates import LoopEstimate, Recurrence
 from loopsight.targets.target import Target
 
@@ -29,14 +29,16 @@ def _follows_inner_loop(recurrence: Recurrence, loop: Region) -> bool:
 
 def _is_relaxed(estimate: LoopEstimate, loop: Region, evolution: ScalarEvolution, target: Target) -> bool:
     """The inner loops take longer than two cycles anyway, so a slow exit test is given two."""
+    if target.compiler.relaxes_outer_loops == "uncounted":
+        tests = [(op, left) for op, left, right in comparisons(loop.proceed) if right.op != "constant"]
+        counters = [(op, left) for op, left in tests if op in ("lt", "le") and left.region is loop]
+        is_narrow = (
+            isinstance(node, Phi) and node.region is loop and node.type.bits < 32
+            for node in sources((counter for _, counter in counters), loop)
+        )
+        return any(op == "le" for op, _ in counters) or any(is_narrow)
     if not estimate.trips or estimate.trips.constant is not None:
         return False
-    if target.compiler.relaxes_outer_loops == "uncounted":
-        return any(
-            op == "le" or unconverted(counter).type.bits < 32
-            for op, counter, _ in comparisons(loop.proceed)
-            if counter.region is loop
-        )
     is_fast = target.target_mhz > target.compiler.relaxing_mhz
     counted = (evolution.trips(inner) for top in loop.loops for inner in top.regions())
     is_free = bool(estimate.serial_regions) or any(trips and (trips.constant or 0) > 1 for trips in counted)

@@ -36,7 +36,6 @@ class Compiler(Record, frozen=True):
     caches_declared_tasks: bool
     widest_prefetch_bits: int
     prefetches_merged: bool
-    widens_indices: bool
     blind_spots: tuple[BlindSpot, ...]
     stores_wait_for_exit: bool
     streams: bool
@@ -59,9 +58,6 @@ class Compiler(Record, frozen=True):
     private_item_copies: int
     most_overlapped_barriers: int
     fewest_prefetched_trips: int
-    narrowest_streamed_index: int
-    longest_merged_exit: int
-    serial_loops_share_ports: bool
     most_banks: int
     deepest_register_delay: int
     longest_register_wait: int

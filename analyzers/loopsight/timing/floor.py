@@ -141,7 +141,7 @@ def _is_read_first(run: Run, memory: Memory) -> bool:
 
 
 def _arithmetic(run: Run) -> tuple[float, float]:
-    """DSPs times cycles, and ALUTs times cycles. A DSP does a `float` product a cycle, and in most families a sum."""
+    """DSPs times cycles, and ALUTs times cycles. A hard-float DSP does a product and a sum a cycle."""
     counts, floats, dsp, logic = run.counts, Counter[bool](), 0.0, 0.0
     from_data: set[Node] = set()
     for value in sorted((each for region in counts.of for each in region.nodes), key=lambda each: each.id):

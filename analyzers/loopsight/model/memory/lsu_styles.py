@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 
 from loopsight.analyses.facts import Dependence
 from loopsight.analyses.footprints import intra_iteration_conflicts
-from loopsight.analyses.ranges import comparisons, unconverted
+from loopsight.analyses.ranges import comparisons
 from loopsight.analyses.scalar_evolution import ScalarEvolution
 from loopsight.analyses.traversal import sources
 from loopsight.dataflow.graph import Access, Memory, Node, Region
@@ -86,7 +86,7 @@ class UnitStyles:
         if stale or unit.pattern.kind != "contiguous":
             return "burst-coalesced", stale or f"its addresses are {unit.pattern.kind}"
         if self._compiler.streams and self._target.caching and self._nearly_streams(unit):
-            return "semi-streaming", "it reads consecutive addresses, but may skip some or go back"
+            return "semi-streaming", "it reads consecutive addresses, but may skip some"
         if obstacle := self._against_prefetching(unit):
             return "burst-coalesced", obstacle
         return "prefetching", "it reads consecutive addresses that nothing writes first"
@@ -118,13 +118,9 @@ class UnitStyles:
         return can_stream and by_id and unit.pattern.kind == "contiguous" and not unit.region.source
 
     def _nearly_streams(self, unit: Lsu) -> bool:
-        access = unit.accesses[0]
-        narrow = any(
-            unconverted(node).type.bits < self._compiler.narrowest_streamed_index for node, _ in access.terms
-        )
         if self._kernel.kind == "ndrange" and unit.region.source:
             return False
-        return (narrow or self._skips(access)) and self._is_plain(unit)
+        return self._skips(unit.accesses[0]) and self._is_plain(unit)
 
     def _skips(self, access: Access) -> bool:
         """Whether its condition is more than a bound on the loop's counter."""
@@ -152,7 +148,7 @@ class UnitStyles:
                 return "it is conditional"
             if len(_dimensions(unit.pattern.address.symbols)) > 1:
                 return "it jumps from one row of work-items to the next"
-        if not (self._compiler.widens_indices or self._is_plain(unit)):
+        if not self._is_plain(unit):
             return "its 32-bit index also changes with an outer loop, and might wrap"
         return None
 

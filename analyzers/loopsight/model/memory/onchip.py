@@ -70,11 +70,7 @@ class _Layout:
 
     def _rivals(self, unit: Lsu) -> Region | None:
         """The loop within which units may run at once. With one copy in a single task, loops take turns."""
-        region = unit.region
-        while not self._target.compiler.serial_loops_share_ports and region.parent in self._pipelined:
-            assert region.parent
-            region = region.parent
-        return region if self._take_turns else None
+        return unit.region if self._take_turns else None
 
     def best(self) -> MemoryEstimate:
         """The cheapest that is stall-free. Less usual geometries must make it so, or save replicates."""
