@@ -4,6 +4,8 @@ Run it to list the repositories. Clone each, with its history, as CLONES/owner+n
 """
 
 import argparse
+import posixpath
+import re
 import shlex
 import subprocess
 import sys
@@ -99,15 +101,19 @@ def _report(clone: Path, row: dict, scratch: Path) -> Report:
     if not (first := next(scratch.iterdir(), None)):
         sys.exit(f"{clone} lacks {row['report']} at commit {row['commit']}")
     report = read_report(first)
-    # The left-out headers of these designs all lie one folder above the kernels.
-    above = PurePosixPath(EmbeddedFiles(report).inputs[0]).parent.parent
     headers = {
-        str(above / PurePosixPath(path).name): (_blob(clone, row["commit"], path) or b"").decode(
-            errors="replace"
-        )
+        _as_included(report, path): (_blob(clone, row["commit"], path) or b"").decode(errors="replace")
         for path in row.get("headers", [])
     }
     return replace(report, sources=report.sources | headers)
+
+
+def _as_included(report: Report, header: str) -> str:
+    """Where the first file that includes it looks for it."""
+    include = re.compile(rf'#\s*include\s*"([^"]*\b{re.escape(base_name(header))})"')
+    found = ((path, include.search(text)) for path, text in report.sources.items())
+    places = (posixpath.join(posixpath.dirname(path), match[1]) for path, match in found if match)
+    return posixpath.normpath(next(places, header))
 
 
 def _settings(options: str, folder: str) -> Settings:

@@ -37,7 +37,7 @@ def caveats(kernel: KernelEstimate, target: Target) -> Iterator[str]:
     if operations.count("select") > _MANY_SELECTS:
         yield "each conditional register update has logic of its own, so ALUTs are probably far too high"
     if operations.count("fpga_reg") > _MANY_REGISTERED_LINKS:
-        yield "a systolic array costs what other logic does; ALUTs have been off by up to 41%"
+        yield "a systolic array costs what other logic does; their area has had twice the usual error"
 
 
 def _of_memories(kernel: KernelEstimate, carriers: set[str]) -> Iterator[str]:
