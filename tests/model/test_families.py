@@ -59,6 +59,12 @@ def test_every_part_is_estimated(compiler):
         assert estimate.fits and estimate.target.device.family is families()[row["family"]]
 
 
+def test_an_unknown_board_has_a_stand_in_of_its_family():
+    analysis = analyse_text(SUM, board="de10_pro")
+    assert (analysis.estimate.target.device.family.key, analysis.fits) == ("stratix10", None)
+    assert "unsupported-target" in codes(analysis)
+
+
 def test_a_part_that_is_not_on_its_usual_board_has_no_board_logic():
     assert not analyse_text(SUM, board="10AX016E3F27E2SG").estimate.board
 

@@ -113,7 +113,9 @@ def _for_part(name: str, release: Release) -> Board:
         return usual if usual.part == part else replace(usual, name=part, part=part, reserved=Area())
     family = _matching(known_parts()["unmodelled"], name)
     asked = f"`{name}`" + (f" ({family})" if family and family.replace(" ", "") not in name else "")
-    return replace(_built_in(Settings().board, release), stands_in_for=asked)
+    nearest = built_in_part(family or "")
+    stand_in = known_parts()["parts"][nearest]["board"] if nearest else Settings().board
+    return replace(_built_in(stand_in, release), stands_in_for=asked)
 
 
 def _from_specification(root: ElementTree.Element, release: Release) -> Board:
