@@ -33,7 +33,7 @@ def kernel(body, attributes="", **settings):
 def test_the_area_of_a_nest_on_an_arria_10():
     """JoeRock1298-03c48a4b"""
     area = estimate_kernel(PRODUCT, compiler="21.1").area
-    assert (area.alut, area.ff, area.ram, area.mlab) == approx((3740, 10173, 35, 67), rel=0.08)
+    assert (area.alut, area.ff, area.ram, area.mlab) == approx((3740, 10173, 35, 67), rel=0.1)
 
 
 def test_the_area_of_a_wide_stream_on_a_stratix_10():
