@@ -68,6 +68,7 @@ class Recurrence:
     logic: float = 0
     """The cycles at the target clock that go on logic, and not on pipeline stages."""
     stages: float = 0
+    """The cycles that go on pipeline stages, whatever the clock."""
     dependence: Dependence | None = None
 
 

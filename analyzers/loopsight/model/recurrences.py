@@ -104,10 +104,8 @@ class RecurrenceFinder:
         )
         ii, least_ii = (max(1, math.ceil(length / serial.distance)) for length in (cycles, stages))
         steps = share_cycles(path, cycles)
-        return Recurrence(
-            *("data-dependency", serial.name, serial.span, steps, cycles, serial.distance),
-            *(ii, least_ii, logic, stages),
-        )
+        name, span, distance = serial.name, serial.span, serial.distance
+        return Recurrence("data-dependency", name, span, steps, cycles, distance, ii, least_ii, logic, stages)
 
     def _delay_on_chain(self, cell: Cell, chain: Container[Node]) -> Delay:
         if cell.node in self._units:

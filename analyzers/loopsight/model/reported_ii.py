@@ -29,17 +29,27 @@ def _follows_inner_loop(recurrence: Recurrence, loop: Region) -> bool:
 
 def _is_relaxed(estimate: LoopEstimate, loop: Region, evolution: ScalarEvolution, target: Target) -> bool:
     """The inner loops take longer than two cycles anyway, so a slow exit test is given two."""
-    if target.compiler.relaxes_outer_loops == "uncounted":
-        tests = [(op, left) for op, left, right in comparisons(loop.proceed) if right.op != "constant"]
-        counters = [(op, left) for op, left in tests if op in ("lt", "le") and left.region is loop]
-        is_narrow = (
-            isinstance(node, Phi) and node.region is loop and node.type.bits < 32
-            for node in sources((counter for _, counter in counters), loop)
-        )
-        return any(op == "le" for op, _ in counters) or any(is_narrow)
-    if not estimate.trips or estimate.trips.constant is not None:
-        return False
-    is_fast = target.target_mhz > target.compiler.relaxing_mhz
+    match target.compiler.relaxes_outer_loops:
+        case "uncounted":
+            return _might_wrap(loop)
+        case "at-speed" if target.target_mhz > target.compiler.relaxing_mhz:
+            is_variable = estimate.trips is not None and estimate.trips.constant is None
+            return is_variable and (bool(estimate.serial_regions) or _holds_counted_loop(loop, evolution))
+        case _:
+            return False
+
+
+def _might_wrap(loop: Region) -> bool:
+    """Whether its counter is narrow, or may reach a variable bound, so that its trips cannot be counted."""
+    tests = [(op, left) for op, left, right in comparisons(loop.proceed) if right.op != "constant"]
+    counters = [(op, left) for op, left in tests if op in ("lt", "le") and left.region is loop]
+    is_narrow = (
+        isinstance(node, Phi) and node.region is loop and node.type.bits < 32
+        for node in sources((counter for _, counter in counters), loop)
+    )
+    return any(op == "le" for op, _ in counters) or any(is_narrow)
+
+
+def _holds_counted_loop(loop: Region, evolution: ScalarEvolution) -> bool:
     counted = (evolution.trips(inner) for top in loop.loops for inner in top.regions())
-    is_free = bool(estimate.serial_regions) or any(trips and (trips.constant or 0) > 1 for trips in counted)
-    return target.compiler.relaxes_outer_loops == "at-speed" and is_fast and is_free
+    return any(trips and (trips.constant or 0) > 1 for trips in counted)

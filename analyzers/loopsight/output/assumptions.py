@@ -26,9 +26,10 @@ def assumptions(analysis: Analysis, resolved: Resolved) -> list[Assumption]:
         found.insert(
             1, Assumption("compiler", analysis.design.compiler, "the newest that the spellings allow")
         )
-    target = analysis.estimate.target
-    if not target.device.family.timed:
-        found.insert(1, Assumption("device", str(target.device), target.device.family.evidence))
+    device = analysis.estimate.target.device
+    if not device.family.timed:
+        basis = f"calibrated on {device.family.reports} vendor reports of {device.family.projects} projects"
+        found.insert(1, Assumption("device", str(device), f"{basis}; no board has confirmed its times"))
     return found
 
 

@@ -55,11 +55,6 @@ class Family(Record, frozen=True):
     like: str | None = None
     last_aoc: str | None = None
 
-    @property
-    def evidence(self) -> str:
-        times = "its times were held against boards" if self.timed else "no board has confirmed its times"
-        return f"calibrated on {self.reports} vendor reports of {self.projects} projects; {times}"
-
 
 class Features(Record, frozen=True):
     hard_float: bool

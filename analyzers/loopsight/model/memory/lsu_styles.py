@@ -31,6 +31,7 @@ class UnitStyles:
     ) -> None:
         self._evolution, self._target, self._compiler = evolution, target, target.compiler
         self._kernel = evolution.graph.kernel
+        self._kernel_dimensions = _dimensions(evolution.graph.top.nodes)
         self._accessors = {
             parameter.variable for parameter in self._kernel.parameters if parameter.is_accessor
         }
@@ -203,9 +204,8 @@ class UnitStyles:
 
     def _is_shared(self, unit: Lsu) -> bool:
         """Whether other work-items or iterations may come back to its addresses."""
-        graph, symbols = self._evolution.graph, unit.pattern.address.symbols
-        inputs = sources(symbols, graph.top)
-        if unit.pattern.repeats or _dimensions(inputs) != _dimensions(graph.top.nodes):
+        inputs = sources(unit.pattern.address.symbols, self._evolution.graph.top)
+        if unit.pattern.repeats or _dimensions(inputs) != self._kernel_dimensions:
             return True
         is_tiled = any(node.op == "group_id" for node in inputs)
         return bool(unit.region.source) and (is_tiled or unit.pattern.kind == "irregular")

@@ -167,12 +167,15 @@ class _Layout:
     def _demand(self, reached: Mapping[Lsu, Counter[int]]) -> _Demand:
         wanted: _Demand = defaultdict(lambda: [0, 0])
         for unit, banks in reached.items():
+            rivals = self._rivals(unit)
+            # Outside pipelined loops, the schedule can give each access a cycle of its own.
+            at_once = not rivals or rivals in self._pipelined
             for bank, requests in banks.items():
-                rivals = self._rivals(unit)
                 ports = wanted[rivals, bank]
-                for side in (side for side, other in enumerate(("store", "load")) if unit.op != other):
-                    # Outside pipelined loops, the schedule can give each access a cycle of its own.
-                    ports[side] = ports[side] + requests if not rivals or rivals in self._pipelined else 1
+                if unit.op != "store":
+                    ports[0] = ports[0] + requests if at_once else 1
+                if unit.op != "load":
+                    ports[1] = ports[1] + requests if at_once else 1
         return wanted
 
     def _banks_reached(self, unit: Lsu, word: int, banks: int, lowest: int | None) -> Counter[int]:
