@@ -1,6 +1,7 @@
 """Starts the emulator and DPC++, which `.ci/execution` installs."""
 
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -19,8 +20,8 @@ class ToolFailed(Exception):
     pass
 
 
-def _run(command, folder, **environment):
-    if not Path(command[0]).exists():
+def run_tool(command, folder, **environment):
+    if not shutil.which(command[0]):
         raise ToolFailed(f"{command[0]} is missing; .ci/execution installs it")
     environment = os.environ | _EMULATED | environment
     done = subprocess.run(
@@ -32,11 +33,11 @@ def _run(command, folder, **environment):
 
 
 def run_with_pyopencl(script, folder):
-    return _run([EMULATOR / "bin" / "python", script], folder, PYOPENCL_NO_CACHE="1", PYTHONPATH="")
+    return run_tool([EMULATOR / "bin" / "python", script], folder, PYOPENCL_NO_CACHE="1", PYTHONPATH="")
 
 
 def run_dpcpp(arguments, folder):
-    return _run(
+    return run_tool(
         [DPCPP / "bin" / "icpx", "-fsycl", "-fintelfpga", *arguments],
         folder,
         ICPXCFG=str(DPCPP / "bin" / "x86_64-conda-linux-gnu-icpx.cfg"),
@@ -48,4 +49,4 @@ def run_sycl_program(source, folder, flags=()):
     """Builds a whole program, runs it on the emulator, and gives what it printed."""
     (folder / "program.cpp").write_text(source)
     run_dpcpp([*flags, "program.cpp", f"-Wl,-rpath,{DPCPP}/lib", "-o", "program"], folder)
-    return _run([folder / "program"], folder)
+    return run_tool([folder / "program"], folder)
