@@ -23,7 +23,7 @@ class Scalar(NamedTuple):
 
     @property
     def size(self) -> int:
-        return next_power_of_two((self.bits + 7) // 8)
+        return 1 << (self.bits - 1 >> 3).bit_length() if self.bits else 1
 
     @property
     def align(self) -> int:

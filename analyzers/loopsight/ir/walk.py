@@ -4,10 +4,12 @@ from collections.abc import Iterator
 from functools import cache
 from typing import get_args, get_type_hints
 
-from loopsight.ir.expressions import Call, Expression
+from loopsight.ir.expressions import Call, Constant, Expression, Name
 from loopsight.ir.statements import Function, Statement
 
 Node = Expression | Statement
+_NODES = Expression, Statement
+_LEAVES = {Constant, Name}
 
 
 @cache
@@ -20,18 +22,24 @@ def _holds_nodes(hint: object) -> bool:
     return (isinstance(hint, type) and issubclass(hint, Node)) or any(map(_holds_nodes, get_args(hint)))
 
 
-def _nodes_in(value: object) -> Iterator[Node]:
-    if isinstance(value, Expression | Statement):
-        yield value
-    elif isinstance(value, tuple):
-        for item in value:
-            yield from _nodes_in(item)
+def _nodes_in(values: tuple[object, ...], found: list[Node]) -> None:
+    for value in values:
+        if isinstance(value, _NODES):
+            found.append(value)
+        elif isinstance(value, tuple):
+            _nodes_in(value, found)
 
 
-def children(node: Node) -> Iterator[Node]:
+def children(node: Node) -> list[Node]:
+    found: list[Node] = []
     node_type: type = type(node)
     for name in _child_fields(node_type):
-        yield from _nodes_in(getattr(node, name))
+        value = getattr(node, name)
+        if type(value) is tuple:
+            _nodes_in(value, found)
+        elif value is not None:
+            found.append(value)
+    return found
 
 
 def walk(root: Node, *, into_calls: bool = False) -> Iterator[Node]:
@@ -41,7 +49,9 @@ def walk(root: Node, *, into_calls: bool = False) -> Iterator[Node]:
     while pending:
         node = pending.pop()
         yield node
-        if into_calls and isinstance(node, Call) and node.function not in entered:
+        if type(node) in _LEAVES:
+            continue
+        if into_calls and type(node) is Call and node.function not in entered:
             entered.add(node.function)
             pending.append(node.function.body)
-        pending.extend(reversed(list(children(node))))
+        pending += children(node)[::-1]

@@ -5,10 +5,15 @@ from __future__ import annotations
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal
 
 from loopsight.source.positions import Span
 from loopsight.syntax.packing import NATURAL, Packing
+
+_new_tuple = tuple.__new__  # twice as fast as a named tuple's own constructor
+per_node = lru_cache(maxsize=256)
+"""For what follows from a node's text alone, and is asked again at every instantiation of a template."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,7 +82,7 @@ class Node:
 
     @property
     def span(self) -> Span:
-        return Span(self.chunk.id, self.start, self.end)
+        return _new_tuple(Span, (self.chunk.id, self.start, self.end))
 
     @property
     def first(self) -> Node:
@@ -102,7 +107,10 @@ class Node:
         return [child for child in self.children if child.role == role]
 
     def child(self, *kinds: str) -> Node | None:
-        return next((child for child in self.children if child.kind in kinds), None)
+        for child in self.children:
+            if child.kind in kinds:
+                return child
+        return None
 
     def descendants(self) -> Iterator[Node]:
         pending = [self]

@@ -50,6 +50,8 @@ def decayed(value: Expression) -> Expression:
 def convert(value: Expression, to: Type, cast: Span | None = None) -> Expression:
     """`cast` is the span of the cast, where the user wrote one."""
     source = value.type
+    if source is to and cast is None:
+        return value
     if isinstance(source, Scalar) and isinstance(to, Scalar) and fraction_of(source) != fraction_of(to):
         return rescaled(value, source, to, cast or value.span)
     if source == to and cast is None:
@@ -95,6 +97,8 @@ def promoted(of: Type) -> Type:
 
 def common_type(left: Type, right: Type, span: Span) -> Scalar | Vector:
     """The usual arithmetic conversions. A scalar takes the type of a vector that it meets."""
+    if left is right and type(left) is Scalar and left.bits >= INT.bits:
+        return left
     if isinstance(left, Vector) and isinstance(right, Vector | Scalar):
         return left
     if isinstance(right, Vector) and isinstance(left, Scalar):

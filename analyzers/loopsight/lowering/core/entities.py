@@ -11,7 +11,7 @@ from loopsight.ir.design import Kernel
 from loopsight.ir.expressions import Expression
 from loopsight.ir.types import Array, Pointer, Scalar, Space, Struct, Type, Vector, Void
 from loopsight.source.positions import Span
-from loopsight.syntax.tree import Node
+from loopsight.syntax.tree import Node, per_node
 
 if TYPE_CHECKING:
     from loopsight.lowering.core.scope import Scope
@@ -195,9 +195,7 @@ class Routine:
 
     @property
     def parameters(self) -> list[Node]:
-        listed = self.declarator and self.declarator.get("parameters")
-        nodes = listed.children if listed else ()
-        return [node for node in nodes if "type" in node.fields and node.text != "void"]
+        return _parameters(self.declarator)
 
     @property
     def is_lambda(self) -> bool:
@@ -206,6 +204,13 @@ class Routine:
     @property
     def is_generic(self) -> bool:
         return bool(self.template and self.template.children) or bool(self.owner and self.owner.template)
+
+
+@per_node
+def _parameters(declarator: Node | None) -> list[Node]:
+    listed = declarator and declarator.get("parameters")
+    nodes = listed.children if listed else ()
+    return [node for node in nodes if "type" in node.fields and node.text != "void"]
 
 
 @dataclass(eq=False, slots=True)

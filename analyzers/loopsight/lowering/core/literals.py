@@ -2,6 +2,7 @@
 
 import ast
 import re
+from functools import lru_cache
 
 from loopsight.ir.arithmetic import wrap
 from loopsight.ir.expressions import Constant
@@ -16,19 +17,27 @@ _FLOAT_TYPES = {"f": FLOAT, "h": HALF, "l": DOUBLE, "d": DOUBLE}
 
 
 def number(node: Node, unsuffixed: Scalar) -> Constant:
-    text = node.text.lower().replace("'", "")
+    found = _number(node.text, unsuffixed)
+    if found is None:
+        raise unsupported(node)
+    return Constant(found[0], node.span, found[1])
+
+
+@lru_cache(maxsize=1024)
+def _number(written: str, unsuffixed: Scalar) -> tuple[Scalar, int | float] | None:
+    text = written.lower().replace("'", "")
     if match := _INTEGER.fullmatch(text):
         sign, digits, suffix = match.groups()
         value = int(digits, 8 if digits[0] == "0" and digits.isdigit() else 0)
         of = _integer_type(value, suffix, decimal=digits[0] != "0")
-        return Constant(of, node.span, wrap(-value if sign == "-" else value, of))
+        return of, wrap(-value if sign == "-" else value, of)
     if match := _FLOAT.fullmatch(text):
         try:
             real = float.fromhex(match[1]) if "x" in text else float(match[1])
         except (ValueError, OverflowError):
-            raise unsupported(node) from None
-        return Constant(_FLOAT_TYPES.get(match[2], unsuffixed), node.span, real)
-    raise unsupported(node)
+            return None
+        return _FLOAT_TYPES.get(match[2], unsuffixed), real
+    return None
 
 
 def _integer_type(value: int, suffix: str, *, decimal: bool) -> Scalar:

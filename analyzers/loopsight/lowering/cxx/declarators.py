@@ -26,15 +26,17 @@ from loopsight.lowering.core.type_names import sized_type
 from loopsight.lowering.cxx import expressions, layout, records
 from loopsight.source.positions import Span
 from loopsight.syntax.parse import parse_fragment
-from loopsight.syntax.tree import Node
+from loopsight.syntax.tree import Node, per_node
 
 _SPACES = ("global", "local", "constant", "private")
 _WORD_KINDS = ("type_qualifier", "storage_class_specifier")
 _WRAPPERS = ("parenthesized_declarator", "abstract_parenthesized_declarator", "variadic_declarator")
 _NAMES = ("type_identifier", "qualified_identifier", "template_type", "primitive_type", "decltype")
 _RECORDS = ("struct_specifier", "union_specifier", "class_specifier")
+_AUTO = Qualified(AUTO)
 
 
+@per_node
 def words_of(node: Node) -> frozenset[str]:
     """Its qualifiers and storage classes, without underscores."""
     text, words = node.chunk.text, []
@@ -56,7 +58,7 @@ def specifiers(node: Node, scope: Scope, record_name: str = "") -> Qualified:
 
 def _with_words(of: AnyType, words: frozenset[str]) -> Qualified:
     if not words:
-        return Qualified(of)
+        return _AUTO if of is AUTO else Qualified(of)
     if "restrict" in words and isinstance(of, Pointer):
         of = replace(of, restrict=True)
     space = cast(Space | None, next((space for space in _SPACES if space in words), None))
@@ -123,7 +125,7 @@ def declarator(base: Qualified, node: Node | None, scope: Scope) -> Declarator:
             base, length = _array_of(base, node, scope)
             lengths += length
         elif kind == "reference_declarator":
-            base = replace(base, reference=True)
+            base = Qualified(base.type, base.const, base.volatile, base.space, True, base.words)
         elif kind == "function_declarator":
             function = node
         elif node.kind not in _WRAPPERS:

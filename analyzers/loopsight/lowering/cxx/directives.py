@@ -46,7 +46,7 @@ def between(chunk: Chunk, first: int, last: int, scope: Scope) -> tuple[Directiv
 
 
 def before(node: Node, scope: Scope) -> tuple[Directive, ...]:
-    return between(node.chunk, node.start, node.start, scope)
+    return between(node.chunk, node.start, node.start, scope) if node.chunk.annotations else ()
 
 
 def lower_all(annotations: Iterable[Annotation], chunk: Chunk, scope: Scope) -> Iterator[Directive]:

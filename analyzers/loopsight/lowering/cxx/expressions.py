@@ -127,7 +127,7 @@ def _is_plain(entity: Entity) -> bool:
 
 
 def _overloaded(symbol: str, operands: list[tuple[Entity, Node]], node: Node, scope: Scope) -> Entity | None:
-    if all(_is_plain(operand) for operand, _ in operands):
+    if _is_plain(operands[0][0]) and _is_plain(operands[-1][0]):
         return None
     own = calls.operator(symbol, operands[0][0], _site(operands[1:], node, scope))
     return own or scope.unit.library.operator(symbol, _site(operands, node, scope))

@@ -248,8 +248,8 @@ def returned(given: Entity, span: Span, scope: Scope) -> Expression | None:
         frame.returned = value
         return None
     if frame.result.reference and is_place(value):
-        frame.result = replace(frame.result, type=value.type)
+        frame.result = Qualified(value.type, reference=True)
         return address_of(value, span)
     value = value if isinstance(value.type, Scalar) else decayed(value)
-    frame.result = replace(frame.result, type=value.type, reference=False)
+    frame.result = Qualified(value.type)
     return value

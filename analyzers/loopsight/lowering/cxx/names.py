@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 from loopsight.ir.expressions import Constant, Dereference, Name
-from loopsight.ir.types import Pointer
+from loopsight.ir.types import DOUBLE, FLOAT, INT, VOID, Pointer
 from loopsight.lowering.core import predefined
 from loopsight.lowering.core.entities import (
     IR_TYPES,
@@ -24,11 +22,13 @@ from loopsight.lowering.core.scope import Scope
 from loopsight.lowering.core.type_names import builtin_type
 from loopsight.lowering.cxx import expressions, members, packs, records, templates
 from loopsight.source.positions import Span
-from loopsight.syntax.tree import Node
+from loopsight.syntax.tree import Node, per_node
 
 TEMPLATE_IDS = ("template_type", "template_function", "template_method")
+_KEYWORD_TYPES = {"int": INT, "float": FLOAT, "double": DOUBLE, "void": VOID}
 
 
+@per_node
 def split_template_id(node: Node) -> tuple[str, Node | None]:
     """An unqualified name, and its template arguments."""
     if node.kind == "dependent_name":
@@ -46,6 +46,8 @@ def last_component(node: Node) -> Node:
 
 def plain(node: Node, scope: Scope) -> Entity:
     name = node.text
+    if name in _KEYWORD_TYPES:
+        return _KEYWORD_TYPES[name]
     found = scope.find(name)
     return used(found, name, node.span, scope) if found else _undeclared(name, None, None, node.span, scope)
 
@@ -83,7 +85,7 @@ def _component(owner: Entity | None, node: Node, span: Span, scope: Scope, insta
         return _undeclared(entity.name, listed, entity.owner, span, scope)
     arguments = packs.template_arguments(listed, scope)
     if isinstance(entity, Overloads):
-        return replace(entity, arguments=arguments)
+        return Overloads(entity.name, entity.routines, arguments, entity.receiver)
     if (record := records.record_of(entity, scope)) and record.template:
         entity = record.template  # Within a class, its name stands for the template as well.
     if not isinstance(entity, Template):

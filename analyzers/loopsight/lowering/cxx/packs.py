@@ -20,13 +20,14 @@ from loopsight.lowering.core.entities import (
 )
 from loopsight.lowering.core.scope import Scope
 from loopsight.lowering.cxx import expressions
-from loopsight.syntax.tree import Node
+from loopsight.syntax.tree import Node, per_node
 
 
 def is_expansion(node: Node) -> bool:
     return node.chunk.text.endswith("...", node.start, node.end)
 
 
+@per_node
 def bare_name(expansion: Node) -> str | None:
     """`Ts` for `Ts...`, whose items need not be looked at one by one."""
     name = expansion.text.removesuffix("...").rstrip()
@@ -69,7 +70,7 @@ def template_arguments(listed: Node, scope: Scope, *, tolerant: bool = False) ->
     """`tolerant` keeps the text of what cannot be read, as a library's many options seldom matter."""
     arguments: list[Entity] = []
     for item in listed.children:
-        if isinstance(pack := scope.find(bare_name(item) or ""), Pack) and is_expansion(item):
+        if is_expansion(item) and isinstance(pack := scope.find(bare_name(item) or ""), Pack):
             arguments += pack.items
             continue
         for node, each in expanded([item], scope):

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from itertools import groupby
 from typing import TypeVar
 
 from loopsight.errors import RefusedInput
@@ -30,7 +31,7 @@ from loopsight.lowering.core.scope import Frame, Scope
 from loopsight.lowering.core.type_names import describe
 from loopsight.lowering.cxx import declarators, deduction, expressions, names, packs, records, variables
 from loopsight.source.positions import Span
-from loopsight.syntax.tree import Node
+from loopsight.syntax.tree import Node, per_node
 
 _CLASS_WEIGHT = 4
 """A class counts as this many functions, since real designs have few and endless templates many."""
@@ -44,12 +45,10 @@ class TemplateParameter:
     node: Node
     default: Node | None
     is_pack: bool
-
-    @property
-    def is_value(self) -> bool:
-        return "type" in self.node.fields
+    is_value: bool
 
 
+@per_node
 def parameters_of(listed: Node | None) -> list[TemplateParameter]:
     parameters = []
     for position, node in enumerate(listed.children if listed else ()):
@@ -60,9 +59,8 @@ def parameters_of(listed: Node | None) -> list[TemplateParameter]:
         else:
             name = node.get("name") or (None if node.fields else node.child("type_identifier"))
         default = node.get("default_type") or node.get("default_value")
-        parameters.append(
-            TemplateParameter(name.text if name else str(position), node, default, "variadic" in node.kind)
-        )
+        title, is_pack = name.text if name else str(position), "variadic" in node.kind
+        parameters.append(TemplateParameter(title, node, default, is_pack, "type" in node.fields))
     return parameters
 
 
@@ -98,6 +96,10 @@ def bound_scope(
 
 def _checked(argument: Entity, parameter: TemplateParameter, scope: Scope, span: Span) -> Entity:
     if isinstance(argument, Pack):
+        if not parameter.is_value and all(
+            issubclass(kind, IR_TYPES) for kind in {*map(type, argument.items)}
+        ):
+            return argument
         return Pack(_mapped(lambda item: _checked(item, parameter, scope, span), argument.items))
     if parameter.is_value:
         argument = unwrapped(argument)
@@ -118,8 +120,11 @@ def _checked(argument: Entity, parameter: TemplateParameter, scope: Scope, span:
 
 def _mapped(function: Callable[[Entity], _Result], items: Sequence[Entity]) -> tuple[_Result, ...]:
     """A long pack is mostly one type many times over, and is passed down as many levels as it is long."""
-    results = {key: function(item) for key, item in dict(zip(map(id, items), items, strict=True)).items()}
-    return tuple(map(results.__getitem__, map(id, items)))
+    results: list[_Result] = []
+    for _, run in groupby(items, id):
+        same = list(run)
+        results += [function(same[0])] * len(same)
+    return tuple(results)
 
 
 def identities(arguments: Sequence[Entity]) -> tuple[Hashable, ...]:
@@ -128,18 +133,23 @@ def identities(arguments: Sequence[Entity]) -> tuple[Hashable, ...]:
 
 def arguments_in(scope: Scope) -> tuple[Entity, ...]:
     """The arguments that `bound_scope` gave, packs spread out."""
-    return sum((each.items if isinstance(each, Pack) else (each,) for each in scope.names.values()), ())
+    arguments: tuple[Entity, ...] = ()
+    for each in scope.names.values():
+        arguments += each.items if isinstance(each, Pack) else (each,)
+    return arguments
 
 
 def identity(argument: Entity) -> Hashable:
     """Equal for equal template arguments."""
     if isinstance(argument, Constant):
         return argument.value
+    if isinstance(argument, IR_TYPES):
+        return describe(argument), argument.size
     if isinstance(argument, Compose):
         return tuple((offset, identity(part)) for offset, part in argument.parts)
     if isinstance(argument, Overloads):
         return argument.routines[0], identities(argument.arguments)
-    return (describe(argument), argument.size) if isinstance(argument, IR_TYPES) else argument
+    return argument
 
 
 def spelt(name: str, arguments: Sequence[Entity]) -> str:
@@ -166,8 +176,7 @@ def instantiate(template: Template, arguments: Sequence[Entity], span: Span) -> 
     if template.defaults is not None:
         earlier = parameters_of(template.defaults)
         parameters = [
-            TemplateParameter(p.name, p.node, p.default or e.default, p.is_pack)
-            for p, e in zip(parameters, earlier, strict=False)
+            replace(p, default=p.default or e.default) for p, e in zip(parameters, earlier, strict=False)
         ]
     scope = bound_scope(parameters, positional(parameters, arguments, span), template.scope, span)
     complete = arguments_in(scope)
