@@ -25,7 +25,7 @@ from loopsight.source.positions import Span
 from loopsight.syntax.tree import Node, per_node
 
 TEMPLATE_IDS = ("template_type", "template_function", "template_method")
-_KEYWORD_TYPES = {"int": INT, "float": FLOAT, "double": DOUBLE, "void": VOID}
+_KEYWORD_TYPES: dict[str, Entity] = {"int": INT, "float": FLOAT, "double": DOUBLE, "void": VOID}
 
 
 @per_node
