@@ -15,8 +15,11 @@ from loopsight.analyses.source_facts import SourceFacts
 from loopsight.dataflow.build import BuildOptions, build_graph
 from loopsight.dataflow.graph import Region
 from loopsight.ir.design import Kernel
+from loopsight.ir.expressions import AddressOf
+from loopsight.ir.queries import origin
 from loopsight.ir.statements import Function
 from loopsight.ir.types import VOID
+from loopsight.ir.walk import walk
 
 # Of one loop's dependences, no more than these are put to the prover while the user types.
 _MOST_PROOFS = 32
@@ -31,6 +34,10 @@ class KernelFacts:
         self.prover = Prover(self.evolution)
         parameters = tuple(each.variable for each in kernel.parameters)
         self.code = SourceFacts(Function(kernel.name, kernel.span, parameters, VOID, kernel.body))
+        if lengths := _row_lengths(kernel):
+            self.prover.pitches = {
+                n for n in self.graph.top.nodes if n.op == "argument" and n.value in lengths
+            }
         self.reduction = cache(reduction_of)
         self._suspected = cache(lambda loop: carried_dependences(self.evolution, loop))
         self._distance, self._may_meet = cache(self.prover.least_distance), cache(self.prover.may_meet)
@@ -55,3 +62,11 @@ class KernelFacts:
             if len(own) <= _MOST_PROOFS and not any(map(self._may_meet, own)):
                 return replace(assumed, certainty="disproved")
         return assumed
+
+
+def _row_lengths(kernel: Kernel) -> set[str]:
+    """SYCL forbids a subscript to leave its row. A pointer into the accessor's memory may do so."""
+    rows = {each.variable: each.row_lengths for each in kernel.parameters if each.row_lengths}
+    nodes = walk(kernel.body, into_calls=True) if rows else ()
+    pointed_into = {origin(node) for node in nodes if isinstance(node, AddressOf)}
+    return {each.name for variable in rows.keys() - pointed_into for each in rows[variable]}

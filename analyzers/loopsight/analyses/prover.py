@@ -95,8 +95,11 @@ class Prover:
     ) -> bool:
         """In one memory, given `order`. What `loop` computes has other values at `b` than at `a`."""
         gap, facts, choices = self._system(a, b, order, loop)
-        for pitch in self.pitches & gap.symbols:
-            rows, gap = gap.split(pitch)
+        parts = [gap]
+        for pitch in sorted(self.pitches & gap.symbols, key=lambda symbol: symbol.id):
+            parts = [part for each in parts for part in each.split(pitch)]
+        *outer, gap = parts
+        for rows in filter(None, outer):
             facts += equal(rows, 0)
             choices[:0] = [_cases(row, stride, facts) for row, stride in _delinearised(rows)]
         overlap = [gap + (b.size - 1), gap * -1 + (a.size - 1)]

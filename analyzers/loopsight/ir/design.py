@@ -50,6 +50,8 @@ class Parameter:
     given: HostFact = field(default_factory=HostFact)
     """A scalar's value, or the number of elements behind a pointer."""
     is_accessor: bool = False
+    row_lengths: tuple[Variable, ...] | None = ()
+    """The arguments that scale an accessor's subscripts. None once the kernel has taken its pointer."""
 
     @property
     def value(self) -> int | float | None:

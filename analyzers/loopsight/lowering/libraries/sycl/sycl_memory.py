@@ -172,6 +172,9 @@ def subscript(
     if accessor.space != "local":
         extents = [_extent(accessor, axis, span, scope) for axis in range(1, len(indices))]
         indices = [sycl_work_items.row_major(indices, extents, span)]
+        if (kernel := scope.unit.frame.kernel) and kernel.parameters[accessor].row_lengths == ():
+            lengths = (kernel.parameters[accessor, axis] for axis in range(1, len(accessor.extents)))
+            kernel.parameters[accessor].row_lengths = tuple(each.variable for each in lengths)
     for each in indices:
         place = operators.subscript(place, each, span)
     return AtomicReference(address_of(place, span)) if accessor.atomic else place
@@ -180,6 +183,8 @@ def subscript(
 def first_element(accessor: Accessor, span: Span, scope: Scope) -> ex.Expression:
     whole = storage(accessor, span, scope)
     element = declarators.storable(accessor.element, span, scope)
+    if (kernel := scope.unit.frame.kernel) and accessor in kernel.parameters:
+        kernel.parameters[accessor].row_lengths = None
     return address_of(whole, span, element) if accessor.space == "local" else whole
 
 
