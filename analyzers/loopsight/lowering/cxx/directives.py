@@ -1,6 +1,5 @@
 """Pragmas and attributes as directives of the IR, with their arguments evaluated."""
 
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
@@ -22,13 +21,13 @@ from loopsight.lowering.core.constants import fold
 from loopsight.lowering.core.entities import IR_TYPES, LibraryName, Text, Unreadable, unknown, unwrapped
 from loopsight.lowering.core.scope import Scope
 from loopsight.lowering.cxx import expressions
+from loopsight.lowering.cxx.openmp import loop_directives
 from loopsight.lowering.spellings import meaning_of, plain_name
 from loopsight.lowering.vendor_directives import DIRECTIVES
 from loopsight.source.positions import Span
 from loopsight.syntax.parse import parse_fragment
 from loopsight.syntax.tree import Annotation, Chunk, Node, Unparsed
 
-_OPENMP_LOOP = re.compile(r"\bomp\s+(?:parallel\s+)?for\b")
 _WORK_GROUP_SIZES = ("reqd_work_group_size", "max_work_group_size")
 
 
@@ -61,8 +60,8 @@ def lower_all(annotations: Iterable[Annotation], chunk: Chunk, scope: Scope) -> 
             written = "unroll_count" if hint[1] else "nounroll" if hint[2] == "disable" else "unroll"
             ranges = [hint.span(2)] if hint[1] else [hint.span(4)] if hint[4] else []
             yield from _lower("unroll", written, span, ranges, chunk, scope)
-        elif annotation.name == "omp" and _OPENMP_LOOP.search(chunk.text, annotation.start, annotation.end):
-            yield Directive("omp_parallel", (), span)
+        elif annotation.name == "omp":
+            yield from loop_directives(chunk.text[annotation.start : annotation.end], span)
 
 
 def _lower(
