@@ -35,7 +35,9 @@ async def optimize_kernel(ls: Server, uri: str, name: str) -> None:
 
     def search(report: Report, checkpoint: Checkpoint) -> Optimized:
         tried = count(1)
-        return optimize(analysis, name, checkpoint=checkpoint, on_estimate=lambda: report(next(tried), 0))
+        found = optimize(analysis, name, checkpoint=checkpoint, on_estimate=lambda: report(next(tried), 0))
+        _ = found.route  # Its proof for other builds is too slow for the thread that serves messages.
+        return found
 
     result = await with_progress(ls, document, f"Optimizing {name}", search)
     if not result.route.steps:

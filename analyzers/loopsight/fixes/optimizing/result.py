@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from loopsight.fixes.builds.gate import every_build
 from loopsight.fixes.draft import Draft
@@ -33,17 +34,21 @@ class Route:
     """What the version's time is limited by."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Optimized:
     start: Version
-    route: Route
-    """To the best version. It has no steps if nothing beats the kernel as it is."""
+    best: Version
     others: tuple[Version, ...]
     """What other recipes reach, where that is faster than the kernel as it is."""
     refusals: tuple[str, ...]
     """Why steps that suited the kernel could not be taken."""
     nominal_sizes: tuple[str, ...]
     """The sizes that nothing states, with the values that stood in for them."""
+
+    @cached_property
+    def route(self) -> Route:
+        """To the best version. It has no steps if nothing beats the kernel as it is."""
+        return route(self.start, self.best)
 
     @property
     def before(self) -> Taken:

@@ -14,7 +14,7 @@ from loopsight.fixes.draft import Refuse
 from loopsight.fixes.fix import Fix
 from loopsight.fixes.offers import fixes_for
 from loopsight.fixes.optimizing.recipes import CHEAPER_FUNCTIONS, Cook, Move
-from loopsight.fixes.optimizing.result import Optimized, route
+from loopsight.fixes.optimizing.result import Optimized
 from loopsight.fixes.optimizing.version import Bench, Version
 from loopsight.fixes.restructuring.step import Factor, Step
 from loopsight.fixes.trial import NOTICEABLE
@@ -60,7 +60,7 @@ def optimize(
     best = search.run()
     others = (each for each in search.tried if each.values.keys() != best.values.keys())
     faster = sorted((each for each in others if search.beats(each, start)), key=search.cost)
-    return Optimized(start, route(start, best), tuple(faster), tuple(cook.refusals), nominal)
+    return Optimized(start, best, tuple(faster), tuple(cook.refusals), nominal)
 
 
 def _with_sizes(version: Version) -> tuple[Settings, tuple[str, ...]]:
