@@ -1,7 +1,10 @@
+from pathlib import Path
+
 import pytest
 
 from vendor import sample_profiles as samples
 
+RECORDED = Path(samples.__file__).with_name("recording")
 HOSTILE = "</script><script>alert(1)</script><img src=x onerror=alert(2)><!-- {{ 7 * 7 }} &amp;"
 PRODUCT = """\
 void multiply(double a[1024][1024], double b[1024][1024], double c[1024][1024]) {
@@ -167,3 +170,33 @@ def test_dragging_across_a_timeline_zooms_in(show, profile):
     assert chart_text(page, "timeline") != ticks
     plot.dblclick()
     assert (bar.bounding_box()["width"], chart_text(page, "timeline")) == (width, ticks)
+
+
+def test_the_hosts_hotspots_stand_beside_the_devices_tasks(show):
+    page = show("profile", RECORDED / "profile.mon", RECORDED / "host.perf")
+    assert sections(page) == ["Summary", "Timeline", "Tasks", "Host"]
+    tasks, hotspots = page.locator("#summary .gallery table").all()
+    assert "fir" in tasks.inner_text() and "count_errors" in hotspots.inner_text()
+    assert tasks.bounding_box()["y"] == hotspots.bounding_box()["y"]
+    assert "CPU: host" in chart_text(page, "timeline") and "waiting in runtime" in chart_text(
+        page, "timeline"
+    )
+
+
+def test_a_microsecond_late_in_a_long_run_can_be_seen_and_read(show, tmp_path):
+    (path := tmp_path / "profile.mon").write_text(
+        "0,2,long,0,4000000000,0\n0,3,brief,3000000000,3000001000,0\n"
+    )
+    page = show("profile", path)
+    plot, bar = page.locator("#timeline .plot"), page.locator("#timeline .bar", has_text="brief")
+    plot.scroll_into_view_if_needed()
+    assert "thin" in bar.get_attribute("class")
+    assert page.locator("#timeline .name").all_text_contents() == ["long"]
+    for _ in range(3):
+        box = bar.bounding_box()
+        page.mouse.move(box["x"] - 6, box["y"])
+        page.mouse.down()
+        page.mouse.move(box["x"] + 8, box["y"])
+        page.mouse.up()
+    assert page.locator("#timeline .name").all_text_contents() == ["long", "brief"]
+    assert page.locator("#timeline .title").text_content() == "time (us) after 2.999 s"

@@ -125,6 +125,8 @@ class Timeline(NamedTuple):
 
     rows: Sequence[str]
     bars: Sequence[Bar]
+    waits: Sequence[str] = ()
+    """The series, two at most, in which a row does no work. They are grey, and blank in text."""
 
 
 class Utilisation(NamedTuple):
@@ -155,7 +157,7 @@ class Chart:
 
 @dataclass(frozen=True, slots=True)
 class Gallery:
-    charts: Sequence[Chart]
+    charts: Sequence[Chart | Table]
 
 
 class LineNote(NamedTuple):

@@ -107,11 +107,11 @@ class _Printer:
         return lines + (wrap("help: ", card.remedy, "good") if card.remedy else [])
 
     def _timeline(self, timeline: Timeline) -> Iterator[str]:
-        span = max(bar.start + bar.length for bar in timeline.bars)
+        span = max((bar.start + bar.length for bar in timeline.bars), default=0)
         margin = max(map(len, timeline.rows))
         width = max(self._terminal.width - margin - 6, 20)
         busy = [[0.0] * width for _ in timeline.rows]
-        for bar in timeline.bars if span else ():
+        for bar in (bar for bar in timeline.bars if span and bar.series not in timeline.waits):
             start, end = bar.start / span * width, (bar.start + bar.length) / span * width
             for at in range(int(start), min(int(end) + 1, width)):
                 busy[bar.row][at] += min(end, at + 1) - max(start, at)

@@ -35,10 +35,10 @@ def build(program, folder):
     return folder / "host"
 
 
-def build_logger(folder):
-    source = Path(__file__).with_name("call_log.cpp")
-    run_tool(["g++", "-std=c++17", "-shared", "-fPIC", source, "-lOpenCL", "-o", "call_log.so"], folder)
-    return folder / "call_log.so"
+def build_logger(folder, name="call_log"):
+    source = Path(__file__).with_name(f"{name}.cpp")
+    run_tool(["g++", "-std=c++17", "-shared", "-fPIC", source, "-lOpenCL", "-o", f"{name}.so"], folder)
+    return folder / f"{name}.so"
 
 
 def logged_run(host, logger):

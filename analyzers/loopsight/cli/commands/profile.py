@@ -1,4 +1,4 @@
-"""Show a run that the vendor's dynamic profiler measured, and what to conclude from it.
+"""Show a run that the vendor's dynamic profiler or `perf` measured, and what to conclude from it.
 
 With the kernels' source, our predictions stand beside the measurements.
 """
@@ -11,20 +11,31 @@ from pathlib import Path
 
 from loopsight.analysis import analyse
 from loopsight.cli.options import add_settings_options, resolve_settings
+from loopsight.errors import RefusedInput
 from loopsight.output.pages.profile import profile_text
 from loopsight.output.profile_json import profile_json
 from loopsight.output.terminal import Terminal
 from loopsight.output.text import to_text
+from loopsight.source.figures import listing
 from loopsight.source.files import printable
-from loopsight.vendor.profile.read import read_profile
+from loopsight.vendor.profile.cpu.study import study_host
+from loopsight.vendor.profile.read import is_profile, is_recording, read_profile, read_recording
+from loopsight.vendor.profile.run import MeasuredRun
 from loopsight.vendor.profile.study import study
 from loopsight.vendor.profile.trace import chrome_trace
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("profile", metavar="PROFILE", help="profile.json, profile.mon, or their folder.")
     parser.add_argument(
-        "files", nargs="*", metavar="FILE", help="The source that was compiled, as one design."
+        "profile",
+        metavar="PROFILE",
+        help="profile.json, profile.mon, their folder, or what `perf script` printed.",
+    )
+    parser.add_argument(
+        "files",
+        nargs="*",
+        metavar="FILE",
+        help="The profile of the run's other side, and the source that was compiled, as one design.",
     )
     parser.add_argument(
         "--format",
@@ -32,20 +43,32 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default="text",
         help="trace is the timeline as a Chrome trace, for Perfetto.",
     )
-    parser.add_argument("--all", action="store_true", help="In text, list every kernel, access and queue.")
+    parser.add_argument(
+        "--all", action="store_true", help="In text, list every kernel, access, queue and function."
+    )
     add_settings_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    profile = read_profile(Path(arguments.profile))
+    named = [arguments.profile, *arguments.files]
+    recordings = [name for name in named if is_recording(Path(name))]
+    if recordings[1:]:
+        raise RefusedInput(f"{listing(recordings)} are each a recording by perf; give one")
+    sources = [name for name in named if name not in recordings]
+    is_first_source = recordings == named[:1] and not (sources and is_profile(Path(sources[0])))
+    path = None if is_first_source else sources.pop(0)
+    profile = None if path is None else read_profile(Path(path))
+    host = study_host(recordings[0], read_recording(Path(recordings[0])), profile) if recordings else None
     if arguments.format == "trace":
-        print(json.dumps(chrome_trace(profile)))
+        if host and host.misalignment:
+            print(f"note: the trace has no CPU lane: {host.misalignment}", file=sys.stderr)
+        print(json.dumps(chrome_trace(profile, host)))
         return 0
     analysis = None
-    if arguments.files:
-        settings = resolve_settings(arguments, arguments.files[0]).settings
-        analysis = analyse(arguments.files, replace(settings, clock=profile.clock or settings.clock))
-    found = study(arguments.profile, profile, analysis)
+    if sources:
+        settings = resolve_settings(arguments, sources[0]).settings
+        analysis = analyse(sources, replace(settings, clock=(profile and profile.clock) or settings.clock))
+    found = MeasuredRun(study(path, profile, analysis) if path and profile else None, host, analysis)
     if arguments.format == "html":
         from loopsight.output.html.pages import profile_page
 

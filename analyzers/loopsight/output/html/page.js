@@ -1,10 +1,68 @@
 "use strict";
 
+const UNITS = [["s", 1], ["ms", 1e-3], ["us", 1e-6], ["ns", 1e-9]];
+const CHARACTER = 7; // pixels
+
+function add(parent, tag, classes, attributes = {}, text = "") {
+  const child = parent.appendChild(document.createElementNS(parent.namespaceURI, tag));
+  for (const [name, value] of Object.entries({ class: classes, ...attributes })) child.setAttribute(name, value);
+  child.textContent = text;
+  return child;
+}
+
+function place(element, start, width) {
+  element.setAttribute("x", `${start * 100}%`);
+  element.setAttribute("width", `${width * 100}%`);
+}
+
+/** Round ticks for the seconds in view. Far into a run they count from a round time, which the title names. */
+function drawAxis(plot, from, seconds) {
+  const unitOf = (time) => UNITS.find(([, scale]) => time >= scale) ?? UNITS.at(-1);
+  const written = (time, scale) => +(time / scale).toPrecision(12);
+  const most = Math.min(8, plot.clientWidth / 50);
+  const power = 10 ** Math.floor(Math.log10(seconds / most));
+  const step = power * [1, 2, 5, 10].find((times) => seconds / (power * times) <= most);
+  const [unit, scale] = unitOf(seconds);
+  const origin = from > 1000 * scale ? Math.floor(from / (1000 * scale)) * 1000 * scale : 0;
+  const [largeUnit, largeScale] = unitOf(origin);
+  const after = origin ? ` after ${written(origin, largeScale)} ${largeUnit}` : "";
+  plot.querySelector(".title").textContent = `time (${unit})${after}`;
+  plot.querySelectorAll(".grid, .tick").forEach((each) => each.remove());
+  const height = plot.height.baseVal.value;
+  for (let at = Math.ceil(from / step); at * step <= from + seconds; at++) {
+    const x = `${((at * step - from) / seconds) * 100}%`;
+    plot.prepend(add(plot, "line", "grid", { x1: x, x2: x, y2: height }));
+    add(plot, "text", "axis tick", { x, y: height + 13 }, +((at * step - origin) / scale).toFixed(3));
+  }
+}
+
+/** Bars that have the room carry their names. `first` and `length` are shares of the whole run. */
+function drawBars(plot, boxes, first, length) {
+  const pixels = plot.clientWidth;
+  plot.querySelectorAll(".name").forEach((each) => each.remove());
+  for (const [box, start, end] of boxes) {
+    const [left, right] = [start, end].map((at) => Math.min(Math.max((at - first) / length, 0), 1));
+    const width = (right - left) * pixels;
+    place(box, left, right - left);
+    box.style.display = right > left ? "" : "none";
+    if (!box.matches(".bar")) continue;
+    box.classList.toggle("thin", width < 1);
+    box.classList.toggle("exact", width >= 1);
+    box.classList.toggle("wide", width >= 5);
+    const name = box.textContent.split("\n")[0];
+    if (width < CHARACTER * (name.length + 1) || box.height.baseVal.value < 14) continue;
+    const middle = { x: `${(left + right) * 50}%`, y: box.y.baseVal.value + box.height.baseVal.value / 2 };
+    add(box.parentNode, "text", box.matches(".grey") ? "name grey" : "name", middle, name);
+  }
+}
+
 /** Dragging across a timeline shows that part of it; a double click shows all of it again. */
 function zoomable(plot) {
-  const bars = plot.querySelector(".bars");
-  const selection = plot.appendChild(document.createElementNS(plot.namespaceURI, "rect"));
-  selection.classList.add("selection");
+  const boxes = [...plot.querySelectorAll(".bar, .hatch")].map((box) => {
+    const [start, width] = ["x", "width"].map((name) => parseFloat(box.getAttribute(name)) / 100);
+    return [box, start, start + width];
+  });
+  const selection = add(plot, "rect", "selection");
   let [first, length, pressed] = [0, 1, null];
 
   function share(event) {
@@ -12,20 +70,15 @@ function zoomable(plot) {
     return Math.min(Math.max((event.clientX - box.left) / box.width, 0), 1);
   }
 
-  function place(element, start, width) {
-    element.setAttribute("x", `${start * 100}%`);
-    element.setAttribute("width", `${width * 100}%`);
-  }
-
   function show(start, width) {
-    [first, length] = [start, Math.max(width, 1e-4)]; // browsers lay out nothing wider
-    place(bars, -first / length, 1 / length);
-    for (const tick of plot.querySelectorAll(".tick")) {
-      const at = (first + (length * parseFloat(tick.getAttribute("x"))) / 100) * plot.dataset.span;
-      tick.textContent = +at.toPrecision(3 - Math.floor(Math.log10(length)));
-    }
+    [first, length] = [start, Math.max(width, 1e-9)]; // the bars' places have ten digits
+    if (!plot.clientWidth) return;
+    drawAxis(plot, first * plot.dataset.span, length * plot.dataset.span);
+    drawBars(plot, boxes, first, length);
   }
 
+  show(0, 1);
+  new ResizeObserver(() => show(first, length)).observe(plot.parentNode);
   const dragged = (event) => [Math.min(pressed, share(event)), Math.abs(share(event) - pressed)];
   plot.addEventListener("pointerdown", (event) => {
     pressed = share(event);

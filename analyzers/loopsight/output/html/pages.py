@@ -6,16 +6,19 @@ from loopsight.analysis import Analysis
 from loopsight.errors import RefusedInput
 from loopsight.offload.fpga_roofline import kernel_rooflines
 from loopsight.offload.results import OffloadReport
-from loopsight.output.document import Block, Section, assumed, paragraph
+from loopsight.output.document import Block, Gallery, Section, assumed, paragraph
 from loopsight.output.findings import finding_cards
 from loopsight.output.html.render import to_html
-from loopsight.output.pages import estimate, profile, report
+from loopsight.output.pages import estimate, profile, profile_host, report
 from loopsight.output.pages.offload import offload_sections
 from loopsight.output.pages.source import measured, predicted, source
 from loopsight.output.wording import kernel_assumptions
 from loopsight.vendor.names import base_name
 from loopsight.vendor.profile.read import read_profile
-from loopsight.vendor.profile.study import ProfileStudy, study, worst_of_each_line
+from loopsight.vendor.profile.run import MeasuredRun
+from loopsight.vendor.profile.study import study, worst_of_each_line
+
+_MOST_IN_SUMMARY = 5
 
 
 def report_page(analysis: Analysis) -> str:
@@ -23,7 +26,7 @@ def report_page(analysis: Analysis) -> str:
     run, summary = None, report.summary(analysis)
     if path := analysis.settings.profile:
         try:
-            run = study(path, read_profile(Path(path)), analysis)
+            run = MeasuredRun(study(path, read_profile(Path(path)), analysis), None, analysis)
             summary.append(profile.conclusions(run, "From the profile"))
         except RefusedInput as refusal:
             summary.append(paragraph(str(refusal)))
@@ -31,13 +34,24 @@ def report_page(analysis: Analysis) -> str:
     return to_html(", ".join(map(base_name, analysis.paths)), _target(analysis), sections)
 
 
-def profile_page(run: ProfileStudy) -> str:
-    summary: list[Block] = [profile.tiles(run), profile.conclusions(run)]
+def profile_page(run: MeasuredRun) -> str:
+    device, host = run.device, run.host
+    summary: list[Block] = [profile.tiles(device)] if device else []
+    facts = ["Run profile", *(profile.run_facts(device.profile) if device else ())]
+    if host:
+        tops = [
+            profile.top_tasks(run, _MOST_IN_SUMMARY),
+            profile_host.hotspot_table(host, _MOST_IN_SUMMARY, brief=True),
+        ]
+        summary += [profile_host.tiles(host), profile.conclusions(run), Gallery(tops)]
+        facts.append(f"host: {profile_host.facts(host)}")
+    else:
+        summary.append(profile.conclusions(run))
     if run.analysis:
         summary += [finding_cards(run.analysis.findings, "From the source"), _assumed(run.analysis)]
     sections = [Section("Summary", summary + profile.notes(run)), *_details(run.analysis, run)]
     return to_html(
-        base_name(run.path.rstrip("/")), ["Run profile", *profile.run_facts(run.profile)], sections
+        ", ".join(base_name(each.path.rstrip("/")) for each in (device, host) if each), facts, sections
     )
 
 
@@ -45,18 +59,21 @@ def offload_page(found: OffloadReport) -> str:
     return to_html(base_name(found.path), ["Offload estimate", f"host {found.host}"], offload_sections(found))
 
 
-def _details(analysis: Analysis | None, run: ProfileStudy | None) -> list[Section]:
+def _details(analysis: Analysis | None, run: MeasuredRun | None) -> list[Section]:
     """In the order in which the topics first come up."""
-    topics: dict[str, list[Block]] = {}
-    if run:
-        topics["Timeline"] = [profile.timeline(run.profile)]
-        topics["Tasks"] = [*profile.task_tables(run, run.kernels)]
-        topics["Stalls"] = [profile.site_table(run, worst_of_each_line(run.profile.sites))]
-    channels = profile.channel_graph(run.profile) if run else []
+    topics: dict[str, list[Block]] = {"Timeline": [profile.timeline(run)]} if run else {}
+    device = run.device if run else None
+    if device:
+        topics["Tasks"] = [*profile.task_tables(device, device.kernels)]
+    if run and run.host:
+        topics["Host"] = profile_host.tables(run.host)
+    if device:
+        topics["Stalls"] = [profile.site_table(device, worst_of_each_line(device.profile.sites))]
+    channels = profile.channel_graph(device.profile) if device else []
     if analysis:
         texts, tables = analysis.design.sources.texts, estimate.KernelTables(analysis)
         topics["Source"] = source(
-            texts, [*(measured(run.profile, texts) if run else ()), *predicted(analysis)]
+            texts, [*(measured(device.profile, texts) if device else ()), *predicted(analysis)]
         )
         topics |= {"Loops": [tables.loops()], "Memory": [tables.accesses(), tables.memories()]}
     if analysis and analysis.timing.kernels:

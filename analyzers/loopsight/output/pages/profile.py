@@ -23,46 +23,64 @@ from loopsight.output.document import (
     paragraph,
     table,
 )
+from loopsight.output.pages import profile_host
 from loopsight.output.wording import optional
 from loopsight.source.figures import bandwidth, count, duration, factor, listing, number, percent
 from loopsight.vendor.profile.activity import Task
 from loopsight.vendor.profile.conclusion import NOTABLE_SHARE
 from loopsight.vendor.profile.model import NANOSECOND, Event, Profile, ProfiledSite
 from loopsight.vendor.profile.predicted import Expected
+from loopsight.vendor.profile.run import MeasuredRun
 from loopsight.vendor.profile.study import ProfileStudy, worst_of_each_line
 from loopsight.vendor.profile.trace import Track, tracks
 
-_MOST_IN_TEXT = {"kernel": 10, "queue": 16, "site": 40}
+_MOST_IN_TEXT = {"kernel": 10, "queue": 16, "site": 40, "function": 10, "runtime call": 8, "thread": 4}
 _MOST_BARS = 4000
 _MOST_SERIES = 6
 _STALL_TO_MARK = 0.2
 
 
-def profile_text(study: ProfileStudy, *, everything: bool = False) -> Iterator[Block]:
-    profile = study.profile
-    sites = [(site, 1) for site in profile.sites] if everything else worst_of_each_line(profile.sites)
-    lengths = {"kernel": len(study.kernels), "queue": len(tracks(profile)), "site": len(sites)}
+def profile_text(run: MeasuredRun, *, everything: bool = False) -> Iterator[Block]:
+    study, host = run.device, run.host
+    sites = study.profile.sites if study else ()
+    listed = [(site, 1) for site in sites] if everything else worst_of_each_line(sites)
+    lengths = {
+        "kernel": len(study.kernels) if study else 0,
+        "queue": len(tracks(study.profile)) if study else 0,
+        "site": len(listed),
+        "function": len(host.hotspots) if host else 0,
+        "runtime call": len(host.calls) if host else 0,
+        "thread": len(host.threads) if host else 0,
+    }
     most = lengths if everything else _MOST_IN_TEXT
-    facts = ", ".join([shown_path(study.path), *run_facts(profile)])
-    yield paragraph(f"{facts}; the run spans {duration(study.seconds)}", label="profile")
-    yield conclusions(study)
-    yield from task_tables(study, study.kernels[: most["kernel"]])
-    if study.seconds:
-        yield timeline(profile, most["queue"])
-    yield site_table(study, sites[: most["site"]])
+    if study:
+        facts = ", ".join([shown_path(study.path), *run_facts(study.profile)])
+        yield paragraph(f"{facts}; the run spans {duration(study.seconds)}", label="profile")
+    if host:
+        yield paragraph(f"{shown_path(host.path)}, {profile_host.facts(host)}", label="host")
+    yield conclusions(run)
+    yield from task_tables(study, study.kernels[: most["kernel"]]) if study else [top_tasks(run)]
+    if host:
+        yield profile_host.hotspot_table(host, most["function"])
+        yield profile_host.call_table(host, most["runtime call"])
+        yield profile_host.thread_table(host, most["thread"])
+    if not study or study.seconds:
+        yield timeline(run, most["queue"], most["thread"])
+    if study:
+        yield site_table(study, listed[: most["site"]])
     if cut := [
         count(total - most[name], f"more {name}") for name, total in lengths.items() if total > most[name]
     ]:
         yield paragraph(f"`--all` lists {listing(cut)}", label="note", tone="info")
-    yield from notes(study)
+    yield from notes(run)
 
 
 def run_facts(profile: Profile) -> list[str]:
     return [str(fact) for fact in (profile.board, profile.clock and f"{number(profile.clock)} MHz") if fact]
 
 
-def notes(study: ProfileStudy) -> list[Block]:
-    return [paragraph(note, label="note", tone="info") for note in study.notes]
+def notes(run: MeasuredRun) -> list[Block]:
+    return [paragraph(note, label="note", tone="info") for note in run.notes]
 
 
 def tiles(study: ProfileStudy) -> Tiles:
@@ -91,14 +109,34 @@ def tiles(study: ProfileStudy) -> Tiles:
     )
 
 
-def conclusions(study: ProfileStudy, title: str = "What to do first") -> Block:
+def conclusions(run: MeasuredRun, title: str = "What to do first") -> Block:
     cards = [
         Card(each.code, "warning", each.message, each.remedy, Link(str(each.place), *each.place), similar)
-        for each in study.conclusions
+        for each in run.conclusions
         for similar in [f"and {each.similar} more like it" * bool(each.similar)]
     ]
-    quiet = paragraph("Nothing stands out: no long idle time, exposed transfer or stall.")
+    sought = (
+        "long idle time, exposed transfer or stall"
+        if run.device
+        else "function of yours takes a tenth of the time"
+    )
+    quiet = paragraph(f"Nothing stands out: no {sought}.")
     return Cards(cards, title, "measured") if cards else quiet
+
+
+def top_tasks(run: MeasuredRun, most: int | None = None) -> Table:
+    """The kernels in brief. Without the device's profile, they are as predicted from their source."""
+    if run.device:
+        rows = [Row((task.name, count(task.count), duration(task.seconds))) for task in run.device.kernels]
+        return table(("kernel", ">launches", ">total"), rows[:most], "Top compute tasks", "measured")
+    timings = sorted(
+        run.analysis.timing.kernels if run.analysis else (), key=lambda each: -each.nominal_seconds
+    )
+    rows = [
+        Row((each.estimate.kernel.name, optional(duration, each.seconds) or "needs --param or --global-size"))
+        for each in timings
+    ]
+    return table(("kernel", "one launch"), rows[:most], "Top compute tasks")
 
 
 def task_tables(study: ProfileStudy, kernels: Sequence[Task]) -> Iterator[Table]:
@@ -181,25 +219,34 @@ def channel_graph(profile: Profile) -> list[Block]:
     return [Chart("Graph", arrows, [caption], "measured")] if arrows else []
 
 
-def timeline(profile: Profile, most_tracks: int = 64) -> Chart:
-    every = tracks(profile)
+def timeline(run: MeasuredRun, most_tracks: int = 64, most_threads: int = 16) -> Chart:
+    """The host's threads have lanes if their clock is the device's, or if there is no other."""
+    profile = run.device.profile if run.device else None
+    host = run.host if run.host and not run.host.misalignment else None
+    start, end = profile_host.window(host) if host else (profile.start, profile.end) if profile else (0, 0)
+    rows, bars, captions = profile_host.lanes(host, most_threads, start, end) if host else ([], [], [])
+    every = tracks(profile) if profile else []
     shown = every[:most_tracks]
-    span = max(event.end for event in profile.events) - profile.start
-    merged = len(profile.events) > _MOST_BARS
-    series = _series(profile)
-    bars = [
-        Bar(row, series[first.name], name, (first.start - profile.start) * NANOSECOND, seconds, "measured")
-        for row, track in enumerate(shown)
-        for first, name, seconds in _runs(track.events, span * len(shown) // _MOST_BARS if merged else 0)
+    merged = sum(len(track.events) for track in every) > _MOST_BARS
+    series = _series(profile) if profile else {}
+    bars += [
+        Bar(row, series[first.name], name, (first.start - start) * NANOSECOND, seconds, "measured")
+        for row, track in enumerate(shown, len(rows))
+        for first, name, seconds in _runs(
+            track.events, (end - start) * len(shown) // _MOST_BARS if merged else 0
+        )
     ]
     several = len({track.device for track in shown}) > 1
-    rows = [f"device {track.device}, " * several + _track_name(track) for track in shown]
-    captions = ["Drag to zoom in; double-click to zoom out."]
+    rows += [f"device {track.device}, " * several + _track_name(track) for track in shown]
+    captions.append("Drag to zoom in; double-click to zoom out. A low bar is narrower than a pixel.")
     if merged or len(every) > len(shown):
         captions.append(
             "This run is too detailed to draw in full. `--format trace` gives all of it, for Perfetto."
         )
-    return Chart("Timeline by queue", Timeline(rows, bars), captions, "measured")
+    if run.host and run.host.misalignment:
+        captions.append(f"There is no CPU lane: {run.host.misalignment}.")
+    title = f"Timeline by {listing(['thread'] * bool(host) + ['queue'] * bool(profile))}"
+    return Chart(title, Timeline(rows, bars, profile_host.WAITS), captions, "measured")
 
 
 def _track_name(track: Track) -> str:

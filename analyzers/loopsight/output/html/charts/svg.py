@@ -25,11 +25,13 @@ def shortened(text: str) -> str:
 
 
 def series_colour(index: int) -> str:
-    return f"var(--series-{index % _SERIES_COLOURS})"
+    """The colours come round a second time in a deeper shade."""
+    lap, at = divmod(index, _SERIES_COLOURS)
+    return f"color-mix(in srgb, var(--series-{at}) 50%, var(--text))" if lap % 2 else f"var(--series-{at})"
 
 
 def across(share: float) -> str:
-    return f"{share * 100:.7g}%"
+    return f"{share * 100:.10g}%"
 
 
 def add(parent: Element, what: str, text: str = "", tip: str = "", **attributes: object) -> Element:
@@ -49,5 +51,5 @@ def plot(height: float, left: float, title: str, ticks: Iterable[tuple[float, st
     for share, label in ticks:
         add(root, "line.grid", x1=across(share), x2=across(share), y2=height)
         add(root, "text.axis.tick", label, x=across(share), y=height + 13)
-    add(root, "text.axis", title, x="50%", y=height + 33)
+    add(root, "text.axis.title", title, x="50%", y=height + 33)
     return root
