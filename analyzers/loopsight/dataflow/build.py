@@ -5,11 +5,11 @@ from __future__ import annotations
 from loopsight.dataflow import storage
 from loopsight.dataflow.build_facts import BuildFacts
 from loopsight.dataflow.builder import Builder, BuildOptions
-from loopsight.dataflow.expressions import evaluate
+from loopsight.dataflow.expressions import EVALUATORS
 from loopsight.dataflow.graph import Graph
 from loopsight.dataflow.pruning import prune
 from loopsight.dataflow.shift_registers import learn_taps
-from loopsight.dataflow.statements import execute
+from loopsight.dataflow.statements import EXECUTORS
 from loopsight.ir.design import Kernel
 from loopsight.ir.types import Array
 
@@ -39,7 +39,7 @@ def build_graph(kernel: Kernel, options: BuildOptions) -> Graph:
 
 
 def _attempt(kernel: Kernel, options: BuildOptions, facts: BuildFacts) -> Builder:
-    builder = Builder(kernel, options, facts, evaluate, execute)
+    builder = Builder(kernel, options, facts, EVALUATORS, EXECUTORS)
     for parameter in kernel.parameters:
         storage.bind(builder, parameter.variable, storage.argument(builder, parameter.variable))
     builder.open("return")

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 
 from loopsight.dataflow.graph import Memory
 from loopsight.dataflow.loop_shapes import LoopShapes
+from loopsight.dataflow.projections import Projections
 from loopsight.ir.declarations import Variable
 from loopsight.ir.statements import Loop
 from loopsight.ir.types import Scalar
@@ -19,6 +20,7 @@ from loopsight.ir.types import Scalar
 @dataclass(slots=True)
 class BuildFacts:
     shapes: LoopShapes = field(default_factory=LoopShapes)
+    projections: Projections = field(default_factory=Projections)
     in_memory: set[Variable] = field(default_factory=set)
     carried: defaultdict[Loop, dict[tuple[Variable, int], Scalar | None]] = field(
         default_factory=lambda: defaultdict(dict)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Literal, TypeVar
+from typing import Any, Literal, TypeVar
 
 from loopsight import limits
 from loopsight.dataflow.build_facts import BuildFacts
@@ -71,13 +71,13 @@ class Builder:
         kernel: Kernel,
         options: BuildOptions,
         facts: BuildFacts,
-        evaluate: Callable[[Builder, Expression], Value],
-        execute: Callable[[Builder, Statement], None],
+        evaluators: Mapping[type, Callable[[Builder, Any], Value]],
+        executors: Mapping[type, Callable[[Builder, Any], object]],
     ) -> None:
         self.options = options
         self.facts = facts
-        self._evaluate = evaluate
-        self._execute = execute
+        self._evaluators = evaluators
+        self._executors = executors
         self.region = Region(None, None, 0)
         self.graph = Graph(kernel, self.region)
         self.ops = Operations(self.region, fast_math=options.fast_math)
@@ -99,10 +99,11 @@ class Builder:
         self.unrolls_open = 0
 
     def evaluate(self, expression: Expression) -> Value:
-        return self._evaluate(self, expression)
+        self.steps += 1
+        return self._evaluators[type(expression)](self, expression)
 
     def execute(self, statement: Statement) -> None:
-        self._execute(self, statement)
+        self._executors[type(statement)](self, statement)
 
     def count_access(self) -> None:
         self.steps += _STEPS_PER_ACCESS
@@ -117,7 +118,7 @@ class Builder:
             raise too_large(self.graph.kernel, limits.MAX_ACCESSES, "memory accesses")
 
     def scalar(self, expression: Expression) -> Node:
-        value = self._evaluate(self, expression)
+        value = self.evaluate(expression)
         if isinstance(value, dict):
             value = value.get(0) or self.ops.undefined(BOOL)
         return value if isinstance(value, Node) else self.registers.as_node(value, expression.span)
@@ -165,7 +166,10 @@ class Builder:
         return self.jump_targets[-1]
 
     def innermost(self, kind: Jump) -> JumpTarget | None:
-        return next((target for target in reversed(self.jump_targets) if target.kind == kind), None)
+        for target in reversed(self.jump_targets):
+            if target.kind == kind:
+                return target
+        return None
 
     def jump(self, kind: Jump) -> None:
         target = self.innermost(kind)

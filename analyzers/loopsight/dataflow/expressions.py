@@ -11,16 +11,11 @@ from loopsight.dataflow import effects, library, storage, subscripts
 from loopsight.dataflow.builder import Builder, too_large
 from loopsight.dataflow.graph import Node
 from loopsight.dataflow.operations import split_constant
-from loopsight.dataflow.values import Address, Aggregate, Slot, Value, as_aggregate, from_aggregate, leaves
+from loopsight.dataflow.values import LEAF_TYPES, Address, Aggregate, Slot, Value, as_aggregate, from_aggregate, leaves
 from loopsight.ir import expressions as e
 from loopsight.ir.declarations import Variable, find_directive
 from loopsight.ir.types import BOOL, LONG, Pointer, Scalar, Type, Vector
 from loopsight.source.positions import Span
-
-
-def evaluate(b: Builder, expression: e.Expression) -> Value:
-    b.steps += 1
-    return _HANDLERS[type(expression)](b, expression)
 
 
 def _constant(b: Builder, constant: e.Constant) -> Value:
@@ -35,16 +30,16 @@ def _zeros(b: Builder, type: Type) -> Value:
 
 def _name(b: Builder, name: e.Name) -> Value:
     home = b.storage.get(name.variable)
-    if isinstance(home, Slot) and isinstance(name.type, Scalar | Pointer):
+    if type(home) is Slot and isinstance(name.type, LEAF_TYPES):
         return b.registers.read(home, 0, name.type, name.span)
     return _read_place(b, name)
 
 
 def _address(b: Builder, place: e.Expression, use: Literal["read", "write"] | None) -> Address:
     """With no `use`, only the address is taken, and that may lie past the end."""
+    if type(place) is e.Name:
+        return Address((b.storage.get(place.variable) or storage.storage_of(b, place.variable),))
     match place:
-        case e.Name():
-            return Address((storage.storage_of(b, place.variable),))
         case e.Index():
             start, index = _address(b, place.base, use), b.scalar(place.index)
             if use:
@@ -138,6 +133,8 @@ def _assign(b: Builder, assign: e.Assign) -> Value:
 
 def _unary(b: Builder, unary: e.Unary) -> Value:
     operand = b.evaluate(unary.operand)
+    if isinstance(operand, Node) and isinstance(unary.type, Scalar):
+        return b.ops.unary(unary.operator, operand, unary.span)
     return library.each_lane(b, unary.type, [operand], lambda a: b.ops.unary(unary.operator, a, unary.span))
 
 
@@ -227,6 +224,11 @@ def _call(b: Builder, call: e.Call) -> Value:
     if b.facts.shapes.inlined_size(call.function) > limits.MAX_BUILD_STEPS:
         raise too_large(b.graph.kernel, limits.MAX_BUILD_STEPS, "operations")
     values = [b.evaluate(argument) for argument in call.arguments]
+    if (projection := b.facts.projections.of(call.function)) and b.alive and values:
+        at = values[0]
+        if isinstance(at, Address) and not storage.is_unnamed(at):
+            b.steps += projection.steps
+            return at.moved(projection.offset)
     result = b.registers.new_slot(None)
     for parameter, value in zip(call.function.parameters, values, strict=False):
         storage.bind(b, parameter, value)
@@ -237,7 +239,7 @@ def _call(b: Builder, call: e.Call) -> Value:
     return from_aggregate(parts, call.type)
 
 
-_HANDLERS: dict[type, Callable[[Builder, Any], Value]] = {
+EVALUATORS: dict[type, Callable[[Builder, Any], Value]] = {
     e.Constant: _constant,
     e.Name: _name,
     e.Dereference: _read_place,

@@ -80,6 +80,7 @@ class Operations:
         self._top = top
         self._fast_math = fast_math
         self._known: dict[tuple[object, ...], Node] = {}
+        self._constants: dict[tuple[Number, Scalar], Node] = {}
         self.true = self.constant(1, BOOL)
         self.false = self.constant(0, BOOL)
 
@@ -109,8 +110,11 @@ class Operations:
         return node
 
     def constant(self, value: Number, type: Scalar) -> Node:
-        known = self._known.get(("constant", type, value, (), None))
-        return known or self.make("constant", type, value=arithmetic.convert(value, type) or 0)
+        known = self._constants.get((value, type))
+        if known is None:
+            known = self.make("constant", type, value=arithmetic.convert(value, type) or 0)
+            self._constants[value, type] = known
+        return known
 
     def undefined(self, type: Scalar) -> Node:
         return self.make("undefined", type)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from loopsight.dataflow.graph import Node
 from loopsight.dataflow.operations import Operations, number
@@ -13,12 +12,9 @@ from loopsight.ir.types import LONG, Pointer, Scalar
 from loopsight.source.positions import NO_SPAN, Span
 
 Changes = dict[tuple[Slot, int], Leaf]
+JournalMark = tuple[int, int]
+"""The length of the journal, and the number of slots."""
 _WIDEST_LEAF = 16
-
-
-class JournalMark(NamedTuple):
-    journal: int
-    slots: int
 
 
 class Registers:
@@ -73,7 +69,8 @@ class Registers:
         size = size_of(leaf)
         if slot.grain != size:
             slot.grain = -1 if slot.grain else size
-            self._split_around(slot, offset, size)
+            if slot.cells:
+                self._split_around(slot, offset, size)
         self.write(slot, offset, leaf)
 
     def _split_around(self, slot: Slot, offset: int, size: int) -> None:
@@ -89,24 +86,25 @@ class Registers:
                 self._journal.append((slot, at, slot.cells.pop(at)))
 
     def mark(self) -> JournalMark:
-        return JournalMark(len(self._journal), self._slots)
+        return len(self._journal), self._slots
 
     def changes(self, since: JournalMark) -> Changes:
         """What was written to the variables that already existed at the mark."""
+        length, slots = since
         return {
             (slot, offset): slot.cells[offset]
-            for slot, offset, _ in self._journal[since.journal :]
-            if slot.serial <= since.slots and offset in slot.cells
+            for slot, offset, _ in self._journal[length:]
+            if slot.serial <= slots and offset in slot.cells
         }
 
     def undo(self, since: JournalMark) -> Changes:
         changes = self.changes(since)
-        for slot, offset, old in reversed(self._journal[since.journal :]):
+        for slot, offset, old in reversed(self._journal[since[0] :]):
             if old is None:
                 slot.cells.pop(offset, None)
             else:
                 slot.cells[offset] = old
-        del self._journal[since.journal :]
+        del self._journal[since[0] :]
         return changes
 
     def join(self, paths: Sequence[tuple[Node, Changes]], span: Span) -> None:

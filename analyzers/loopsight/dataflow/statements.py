@@ -2,49 +2,37 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import partial, reduce
+from typing import Any
 
 from loopsight.dataflow import storage, unrolling
 from loopsight.dataflow.builder import Builder
 from loopsight.dataflow.graph import Directed
 from loopsight.dataflow.values import as_aggregate
 from loopsight.ir import statements as s
+from loopsight.ir.design import Launch
 
 
-def execute(b: Builder, statement: s.Statement) -> None:
-    match statement:
-        case s.Declare():
-            storage.declare(b, statement.variable, statement.initial)
-        case s.Evaluate():
-            b.evaluate(statement.expression)
-        case s.Block():
-            b.check_effort()
-            first_id = b.ops.count + 1
-            for inner in statement.statements:
-                if not b.alive:
-                    break
-                execute(b, inner)
-            for directive in statement.directives:
-                b.graph.directed.append(Directed(directive, b.region, range(first_id, b.ops.count + 1)))
-        case s.If():
-            otherwise = partial(execute, b, statement.otherwise) if statement.otherwise else lambda: None
-            b.branch(
-                b.condition(statement.condition),
-                partial(execute, b, statement.then),
-                otherwise,
-                statement.span,
-            )
-        case s.Loop():
-            b.check_effort()
-            unrolling.build_loop(b, statement)
-        case s.Switch():
-            _switch(b, statement)
-        case s.Break():
-            b.jump("break")
-        case s.Continue():
-            b.jump("continue")
-        case s.Return():
-            _return(b, statement)
+def _block(b: Builder, block: s.Block) -> None:
+    b.check_effort()
+    first_id, dead = b.ops.count + 1, b.ops.false
+    for inner in block.statements:
+        if b.guard is dead:
+            break
+        b.execute(inner)
+    for directive in block.directives:
+        b.graph.directed.append(Directed(directive, b.region, range(first_id, b.ops.count + 1)))
+
+
+def _if(b: Builder, test: s.If) -> None:
+    otherwise = partial(b.execute, test.otherwise) if test.otherwise else lambda: None
+    b.branch(b.condition(test.condition), partial(b.execute, test.then), otherwise, test.span)
+
+
+def _loop(b: Builder, loop: s.Loop) -> None:
+    b.check_effort()
+    unrolling.build_loop(b, loop)
 
 
 def _return(b: Builder, statement: s.Return) -> None:
@@ -77,5 +65,19 @@ def _switch(b: Builder, switch: s.Switch) -> None:
 
 
 def _falls_through(b: Builder, body: s.Statement) -> bool:
-    execute(b, body)
+    b.execute(body)
     return b.alive
+
+
+EXECUTORS: dict[type, Callable[[Builder, Any], object]] = {
+    s.Declare: lambda b, declare: storage.declare(b, declare.variable, declare.initial),
+    s.Evaluate: lambda b, statement: b.evaluate(statement.expression),
+    s.Block: _block,
+    s.If: _if,
+    s.Loop: _loop,
+    s.Switch: _switch,
+    s.Break: lambda b, _: b.jump("break"),
+    s.Continue: lambda b, _: b.jump("continue"),
+    s.Return: _return,
+    Launch: lambda _b, _launch: None,
+}

@@ -10,6 +10,7 @@ from itertools import product
 from loopsight.dataflow.builder import Builder
 from loopsight.dataflow.graph import Access, AccessOp, DynamicRegister, Memory, Node, Region
 from loopsight.dataflow.values import (
+    LEAF_TYPES,
     MOST_LEAVES,
     Address,
     Aggregate,
@@ -56,11 +57,23 @@ def declare(b: Builder, variable: Variable, initial: Expression | None) -> None:
     elif all(node.op == "constant" for node in nodes_in(value)):
         b.tables[home] = value
         return
-    write(b, Address((home,)), variable.type, value, variable.span)
+    _initialise(b, home, variable, value)
 
 
 def bind(b: Builder, variable: Variable, value: Value) -> None:
-    write(b, Address((_allocate(b, variable, shared=False),)), variable.type, value, variable.span)
+    _initialise(b, _allocate(b, variable, shared=False), variable, value)
+
+
+def _initialise(b: Builder, home: Slot | Memory, variable: Variable, value: Value) -> None:
+    if isinstance(home, Slot) and not isinstance(value, dict):
+        _write_cell(b, home, 0, value)
+    else:
+        write(b, Address((home,)), variable.type, value, variable.span)
+
+
+def is_unnamed(at: Address) -> bool:
+    """Whether it leads to memory that takes the name of the next variable to hold it."""
+    return any(isinstance(base, Memory) and base.name == _UNNAMED for base in at.bases)
 
 
 def _allocate(b: Builder, variable: Variable, *, shared: bool) -> Slot | Memory:
@@ -68,7 +81,7 @@ def _allocate(b: Builder, variable: Variable, *, shared: bool) -> Slot | Memory:
     if shared or asked or variable in b.facts.in_memory:
         return _memory_for(b, variable, b.region, b.ops.weight)
     slot = b.storage[variable] = b.registers.new_slot(variable)
-    if not isinstance(variable.type, Scalar | Pointer):
+    if not isinstance(variable.type, LEAF_TYPES):
         slot.region, slot.weight = b.region, b.ops.weight
         b.arrays.append(slot)
     return slot
@@ -123,6 +136,8 @@ def _buffer(b: Builder, variable: Variable, pointer: Pointer) -> Memory:
 
 def read(b: Builder, at: Address, type: Type, span: Span, request: UnitRequest | None = None) -> Value:
     if slot := _slot(b, at):
+        if not at.terms and isinstance(type, LEAF_TYPES):
+            return _read_cell(b, slot, at.offset, type, span)
         if not at.terms:
             parts = {offset: _read_cell(b, slot, at.offset + offset, t, span) for offset, t in leaves(type)}
             return from_aggregate(parts, type)
@@ -267,7 +282,7 @@ def memories_at(at: Address) -> list[Memory]:
 
 def _read_cell(b: Builder, slot: Slot, offset: int, type: Scalar | Pointer, span: Span) -> Leaf:
     if isinstance(type, Scalar) and slot.variable and not isinstance(slot.variable.type, Scalar):
-        if b.probing and slot.serial <= b.probing.slots:
+        if b.probing and slot.serial <= b.probing[1]:
             return b.ops.make("probe", type, value=f"{slot.serial} {offset}")
         slot.touched[offset] = type
     return b.registers.read(slot, offset, type, span)

@@ -14,6 +14,8 @@ from loopsight.source.positions import Span
 
 
 def note_element(b: Builder, place: e.Index, index: Node, *, is_write: bool) -> None:
+    if b.unrolls_open:
+        return
     whole = place.base.type
     length = whole.length if isinstance(whole, Array) else whole.lanes if isinstance(whole, Vector) else None
     # A last member of one element is C's old way to write an array of any length.

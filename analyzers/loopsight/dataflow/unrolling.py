@@ -91,7 +91,7 @@ def _factor(b: Builder, loop: Loop, trips: int | None) -> tuple[int | None, bool
 def _is_small(b: Builder, loop: Loop, size: int) -> bool:
     """The compiler is taken not to copy a place where work-items wait for each other."""
     waits = Synchronise | ChannelRead | ChannelWrite if b.graph.kernel.kind == "ndrange" else ()
-    nodes = walk(loop.body, into_calls=True)
+    nodes = walk(loop.body, into_calls=True) if waits else ()
     return size <= b.options.automatic_unroll_size and not any(isinstance(node, waits) for node in nodes)
 
 

@@ -12,6 +12,7 @@ from loopsight.ir.types import Array, Pointer, Scalar, Struct, Type, Vector
 
 # A larger aggregate is copied by its first scalars alone; no real kernel moves one by value.
 MOST_LEAVES = 4096
+LEAF_TYPES = Scalar, Pointer
 
 
 @dataclass(eq=False, slots=True)
@@ -60,7 +61,7 @@ Value = Node | Address | Aggregate
 
 def leaves(type: Type) -> tuple[tuple[int, Scalar | Pointer], ...]:
     """The scalars and pointers in a type, by byte offset. Of overlapping fields, the largest counts."""
-    return ((0, type),) if isinstance(type, Scalar | Pointer) else _aggregate_leaves(type, id(type))
+    return ((0, type),) if isinstance(type, LEAF_TYPES) else _aggregate_leaves(type, id(type))
 
 
 # Equal types may differ in their spans, so the cache tells them apart by identity too.
@@ -89,7 +90,7 @@ def as_aggregate(value: Value) -> Aggregate:
 
 
 def from_aggregate(parts: Aggregate, type: Type) -> Value:
-    return parts[0] if isinstance(type, Scalar | Pointer) else parts
+    return parts[0] if isinstance(type, LEAF_TYPES) else parts
 
 
 def nodes_in(value: Value) -> tuple[Node, ...]:

@@ -1,9 +1,9 @@
 """Recurrences that pass through inner loops: strongly connected components of a nest's dependence graph."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from loopsight.analyses.components import strong_components
 from loopsight.analyses.facts import Dependence
@@ -29,6 +29,9 @@ class _Carrier(NamedTuple):
     dependence: Dependence | None = None
 
 
+_Edge = TypeVar("_Edge", _Carrier, tuple[Node, Node])
+
+
 @dataclass(slots=True)
 class NestFeedback:
     serial: list[SerialRegion] = field(default_factory=list)
@@ -45,10 +48,12 @@ def nest_feedback(
     following: dict[Node, list[Node]] = {}
     for source, user in (*steps, *(carrier[:2] for carrier in carriers)):
         following.setdefault(source, []).append(user)
-    for cycle in sorted(strong_components(following), key=lambda nodes: min(node.id for node in nodes)):
-        own = [carrier for carrier in carriers if carrier.head in cycle and carrier.tail in cycle]
-        if own and _inner_loops(loop, cycle):
-            _add_cycle(found, loop, own, cycle, [step for step in steps if cycle.issuperset(step)])
+    cycles = sorted(strong_components(following), key=lambda nodes: min(node.id for node in nodes))
+    position = {node: at for at, cycle in enumerate(cycles) for node in cycle}
+    closing, inside = _by_component(carriers, position), _by_component(steps, position)
+    for at in sorted(closing):
+        if _inner_loops(loop, cycles[at]):
+            _add_cycle(found, loop, closing[at], cycles[at], inside[at])
     ordered = {serial.name: serial for serial in _in_program_order(loop, dependences[loop], steps)}
     others = [
         s
@@ -56,6 +61,15 @@ def nest_feedback(
         if not (s.dependence and s.name in ordered and {*s.loops} <= {*ordered[s.name].loops})
     ]
     found.serial = sorted([*others, *ordered.values()], key=lambda serial: serial.distance)
+    return found
+
+
+def _by_component(edges: list[_Edge], position: Mapping[Node, int]) -> defaultdict[int, list[_Edge]]:
+    """Those with both ends in one."""
+    found = defaultdict(list)
+    for edge in edges:
+        if (at := position.get(edge[0])) is not None and at == position.get(edge[1]):
+            found[at].append(edge)
     return found
 
 
