@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 from loopsight.checking.program import CheckCache
 from loopsight.errors import RefusedInput
@@ -16,13 +17,15 @@ from loopsight.lowering.audit.annotations import audit
 from loopsight.lowering.audit.launches import Suspect, suspects
 from loopsight.lowering.audit.properties import audit_properties
 from loopsight.lowering.core.entities import Lowered
+from loopsight.lowering.core.source_map import Placement
 from loopsight.lowering.cxx.declarators import declared_name
 from loopsight.lowering.sameness import alike
 from loopsight.lowering.spellings import FrontEnd, find_spellings
 from loopsight.preprocessor.cache import PreprocessorCache
-from loopsight.syntax.chunks import split_chunks
+from loopsight.syntax.chunks import Ranges, split_edited
 from loopsight.syntax.packing import NATURAL, Packing, packing_after
 from loopsight.syntax.parse import parse_chunk
+from loopsight.syntax.squeezing import Squeezed, squeeze
 from loopsight.syntax.tree import Node
 
 _WORD = re.compile(r"[A-Za-z_]\w*")
@@ -41,6 +44,10 @@ class Parsed:
     @cached_property
     def root(self) -> Node:
         return parse_chunk(self.id, self.text, opencl=self.dialect == "opencl", packing=self.packing)
+
+    @cached_property
+    def packing_after(self) -> Packing:
+        return packing_after(self.packing, self.text)
 
     @cached_property
     def words(self) -> frozenset[str]:
@@ -74,33 +81,48 @@ class Parsed:
         return self._notices[compiler]
 
 
+class _Layout(NamedTuple):
+    """How a preprocessed text was cut up."""
+
+    dialect: Dialect
+    text: str
+    ranges: Ranges
+    squeezed: dict[str, Squeezed]
+
+
 @dataclass(eq=False, slots=True)
 class LoweringCache:
     """Holds only what the last design used, so it does not grow as the user types."""
 
     preprocessing: PreprocessorCache = field(default_factory=PreprocessorCache)
     checking: CheckCache = field(default_factory=CheckCache)
+    layout: _Layout | None = None
     chunks: dict[tuple[str, int, Dialect, Packing], Parsed] = field(default_factory=dict)
     kernels: dict[Hashable, Lowered] = field(default_factory=dict)
 
-    def split(self, text: str, dialect: Dialect) -> dict[Parsed, int]:
-        """The chunks of a design, with their offsets."""
-        found: dict[Parsed, int] = {}
+    def split(self, text: str, dialect: Dialect) -> dict[Parsed, Placement]:
+        """The chunks of a design. One that differs only in its comments is the same as before."""
+        last = self.layout if self.layout and self.layout.dialect == dialect else _Layout(dialect, "", [], {})
+        ranges = split_edited(text, last.text, last.ranges, opencl=dialect == "opencl")
+        layout = _Layout(dialect, text, ranges, {})
+        found: dict[Parsed, Placement] = {}
         kept: dict[tuple[str, int, Dialect, Packing], Parsed] = {}
         seen: Counter[str] = Counter()
         packing = NATURAL
-        for start, end in split_chunks(text, opencl=dialect == "opencl"):
-            if len(kept) >= MAX_DECLARATIONS:
-                raise RefusedInput(f"the design has more than {MAX_DECLARATIONS} declarations")
-            part = text[start:end]
+        if len(ranges) > MAX_DECLARATIONS:
+            raise RefusedInput(f"the design has more than {MAX_DECLARATIONS} declarations")
+        for start, end in ranges:
+            typed = text[start:end]
+            squeezed = layout.squeezed[typed] = last.squeezed.get(typed) or squeeze(typed)
+            part = squeezed.text
             key = part, seen[part], dialect, packing
             seen[part] += 1
             kept[key] = parsed = self.chunks.get(key) or Parsed(
                 _identity(part, key[1], packing), part, dialect, packing
             )
-            found[parsed] = start
-            packing = packing_after(packing, part)
-        self.chunks = kept
+            found[parsed] = start, squeezed
+            packing = parsed.packing_after
+        self.chunks, self.layout = kept, layout
         return found
 
     def reuse(self, fresh: list[Lowered]) -> list[Lowered]:

@@ -75,8 +75,8 @@ def lower_design(
     )
     checkpoint()
     chunks = cache.split(preprocessed.text, dialect)
-    offsets = {parsed.id: offset for parsed, offset in chunks.items()}
-    sources = ChunkMap(preprocessed, offsets, {parsed.id: parsed.root for parsed in chunks})
+    placements = {parsed.id: placement for parsed, placement in chunks.items()}
+    sources = ChunkMap(preprocessed, placements, {parsed.id: parsed.root for parsed in chunks})
     spellings = [spelling for parsed in chunks for spelling in parsed.spellings]
     compiler = choose_compiler(settings.compiler, dialect, spellings, preprocessed.texts.values())
     single = any(flag.endswith("single-precision-constant") for flag in settings.flags)

@@ -69,6 +69,11 @@ class Expanded:
 
     def display(self, start: int, end: int) -> Location:
         """Where to show a range: in a macro's argument if it is all there, or else at the call."""
+        at = bisect_right(self.pieces, start, key=_OUTPUT)
+        if start < end <= (self.pieces[at].output if at < len(self.pieces) else len(self.text)):
+            output, path, source, _, calls = self.pieces[at - 1]
+            if not (calls or self.text[start].isspace() or self.text[end - 1].isspace()):
+                return self.locate(path, start + source - output, end + source - output)
         first, last = self._ends(start, end)
         if _same_call(first, last):
             low, high = _extent(_tokens(first, last))

@@ -23,11 +23,13 @@ _WORD_END = re.compile(r"[^\w$]")
 _NAME = re.compile(r"(?<![\w$])[A-Za-z_$]")
 _HEADER_NAME = re.compile(r'"[^"]{1,1000}"|<[^<>]{1,1000}>')
 _HAS_INCLUDE = re.compile(rf"__has_include\s*\(\s*({_HEADER_NAME.pattern})\s*\)")
+_CLOSING_LINE = re.compile(r"\n};? *\n")
 _OPENS_GROUP = {"if", "ifdef", "ifndef"}
 _CONTINUES_GROUP = {"elif", "elifdef", "elifndef", "else"}
 _WITHOUT_EFFECT = {"", "line", "warning", "ident"}
 _BYTES_PER_TOKEN = 100
 _MOST_PROBLEMS = 50
+_SHORTEST_STRETCH = 1000
 
 
 def preprocess(
@@ -325,6 +327,17 @@ class _Run:
         return "1" if found else "0"
 
     def _text(self, file: _File, start: int, end: int) -> None:
+        """A long stretch is cut after its functions, so that an edit leaves most of them in the cache."""
+        text, searched = file.scan.text, start + _SHORTEST_STRETCH
+        while not file.open_call and (brace := _CLOSING_LINE.search(text, searched, end - 1)):
+            cut = brace.end()
+            if text.count("(", start, cut) != text.count(")", start, cut):
+                break
+            self._stretch(file, start, cut)
+            start, searched = cut, cut + _SHORTEST_STRETCH
+        self._stretch(file, start, end)
+
+    def _stretch(self, file: _File, start: int, end: int) -> None:
         source = file.scan.text[start:end]
         if file.open_call:
             # Blanks take the place of the directives, so that offsets still match the file's.

@@ -28,8 +28,8 @@ class LineIndex:
 
     def position(self, offset: int) -> tuple[int, int]:
         """The line and column of an offset, both from 1."""
-        line = max(bisect_right(self._starts, offset), 1)
-        return line, max(offset - self._starts[line - 1], 0) + 1
+        line = bisect_right(self._starts, offset)
+        return (line, offset - self._starts[line - 1] + 1) if line else (1, 1)
 
     def offset(self, line: int, column: int = 1) -> int:
         """The offset of a position; one past the end of its line or of the file is moved back."""
@@ -43,5 +43,6 @@ class LineIndex:
         return self.text[self._starts[number - 1] : end].rstrip("\r\n")
 
     def locate(self, path: str, start: int, end: int) -> Location:
-        start, end = min(start, len(self.text)), min(end, len(self.text))
+        if start > len(self.text) or end > len(self.text):
+            start, end = min(start, len(self.text)), min(end, len(self.text))
         return Location(path, start, end, *self.position(start), *self.position(end))
