@@ -12,6 +12,7 @@ from loopsight.model.estimates import DesignEstimate
 from loopsight.rules.completeness import all_gaps
 from loopsight.rules.engine import run_rules
 from loopsight.rules.finding import Finding
+from loopsight.rules.reuse import RuleCache
 from loopsight.settings.schema import Settings
 from loopsight.source.files import FileReader, read_file
 from loopsight.targets.target import make_target
@@ -49,6 +50,7 @@ class Cache:
     lowering: LoweringCache = field(default_factory=LoweringCache)
     estimates: EstimateCache = field(default_factory=EstimateCache)
     timing: TimingCache = field(default_factory=TimingCache)
+    rules: RuleCache = field(default_factory=RuleCache)
 
 
 def analyse(
@@ -82,5 +84,5 @@ def analyse_design(
     timing = estimate_timing(design, estimate, settings, cache.timing)
     checkpoint()
     gaps = all_gaps(paths, design, estimate, settings, must_bind)
-    findings = run_rules(design, estimate, timing, settings, gaps)
+    findings = run_rules(design, estimate, timing, settings, gaps, cache.rules)
     return Analysis(tuple(paths), settings, design, estimate, timing, findings, gaps)

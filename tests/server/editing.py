@@ -57,6 +57,43 @@ SWAPS = [
     ("write_channel_intel", "write_channel_altera"),
     ("sum = 0;", "sum = 0; // loopsight: ignore-file[data-dependency]"),
 ]
+NEIGHBOURS = """\
+#define STRIDE 16
+#define ALIKE 16
+#define GAIN 0.1
+kernel void first(global const float *restrict a, global float *restrict b, int n) {
+    int x = n;
+    #pragma unroll 1
+    for (int i = 0; i < 1048576; i++) {
+        x = x + n;
+        b[i] = a[i] + x;
+    }
+}
+kernel void second(global const float *a, global float *b, int n) {
+    for (int i = 0; i < 1048576; i++)
+        b[i] = a[STRIDE * i] * GAIN + n / (i + 1);
+}
+kernel void third(global const float *restrict a, global float *restrict b) {
+    local float tile[64];
+    int i = get_local_id(0);
+    tile[i] = a[get_global_id(0)];
+    barrier(CLK_LOCAL_MEM_FENCE);
+    b[get_global_id(0)] = tile[63 - i] * tile[i];
+}
+"""
+NEIGHBOURLY_SWAPS = [
+    ("unroll 1\n", "unroll 2048\n"),
+    ("x = x + n;", "x = (((x + n) ^ i) + (x >> 3) ^ n) + (x >> 1) - (x & i);"),
+    ("a[i] + x;", "pow((double)a[i], x);"),
+    ("int x = n;", "int x = unknown(n);"),
+    ("int x =", "int  x ="),
+    ("void first", "void\nfirst"),
+    ("#define GAIN", "\n#define GAIN"),
+    ("a[STRIDE", "a[ALIKE"),
+    ("kernel void third", "// loopsight: local_size=128\nkernel void third"),
+    ("kernel void second", "// loopsight: local_size=256 n=5\nkernel void second"),
+    ("STRIDE 16\n", "STRIDE 16 // loopsight: limit of n\n"),
+]
 
 
 def edited(text, original, chance):

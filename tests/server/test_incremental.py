@@ -12,11 +12,13 @@ from loopsight.output.hover.page import hover_page
 from loopsight.output.hover.places import places_on
 from loopsight.output.markdown import to_markdown
 from loopsight.output.report_json import report_json
+from loopsight.rules import engine
+from loopsight.syntax.chunks import split_chunks, split_edited
 from loopsight_lsp.designs import Designs, Snapshot
 from loopsight_lsp.includers import Includers
 from loopsight_lsp.options import Options, WorkspaceOptions
 from server.driver import ADD, SUM
-from server.editing import DESIGN, HEADER, SYCL, edited
+from server.editing import DESIGN, HEADER, NEIGHBOURLY_SWAPS, NEIGHBOURS, SYCL, edited
 
 SETTINGS = [{}, {"board": "pac_a10"}, {"clock": 300}, {"flags": "-fp-relaxed"}, {"params": {"count": 5}}]
 
@@ -72,3 +74,55 @@ def test_an_edit_redoes_only_the_kernel_that_it_touched(tmp_path):
     after = analysed(designs, path, {path: "\n" + ADD.replace("+ 1", "* 3") + SUM})
     pairs = zip(before.analysis.estimate.kernels, after.analysis.estimate.kernels, strict=True)
     assert [old is new for old, new in pairs] == [False, True]
+
+
+@pytest.mark.parametrize(("name", "source"), [("k.cl", DESIGN), ("k.cpp", SYCL)], ids=["opencl", "sycl"])
+def test_comments_within_a_kernel_redo_nothing_and_move_its_findings(tmp_path, name, source):
+    designs, path = Designs(), str(tmp_path / name)
+    texts = {path: source, str(tmp_path / "shared.h"): HEADER}
+    before = analysed(designs, path, texts)
+    texts[path] = source.replace("sum = 0;", "sum /* so far */ = 0; // at first\n\n  /* one\n two */")
+    after, fresh = analysed(designs, path, texts), analysed(Designs(), path, texts)
+    assert after.analysis.estimate.kernels == before.analysis.estimate.kernels
+    assert after.analysis.findings != before.analysis.findings
+    assert all_that_is_shown(after) == all_that_is_shown(fresh)
+    assert all_fixes(after) == all_fixes(fresh)
+
+
+def all_fixes(outcome):
+    analysis = outcome.analysis
+    return [fixes_for(analysis, each, cache=outcome.trial_cache) for each in analysis.findings]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_findings_that_are_kept_follow_the_rest_of_the_design(tmp_path, seed):
+    """Other kernels fill the device, lower the clock, fail to parse, and move or respell what is quoted."""
+    chance, path, designs = random.Random(seed), str(tmp_path / "k.cl"), Designs()
+    text = NEIGHBOURS
+    for _ in range(30):
+        old, new = chance.choice(NEIGHBOURLY_SWAPS)
+        text = text.replace(new, old, 1) if new in text else text.replace(old, new, 1)
+        kept, fresh = (analysed(each, path, {path: text}).analysis for each in (designs, Designs()))
+        assert report_json(kept, ()) == report_json(fresh, ())
+
+
+def test_rules_run_again_only_for_the_kernel_that_was_edited(tmp_path, monkeypatch):
+    designs, path, checked = Designs(), str(tmp_path / "k.cl"), set()
+    analysed(designs, path, {path: ADD + SUM})
+    monkeypatch.setattr(engine, "_problems", lambda rule, context, kernel: checked.add(kernel) or ())
+    after = analysed(designs, path, {path: ADD.replace("+ 1", "* 30") + SUM}).analysis
+    assert checked == {None, after.estimate.kernels[0]}
+    assert [each.kernel for each in after.findings] == ["total"]
+
+
+@pytest.mark.parametrize("opencl", [True, False])
+def test_splitting_an_edited_text_equals_splitting_it_afresh(opencl):
+    chance, text = random.Random(0), HEADER + DESIGN + SYCL
+    pieces = ["{", "}", ";", '"', "'", "\n", "#", "kernel void ", "struct s ", "[[", "(", "catch", "", ""]
+    ranges = list(split_chunks(text, opencl=opencl))
+    for turn in range(3000):
+        at = chance.randrange(len(text) + 1)
+        now = text[:at] + chance.choice(pieces) + text[at + chance.choice([0, 0, 1, 9]) :]
+        now = now if turn % 20 else HEADER + DESIGN + SYCL
+        text, ranges = now, split_edited(now, text, ranges, opencl=opencl)
+        assert ranges == list(split_chunks(text, opencl=opencl))

@@ -57,7 +57,10 @@ class Directive:
 
 
 def find_directive(directives: Iterable[Directive], name: str) -> Directive | None:
-    return next((directive for directive in directives if directive.name == name), None)
+    for directive in directives:
+        if directive.name == name:
+            return directive
+    return None
 
 
 def directive_number(directives: Iterable[Directive], name: str) -> int | None:

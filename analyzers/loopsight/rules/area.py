@@ -11,6 +11,10 @@ def device_share(context: Context, area: Area) -> float:
 
 def crowds_device(context: Context, area: Area) -> bool:
     """Whether it is a large part of the device, or a noticeable part of a resource that is running out."""
+    return context.ask(_crowds_device, area)
+
+
+def _crowds_device(context: Context, area: Area) -> bool:
     used = context.estimate.total.shares(context.target.capacity)
     return any(
         share >= (SCARCE_SHARE if used[resource] >= NEARLY_FULL else DEVICE_SHARE)
@@ -20,5 +24,12 @@ def crowds_device(context: Context, area: Area) -> bool:
 
 def matters(context: Context, area: Area) -> bool:
     """For area that a small edit wins back."""
-    kernels = sum(kernel.area.alut for kernel in context.estimate.kernels)
-    return crowds_device(context, area) or area.alut >= DESIGN_SHARE * kernels
+    return crowds_device(context, area) or context.ask(_is_much_of_design, area.alut)
+
+
+def _is_much_of_design(context: Context, aluts: float) -> bool:
+    return aluts >= DESIGN_SHARE * context.ask(_aluts_of_kernels)
+
+
+def _aluts_of_kernels(context: Context) -> float:
+    return sum(kernel.area.alut for kernel in context.estimate.kernels)

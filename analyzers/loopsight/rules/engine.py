@@ -13,9 +13,11 @@ from loopsight.rules.cost import Cost, cost_of, pool_cures
 from loopsight.rules.finding import SEVERITIES, Finding, Note, Problem, Severity
 from loopsight.rules.notices import rests_on_missing_value
 from loopsight.rules.registry import Rule, all_rules
+from loopsight.rules.reuse import Costed, RuleCache
 from loopsight.rules.suppression import Suppressions
 from loopsight.rules.thresholds import NEAR_FLOOR
 from loopsight.settings.schema import Settings
+from loopsight.source.positions import Location, SourceMap, Span
 from loopsight.timing.kernel import time_kernel
 from loopsight.timing.results import DesignTiming
 
@@ -36,12 +38,18 @@ class _Entry(NamedTuple):
 
 
 def run_rules(
-    design: Design, estimate: DesignEstimate, timing: DesignTiming, settings: Settings, gaps: Sequence[Gap]
+    design: Design,
+    estimate: DesignEstimate,
+    timing: DesignTiming,
+    settings: Settings,
+    gaps: Sequence[Gap],
+    cache: RuleCache,
 ) -> tuple[Finding, ...]:
     """One finding for each cause: the gravest first, and among those the one that costs most time."""
     context = Context(design, estimate, timing, settings, gaps)
     rules = [rule for rule in all_rules().values() if rule.code not in settings.ignore]
-    entries = [entry for kernel in (None, *estimate.kernels) for entry in _run(rules, context, kernel)]
+    found = cache.costed(context, rules, _problems, _with_costs)
+    entries = [entry for problems in found for entry in _entries(problems, design.sources)]
     entries.sort(key=_Entry.rank)
     shown = _one_warning_a_topic(_without_repeats(entries))
     findings = (entry.finding for entry in sorted(shown, key=_Entry.rank))
@@ -49,11 +57,12 @@ def run_rules(
     return tuple(finding for finding in findings if not suppressions.covers(finding.code, finding.location))
 
 
-def _run(rules: Sequence[Rule], context: Context, kernel: KernelEstimate | None) -> list[_Entry]:
+def _with_costs(
+    found: list[tuple[str, Problem]], context: Context, kernel: KernelEstimate | None
+) -> Iterator[Costed]:
     """For one kernel, or with none for the design as a whole."""
-    found = [(rule.code, problem) for rule in rules for problem in _problems(rule, context, kernel)]
     pool_cures(found)
-    entries, problems = [], [problem for _, problem in found] if kernel else []
+    problems = [problem for _, problem in found] if kernel else []
     enlarged = cache(partial(_past_small_defaults, context))
     for code, problem in found:
         try:
@@ -67,9 +76,19 @@ def _run(rules: Sequence[Rule], context: Context, kernel: KernelEstimate | None)
             ):
                 other = cost_of(problem, problems, larger)
                 cost = replace(cost, share=other.share, seconds=None) if other and other.matters else cost
-            entries.append(_entry(code, problem, cost, context))
+            message = problem.message + (cost.remark() if cost and problem.share is None else "")
+            yield Costed(code, problem, cost, _severity(problem, cost, context), message)
         except Exception:
             _log.exception(_FAILED, code)
+
+
+def _entries(problems: Sequence[Costed], sources: SourceMap) -> list[_Entry]:
+    entries = []
+    for each in problems:
+        try:
+            entries.append(_entry(each, sources))
+        except Exception:
+            _log.exception(_FAILED, each.code)
     return [_after_stalls(each, entries) for each in entries]
 
 
@@ -110,7 +129,7 @@ def _past_small_defaults(context: Context, kernel: KernelEstimate) -> DesignTimi
 def _problems(rule: Rule, context: Context, kernel: KernelEstimate | None) -> Sequence[Problem]:
     try:
         if kernel and rule.check_kernel:
-            found = (replace(problem, kernel=kernel) for problem in rule.check_kernel(context, kernel))
+            found = [replace(problem, kernel=kernel) for problem in rule.check_kernel(context, kernel)]
             return [problem for problem in found if not rests_on_missing_value(context, problem)]
         if not kernel and rule.check_design:
             return list(rule.check_design(context))
@@ -119,14 +138,18 @@ def _problems(rule: Rule, context: Context, kernel: KernelEstimate | None) -> Se
     return ()
 
 
-def _entry(code: str, problem: Problem, cost: Cost | None, context: Context) -> _Entry:
+def _entry(costed: Costed, sources: SourceMap) -> _Entry:
+    def locate(where: Span | Location) -> Location:
+        return where if isinstance(where, Location) else sources.locate(where)
+
+    code, problem, cost, severity, message = costed
     finding = Finding(
         code=code,
-        severity=_severity(problem, cost, context),
-        location=context.locate(problem.where),
-        message=problem.message + (cost.remark() if cost and problem.share is None else ""),
+        severity=severity,
+        location=locate(problem.where),
+        message=message,
         remedy=problem.remedy,
-        notes=tuple(dict.fromkeys(Note(context.locate(where), text) for where, text in problem.notes)),
+        notes=tuple(dict.fromkeys([Note(locate(where), text) for where, text in problem.notes])),
         kernel=problem.kernel.kernel.name if problem.kernel else None,
         seconds=cost.seconds if cost else None,
         share=cost.share if cost else None,
@@ -152,7 +175,7 @@ def _is_near_floor(problem: Problem, context: Context) -> bool:
     """Then no cure gains much, unless the floor is set by a recurrence, which may be rewritten."""
     if not (problem.kernel and problem.what_if):
         return False
-    timing = context.timing.of_kernel(problem.kernel)
+    timing = context.timing_of(problem.kernel)
     floor = timing.floor()
     return floor.bound != "dependency" and timing.nominal_seconds < NEAR_FLOOR * floor.nominal_seconds
 

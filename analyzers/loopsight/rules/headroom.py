@@ -10,6 +10,7 @@ from loopsight.rules.finding import Problem
 from loopsight.rules.thresholds import FAR_ABOVE_FLOOR, LONG_RUN_SECONDS, MUCH_REREAD
 from loopsight.source.figures import duration, factor
 from loopsight.source.positions import Span
+from loopsight.targets.resources import Area, total
 from loopsight.timing.results import Floor, KernelTiming
 
 Cause = Literal["gpu-idiom", "data-reuse", "unused-parallelism"]
@@ -49,7 +50,7 @@ class Headroom:
 
 def headroom(context: Context, kernel: KernelEstimate, cause: Cause) -> Headroom | None:
     """If the kernel is far above its floor for this cause. One with channels is paced by its peers."""
-    timing, effects = context.timing.of_kernel(kernel), list(kernel.graph.top.effects())
+    timing, effects = context.timing_of(kernel), list(kernel.graph.top.effects())
     if timing.nominal_seconds < LONG_RUN_SECONDS or any(isinstance(each, ChannelCall) for each in effects):
         return None
     floor = timing.floor()
@@ -81,8 +82,9 @@ def _loads_from_ddr(barrier: Effect) -> bool:
 
 def _has_room(context: Context, kernel: KernelEstimate) -> bool:
     """Whether the device could hold several times the kernel's arithmetic."""
-    operators = [item.area for item in kernel.items if item.kind == "operator"]
-    grown = context.estimate.total
-    for area in operators:
-        grown += area * (kernel.compute_units * (FAR_ABOVE_FLOOR - 1))
-    return grown.scarcest(context.target.capacity)[1] <= 1
+    operators = total(item.area for item in kernel.items if item.kind == "operator")
+    return context.ask(_would_fit, operators * (kernel.compute_units * (FAR_ABOVE_FLOOR - 1)))
+
+
+def _would_fit(context: Context, more: Area) -> bool:
+    return (context.estimate.total + more).scarcest(context.target.capacity)[1] <= 1

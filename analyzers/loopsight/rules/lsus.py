@@ -68,7 +68,7 @@ def odd_struct(unit: Lsu) -> Struct | None:
 
 
 def efficiency_text(context: Context, kernel: KernelEstimate, unit: Lsu) -> str:
-    timing = context.timing.of_kernel(kernel).of_unit(unit)
+    timing = context.timing_of(kernel).of_unit(unit)
     if not timing or timing.efficiency > 0.95:
         return ""
     return f", so it uses {percent(timing.efficiency)} of the bytes that DDR moves"

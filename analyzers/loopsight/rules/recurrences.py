@@ -76,7 +76,7 @@ def slow_loop_problem(
     problem.what_if = Change(ii={loop: 1})
     if loop.interleaving > 1:
         problem.message += "; the compiler may fill the idle cycles with other iterations of the outer loop"
-        timing = context.timing.of_kernel(kernel).of_loop(loop)
+        timing = context.timing_of(kernel).of_loop(loop)
         if timing and any(_streams(unit) for unit in kernel.units if unit.region is loop.region):
             problem.message += ", but that breaks up DDR's bursts"
             problem.share = timing.share * (1 - 1 / ii)

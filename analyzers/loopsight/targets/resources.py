@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from operator import truediv
 
 import msgspec
+from msgspec.structs import astuple
 
 RESOURCES = ("alut", "ff", "ram", "dsp", "mlab")
 
@@ -34,7 +36,7 @@ class Area(msgspec.Struct, frozen=True, array_like=True):
 
     def shares(self, capacity: Area) -> dict[str, float]:
         """The fraction of each resource that this takes."""
-        return {name: getattr(self, name) / getattr(capacity, name) for name in RESOURCES}
+        return dict(zip(RESOURCES, map(truediv, astuple(self), astuple(capacity)), strict=True))
 
     def fill(self, capacity: Area) -> float:
         """Above 1 it does not fit. Every logic block can be ALUTs or an MLAB, so those two add up."""

@@ -114,10 +114,10 @@ def states_own_groups(kernel: Kernel, design: Design) -> bool:
 
 def _stated_sizes(graph: Graph, stated: list[_Stated]) -> dict[str, tuple[int, ...]]:
     """`65,536` is one number for a kernel of one dimension, and `256,256` two for a kernel of more."""
-    is_flat = not any(node.op in get_args(WorkItemQuery) and node.value for node in graph.top.nodes)
     sizes = {}
     for entry in stated:
         if entry.name in (GLOBAL_SIZE, _LOCAL_SIZE):
+            is_flat = not any(node.op in get_args(WorkItemQuery) and node.value for node in graph.top.nodes)
             is_number = entry.value >= 1 and (is_flat or not entry.extents)
             sizes[entry.name] = (int(entry.value),) if is_number else entry.extents
     return sizes

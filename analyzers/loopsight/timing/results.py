@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal
 
 from loopsight.dataflow.graph import ChannelCall
@@ -268,7 +269,7 @@ class ChannelTiming:
         return self.confidence == "sure"
 
 
-@dataclass(eq=False, frozen=True, slots=True)
+@dataclass(eq=False, frozen=True)
 class DesignTiming:
     clock: Clock
     kernels: tuple[KernelTiming, ...]
@@ -281,4 +282,8 @@ class DesignTiming:
     """Of the board's DDR."""
 
     def of_kernel(self, estimate: KernelEstimate) -> KernelTiming:
-        return next(timing for timing in self.kernels if timing.estimate is estimate)
+        return self._by_estimate[estimate]
+
+    @cached_property
+    def _by_estimate(self) -> dict[KernelEstimate, KernelTiming]:
+        return {timing.estimate: timing for timing in self.kernels}

@@ -45,13 +45,13 @@ _HEAVIEST = 4
 
 
 def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
-    timing = context.timing.of_kernel(kernel)
+    timing = context.timing_of(kernel)
     # Where another kernel sets the pace, this one's memory has time to spare.
     for bound in timing.memory_bounds if timing.limiter.kind == "ddr" else ():
         if bound.share < _NOTABLE_SHARE or bound.units[0].efficiency < _EFFICIENT:
             continue
         is_overbuilt = bound.wanted >= _OVERBUILT * bound.delivered and _width(kernel, bound) > 1
-        peak = bandwidth(context.timing.peak_bytes_per_second)
+        peak = bandwidth(context.target.board.bandwidth_mb_s * 1e6)
         yield Problem(
             "warning" if is_overbuilt else "info",
             bound.loop.source.header if bound.loop else kernel.kernel.name_span,

@@ -65,7 +65,7 @@ def check_design(context: Context) -> Iterator[Problem]:
         else:
             cause = f"`{name}` spends its time at line {line}, limited by {culprit.text}"
         stalls = culprit.kind in ("ii", "latency", "local-memory") and timing.slowdown >= _NOTABLE_RATIO
-        is_bound = context.timing.of_kernel(timing.slower).seconds is not None
+        is_bound = context.timing_of(timing.slower).seconds is not None
         yield Problem(
             "warning" if stalls and is_bound and timing.sure else "info",
             timing.involved[0].span,

@@ -45,23 +45,29 @@ from loopsight.rules.messages import directive_text
 from loopsight.rules.thresholds import LOWERED_CLOCK, SLOW_CLOCK, TIME_SHARE
 from loopsight.source.figures import count, factor, number, percent
 from loopsight.timing.clock import aimed_clock
-from loopsight.timing.results import Change, LoopTiming
+from loopsight.timing.results import Change, Clock, LoopTiming
 
 _MOST_NOTES = 4
 
 
 def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
-    clock, aim = context.timing.clock, aimed_clock(context.estimate.kernels, context.target)
+    if not any(loop.clock_mhz for loop in kernel.loops):
+        return
+    clock, aim = context.ask(_clocks)
     for loop in () if clock.given else kernel.loops:
         mhz, path = loop.clock_mhz, loop.clock_path
         if mhz and path and mhz < aim and (mhz <= clock.mhz or mhz < LOWERED_CLOCK * aim):
             yield _problem(context, kernel, loop, path, mhz, aim)
 
 
+def _clocks(context: Context) -> tuple[Clock, float]:
+    return context.timing.clock, aimed_clock(context.estimate.kernels, context.target)
+
+
 def _problem(
     context: Context, kernel: KernelEstimate, loop: LoopEstimate, path: Recurrence, mhz: float, aim: float
 ) -> Problem:
-    timings, own = context.timing.kernels, context.timing.of_kernel(kernel)
+    timings, own = context.timing.kernels, context.timing_of(kernel)
     seconds = sum(each.nominal_seconds for each in timings)
     lost = sum(each.nominal_seconds * each.saving(Change(mhz=aim)) for each in timings) / seconds
     lost = min(lost, 1 - mhz / aim)

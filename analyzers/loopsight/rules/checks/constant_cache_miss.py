@@ -41,7 +41,7 @@ from loopsight.timing.results import Change
 
 
 def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
-    units = context.timing.of_kernel(kernel).units
+    units = context.timing_of(kernel).units
     missing = [own.unit for own in units if own.unit.style == "constant" and own.efficiency < WASTEFUL]
     for unit in missing:
         # Where data picks the element, only the host knows whether the table is large.

@@ -85,12 +85,13 @@ def _remedy(context: Context, quoted: list[str]) -> str:
 
 
 def _definitions(context: Context, literals: tuple[Constant, ...]) -> list[tuple[Location, str]]:
-    places = [(context.design.sources.spelling(literal.span), literal) for literal in literals]
-    return [
-        (place, f"{context.quote(literal.span)} is defined here")
-        for place, literal in places
-        if place.line != context.line(literal.span)
-    ]
+    places = [(context.ask(_definition, literal.span), literal) for literal in literals]
+    return [(place, f"{context.quote(literal.span)} is defined here") for place, literal in places if place]
+
+
+def _definition(context: Context, literal: Span) -> Location | None:
+    place = context.design.sources.spelling(literal)
+    return place if place.line != context.line(literal) else None
 
 
 @per_kernel

@@ -58,7 +58,7 @@ _WORTH_SAYING = 0.25
 
 
 def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
-    timing = context.timing.of_kernel(kernel)
+    timing = context.timing_of(kernel)
     if kernel.kernel.kind == "ndrange":
         yield from _few_work_items(context, kernel, timing)
         return

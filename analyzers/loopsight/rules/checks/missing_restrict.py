@@ -43,7 +43,7 @@ def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
     if not problems:
         return
     limited = [loop for loop, problem in problems.items() if problem.what_if]
-    timing = context.timing.of_kernel(kernel)
+    timing = context.timing_of(kernel)
     worst = max(limited or problems, key=lambda loop: timing.saving(Change(ii={loop: 1})))
     problem = problems[worst]
     others = [loop.source.header for loop in problems if loop.source is not worst.source]

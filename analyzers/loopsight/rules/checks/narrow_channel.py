@@ -59,7 +59,7 @@ def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
         what_if = Change(lifted=frozenset([(region.source, "tokens")]))
         # An II as high as the number of calls hides the queue, until it is cured.
         is_hidden = loop and 1 < len(calls) <= (loop.ii or 1) and all(c.guard is first.guard for c in calls)
-        if not is_hidden and context.timing.of_kernel(kernel).saving(what_if) < TIME_SHARE:
+        if not is_hidden and context.timing_of(kernel).saving(what_if) < TIME_SHARE:
             continue
         sites = dict.fromkeys(call.span for call in calls)
         yield Problem(

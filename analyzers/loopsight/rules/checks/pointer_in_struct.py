@@ -62,7 +62,7 @@ def _problem(context: Context, kernel: KernelEstimate, holder: Struct | None, un
     memories = list(dict.fromkeys(unit.memory for unit in units))
     stalled = {loop: worst.ii for loop, (worst, *_) in slow_loops(kernel, "loaded-pointer")}
     fields = [field for field in holder.fields if isinstance(field.type, Pointer)] if holder else []
-    saving = context.timing.of_kernel(kernel).saving(Change(dict.fromkeys(stalled, 1), frozenset(units)))
+    saving = context.timing_of(kernel).saving(Change(dict.fromkeys(stalled, 1), frozenset(units)))
     is_hot = len(units) > 1 or any(repeats(kernel, unit.region) for unit in units)
     pointers = names(memory.name for memory in memories)
     pointers = (

@@ -60,7 +60,7 @@ _SCATTERED = 0.25
 
 
 def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
-    timing = context.timing.of_kernel(kernel)
+    timing = context.timing_of(kernel)
     scattered = {own.unit for own in timing.units if own.efficiency < _SCATTERED}
     hashed = [
         group
@@ -98,7 +98,7 @@ def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
 
 def _lone_words(context: Context, kernel: KernelEstimate, named: set[Lsu]) -> Iterator[Problem]:
     """Accesses outside the innermost loops, or at one address, where they are what DDR is busy with."""
-    for bound in context.timing.of_kernel(kernel).memory_bounds:
+    for bound in context.timing_of(kernel).memory_bounds:
         unit, kind = bound.units[0].unit, bound.units[0].unit.pattern.kind
         is_lone = kind in ("invariant", "irregular", "random") and unit.op != "atomic" and unit not in named
         repeats = unit.region.parent is not None or kernel.kernel.kind == "ndrange"

@@ -104,7 +104,7 @@ def _rolled_shift(
     for region in regions:
         loop, memory = loop_of(kernel, region), _shifted(region)
         if loop and memory and (trips := source_trips(loop)):
-            timing = context.timing.of_kernel(kernel).of_loop(loop)
+            timing = context.timing_of(kernel).of_loop(loop)
             return Problem(
                 "warning",
                 outer.source.header,

@@ -57,7 +57,7 @@ _GRAVE = 0.5
 
 
 def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
-    for timing in context.timing.of_kernel(kernel).loops:
+    for timing in context.timing_of(kernel).loops:
         loop, ii = timing.loop, timing.loop.ii or 1
         if loop.status != "pipelined" or not loop.region or loop.region.depth == 1:
             continue
@@ -66,7 +66,7 @@ def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
             continue
         what_if = Change(lifted=frozenset([(loop.source, "restart")]))
         is_grave = lost >= _GRAVE * timing.mean_trips * ii
-        if not is_grave and context.timing.of_kernel(kernel).saving(what_if) < TIME_SHARE:
+        if not is_grave and context.timing_of(kernel).saving(what_if) < TIME_SHARE:
             continue
         parts = [count(loop.speculated, "speculated iteration")] * bool(loop.speculated)
         parts += ["a bound that is not constant"] * bool(loop.start_cycles)

@@ -99,7 +99,7 @@ def _neighbours(kernel: KernelEstimate) -> tuple[Access, Access] | None:
 
 
 def _too_few_work_items(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
-    innermost = [each for each in context.timing.of_kernel(kernel).loops if _is_innermost(each.loop.region)]
+    innermost = [each for each in context.timing_of(kernel).loops if _is_innermost(each.loop.region)]
     if not innermost:
         return
     busiest = max(innermost, key=lambda each: each.share)

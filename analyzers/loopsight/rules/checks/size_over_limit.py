@@ -49,9 +49,11 @@ _LIMIT = re.compile(rf"(\w+)[ \t=]+(\d+);?[ \t]*//[ \t]*{LIMIT_COMMENT} (\w+)")
 
 
 def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
+    if not context.ask(_states_limits):
+        return
     place = context.locate(kernel.kernel.span)
     text = context.design.sources.texts[place.path]
-    for limit in _LIMIT.finditer(text) if LIMIT_COMMENT in text else ():
+    for limit in _LIMIT.finditer(text):
         constant, most, name = limit.groups()
         size = dict(context.bindings(kernel).values).get(name, 0)
         if size > int(most) and _is_used(constant, text, place.start, place.end):
@@ -61,6 +63,10 @@ def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
                 f"`{name}` is {size:,.0f}, but `{kernel.kernel.name}` is built for at most {int(most):,}",
                 f"raise `{constant}` to {size:.0f} or more",
             )
+
+
+def _states_limits(context: Context) -> bool:
+    return any(LIMIT_COMMENT in text for text in context.design.sources.texts.values())
 
 
 def _is_used(constant: str, text: str, start: int, end: int) -> bool:

@@ -45,7 +45,7 @@ from loopsight.timing.results import Change
 
 
 def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
-    timing = context.timing.of_kernel(kernel)
+    timing = context.timing_of(kernel)
     wasteful = {own.unit for own in timing.units if own.efficiency < WASTEFUL}
     by_place: dict[tuple[Span, str], list[Lsu]] = {}
     for pattern in ("contiguous", "strided", "irregular"):

@@ -48,7 +48,7 @@ def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
             continue
         spare = -trips % factor
         idle = spare / (trips + spare)
-        timing = context.timing.of_kernel(kernel).of_loop(loop)
+        timing = context.timing_of(kernel).of_loop(loop)
         choices = dict.fromkeys(even_factor(most, trips) for most in (factor, 2 * factor - 1))
         divisors = [str(choice) for choice in choices if choice > 1]
         pad = f"pad the loop to {count(trips + spare, 'iteration')}"

@@ -111,7 +111,7 @@ def _copied_nests(context: Context, kernel: KernelEstimate) -> Iterator[Problem]
 def _stalled_loop(context: Context, kernel: KernelEstimate, unrolling: Unrolling) -> LoopEstimate | None:
     """A slow loop among those that the unrolling copies, in which much of the kernel's time goes."""
     copy = unrolling.copies[0]
-    for timing in context.timing.of_kernel(kernel).loops:
+    for timing in context.timing_of(kernel).loops:
         loop, region = timing.loop, timing.loop.region
         is_copied = region is not None and region is not copy.region and region.iteration.id in copy.ids
         if is_copied and (loop.ii or 1) > 1 and loop.recurrences and timing.share >= TIME_SHARE:
