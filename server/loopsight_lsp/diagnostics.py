@@ -4,11 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING
-
-from lsprotocol import types as lsp
+from typing import TYPE_CHECKING, Any
 
 from loopsight.output.wording import link
 from loopsight.rules.finding import Finding
@@ -22,27 +20,23 @@ if TYPE_CHECKING:
     from loopsight_lsp.server import Server
 
 SOURCE = "loopsight"
-_SEVERITIES = {
-    "error": lsp.DiagnosticSeverity.Error,
-    "warning": lsp.DiagnosticSeverity.Warning,
-    "info": lsp.DiagnosticSeverity.Information,
-    "hint": lsp.DiagnosticSeverity.Hint,
-}
+_SEVERITIES = {"error": 1, "warning": 2, "info": 3, "hint": 4}
 # Problem lists and inline views do not wrap, so a long line is broken after a clause, outside any code.
 _FIRST_CLAUSE = re.compile(r"^(?=.{110})((?:[^`\n]|`[^`\n]*`){20,}?[:;]) ", re.MULTILINE)
 
 
-def diagnostics_of(outcome: Outcome, server: Server) -> dict[str, list[lsp.Diagnostic]]:
+Diagnostic = dict[str, Any]
+"""As it is sent. A file may have thousands, and they are sent at every keystroke."""
+
+
+def diagnostics_of(outcome: Outcome, server: Server) -> dict[str, list[Diagnostic]]:
     """By path."""
-    found: dict[str, list[lsp.Diagnostic]] = {}
-    texts = outcome.texts
+    found: dict[str, list[Diagnostic]] = {}
+    writer = DiagnosticWriter(outcome.texts, server)
     for finding in outcome.analysis.findings if outcome.analysis else ():
-        found.setdefault(finding.location.path, []).append(to_diagnostic(finding, texts, server))
+        found.setdefault(finding.location.path, []).append(writer.of(finding))
     if outcome.refusal:
-        refusal = _on_line(1, outcome.refusal)
-        refusal.code = "incomplete-analysis"
-        refusal.code_description = _rule_link(refusal.code, server)
-        found[outcome.source] = [refusal]
+        found[outcome.source] = [_on_line(1, outcome.refusal) | writer.code("incomplete-analysis")]
     if outcome.analysis or outcome.refusal:
         for mistake in outcome.resolved.mistakes:
             if mistake.path:
@@ -50,50 +44,68 @@ def diagnostics_of(outcome: Outcome, server: Server) -> dict[str, list[lsp.Diagn
     return found
 
 
-def to_diagnostic(finding: Finding, texts: Mapping[str, str], server: Server) -> lsp.Diagnostic:
-    def range_of(location: Location) -> lsp.Range:
-        return server.codec.range(texts.get(location.path, ""), location)
+class DiagnosticWriter:
+    def __init__(self, texts: Mapping[str, str], server: Server) -> None:
+        self._texts, self._server = texts, server
+        self._has_related = server.supports("text_document.publish_diagnostics.related_information")
+        self._has_links = server.supports("text_document.publish_diagnostics.code_description_support")
 
-    related = [
-        lsp.DiagnosticRelatedInformation(
-            lsp.Location(uri_of(note.location.path), range_of(note.location)), printable(note.text)
-        )
-        for note in finding.notes
-    ]
-    message = f"{finding.message}\nhelp: {finding.remedy}" if finding.remedy else finding.message
-    message = _FIRST_CLAUSE.sub("\\1\n", message)
-    if not server.supports("text_document.publish_diagnostics.related_information"):
-        message += "".join(
-            f"\n{link(note.location, finding.location.path).text}: {note.text}" for note in finding.notes
-        )
-        related = []
-    return lsp.Diagnostic(
-        range=range_of(finding.location),
-        message=printable(message),
-        severity=_SEVERITIES[finding.severity],
-        code=finding.code,
-        code_description=_rule_link(finding.code, server),
-        source=SOURCE,
-        related_information=related or None,
-    )
+    def of(self, finding: Finding) -> Diagnostic:
+        diagnostic: Diagnostic = {
+            "range": self._range(finding.location),
+            "message": _message(finding.message, finding.remedy),
+            "severity": _SEVERITIES[finding.severity],
+            "source": SOURCE,
+            **self.code(finding.code),
+        }
+        if not self._has_related:
+            for note in finding.notes:
+                diagnostic["message"] += printable(
+                    f"\n{link(note.location, finding.location.path).text}: {note.text}"
+                )
+        elif finding.notes:
+            diagnostic["relatedInformation"] = [
+                {
+                    "location": {"uri": uri_of(note.location.path), "range": self._range(note.location)},
+                    "message": printable(note.text),
+                }
+                for note in finding.notes
+            ]
+        return diagnostic
+
+    def code(self, code: str) -> Diagnostic:
+        page = _page_link(code, self._server.scratch) if self._has_links else None
+        return {"code": code, "codeDescription": {"href": page}} if page else {"code": code}
+
+    def _range(self, at: Location) -> dict[str, Any]:
+        start, end = self._server.codec.columns(self._texts.get(at.path, ""), at)
+        return {
+            "start": {"line": at.line - 1, "character": start},
+            "end": {"line": at.end_line - 1, "character": end},
+        }
 
 
-def _on_line(line: int, message: str) -> lsp.Diagnostic:
-    whole_line = lsp.Range(lsp.Position(line - 1, 0), lsp.Position(line, 0))
-    return lsp.Diagnostic(whole_line, printable(message), lsp.DiagnosticSeverity.Warning, source=SOURCE)
+@lru_cache(maxsize=4096)
+def _message(message: str, remedy: str) -> str:
+    return printable(_FIRST_CLAUSE.sub("\\1\n", f"{message}\nhelp: {remedy}" if remedy else message))
 
 
-def _rule_link(code: str, server: Server) -> lsp.CodeDescription | None:
-    is_wanted = server.supports("text_document.publish_diagnostics.code_description_support")
-    return _page_link(code, server.scratch) if is_wanted else None
+def _on_line(line: int, message: str) -> Diagnostic:
+    whole_line = {"start": {"line": line - 1, "character": 0}, "end": {"line": line, "character": 0}}
+    return {
+        "range": whole_line,
+        "message": printable(message),
+        "severity": _SEVERITIES["warning"],
+        "source": SOURCE,
+    }
 
 
 @cache
-def _page_link(code: str, folder: Path) -> lsp.CodeDescription | None:
+def _page_link(code: str, folder: Path) -> str | None:
     """To a copy of the page that `loopsight explain` prints, which needs no network."""
     page = folder / f"{code}.md"
     try:
         page.write_text(f"# {code}\n\n{all_rules()[code].page}\n", encoding="utf-8")
     except (OSError, KeyError):
         return None
-    return lsp.CodeDescription(page.as_uri())
+    return page.as_uri()

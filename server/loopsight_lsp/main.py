@@ -7,6 +7,7 @@ import sys
 import threading
 from contextlib import redirect_stdout
 
+from loopsight.fixes.registry import all_rewrites
 from loopsight.rules.registry import all_rules
 from loopsight_lsp import lifecycle
 from loopsight_lsp.features import (
@@ -35,6 +36,7 @@ def serve(*, verbose: bool = False, editor_process: int | None = None) -> int:
     for feature in _FEATURES:
         feature.register(server)
     all_rules()
+    all_rewrites()
     # What is loaded by now lives for ever, so the collector need not look at it again.
     gc.freeze()
     # Reading one message takes the interpreter from the analysis several times; by default each waits 5 ms.

@@ -33,11 +33,17 @@ class Codec:
     encoding: str = lsp.PositionEncodingKind.Utf16
 
     def range(self, text: str, location: Location) -> lsp.Range:
-        start = self._position(text, location.start, location.line, location.column)
-        return lsp.Range(start, self._position(text, location.end, location.end_line, location.end_column))
+        start, end = self.columns(text, location)
+        return lsp.Range(lsp.Position(location.line - 1, start), lsp.Position(location.end_line - 1, end))
+
+    def columns(self, text: str, at: Location) -> tuple[int, int]:
+        if text.isascii():
+            return at.column - 1, at.end_column - 1
+        return self._column(text, at.start, at.column), self._column(text, at.end, at.end_column)
 
     def position(self, text: str, offset: int) -> lsp.Position:
-        return self._position(text, offset, *lines_of(text).position(offset))
+        line, column = lines_of(text).position(offset)
+        return lsp.Position(line - 1, self._column(text, offset, column))
 
     def offset(self, text: str, position: lsp.Position) -> int:
         lines = lines_of(text)
@@ -48,8 +54,8 @@ class Codec:
             column += 1
         return lines.offset(position.line + 1, column + 1)
 
-    def _position(self, text: str, offset: int, line: int, column: int) -> lsp.Position:
-        return lsp.Position(line - 1, self._width(text[offset - column + 1 : offset]))
+    def _column(self, text: str, offset: int, column: int) -> int:
+        return self._width(text[offset - column + 1 : offset])
 
     def _width(self, text: str) -> int:
         if text.isascii() or self.encoding == lsp.PositionEncodingKind.Utf32:

@@ -1,19 +1,40 @@
-"""Long work that the user asked for: shown with a progress bar, and ended by its cancel button."""
+"""Progress bars. Long work that the user asked for is also ended by its bar's cancel button."""
+
+from __future__ import annotations
 
 import asyncio
 import uuid
-from collections.abc import Callable
-from typing import TypeVar
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from typing import TYPE_CHECKING, TypeVar
 
 from lsprotocol import types as lsp
 
-from loopsight_lsp.server import Server
 from loopsight_lsp.session import Checkpoint, Document
+
+if TYPE_CHECKING:
+    from loopsight_lsp.server import Server
 
 Result = TypeVar("Result")
 Report = Callable[[int, int], None]
 """Takes the steps done, and the steps in all, or 0 if that is not known."""
 _UPDATE_SECONDS = 0.1
+
+
+@asynccontextmanager
+async def progress_bar(server: Server, begin: lsp.WorkDoneProgressBegin) -> AsyncIterator[str | None]:
+    """Gives its token, or None in an editor that shows no progress."""
+    if not server.supports("window.work_done_progress"):
+        yield None
+        return
+    bar, token = server.work_done_progress, str(uuid.uuid4())
+    await bar.create_async(token)
+    bar.begin(token, begin)
+    try:
+        yield token
+    finally:
+        bar.end(token, lsp.WorkDoneProgressEnd())
+        bar.tokens.pop(token, None)
 
 
 async def with_progress(
@@ -24,24 +45,24 @@ async def with_progress(
     def report(done: int, total: int) -> None:
         steps[:] = done, total
 
-    if not server.supports("window.work_done_progress"):
-        return await server.session.aside(document, lambda checkpoint: work(report, checkpoint))
-    bar, token = server.work_done_progress, str(uuid.uuid4())
-    await bar.create_async(token)
-    bar.begin(token, lsp.WorkDoneProgressBegin(title, cancellable=True, percentage=0))
-    task = asyncio.create_task(server.session.aside(document, lambda checkpoint: work(report, checkpoint)))
-    bar.tokens[token].add_done_callback(lambda _: task.cancel())
-    try:
-        while not (await asyncio.wait([task], timeout=_UPDATE_SECONDS))[0]:
-            done, total = steps
-            if done and not total:
-                bar.report(token, lsp.WorkDoneProgressReport(message=f"{done} tried"))
-            elif total:
-                bar.report(
-                    token,
-                    lsp.WorkDoneProgressReport(message=f"{done} of {total}", percentage=100 * done // total),
-                )
-        return task.result()
-    finally:
-        task.cancel()
-        bar.end(token, lsp.WorkDoneProgressEnd())
+    async with progress_bar(
+        server, lsp.WorkDoneProgressBegin(title, cancellable=True, percentage=0)
+    ) as token:
+        working = server.session.aside(document, lambda checkpoint: work(report, checkpoint))
+        if token is None:
+            return await working
+        bar, task = server.work_done_progress, asyncio.create_task(working)
+        bar.tokens[token].add_done_callback(lambda _: task.cancel())
+        try:
+            while not (await asyncio.wait([task], timeout=_UPDATE_SECONDS))[0]:
+                done, total = steps
+                if done and not total:
+                    bar.report(token, lsp.WorkDoneProgressReport(message=f"{done} tried"))
+                elif total:
+                    share = 100 * done // total
+                    bar.report(
+                        token, lsp.WorkDoneProgressReport(message=f"{done} of {total}", percentage=share)
+                    )
+            return task.result()
+        finally:
+            task.cancel()

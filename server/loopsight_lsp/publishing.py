@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
+import asyncio
 import logging
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from lsprotocol import types as lsp
 
 from loopsight.output.assumptions import given_settings
+from loopsight.source.files import printable
 from loopsight.targets.board import board_names
 from loopsight_lsp.designs import Outcome
-from loopsight_lsp.diagnostics import diagnostics_of
+from loopsight_lsp.diagnostics import Diagnostic, diagnostics_of
 from loopsight_lsp.positions import uri_of
+from loopsight_lsp.progress import progress_bar
 from loopsight_lsp.session import Document
 
 if TYPE_CHECKING:
@@ -28,7 +32,7 @@ class _Shown:
 
     version: int
     outcome: Outcome | None
-    elsewhere: dict[str, list[lsp.Diagnostic]]
+    elsewhere: dict[str, list[Diagnostic]]
     """In other files: headers, and the settings."""
 
 
@@ -36,8 +40,9 @@ class Publisher:
     def __init__(self, server: Server) -> None:
         self._server = server
         self._shown: dict[Document, _Shown] = {}
-        self._closed_files: dict[str, list[lsp.Diagnostic]] = {}
+        self._closed_files: dict[str, list[Diagnostic]] = {}
         self._complaints: set[str] = set()
+        self._waits: set[asyncio.Task[None]] = set()
 
     def publish(self, document: Document) -> None:
         outcome, last = document.outcome, self._shown.get(document)
@@ -53,6 +58,20 @@ class Publisher:
         if last and last.version == document.version:
             self._refresh()
 
+    def show_wait(self, document: Document) -> None:
+        """For a long analysis: a progress bar, and the last figures marked until the new ones are there."""
+        task = asyncio.create_task(self._wait_for(document))
+        self._waits.add(task)
+        task.add_done_callback(self._waits.discard)
+
+    async def _wait_for(self, document: Document) -> None:
+        self._refresh()
+        title = f"Analysing {printable(Path(document.path).name)}"
+        note = "the figures shown are from before the edit" if document.outcome else None
+        async with progress_bar(self._server, lsp.WorkDoneProgressBegin(title, message=note)):
+            await document.settled.wait()
+        self._refresh()
+
     def withdraw(self, document: Document) -> None:
         self._shown.pop(document, None)
         self._send(document.uri, [])
@@ -62,7 +81,7 @@ class Publisher:
         """A closed header shows what every open design finds in it; an open one, what its own does."""
         opened = self._server.session.documents
         self._shown = {each: shown for each, shown in self._shown.items() if opened.get(each.path) is each}
-        now: dict[str, list[lsp.Diagnostic]] = {}
+        now: dict[str, list[Diagnostic]] = {}
         for shown in self._shown.values():
             for path, diagnostics in shown.elsewhere.items():
                 if path not in opened:
@@ -112,10 +131,9 @@ class Publisher:
         if self._server.supports("workspace.code_lens.refresh_support"):
             self._server.workspace_code_lens_refresh(None)
 
-    def _send(self, uri: str, diagnostics: list[lsp.Diagnostic], version: int | None = None) -> None:
-        self._server.text_document_publish_diagnostics(
-            lsp.PublishDiagnosticsParams(uri, diagnostics, version)
-        )
+    def _send(self, uri: str, diagnostics: list[Diagnostic], version: int | None = None) -> None:
+        params = {"uri": uri, "diagnostics": diagnostics} | ({} if version is None else {"version": version})
+        self._server.protocol.notify_in_json(lsp.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS, params)
 
 
 def _target(outcome: Outcome) -> dict[str, str | None]:

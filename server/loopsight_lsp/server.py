@@ -48,6 +48,13 @@ class Protocol(LanguageServerProtocol):
             )
             self._send_response(message.id, error=lsp.ResponseError(code, f"the server is {state}"))
 
+    def notify_in_json(self, method: str, params: dict[str, Any]) -> None:
+        """Converting lsprotocol's objects takes ten times as long as writing the message."""
+        self._send_data({"jsonrpc": self.VERSION, "method": method, "params": params})
+
+    def structure(self, data: dict[str, Any], kind: type[Result]) -> Result:
+        return self._converter.structure(data, kind)
+
     def structure_message(self, data: dict[str, Any]) -> Any:
         """pygls leaves a malformed request unanswered, and its sender waiting."""
         try:
@@ -59,13 +66,15 @@ class Protocol(LanguageServerProtocol):
 
 
 class Server(LanguageServer):
+    protocol: Protocol
+
     def __init__(self) -> None:
         super().__init__("loopsight", product_version(), lsp.TextDocumentSyncKind.Full, protocol_cls=Protocol)
         self._scratch = TemporaryDirectory(prefix="loopsight-", ignore_cleanup_errors=True)
         self.scratch = Path(self._scratch.name)
         """For pages that the editor is sent a link to."""
         self.publisher = Publisher(self)
-        self.session = Session(self.publisher.publish)
+        self.session = Session(self.publisher.publish, self.publisher.show_wait)
         self.codec = Codec()
         self.given_settings: object = None
         self.was_shut_down = False

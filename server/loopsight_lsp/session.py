@@ -24,6 +24,7 @@ from loopsight_lsp.options import WorkspaceOptions
 Result = TypeVar("Result")
 Checkpoint = Callable[[], None]
 _DISK_POLL_SECONDS = 0.5
+PATIENCE_SECONDS = 1
 _log = logging.getLogger(__name__)
 
 
@@ -37,6 +38,10 @@ class Document:
     """The designs that it was looked for in; the last holds it."""
     settled: asyncio.Event = field(default_factory=asyncio.Event)
     """Set while `tried` is up to date, and once the document is closed."""
+    awaited: asyncio.Event = field(default_factory=asyncio.Event)
+    """Set with `settled`, or earlier if the analysis is overdue."""
+    timer: asyncio.TimerHandle | None = None
+    """Runs from the first edit that has not been analysed, however many follow it."""
     profile_stamp: Stamp = None
     profiled_text: str = ""
     """The text when that profile was first seen. A profile has line numbers, but no source."""
@@ -48,15 +53,21 @@ class Document:
     def settle(self, tried: list[Outcome]) -> None:
         self.tried = tried
         self.settled.set()
+        self.awaited.set()
+        if self.timer:
+            self.timer.cancel()
+            self.timer = None
         if tried and (stamp := tried[-1].profile_stamp) != self.profile_stamp:
             self.profile_stamp, self.profiled_text = stamp, self.text
 
 
 class Session:
-    def __init__(self, on_analysed: Callable[[Document], None]) -> None:
+    def __init__(
+        self, on_analysed: Callable[[Document], None], on_overdue: Callable[[Document], None]
+    ) -> None:
         self.documents: dict[str, Document] = {}
         self.options = WorkspaceOptions()
-        self._on_analysed = on_analysed
+        self._on_analysed, self._on_overdue = on_analysed, on_overdue
         self._designs = Designs()
         self._garbage = Garbage()
         self._includers = Includers()
@@ -107,15 +118,23 @@ class Session:
 
     async def outcome(self, document: Document) -> Outcome | None:
         """Waits for the analysis of the present text. Raises `Cancelled` if an edit comes first."""
+        await self._until(document.settled, document)
+        return document.outcome
+
+    async def is_overdue(self, document: Document) -> bool:
+        """Waits as `outcome` does, but only until the analysis counts as long."""
+        await self._until(document.awaited, document)
+        return not document.settled.is_set()
+
+    async def _until(self, event: asyncio.Event, document: Document) -> None:
         version = document.version
         if document in self._stale:
             self._stale.remove(document)
             self._stale.append(document)
-        while not document.settled.is_set():
-            await document.settled.wait()
+        while not event.is_set():
+            await event.wait()
         if document.version != version:
             raise Cancelled
-        return document.outcome
 
     async def reanalyse(self, work: Callable[[Checkpoint], Result]) -> Result:
         """Runs work that uses a design's cache. Any edit cancels it, as the edit needs the same thread."""
@@ -133,10 +152,19 @@ class Session:
         self._revision += 1
         for document in list(documents):
             document.settled.clear()
+            if not document.timer:
+                document.awaited.clear()
+                document.timer = asyncio.get_running_loop().call_later(
+                    PATIENCE_SECONDS, self._overdue, document
+                )
             if document in self._stale:
                 self._stale.remove(document)
             self._stale.append(document)
         self._has_work.set()
+
+    def _overdue(self, document: Document) -> None:
+        document.awaited.set()
+        self._on_overdue(document)
 
     async def _analyse_stale(self) -> None:
         while await self._has_work.wait():

@@ -200,9 +200,10 @@ class Editor:
         )
         return hover and hover.contents.value
 
-    def actions(self, name, words, only=None):
+    def actions(self, name, words, only=None, automatic=False):
         at = self.position(name, words)
-        params = lsp.CodeActionParams(self.document(name), lsp.Range(at, at), lsp.CodeActionContext([], only))
+        context = lsp.CodeActionContext([], only, lsp.CodeActionTriggerKind.Automatic if automatic else None)
+        params = lsp.CodeActionParams(self.document(name), lsp.Range(at, at), context)
         return self.request(lsp.TEXT_DOCUMENT_CODE_ACTION, params)
 
     def act(self, name, words, title):

@@ -1,6 +1,8 @@
 import re
 
+import pytest
 from lsprotocol import types as lsp
+from pygls.exceptions import JsonRpcException
 
 from server.driver import ADD, ALIASED, SUM
 
@@ -93,3 +95,30 @@ def test_a_host_loop_is_estimated_and_ported_on_request(editor):
     assert "gen9_gt2" in editor.client.messages[0].message
     assert "sycl" in editor.texts["host.cpp"]
     assert editor.lenses("host.cpp")
+
+
+def test_a_resting_cursor_tries_no_fix_until_the_user_asks(editor):
+    editor.open("k.cl", ALIASED)
+    assert list(editor.actions("k.cl", "}", automatic=True)) == []
+    look, ignore = editor.actions("k.cl", "for", automatic=True)
+    assert (look.title, ignore.title) == (
+        "Look for fixes for missing-restrict",
+        "Ignore missing-restrict here",
+    )
+    editor.execute(look.command)
+    assert re.search(r"`restrict`.*II \d+ to 1", editor.questions[0].actions[0].title)
+    assert editor.texts["k.cl"] == ADD
+
+
+def test_a_resting_cursor_gets_the_fixes_that_are_known(editor):
+    editor.open("k.cl", ALIASED)
+    asked = [each.title for each in editor.actions("k.cl", "for") if not each.disabled]
+    assert [each.title for each in editor.actions("k.cl", "for", automatic=True)] == asked
+
+
+def test_looking_for_fixes_is_refused_once_the_text_has_changed(editor):
+    editor.open("k.cl", ALIASED)
+    look, _ = editor.actions("k.cl", "for", automatic=True)
+    editor.change("k.cl", "\n" + ALIASED)
+    with pytest.raises(JsonRpcException, match="has changed"):
+        editor.execute(look.command)

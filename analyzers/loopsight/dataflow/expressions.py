@@ -11,7 +11,16 @@ from loopsight.dataflow import effects, library, storage, subscripts
 from loopsight.dataflow.builder import Builder, too_large
 from loopsight.dataflow.graph import Node
 from loopsight.dataflow.operations import split_constant
-from loopsight.dataflow.values import LEAF_TYPES, Address, Aggregate, Slot, Value, as_aggregate, from_aggregate, leaves
+from loopsight.dataflow.values import (
+    LEAF_TYPES,
+    Address,
+    Aggregate,
+    Slot,
+    Value,
+    as_aggregate,
+    from_aggregate,
+    leaves,
+)
 from loopsight.ir import expressions as e
 from loopsight.ir.declarations import Variable, find_directive
 from loopsight.ir.types import BOOL, LONG, Pointer, Scalar, Type, Vector

@@ -53,6 +53,16 @@ def refactors_at(
     checkpoint: Callable[[], None] = lambda: None,
 ) -> Offers:
     """What gains time or area on the loop header or kernel name at `offset`, with no finding."""
+    sites = refactoring_sites(analysis, path, offset, checkpoint)
+    wanted = (rewrite for rewrite in all_rewrites().values() if not select or rewrite.name in select)
+    pairs = ((rewrite, sites[rewrite.on]) for rewrite in wanted if rewrite.on in sites)
+    return _offers(pairs, cache or Cache())
+
+
+def refactoring_sites(
+    analysis: Analysis, path: str, offset: int, checkpoint: Callable[[], None] = lambda: None
+) -> dict[str, Site]:
+    """By what a rewrite may be `on`."""
 
     def is_here(span: Span) -> bool:
         location = analysis.design.sources.locate(span)
@@ -65,9 +75,7 @@ def refactors_at(
         for loop in kernel.loops:
             if is_here(loop.source.header):
                 sites.setdefault("loop", Site(analysis, loop, None, kernel, checkpoint))
-    wanted = (rewrite for rewrite in all_rewrites().values() if not select or rewrite.name in select)
-    pairs = ((rewrite, sites[rewrite.on]) for rewrite in wanted if rewrite.on in sites)
-    return _offers(pairs, cache or Cache())
+    return sites
 
 
 def offers_on_line(analysis: Analysis, path: str, line: int, *, select: Collection[str] = ()) -> Offers:

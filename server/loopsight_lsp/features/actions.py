@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 from lsprotocol import types as lsp
@@ -12,25 +12,30 @@ from loopsight.analysis import Analysis
 from loopsight.errors import Cancelled
 from loopsight.fixes.fix import Fix, Offers
 from loopsight.fixes.fix_all import fix_all
-from loopsight.fixes.offers import fixes_for, refactors_at
+from loopsight.fixes.offers import fixes_for, refactoring_sites, refactors_at
+from loopsight.fixes.registry import all_rewrites
 from loopsight.fixes.suppression import suppress
-from loopsight.source.figures import count
+from loopsight.rules.finding import Finding
+from loopsight.source.figures import count, listing
 from loopsight.source.files import printable
 from loopsight.source.positions import Location
 from loopsight_lsp.designs import Outcome
-from loopsight_lsp.diagnostics import to_diagnostic
+from loopsight_lsp.diagnostics import DiagnosticWriter
 from loopsight_lsp.edits import apply, workspace_edit
 from loopsight_lsp.features.offload import offload_actions
 from loopsight_lsp.features.optimize import optimize_actions
 from loopsight_lsp.features.tune import tune_actions
 from loopsight_lsp.files import has_changed
+from loopsight_lsp.progress import progress_bar
 from loopsight_lsp.server import Server, request
 from loopsight_lsp.session import Document
 
 FIX_ALL = "source.fixAll.loopsight"
+CHOOSE = "loopsight.chooseFix"
 APPLY = "loopsight.applyFix"
 SHOW_MESSAGE = "loopsight.showMessage"
 _QUICK_FIX, _REWRITE = lsp.CodeActionKind.QuickFix, lsp.CodeActionKind.RefactorRewrite
+_HOST_NOTE = "The host program must change: {}"
 _MOST_FINDINGS = 8  # a selection of the whole file would otherwise try every fix in it
 
 
@@ -39,6 +44,7 @@ def register(server: Server) -> None:
     server.feature(lsp.TEXT_DOCUMENT_CODE_ACTION, options)(code_actions)
     server.command(SHOW_MESSAGE)(show_message)
     server.command(APPLY)(apply_offered)
+    server.command(CHOOSE)(choose_fix)
 
 
 def show_message(ls: Server, message: str) -> None:
@@ -62,6 +68,7 @@ async def code_actions(ls: Server, params: lsp.CodeActionParams) -> Sequence[lsp
             actions += await menu.quick_fixes()
         if wants(_REWRITE):
             actions += await menu.refactorings({action.title for action in actions})
+        actions[:0] = menu.deferred()
         # Fixing everything takes long, so it is tried only when asked for, or sure to do something.
         if wants(FIX_ALL) and (only or (menu.is_invoked and any(action.is_preferred for action in actions))):
             actions += await menu.fix_everything()
@@ -88,6 +95,26 @@ async def apply_offered(ls: Server, title: str) -> None:
     await apply(ls, title, action.edit, map(str, (action.command and action.command.arguments) or ()))
 
 
+@request
+async def choose_fix(ls: Server, uri: str, version: int, place: list[int]) -> None:
+    """Tries the rewrites that a request for the resting cursor left out, and applies the user's choice."""
+    found = await ls.analysed(uri)
+    if not (found and found[0].version == version and (analysis := found[1].analysis)):
+        raise Cancelled
+    selected = lsp.Range(lsp.Position(*place[:2]), lsp.Position(*place[2:]))
+    asked = lsp.CodeActionParams(lsp.TextDocumentIdentifier(uri), selected, lsp.CodeActionContext([]))
+    menu = _Menu(ls, *found, analysis, asked)
+    async with progress_bar(ls, lsp.WorkDoneProgressBegin("Trying rewrites")):
+        offers = await menu.all_offers()
+    if not (fixes := {printable(fix.title): fix for each in offers for fix in each.fixes}):
+        reasons = (f" {refusal.action}: {refusal.reason}." for each in offers for refusal in each.refusals)
+        ls.tell("No rewrite gains anything here." + "".join(dict.fromkeys(reasons)))
+    elif (chosen := await ls.choose("Rewrites, with gain and price", list(fixes))) is not None:
+        fix, outcome = list(fixes.values())[chosen], found[1]
+        edit = workspace_edit(ls, fix.edits, outcome.texts, outcome.stamps)
+        await apply(ls, fix.action, edit, [_HOST_NOTE.format(fix.host)] if fix.host else [])
+
+
 @dataclass(frozen=True)
 class _Menu:
     server: Server
@@ -95,6 +122,7 @@ class _Menu:
     outcome: Outcome
     analysis: Analysis
     params: lsp.CodeActionParams
+    untried: list[Hashable] = field(default_factory=list)
 
     @property
     def is_invoked(self) -> bool:
@@ -102,24 +130,54 @@ class _Menu:
         return self.params.context.trigger_kind != lsp.CodeActionTriggerKind.Automatic
 
     async def quick_fixes(self) -> list[lsp.CodeAction]:
-        """For the findings here, and then for those whose cause is here."""
-        findings = self.analysis.findings
-        here = [each for each in findings if self._is_selected(each.location)][:_MOST_FINDINGS]
-        caused = [each for each in findings if any(self._is_selected(note.location) for note in each.notes)]
-        actions: list[lsp.CodeAction] = []
-        for finding in list(dict.fromkeys(here + caused))[:_MOST_FINDINGS]:
-            offers = await self._offers(finding, partial(fixes_for, self.analysis, finding))
-            actions += self._offered(offers, _QUICK_FIX)
-        actions += [self._action(fix, _QUICK_FIX) for each in here if (fix := suppress(self.analysis, each))]
+        actions = [action for offers in await self._fixes() for action in self._offered(offers, _QUICK_FIX)]
+        ignoring = (suppress(self.analysis, each) for each in self._findings_here())
+        actions += [self._action(fix, _QUICK_FIX) for fix in ignoring if fix]
         return list({action.title: action for action in actions}.values())
 
     async def refactorings(self, offered: set[str]) -> list[lsp.CodeAction]:
-        offset = self.server.codec.offset(self.document.text, self.params.range.start)
-        where = self.document.path, offset
-        offers = await self._offers(where, partial(refactors_at, self.analysis, *where))
+        offers = await self._refactorings()
         actions = [action for action in self._offered(offers, _REWRITE) if action.title not in offered]
         here = self.document, self.analysis, self.params.range.start.line + 1
         return [*actions, *optimize_actions(*here), *tune_actions(*here)]
+
+    async def all_offers(self) -> list[Offers]:
+        return [*await self._fixes(), await self._refactorings()]
+
+    def deferred(self) -> list[lsp.CodeAction]:
+        """One action that stands for all that was not tried."""
+        if not self.untried:
+            return []
+        findings = [each for each in self.untried if isinstance(each, Finding)]
+        codes = listing(list(dict.fromkeys(each.code for each in findings))) if findings else ""
+        title = f"Look for fixes for {codes}" if findings else "Look for refactorings"
+        start, end = self.params.range.start, self.params.range.end
+        place = [start.line, start.character, end.line, end.character]
+        command = lsp.Command(title, CHOOSE, arguments=[self.document.uri, self.document.version, place])
+        kind = _QUICK_FIX if findings else _REWRITE
+        return [lsp.CodeAction(title, kind, self._diagnostics(findings), command=command)]
+
+    def _findings_here(self) -> list[Finding]:
+        return [each for each in self.analysis.findings if self._is_selected(each.location)][:_MOST_FINDINGS]
+
+    async def _fixes(self) -> list[Offers]:
+        """For the findings here, and then for those whose cause is here."""
+        findings, fixable = (
+            self.analysis.findings,
+            {c for each in all_rewrites().values() for c in each.codes},
+        )
+        caused = [each for each in findings if any(self._is_selected(note.location) for note in each.notes)]
+        return [
+            await self._offers(finding, partial(fixes_for, self.analysis, finding))
+            for finding in list(dict.fromkeys(self._findings_here() + caused))[:_MOST_FINDINGS]
+            if finding.code in fixable
+        ]
+
+    async def _refactorings(self) -> Offers:
+        where = self.document.path, self.server.codec.offset(self.document.text, self.params.range.start)
+        sites = refactoring_sites(self.analysis, *where)
+        key = tuple(site.subject for site in sites.values())
+        return await self._offers(key, partial(refactors_at, self.analysis, *where)) if sites else Offers()
 
     async def fix_everything(self) -> list[lsp.CodeAction]:
         result = await self.server.session.aside(
@@ -136,8 +194,11 @@ class _Menu:
         ]
 
     async def _offers(self, key: Hashable, find: Callable[..., Offers]) -> Offers:
-        """Remembered, as editors ask whenever the cursor moves, and each fix costs an analysis."""
+        """Each fix costs an analysis, so none is tried for a cursor that only comes to rest."""
         known = self.outcome.offers
+        if key not in known and not self.is_invoked:
+            self.untried.append(key)
+            return Offers()
         if key not in known:
             known[key] = await self.server.session.reanalyse(
                 lambda checkpoint: find(cache=self.outcome.trial_cache, checkpoint=checkpoint)
@@ -159,15 +220,20 @@ class _Menu:
                 reason = lsp.CodeActionDisabled(printable(refusal.reason))
                 yield lsp.CodeAction(printable(refusal.action), kind, disabled=reason)
 
+    def _diagnostics(self, findings: Sequence[Finding]) -> list[lsp.Diagnostic] | None:
+        written = map(DiagnosticWriter(self.outcome.texts, self.server).of, findings)
+        return [self.server.protocol.structure(each, lsp.Diagnostic) for each in written] or None
+
     def _action(self, fix: Fix, kind: lsp.CodeActionKind) -> lsp.CodeAction:
         texts = self.outcome.texts
-        note = f"The host program must change: {fix.host}"
         return lsp.CodeAction(
             title=printable(fix.title),
             kind=kind,
-            diagnostics=[to_diagnostic(fix.finding, texts, self.server)] if fix.finding else None,
+            diagnostics=self._diagnostics([fix.finding] if fix.finding else []),
             edit=workspace_edit(self.server, fix.edits, texts, self.outcome.stamps),
-            command=lsp.Command("Show what the host must do", SHOW_MESSAGE, arguments=[note])
+            command=lsp.Command(
+                "Show what the host must do", SHOW_MESSAGE, arguments=[_HOST_NOTE.format(fix.host)]
+            )
             if fix.host
             else None,
         )

@@ -11,6 +11,7 @@ from loopsight.output.hover.labels import access_labels, kernel_labels, loop_lab
 from loopsight.output.hover.places import places_on
 from loopsight.source.files import printable
 from loopsight_lsp.features.report import OPEN_REPORT
+from loopsight_lsp.figures import figures_for
 from loopsight_lsp.positions import lines_of
 from loopsight_lsp.server import Server, request
 from loopsight_lsp.session import Document
@@ -23,19 +24,19 @@ def register(server: Server) -> None:
 
 @request
 async def inlay_hints(ls: Server, params: lsp.InlayHintParams) -> list[lsp.InlayHint]:
-    found = await ls.analysed(params.text_document.uri)
-    if not found or not (analysis := found[1].analysis):
+    refreshes = ls.supports("workspace.inlay_hint.refresh_support")
+    if not (figures := await figures_for(ls, params.text_document.uri, refreshes=refreshes)):
         return []
-    document = found[0]
+    document, analysis = figures.document, figures.analysis
     text, hidden = document.text, ls.session.options.of(document.path).hidden
     lines = range(params.range.start.line + 1, min(params.range.end.line + 1, len(lines_of(text))) + 1)
-    places = list(places_on(analysis, document.path, lines))
+    places = list(places_on(analysis, document.path, figures.lines_then(lines)))
     hints = [
-        (line, ", ".join(dict.fromkeys(label.text for label in on_line)))
+        (now, figures.marked(", ".join(dict.fromkeys(label.text for label in on_line))))
         for switch, labels in (("loopHints", loop_labels), ("accessHints", access_labels))
         if switch not in hidden
         for line, on_line in groupby(labels(places), lambda label: label.location.end_line)
-        if line in lines
+        if (now := figures.line_now(line)) and now in lines
     ]
     if (profile := analysis.settings.profile) and "measuredHints" not in hidden:
         measured = await ls.session.aside(document, lambda _: _measured(profile, document))
@@ -48,19 +49,21 @@ async def inlay_hints(ls: Server, params: lsp.InlayHintParams) -> list[lsp.Inlay
 
 @request
 async def code_lenses(ls: Server, params: lsp.CodeLensParams) -> list[lsp.CodeLens]:
-    found = await ls.analysed(params.text_document.uri)
-    if not found or not (analysis := found[1].analysis):
+    refreshes = ls.supports("workspace.code_lens.refresh_support")
+    figures = await figures_for(ls, params.text_document.uri, refreshes=refreshes)
+    if not figures or "kernelLenses" in ls.session.options.of(figures.document.path).hidden:
         return []
-    document = found[0]
-    if "kernelLenses" in ls.session.options.of(document.path).hidden:
-        return []
-    return [
-        lsp.CodeLens(
-            ls.codec.range(document.text, location),
-            lsp.Command(printable(text), OPEN_REPORT, arguments=[document.uri]),
-        )
-        for location, text in kernel_labels(analysis, document.path)
-    ]
+    lenses = []
+    for location, label in kernel_labels(figures.analysis, figures.document.path):
+        if line := figures.line_now(location.line):
+            place = ls.codec.range(figures.text, location)
+            for end in (place.start, place.end):
+                end.line += line - location.line
+            command = lsp.Command(
+                printable(figures.marked(label)), OPEN_REPORT, arguments=[figures.document.uri]
+            )
+            lenses.append(lsp.CodeLens(place, command))
+    return lenses
 
 
 def _end_of(line: int, text: str) -> int:

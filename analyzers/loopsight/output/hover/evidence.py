@@ -35,12 +35,12 @@ def measured_now(profile: str, path: str, profiled_text: str, text: str) -> dict
     from loopsight.vendor.profile.lines import measured_lines  # slow to import, and seldom wanted
 
     measured = measured_lines(profile, path)
-    moved = _kept_lines(profiled_text, text) if measured else {}
+    moved = kept_lines(profiled_text, text) if measured else {}
     return {moved[line]: figures for line, figures in measured.items() if line in moved}
 
 
 @lru_cache(maxsize=4)
-def _kept_lines(before: str, after: str) -> dict[int, int]:
+def kept_lines(before: str, after: str) -> dict[int, int]:
     old, new = (
         [lines.line(each).strip() for each in range(1, len(lines) + 1)]
         for lines in map(LineIndex, (before, after))

@@ -1,5 +1,6 @@
 """The few words that stand beside a loop or an access, or above a kernel."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -40,9 +41,10 @@ def access_labels(places: Iterable[HoverTarget]) -> list[Label]:
 def kernel_labels(analysis: Analysis, path: str) -> Iterator[Label]:
     """One for each instantiation, named where a template has several."""
     spans: list[Span] = [kernel.estimate.kernel.name_span for kernel in analysis.timing.kernels]
+    times = Counter(spans)
     for span, kernel in zip(spans, analysis.timing.kernels, strict=True):
         if (where := analysis.design.sources.locate(span)).path == path:
-            name = f"{kernel.estimate.kernel.name}: " if spans.count(span) > 1 else ""
+            name = f"{kernel.estimate.kernel.name}: " if times[span] > 1 else ""
             yield Label(where, name + kernel_label(kernel, analysis))
 
 
