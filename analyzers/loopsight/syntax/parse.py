@@ -17,7 +17,12 @@ from loopsight.syntax.unfinished import unfinished_lines
 
 _LANGUAGE = tree_sitter.Language(tree_sitter_cpp.language())
 _LINES_TRIED = 6
-_GRAFTED = {"typeof": "decltype", "width": "bit_precise_type", "sequence": "parenthesized_expression"}
+_GRAFTED = {
+    "typeof": "decltype",
+    "width": "bit_precise_type",
+    "sequence": "parenthesized_expression",
+    "braces": "initializer_list",
+}
 
 
 def parse_chunk(chunk_id: int, text: str, *, opencl: bool, packing: Packing = NATURAL) -> Node:
@@ -110,8 +115,11 @@ def _tree(code: str) -> tree_sitter.Tree:
 def _graft(root: Node, parts: dict[int, Placeholder], shift: int) -> None:
     for node in [node for node in root.descendants() if node.start in parts and not node.children]:
         part = parts[node.start]
-        listed = _within("int _=_", root.chunk, part.opening + shift, part.end + shift, ";", "argument_list")
-        if listed and listed.children:
+        before, kind = (
+            ("int _=", "initializer_list") if part.kind == "braces" else ("int _=_", "argument_list")
+        )
+        listed = _within(before, root.chunk, part.opening + shift, part.end + shift, ";", kind)
+        if listed and (listed.children or part.kind == "braces"):
             node.kind, node.children = _GRAFTED[part.kind], listed.children
 
 
@@ -138,6 +146,8 @@ def _parse(code: str, chunk: Chunk, shift: int, hidden: dict[int, int]) -> Node:
             elif kind == "while_statement" and chunk.text.startswith("switch", start):
                 kind = "switch_statement"
             node = Node(kind, chunk, start, end, role)
+            if kind == "identifier" and raw.type == "number_literal" and "::" in node.text:
+                node = parse_fragment(chunk, start, end) or node
             if end in hidden and kind == "field_identifier":
                 node = _with_template_arguments(node, hidden[end])
             node.broken = damaged and raw.has_error

@@ -26,8 +26,9 @@ _CPP = re.compile(
 # Whether `(name) - x` is a cast is left to `casts`. As a number, the name is never taken for a type.
 # Before another cast, as in `(word)(uchar)x`, it can only be one.
 _TYPE_WORDS = "void|char|short|int|long|unsigned|signed|float|double|bool"
+_QUALIFIED = r"(?:[A-Za-z_]\w*(?:<[\w\s:,]{1,80}>)?::){0,8}[A-Za-z_]\w*"
 _DOUBTFUL_CAST = re.compile(
-    rf"\(\s*(?!(?:{_TYPE_WORDS}|true|false|this)\b)([A-Za-z_]\w*)(?=\s*\)\s*(?:[*&(]|\+(?!\+)|-(?![->])))"
+    rf"\(\s*(?!(?:{_TYPE_WORDS}|true|false|this)\b)({_QUALIFIED})(?=\s*\)\s*(?:[*&(]|\+(?!\+)|-(?![->])))"
     r"(?!\s*\)(?:\s*\([\w\s:*<>,]{1,80}\)){1,8}\s*[\w~{]"
     rf"|\s*\)\s*\(\s*(?:(?:{_TYPE_WORDS})\b[\w\s*]{{0,80}}|[\w\s:]{{1,80}}\*\s*)\))"
 )
@@ -40,8 +41,11 @@ _MAYBE_LESS = re.compile(r"(?<![\w:.>])(\w+)\s*<(?![<=]|[\w:,\s]{0,200}>(?!>)|\s
 _UNPARSABLE = re.compile(
     rf"{LITERAL}|(?P<typeof>\b(?:__)?typeof(?:__)?\s*(?=\()|\bdecltype\s*(?=\())"
     r"|(?P<width>\b(?:(?:un)?signed\s+)?_(?:Bit|Ext)Int\s*(?=\())"
+    r"|=\s*(?P<braces>(?=\{[^{};]{0,200}\}\s*[,)]))"
     r"|(?:\breturn|[-+*/%=&|^!~?:;,({}\[<])\s*(?P<sequence>(?=\())"
 )
+_MACRO_HEAD = re.compile(r'^([ \t]*[A-Z][A-Z_]+\s*)\(([^;{}"]{0,200}"[^;{}]{0,400})\)(?=\s*\{)', re.MULTILINE)
+"""As `TEST_CASE("name") {`, whose header is missing. It is read as a function's head."""
 _ASSIGNS = re.compile(r"(?<![=!<>])=(?!=)|<<=|>>=")
 _OPERAND_FOLLOWS = re.compile(r"\s*[({]")
 
@@ -54,7 +58,7 @@ _MEMBER_TEMPLATE = re.compile(
 class Placeholder(NamedTuple):
     """Code that the grammar sees as one name, and that is parsed apart."""
 
-    kind: Literal["typeof", "width", "sequence"]
+    kind: Literal["typeof", "width", "sequence", "braces"]
     start: int
     opening: int
     end: int
@@ -68,6 +72,7 @@ def rewrite_for_grammar(code: str, *, opencl: bool) -> str:
         code = _RESTRICT.sub(lambda match: (match[1] or "restrict").ljust(len(match[0])), code)
     if opencl:
         return _OPENCL.sub(_respelt, _HALF_LITERAL.sub(r"\1f", code))
+    code = _MACRO_HEAD.sub(lambda match: f"{match[1]}({' ' * len(match[2])})", code)
     numbers = set(_NUMBER_VARIABLE.findall(code))
     code = _MAYBE_LESS.sub(lambda match: match[0][:-1] + ">" if match[1] in numbers else match[0], code)
     return _CPP.sub(_respelt, code)
@@ -81,14 +86,18 @@ def _braceless_as_while(switch: re.Match[str]) -> str:
 
 
 def placeholders(code: str) -> Iterator[Placeholder]:
-    """Sound code that the grammar refuses: `(a = 1, b)`, `typeof(a)`, `decltype(a)(b)` and `_BitInt(9)`."""
+    """Sound code that the grammar refuses: `(a = 1, b)`, `typeof(a)`, `decltype(a)(b)`, `_BitInt(9)`,
+    and braces as a default argument.
+    """
     position = 0
     while match := _UNPARSABLE.search(code, position):
         position = opening = match.end()
         end = closing(code, opening) if match.lastgroup else None
         if end is None:
             continue
-        if match["sequence"] is not None:
+        if match["braces"] is not None:
+            yield Placeholder("braces", opening, opening, end)
+        elif match["sequence"] is not None:
             items = comma_separated(code, opening + 1, end - 1)
             if len(items) < 2 or not _ASSIGNS.search(code, *items[0]) or "..." in code[slice(*items[-1])]:
                 continue

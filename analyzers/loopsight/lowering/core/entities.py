@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
@@ -38,6 +39,8 @@ class LoweringProblem(NamedTuple):
     undefined: str | None = None
     is_syntax: bool = False
     is_error: bool = False
+    is_ill_formed: bool = False
+    """The code itself is at fault, which a constraint may be asking about."""
 
 
 class Unreadable(Exception):
@@ -50,9 +53,10 @@ class Unreadable(Exception):
         undefined: str | None = None,
         is_syntax: bool = False,
         is_error: bool = False,
+        is_ill_formed: bool = False,
     ) -> None:
         super().__init__(message)
-        self.problem = LoweringProblem(span, message, undefined, is_syntax, is_error)
+        self.problem = LoweringProblem(span, message, undefined, is_syntax, is_error, is_ill_formed)
 
 
 def undefined(name: str, span: Span) -> Unreadable:
@@ -110,6 +114,12 @@ class ValueArray(Array):
 
 
 class Complex(Vector):
+    __slots__ = ()
+
+
+class Reference(Pointer):
+    """The type of a field that is a reference."""
+
     __slots__ = ()
 
 
@@ -188,6 +198,8 @@ class Routine:
     doubly_templated: bool = False
     name: str = ""
     owner: Record | None = None
+    requires: Node | None = None
+    """The clause that follows its template parameters."""
 
     @property
     def body(self) -> Node | None:
@@ -196,6 +208,12 @@ class Routine:
     @property
     def parameters(self) -> list[Node]:
         return _parameters(self.declarator)
+
+    @property
+    def has_ellipsis(self) -> bool:
+        """C's `...`, which takes any further arguments."""
+        listed = self.declarator and self.declarator.get("parameters")
+        return bool(listed and re.search(r"[(,]\s*\.\.\.\s*\)$", listed.text))
 
     @property
     def is_lambda(self) -> bool:
@@ -267,9 +285,16 @@ class Closure(Static):
     name: str = "lambda"
 
 
+class Specialisation(NamedTuple):
+    parameters: Node
+    node: Node
+    patterns: Node
+    requires: Node | None
+
+
 @dataclass(eq=False, slots=True)
 class Template(Static):
-    """Of a class, an alias or a variable. A specialisation has parameters, a node and patterns."""
+    """Of a class, an alias or a variable. Or a concept."""
 
     name: str
     parameters: Node
@@ -277,7 +302,7 @@ class Template(Static):
     scope: Scope
     defaults: Node | None = None
     """The parameters as an earlier declaration gave them."""
-    specialisations: list[tuple[Node, Node, Node]] = field(default_factory=list)
+    specialisations: list[Specialisation] = field(default_factory=list)
     instances: dict[Hashable, Lazy] = field(default_factory=dict)
 
 
@@ -307,8 +332,11 @@ class Record(Static):
     constructors: list[Routine] = field(default_factory=list)
 
 
+@dataclass(eq=False, slots=True)
 class FieldName(Static):
     """The meaning of a data member's name within its class."""
+
+    type: AnyType
 
 
 @dataclass(eq=False, slots=True)

@@ -58,6 +58,8 @@ class Frame:
     """Host code is inlined, and what cannot be read in it is no gap."""
     evaluated: bool = False
     """False outside any function, and within `decltype`."""
+    types_only: bool = False
+    """Within `decltype` or `requires`, where a call needs no more than its function's head."""
     constexpr: bool = False
     recursive: bool = False
     has_goto: bool = False

@@ -20,7 +20,7 @@ from loopsight.ir.types import (
     Type,
     Vector,
 )
-from loopsight.lowering.core.entities import ExactInteger
+from loopsight.lowering.core.entities import ExactInteger, FixedPoint
 
 _SCALARS = {
     "bool": BOOL,
@@ -80,6 +80,8 @@ def sized_type(words: list[str]) -> Scalar:
 
 def describe(of: Type) -> str:
     match of:
+        case FixedPoint():
+            return f"ac_fixed<{of.bits}, {of.bits - of.fraction}, {str(of.kind == 'int').lower()}>"
         case Scalar():
             return _C_NAMES.get(of, f"{of.kind}{of.bits}_t")
         case Vector():

@@ -40,6 +40,7 @@ from loopsight.lowering.core.type_names import sized_type
 from loopsight.lowering.cxx import (
     call_site,
     calls,
+    constraints,
     declarators,
     initialisers,
     members,
@@ -239,6 +240,8 @@ def listed(node: Node) -> list[Node]:
 def _sequence(node: Node, scope: Scope) -> Entity:
     if len(node.children) == 1:
         return evaluate(node.first, scope)
+    if scope.unit.frame.types_only and node.children:
+        return [evaluate(item, scope) for item in listed(node)][-1]
     parts = tuple(value(item, scope) for item in listed(node))
     if not parts:
         raise unsupported(node)
@@ -376,6 +379,7 @@ _HANDLERS: dict[str, Callable[[Node, Scope], Entity]] = {
         "uint" if node.text.startswith("unsigned") else "int", max(integer(node.first, scope), 1)
     ),
     "compound_statement": lambda node, scope: statements.as_expression(node, scope),
+    "requires_expression": lambda node, scope: constraints.as_constant(node, scope),
     "this": _this,
     "lambda_expression": _lambda,
     "new_expression": _new,

@@ -3,9 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 
-from loopsight.lowering.core.entities import Entity, Lazy, Overloads, Record, Routine, Template, Unreadable
+from loopsight.lowering.core.entities import (
+    Entity,
+    Lazy,
+    Overloads,
+    Record,
+    Routine,
+    Specialisation,
+    Template,
+    Unreadable,
+)
 from loopsight.lowering.core.scope import Scope
 from loopsight.lowering.cxx import declarators, names, records, variables
 from loopsight.syntax.tree import Node, Unparsed
@@ -26,7 +36,7 @@ def declare(node: Node, scope: Scope, record: Record | None = None) -> None:
             for child in node.children:
                 declare(child, scope, record)
         elif node.kind == "using_declaration":
-            using(node, scope)
+            using(node, scope, record)
         elif node.kind == "friend_declaration":
             for name, meaning in declarations(node.children[-1], scope):
                 if isinstance(meaning, Routine) and meaning.body:
@@ -92,9 +102,7 @@ def declare_out_of_line(own_name: str, record: Record) -> None:
     for name, routine in record.scope.unit.declared.out_of_line.get(own_name, ()):
         # One `template` line is the class's own, whose parameters the record's scope already holds.
         template = routine.template if record.template is None or routine.doubly_templated else None
-        _bind_member(
-            name, Routine(routine.node, routine.declarator, record.scope, template, name=name), record
-        )
+        _bind_member(name, replace(routine, scope=record.scope, template=template), record)
 
 
 def _namespace(node: Node, scope: Scope) -> Scope:
@@ -110,7 +118,7 @@ def _namespace(node: Node, scope: Scope) -> Scope:
     return scope
 
 
-def using(node: Node, scope: Scope) -> None:
+def using(node: Node, scope: Scope, record: Record | None) -> None:
     target = node.first
     if node.text.split()[1:2] == ["namespace"]:
         found = names.qualified(target, scope)
@@ -118,13 +126,27 @@ def using(node: Node, scope: Scope) -> None:
             scope.also.append(found)
     elif target.kind == "qualified_identifier":
         name = names.last_component(target).text
-        scope.names.setdefault(name, Lazy(partial(names.qualified, target, scope)))
+        if record is None or not _inherits(target, name, record):
+            scope.names.setdefault(name, Lazy(partial(names.qualified, target, scope)))
+
+
+def _inherits(target: Node, name: str, record: Record) -> bool:
+    """`using Base::Base` and `using Base::f` add the base's functions to the class's own."""
+    if target.text.replace(" ", "").split("<")[0].endswith(f"{name}::{name}") or f"{name}<" in target.text:
+        owner = records.record_of(names.plain(names.last_component(target), record.scope), record.scope)
+        base = next((each for each in record.bases if each is owner), None)
+        record.constructors += base.constructors if base else ()
+        return True
+    found = names.qualified(target, record.scope)
+    for routine in found.routines if isinstance(found, Overloads) else ():
+        bind(name, routine, record.scope)
+    return isinstance(found, Overloads)
 
 
 def _template(node: Node, scope: Scope, record: Record | None) -> None:
-    listed, inner, nested = node["parameters"], node.children[-1], False
-    if inner.kind == "template_declaration":
-        listed, inner, nested = inner["parameters"], inner.children[-1], True
+    nested = node.children[-1].kind == "template_declaration"
+    node = node.children[-1] if nested else node
+    listed, inner, requires = node["parameters"], node.children[-1], node.child("requires_clause")
     if inner.kind == "friend_declaration":
         inner, record = inner.children[-1], None
         if inner.kind != "function_definition":
@@ -134,7 +156,7 @@ def _template(node: Node, scope: Scope, record: Record | None) -> None:
     if inner.kind == "function_definition" or declarators.function_declarator(inner.get("declarator")):
         routines = list(_routine(inner, inner.get("declarator"), scope))
         for _, routine in routines:
-            routine.template, routine.doubly_templated = listed, nested
+            routine.template, routine.doubly_templated, routine.requires = listed, nested, requires
         _bind_all(iter(routines), scope, record)
         return
     named = declarators.declared_name(inner.get("declarator")) or inner["name"]
@@ -146,7 +168,7 @@ def _template(node: Node, scope: Scope, record: Record | None) -> None:
             if inner.kind in records.KINDS and record is None:
                 scope.unit.declared.classes.append((name, inner, scope))
     elif patterns is not None:
-        known.specialisations.append((listed, inner, patterns))
+        known.specialisations.append(Specialisation(listed, inner, patterns, requires))
     elif "body" in inner.fields:
         known.defaults, known.parameters, known.node = known.parameters, listed, inner
 

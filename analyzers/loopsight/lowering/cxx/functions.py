@@ -31,6 +31,7 @@ from loopsight.lowering.core.entities import (
     Unreadable,
 )
 from loopsight.lowering.core.scope import Frame, Instance, Scope
+from loopsight.lowering.core.type_names import describe
 from loopsight.lowering.cxx import call_site, declarators, objects, statements, templates
 from loopsight.source.positions import Span
 
@@ -55,7 +56,9 @@ class Passed(NamedTuple):
     def key(self) -> Hashable:
         if isinstance(self.argument, Handle):
             return Handle, self.argument.of.name  # Or a function that passes itself a string would never end.
-        return templates.identity(self.argument) if self.type is None else (self.type, self.by_reference)
+        if self.type is None:
+            return templates.identity(self.argument)
+        return self.type, describe(self.type), self.by_reference
 
 
 def call(
@@ -64,11 +67,13 @@ def call(
     """`body` stands in for the function's own, as a constructor needs."""
     scope, routine = site.scope, choice.routine
     spans = site.spans + [site.span] * (len(choice.formals) - len(site))
-    passed = [_passed(formal, span, scope) for formal, span in zip(choice.formals, spans, strict=True)]
+    passed = [_passed(formal, span, scope) for formal, span in zip(choice.formals, spans, strict=False)]
     if receiver is not None:
         passed.insert(0, _referred("this", routine.node.span, receiver, site.span))
     values = tuple(each.argument for each in passed if each.type and isinstance(each.argument, Expression))
-    if routine.body is None or (scope.unit.dialect == "cpp" and _is_virtual(routine)):
+    constexpr = "constexpr" in declarators.words_of(routine.node)
+    is_typed = scope.unit.frame.types_only and choice.result.type is not AUTO and not constexpr
+    if is_typed or routine.body is None or (scope.unit.dialect == "cpp" and _is_virtual(routine)):
         return _without_source(choice, values, site)
     instance = _instance(choice, passed, body)
     unit, function = scope.unit, instance.function
@@ -77,7 +82,6 @@ def call(
     else:
         instance.recursive = True
     result: Expression = Call(function.result, site.span, function, values)
-    constexpr = "constexpr" in declarators.words_of(routine.node)
     if instance.finished and (constexpr or instance.recursive) and isinstance(result.type, Scalar):
         result = folded(result, unit) or result
     if instance.recursive and isinstance(result, Call):
@@ -228,6 +232,8 @@ def _instance(choice: ResolvedOverload, passed: list[Passed], body: Body | None)
     instance.result, instance.returned, instance.finished = frame.result, frame.returned, True
     instance.problems = list(dict.fromkeys(problems))
     instance.recursive |= frame.recursive
+    if isinstance(frame.returned, Object):
+        del unit.instances[key]  # Its fields are this instance's variables, which two results must not share.
     return instance
 
 

@@ -8,7 +8,7 @@ from loopsight.ir.declarations import Directive, find_directive
 from loopsight.ir.expressions import Constant
 from loopsight.ir.types import INT, BitField, Field, Scalar, Struct
 from loopsight.lowering.core import bit_fields
-from loopsight.lowering.core.entities import DataMember, Record, Unreadable
+from loopsight.lowering.core.entities import DataMember, Record, Reference, Unreadable
 from loopsight.lowering.core.scope import Scope
 from loopsight.lowering.cxx import declarators, directives, expressions
 from loopsight.syntax.packing import packing_after
@@ -34,6 +34,7 @@ def laid_out(record: Record) -> Struct:
     end = 0  # In bits.
     for member in sorted([*record.members, *record.padding], key=lambda each: _order(each, node)):
         of = declarators.storable(member.qualified.type, member.span, scope)
+        of = Reference(of) if member.qualified.reference else of
         said = _directives_on(member, scope)
         tight = (packed or find_directive(said, "packed")) and not (limit and member.width)
         needs = max(_alignment(said), 1 if tight else max(of.align, _alias_alignment(member.node, scope)))

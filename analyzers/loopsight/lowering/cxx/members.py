@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from loopsight.ir.expressions import Expression, Member, Opaque
+from loopsight.ir.expressions import Dereference, Expression, Member, Opaque
 from loopsight.ir.types import INT, Array, Pointer, Struct, Vector
 from loopsight.lowering.core import bit_fields, operators
 from loopsight.lowering.core.entities import (
@@ -14,11 +14,12 @@ from loopsight.lowering.core.entities import (
     LibraryName,
     Object,
     Overloads,
+    Reference,
     Unreadable,
 )
 from loopsight.lowering.core.scope import Scope
 from loopsight.lowering.core.type_names import describe
-from loopsight.lowering.cxx import expressions, names, records, templates
+from loopsight.lowering.cxx import call_site, calls, expressions, names, records, templates
 from loopsight.source.positions import Span
 from loopsight.syntax.tree import Node
 
@@ -27,11 +28,10 @@ def receiver(node: Node, scope: Scope) -> Entity:
     """The object before the `.` or `->`."""
     argument = node["argument"]
     base = expressions.evaluate(argument, scope)
-    if (
-        node["operator"].text == "->"
-        and isinstance(base, Expression)
-        and isinstance(base.type, Pointer | Array)
-    ):
+    if node["operator"].text != "->":
+        return base
+    base = calls.operator("->", base, call_site.CallSite([], [], argument.span, scope)) or base
+    if isinstance(base, Expression) and isinstance(base.type, Pointer | Array):
         return operators.dereference(base, argument.span)
     return base
 
@@ -45,6 +45,10 @@ def field(base: Entity, name: str, span: Span, scope: Scope) -> Entity:
         return names.used(base.fields[name], name, span, scope)
     if isinstance(base, Expression) and isinstance(base.type, Struct):
         for each in records.completed(base.type, scope).fields:
+            if each.name == name and isinstance(each.type, Reference):
+                of = each.type.pointee
+                of = records.completed(of, scope) if isinstance(of, Struct) else of
+                return Dereference(of, span, Member(Pointer(of), span, base, each))
             if each.name == name:
                 return bit_fields.read(Member(each.type, span, base, each), each, span)
     record = records.record_of(templates.type_of(base), scope)
@@ -52,6 +56,8 @@ def field(base: Entity, name: str, span: Span, scope: Scope) -> Entity:
     if isinstance(declared, Overloads):
         return replace(declared, receiver=base)
     if declared is not None and not isinstance(declared, FieldName):
+        return names.used(declared, name, span, scope)
+    if declared is not None and scope.unit.frame.types_only:
         return names.used(declared, name, span, scope)
     if isinstance(base, LibraryName) and base.name == "integral_constant":
         return base.arguments[1]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from loopsight.ir.expressions import Constant, Dereference, Name
-from loopsight.ir.types import DOUBLE, FLOAT, INT, VOID, Pointer
+from loopsight.ir.types import DOUBLE, FLOAT, INT, VOID, Pointer, Scalar
 from loopsight.lowering.core import predefined
 from loopsight.lowering.core.entities import (
     IR_TYPES,
@@ -19,8 +19,8 @@ from loopsight.lowering.core.entities import (
     excerpt,
 )
 from loopsight.lowering.core.scope import Scope
-from loopsight.lowering.core.type_names import builtin_type
-from loopsight.lowering.cxx import expressions, members, packs, records, templates
+from loopsight.lowering.core.type_names import builtin_type, describe
+from loopsight.lowering.cxx import constraints, expressions, members, packs, records, templates
 from loopsight.source.positions import Span
 from loopsight.syntax.tree import Node, per_node
 
@@ -73,7 +73,7 @@ def _component(owner: Entity | None, node: Node, span: Span, scope: Scope, insta
     elif record := records.record_of(owner, scope):
         found = record.scope.member(name)
         if found is None:
-            raise Unreadable(span, f"`{record.name}` has no member `{name}`")
+            raise Unreadable(span, f"`{record.name}` has no member `{name}`", is_ill_formed=True)
     else:
         found = None
     if found is None:
@@ -100,7 +100,10 @@ def _undeclared(name: str, listed: Node | None, owner: Entity | None, span: Span
     spelt = name if arguments is None else templates.spelt(name, arguments)
     named = LibraryName(name, arguments or (), spelt, owner if isinstance(owner, LibraryName) else None)
     builtin = builtin_type(name) if arguments is None else None
-    return scope.unit.library.named(named, owner, span, scope) or builtin or named
+    found = scope.unit.library.named(named, owner, span, scope)
+    if found is None and isinstance(owner, IR_TYPES) and type(owner) in (Scalar, Pointer):
+        raise Unreadable(span, f"`{describe(owner)}` has no member `{name}`", is_ill_formed=True)
+    return found or builtin or named
 
 
 def used(found: Entity, name: str, span: Span, scope: Scope) -> Entity:
@@ -116,6 +119,8 @@ def used(found: Entity, name: str, span: Span, scope: Scope) -> Entity:
         return Constant(found.type, span, found.value)
     if isinstance(found, HostValue):
         return expressions.as_value(found, span, scope)
+    if isinstance(found, FieldName) and scope.unit.frame.types_only:
+        return constraints.stand_in(found.type, span)
     if isinstance(found, FieldName):
         return members.field(this(span, scope), name, span, scope)
     return found

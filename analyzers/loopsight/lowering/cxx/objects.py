@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from loopsight.ir.declarations import Variable
-from loopsight.ir.expressions import Comma, Compose, Constant, Expression, Name, Opaque
+from loopsight.ir.expressions import Comma, Compose, Constant, Dereference, Expression, Name, Opaque
 from loopsight.ir.statements import Block, Declare, Evaluate, Return
 from loopsight.ir.types import INT, VOID, Array, Container, Scalar, Struct, Type, Vector
 from loopsight.lowering.core import bit_fields, operators
@@ -19,12 +19,14 @@ from loopsight.lowering.core.entities import (
     Braces,
     DataMember,
     Entity,
+    FieldName,
     Handle,
     LibraryName,
     Object,
     Overloads,
     Qualified,
     Record,
+    Reference,
     Routine,
     Stored,
     Template,
@@ -62,6 +64,8 @@ def initialised(given: Entity, of: AnyType, span: Span, scope: Scope) -> Entity:
         isinstance(given, Handle) and scope.unit.frame.on_host and not isinstance(of, LibraryName)
     ):
         return given
+    if isinstance(of, Reference):
+        return _referred(value_as(given, of.pointee, span, scope), of, scope)
     if isinstance(given, Expression) and given.type == of:
         return convert(given, of)
     record = records.record_of(of, scope) if scope.unit.dialect != "opencl" else None
@@ -81,6 +85,8 @@ def initialised(given: Entity, of: AnyType, span: Span, scope: Scope) -> Entity:
             and not isinstance(of, Container)
             and not (record and _has_code(record, scope))
         )
+        if not plain and record and given.node.child("initializer_pair"):
+            return construct(of, _designated(given, record, span))
         if not plain:
             return construct(of, call_site.CallSite.of(given.node.children, span, given.scope))
     elif isinstance(of, LibraryName) and not isinstance(given, Expression):
@@ -94,8 +100,33 @@ def initialised(given: Entity, of: AnyType, span: Span, scope: Scope) -> Entity:
     return initialisers.converted(given, of, span, scope) if isinstance(of, IR_TYPES) else given
 
 
+def _designated(braces: Braces, record: Record, span: Span) -> CallSite:
+    """`{.b = 1}`, as one argument for each member."""
+    written = {
+        each["designator"].text.lstrip(". "): each["value"]
+        for each in braces.node.children
+        if each.kind == "initializer_pair"
+    }
+    nothing = Braces(braces.node.like("initializer_list", span.start, span.start), braces.scope)
+    arguments = [
+        expressions.evaluate(node, braces.scope if member.name in written else record.scope)
+        if (node := written.get(member.name) or member.default)
+        else nothing
+        for member in record.members
+    ]
+    return call_site.CallSite(arguments, [span] * len(arguments), span, braces.scope)
+
+
 def value_as(given: Entity, of: AnyType, span: Span, scope: Scope) -> Expression:
     return expressions.as_value(initialised(given, of, span, scope), span, scope)
+
+
+def _referred(value: Expression, of: Reference, scope: Scope) -> Expression:
+    place = value
+    if not is_place(value):
+        place = variables.temporary(value.type, value.span, scope)
+        scope.unit.frame.prelude.append(Evaluate(value.span, operators.assign("", place, value, value.span)))
+    return replace(address_of(place, value.span), type=of)
 
 
 def _base_part(whole: Expression, base: Record, scope: Scope) -> Expression | None:
@@ -217,14 +248,28 @@ def _initial(member: DataMember, written: dict[str, Node], scope: Scope) -> Enti
     return variables.initial_value(node, member.qualified.type, scope)
 
 
-def _inherited(record: Record, written: dict[str, Node], span: Span, scope: Scope) -> dict[str, Entity]:
-    """The fields that a base's constructor, or another of this class's, sets."""
+def _inherited(record: Record, routine: Routine | None, span: Span, scope: Scope) -> dict[str, Entity]:
+    """The fields that the constructors of bases set, or another of this class's."""
+    owner = next((each for each in record.bases if routine and each.scope is routine.scope), record)
+    listed = routine.node.child("field_initializer_list") if routine else None
+    arguments: dict[Record, list[Node]] = {}
+    for each in listed.children if listed else ():
+        if not isinstance(owner.scope.member(each.first.text), FieldName) and (
+            base := records.record_of(names.qualified(each.first, scope), scope)
+        ):
+            arguments[base] = each.children[-1].children
+    indirect = {inner for base in owner.bases for inner in base.bases}
+    for base in () if owner in arguments else owner.bases:
+        if base not in indirect and any(each.constructors for each in (base, *base.bases)):
+            arguments.setdefault(base, [])
     given: dict[str, Entity] = {}
-    for base in (record, *record.bases):
-        name = base.template.name if base.template else base.name.rpartition("::")[2]
-        if name in written:
-            built = construct(base.type, call_site.CallSite.of(written[name].children, span, scope))
-            given |= {each.name: members.field(built, each.name, span, scope) for each in base.members}
+    for base, nodes in arguments.items():
+        built = construct(base.type, call_site.CallSite.of(nodes, span, scope))
+        if isinstance(built, Expression) and not is_place(built):  # It is made once, for all its fields.
+            built = operators.dereference(_referred(built, Reference(built.type), scope), span)
+        given |= {
+            each.name: members.field(built, each.name, span, scope) for each in base.members if each.name
+        }
     return given
 
 
@@ -238,10 +283,12 @@ def _constructor_body(record: Record, routine: Routine, scope: Scope) -> Block:
     frame, written = scope.unit.frame, _field_initialisers(routine)
     frame.constructed = this
     frame.prelude.append(Declare(span, variable))
-    inherited = _inherited(record, written, span, scope)
+    inherited = _inherited(record, routine, span, scope)
     for member in record.members:
         value = inherited.get(member.name) or _initial(member, written, scope)
         target = members.field(this, member.name, member.span, scope) if member.name else None
+        if member.qualified.reference and isinstance(target, Dereference) and value:
+            target, value = target.pointer, value_as(value, Reference(target.type), member.span, scope)
         if isinstance(value, Expression) and isinstance(target, Expression):
             frame.prelude.append(Evaluate(value.span, operators.assign("", target, value, value.span)))
     return Block(span, (*frame.prelude, statements.function_body(routine, scope), Return(span, this)))
@@ -289,7 +336,7 @@ def scalarised(record: Record, site: CallSite, name: str) -> Object:
         variables.bind_arguments(choice, site, scope)
     scope.names["this"] = built
     written = _field_initialisers(choice.routine if choice else None)
-    given = _inherited(record, written, span, scope)
+    given = _inherited(record, choice.routine if choice else None, span, scope)
     if choice is None:
         for member, argument, at in zip(record.members, site.arguments, site.spans, strict=False):
             given[member.name] = initialised(argument, member.qualified.type, at, site.scope)
@@ -329,7 +376,9 @@ def _member(whole: Entity, name: str, span: Span, scope: Scope) -> Expression:
 def _gathered(whole: Entity, of: Struct, span: Span, scope: Scope) -> Compose:
     parts: bit_fields.Parts = []
     for field in of.fields:
-        bit_fields.put(parts, field.offset, field, _member(whole, field.name, span, scope))
+        value = _member(whole, field.name, span, scope)
+        value = _referred(value, field.type, scope) if isinstance(field.type, Reference) else value
+        bit_fields.put(parts, field.offset, field, value)
     return Compose(of, span, tuple(parts))
 
 

@@ -24,7 +24,16 @@ from loopsight.lowering.core.entities import (
     Unreadable,
 )
 from loopsight.lowering.core.scope import Scope
-from loopsight.lowering.cxx import declarators, deduction, expressions, names, packs, records, templates
+from loopsight.lowering.cxx import (
+    constraints,
+    declarators,
+    deduction,
+    expressions,
+    names,
+    packs,
+    records,
+    templates,
+)
 from loopsight.syntax.tree import Node
 
 if TYPE_CHECKING:
@@ -80,7 +89,7 @@ def _candidate(overloads: Overloads, routine: Routine, site: CallSite) -> Resolv
     defaults = [
         _default(overloads, routine, position) for position in range(len(site), len(nodes) - variadic)
     ]
-    if (len(site) > len(nodes) and not variadic) or None in defaults:
+    if (len(site) > len(nodes) and not variadic and not routine.has_ellipsis) or None in defaults:
         raise Unreadable(site.span, f"`{overloads.name}` takes {len(nodes)} arguments")
     scope = _template_scope(overloads, routine, site)
     arguments = [*site.arguments, *(expressions.evaluate(node, scope) for node in defaults if node)]
@@ -103,7 +112,9 @@ def formal(node: Node, argument: Entity | None, scope: Scope) -> Formal:
 def result_of(routine: Routine, scope: Scope) -> Qualified:
     trailing = routine.declarator and routine.declarator.child("trailing_return_type")
     if trailing and not (routine.body and "decltype" in trailing.text):
-        node = trailing.first
+        node, scope = trailing.first, scope.child()
+        if "decltype" in trailing.text:
+            constraints.declare_parameters(routine.parameters, scope)
     elif routine.declarator and routine.declarator.kind == "operator_cast":
         return declarators.specifiers(routine.declarator, scope)
     elif "type" in routine.node.fields:
@@ -159,7 +170,37 @@ def _rank(choice: ResolvedOverload, site: CallSite) -> tuple[int, ...]:
     bare = sum(node["type"].text in generic and "*" not in node.text for node in routine.parameters)
     is_const = routine.declarator is not None and routine.declarator.child("type_qualifier") is not None
     variadic = any(node.kind == "variadic_parameter_declaration" for node in routine.parameters)
-    return distance, routine.body is None, bool(generic), bare, is_const, variadic
+    distance += _DOUBTFUL * max(len(site) - len(choice.formals), 0)
+    verdicts = _constraints(choice)
+    return (
+        False in verdicts,
+        distance,
+        routine.body is None,
+        bool(generic),
+        bare,
+        -len(verdicts),
+        is_const,
+        variadic,
+    )
+
+
+def _constraints(choice: ResolvedOverload) -> list[constraints.Verdict]:
+    """One that fails puts a function last, rather than out: the failure may be loopsight's."""
+    routine, scope = choice.routine, choice.scope.child()
+    head = routine.declarator or routine.node
+    verdicts = []
+    for each in choice.formals:
+        of, name = each.declarator.qualified.type, each.declarator.name
+        if each.argument and (concept := each.node["type"].get("constraint")):
+            verdicts.append(constraints.satisfies(templates.type_of(each.argument), concept, scope))
+        if each.argument and name:
+            scope.names[name.text] = each.argument if of is AUTO else constraints.stand_in(of, name.span)
+    trailing = head.child("trailing_return_type")
+    if trailing and "decltype" in trailing.text and routine.template:
+        formed = constraints.is_well_formed(lambda: declarators.whole(trailing.first, scope), scope)
+        verdicts += [False] * (formed is False)
+    clauses = routine.requires, head.child("requires_clause")
+    return verdicts + constraints.of_declaration(routine.template, clauses, scope)
 
 
 def _distance(argument: Entity | None, wanted: AnyType, scope: Scope) -> int:
@@ -181,6 +222,8 @@ def _distance(argument: Entity | None, wanted: AnyType, scope: Scope) -> int:
     if isinstance(wanted, LibraryName) and not isinstance(argument, Expression | Object):
         return _EXACT if scope.unit.library.decomposed(actual)[0] == wanted.name else _USER_DEFINED
     if isinstance(wanted, Struct | Record) and (record := records.record_of(wanted, scope)):
+        if (own := records.record_of(actual, scope)) and record in own.bases:
+            return _CONVERSION
         return _USER_DEFINED if record.constructors else _DOUBTFUL
     converts = isinstance(wanted, Scalar) and not isinstance(actual, IR_TYPES)
     splats = isinstance(actual, Scalar) and isinstance(wanted, Vector)

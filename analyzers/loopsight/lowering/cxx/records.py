@@ -100,14 +100,10 @@ def define(record: Record) -> AnyType:
     for each in _data_members(body, scope):
         (record.padding if each.width and not each.name else record.members).append(each)
     for each in record.members:
-        scope.names[each.name] = FieldName()
+        scope.names[each.name] = FieldName(each.qualified.type)
         if not each.name and isinstance(each.qualified.type, Struct):
-            scope.names.update(
-                dict.fromkeys((field.name for field in each.qualified.type.fields), FieldName())
-            )
-    storable = all(
-        isinstance(m.qualified.type, IR_TYPES) and not m.qualified.reference for m in record.members
-    )
+            scope.names.update((field.name, FieldName(field.type)) for field in each.qualified.type.fields)
+    storable = all(isinstance(m.qualified.type, IR_TYPES) for m in record.members)
     record.type = layout.laid_out(record) if storable else record
     scope.names.update(dict.fromkeys(names_for(own, scope), record.type))
     return record.type
@@ -144,11 +140,16 @@ def _data_members(body: Node, scope: Scope) -> Iterator[DataMember]:
             qualified = found.qualified
             if scope.unit.dialect == "opencl":
                 qualified = Qualified(declarators.storable(qualified.type, node["type"].span, scope))
-            following = node.children[node.children.index(inner) + 1 :]
-            width = following.pop(0).first if following and following[0].kind == "bitfield_clause" else None
-            default = following[0] if following and following[0].role == "default_value" else None
+            width, default = width_and_default(node, inner)
             if found.name is not None:
                 yield DataMember(found.name.text, found.name.span, qualified, node, default, width)
+
+
+def width_and_default(declaration: Node, inner: Node) -> tuple[Node | None, Node | None]:
+    """What follows one declarator of a member declaration."""
+    following = declaration.children[declaration.children.index(inner) + 1 :]
+    width = following.pop(0).first if following and following[0].kind == "bitfield_clause" else None
+    return width, following[0] if following and following[0].role == "default_value" else None
 
 
 def enumeration(node: Node, scope: Scope) -> Type:

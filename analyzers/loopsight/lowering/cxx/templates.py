@@ -29,7 +29,15 @@ from loopsight.lowering.core.entities import (
 )
 from loopsight.lowering.core.scope import Frame, Scope
 from loopsight.lowering.core.type_names import describe
-from loopsight.lowering.cxx import declarators, deduction, expressions, names, packs, records, variables
+from loopsight.lowering.cxx import (
+    constraints,
+    declarators,
+    deduction,
+    expressions,
+    packs,
+    records,
+    variables,
+)
 from loopsight.source.positions import Span
 from loopsight.syntax.tree import Node, per_node
 
@@ -103,12 +111,8 @@ def _checked(argument: Entity, parameter: TemplateParameter, scope: Scope, span:
         return Pack(_mapped(lambda item: _checked(item, parameter, scope, span), argument.items))
     if parameter.is_value:
         argument = unwrapped(argument)
-    if (
-        parameter.is_value
-        and isinstance(argument, IR_TYPES)
-        and isinstance(declarators.specifiers(parameter.node, scope).type, LibraryName | Template)
-    ):
-        return argument  # What looks like the parameter's type is a concept.
+        if not isinstance(argument, Expression) and constraints.concept_named(parameter.node["type"], scope):
+            return argument
     if isinstance(argument, IR_TYPES if parameter.is_value else Expression):
         raise Unreadable(span, f"the template argument `{parameter.name}` is of the wrong kind")
     if parameter.is_value and isinstance(argument, Constant):
@@ -200,6 +204,8 @@ def _instance(template: Template, key: Hashable, arguments: tuple[Entity, ...], 
         return scope.unit.library.alias(
             declarators.as_type(node["type"], scope), name, node["name"].span, template.scope
         )
+    if node.kind == "concept_definition":
+        return constraints.as_constant(node.children[-1], scope)
     if node.kind in ("declaration", "field_declaration"):
         return variables.at_file_scope(node, node["declarator"], scope)
     record = Record(template.scope.prefix + name, node, scope.child(), template, arguments)
@@ -209,7 +215,7 @@ def _instance(template: Template, key: Hashable, arguments: tuple[Entity, ...], 
 
 def _specialised(template: Template, arguments: tuple[Entity, ...]) -> tuple[Node, Scope] | None:
     matches = []
-    for listed, node, patterns in template.specialisations:
+    for listed, node, patterns, requires in template.specialisations:
         parameters = parameters_of(listed)
         try:
             with template.scope.unit.collecting() as problems:
@@ -224,8 +230,10 @@ def _specialised(template: Template, arguments: tuple[Entity, ...]) -> tuple[Nod
             not problems
             and identities(written) == identities(arguments[: len(written)])
             and _defaulted(template, spare)
+            and False not in (verdicts := constraints.of_declaration(listed, [requires], scope))
         ):
-            matches.append((sum(1 + parameter.is_pack for parameter in parameters), node, scope))
+            generality = sum(1 + parameter.is_pack for parameter in parameters)
+            matches.append(((generality, -len(verdicts), -len(list(patterns.descendants()))), node, scope))
     return min(matches, key=lambda match: match[0])[1:] if matches else None
 
 
@@ -244,8 +252,11 @@ def type_of(entity: Entity) -> Entity:
 
 
 def declared_type(node: Node, scope: Scope) -> Entity:
-    """`decltype`. Its operand is not run, so nothing is captured or launched."""
-    with scope.unit.inside(Frame()):
-        operand = node.first
-        named = operand.kind in ("identifier", "qualified_identifier")
-        return type_of(names.qualified(operand, scope) if named else expressions.evaluate(operand, scope))
+    """`decltype`."""
+    return type_of_operand(lambda: expressions.evaluate(node.first, scope), scope)
+
+
+def type_of_operand(operand: Callable[[], Entity], scope: Scope) -> Entity:
+    """It is not run, so nothing is captured or launched."""
+    with scope.unit.inside(Frame(types_only=True)):
+        return type_of(operand())

@@ -36,6 +36,7 @@ from loopsight.lowering.cxx import (
     names,
     objects,
     packs,
+    records,
 )
 from loopsight.source.positions import Span
 from loopsight.syntax.parse import parse_fragment
@@ -85,9 +86,8 @@ def local(node: Node, scope: Scope) -> None:
 def declared(node: Node, inner: Node, base: Qualified, scope: Scope) -> Entity | None:
     """What one declarator's name stands for; None for a function's."""
     found = declarators.declarator(base, inner, scope)
-    initial = found.initial or (
-        node.get("value") or node.get("default_value") if len(node.every("declarator")) == 1 else None
-    )
+    is_member = node.kind == "field_declaration"
+    initial = found.initial or (records.width_and_default(node, inner)[1] if is_member else node.get("value"))
     if found.function is not None:
         initial = _constructor_arguments(found.function, scope)
         if initial is None:

@@ -1,20 +1,17 @@
-"""The types and type traits of the C++, SYCL and vendor headers, which are never read.
+"""The types of the C++, SYCL and vendor headers, which are never read.
 
 A name is recognised by its last component, since every release moves it to another namespace.
 """
 
 import re
-from collections.abc import Callable
 from dataclasses import replace
 from itertools import compress
 
-from loopsight.errors import RefusedInput
 from loopsight.ir.expressions import Constant
 from loopsight.ir.types import (
     BOOL,
     INT,
     ULONG,
-    VOID,
     Array,
     Container,
     Field,
@@ -25,7 +22,6 @@ from loopsight.ir.types import (
     Type,
     Vector,
 )
-from loopsight.limits import MAX_INSTANTIATIONS
 from loopsight.lowering.core.entities import (
     IR_TYPES,
     Accessor,
@@ -55,46 +51,18 @@ POINTERS: dict[str, Space | None] = {
     "constant_ptr": "constant",
 }
 _WRAPPERS = ("annotated_arg", "device_global")
-_UNCHANGED = re.compile(
-    r"remove_(?:const|volatile|cv|reference|cvref)|add_const|decay|type_identity|underlying_type"
-)
-
-
-def _has_kind(*kinds: str) -> Callable[[Arguments], bool]:
-    return lambda given: isinstance(given[0], Scalar) and given[0].kind in kinds
-
-
-_PREDICATES: dict[str, Callable[[Arguments], bool]] = {
-    "is_same": lambda given: len({templates.identity(each) for each in given}) == 1,
-    "is_integral": _has_kind("bool", "int", "uint"),
-    "is_floating_point": _has_kind("float"),
-    "is_arithmetic": _has_kind("bool", "int", "uint", "float"),
-    "is_signed": _has_kind("int", "float"),
-    "is_unsigned": _has_kind("bool", "uint"),
-    "is_pointer": lambda given: isinstance(given[0], Pointer),
-    "is_array": lambda given: isinstance(given[0], Array),
-    "is_class": lambda given: isinstance(given[0], Struct),
-    "is_void": lambda given: given[0] == VOID,
-    **dict.fromkeys(
-        ["is_invocable", "is_invocable_r", "is_convertible", "is_trivially_copyable"], lambda _: True
-    ),
-}
 
 
 def named(name: str, arguments: Arguments, owner: Entity | None, span: Span, scope: Scope) -> Entity | None:
     if owner is not None and (member := _member(owner, name, span)) is not None:
         return member
-    if name in ("true_type", "false_type"):
-        return _boolean(name == "true_type", span)
-    return _type(name, arguments, span, scope) or _trait(name, arguments, span) if arguments else None
+    if name == "monostate":
+        return Struct(name, (), 1, 1)
+    return _type(name, arguments, span, scope) if arguments else None
 
 
-def _library(name: str, *arguments: Entity) -> LibraryName:
+def library(name: str, *arguments: Entity) -> LibraryName:
     return LibraryName(name, arguments, templates.spelt(name, arguments))
-
-
-def _boolean(truth: bool, span: Span) -> LibraryName:
-    return _library("integral_constant", BOOL, Constant(BOOL, span, int(truth)))
 
 
 def _member(owner: Entity, name: str, span: Span) -> Entity | None:
@@ -106,8 +74,10 @@ def _member(owner: Entity, name: str, span: Span) -> Entity | None:
         return Constant(INT, span, owner.bits - owner.fraction)
     if isinstance(owner, Array | Vector) and name in ("value_type", "element_type"):
         return owner.element
+    if isinstance(owner, Struct) and name in ("first_type", "second_type") and len(owner.fields) == 2:
+        return owner.fields[name == "second_type"].type
     if isinstance(owner, Vector | ValueArray) and name == "size":
-        return LibraryName("size", owner=_library("sized", owner))
+        return LibraryName("size", owner=library("sized", owner))
     if not isinstance(owner, LibraryName):
         return None
     match owner.name, name, owner.arguments:
@@ -125,8 +95,9 @@ def _member(owner: Entity, name: str, span: Span) -> Entity | None:
         case "numeric_limits", "digits", (Scalar() as of,):
             digits = {16: 11, 32: 24, 64: 53}[of.bits] if of.kind == "float" else of.bits - (of.kind == "int")
             return Constant(INT, span, digits)
-        case "enable_if", "type", _:
-            raise Unreadable(span, "this `enable_if` does not hold")
+        case "numeric_limits", "is_signed" | "is_integer", (Scalar() as of,):
+            kinds = ("int", "float") if name == "is_signed" else ("bool", "int", "uint")
+            return Constant(BOOL, span, int(of.kind in kinds))
     return None
 
 
@@ -207,51 +178,6 @@ def _buffer_location(properties: Arguments, span: Span) -> int | None:
     return None
 
 
-def _trait(name: str, arguments: Arguments, span: Span) -> Entity | None:
-    stem = name.removesuffix("_v").removesuffix("_t")
-    if stem in _PREDICATES:
-        truth = _boolean(_PREDICATES[stem](arguments), span)
-        return truth.arguments[1] if name.endswith("_v") else truth
-    if (result := _transformed(stem, arguments, span)) is not None:
-        return result if name.endswith("_t") else _library("type_identity", result)
-    match name, arguments:
-        case "enable_if_t", _:
-            raise Unreadable(span, "this `enable_if` does not hold")
-        case "bool_constant", _:
-            return _boolean(bool(integer_at(arguments, 0, span)), span)
-        case "integral_constant", (Scalar() as of, _):
-            return _library(name, of, Constant(of, span, integer_at(arguments, 1, span)))
-        case "integral_constant", _:
-            raise Unreadable(span, "this `integral_constant` is not understood")
-        case "index_sequence", _:
-            return _library("integer_sequence", ULONG, *arguments)
-        case "make_index_sequence" | "make_integer_sequence", _:
-            of = arguments[0] if isinstance(arguments[0], Scalar) else ULONG
-            count = integer_at(arguments, len(arguments) - 1, span)
-            if count > MAX_INSTANTIATIONS:
-                raise RefusedInput(
-                    f"a sequence of {count} would need more than {MAX_INSTANTIATIONS} instantiations"
-                )
-            return _library("integer_sequence", of, *(Constant(of, span, at) for at in range(count)))
-    return None
-
-
-def _transformed(stem: str, arguments: Arguments, span: Span) -> Entity | None:
-    first = arguments[0]
-    match stem:
-        case "conditional" if len(arguments) == 3:
-            return arguments[1 if integer_at(arguments, 0, span) else 2]
-        case "enable_if" if integer_at(arguments, 0, span):
-            return arguments[1] if arguments[1:] else VOID
-        case "void":
-            return VOID
-        case "remove_pointer":
-            return first.pointee if isinstance(first, Pointer) else first
-        case "make_signed" | "make_unsigned" if isinstance(first, Scalar):
-            return Scalar("int" if stem == "make_signed" else "uint", first.bits)
-    return first if _UNCHANGED.fullmatch(stem) else None
-
-
 def decomposed(of: Entity) -> tuple[str, Arguments]:
     """The library template that gives a type, and its arguments."""
 
@@ -277,6 +203,8 @@ def decomposed(of: Entity) -> tuple[str, Arguments]:
             return type(of).__name__.lower(), (of.element, number(len(of.extents)))
         case Item():
             return of.kind, (number(of.dimensions),)
+        case Struct(name=name) if name.startswith(("tuple<", "pair<")):
+            return name.partition("<")[0], tuple(field.type for field in of.fields)
         case Pointer():
             return "", (of.pointee,)
     return "", ()

@@ -6,11 +6,10 @@ from dataclasses import replace
 
 from loopsight.ir import expressions as ex
 from loopsight.ir.statements import Evaluate
-from loopsight.ir.types import ULONG, VOID, Pointer, Scalar, next_power_of_two
+from loopsight.ir.types import BOOL, ULONG, VOID, Pointer, Scalar, next_power_of_two
 from loopsight.lowering.core import operators
 from loopsight.lowering.core.conversions import address_of, convert, is_place
 from loopsight.lowering.core.entities import (
-    IR_TYPES,
     Arguments,
     Braces,
     Complex,
@@ -24,11 +23,11 @@ from loopsight.lowering.core.entities import (
 from loopsight.lowering.core.library import Library
 from loopsight.lowering.core.predefined import FLOAT_LIMITS
 from loopsight.lowering.core.scope import Scope
-from loopsight.lowering.cxx import declarators, expressions, initialisers, objects, variables
+from loopsight.lowering.cxx import constraints, declarators, expressions, initialisers, objects, variables
 from loopsight.lowering.cxx.call_site import CallSite
 from loopsight.lowering.libraries import library_types, value_methods
 from loopsight.lowering.libraries.opencl import opencl_library
-from loopsight.lowering.libraries.std import tuples
+from loopsight.lowering.libraries.std import traits, tuples
 from loopsight.source.positions import Span
 from loopsight.syntax.tree import Node
 
@@ -38,6 +37,7 @@ _ALLOCATORS = {
     for place in ("", "_device", "_shared", "_host")
 }
 _RANGE_FUNCTIONS = ("size", "data", "begin", "end")
+_ENUMERATIONS = ("mode", "access_mode", "target", "alloc", "address_space", "memory_order", "memory_scope")
 _TAGS = ("integral_constant", "integer_sequence", "index_sequence")
 _OPERATOR_OBJECTS = {"plus": "+", "minus": "-", "multiplies": "*", "less": "<", "greater": ">"}
 
@@ -45,7 +45,7 @@ _OPERATOR_OBJECTS = {"plus": "+", "minus": "-", "multiplies": "*", "less": "<", 
 class Std(Library):
     def named(self, name: LibraryName, owner: Entity | None, span: Span, scope: Scope) -> Entity | None:
         known = library_types.named(name.name, name.arguments, owner, span, scope)
-        return known or super().named(name, owner, span, scope)
+        return known or traits.named(name, span, scope) or super().named(name, owner, span, scope)
 
     def decomposed(self, of: Entity) -> tuple[str, Arguments]:
         return library_types.decomposed(of)
@@ -81,6 +81,8 @@ class Std(Library):
     def operator(self, symbol: str, site: CallSite) -> Entity | None:
         if symbol == "=" and isinstance(tied := site.entity(0), Pack):
             return tuples.assign_tied(tied, site.value(1), site.span, site.scope)
+        if symbol in ("==", "!=") and len(sides := _enumerators(site)) == 2:
+            return ex.Constant(BOOL, site.span, int((sides[0] == sides[1]) == (symbol == "==")))
         if (
             symbol == ">>"
             and not site.scope.unit.frame.kernel
@@ -96,6 +98,12 @@ class Std(Library):
     def variable(self, what: variables.Declared, given: Entity | None, scope: Scope) -> Entity | None:
         plain = given is None and scope.unit.frame.evaluated and not scope.unit.frame.on_host
         return tuples.scalarised(what.qualified.type, what.name, what.declaration, scope) if plain else None
+
+
+def _enumerators(site: CallSite) -> list[str]:
+    """Those of the libraries are known only by name."""
+    named = (each for each in site.arguments if isinstance(each, LibraryName))
+    return [each.name for each in named if each.owner and each.owner.name in _ENUMERATIONS]
 
 
 def _static_member(owner: LibraryName, callee: LibraryName, site: CallSite) -> Entity | None:
@@ -154,8 +162,7 @@ def _reinterpreted(callee: LibraryName, site: CallSite) -> Entity:
 
 
 def _declval(callee: LibraryName, site: CallSite) -> Entity:
-    of = _target(callee, site)
-    return ex.Opaque(of, site.span, callee.name) if isinstance(of, IR_TYPES) else of
+    return constraints.stand_in(_target(callee, site), site.span)
 
 
 def _swap(_: LibraryName, site: CallSite) -> Entity:
