@@ -77,6 +77,8 @@ class Site:
         """The user's text for a span, if an edit there changes nothing else."""
         if location := self.sources.editable(span):
             return location
+        if span.is_implied:
+            raise Refuse(f"the code of the call at line {self.line(span)} is the library's")
         # The parentheses in a macro's body belong to the call that the user typed.
         syntax = self.syntax(span) if span.chunk in self.sources.trees else []
         if syntax[1:] and syntax[0].span == span and syntax[1].kind == "parenthesized_expression":

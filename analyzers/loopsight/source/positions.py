@@ -16,7 +16,18 @@ class Span(NamedTuple):
     end: int
 
     def holds(self, inner: "Span") -> bool:
-        return self.chunk == inner.chunk and self.start <= inner.start and inner.end <= self.end
+        return (
+            self.chunk in (inner.chunk, -inner.chunk) and self.start <= inner.start and inner.end <= self.end
+        )
+
+    @property
+    def implied(self) -> "Span":
+        """For what a library does when called here. It is shown at the call, and has no text to edit."""
+        return self._replace(chunk=-abs(self.chunk))
+
+    @property
+    def is_implied(self) -> bool:
+        return self.chunk < 0
 
 
 NO_SPAN = Span(0, 0, 0)

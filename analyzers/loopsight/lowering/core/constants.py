@@ -8,7 +8,7 @@ from loopsight.ir import expressions as ex
 from loopsight.ir import statements as st
 from loopsight.ir.arithmetic import Number
 from loopsight.ir.declarations import Variable
-from loopsight.ir.types import Array, Pointer, Scalar, Struct, Type, Vector
+from loopsight.ir.types import LONG, Array, Pointer, Scalar, Struct, Type, Vector
 from loopsight.limits import MAX_CONSTEXPR_STEPS, MAX_TEMPLATE_DEPTH
 from loopsight.lowering.core.scope import TranslationUnit
 
@@ -106,6 +106,10 @@ class _Machine:
             case ex.Binary() if isinstance(node.left.type, Scalar):
                 left, right = self.number(node.left), self.number(node.right)
                 return _defined(arithmetic.binary(node.operator, left, right, node.left.type))
+            case ex.Binary() if isinstance(node.left.type, Pointer):
+                first, second = (_moved(self.value(side), 0) for side in (node.left, node.right))
+                if first.cells is second.cells:
+                    return _defined(arithmetic.binary(node.operator, first.offset, second.offset, LONG))
             case ex.Convert() if isinstance(of, Vector) and isinstance(node.operand.type, Scalar):
                 return dict.fromkeys(_lane_offsets(of), self.number(node.operand))
             case ex.Binary() if (

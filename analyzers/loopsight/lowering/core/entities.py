@@ -117,6 +117,12 @@ class Complex(Vector):
     __slots__ = ()
 
 
+class View(Struct):
+    """A `span`."""
+
+    __slots__ = ()
+
+
 class Reference(Pointer):
     """The type of a field that is a reference."""
 
@@ -398,10 +404,12 @@ class TaskSequence(Static):
 
 @dataclass(frozen=True, slots=True)
 class Item(Static):
-    """SYCL's `item`, `nd_item` or `group`."""
+    """SYCL's `item`, `nd_item`, `h_item`, `group` or `sub_group`."""
 
     kind: str
     dimensions: int
+    logical: tuple[tuple[Expression, Expression], ...] = ()
+    """An `h_item`'s local id and range in each dimension, where they are not those of its work-item."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -152,7 +152,7 @@ _CONSTANTS: dict[str, tuple[Scalar, Number]] = {
 }
 _ONLY_OPENCL = re.compile(r"CLK_\w+|HALF_\w+|M_\w+_[FH]|(?:FLT|DBL)_\w+")
 """C++ has the last only from a header that `<sycl/sycl.hpp>` does not include."""
-_ENUMERATOR = re.compile(r"memory_(?:order|scope)_\w+")
+_ENUMERATOR = re.compile(r"memory_(?:order|scope)_\w+|ATOMIC_FLAG_INIT")
 
 
 @cache

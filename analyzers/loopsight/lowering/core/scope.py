@@ -44,6 +44,7 @@ class Captures:
     local_lengths: list[tuple[Variable, HostFact]] = field(default_factory=list)
     facts: list[tuple[HostFact, Expression]] = field(default_factory=list)
     starts_tasks: bool = False
+    sub_group_size: int | None = None
 
 
 @dataclass(eq=False, slots=True)
@@ -152,6 +153,8 @@ class TranslationUnit:
     """The functions whose bodies are being lowered."""
     placements: list[tuple[object, tuple[Directive, ...]]] = field(default_factory=list)
     """Types that carry directives for their variables, as `fpga_mem` does. They are told by identity."""
+    kernel_directives: tuple[Directive, ...] = ()
+    """Those of the kernel that is being lowered."""
     template_depth: int = 0
     instantiations: int = 0
     declared: Declarations = field(default_factory=Declarations)

@@ -38,13 +38,13 @@ class ChunkMap:
         return self.preprocessed.spelling(*self.absolute(span))
 
     def expanded(self, span: Span) -> str:
-        return self.placements.get(span.chunk, _NOWHERE)[1].text[max(span.start, 0) : span.end]
+        return self.placements.get(abs(span.chunk), _NOWHERE)[1].text[max(span.start, 0) : span.end]
 
     def macro_for(self, span: Span) -> str | None:
         return self.preprocessed.macro_for(*self.absolute(span))
 
     def absolute(self, span: Span) -> tuple[int, int]:
-        offset, squeezed = self.placements.get(span.chunk, _NOWHERE)
+        offset, squeezed = self.placements.get(abs(span.chunk), _NOWHERE)
         start, end = squeezed.original(span.start, span.end)
         return offset + start, offset + end
 

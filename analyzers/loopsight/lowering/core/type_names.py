@@ -47,8 +47,8 @@ _ALIASES: dict[str, Type] = {
     "__int128": Scalar("int", 128),
     **dict.fromkeys(["size_t", "uintptr_t", "uintmax_t", "ulonglong"], ULONG),
     **dict.fromkeys(["ssize_t", "ptrdiff_t", "intptr_t", "intmax_t", "longlong", "off_t"], LONG),
-    **dict.fromkeys(["signed", "event_t", "device_event", "atomic_int", "wchar_t"], INT),
-    **dict.fromkeys(["unsigned", "cl_mem_fence_flags", "atomic_uint"], UINT),
+    **dict.fromkeys(["signed", "event_t", "device_event", "wchar_t", "atomic_flag"], INT),
+    **dict.fromkeys(["unsigned", "cl_mem_fence_flags"], UINT),
 }
 _VECTOR = re.compile(r"([a-z]+)(2|3|4|8|16)")
 _SIZED = re.compile(r"(?:__)?(u?)_?int(?:_fast|_least)?([1-9]\d{0,3})_tt?")
@@ -59,6 +59,8 @@ _C_NAMES = {of: re.sub("^u", "unsigned ", name) for name, of in _SCALARS.items()
 def builtin_type(name: str) -> Type | None:
     if name in _ALIASES:
         return _ALIASES[name]
+    if name.startswith("atomic_"):
+        return builtin_type(name.removeprefix("atomic_"))
     name = name.removeprefix("cl_")
     if name in _SCALARS:
         return _SCALARS[name]

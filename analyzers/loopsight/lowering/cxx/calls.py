@@ -33,7 +33,7 @@ from loopsight.lowering.cxx import (
     templates,
 )
 from loopsight.source.positions import Span
-from loopsight.syntax.tree import Node
+from loopsight.syntax.tree import Chunk, Node
 
 
 def call(node: Node, scope: Scope) -> Entity:
@@ -56,6 +56,18 @@ def _method_call(node: Node, function: Node, scope: Scope) -> Entity:
     return invoke(
         replace(callee, arguments=arguments) if isinstance(callee, Overloads) else callee, site, function.span
     )
+
+
+def value_of_method(receiver: Entity, name: str, site: call_site.CallSite) -> Expression:
+    """For a call that the language or a library implies, such as that of `begin`."""
+    scope = site.scope
+    record = records.record_of(templates.type_of(receiver), scope)
+    if record and record.scope.member(name):
+        result = invoke(members.field(receiver, name, site.span, scope), site, site.span)
+    else:
+        nameless = Node("field_identifier", Chunk(site.span.chunk, ""), site.span.start, site.span.end)
+        result = _library_method(receiver, LibraryName(name), nameless, site)
+    return expressions.as_value(result, site.span, scope)
 
 
 def _library_method(receiver: Entity, called: LibraryName, name: Node, site: call_site.CallSite) -> Entity:

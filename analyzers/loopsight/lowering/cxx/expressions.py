@@ -240,11 +240,14 @@ def listed(node: Node) -> list[Node]:
 def _sequence(node: Node, scope: Scope) -> Entity:
     if len(node.children) == 1:
         return evaluate(node.first, scope)
-    if scope.unit.frame.types_only and node.children:
-        return [evaluate(item, scope) for item in listed(node)][-1]
-    parts = tuple(value(item, scope) for item in listed(node))
-    if not parts:
+    items = [(evaluate(item, scope), item.span) for item in listed(node)]
+    if not items:
         raise unsupported(node)
+    if scope.unit.frame.types_only:
+        return items[-1][0]
+    parts = tuple(
+        as_value(*item, scope) for item in items if not isinstance(item[0], Closure) or item is items[-1]
+    )
     return Comma(parts[-1].type, node.span, parts)
 
 

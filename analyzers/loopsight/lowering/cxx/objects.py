@@ -31,6 +31,7 @@ from loopsight.lowering.core.entities import (
     Stored,
     Template,
     Unreadable,
+    View,
 )
 from loopsight.lowering.core.scope import Scope
 from loopsight.lowering.cxx import (
@@ -64,6 +65,8 @@ def initialised(given: Entity, of: AnyType, span: Span, scope: Scope) -> Entity:
         isinstance(given, Handle) and scope.unit.frame.on_host and not isinstance(of, LibraryName)
     ):
         return given
+    if isinstance(of, View) and templates.type_of(given) != of and not isinstance(given, Braces):
+        return construct(of, call_site.CallSite([given], [span], span, scope))
     if isinstance(of, Reference):
         return _referred(value_as(given, of.pointee, span, scope), of, scope)
     if isinstance(given, Expression) and given.type == of:
@@ -82,7 +85,7 @@ def initialised(given: Entity, of: AnyType, span: Span, scope: Scope) -> Entity:
     if isinstance(given, Braces):
         plain = (
             isinstance(of, IR_TYPES)
-            and not isinstance(of, Container)
+            and not isinstance(of, Container | View)
             and not (record and _has_code(record, scope))
         )
         if not plain and record and given.node.child("initializer_pair"):
@@ -160,6 +163,8 @@ def construct(of: Entity, site: CallSite) -> Entity:
         return scope.unit.library.construct(of, site) or _of_unknown_class(of, site)
     if record := records.record_of(of, scope):
         return _of_record(record, site)
+    if isinstance(of, View) and site.arguments:
+        return scope.unit.library.construct(LibraryName("span", (of,)), site) or of
     if not isinstance(of, IR_TYPES):
         return site.arguments[0] if site.arguments else of
     if isinstance(of, Container):

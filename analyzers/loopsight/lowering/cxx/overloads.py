@@ -170,7 +170,7 @@ def _rank(choice: ResolvedOverload, site: CallSite) -> tuple[int, ...]:
     bare = sum(node["type"].text in generic and "*" not in node.text for node in routine.parameters)
     is_const = routine.declarator is not None and routine.declarator.child("type_qualifier") is not None
     variadic = any(node.kind == "variadic_parameter_declaration" for node in routine.parameters)
-    distance += _DOUBTFUL * max(len(site) - len(choice.formals), 0)
+    distance += 2 * _DOUBTFUL * max(len(site) - len(choice.formals), 0)
     verdicts = _constraints(choice)
     return (
         False in verdicts,

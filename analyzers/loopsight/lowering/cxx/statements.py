@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from loopsight.ir import statements as st
 from loopsight.ir.declarations import Variable
 from loopsight.ir.expressions import Call, Constant, Expression, Name, Opaque
-from loopsight.ir.types import BOOL, INT, ULONG, VOID, Array, Type, Void
+from loopsight.ir.types import BOOL, INT, ULONG, VOID, Array, Struct, Type, Void
 from loopsight.lowering.audit.clang_pragmas import float_directives
 from loopsight.lowering.core import jumps, operators
 from loopsight.lowering.core.conversions import convert
@@ -24,6 +24,7 @@ from loopsight.lowering.core.entities import (
 from loopsight.lowering.core.scope import Scope
 from loopsight.lowering.cxx import (
     call_site,
+    calls,
     declarators,
     directives,
     expressions,
@@ -219,12 +220,9 @@ def _range_loop(node: Node, scope: Scope) -> _Statements:
     inner, body = scope.child(), node["body"]
     header = _header(node, body)
     sequence_at = node["right"].span
-    elements = _elements(node["right"], inner)
+    elements, size = _elements(node["right"], inner)
     counter = Variable("index", INT, sequence_at)
     index = Name(INT, sequence_at, counter)
-    site = call_site.CallSite([], [], sequence_at, scope)
-    size = scope.unit.library.method(elements, LibraryName("size"), node, site)
-    size = size if isinstance(size, Expression) else Opaque(ULONG, sequence_at, "size", (elements,))
     condition = operators.binary("<", index, convert(size, INT), header)
     step = operators.assign("+", index, Constant(INT, header, 1), header)
     found = declarators.whole(node, inner)
@@ -235,20 +233,30 @@ def _range_loop(node: Node, scope: Scope) -> _Statements:
     element = objects.initialised(
         operators.subscript(elements, index, sequence_at), found.qualified.type, header, inner
     )
-    inner.names[name.text] = variables.define(
-        variables.Declared(name.text, name.span, found.qualified, header), element, inner
-    )
+    variables.bind(name, variables.Declared(name.text, name.span, found.qualified, header), element, inner)
     frame.prelude = outer
     start = (st.Declare(header, counter, Constant(INT, header, 0)),)
     each = st.Block(body.span, (*first, *lower(body, inner)))
     yield st.Loop(node.span, header, start, condition, step, each, True, directives.before(node, inner))
 
 
-def _elements(node: Node, scope: Scope) -> Expression:
-    if node.kind != "initializer_list":
-        return _part(node, None, scope)
-    of = Array(expressions.value(node.first, scope).type, None)
-    return objects.value_as(Braces(node, scope), of, node.span, scope)
+def _elements(node: Node, scope: Scope) -> tuple[Expression, Expression]:
+    """An array or a pointer, and the number of elements."""
+    site = call_site.CallSite([], [], node.span, scope)
+    try:
+        whole = expressions.evaluate(node, scope)
+        if isinstance(whole, Braces):
+            whole = objects.value_as(
+                whole, Array(expressions.value(node.first, scope).type, None), node.span, scope
+            )
+        if isinstance(whole, Expression) and not isinstance(whole.type, Struct):
+            size = scope.unit.library.method(whole, LibraryName("size"), node, site)
+            return whole, size if isinstance(size, Expression) else Opaque(ULONG, node.span, "size", (whole,))
+        first, last = (calls.value_of_method(whole, end, site) for end in ("begin", "end"))
+        return first, operators.binary("-", last, first, node.span)
+    except Unreadable as error:
+        unread = _opaque(node, INT, error, scope)
+        return unread, unread
 
 
 def _header(loop: Node, body: Node) -> Span:

@@ -21,6 +21,8 @@ from loopsight.lowering.core.entities import (
     Closure,
     Declarator,
     Entity,
+    Object,
+    Pack,
     Qualified,
     Stored,
     Unreadable,
@@ -78,7 +80,7 @@ def local(node: Node, scope: Scope) -> None:
     for inner in node.every("declarator"):
         name = declarators.declared_name(inner)
         if name is not None and name.kind == "structured_binding_declarator":
-            _unpack(name, declarators.declarator(base, inner, scope), node.span, scope)
+            unpack(name, declarators.declarator(base, inner, scope), node.span, scope)
         elif name is not None and (meaning := declared(node, inner, base, scope)) is not None:
             scope.names[name.text] = meaning
 
@@ -228,16 +230,27 @@ def bind_arguments(choice: ResolvedOverload, site: CallSite, scope: Scope) -> No
     functions.bind_parameters(choice.routine, bindings, scope)
 
 
-def _unpack(listed: Node, found: Declarator, span: Span, scope: Scope) -> None:
+def unpack(listed: Node, found: Declarator, span: Span, scope: Scope) -> None:
     if found.initial is None:
         raise unsupported(listed)
     what = Declared(listed.text, listed.span, found.qualified, span)
-    whole = names.used(
-        define(what, initial_value(found.initial, AUTO, scope), scope), what.name, what.span, scope
-    )
-    for position, name in enumerate(listed.children):
-        part = operators.element(expressions.as_value(whole, listed.span, scope), position, name.span)
-        scope.names[name.text] = define(what._replace(name=name.text, span=name.span), part, scope)
+    bind(listed, what, initial_value(found.initial, AUTO, scope), scope)
+
+
+def bind(name: Node, what: Declared, given: Entity, scope: Scope) -> None:
+    """`name` is one name, or those of a structured binding."""
+    meaning = define(what, given, scope)
+    if name.kind != "structured_binding_declarator":
+        scope.names[name.text] = meaning
+        return
+    whole = names.used(meaning, what.name, what.span, scope)
+    for position, each in enumerate(name.children):
+        if isinstance(whole, Object | Pack):
+            parts = list(whole.fields.values() if isinstance(whole, Object) else whole.items)
+            scope.names[each.text] = parts[min(position, len(parts) - 1)]
+        else:
+            part = operators.element(expressions.as_value(whole, name.span, scope), position, each.span)
+            scope.names[each.text] = define(what._replace(name=each.text, span=each.span), part, scope)
 
 
 def at_file_scope(node: Node, inner: Node, scope: Scope) -> Entity:

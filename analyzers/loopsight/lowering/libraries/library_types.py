@@ -37,6 +37,7 @@ from loopsight.lowering.core.entities import (
     LibraryName,
     Unreadable,
     ValueArray,
+    View,
     unknown,
     unwrapped,
 )
@@ -203,6 +204,8 @@ def decomposed(of: Entity) -> tuple[str, Arguments]:
             return type(of).__name__.lower(), (of.element, number(len(of.extents)))
         case Item():
             return of.kind, (number(of.dimensions),)
+        case View(fields=(Field(type=Pointer(pointee=Array() as whole)), *_)):
+            return "span", (whole.element, number(whole.length))
         case Struct(name=name) if name.startswith(("tuple<", "pair<")):
             return name.partition("<")[0], tuple(field.type for field in of.fields)
         case Pointer():

@@ -36,14 +36,6 @@ def _of_sequence(
         address_of(value, span, of.element) if isinstance(of, Array) else convert(value, Pointer(of.pointee))
     )
     match name:
-        case "size":
-            return length(value, span)
-        case "empty":
-            return operators.unary("!", length(value, span), span)
-        case "data" | "begin" | "cbegin":
-            return first
-        case "end" | "cend":
-            return operators.binary("+", first, length(value, span), span)
         case "front" | "back":
             last = operators.binary("-", length(value, span), ex.Constant(ULONG, span, 1), span)
             return operators.subscript(value, last if name == "back" else ex.Constant(INT, span, 0), span)
@@ -59,6 +51,26 @@ def _of_sequence(
             element = site.value(0, of.element)
             parts = tuple((at * of.element.size, element) for at in range(of.length or 0))
             return operators.assign("", value, ex.Compose(of, span, parts), span)
+    return of_range(first, length(value, span), name, span)
+
+
+def of_range(first: ex.Expression, count: ex.Expression, name: str, span: Span) -> ex.Expression | None:
+    """What all sequences have in common."""
+    match name:
+        case "size" | "max_size":
+            return count
+        case "empty":
+            return operators.unary("!", count, span)
+        case "data" | "begin" | "cbegin":
+            return first
+        case "end" | "cend":
+            return operators.binary("+", first, count, span)
+        case "front":
+            return operators.dereference(first, span)
+        case "back":
+            return operators.subscript(
+                first, operators.binary("-", count, ex.Constant(ULONG, span, 1), span), span
+            )
     return None
 
 

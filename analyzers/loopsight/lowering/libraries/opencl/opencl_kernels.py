@@ -36,6 +36,7 @@ def lower_kernel(routine: Routine) -> Kernel:
             unit.report(statements.syntax_error(inner))
     attributes = directives.between(node.chunk, node.start, name.start, scope)
     attributes += directives.between(node.chunk, (routine.declarator or name).end, node["body"].start, scope)
+    unit.kernel_directives = attributes
     with unit.inside(Frame(Qualified(VOID), evaluated=True)):
         body = statements.function_body(routine, scope)
     kind = _kind(attributes, body)

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import cast
 
 from loopsight.ir import expressions as ex
@@ -16,7 +17,8 @@ from loopsight.lowering.core.library import Library
 from loopsight.lowering.core.type_names import builtin_type
 from loopsight.lowering.cxx import initialisers, templates, variables
 from loopsight.lowering.cxx.call_site import CallSite
-from loopsight.lowering.libraries import mathematics
+from loopsight.lowering.libraries import collectives, function_objects, mathematics
+from loopsight.source.positions import Span
 
 _QUERIES = ("global_id", "local_id", "group_id", "global_size", "local_size", "num_groups", "compute_id")
 _ATOMICS = "add sub xchg inc dec cmpxchg min max and or xor exchange store"
@@ -179,14 +181,35 @@ def _whole_bytes(match: re.Match[str], site: CallSite) -> ex.Expression | None:
     return ex.Assign(whole, span, place(target, of), value)
 
 
-def _linear_id(match: re.Match[str], site: CallSite) -> ex.Expression:
-    span = site.span
-    ids = [ex.WorkItem(ULONG, span, cast(ex.WorkItemQuery, f"{match[1]}_id"), axis) for axis in range(3)]
-    linear: ex.Expression = ids[2]
-    for axis in (1, 0):
-        size = ex.WorkItem(ULONG, span, cast(ex.WorkItemQuery, f"{match[1]}_size"), axis)
-        linear = operators.binary("+", operators.binary("*", linear, size, span), ids[axis], span)
-    return linear
+def _work_group(match: re.Match[str], site: CallSite) -> ex.Expression:
+    group = collectives.Group.whole(3, collectives.capacity(site.scope.unit.kernel_directives), site.span)
+    value, span = site.value(0), group.span
+    if match[1] == "broadcast":
+        position = site.value(len(site) - 1)
+        for axis in reversed(range(len(site) - 2)):
+            scaled = operators.binary("*", position, ex.WorkItem(ULONG, span, "local_size", axis), span)
+            position = operators.binary("+", scaled, site.value(axis + 1), span)
+        return group.exchanged(value, position)
+    symbol = {"add": "+", "mul": "*", "all": "&", "any": "|"}.get(match[3] or match[1], match[3])
+    value = value if match[3] else convert(convert(value, BOOL), INT)
+    initial = function_objects.identity(symbol, value.type, span) if match[2] == "exclusive" else None
+    return group.combined(
+        match[2] or "reduce", value, partial(function_objects.applied, symbol, span=span), initial
+    )
+
+
+def compare_exchange(
+    pointer: ex.Expression, expected: ex.Expression, desired: ex.Expression, span: Span
+) -> ex.Expression:
+    """Tells whether the old value was the expected one, which it replaces."""
+    of = expected.type
+    old = ex.Atomic(of, span.implied, "cmpxchg", pointer, (expected, convert(desired, of)))
+    return operators.binary("==", expected, operators.assign("", expected, old, span), span)
+
+
+def _atomic_flag(match: re.Match[str], site: CallSite) -> ex.Expression:
+    value = ex.Constant(INT, site.span, int(match[1] != "clear"))
+    return convert(ex.Atomic(INT, site.span.implied, "xchg", site.pointer(0)[0], (value,)), BOOL, site.span)
 
 
 _PATTERNS: dict[str, Callable[[re.Match[str], CallSite], ex.Expression | None]] = {
@@ -206,7 +229,16 @@ _PATTERNS: dict[str, Callable[[re.Match[str], CallSite], ex.Expression | None]] 
     r"__(pipelined|prefetching|burst_coalesced)(_cached)?_(load|store)": _requested_unit,
     r"(read|write)_pipe": _pipe,
     r"async_work_group(_strided)?_copy": lambda match, site: group_copy(site, is_strided=bool(match[1])),
-    r"get_(global|local)_linear_id": _linear_id,
+    r"get_(global|local)_linear_id": lambda match, site: collectives.linear_id(match[1], site.span),
+    r"work_group_(broadcast|all|any|(?:reduce|scan_(inclusive|exclusive))_(add|mul|min|max))": _work_group,
+    r"atomic_compare_exchange_(?:strong|weak)(?:_explicit)?": lambda _, site: compare_exchange(
+        site.pointer(0)[0], operators.dereference(site.pointer(1)[0], site.spans[1]), site.value(2), site.span
+    ),
+    r"atomic_flag_(test_and_set|clear)(?:_explicit)?": _atomic_flag,
+    r"atomic_init": lambda _, site: operators.assign(
+        "", operators.dereference(site.value(0), site.spans[0]), site.value(1), site.span
+    ),
+    r"ATOMIC_VAR_INIT": lambda _, site: site.value(0),
     r"get_global_offset": lambda _, site: ex.Builtin(ULONG, site.span, "global_offset", (site.value(0),)),
     r"nan": lambda _, site: ex.Constant(FLOAT, site.span, math.nan),
     r"vec_step": _vector_step,

@@ -6,10 +6,11 @@ from dataclasses import replace
 
 from loopsight.ir import expressions as ex
 from loopsight.ir.statements import Evaluate
-from loopsight.ir.types import BOOL, ULONG, VOID, Pointer, Scalar, next_power_of_two
+from loopsight.ir.types import BOOL, ULONG, VOID, Pointer, Scalar, Vector, next_power_of_two
 from loopsight.lowering.core import operators
 from loopsight.lowering.core.conversions import address_of, convert, is_place
 from loopsight.lowering.core.entities import (
+    IR_TYPES,
     Arguments,
     Braces,
     Complex,
@@ -19,15 +20,25 @@ from loopsight.lowering.core.entities import (
     Pack,
     Unreadable,
     ValueArray,
+    View,
 )
 from loopsight.lowering.core.library import Library
 from loopsight.lowering.core.predefined import FLOAT_LIMITS
 from loopsight.lowering.core.scope import Scope
-from loopsight.lowering.cxx import constraints, declarators, expressions, initialisers, objects, variables
+from loopsight.lowering.cxx import (
+    calls,
+    constraints,
+    declarators,
+    expressions,
+    initialisers,
+    objects,
+    variables,
+)
 from loopsight.lowering.cxx.call_site import CallSite
-from loopsight.lowering.libraries import library_types, value_methods
+from loopsight.lowering.libraries import algorithms, function_objects, library_types, value_methods
+from loopsight.lowering.libraries.function_objects import SYMBOLS
 from loopsight.lowering.libraries.opencl import opencl_library
-from loopsight.lowering.libraries.std import traits, tuples
+from loopsight.lowering.libraries.std import spans, traits, tuples
 from loopsight.source.positions import Span
 from loopsight.syntax.tree import Node
 
@@ -36,14 +47,21 @@ _ALLOCATORS = {
     for position, stem in enumerate(["malloc", "aligned_alloc"])
     for place in ("", "_device", "_shared", "_host")
 }
-_RANGE_FUNCTIONS = ("size", "data", "begin", "end")
+_RANGE_FUNCTIONS = ("size", "data", "begin", "end", "cbegin", "cend", "empty")
 _ENUMERATIONS = ("mode", "access_mode", "target", "alloc", "address_space", "memory_order", "memory_scope")
 _TAGS = ("integral_constant", "integer_sequence", "index_sequence")
-_OPERATOR_OBJECTS = {"plus": "+", "minus": "-", "multiplies": "*", "less": "<", "greater": ">"}
 
 
 class Std(Library):
     def named(self, name: LibraryName, owner: Entity | None, span: Span, scope: Scope) -> Entity | None:
+        match name.name, name.arguments:
+            case "span", (element, *extent) if isinstance(element, IR_TYPES):
+                fixed = int(extent[0].value) if extent and isinstance(extent[0], ex.Constant) else None
+                return spans.view_type(element, fixed)
+            case "known_identity_v", (LibraryName() as operation, Scalar() | Vector() as of):
+                return function_objects.identity(SYMBOLS.get(operation.name, ""), of, span)
+            case "value", () if name.owner and name.owner.name == "known_identity":
+                return self.named(replace(name.owner, name="known_identity_v"), None, span, scope)
         known = library_types.named(name.name, name.arguments, owner, span, scope)
         return known or traits.named(name, span, scope) or super().named(name, owner, span, scope)
 
@@ -53,6 +71,8 @@ class Std(Library):
     def function(self, callee: LibraryName, site: CallSite) -> Entity | None:
         if callee.owner and (result := _static_member(callee.owner, callee, site)):
             return result
+        if result := algorithms.call(callee.name, site):
+            return result
         if callee.name in _FUNCTIONS:
             return _FUNCTIONS[callee.name](callee, site)
         if site.arguments and (result := _as_method(callee, site)):
@@ -61,10 +81,18 @@ class Std(Library):
         return extreme or super().function(callee, site)
 
     def construct(self, of: LibraryName, site: CallSite) -> Entity | None:
-        if of.name in _TAGS or (of.name in _OPERATOR_OBJECTS and not site.arguments):
+        if of.name in _TAGS or (of.name in SYMBOLS and not site.arguments):
             return of
-        if of.name in _OPERATOR_OBJECTS:
-            return operators.binary(_OPERATOR_OBJECTS[of.name], site.value(0), site.value(1), site.span)
+        if of.name in SYMBOLS and len(site) == 2:
+            overloaded = calls.operator(SYMBOLS[of.name], site.entity(0), site.rest())
+            stated = next((each for each in of.arguments if isinstance(each, Scalar)), None)
+            return overloaded or function_objects.applied(
+                SYMBOLS[of.name], site.value(0, stated), site.value(1, stated), site.span
+            )
+        if of.name == "span" and site.arguments and all(isinstance(each, View) for each in of.arguments):
+            return spans.construct(
+                next((each for each in of.arguments if isinstance(each, View)), None), site
+            )
         if site.arguments and of.name in library_types.POINTERS:
             return site.pointer(0)[0]
         if of.name == "array" and site.arguments and not of.arguments:
@@ -74,6 +102,8 @@ class Std(Library):
         return super().construct(of, site)
 
     def method(self, receiver: Entity, called: LibraryName, name: Node, site: CallSite) -> Entity | None:
+        if isinstance(receiver, ex.Expression) and isinstance(receiver.type, View):
+            return spans.method(receiver, receiver.type, called, site)
         if isinstance(receiver, ex.Expression):
             return value_methods.call(receiver, called, site)
         return _static_member(receiver, called, site) if isinstance(receiver, LibraryName) else None
@@ -81,6 +111,12 @@ class Std(Library):
     def operator(self, symbol: str, site: CallSite) -> Entity | None:
         if symbol == "=" and isinstance(tied := site.entity(0), Pack):
             return tuples.assign_tied(tied, site.value(1), site.span, site.scope)
+        if (
+            symbol == "[]"
+            and isinstance(view := site.entity(0), ex.Expression)
+            and isinstance(view.type, View)
+        ):
+            return spans.method(view, view.type, LibraryName(symbol), site.rest())
         if symbol in ("==", "!=") and len(sides := _enumerators(site)) == 2:
             return ex.Constant(BOOL, site.span, int((sides[0] == sides[1]) == (symbol == "==")))
         if (
@@ -182,9 +218,9 @@ def _of_bits(callee: LibraryName, site: CallSite) -> Entity:
 def _as_method(callee: LibraryName, site: CallSite) -> Entity | None:
     """Such as `std::size(a)` and `std::conj(z)`, which are members as well."""
     first, rest = site.entity(0), site.rest()
-    if isinstance(first, ex.Expression) and (
-        isinstance(first.type, Complex) or callee.name in _RANGE_FUNCTIONS
-    ):
+    if callee.name in _RANGE_FUNCTIONS and len(site) == 1 and not isinstance(first, Handle | LibraryName):
+        return calls.value_of_method(first, callee.name, rest)
+    if isinstance(first, ex.Expression) and isinstance(first.type, Complex):
         return value_methods.call(first, callee, rest)
     return None
 
@@ -193,13 +229,20 @@ def _extreme(callee: LibraryName, site: CallSite) -> Entity | None:
     """`min` and `max`, which may be given a type, or a list in braces."""
     if len(site) == 1 and isinstance(listed := site.entity(0), Braces):
         site = CallSite.of(listed.node.children, site.span, listed.scope)
+    elif len(site) == 3:
+        pair = [site.value(0), site.value(1)][:: -1 if callee.name == "min" else 1]
+        before = calls.invoke(
+            site.entity(2), replace(site, arguments=[*pair], spans=site.spans[:2]), site.span
+        )
+        chooses = expressions.scalar(before, site.span, site.scope)
+        return operators.conditional(chooses, site.value(1), site.value(0), site.span)
     elif len(site) != 2:
         return None
     of = callee.arguments[0] if callee.arguments and isinstance(callee.arguments[0], Scalar) else None
     result = site.value(0, of)
     for position in range(1, len(site)):
-        pair = replace(site, arguments=[result, site.value(position, of)], spans=[site.span] * 2)
-        result = opencl_library.call(callee.name, pair) or result
+        both = replace(site, arguments=[result, site.value(position, of)], spans=[site.span] * 2)
+        result = opencl_library.call(callee.name, both) or result
     return result
 
 
@@ -209,6 +252,11 @@ _FUNCTIONS: dict[str, Callable[[LibraryName, CallSite], Entity]] = {
     **dict.fromkeys(["forward", "move", "ref", "cref", "as_const"], lambda _, site: site.entity(0)),
     **dict.fromkeys(_ALLOCATORS, _allocation),
     "declval": _declval,
+    "addressof": lambda _, site: address_of(
+        expressions.as_value(site.entity(0), site.span, site.scope), site.span
+    ),
+    "invoke": lambda _, site: calls.invoke(site.entity(0), site.rest(), site.span),
+    "apply": lambda _, site: tuples.apply(site),
     "swap": _swap,
     "get": lambda callee, site: tuples.get(callee, site),
     "tie": lambda _, site: Pack(tuple(site.arguments)),

@@ -1,11 +1,13 @@
 """`std::pair` and `std::tuple`, which the IR holds as structs."""
 
-from loopsight.ir.expressions import Comma, Expression
-from loopsight.ir.types import VOID, Struct
+from dataclasses import replace
+
+from loopsight.ir.expressions import Comma, Constant, Expression
+from loopsight.ir.types import INT, VOID, Array, Struct
 from loopsight.lowering.core import operators
 from loopsight.lowering.core.entities import AnyType, Entity, LibraryName, Pack
 from loopsight.lowering.core.scope import Scope
-from loopsight.lowering.cxx import expressions, initialisers, objects, records, variables
+from loopsight.lowering.cxx import calls, expressions, initialisers, objects, records, variables
 from loopsight.lowering.cxx.call_site import CallSite
 from loopsight.lowering.libraries import library_types
 from loopsight.source.positions import Span
@@ -27,6 +29,17 @@ def scalarised(of: AnyType, name: str, span: Span, scope: Scope) -> Pack | None:
         return None
     site = CallSite([], [], span, scope)
     return Pack(tuple(objects.scalarised(each, site, f"{name}[{at}]") for at, each in enumerate(wrappers)))
+
+
+def apply(site: CallSite) -> Entity:
+    whole = site.entity(1)
+    count = (
+        len(whole.items) if isinstance(whole, Pack) else len(library_types.decomposed(site.value(1).type)[1])
+    )
+    if isinstance(whole, Expression) and isinstance(whole.type, Array):
+        count = whole.type.length or 0
+    parts = [get(LibraryName("get", (Constant(INT, site.span, at),)), site.rest()) for at in range(count)]
+    return calls.invoke(site.entity(0), replace(site, arguments=parts, spans=[site.span] * count), site.span)
 
 
 def make(callee: LibraryName, site: CallSite) -> Entity:

@@ -1,5 +1,6 @@
 """SYCL's functions and classes, and the host code around its kernels."""
 
+import re
 from dataclasses import replace
 
 from loopsight.ir import expressions as ex
@@ -15,9 +16,18 @@ from loopsight.lowering.cxx.call_site import CallSite
 from loopsight.lowering.hosts import captures, effects, host
 from loopsight.lowering.libraries import library_types
 from loopsight.lowering.libraries.opencl import opencl_library
-from loopsight.lowering.libraries.sycl import pipes, placement, sycl_kernels, sycl_memory, sycl_work_items
+from loopsight.lowering.libraries.sycl import (
+    groups,
+    pipes,
+    placement,
+    sycl_kernels,
+    sycl_memory,
+    sycl_work_items,
+)
 from loopsight.source.positions import Span
 from loopsight.syntax.tree import Node
+
+_OWN_ITEM = re.compile(r"(?:this|get)_(nd_item|item|(?:work_|sub_)?group)")
 
 
 class Sycl(Library):
@@ -27,6 +37,11 @@ class Sycl(Library):
         return super().named(name, owner, span, scope)
 
     def function(self, callee: LibraryName, site: CallSite) -> Entity | None:
+        if site.arguments and isinstance(item := site.entity(0), en.Item):
+            if callee.name == "group_barrier" and item.kind == "sub_group":
+                return ex.Synchronise(VOID, site.span, "fence")
+            if collective := groups.function(callee.name, item, site.rest()):
+                return collective
         if callee.owner and (result := _static_member(callee.owner, callee.name, site)):
             return result
         match callee.name:
@@ -36,6 +51,9 @@ class Sycl(Library):
                 return _run_lambda(callee, site)
             case "group_local_memory" | "group_local_memory_for_overwrite":
                 return sycl_memory.group_memory(callee, site)
+            case _ if (own := _OWN_ITEM.fullmatch(callee.name)) and not site.arguments:
+                dimensions = library_types.integer_at(callee.arguments, 0, site.span, 3)
+                return en.Item(own[1].removeprefix("work_"), dimensions)
             case "fpga_reg":
                 return opencl_library.register(site)
             case "group_barrier" | "atomic_fence":
@@ -77,6 +95,8 @@ class Sycl(Library):
                 return sycl_memory.method(receiver, called, site)
             case en.TaskSequence():
                 return _task_method(receiver, called.name, site)
+            case en.Item(kind="sub_group"):
+                return groups.sub_group_method(receiver, called.name, site)
             case en.Item():
                 return sycl_work_items.method(receiver, called.name, site)
             case LibraryName() if result := _static_member(receiver, called.name, site):

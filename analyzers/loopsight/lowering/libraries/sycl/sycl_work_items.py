@@ -1,8 +1,9 @@
 """SYCL's ids, items and groups. Its last dimension varies fastest, and so is the IR's first."""
 
-from loopsight.ir.expressions import Compose, Expression, Synchronise, WorkItem, WorkItemQuery
+from loopsight.ir.expressions import Compose, Constant, Expression, Synchronise, WorkItem, WorkItemQuery
 from loopsight.ir.types import ULONG, VOID, Vector
 from loopsight.lowering.core import operators
+from loopsight.lowering.core.constants import fold_integer
 from loopsight.lowering.core.conversions import convert
 from loopsight.lowering.core.entities import Braces, Entity, Item, Unreadable
 from loopsight.lowering.cxx import initialisers
@@ -76,8 +77,11 @@ def method(item: Item, name: str, site: CallSite) -> Entity | None:
         return Synchronise(VOID, span, "fence" if name == "mem_fence" else "barrier", name == "wait_for")
     if name == "async_work_group_copy":
         return opencl_library.group_copy(site, is_strided=len(site) > 3)
-    if name == "get_group" and not site.arguments:
-        return Item("group", dimensions)
+    if name in ("get_group", "get_sub_group") and not site.arguments:
+        return Item(name.removeprefix("get_"), dimensions)
+    if name == "get_offset":
+        return Constant(ULONG, span, 0)
+    name = name.replace("max_local", "local")
     if name == "leader":
         return operators.unary("!", operators.reduced("|", _axes("local_id", dimensions, span), span), span)
     query = _QUERIES[item.kind].get(name.removeprefix("get_").replace("linear_", ""))
@@ -89,6 +93,9 @@ def method(item: Item, name: str, site: CallSite) -> Entity | None:
         return operators.reduced("*", _axes(query, dimensions, span), span)
     if not site.arguments:
         return whole(query, dimensions, span)
-    if not 0 <= site.integer(0) < dimensions:
-        raise Unreadable(span, f"this kernel has no dimension {site.integer(0)}")
-    return _axes(query, dimensions, span)[site.integer(0)]
+    axis = fold_integer(site.value(0), site.scope.unit) if dimensions > 1 else 0
+    if axis is None:
+        return operators.subscript(whole(query, dimensions, span), site.value(0), span)
+    if not 0 <= axis < dimensions:
+        raise Unreadable(span, f"this kernel has no dimension {axis}")
+    return _axes(query, dimensions, span)[axis]
