@@ -274,7 +274,7 @@ REFUSED = {
         for (int x = 0; x < 128; x++)
             for (int y = 0; y < m; y++) sum += keys[y * 128 + x] - 64;
         out[0] = sum.to_int();
-        """, "#include <sycl/ext/intel/ac_types/ac_fixed.hpp>"), "may saturate"),
+        """, "#include <sycl/ext/intel/ac_types/ac_fixed.hpp>"), "`sum` depends on the order of the iterations"),
     "sum starts at minus zero": Trap("accumulator", opencl("""
         float sum = -0.0f;
         for (int i = 0; i < n; i++) if (xs[i] > 2) sum += xs[i];

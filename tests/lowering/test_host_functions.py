@@ -42,7 +42,7 @@ def test_what_is_not_modelled_is_opaque(source, unknown):
 
 def test_openmp_loop():
     (loop,) = nodes(last_function("void f() {\n#pragma omp parallel for private(i)\nfor (;;); }"), Loop)
-    assert [each.name for each in loop.directives] == ["omp_parallel"]
+    assert [each.name for each in loop.directives] == ["omp_parallel", "omp_private"]
 
 
 def test_an_old_style_definition_is_a_gap():

@@ -267,3 +267,35 @@ def test_positions_lead_back_through_macros():
 def test_a_misspelt_extension(written, meant):
     design = lowered(f"#pragma OPENCL EXTENSION {written} : enable\nkernel void k() {{ }}")
     assert [each.current for each in design.spellings] == meant
+
+
+@pytest.mark.parametrize(
+    ("call", "barriers", "loops"),
+    [
+        ("work_group_reduce_add(p[0])", 2, 1),
+        ("work_group_scan_exclusive_max(p[0])", 2, 1),
+        ("work_group_any(p[0] > 0)", 2, 1),
+        ("work_group_broadcast(p[0], 0, 1)", 2, 0),
+    ],
+)
+def test_work_group_functions_synchronise(call, barriers, loops):
+    kernel = opencl_kernel(f"kernel void k(global float *p) {{ p[1] = {call}; }}")
+    assert kernel.kind == "ndrange"
+    assert (len(nodes(kernel, ex.Synchronise)), len(nodes(kernel, Loop))) == (barriers, loops)
+
+
+@pytest.mark.parametrize(
+    ("call", "operation"),
+    [
+        (
+            "atomic_compare_exchange_weak_explicit(a, &e, 1, memory_order_relaxed, memory_order_relaxed)",
+            "cmpxchg",
+        ),
+        ("atomic_flag_test_and_set(f)", "xchg"),
+        ("atomic_fetch_max(a, 2)", "max"),
+    ],
+)
+def test_atomics_of_opencl_2(call, operation):
+    head = "kernel void k(global atomic_long *a, global atomic_flag *f)"
+    kernel = opencl_kernel(f"{head} {{ long e = 0; atomic_init(a, 0); {call}; }}")
+    assert [each.operation for each in nodes(kernel, ex.Atomic)] == [operation]

@@ -22,7 +22,7 @@ def test_a_plain_kernel_has_none():
         ("int i = get_global_id(0); out[i] = in[2 * i] + in[2 * i + 1];", "may prefetch"),
         (
             "struct { float a[4096]; int used; } s; for (int i = 0; i < n; i++) s.a[i] = in[i];"
-            "s.used = n; *out = s.a[s.used / 2];",
+            "s.used = n; *out = ((float *)&s)[s.used / 2];",
             "one RAM as a whole",
         ),
         (

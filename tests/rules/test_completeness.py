@@ -141,7 +141,7 @@ def test_a_caller_that_cannot_be_read_may_hide_an_instantiation():
     source = """#include <sycl/sycl.hpp>
 template <int K> struct Scale { float *p; void operator()() const { *p *= K; } };
 template <int K> void launch(sycl::queue &q, float *p) { q.single_task(Scale<K>{p}); }
-template <typename T, int N = lib::width<T>()> struct Runner {
+template <typename T, auto Order = (1 <=> 2)> struct Runner {
   void go(sycl::queue &q, T *p) { launch<2>(q, p); }
 };
 void run(sycl::queue &q, float *p) { launch<1>(q, p); Runner<float>().go(q, p); }

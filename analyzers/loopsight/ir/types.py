@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from loopsight.source.positions import NO_SPAN, Span
+
+if TYPE_CHECKING:
+    from loopsight.ir.declarations import Directive
 
 Space = Literal["private", "local", "global", "constant"]
 POINTER_BYTES = 8
@@ -74,6 +77,8 @@ class Field:
     bits: BitField | None = None
     """If so, `type` and `offset` are those of its storage unit, which neighbours may share. A `Member` is
     then the whole unit, with shifts and masks around it, though its text names the bit-field alone."""
+    directives: tuple[Directive, ...] = field(default=(), compare=False)
+    """Its memory attributes."""
 
     @property
     def declared(self) -> Type:

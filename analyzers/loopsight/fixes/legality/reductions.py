@@ -18,7 +18,6 @@ from loopsight.ir.queries import (
     declared,
     form,
     holder,
-    is_integer,
     is_pure,
     mentions,
     unconverted,
@@ -30,7 +29,6 @@ from loopsight.ir.walk import walk
 from loopsight.source.positions import Span
 
 _EXTREMES = ("min", "max", "fmin", "fmax")
-_NATIVE_BITS = (8, 16, 32, 64)
 
 
 @dataclass(frozen=True, slots=True)
@@ -131,11 +129,6 @@ def _reduction(
         raise Refuse(f"line {site.line(used[0].span)} needs the running value of `{variable.name}`")
     if variable.volatile or variable in code.escaped or variable.space != "private":
         raise Refuse(f"`{variable.name}` may be read through a pointer")
-    # The IR reads a saturating `ac_fixed` as an integer that wraps.
-    types = (node.type for each in updates for node in walk(each) if isinstance(node, Expression))
-    is_custom = any(is_integer(each) and each.bits not in _NATIVE_BITS for each in types)
-    if is_custom and any("AC_SAT" in text for text in site.sources.texts.values()):
-        raise Refuse(f"`{variable.name}` may saturate, and then the order of its terms matters")
     return WrittenReduction(variable, operator, tuple(updates), tuple(mentions(variable, loop)))
 
 

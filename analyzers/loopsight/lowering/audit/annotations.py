@@ -174,7 +174,7 @@ def _check_place(
         case "type":
             return ignored if name == "packed" and kind != "field" else None
         case "variable" if kind in ("field", "type", "typedef"):
-            return None if sycl and kind == "field" and annotation.anchor == node.start else left_out
+            return None if kind == "field" else left_out
         case "variable" if kind in ("kernel", "function", "prototype"):
             return ignored
         case "block" if kind in _FUNCTIONS:

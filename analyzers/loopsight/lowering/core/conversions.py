@@ -18,7 +18,7 @@ from loopsight.ir.expressions import (
 from loopsight.ir.types import BOOL, INT, Array, Pointer, Scalar, Space, Struct, Type, Vector, Void
 from loopsight.lowering.core.entities import Complex, ExactInteger, Unreadable, ValueArray
 from loopsight.lowering.core.type_names import describe
-from loopsight.lowering.core.wide_arithmetic import fraction_of, rescaled
+from loopsight.lowering.core.wide_arithmetic import is_rescaled, rescaled
 from loopsight.source.positions import Span
 
 
@@ -52,7 +52,7 @@ def convert(value: Expression, to: Type, cast: Span | None = None) -> Expression
     source = value.type
     if source is to and cast is None:
         return value
-    if isinstance(source, Scalar) and isinstance(to, Scalar) and fraction_of(source) != fraction_of(to):
+    if isinstance(source, Scalar) and isinstance(to, Scalar) and is_rescaled(source, to):
         return rescaled(value, source, to, cast or value.span)
     if source == to and cast is None:
         return value

@@ -95,11 +95,13 @@ class FixedPoint(ExactInteger):
     """An `ac_fixed`: an integer that counts units of 2 to the power of minus `fraction`."""
 
     fraction: int
+    modes: tuple[str, ...]
+    """`AC_RND` if it rounds, and `AC_SAT` if it saturates."""
 
     @classmethod
-    def of(cls, signed: bool, bits: int, fraction: int) -> FixedPoint:
+    def of(cls, signed: bool, bits: int, fraction: int, modes: tuple[str, ...] = ()) -> FixedPoint:
         made = cls("int" if signed else "uint", bits)
-        made.fraction = fraction
+        made.fraction, made.modes = fraction, modes
         return made
 
 

@@ -83,7 +83,8 @@ def sized_type(words: list[str]) -> Scalar:
 def describe(of: Type) -> str:
     match of:
         case FixedPoint():
-            return f"ac_fixed<{of.bits}, {of.bits - of.fraction}, {str(of.kind == 'int').lower()}>"
+            written = of.bits, of.bits - of.fraction, str(of.kind == "int").lower(), *of.modes
+            return f"ac_fixed<{', '.join(map(str, written))}>"
         case Scalar():
             return _C_NAMES.get(of, f"{of.kind}{of.bits}_t")
         case Vector():

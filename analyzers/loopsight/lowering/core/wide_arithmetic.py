@@ -1,6 +1,6 @@
 """Arithmetic on `ac_int`, `ac_fixed` and complex numbers, in terms of the IR's own."""
 
-from loopsight.ir.expressions import Binary, Compose, Constant, Convert, Expression, Swizzle
+from loopsight.ir.expressions import Binary, Builtin, Compose, Constant, Convert, Expression, Swizzle
 from loopsight.ir.types import DOUBLE, Scalar, Type
 from loopsight.lowering.core.entities import Complex, ExactInteger, FixedPoint
 from loopsight.source.positions import Span
@@ -31,24 +31,39 @@ def exact_types(symbol: str, left: Type, right: Type) -> tuple[Scalar, Scalar, S
     return first, second, result
 
 
+def _modes(of: Type) -> tuple[str, ...]:
+    return of.modes if isinstance(of, FixedPoint) else ()
+
+
+def is_rescaled(source: Scalar, to: Scalar) -> bool:
+    return fraction_of(source) != fraction_of(to) or ("AC_SAT" in _modes(to) and source != to)
+
+
 def rescaled(value: Expression, source: Scalar, to: Scalar, span: Span) -> Expression:
-    """Converts between types whose binary points differ. Rounding and saturation are left out."""
-    shift = fraction_of(to) - fraction_of(source)
+    """Converts between types whose binary points differ. Every mode of rounding is taken for `AC_RND`."""
+    shift, rounds = fraction_of(to) - fraction_of(source), "AC_RND" in _modes(to)
+
+    def narrowed(scaled: Expression) -> Expression:
+        saturates = "AC_SAT" in _modes(to)
+        return Builtin(to, span, "convert_sat", (scaled,)) if saturates else Convert(to, span, scaled, True)
+
     if source.kind == "float":
-        scaled = Binary(source, span, "mul", value, Constant(source, span, 2.0**shift))
         if isinstance(value, Constant):
-            return Convert(to, span, Constant(DOUBLE, span, value.value * 2.0**shift), implicit=True)
-        return Convert(to, span, scaled, implicit=True)
+            exact = value.value * 2.0**shift
+            return narrowed(Constant(DOUBLE, span, (exact + 0.5) // 1 if rounds else exact))
+        return narrowed(Binary(source, span, "mul", value, Constant(source, span, 2.0**shift)))
     if to.kind == "float":
         return Binary(
             to, span, "mul", Convert(to, span, value, implicit=True), Constant(to, span, 2.0**shift)
         )
     wide = Scalar(
-        "int" if source.kind == "int" else "uint", max(source.bits + max(shift, 0), abs(shift) + 1, 8)
+        "int" if source.kind == "int" else "uint", max(source.bits + max(shift, rounds), abs(shift) + 1, 8)
     )
-    widened = Convert(wide, span, value, implicit=True)
+    widened: Expression = Convert(wide, span, value, implicit=True)
+    if rounds and shift < 0:
+        widened = Binary(wide, span, "add", widened, Constant(wide, span, 1 << -shift - 1))
     shifted = Binary(wide, span, "shl" if shift > 0 else "shr", widened, Constant(wide, span, abs(shift)))
-    return Convert(to, span, shifted, implicit=True)
+    return narrowed(shifted)
 
 
 def complex_product(left: Expression, right: Expression, of: Complex, span: Span) -> Expression:

@@ -84,6 +84,8 @@ class Deduction:
         record = records.record_of(actual, self.scope)
         if record is None:
             known, arguments = self.scope.unit.library.decomposed(actual)
+            if known and any(parameter.name == name for parameter in self.parameters):
+                self.found.setdefault(name, LibraryName(known, spelt=known))
             self.match_list(
                 listed,
                 arguments[1:] if (name, known) == ("index_sequence", "integer_sequence") else arguments,

@@ -50,7 +50,10 @@ def laid_out(record: Record) -> Struct:
                 start = rounded_up(start, 8 * of.align)
         if member.name:
             position = BitField(start, bits, of) if member.width and isinstance(of, Scalar) else None
-            fields.append(Field(member.name, of, start // 8, member.span, position))
+            asked = (
+                each for each in said + scope.unit.placement(of) if each.name not in ("aligned", "packed")
+            )
+            fields.append(Field(member.name, of, start // 8, member.span, position, tuple(asked)))
         elif isinstance(of, Struct):
             unnamed += [replace(inner, offset=start // 8 + inner.offset) for inner in of.fields]
             fields += [replace(inner, bits=None) for inner in unnamed[-len(of.fields) :] if of.fields]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from loopsight.ir.expressions import Dereference, Expression, Member, Opaque
+from loopsight.ir.expressions import Constant, Dereference, Expression, Member, Opaque
 from loopsight.ir.types import INT, Array, Pointer, Struct, Vector
 from loopsight.lowering.core import bit_fields, operators
 from loopsight.lowering.core.entities import (
@@ -66,6 +66,8 @@ def field(base: Entity, name: str, span: Span, scope: Scope) -> Entity:
     value = expressions.as_value(base, span, scope)
     if isinstance(value.type, Vector) and (lanes := operators.swizzle(value, name, span)):
         return lanes
+    if isinstance(static := scope.unit.library.named(LibraryName(name), value.type, span, scope), Constant):
+        return static
     if isinstance(value, Opaque) or any(problem.undefined for problem in scope.unit.problems):
         return Opaque(INT, span, name, (value,))  # Its type is one of those already reported as unknown.
     raise Unreadable(span, f"`{describe(value.type)}` has no member `{name}`")

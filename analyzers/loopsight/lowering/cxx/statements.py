@@ -169,10 +169,21 @@ def _evaluate(node: Node, scope: Scope) -> _Statements:
         if is_declaration:
             variables.local(declared, scope)
             return
-    if node.children:
+    if declared := _parenthesised_declaration(node, scope):
+        variables.local(declared, scope)
+    elif node.children:
         result = expressions.evaluate(node.first, scope)
         if isinstance(result, Expression | LibraryName):
             yield st.Evaluate(node.span, expressions.as_value(result, node.span, scope))
+
+
+def _parenthesised_declaration(statement: Node, scope: Scope) -> Node | None:
+    """`T<N>(name);` declares the name, if nothing else does."""
+    call = statement.child("call_expression")
+    given = call["arguments"].children if call and call["function"].text.endswith(">") else []
+    if not (call and len(given) == 1 and given[0].kind == "identifier" and scope.find(given[0].text) is None):
+        return None
+    return parse_declaration(statement) if not given[0].text.isupper() else None
 
 
 def _if(node: Node, scope: Scope) -> _Statements:

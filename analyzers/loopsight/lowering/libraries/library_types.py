@@ -51,6 +51,7 @@ POINTERS: dict[str, Space | None] = {
     "local_ptr": "local",
     "constant_ptr": "constant",
 }
+_FIXED_MODES = {"AC_RND": "AC_TRN", "AC_SAT": "AC_WRAP"}
 _WRAPPERS = ("annotated_arg", "device_global")
 
 
@@ -197,7 +198,8 @@ def decomposed(of: Entity) -> tuple[str, Arguments]:
         case Vector():
             return "vec", (of.element, number(of.lanes))
         case FixedPoint():
-            return "ac_fixed", (number(of.bits), number(of.bits - of.fraction), number(of.kind == "int"))
+            modes = (LibraryName(each if each in of.modes else other) for each, other in _FIXED_MODES.items())
+            return "ac_fixed", (*map(number, (of.bits, of.bits - of.fraction, of.kind == "int")), *modes)
         case ExactInteger():
             return "ac_int", (number(of.bits), number(of.kind == "int"))
         case Buffer() | Accessor():

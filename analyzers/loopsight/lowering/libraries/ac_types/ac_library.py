@@ -14,7 +14,7 @@ from loopsight.lowering.libraries.library_types import integer_at
 from loopsight.source.positions import Span
 from loopsight.syntax.tree import Node
 
-_CONVERSIONS = {"to_int64": "long", "to_uint64": "ulong", "to_ullong": "ulong", "to_ac_int": "int"}
+_CONVERSIONS = {"to_int64": "long", "to_uint64": "ulong", "to_ullong": "ulong"}
 
 
 class AcTypes(Library):
@@ -26,7 +26,9 @@ class AcTypes(Library):
             case "ac_int" | "ap_int" | "ap_uint" | "bitset":
                 return ExactInteger("int" if at(1, name.name.endswith("_int")) else "uint", max(at(0), 1))
             case "ac_fixed":
-                return FixedPoint.of(bool(at(2, 1)), max(at(0), 1), max(at(0), 1) - at(1))
+                given = [each.name for each in name.arguments[3:] if isinstance(each, LibraryName)]
+                modes = tuple(mode for mode in ("AC_RND", "AC_SAT") if any(mode in each for each in given))
+                return FixedPoint.of(bool(at(2, 1)), max(at(0), 1), max(at(0), 1) - at(1), modes)
             case "ap_float":
                 bits = 1 + at(0) + at(1)
                 return Scalar("float", 16 if bits <= 16 else 32 if bits <= 32 else 64)
@@ -80,6 +82,8 @@ def _set_bits(target: ex.Expression, lowest: ex.Expression, bits: ex.Expression,
 
 def _of_scalar(value: ex.Expression, of: Scalar, called: LibraryName, site: CallSite) -> ex.Expression | None:
     name, span = called.name, site.span
+    if name == "to_ac_int" and isinstance(of, FixedPoint):
+        return convert(value, ExactInteger(of.kind, max(of.bits - of.fraction, 1)), span)
     if name.startswith("to_") and (to := builtin_type(_CONVERSIONS.get(name, name[3:]))):
         return convert(value, to, span)
     match name:

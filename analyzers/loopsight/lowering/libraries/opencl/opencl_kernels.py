@@ -11,6 +11,7 @@ from loopsight.ir.walk import walk
 from loopsight.lowering.core.entities import ChannelName, Qualified, Routine, Stored, Unreadable
 from loopsight.lowering.core.scope import Frame, Scope
 from loopsight.lowering.cxx import declarators, directives, statements, variables
+from loopsight.lowering.field_splitting import split_fields
 from loopsight.syntax.tree import Node, Unparsed
 
 
@@ -38,7 +39,7 @@ def lower_kernel(routine: Routine) -> Kernel:
     attributes += directives.between(node.chunk, (routine.declarator or name).end, node["body"].start, scope)
     unit.kernel_directives = attributes
     with unit.inside(Frame(Qualified(VOID), evaluated=True)):
-        body = statements.function_body(routine, scope)
+        body = split_fields(statements.function_body(routine, scope))
     kind = _kind(attributes, body)
     return Kernel(
         name.text, node.span, name.span, kind, tuple(parameters), body, attributes, complete=not unit.problems

@@ -1,11 +1,13 @@
 """SYCL's pipes. A pipe is a type, and becomes a channel when a kernel first uses it."""
 
+from dataclasses import replace
+
 from loopsight.ir.declarations import Channel
 from loopsight.ir.expressions import ChannelRead, ChannelWrite, Constant, Expression
-from loopsight.ir.types import BOOL, VOID, Struct
+from loopsight.ir.types import BOOL, INT, VOID, Struct
 from loopsight.lowering.core import operators
 from loopsight.lowering.core.conversions import address_of
-from loopsight.lowering.core.entities import AnyType, Entity, LibraryName
+from loopsight.lowering.core.entities import AnyType, Arguments, Entity, LibraryName
 from loopsight.lowering.core.scope import Scope
 from loopsight.lowering.cxx import declarators, templates
 from loopsight.lowering.cxx.call_site import CallSite
@@ -13,6 +15,13 @@ from loopsight.lowering.libraries import library_types
 from loopsight.source.positions import NO_SPAN, Span
 
 _EXTERNAL = ("kernel_readable_io_pipe", "kernel_writeable_io_pipe")
+DEFAULTS: Arguments = (Constant(INT, NO_SPAN, 0), LibraryName("properties"))
+"""The template arguments that follow the name and the type."""
+
+
+def canonical(pipe: LibraryName) -> LibraryName:
+    """It is the same pipe whether or not its defaults are written."""
+    return replace(pipe, spelt=templates.spelt(pipe.name, (*pipe.arguments, *DEFAULTS)[:3]))
 
 
 def is_pipe(of: LibraryName) -> bool:

@@ -34,7 +34,12 @@ class Sycl(Library):
     def named(self, name: LibraryName, owner: Entity | None, span: Span, scope: Scope) -> Entity | None:
         if name.name in ("fpga_mem", "fpga_datapath") and name.arguments:
             return placement.placed(name, span, scope)
-        return super().named(name, owner, span, scope)
+        return pipes.canonical(name) if pipes.is_pipe(name) else super().named(name, owner, span, scope)
+
+    def decomposed(self, of: Entity) -> tuple[str, en.Arguments]:
+        is_pipe = isinstance(of, LibraryName) and pipes.is_pipe(of)
+        name, arguments = super().decomposed(of)
+        return name, (*arguments, *pipes.DEFAULTS[len(arguments) - 2 :]) if is_pipe else arguments
 
     def function(self, callee: LibraryName, site: CallSite) -> Entity | None:
         if site.arguments and isinstance(item := site.entity(0), en.Item):
