@@ -88,7 +88,10 @@ def _allocate(b: Builder, variable: Variable, *, shared: bool) -> Slot | Memory:
 
 
 def _memory_for(b: Builder, variable: Variable, region: Region, weight: float) -> Memory:
-    memory = b.storage[variable] = Memory(variable.name, "local", variable.type, variable, region)
+    of = variable.type
+    if variable.space == "local" and isinstance(of, Array) and of.length is None:
+        of = Array(of.element, b.options.local_argument_bytes // max(1, of.element.size))
+    memory = b.storage[variable] = Memory(variable.name, "local", of, variable, region)
     memory.read_only, memory.volatile, memory.weight = True, variable.volatile, weight
     b.graph.memories.append(memory)
     return memory
@@ -360,12 +363,15 @@ def _write_chosen(
     b: Builder, slot: Slot, at: Address, choices: Sequence[int], value: Value, span: Span
 ) -> None:
     index, scale, start = _index(b, at, span)
+    test = None
     for choice in choices:
         picked = b.ops.binary("eq", index, b.ops.constant((choice - start) // scale, index.type), span)
+        test = test if picked.op == "constant" else picked
         for offset, leaf in as_aggregate(value).items():
             old = b.registers.read_like(slot, choice + offset, leaf)
             _write_cell(b, slot, choice + offset, b.registers.choose(picked, leaf, old, span))
-    _note_dynamic(b, slot, len(choices), picked, is_write=True)
+    if test:
+        _note_dynamic(b, slot, len(choices), test, is_write=True)
 
 
 def _note_dynamic(b: Builder, slot: Slot, elements: int, node: Node, *, is_write: bool) -> None:

@@ -44,7 +44,9 @@ def _of_memories(kernel: KernelEstimate, carriers: set[str]) -> Iterator[str]:
     for laid in kernel.memories:
         name, of = laid.memory.name, laid.memory.type
         element = of.element if isinstance(of, Array) else of
-        if isinstance(of, Struct) and len(of.fields) > 1:
+        if isinstance(of, Array) and laid.memory.variable and not laid.memory.variable.type.size:
+            yield f"`{name}`, whose length is not known, has the default size of {of.size:,} bytes"
+        elif isinstance(of, Struct) and len(of.fields) > 1:
             yield f"`{name}` goes into one RAM as a whole, though the compiler may split its fields"
         elif name in carriers and isinstance(element, Array | Struct) and element.size * 8 <= laid.width_bits:
             yield f"the parts of a word of `{name}` depend on one another; the compiler may see better"
