@@ -1,7 +1,7 @@
 """The fixes for a finding, and the refactorings at a position."""
 
 import logging
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from loopsight.analysis import Analysis, Cache
@@ -35,12 +35,15 @@ def fixes_for(
     """
     within = next((each for each in analysis.estimate.kernels if each.kernel.name == finding.kernel), None)
     site = Site(analysis, finding.subject, finding, within, checkpoint)
-    rewrites = [
+    return _offers(((rewrite, site) for rewrite in rewrites_for(finding, select)), cache or Cache(), unsafe)
+
+
+def rewrites_for(finding: Finding, select: Collection[str] = ()) -> list[Rewrite]:
+    return [
         rewrite
         for rewrite in all_rewrites().values()
         if finding.code in rewrite.codes and (not select or finding.code in select or rewrite.name in select)
     ]
-    return _offers(((rewrite, site) for rewrite in rewrites), cache or Cache(), unsafe)
 
 
 def refactors_at(
@@ -106,6 +109,10 @@ def refactoring_places(analysis: Analysis) -> list[Location]:
 def _offers(pairs: Iterable[tuple[Rewrite, Site]], cache: Cache, unsafe: bool = True) -> Offers:
     results = [result for rewrite, site in pairs for result in _attempt(rewrite, site, cache, unsafe)]
     fixes = [result for result in results if isinstance(result, Fix)]
+    return Offers(ranked(fixes), tuple(result for result in results if isinstance(result, Refusal)))
+
+
+def ranked(fixes: Sequence[Fix]) -> tuple[Fix, ...]:
     nearly_best = max((fix.speedup for fix in fixes), default=1) / _ABOUT_AS_FAST
 
     def rank(fix: Fix) -> tuple[float, bool, float, int]:
@@ -113,8 +120,7 @@ def _offers(pairs: Iterable[tuple[Rewrite, Site]], cache: Cache, unsafe: bool = 
         typed = sum(len(edit.text) for edit in fix.edits)
         return -min(fix.speedup, nearly_best), not fix.safe, round(fix.weight, 2), typed
 
-    fixes.sort(key=rank)
-    return Offers(tuple(fixes), tuple(result for result in results if isinstance(result, Refusal)))
+    return tuple(sorted(fixes, key=rank))
 
 
 def _attempt(rewrite: Rewrite, site: Site, cache: Cache, unsafe: bool) -> Iterator[Fix | Refusal]:

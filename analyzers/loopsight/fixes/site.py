@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import lru_cache
 
 from loopsight.analyses.facts import Dependence
 from loopsight.analyses.reductions import Reduction
@@ -23,6 +23,8 @@ from loopsight.rules.recurrences import facts_behind
 from loopsight.source.positions import Location, Span
 from loopsight.syntax import tree
 
+_layout_of = lru_cache(maxsize=32)(Layout)
+
 
 def is_term(text: str) -> bool:
     return bool(re.fullmatch(r"[\w.:]+|\([^()]*\)", text))
@@ -38,6 +40,8 @@ class Site:
     checkpoint: Callable[[], None] = lambda: None
     choice: object = None
     """What the draft chose that is being made again here, for another build."""
+    taken: frozenset[str] = frozenset()
+    """Names that drafts for other places bring in, if those are to be applied with this one."""
 
     @property
     def sources(self) -> ChunkMap:
@@ -66,12 +70,8 @@ class Site:
             raise Refuse("it lies in no loop")
         return self.subject
 
-    @cached_property
-    def _layouts(self) -> dict[str, Layout]:
-        return {path: Layout(text) for path, text in self.sources.texts.items()}
-
     def layout(self, path: str) -> Layout:
-        return self._layouts[path]
+        return _layout_of(self.sources.texts[path])
 
     def place(self, span: Span) -> Location:
         """The user's text for a span, if an edit there changes nothing else."""
@@ -84,7 +84,7 @@ class Site:
         if syntax[1:] and syntax[0].span == span and syntax[1].kind == "parenthesized_expression":
             return self.place(syntax[1].span)
         shown = self.sources.locate(span)
-        is_split = shown.path in self._layouts and self.layout(shown.path).has_conditional(
+        is_split = shown.path in self.sources.texts and self.layout(shown.path).has_conditional(
             shown.start, shown.end
         )
         raise Refuse(

@@ -23,6 +23,10 @@ _WORTH_A_STEP = 2
 _LEAST_SHOWN = Area(alut=50, ram=1, dsp=1)
 
 
+class Harmful(Refuse):
+    """The result is worse in some other way than its time."""
+
+
 def reanalyse(
     analysis: Analysis,
     texts: Mapping[str, str],
@@ -54,7 +58,7 @@ def try_draft(rewrite: str, draft: Draft, site: Site, cache: Cache) -> Fix:
     ]
     # A lower II is a gain only where it saves time, now or once what else holds the kernel back is mended.
     if gains or (site.finding and site.finding.severity == "warning"):
-        gains[:0] = _loop_gain(site, draft.edits, after)
+        gains[:0] = loop_gain(site, draft.edits, after)
     mends = "the design fits" if after.estimate.verdict_on_fit and not before.estimate.fits else draft.mends
     if mends is None and speedup < 1 / NOTICEABLE and before.estimate.fits:
         raise Refuse(f"it would be about {_ratio(1 / speedup)} slower")
@@ -85,15 +89,15 @@ def _require_no_harm(before: Analysis, after: Analysis) -> None:
         return sum(kernel.complete for kernel in analysis.design.kernels)
 
     if len(after.design.gaps) > len(before.design.gaps) or complete(after) < complete(before):
-        raise Refuse("the result could not be read completely")
+        raise Harmful("the result could not be read completely")
     capacity = before.estimate.target.capacity
     resource, share = after.estimate.total.scarcest(capacity)
     if not after.estimate.fits and (
         before.estimate.fits or share > before.estimate.total.scarcest(capacity)[1] * NOTICEABLE
     ):
-        raise Refuse(f"the design would not fit: {percent(share)} of the {resource.upper()}s")
+        raise Harmful(f"the design would not fit: {percent(share)} of the {resource.upper()}s")
     if finding := new_fault(before, after):
-        raise Refuse(
+        raise Harmful(
             f"it would cause {'an error' if finding.severity == 'error' else 'a warning'}: {finding.message}"
         )
 
@@ -118,18 +122,26 @@ def new_fault(before: Analysis, after: Analysis, ignored: Collection[str] = ()) 
 
 def _remains(finding: Finding, edits: tuple[Edit, ...], before: Analysis, after: Analysis) -> bool:
     """Whether the finding is still at its place, or has only moved."""
-    path, grave = finding.location.path, SEVERITIES[: SEVERITIES.index(finding.severity) + 1]
+    grave = SEVERITIES[: SEVERITIES.index(finding.severity) + 1]
 
     def alike(analysis: Analysis) -> list[Finding]:
         return [
             each for each in analysis.findings if (each.code, each.kernel) == (finding.code, finding.kernel)
         ]
 
-    place = moved(path, finding.location.start, edits)
-    if any(each.location.path == path and each.location.start in place for each in alike(after)):
+    if is_still_there(finding, edits, after):
         return True
     now, earlier = (sum(each.severity in grave for each in alike(analysis)) for analysis in (after, before))
     return now >= earlier
+
+
+def is_still_there(finding: Finding, edits: tuple[Edit, ...], after: Analysis) -> bool:
+    place = moved(finding.location.path, finding.location.start, edits)
+    return any(
+        (each.code, each.kernel, each.location.path) == (finding.code, finding.kernel, finding.location.path)
+        for each in after.findings
+        if each.location.start in place
+    )
 
 
 def _seconds(analysis: Analysis, site: Site) -> float:
@@ -152,7 +164,7 @@ def _speedup_alone(site: Site, after: Analysis) -> float:
     return seconds[0] / seconds[1]
 
 
-def _loop_gain(site: Site, edits: tuple[Edit, ...], after: Analysis) -> Iterator[str]:
+def loop_gain(site: Site, edits: tuple[Edit, ...], after: Analysis) -> Iterator[str]:
     loop = site.subject
     if not isinstance(loop, LoopEstimate) or site.within is None:
         return

@@ -39,7 +39,10 @@ def in_every_kernel(site: Site, propose: Callable[[Site], Iterable[Draft]]) -> I
             subjects: list[object] = [kernel]
             if isinstance(site.subject, LoopEstimate):
                 subjects = [each for each in site.copies(site.loop.source) if each in kernel.loops]
-            sites = (Site(analysis, each, None, kernel, site.checkpoint, draft.choice) for each in subjects)
+            sites = (
+                Site(analysis, each, None, kernel, site.checkpoint, draft.choice, site.taken)
+                for each in subjects
+            )
             theirs = ((each.edits, each.assumption) for other in sites for each in propose(other))
             shared = f"`{kernel.kernel.name}` runs the same code"
             try:
@@ -65,13 +68,13 @@ def _counterparts(site: Site, draft: Draft, build: Build) -> Iterator[Site]:
     wanted = site.finding and (site.finding.code, site.finding.location, site.finding.kernel)
     for finding in analysis.findings:
         if (finding.code, finding.location, finding.kernel) == wanted:
-            yield Site(analysis, finding.subject, finding, kernel, site.checkpoint, draft.choice)
+            yield Site(analysis, finding.subject, finding, kernel, site.checkpoint, draft.choice, site.taken)
             return
     if kernel and isinstance(subject, KernelEstimate):
-        yield Site(analysis, kernel, None, kernel, site.checkpoint, draft.choice)
+        yield Site(analysis, kernel, None, kernel, site.checkpoint, draft.choice, site.taken)
         return
     first = draft.edits[0]
     place = site.sources.locate(subject.source.header) if isinstance(subject, LoopEstimate) else first
     for loop in kernel.loops if kernel else ():
         if overlap(build.stretch(loop.source.header), (place.path, place.start, place.end)):
-            yield Site(analysis, loop, None, kernel, site.checkpoint, draft.choice)
+            yield Site(analysis, loop, None, kernel, site.checkpoint, draft.choice, site.taken)

@@ -32,7 +32,9 @@ class Patch:
     @cached_property
     def names(self) -> Names:
         defines = (name for name, _ in self.site.analysis.settings.defines)
-        return Names([*(self.site.layout(path).code for path in self.site.sources.texts), *defines])
+        return Names(
+            [*(self.site.layout(path).code for path in self.site.sources.texts), *defines, *self.site.taken]
+        )
 
     @cached_property
     def counter(self) -> str:

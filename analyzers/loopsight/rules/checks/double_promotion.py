@@ -102,8 +102,8 @@ def _promotions(kernel: KernelEstimate) -> list[tuple[tuple[Constant, ...], Area
     for statement in walk(kernel.kernel.body, into_calls=True) if doubles else ():
         if isinstance(statement, Statement):
             promotion = _promotion_in(statement)
-            area = total(item.area for item in doubles if item.span in promotion.operations)
-            if promotion.literals and area:
+            inside = (item.area for item in doubles if item.span in promotion.operations)
+            if promotion.literals and (area := total(inside)):
                 literals = tuple(sorted(promotion.literals, key=lambda literal: literal.span))
                 found.append((literals, area * kernel.compute_units))
     return sorted(found, key=lambda pair: -pair[1].alut)
