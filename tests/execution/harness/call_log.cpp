@@ -115,6 +115,22 @@ cl_int clEnqueueReadBuffer(cl_command_queue queue, cl_mem buffer, cl_bool blocks
     return REAL(clEnqueueReadBuffer)(queue, buffer, blocks, offset, bytes, data, waits, wait_list, event);
 }
 
+// DPC++ copies buffers of two and three dimensions as rectangles.
+#define RECTANGLE \
+    const size_t *at, const size_t *host_at, const size_t *region, size_t row, size_t slice, size_t host_row, size_t host_slice
+
+cl_int clEnqueueWriteBufferRect(cl_command_queue queue, cl_mem buffer, cl_bool blocks, RECTANGLE, const void *data, EVENTS) {
+    log_transfer("to-device", region[0] * region[1] * region[2]);
+    return REAL(clEnqueueWriteBufferRect)(queue, buffer, blocks, at, host_at, region, row, slice, host_row, host_slice,
+                                          data, waits, wait_list, event);
+}
+
+cl_int clEnqueueReadBufferRect(cl_command_queue queue, cl_mem buffer, cl_bool blocks, RECTANGLE, void *data, EVENTS) {
+    log_transfer("to-host", region[0] * region[1] * region[2]);
+    return REAL(clEnqueueReadBufferRect)(queue, buffer, blocks, at, host_at, region, row, slice, host_row, host_slice,
+                                         data, waits, wait_list, event);
+}
+
 // A mapping for reading is a copy to the host. One for writing is a copy to the device, when it ends.
 void *clEnqueueMapBuffer(cl_command_queue queue, cl_mem buffer, cl_bool blocks, cl_map_flags flags, size_t offset,
                          size_t bytes, EVENTS, cl_int *status) {
