@@ -49,16 +49,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_settings_options(parser)
 
 
-def run(arguments: argparse.Namespace) -> int:
-    named = [arguments.profile, *arguments.files]
+def _sorted_out(first: str, others: list[str]) -> tuple[str | None, str | None, list[str]]:
+    """The device's profile, the host's recording and the sources. The first file is never a source."""
+    named = [first, *others]
     recordings = [name for name in named if is_recording(Path(name))]
-    if recordings[1:]:
-        raise RefusedInput(f"{listing(recordings)} are each a recording by perf; give one")
-    sources = [name for name in named if name not in recordings]
-    is_first_source = recordings == named[:1] and not (sources and is_profile(Path(sources[0])))
-    path = None if is_first_source else sources.pop(0)
+    profiles = [
+        name for name in named if name not in recordings and (name == first or is_profile(Path(name)))
+    ]
+    if same := next((names for names in (recordings, profiles) if names[1:]), None):
+        raise RefusedInput(f"{listing(same)} measure the same side of a run; give one of them")
+    sources = [name for name in others if name not in recordings + profiles]
+    return next(iter(profiles), None), next(iter(recordings), None), sources
+
+
+def run(arguments: argparse.Namespace) -> int:
+    path, recording, sources = _sorted_out(arguments.profile, arguments.files)
     profile = None if path is None else read_profile(Path(path))
-    host = study_host(recordings[0], read_recording(Path(recordings[0])), profile) if recordings else None
+    host = study_host(recording, read_recording(Path(recording)), profile) if recording else None
     if arguments.format == "trace":
         if host and host.misalignment:
             print(f"note: the trace has no CPU lane: {host.misalignment}", file=sys.stderr)
