@@ -30,6 +30,9 @@ MAX_ACCESSES = 10_000
 MAX_BUILD_STEPS = 3_000_000
 """Expressions evaluated in one kernel once its calls are inlined and its loops unrolled."""
 
+MAX_HOST_STEPS = 400_000
+"""Expressions evaluated in following a host program. What lies beyond is unknown."""
+
 MAX_SYNTAX_DEPTH = 500
 """Levels of statements and expressions inside one another. Each operator of a chain is a level."""
 

@@ -46,14 +46,17 @@ def in_main(code, launch=LAUNCH, before=HELPERS):
         ("int n = 4; auto set = [&] { n = 16; }; set();", ("default", 16)),
         ("int n = 16; always(argv[1], n);", None),
         ("int n = 16; elsewhere(n);", None),
+        ("int n = 16; int *at = &n; *at = rand();", None),
+        ("int n = 16, m = rand(); std::swap(n, m);", None),
+        ("int n = 16; for (int i = rand(); i > 0; i--) n *= 2;", None),
         ('int n = 16; sscanf(argv[1], "%d", &n);', None),
         ("int m, n = 16; std::cin >> m >> n;", None),
-        ("int n = 16; int *at = &n; *at = argc;", None),
-        ("int n = 16, m = argc; std::swap(n, m);", None),
-        ("int n = 16; for (int i = 0; i < argc; i++) n *= 2;", None),
-        ("int n = 16; try { risk(); } catch (...) { n = 8; }", None),
-        ("std::vector<int> v(16); v.push_back(1); int n = v.size();", None),
-        ("int n = shared;", None),
+        ("int n = 16; int *at = &n; *at = argc;", ("default", 1)),
+        ("int n = 16, m = argc; std::swap(n, m);", ("default", 1)),
+        ("int n = 16; for (int i = 0; i < argc; i++) n *= 2;", ("default", 32)),
+        ("int n = 16; try { risk(); } catch (...) { n = 8; }", ("default", 16)),
+        ("std::vector<int> v(16); v.push_back(1); int n = v.size();", ("default", 17)),
+        ("int n = shared;", ("default", 16)),
         ("std::vector<int> v{64, 2}; int n = v.size();", ("certain", 2)),
         ("std::vector<int> v(16), w(4); w.swap(v); int n = v.size();", None),
         ("Options o; memset(&o, 0, sizeof o); int n = o.size;", ("default", 16)),
@@ -64,9 +67,10 @@ def test_a_value(code, expected):
     assert state(given(in_main(code), "n")) == expected
 
 
-def test_a_value_that_changes_between_launches_is_unknown():
+def test_a_value_that_changes_between_launches_is_the_largest_and_says_so():
     kernel = in_main("int n = 16;", f"for (int r = 0; r < 3; r++) {{ {LAUNCH} n += 1; }}")
-    assert state(given(kernel, "n")) is None
+    assert state(given(kernel, "n")) == ("default", 18)
+    assert "others differ" in given(kernel, "n").assumptions[0]
 
 
 @pytest.mark.parametrize(
@@ -77,7 +81,7 @@ def test_a_value_that_changes_between_launches_is_unknown():
         ("", "work(q, 0, 8);", ("default", 8)),
         ("static", "work(q, 0, 8); remember(&work);", ("default", 8)),
         ("static", "if (false) work(q, 0, 9); else work(q, 0, 8);", ("default", 8)),
-        ("static", "work(q, 0, 8); work(q, 0, 9);", None),
+        ("static", "work(q, 0, 8); work(q, 0, 9);", ("default", 9)),
     ],
 )
 def test_an_argument(linkage, calls, expected):

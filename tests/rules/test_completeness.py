@@ -152,9 +152,15 @@ void run(sycl::queue &q, float *p) { launch<1>(q, p); Runner<float>().go(q, p); 
 
 
 @pytest.mark.parametrize(
-    ("between", "severity"), [("", "error"), ("} for (int r = 0; r < 3; r++) {", "info")]
+    ("between", "severities"),
+    [
+        ("", ["error"]),
+        ("} for (int r = 0; r < 3; r++) {", []),
+        ("} for (int r = 0; r < 4; r++) {", ["error"]),
+        ("} for (int r = 0; r < *p; r++) {", ["info"]),
+    ],
 )
-def test_unequal_counts_hang_only_where_both_ends_are_launched_alike(between, severity):
+def test_counts_are_compared_over_all_launches(between, severities):
     source = f"""#include <sycl/sycl.hpp>
 using Line = sycl::ext::intel::pipe<class LineId, int, 8>;
 void run(sycl::queue &q, int *p) {{
@@ -165,4 +171,4 @@ void run(sycl::queue &q, int *p) {{
   }}
 }}"""
     findings = analyse_text(source, "k.cpp").findings
-    assert [each.severity for each in findings if each.code == "channel-deadlock"] == [severity]
+    assert [each.severity for each in findings if each.code == "channel-deadlock"] == severities

@@ -20,6 +20,7 @@ templates = true
 board = "pac_a10"
 compiler = "19.4"
 flags = "-fpc"
+host-files = ["main.c"]
 params = { n = 1024 }
 banks = { a = 1 }
 global-size = [64, 2]
@@ -32,7 +33,7 @@ max-device-percent = 80
 WORDS = (
     "-DN=4 -D FAST -I inc --skip-header made.h --templates --board pac_a10 --compiler 19.4 --flags=-fpc "
     "--param n=1024 --bank a=1 --global-size 64,2 --clock 300 --ignore double-promotion --max-ii 2 "
-    "--max-device-percent 80 --local-size 16,2 --include first.h"
+    "--max-device-percent 80 --local-size 16,2 --include first.h --host main.c"
 )
 
 
@@ -44,7 +45,7 @@ def test_options_and_file_say_the_same(tmp_path, monkeypatch):
     from_options = resolve_settings(parser.parse_args(WORDS.split()), "k.cl").settings
     (tmp_path / "loopsight.toml").write_text(FILE.replace('"inc"', "'./inc'"))
     from_file = settings_for("k.cl").settings
-    assert vars(from_file) | {"include_dirs": ("inc",)} == vars(from_options)
+    assert vars(from_file) | {"include_dirs": ("inc",), "host_files": ("main.c",)} == vars(from_options)
 
 
 def test_the_schema_accepts_every_setting_in_every_section_and_no_other():

@@ -10,10 +10,11 @@ from loopsight.settings.resolve import Resolved, settings_for
 from loopsight.settings.schema import OPTIONS
 
 
-def add_settings_options(parser: argparse.ArgumentParser) -> None:
+def add_settings_options(parser: argparse.ArgumentParser, *, but: str = "") -> None:
+    """`but` is an option to which the command gives a meaning of its own."""
     group = parser.add_argument_group("settings", "These override loopsight.toml and compile_commands.json.")
     for option in OPTIONS:
-        if not option.flag:
+        if option.flag in ("", but):
             continue
         add = partial(group.add_argument, option.flag, dest=f"setting {option.key}", help=option.help)
         if option.placeholder:

@@ -1,4 +1,4 @@
-"""Abstract interpretation of host code: constant propagation and points-to sets, with calls inlined."""
+"""Abstract interpretation of host code over all its paths: constant propagation and points-to sets."""
 
 from __future__ import annotations
 
@@ -6,8 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial, reduce
 
-from loopsight import limits
-from loopsight.errors import RefusedInput
+from loopsight.host.evaluation import ENDS_THE_PROGRAM, Evaluator, allocated, allocation
 from loopsight.host.values import (
     ELEMENT,
     Allocation,
@@ -18,17 +17,12 @@ from loopsight.host.values import (
     Value,
     either,
 )
-from loopsight.ir import arithmetic, builtins
 from loopsight.ir import expressions as e
 from loopsight.ir import statements as s
 from loopsight.ir.declarations import Variable
 from loopsight.ir.design import Launch
-from loopsight.ir.types import LONG, Array, Container, Pointer, Scalar, Struct, Type, Vector
-from loopsight.ir.walk import children
+from loopsight.ir.types import Array, Container, Pointer, Scalar, Type
 from loopsight.source.positions import SourceMap
-
-_BYTE_ALLOCATORS = {"malloc": 0, "_mm_malloc": 0, "_aligned_malloc": 0, "aligned_alloc": 1, "realloc": 1}
-_ENDS_THE_PROGRAM = {"exit", "abort"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,16 +38,15 @@ class Program:
         return self.given.get(name) or value or self.assumed.get(name)
 
 
-class Interpreter:
+class Interpreter(Evaluator):
     """Its users override `reach`, to see the store at the statements that they care for."""
 
     def __init__(self, program: Program, store: Store, function: s.Function) -> None:
+        super().__init__()
         self.program, self.store, self.function = program, store, function
         self.written: set[Place] | None = None
         """Set while a loop is only scanned for what it may change."""
         self.returns: list[tuple[Value, Store]] = []
-        self.currents: list[Value] = []
-        self.steps = 0
 
     def reach(self, statement: s.Statement) -> None:
         """Called for a loop or a launch."""
@@ -81,7 +74,7 @@ class Interpreter:
                 self.store.roots[statement.variable] = self._copied(initial, statement.variable.type)
             case s.Evaluate(expression=expression):
                 self.value(expression)
-                return not (isinstance(expression, e.Opaque) and expression.what in _ENDS_THE_PROGRAM)
+                return not (isinstance(expression, e.Opaque) and expression.what in ENDS_THE_PROGRAM)
             case s.If():
                 condition, arms = self.value(statement.condition), (statement.then, statement.otherwise)
                 if isinstance(condition, Known) and condition.is_sure and self.decides():
@@ -143,83 +136,20 @@ class Interpreter:
     def _line(self, node: s.Statement | e.Expression) -> int:
         return self.program.sources.locate(node.span).line
 
-    def value(self, expression: e.Expression | None) -> Value:
-        self._count_step()
-        match expression:
-            case None:
-                return None
-            case e.Constant():
-                is_number = isinstance(expression.type, Scalar)
-                return Known(expression.value, constant=expression.span) if is_number else None
-            case e.Name() | e.Member() | e.Dereference() | e.Index():
-                return self._read(expression)
-            case e.AddressOf(place=target):
-                place = self.place(target)
-                return place and (place.within(ELEMENT) if isinstance(target.type, Array) else place)
-            case e.Offset():
-                start, count = self.value(expression.pointer), self.value(expression.count)
-                size = expression.type.pointee.size if isinstance(expression.type, Pointer) else 1
-                return _moved(start.element, count, size) if isinstance(start, Place) else None
-            case e.Assign():
-                return self._assign(expression)
-            case e.Current():
-                return self.currents[-1]
-            case e.Conditional():
-                return self._choose(expression)
-            case e.Call():
-                return self._call(expression)
-        operands = [self.value(child) for child in children(expression) if isinstance(child, e.Expression)]
-        if isinstance(expression, e.Opaque):
-            return self._library(expression, operands)
-        return _computed(expression, operands)
+    def home(self, variable: Variable) -> Place:
+        if variable not in self.store.roots:
+            self.store.roots[variable] = None
+            self.store.roots[variable] = self.value(self.initial(variable))
+        return Place(variable)
 
-    def _count_step(self) -> None:
-        self.steps += 1
-        if self.steps > limits.MAX_BUILD_STEPS:
-            raise RefusedInput(
-                f"the program has more than {limits.MAX_BUILD_STEPS:,} operations once its calls are inlined"
-            )
+    def named(self, name: str, value: Value) -> Value:
+        return self.program.named(name, value)
 
-    def place(self, expression: e.Expression) -> Place | None:
-        match expression:
-            case e.Name(variable=variable):
-                if variable not in self.store.roots:
-                    self.store.roots[variable] = None
-                    self.store.roots[variable] = self.value(self.initial(variable))
-                return Place(variable)
-            case e.Member():
-                base = self.place(expression.base)
-                return base and _moved(base.within(expression.field.name), Known(1), expression.field.offset)
-            case e.Index():
-                base, index = self.place(expression.base), self.value(expression.index)
-                if isinstance(expression.base.type, Vector) and base and isinstance(index, Known):
-                    return base.within(str(index.number))
-                return base and _moved(base.within(ELEMENT), index, expression.type.size)
-            case e.Dereference():
-                target = self.value(expression.pointer)
-                return target if isinstance(target, Place) else None
-        self.value(expression)
-        return None
-
-    def _read(self, expression: e.Expression) -> Value:
-        place = self.place(expression)
-        value = place and self.load(place, expression.type)
-        if isinstance(expression.type, Scalar):
-            match expression:
-                case e.Name(variable=named) | e.Dereference(pointer=e.Name(variable=named)):
-                    return self.program.named(named.name, value)
-                case e.Member():
-                    return self.program.named(expression.field.name, value)
-        return value
-
-    def _assign(self, assign: e.Assign) -> Value:
-        place = self.place(assign.target)
-        self.currents.append(place and self.load(place, assign.target.type))
-        value = self._copied(self.value(assign.value), assign.target.type)
-        old = self.currents.pop()
+    def assign(self, place: Place | None, value: Value, assign: e.Assign) -> Value:
+        value = self._copied(value, assign.target.type)
         if place:
             self._write(place, value)
-        return old if assign.yields_old else value
+        return value
 
     def _copied(self, value: Value, type: Type) -> Value:
         """A vector's copy has elements of its own. In C, this type is an array, which is never copied."""
@@ -240,7 +170,7 @@ class Interpreter:
         if self.written is not None:
             self.written.add(Place(place.root, place.steps))
 
-    def _choose(self, choice: e.Conditional) -> Value:
+    def choose(self, choice: e.Conditional) -> Value:
         condition = self.value(choice.condition)
         if isinstance(condition, Known) and self.decides():
             taken = self.value(choice.then if condition.number else choice.otherwise)
@@ -251,7 +181,7 @@ class Interpreter:
         self._join([after, self.store], choice)
         return None if isinstance(choice.type, Scalar) and choice.type.kind == "bool" else chosen
 
-    def _call(self, call: e.Call) -> Value:
+    def call(self, call: e.Call) -> Value:
         self.program.checkpoint()
         arguments = [self.value(argument) for argument in call.arguments]
         for parameter, argument in zip(call.function.parameters, arguments, strict=False):
@@ -263,23 +193,19 @@ class Interpreter:
         results = [result for result, _ in reversed(returns)] or [None]
         return reduce(lambda mine, other: either(mine, other, self._line(call)), results)
 
-    def _library(self, call: e.Opaque, operands: list[Value]) -> Value:
+    def library(self, call: e.Opaque, operands: list[Value]) -> Value:
         element = call.type.pointee.size if isinstance(call.type, Pointer) else 1
         match call.what, operands:
-            case name, _ if _BYTE_ALLOCATORS.get(name, len(operands)) < len(operands):
-                return _allocated(operands[_BYTE_ALLOCATORS[name]])
-            case "calloc", [count, size]:
-                return _allocated(_combined("mul", count, size, LONG))
             case "new" | "vector", [count, *fill]:
-                place = _allocated(count, element).within(ELEMENT)
+                place = allocated(count, element).within(ELEMENT)
                 self.store.write(place, self._copied(fill[0], call.operands[1].type) if fill else None)
                 return place
             case "size", [vector]:
                 return _length(vector, call.operands[0].type)
             case "posix_memalign", [Place() as pointer, _, size]:
-                self._write(pointer, _allocated(size))
+                self._write(pointer, allocated(size))
                 return None
-        return self._unknown(call, operands)
+        return allocation(call, operands) or self._unknown(call, operands)
 
     def _unknown(self, call: e.Opaque, operands: list[Value]) -> Value:
         """A pointer that it returns or sets is new, or leads into an array that it was given."""
@@ -304,19 +230,9 @@ class Interpreter:
         return made(call.type)
 
 
-def _allocated(count: Value, element_bytes: int = 1) -> Place:
-    return Place(Allocation(count if isinstance(count, Known) else None, element_bytes))
-
-
 def _is_text(operand: e.Expression) -> bool:
     """Two arrays that are loaded by one file name do not overlap for that."""
     return isinstance(operand.type, Pointer) and operand.type.pointee == Scalar("int", 8)
-
-
-def _moved(place: Place, count: Value, size: int) -> Place:
-    return place._replace(
-        shift=_combined("add", place.shift, _combined("mul", count, Known(size), LONG), LONG)
-    )
 
 
 def _widened(after: Value, before: Value) -> Value:
@@ -346,39 +262,3 @@ def _length(start: Value, of: Type) -> Known | None:
         length = replace(length, number=int(root.bytes) // max(of.pointee.size, 1), constant=None)
     is_whole = start.shift and start.shift.is_sure and not start.others
     return length if is_whole else length.doubted(f"an array has {length.number:,} elements")
-
-
-def _computed(expression: e.Expression, operands: list[Value]) -> Value:
-    match expression, operands:
-        case e.Binary(operator=operator, left=e.Expression(type=Scalar() as of)), [left, right]:
-            return _combined(operator, left, right, of)
-        case e.Binary(operator=operator, type=Vector(element=of)), [dict() as left, dict() as right]:
-            return {lane: _combined(operator, left[lane], right.get(lane), of) for lane in left}
-        case e.Unary(operator=operator, type=Scalar() as of), [Known() as operand]:
-            return operand.derived(arithmetic.unary(operator, operand.number, of), operand)
-        case e.Convert(type=Scalar() as to), [Known() as operand]:
-            number = arithmetic.convert(operand.number, to)
-            return operand if repr(number) == repr(operand.number) else operand.derived(number, operand)
-        case e.Convert(type=Pointer()) | e.Comma(), [*_, last]:
-            return last
-        case e.Builtin(name=name, type=Scalar() as to, arguments=[e.Expression(type=Scalar() as of), *_]), [
-            Known() as first,
-            *rest,
-        ] if len(others := [each for each in rest if isinstance(each, Known)]) == len(rest):
-            number = builtins.evaluate(name, [each.number for each in (first, *others)], of, to)
-            result = first.derived(number, first)
-            for other in others:
-                result = result and result.derived(number, other)
-            return result
-        case e.Compose(type=Vector(lanes=lanes)), _ if len(operands) == lanes:
-            return {str(lane): value for lane, value in enumerate(operands)}
-        case e.Compose(type=Struct(fields=fields), parts=parts), _:
-            at = {offset: value for (offset, _), value in zip(parts, operands, strict=True)}
-            return {member.name: at.get(member.offset) for member in fields}
-    return None
-
-
-def _combined(operator: str, left: Value, right: Value, of: Scalar) -> Known | None:
-    if not (isinstance(left, Known) and isinstance(right, Known)):
-        return None
-    return left.derived(arithmetic.binary(operator, left.number, right.number, of), right)

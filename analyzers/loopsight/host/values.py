@@ -60,7 +60,13 @@ class Outside:
     pointer: Place
 
 
-Root = Variable | Allocation | Outside
+class Resource:
+    """What a handle of the runtime leads to, such as a queue or a buffer."""
+
+    __slots__ = ()
+
+
+Root = Variable | Allocation | Outside | Resource
 
 
 class Place(NamedTuple):

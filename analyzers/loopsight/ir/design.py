@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import PurePath
 from typing import Literal
 
-from loopsight.ir.declarations import Channel, Directive, Notice, Variable
+from loopsight.ir.declarations import Channel, Directive, Notice, Variable, find_directive
 from loopsight.ir.expressions import Expression
 from loopsight.ir.statements import Block, Function, Statement
 from loopsight.ir.types import Pointer
@@ -13,6 +15,11 @@ from loopsight.source.positions import NO_SPAN, Location, SourceMap, Span
 
 Dialect = Literal["opencl", "sycl", "cpp"]
 KernelKind = Literal["single-task", "ndrange"]
+UNREAD = "code that was not read"
+MAY_CHANGE = "may change"
+RUNTIME = "runtime "
+"""What an `Opaque` of host code is: a statement that was lost, a doubt about what its operands point to,
+or, before its name, an operation of `host/run/runtime.py`."""
 
 
 @dataclass(eq=False, slots=True)
@@ -27,6 +34,13 @@ class HostFact:
     """Whether it is the same in every run of this build, whoever calls."""
     constant: Span | None = None
     """The one constant expression that it is a copy of, such as `BINS`."""
+    assumptions: tuple[str, ...] | None = None
+    """Of a number from one run of the whole host program."""
+
+    @property
+    def is_default(self) -> bool:
+        """Whether this host may give another number."""
+        return self.number is not None and not self.certain and self.assumptions != ()
 
     @property
     def count(self) -> int | None:
@@ -37,7 +51,28 @@ class HostFact:
 class Launch(Statement):
     """In host code only: each fact of a kernel, with the expression that gives it here."""
 
+    kernel: Kernel
     facts: tuple[tuple[HostFact, Expression], ...]
+
+
+@dataclass(eq=False, frozen=True, slots=True)
+class HostCode:
+    """A whole host program."""
+
+    entry: Function
+    """`main`; or one with no name, which calls each function that nothing else does."""
+    sources: SourceMap
+    functions: Mapping[str, frozenset[str]]
+    """The words in the body of each, from which is told what code that was not followed may do."""
+    command_words: frozenset[str]
+    """Those that launch or copy."""
+    library: frozenset[int] = frozenset()
+    """The chunks that describe the API, and are not the user's."""
+    assumptions: tuple[str, ...] = ()
+
+    def place(self, span: Span) -> str:
+        found = self.sources.locate(span)
+        return f"{PurePath(found.path).name}:{found.line}"
 
 
 @dataclass(eq=False, slots=True)
@@ -50,6 +85,8 @@ class Parameter:
     given: HostFact = field(default_factory=HostFact)
     """A scalar's value, or the number of elements behind a pointer."""
     is_accessor: bool = False
+    bank: int | None = None
+    """The one that the host asks for, counted from 1."""
     row_lengths: tuple[Variable, ...] | None = ()
     """The arguments that scale an accessor's subscripts. None once the kernel has taken its pointer."""
 
@@ -83,8 +120,10 @@ class Kernel:
     """Its `task_sequence` functions are read as calls, though they run beside it."""
     local_lengths: tuple[tuple[Variable, HostFact], ...] = ()
     """The extents of its local accessors."""
-    launches: tuple[tuple[Span, ...], ...] = ((),)
-    """For each place that launches it, the host's loops around that. Equal ones mean equal counts."""
+
+    @property
+    def is_autorun(self) -> bool:
+        return find_directive(self.directives, "autorun") is not None
 
     @property
     def global_size(self) -> tuple[int | None, ...]:
@@ -93,6 +132,12 @@ class Kernel:
     @property
     def local_size(self) -> tuple[int | None, ...]:
         return tuple(side.count for side in self.local_range)
+
+
+class HostTrace:
+    """What the host program does with the kernels: ask `run_of` in `host/run/commands.py`."""
+
+    __slots__ = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -136,3 +181,4 @@ class Design:
     """Host functions, lowered only when asked for: for offload estimates."""
     notices: tuple[Notice, ...] = ()
     """Those that the text alone shows. Others are on their directives."""
+    run: HostTrace | None = None

@@ -35,9 +35,10 @@ class Expression:
 
 @dataclass(eq=False, slots=True)
 class Constant(Expression):
-    """A scalar, or a null pointer."""
+    """A scalar, or a null pointer. So is a string literal, whose `text` only host code reads."""
 
     value: int | float
+    text: str | None = None
 
 
 @dataclass(eq=False, slots=True)

@@ -10,8 +10,9 @@ from typing import NamedTuple
 
 from loopsight.checking.program import CheckCache
 from loopsight.errors import RefusedInput
+from loopsight.host.run.commands import HostRun
 from loopsight.ir.declarations import Notice
-from loopsight.ir.design import Dialect, Spelling
+from loopsight.ir.design import Dialect, Kernel, Spelling
 from loopsight.limits import MAX_DECLARATIONS
 from loopsight.lowering.audit.annotations import audit
 from loopsight.lowering.audit.launches import Suspect, suspects
@@ -90,6 +91,16 @@ class _Layout(NamedTuple):
     squeezed: dict[str, Squeezed]
 
 
+class HostCache(NamedTuple):
+    """Of an OpenCL design's host program."""
+
+    key: Hashable
+    files: dict[str, str | None]
+    """None for those that were looked for in vain."""
+    lowering: "LoweringCache"
+    run: HostRun
+
+
 @dataclass(eq=False, slots=True)
 class LoweringCache:
     """Holds only what the last design used, so it does not grow as the user types."""
@@ -99,6 +110,9 @@ class LoweringCache:
     layout: _Layout | None = None
     chunks: dict[tuple[str, int, Dialect, Packing], Parsed] = field(default_factory=dict)
     kernels: dict[Hashable, Lowered] = field(default_factory=dict)
+    launched: dict[Hashable, Kernel] = field(default_factory=dict)
+    """The kernels with the values that the host's run gives them."""
+    host: HostCache | None = None
 
     def split(self, text: str, dialect: Dialect) -> dict[Parsed, Placement]:
         """The chunks of a design. One that differs only in its comments is the same as before."""

@@ -10,8 +10,9 @@ from pathlib import PurePath
 
 from loopsight.host.interpreter import Program
 from loopsight.host.launches import settle_facts
+from loopsight.ir.design import HostCode
 from loopsight.ir.expressions import ChannelRead, ChannelWrite
-from loopsight.ir.statements import Block, Function
+from loopsight.ir.statements import Block, Declare, Function
 from loopsight.ir.types import VOID
 from loopsight.ir.walk import walk
 from loopsight.lowering.cache import Parsed
@@ -40,6 +41,7 @@ from loopsight.lowering.cxx import (
     templates,
 )
 from loopsight.lowering.hosts import host
+from loopsight.lowering.libraries.sycl.sycl_host import COMMAND_WORDS
 from loopsight.lowering.libraries.sycl.sycl_kernels import LAUNCHES
 from loopsight.lowering.libraries.sycl.sycl_memory import size_local_accessors
 from loopsight.source.kinds import CPP_SUFFIXES
@@ -67,10 +69,11 @@ def declare_all(chunks: Iterable[Parsed], unit: TranslationUnit) -> Scope:
 
 def lower_sycl(
     chunks: list[Parsed], unit: TranslationUnit, sources: SourceMap, is_own: IsOwn
-) -> list[Lowered]:
+) -> tuple[list[Lowered], HostCode]:
     """`is_own` tells the files asked about from their headers, whose unused templates are left alone."""
     scope = declare_all(chunks, unit)
     unit.host.launchers = _callers(chunks, LAUNCHES)
+    unit.host.commanders = _callers(chunks, COMMAND_WORDS | {"wait", "wait_and_throw"})
     routines = [
         routine
         for routine in _routines(scope, launching=True)
@@ -95,7 +98,24 @@ def lower_sycl(
     lowered = [_blaming_syntax(each, unit) for each in unit.host.kernels.values()]
     if any(parsed.words & {"experimental", "prototype"} for parsed in chunks):
         _mark_host_pipes(lowered, unit)
-    return lowered
+    return lowered, HostCode(_entry(everything, unit), sources, function_words(chunks), COMMAND_WORDS)
+
+
+def _entry(everything: Function, unit: TranslationUnit) -> Function:
+    """An inlined function's parameters are declared before its call."""
+    for main in (each for copies in unit.host.followed.values() for each in copies if each.name == "main"):
+        declared = (each.variable for each in everything.body.statements if isinstance(each, Declare))
+        parameters = (each for each in declared if main.span.holds(each.span) and each.span != main.span)
+        return replace(main, parameters=tuple(parameters))
+    return everything
+
+
+def function_words(chunks: Iterable[Parsed]) -> dict[str, frozenset[str]]:
+    """Functions of one name count as one."""
+    found: dict[str, frozenset[str]] = {}
+    for name, words in (each for parsed in chunks for each in parsed.functions):
+        found[name] = found[name] | words if name in found else words
+    return found
 
 
 def _mark_exported(unit: TranslationUnit, sources: SourceMap) -> None:
@@ -282,11 +302,15 @@ def _mark_host_pipes(lowered: list[Lowered], unit: TranslationUnit) -> None:
         channel.external = True
 
 
-def lower_functions(chunks: list[Parsed], unit: TranslationUnit) -> tuple[Function, ...]:
+def lower_functions(
+    chunks: list[Parsed], unit: TranslationUnit, is_wanted: Callable[[Routine], bool] = lambda _: True
+) -> tuple[Function, ...]:
     """Every function that is not a template, for offload estimates. What cannot be read in them is no gap."""
     scope = declare_all(chunks, unit)
     routines = [
-        routine for routine in _routines(scope, launching=False) if routine.body and not routine.is_generic
+        routine
+        for routine in _routines(scope, launching=False)
+        if routine.body and not routine.is_generic and is_wanted(routine)
     ]
     with unit.collecting():
         for routine in reversed(routines):

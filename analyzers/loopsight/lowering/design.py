@@ -3,7 +3,7 @@
 import re
 import sys
 from collections.abc import Callable, Iterable, Sequence
-from pathlib import PurePath
+from pathlib import Path, PurePath
 
 from loopsight.checking.blame import Blame, blame
 from loopsight.checking.program import check_program, language_of
@@ -21,9 +21,11 @@ from loopsight.lowering.core.gaps import find_gaps
 from loopsight.lowering.core.scope import TranslationUnit
 from loopsight.lowering.core.source_map import ChunkMap
 from loopsight.lowering.cpp_design import headless_bodies, lower_functions, lower_sycl
+from loopsight.lowering.launching import with_host
 from loopsight.lowering.libraries.ac_types.ac_library import AcTypes
 from loopsight.lowering.libraries.opencl.opencl_library import OpenCL
 from loopsight.lowering.libraries.std.std_library import Std
+from loopsight.lowering.libraries.sycl.sycl_host import SyclHost
 from loopsight.lowering.libraries.sycl.sycl_library import Sycl
 from loopsight.lowering.opencl_design import lower_opencl
 from loopsight.lowering.spellings import choose_compiler, under_compiler
@@ -44,7 +46,7 @@ _PYTHON_FRAMES = 20_000
 class _OpenCLLibraries(AcTypes, OpenCL): ...
 
 
-class _CppLibraries(Sycl, AcTypes, Std, OpenCL): ...
+class _CppLibraries(SyclHost, Sycl, AcTypes, Std, OpenCL): ...
 
 
 def lower_design(
@@ -63,8 +65,14 @@ def lower_design(
     defines = predefined.macros(dialect, settings.compiler or NEWEST[dialect], settings.flags) + _board_macro(
         settings.board, dialect
     )
+    # A SYCL design's other host files are read with it, as its `main` may be there.
+    hosts = [
+        each
+        for each in settings.host_files
+        if dialect == "sycl" and not any(Path(each).resolve() == Path(path).resolve() for path in paths)
+    ]
     preprocessed = preprocess(
-        paths,
+        [*paths, *hosts],
         read,
         defines + settings.defines,
         settings.include_dirs,
@@ -85,6 +93,7 @@ def lower_design(
     unit.float_pragmas = FloatPragmas(parsed.root for parsed in chunks).at
     lowered: list[Lowered] = []
     functions: tuple[Function, ...] = ()
+    host = None
     found = Blame([], [], set(), unparsed=False)
     try:
         if dialect == "opencl":
@@ -95,7 +104,9 @@ def lower_design(
             is_newest = release(compiler.name) >= release(NEWEST[dialect])
             found = blame(checked, preprocessed, sources, is_newest=is_newest, one_file=len(paths) == 1)
         elif dialect == "sycl":
-            lowered = lower_sycl(list(chunks), unit, sources, lambda span: sources.locate(span).path in paths)
+            lowered, host = lower_sycl(
+                list(chunks), unit, sources, lambda span: sources.locate(span).path in paths
+            )
             lowered = cache.reuse(sorted(lowered, key=lambda each: sources.absolute(each.kernel.span)))
         if host_functions and dialect != "opencl":
             functions = lower_functions(list(chunks), TranslationUnit("cpp", compiler, library, checkpoint))
@@ -122,7 +133,7 @@ def lower_design(
             reason = f"there is no kernel with the present macros; this file's kernels depend on {guards}"
             remedy = "give the macros that your build gives, with `-D` or in `loopsight.toml`"
             gaps += (Gap(preprocessed.locate(path, 0, 0), reason, remedy),)
-    return Design(
+    design = Design(
         dialect,
         compiler.name,
         sources,
@@ -132,6 +143,11 @@ def lower_design(
         tuple(under_compiler(spellings, compiler)),
         functions,
         notices=tuple(notices),
+    )
+    return (
+        with_host(design, host, settings, read, cache, checkpoint)
+        if lowered and not host_functions
+        else design
     )
 
 

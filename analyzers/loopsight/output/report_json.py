@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from loopsight.analysis import Analysis
+from loopsight.host.run.arguments import Launches
 from loopsight.model.estimates import LoopEstimate, Lsu, MemoryEstimate, PrintUnit
 from loopsight.output.assumptions import Assumption
 from loopsight.rules.finding import Finding
 from loopsight.source.positions import Location, SourceMap
 from loopsight.targets.resources import RESOURCES, Area
+from loopsight.timing.program.program import Copies, ProgramTiming
 from loopsight.timing.results import ChannelTiming, KernelTiming
 
 Json = dict[str, Any]
@@ -36,6 +38,7 @@ def report_json(analysis: Analysis, assumed: Sequence[Assumption]) -> Json:
         "transfer_seconds": timing.transfer_seconds,
         "kernels": [_kernel(kernel, sources) for kernel in timing.kernels],
         "channels": [_channel(channel, sources) for channel in timing.channels],
+        "program": timing.program and _program(timing.program),
         "findings": [finding_json(finding) for finding in analysis.findings],
         "assumptions": [assumption._asdict() for assumption in assumed],
     }
@@ -52,6 +55,53 @@ def finding_json(finding: Finding) -> Json:
         "seconds": finding.seconds,
         "notes": [{**_range(note.location), "message": note.text} for note in finding.notes],
     }
+
+
+def _program(program: ProgramTiming) -> Json:
+    run = program.run
+
+    def common(group: Launches | Copies) -> Json:
+        times = None if group.count is None else round(group.count)
+        return {
+            "count": times,
+            "seconds": program.seconds_of(group),
+            **_line(run.sources.locate(group.commands[0].span)),
+        }
+
+    launches = [
+        {
+            "kernel": each.kernel,
+            "global_size": _sides(each.values.global_size),
+            "local_size": _sides(each.values.local_size),
+            "arguments": dict(each.values.arguments),
+            **common(each),
+        }
+        for each in program.launches
+    ]
+    transfers = [
+        {
+            "direction": direction,
+            "buffer": each.name or None,
+            "bytes": each.bytes if each.direction else None,
+            **common(each),
+        }
+        for each in program.copies
+        for direction in ("to-device", "to-host")
+        if each.direction in (direction, None)
+    ]
+    return {
+        "entry": run.code.entry.name or None,
+        "seconds": program.seconds,
+        "idle_share": program.idle_share,
+        "launches": launches,
+        "transfers": transfers,
+        "assumptions": program.assumptions,
+        "unknowns": [{**_line(run.sources.locate(span)), "message": why} for span, why in run.unknowns],
+    }
+
+
+def _sides(sides: tuple[int | None, ...]) -> list[int | None] | None:
+    return list(sides) if any(sides) else None
 
 
 def _kernel(timing: KernelTiming, sources: SourceMap) -> Json:

@@ -30,10 +30,13 @@ class _Entry(NamedTuple):
     finding: Finding
     problem: Problem
     cost: Cost | None
+    launches: float = 1
+    """Of its kernel in the whole program."""
 
     def rank(self) -> tuple[object, ...]:
         # A total comes after its parts, which are to be mended first.
-        lost = self.cost.nominal_seconds if self.cost and not self.problem.is_total else 0
+        own = self.cost.nominal_seconds * self.launches if self.cost and not self.problem.is_total else 0
+        lost = self.problem.program_seconds or own
         return SEVERITIES.index(self.finding.severity), -lost, self.finding.location, self.finding.code
 
 
@@ -50,6 +53,8 @@ def run_rules(
     rules = [rule for rule in all_rules().values() if rule.code not in settings.ignore]
     found = cache.costed(context, rules, _problems, _with_costs)
     entries = [entry for problems in found for entry in _entries(problems, design.sources)]
+    if program := timing.program:
+        entries = [each._replace(launches=program.weight(each.finding.kernel)) for each in entries]
     entries.sort(key=_Entry.rank)
     shown = _one_warning_a_topic(_without_repeats(entries))
     findings = (entry.finding for entry in sorted(shown, key=_Entry.rank))
@@ -109,7 +114,7 @@ def _past_small_defaults(context: Context, kernel: KernelEstimate) -> DesignTimi
     """The kernel's time if the host's defaults give way to real sizes: a default must not hide a warning."""
     bound = dict(context.bindings(kernel).values)
     doubtful = (
-        each for each in kernel.kernel.parameters if isinstance(each.value, int) and not each.given.certain
+        each for each in kernel.kernel.parameters if isinstance(each.value, int) and each.given.is_default
     )
     small = [
         each.variable.name
@@ -151,7 +156,7 @@ def _entry(costed: Costed, sources: SourceMap) -> _Entry:
         remedy=problem.remedy,
         notes=tuple(dict.fromkeys([Note(locate(where), text) for where, text in problem.notes])),
         kernel=problem.kernel.kernel.name if problem.kernel else None,
-        seconds=cost.seconds if cost else None,
+        seconds=cost.seconds if cost else problem.program_seconds,
         share=cost.share if cost else None,
         subject=problem.subject,
         rests_on=problem.rests_on,
@@ -183,7 +188,7 @@ def _is_near_floor(problem: Problem, context: Context) -> bool:
 def _without_repeats(ranked: Iterable[_Entry]) -> Iterator[_Entry]:
     causes: set[tuple[str, Hashable]] = set()
     for entry in ranked:
-        finding, problem, _ = entry
+        finding, problem = entry.finding, entry.problem
         keys = {(finding.code, problem.cause or finding.location)}
         if finding.severity == "hint":
             keys.add((finding.code, problem.kernel))
@@ -194,10 +199,11 @@ def _without_repeats(ranked: Iterable[_Entry]) -> Iterator[_Entry]:
 
 def _one_warning_a_topic(ranked: Iterable[_Entry]) -> Iterator[_Entry]:
     taken: set[Hashable] = set()
-    for finding, problem, cost in sorted(ranked, key=lambda entry: entry.problem.is_echo):
+    for entry in sorted(ranked, key=lambda entry: entry.problem.is_echo):
+        finding, problem = entry.finding, entry.problem
         topics = set(filter(None, (problem.topic, problem.once and finding.code)))
         if finding.severity == "warning" and not taken.isdisjoint(topics):
             finding = replace(finding, severity="info")
         if finding.severity in ("error", "warning"):
             taken |= topics
-        yield _Entry(finding, problem, cost)
+        yield entry._replace(finding=finding)

@@ -73,3 +73,5 @@ class Problem:
     once: bool = False
     """Whether one warning of its kind is enough for the design, as the others would teach nothing new."""
     rests_on: Sequence[Reduction | Dependence] = ()
+    program_seconds: float | None = None
+    """The cost of a problem of the host program."""

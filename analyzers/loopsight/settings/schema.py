@@ -71,6 +71,12 @@ class Settings:
         "",
         "What `init` could not work out, and why. Each is a warning until it is defined or deleted.",
     )
+    host_files: tuple[str, ...] = _setting(
+        (),
+        values.PATHS,
+        "--host FILE",
+        "The sources of the host program, which gives the kernels their sizes.",
+    )
     params: tuple[tuple[str, int], ...] = _setting(
         (),
         values.INTEGERS,

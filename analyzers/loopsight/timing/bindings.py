@@ -46,6 +46,8 @@ class Bindings:
     local_size: tuple[int | None, ...] = ()
     """Of the launch, whatever the kernel requires."""
     banks: tuple[tuple[str, int], ...] = ()
+    host_banks: tuple[tuple[str, int], ...] = ()
+    """Those that the host asks for, which count only with interleaving off."""
     defaults: tuple[str, ...] = ()
     """In words, the host code's values that are used here and may differ at run time."""
 
@@ -84,7 +86,8 @@ def bind(graph: Graph, settings: Settings, sources: SourceMap) -> Bindings:
         global_size=settings.global_size or sizes.get(GLOBAL_SIZE) or kernel.global_size,
         local_size=settings.local_size or sizes.get(_LOCAL_SIZE) or kernel.local_size,
         banks=tuple((banks | dict(settings.banks)).items()),
-        defaults=tuple(_defaults(graph, overridden, sources)),
+        host_banks=tuple((each.variable.name, each.bank) for each in kernel.parameters if each.bank),
+        defaults=tuple(dict.fromkeys(_defaults(graph, overridden, sources))),
     )
 
 
@@ -95,7 +98,9 @@ def _defaults(graph: Graph, overridden: set[str], sources: SourceMap) -> Iterato
     facts += [(GLOBAL_SIZE, "a global size of", fact) for fact in kernel.global_range]
     facts += [(_LOCAL_SIZE, "a work-group size of", fact) for fact in kernel.local_range]
     for name, what, fact in facts:
-        if fact.number is not None and not fact.certain and name not in overridden:
+        if fact.assumptions is not None:
+            yield from () if name in overridden else fact.assumptions
+        elif fact.is_default and name not in overridden:
             line = sources.locate(fact.constant or fact.span).line
             yield f"{what.format(name)} {fact.number:,} (line {line}), though the host may give another value"
 

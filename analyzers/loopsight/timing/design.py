@@ -5,18 +5,21 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from loopsight.host.run.commands import HostRun, run_of
 from loopsight.ir.declarations import Channel
 from loopsight.ir.design import Design
 from loopsight.model.estimates import DesignEstimate
 from loopsight.settings.schema import Settings
 from loopsight.source.positions import Span
-from loopsight.timing.bindings import bind
+from loopsight.timing.bindings import Bindings, bind
 from loopsight.timing.channels.copies import Copy, copies_of
 from loopsight.timing.channels.group import Group, unused
 from loopsight.timing.channels.network import connected
 from loopsight.timing.clock import expected_clock
 from loopsight.timing.kernel import Account, account
-from loopsight.timing.results import DesignTiming
+from loopsight.timing.program.order import launch_order
+from loopsight.timing.program.program import ProgramTiming
+from loopsight.timing.results import DesignTiming, KernelTiming
 from loopsight.timing.run import Run, run_kernel
 
 __all__ = ["DesignTiming", "TimingCache", "estimate_timing"]
@@ -27,6 +30,8 @@ class TimingCache:
     """What the last analysis of a design worked out."""
 
     runs: dict[tuple[object, ...], Run] = field(default_factory=dict)
+    variants: dict[tuple[object, ...], Run] = field(default_factory=dict)
+    """With the values of other launches."""
     copies: dict[Run, list[Copy]] = field(default_factory=dict)
     groups: dict[tuple[object, ...], Group] = field(default_factory=dict)
     accounts: dict[Run, Account] = field(default_factory=dict)
@@ -36,7 +41,7 @@ def estimate_timing(
     design: Design, estimate: DesignEstimate, settings: Settings, cache: TimingCache | None = None
 ) -> DesignTiming:
     cache = cache or TimingCache()
-    target, sources = estimate.target, design.sources
+    target, sources, host = estimate.target, design.sources, run_of(design)
     clock = expected_clock(estimate.kernels, target, settings.clock)
     keys = [(kernel, target, bind(kernel.graph, settings, sources), clock.mhz) for kernel in estimate.kernels]
     runs = [cache.runs.get(key) or run_kernel(*key) for key in keys]
@@ -46,7 +51,7 @@ def estimate_timing(
         call.channel for copies in cache.copies.values() for copy in copies[:1] for call in copy.sites.calls
     )
     channels = {channel.name: channel for channel in (*called, *design.channels)}
-    groups = _groups(channels, cache)
+    groups = _groups(channels, host, cache)
 
     def line(span: Span) -> int:
         return sources.locate(span).line
@@ -57,6 +62,15 @@ def estimate_timing(
     judged = {timing.channel.name: timing for group in groups for timing in group.channels(channels, line)}
     together = [group.runs for group in groups] + [[run] for run in runs if run not in peers]
     spans = ([kernels[run].seconds for run in own] for own in together)
+    earlier, cache.variants = cache.variants, {}
+
+    def retime(kernel: KernelTiming, bindings: Bindings) -> float | None:
+        key = kernel.estimate, target, bindings, clock.mhz
+        run = cache.variants[key] = (
+            cache.runs.get(key) or cache.variants.get(key) or earlier.get(key) or run_kernel(*key)
+        )
+        return run.cycles if run.counts.is_bound else None
+
     return DesignTiming(
         clock=clock,
         kernels=tuple(kernels.values()),
@@ -66,15 +80,20 @@ def estimate_timing(
         seconds=_total(None if None in own else max(filter(None, own)) for own in spans),
         transfer_seconds=_total(transfer.seconds for run in runs for transfer in run.transfers),
         peak_bytes_per_second=target.board.bandwidth_mb_s * 1e6,
+        program=ProgramTiming(host, tuple(kernels.values()), target.board, retime) if host else None,
     )
 
 
-def _groups(channels: dict[str, Channel], cache: TimingCache) -> list[Group]:
+def _groups(channels: dict[str, Channel], host: HostRun | None, cache: TimingCache) -> list[Group]:
     declared = tuple(
         (own.name, own.depth, own.element.size, own.dimensions, own.external) for own in channels.values()
     )
-    members = {(*copies, declared): copies for copies in connected(list(cache.copies.values()))}
-    cache.groups = {key: cache.groups.get(key) or Group(copies, channels) for key, copies in members.items()}
+    members = {
+        (*copies, declared, order): (copies, channels, order)
+        for copies in connected(list(cache.copies.values()))
+        for order in [launch_order(host, list({copy.run.estimate.kernel for copy in copies}))]
+    }
+    cache.groups = {key: cache.groups.get(key) or Group(*parts) for key, parts in members.items()}
     return list(cache.groups.values())
 
 

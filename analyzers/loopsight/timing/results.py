@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from loopsight.dataflow.graph import ChannelCall
 from loopsight.ir.declarations import Channel
@@ -19,6 +19,9 @@ from loopsight.source.figures import count
 from loopsight.source.positions import Span
 from loopsight.targets.resources import Area
 from loopsight.timing.bindings import Bindings
+
+if TYPE_CHECKING:
+    from loopsight.timing.program.program import ProgramTiming
 
 LimiterKind = Literal[
     "pipeline",  # one iteration or work-item a cycle: only more parallelism helps
@@ -280,6 +283,8 @@ class DesignTiming:
     transfer_seconds: float | None
     peak_bytes_per_second: float
     """Of the board's DDR."""
+    program: ProgramTiming | None = None
+    """Where host code is known."""
 
     def of_kernel(self, estimate: KernelEstimate) -> KernelTiming:
         return self._by_estimate[estimate]

@@ -53,7 +53,8 @@ class Run:
     @property
     def banks_are_assumed(self) -> bool:
         """With interleaving off and no bank given, the host is taken to deal its buffers out in turn."""
-        return not self.counts.inputs.bindings.banks and any(
+        given = self.counts.inputs.bindings
+        return not (given.banks or given.host_banks) and any(
             flow.bank is not None for flow in self.cost.flows
         )
 
@@ -142,8 +143,11 @@ def _placed(
 ) -> dict[Region, list[tuple[Traffic, Flow]]]:
     """Each unit's traffic as it reaches its bank."""
     buffers = dict.fromkeys(own.unit.memory.name for own in traffics)
-    placed = dict(counts.inputs.bindings.banks) or (
-        {} if target.interleaved else {name: at + 1 for at, name in enumerate(buffers)}
+    given = counts.inputs.bindings
+    placed = dict(given.banks) or (
+        {}
+        if target.interleaved
+        else dict(given.host_banks) or {name: at + 1 for at, name in enumerate(buffers)}
     )
     traffic: dict[Region, list[tuple[Traffic, Flow]]] = {}
     for own in traffics:

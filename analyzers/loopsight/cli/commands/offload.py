@@ -56,7 +56,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--diff", action="store_true", help="With --port, print the change instead of making it."
     )
-    add_settings_options(parser)
+    add_settings_options(parser, but="--host")
 
 
 def _seconds(text: str) -> float:

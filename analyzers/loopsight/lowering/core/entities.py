@@ -367,6 +367,8 @@ class Handle(Static):
 class Buffer(Static):
     element: Entity
     extents: tuple[Expression, ...]
+    handle: Expression | None = None
+    """The host variable that tells which buffer it is at run time, if that can be followed."""
 
 
 @dataclass(eq=False, slots=True)
@@ -380,6 +382,8 @@ class Accessor(Static):
     name: str
     span: Span
     declaration: Span
+    buffer: Expression | None = None
+    """Its buffer's `handle`."""
 
 
 @dataclass(eq=False, slots=True)

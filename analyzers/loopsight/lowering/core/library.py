@@ -52,5 +52,9 @@ class Library(Protocol):
     ) -> Entity | None:
         return None
 
+    def unread(self, node: Node, scope: Scope) -> None:
+        """Told of a statement or a condition that could not be lowered."""
+        return
+
     def host_body(self, routine: Routine, scope: Scope) -> None:
         return None

@@ -103,14 +103,16 @@ class HostProgress:
     followed: dict[Node, dict[Function, Span]] = field(default_factory=dict)
     """For each function, a copy of it for each call."""
     launched: list[Span] = field(default_factory=list)
-    loops: list[Span] = field(default_factory=list)
-    """Those around the statement that is being lowered, in its callers too."""
     decided: list[Span] = field(default_factory=list)
     """Each `if constexpr`, whose other arm launches nothing."""
     lost: list[tuple[Span, LoweringProblem]] = field(default_factory=list)
     unparsed: list[Node] = field(default_factory=list)
     """Host statements with a syntax error, which may have been meant to declare what a kernel uses."""
     kernels: dict[Hashable, Lowered] = field(default_factory=dict)
+    commanders: set[str] = field(default_factory=set)
+    """Like `launchers`, for copies and waits."""
+    handles: dict[Entity, tuple[int, str]] = field(default_factory=dict)
+    """A number for each, and its first name."""
 
 
 @dataclass(eq=False, slots=True)

@@ -101,6 +101,8 @@ def invoke(callee: Entity, site: call_site.CallSite, named_at: Span) -> Entity:
     if isinstance(callee, Closure):
         return run(overloads.choose(Overloads(callee.name, [callee.routine]), site), None, site)
     result = operator("()", callee, site)
+    if result is None and isinstance(callee, Handle) and not callee.problem:
+        result = library.host_call(LibraryName(f"{callee.of.name}()"), None, site)
     if result is None:
         raise Unreadable(site.span, "this is not a function")
     return result

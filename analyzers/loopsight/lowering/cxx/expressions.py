@@ -72,7 +72,7 @@ def as_value(entity: Entity, span: Span, scope: Scope) -> Expression:
         return entity
     match entity:
         case Text():
-            return Constant(Pointer(literals.CHAR, "constant"), span, 0)
+            return Constant(Pointer(literals.CHAR, "constant"), span, 0, entity.value)
         case LibraryName(name="integral_constant", arguments=(_, Constant() as constant)):
             return Constant(constant.type, span, constant.value)
         case LibraryName():
@@ -293,6 +293,8 @@ def _sizeof(node: Node, scope: Scope) -> Entity:
     with scope.unit.inside(Frame()):
         found = evaluate(operand, scope)
         of = found if isinstance(found, IR_TYPES) else as_value(found, operand.span, scope).type
+    if isinstance(found, LibraryName | Handle) and scope.unit.frame.evaluated and not scope.unit.frame.kernel:
+        return Opaque(ULONG, node.span, "sizeof")
     return Constant(ULONG, node.span, of.size if node.kind == "sizeof_expression" else of.align)
 
 

@@ -116,7 +116,7 @@ def used(found: Entity, name: str, span: Span, scope: Scope) -> Entity:
             return Dereference(place.type.pointee, span, place)
         return place
     if isinstance(found, Constant):
-        return Constant(found.type, span, found.value)
+        return Constant(found.type, span, found.value, found.text)
     if isinstance(found, HostValue):
         return expressions.as_value(found, span, scope)
     if isinstance(found, FieldName) and scope.unit.frame.types_only:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 
 from loopsight.ir import statements as st
 from loopsight.ir.declarations import Variable
+from loopsight.ir.design import UNREAD
 from loopsight.ir.expressions import Call, Constant, Expression, Name, Opaque
 from loopsight.ir.types import BOOL, INT, ULONG, VOID, Array, Struct, Type, Void
 from loopsight.lowering.audit.clang_pragmas import float_directives
@@ -112,7 +113,8 @@ def syntax_error(node: Node) -> Unreadable:
 
 def _opaque(node: Node, of: Type, error: Unreadable | Unparsed, scope: Scope) -> Expression:
     scope.unit.report(error if isinstance(error, Unreadable) else syntax_error(node))
-    return Opaque(of, node.span, "code that was not read")
+    scope.unit.library.unread(node, scope)
+    return Opaque(of, node.span, UNREAD)
 
 
 def _single(node: Node, scope: Scope) -> st.Statement:

@@ -1,20 +1,51 @@
 """Writes host code's statements as IR, and says what the code that is not read may change."""
 
+import re
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 from loopsight.ir.declarations import Variable
-from loopsight.ir.expressions import Compose, Convert, Expression, Name, Opaque
+from loopsight.ir.design import MAY_CHANGE
+from loopsight.ir.expressions import Compose, Convert, Dereference, Expression, Name, Opaque
 from loopsight.ir.queries import is_integer
 from loopsight.ir.statements import Block, Declare, Evaluate, If, Statement
-from loopsight.ir.types import BOOL, ULONG, VOID, Array, Scalar
+from loopsight.ir.types import BOOL, ULONG, VOID, Array, Pointer, Scalar, Type
 from loopsight.lowering.core import entities as en
 from loopsight.lowering.core.constants import folded
 from loopsight.lowering.core.conversions import address_of, is_place
 from loopsight.lowering.core.scope import Scope
+from loopsight.lowering.cxx import names
 from loopsight.source.positions import Span
-from loopsight.syntax.tree import Node
+from loopsight.syntax.tree import Node, Unparsed
+
+_PLAIN_FUNCTIONS = re.compile(
+    r"[fs]?n?printf|mem(?:cpy|set|cmp|move)|assert|s?rand|f?(?:read|write|seek|close|puts)|str(?:n?c(?:py|at|mp)|len|dup)"
+    r"|(?:ceil|floor|round|sqrt|pow|log2?|log10|exp|f?abs|f?min|f?max|sin|cos)f?|_?exit|quick_exit|abort|terminate"
+    r"|\w*(?:alloc|memalign|[fF]ree)|alloca|get(?:env|opt\w*)|ato[ilf]|sto[ilf]|u?sleep|concatenated|input"
+)
+"""Of the C library, which gives numbers and pointers."""
+_TAKE_VALUES = re.compile(
+    r"(?:fill|copy|generate)(?:_n)?|prefetch|to_string|setw|setprecision|reserve|iota|seek[gp]|accumulate|equal"
+    r"|host_accessor|\w+_distribution|checkError|_checkError|createProgramFromBinary|cl[A-Z]\w+|get\w*Info"
+)
+_LEAVE_THE_LENGTH = ("size", "data", "begin", "end", "empty", "at", "front", "back")
+_ONLY_READ_IN = (
+    "binary_expression",
+    "unary_expression",
+    "subscript_argument_list",
+    "sizeof_expression",
+    "assignment_expression",
+)
+
+
+def is_plain_function(name: str) -> bool:
+    return bool(_PLAIN_FUNCTIONS.fullmatch(name))
+
+
+def takes_values(callee: en.LibraryName) -> bool:
+    """Any other function that is not declared may take its arguments by reference."""
+    return is_plain_function(callee.name) or bool(_TAKE_VALUES.fullmatch(callee.name))
 
 
 def emit(statement: Statement, scope: Scope) -> None:
@@ -32,9 +63,9 @@ def block(span: Span, scope: Scope) -> Iterator[Block]:
         made.statements, frame.prelude = tuple(frame.prelude), outer
 
 
-def perhaps(statement: Statement, scope: Scope) -> None:
+def perhaps(statement: Statement, scope: Scope, unless: str = "input") -> None:
     span = statement.span
-    emit(If(span, Opaque(BOOL, span, "input"), Block(span, ()), statement), scope)
+    emit(If(span, Opaque(BOOL, span, unless), Block(span, ()), statement), scope)
 
 
 def kept(value: Expression, scope: Scope) -> Expression:
@@ -73,13 +104,16 @@ def may_change(things: Iterable[en.Entity | Node | None], span: Span, scope: Sco
         parts: Iterable[en.Entity | Node | None] = ()
         match thing:
             case Node():
-                parts = [where.find(each.text) for each in thing.descendants() if not each.children]
+                parts = list(_exposed(thing, where))
             case en.Closure(routine=routine):
                 parts, where = [routine.body], routine.scope
             case en.HostValue():
                 parts = [thing.place]
             case en.FieldName():
                 parts = [where.find("this")]
+            case en.Stored() | en.Lazy():
+                with suppress(en.Unreadable, Unparsed), scope.unit.collecting():
+                    parts = [names.used(thing, "", span, scope)]
             case en.Object():
                 parts = thing.fields.values()
             case (
@@ -92,4 +126,31 @@ def may_change(things: Iterable[en.Entity | Node | None], span: Span, scope: Sco
                 addresses.append(address_of(thing, span))
         pending += [(each, where) for each in parts]
     if addresses:
-        perhaps(Evaluate(span, Opaque(VOID, span, "code that was not read", tuple(addresses))), scope)
+        perhaps(Evaluate(span, Opaque(VOID, span, MAY_CHANGE, tuple(addresses))), scope)
+
+
+def _exposed(node: Node, scope: Scope, is_read: bool = False) -> Iterator[en.Entity | None]:
+    """What it names, but for numbers that it only computes with, and the lengths of what it only indexes."""
+    if not node.children:
+        found = scope.find(node.text)
+        if not (is_read and (isinstance(found, en.Lazy) or isinstance(_type_of(found), Scalar))):
+            yield found
+        return
+    symbol, base, member = node.get("operator"), node.get("argument"), node.get("field")
+    is_indexed = node.kind == "subscript_expression" or (member and member.text in _LEAVE_THE_LENGTH)
+    if is_indexed and base and isinstance(of := _type_of(scope.find(base.text)), Pointer):
+        with suppress(en.Unreadable):
+            if isinstance(whole := names.plain(base, scope), Expression):
+                yield Dereference(of.pointee, node.span, whole)
+    else:
+        base = None
+    reads = node.kind in _ONLY_READ_IN and not node.broken and not (symbol and symbol.text in (">>", "&"))
+    for child in (each for each in node.children if each is not base):
+        is_target = node.kind == "assignment_expression" and child.role == "left"
+        yield from _exposed(child, scope, reads and not is_target)
+
+
+def _type_of(found: en.Entity | None) -> Type | None:
+    if isinstance(found, en.Stored):
+        return None if found.reference else found.variable.type
+    return found.place.type if isinstance(found, en.HostValue) else None

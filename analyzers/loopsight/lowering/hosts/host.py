@@ -7,8 +7,10 @@ from functools import partial
 
 from loopsight.ir import statements as st
 from loopsight.ir.declarations import Variable
+from loopsight.ir.design import RUNTIME, UNREAD
 from loopsight.ir.expressions import AddressOf, Call, Dereference, Expression, Name, Opaque
-from loopsight.ir.types import BOOL, VOID, Pointer, Scalar, Void
+from loopsight.ir.queries import is_integer
+from loopsight.ir.types import VOID, Pointer, Scalar, Void
 from loopsight.limits import MAX_CALL_DEPTH
 from loopsight.lowering.core.conversions import address_of, decayed, is_place
 from loopsight.lowering.core.entities import (
@@ -37,7 +39,7 @@ from loopsight.lowering.cxx import (
 )
 from loopsight.lowering.cxx.call_site import CallSite
 from loopsight.lowering.cxx.overloads import ResolvedOverload
-from loopsight.lowering.hosts import effects
+from loopsight.lowering.hosts import control, effects
 from loopsight.source.positions import Span
 from loopsight.syntax.tree import Node, Unparsed
 
@@ -47,12 +49,6 @@ _TYPE_DECLARATIONS = (
     "alias_declaration",
     "using_declaration",
     "namespace_alias_definition",
-)
-_LOOPS = ("for_statement", "for_range_loop", "while_statement", "do_statement")
-# Any other function that is not declared may take its arguments by reference.
-_TAKES_VALUES = re.compile(
-    r"[fs]?n?printf|mem(?:cpy|set|cmp|move)|(?:fill|copy)(?:_n)?|prefetch|to_string|assert|s?rand|setw|reserve|iota"
-    r"|(?:ceil|floor|round|sqrt|pow|log2?|log10|exp|f?abs|f?min|f?max|sin|cos)f?|host_accessor|\w+_distribution"
 )
 
 
@@ -69,13 +65,13 @@ def _launching_closure(argument: Entity) -> bool:
 
 
 def call(choice: ResolvedOverload, receiver: Entity | None, site: CallSite) -> Entity | None:
-    """None for a `constexpr` function, which is lowered and run like any other."""
+    """None for a `constexpr` function or a formula, which is lowered and run like any other."""
     unit, routine, of = site.scope.unit, choice.routine, choice.result.type
     closures = [
         formal for formal in choice.formals if formal.argument and _launching_closure(formal.argument)
     ]
     launches = routine.body is not None and (bool(closures) or may_launch(routine.body, site.scope))
-    if not launches and "constexpr" in declarators.words_of(routine.node):
+    if not launches and ("constexpr" in declarators.words_of(routine.node) or _is_formula(choice)):
         return None
     key = routine, templates.identities(templates.arguments_in(choice.scope))
     changed = [
@@ -85,7 +81,8 @@ def call(choice: ResolvedOverload, receiver: Entity | None, site: CallSite) -> E
         or isinstance(each.argument, AddressOf | Object | Closure)
     ]
     matters = any(isinstance(each, Expression | Object | Closure) for each in (receiver, *changed))
-    worthwhile = launches or matters or routine.is_lambda or not isinstance(of, Scalar | Void)
+    commands = routine.name in unit.host.commanders
+    worthwhile = launches or commands or matters or routine.is_lambda or not isinstance(of, Scalar | Void)
     if not (worthwhile and routine.body) or key in unit.host.calls or len(unit.host.calls) >= MAX_CALL_DEPTH:
         effects.may_change(
             [receiver, *(each for each in changed if not isinstance(each, Expression))], site.span, site.scope
@@ -94,6 +91,9 @@ def call(choice: ResolvedOverload, receiver: Entity | None, site: CallSite) -> E
             address_of(each, site.span) for each in changed if isinstance(each, Expression) and is_place(each)
         ]
         _opaque(choice.name, [*site.arguments, *set_here], site)
+        if not routine.body and any(map(_is_queue, site.arguments)):
+            lost = Opaque(VOID, site.span, f"{RUNTIME}elsewhere")
+            effects.emit(st.Evaluate(site.span, lost), site.scope)
         unknown = Opaque(of, site.span, "a result") if isinstance(of, IR_TYPES) else None
         return unknown or objects.by_default(of, site.span, site.scope) or Handle(LibraryName(choice.name))
     unit.count_instantiation()
@@ -107,6 +107,21 @@ def call(choice: ResolvedOverload, receiver: Entity | None, site: CallSite) -> E
         return run_body(routine, site.span, scope, choice.result) or Handle(LibraryName(choice.name))
     finally:
         del unit.host.calls[key]
+
+
+def _is_queue(argument: Entity) -> bool:
+    return isinstance(argument, Handle) and argument.of.name == "queue"
+
+
+def _is_formula(choice: ResolvedOverload) -> bool:
+    """Whether it makes an integer of numbers, as one that rounds a size up does."""
+    routine, given = choice.routine, (each.declarator.qualified for each in choice.formals)
+    return (
+        is_integer(of if isinstance(of := choice.result.type, Scalar) else VOID)
+        and bool(routine.body and choice.formals)
+        and not (routine.is_method or routine.is_lambda or routine.name in choice.scope.unit.host.commanders)
+        and all(isinstance(each.type, Scalar) and (each.const or not each.reference) for each in given)
+    )
 
 
 def _opaque(name: str, arguments: Iterable[Entity], site: CallSite) -> None:
@@ -127,7 +142,7 @@ def unknown_call(callee: LibraryName, site: CallSite) -> Entity:
             given = site.arguments[position + 1 :]
         else:
             is_copied = isinstance(argument, Expression) and (
-                type(argument.type) is Pointer or _TAKES_VALUES.fullmatch(callee.name)
+                type(argument.type) is Pointer or effects.takes_values(callee)
             )
             if isinstance(argument, Expression | Object | Closure) and not is_copied:
                 effects.may_change([argument], site.span, site.scope)
@@ -142,7 +157,7 @@ def run_body(
 ) -> Entity | None:
     unit, span = scope.unit, routine.node.span
     with unit.inside(frame(result=result or Qualified(VOID))) as own:
-        body = _block(routine.body.children if routine.body else (), span, scope)
+        body = block(routine.body.children if routine.body else (), span, scope)
     returned = own.returned
     of = returned.type if isinstance(returned, Expression) else VOID
     function = st.Function(routine.name, span, (), of, body)
@@ -159,13 +174,13 @@ def run_body(
     )
 
 
-def _block(nodes: Iterable[Node], span: Span, scope: Scope) -> st.Block:
+def block(nodes: Iterable[Node], span: Span, scope: Scope) -> st.Block:
     with effects.block(span, scope) as made:
-        _run_all(nodes, scope.child())
+        run_all(nodes, scope.child())
     return made
 
 
-def _run_all(nodes: Iterable[Node], scope: Scope) -> list[Entity | None]:
+def run_all(nodes: Iterable[Node], scope: Scope) -> list[Entity | None]:
     results = []
     for node in nodes:
         try:
@@ -179,64 +194,38 @@ def _run_all(nodes: Iterable[Node], scope: Scope) -> list[Entity | None]:
                     and error.problem.span.end <= right.start
                     and error.problem.span.chunk == node.chunk.id
                 ):
-                    _run_all([right], scope)  # `events[i][j] = launch()` launches, wherever the event goes.
+                    run_all([right], scope)  # `events[i][j] = launch()` launches, wherever the event goes.
             effects.may_change([node], node.span, scope)
+            effects.emit(st.Evaluate(node.span, Opaque(VOID, node.span, UNREAD)), scope)
             results.append(None)
     return results
 
 
 def _run(node: Node, scope: Scope) -> Entity | None:
     """Emits a statement, or gives the value of an expression."""
-    kind, span = node.kind, node.span
+    kind = node.kind
     if node.broken and kind in ("ERROR", "declaration", "expression_statement"):
         scope.unit.host.unparsed.append(node)
     if kind == "declaration":
-        _declare(node, scope)
+        declare(node, scope)
     elif kind in _TYPE_DECLARATIONS or kind.endswith("_specifier"):
         statements.lower(node, scope)
     elif kind == "return_statement":
         _return(node, scope)
-    elif kind == "if_statement":
-        _branch(node, scope.child())
     elif kind.endswith("_expression") or kind in ("identifier", "number_literal", "true", "false"):
         scope.unit.checkpoint()
         return expressions.evaluate(node, scope)
-    elif kind in _LOOPS:
-        inner, first = scope.child(), node.every("initializer")
-        if kind == "for_range_loop":
-            _declare(node, inner)
-        _run_all(first, inner)
-        repeated = [each for each in node.children if each.role in ("right", "condition", "body", "update")]
-        scope.unit.host.loops.append(span)
-        try:
-            with effects.block(span, scope) as body:
-                _evaluate(sorted(repeated, key=lambda each: each.role == "update"), inner)
-        finally:
-            scope.unit.host.loops.pop()
-        effects.emit(st.Loop(span, span, (), None, None, body), scope)
-    elif kind in ("case_statement", "catch_clause"):
-        effects.perhaps(_block(node.children, span, scope), scope)
+    elif kind in control.HANDLERS:
+        control.HANDLERS[kind](node, scope.child())
     elif kind != "static_assert_declaration":
-        _evaluate(node.children, scope if kind in ("init_statement", "condition_clause") else scope.child())
+        evaluate(node.children, scope if kind in ("init_statement", "condition_clause") else scope.child())
     return None
 
 
-def _evaluate(nodes: Iterable[Node], scope: Scope) -> None:
+def evaluate(nodes: Iterable[Node], scope: Scope) -> None:
     for node in nodes:
-        if isinstance(result := _run_all([node], scope)[0], Expression):
+        if isinstance(result := run_all([node], scope)[0], Expression):
             effects.emit(st.Evaluate(node.span, result), scope)
-
-
-def _branch(node: Node, scope: Scope) -> None:
-    arms = [node["consequence"], *(each.children[-1] for each in node.every("alternative"))]
-    if statements.is_constexpr_if(node):
-        scope.unit.host.decided.append(node.span)
-        arm = statements.chosen_arm(node, scope)
-        _run_all([arm] if arm else [], scope)
-        return
-    *_, test = _run_all(node["condition"].children, scope)
-    test = test if isinstance(test, Expression) else Opaque(BOOL, node.span, "input")
-    effects.emit(st.If(node.span, test, *(_block([arm], arm.span, scope) for arm in arms)), scope)
 
 
 def _return(node: Node, scope: Scope) -> None:
@@ -253,7 +242,7 @@ def _return(node: Node, scope: Scope) -> None:
     effects.emit(st.Return(node.span, value if isinstance(value, Expression) else None), scope)
 
 
-def _declare(node: Node, scope: Scope) -> None:
+def declare(node: Node, scope: Scope) -> None:
     unit = scope.unit
     for inner in node.every("declarator"):
         if (name := declarators.declared_name(inner)) is None:
@@ -266,6 +255,8 @@ def _declare(node: Node, scope: Scope) -> None:
                 unit.host.lost.append((node.span, error.problem))
         if isinstance(meaning, Handle) and (meaning.problem or name.children):
             effects.may_change([inner], node.span, scope)
+        if isinstance(meaning, Handle) and meaning.problem:
+            effects.emit(st.Evaluate(node.span, Opaque(VOID, node.span, UNREAD)), scope)
         meaning = meaning or Handle(LibraryName(inner.text))
         if problems and "constexpr" in declarators.words_of(node):  # They are those of whatever uses it.
             meaning = Lazy(partial(Handle, LibraryName(name.text)), meaning, problems)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from loopsight.host.values import Allocation, Outside, Place
+from loopsight.ir.declarations import Variable
 from loopsight.ir.types import Type
 
 
@@ -19,9 +20,9 @@ class NamedArray:
     @property
     def bytes(self) -> float | None:
         root = self.place.root
-        if isinstance(root, Outside):
-            return None
-        return root.bytes if isinstance(root, Allocation) else root.type.size
+        if isinstance(root, Variable):
+            return root.type.size
+        return root.bytes if isinstance(root, Allocation) else None
 
 
 def are_taken_to_be_apart(groups: Sequence[Sequence[NamedArray]]) -> bool:

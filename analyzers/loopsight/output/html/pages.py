@@ -9,7 +9,7 @@ from loopsight.offload.results import OffloadReport
 from loopsight.output.document import Block, Gallery, Section, assumed, paragraph
 from loopsight.output.findings import finding_cards
 from loopsight.output.html.render import to_html
-from loopsight.output.pages import estimate, profile, profile_host, report
+from loopsight.output.pages import estimate, profile, profile_host, program, report
 from loopsight.output.pages.offload import offload_sections
 from loopsight.output.pages.source import measured, predicted, source
 from loopsight.output.wording import kernel_assumptions
@@ -70,6 +70,10 @@ def _details(analysis: Analysis | None, run: MeasuredRun | None) -> list[Section
     if device:
         topics["Stalls"] = [profile.site_table(device, worst_of_each_line(device.profile.sites))]
     channels = profile.channel_graph(device.profile) if device else []
+    whole = analysis and program.shown_program(analysis)
+    if whole:
+        topics.setdefault("Tasks", []).extend([*program.tasks(whole), *program.notes(whole)])
+        topics.setdefault("Timeline", []).extend(program.timelines(whole))
     if analysis:
         texts, tables = analysis.design.sources.texts, estimate.KernelTables(analysis)
         topics["Source"] = source(
@@ -86,7 +90,8 @@ def _details(analysis: Analysis | None, run: MeasuredRun | None) -> list[Section
             "Channels": channels,
             "Roofline": [*estimate.floors(by_time), *estimate.rooflines(rooflines)],
         }
-        topics.setdefault("Timeline", []).append(estimate.timeline(analysis))
+        if not (whole and whole.has_times):
+            topics.setdefault("Timeline", []).append(estimate.timeline(analysis))
     return [Section(title, blocks) for title, blocks in (topics | {"Channels": channels}).items()]
 
 

@@ -9,6 +9,7 @@ from loopsight.output.document import Block, Row, Section, Tile, Tiles, assumed,
 from loopsight.output.excerpts import place
 from loopsight.output.findings import finding_cards, label, tally
 from loopsight.output.pages.estimate import KernelTables, channel_table, part_table
+from loopsight.output.pages.program import program_section, program_tiles, shown_program, top_tasks
 from loopsight.source.figures import duration, listing, resource_name
 from loopsight.timing.results import KernelTiming
 
@@ -22,6 +23,10 @@ def report_text(analysis: Analysis, given: Sequence[Assumption]) -> Iterator[Blo
     for kernel, texts in zip(kernels, own, strict=True):
         yield _kernel(analysis, kernel, [text for text in texts if text not in shared])
     yield channel_table(analysis)
+    program = shown_program(analysis)
+    if program:
+        yield program_section(program)
+        shared = [text for text in shared if text not in program.assumptions]
     yield finding_cards(each for each in analysis.findings if each.severity != "hint")
     for hint in (each for each in analysis.findings if each.severity == "hint"):
         yield paragraph(f"{place(hint.location)}: {hint.message}", label=label(hint), tone="hint")
@@ -47,9 +52,12 @@ def _kernel(analysis: Analysis, timing: KernelTiming, assumptions: Sequence[str]
 def _conclusion(analysis: Analysis) -> Iterator[str]:
     timing, device = analysis.timing, analysis.estimate.target.device.name
     about = "about" if analysis.complete else "at least"
-    if timing.seconds and len(timing.kernels) > 1:
+    program = shown_program(analysis)
+    if program and program.seconds:
+        yield f"The whole program takes {about} {duration(program.seconds)}, without what the host computes."
+    elif timing.seconds and len(timing.kernels) > 1:
         yield f"One run of every kernel takes {about} {duration(timing.seconds)}."
-    if timing.transfer_seconds:
+    if timing.transfer_seconds and not (program and program.copies):
         yield f"Copying the buffers over PCIe takes {about} {duration(timing.transfer_seconds)}."
     fit = f"{wording.fit_verdict(analysis)} the {device}." if timing.kernels else "No kernels were found."
     yield (
@@ -73,24 +81,32 @@ def summary(analysis: Analysis) -> list[Block]:
         for timing in kernels
         for kernel in [timing.estimate.kernel]
     ]
+    program = shown_program(analysis)
     return [
         Tiles([_time_tile(analysis, slowest), limit, _area_tile(analysis)]),
+        *([program_tiles(program)] if program else []),
         cards if cards.cards or not analysis.complete else paragraph("No findings."),
+        *([top_tasks(program)] if program else []),
         table(("kernel", "where", "estimate"), rows, "Kernels"),
     ]
 
 
 def _time_tile(analysis: Analysis, slowest: KernelTiming) -> Tile:
-    timing = analysis.timing
+    timing, has_program = analysis.timing, bool(shown_program(analysis))
+    title = "One run of each kernel" if has_program else "Run time"
     if any(kernel.limiter.kind == "hang" for kernel in timing.kernels):
-        return Tile("Run time", "Hangs", "the other times are for the design once it is mended")
+        return Tile(title, "Hangs", "the other times are for the design once it is mended")
     if timing.seconds is None:
         unbound = dict.fromkeys(f"`{name}`" for kernel in timing.kernels for name in kernel.unbound)
         detail = f"of `{slowest.estimate.kernel.name}`; a time needs {listing(list(unbound))}"
-        return Tile("Run time", wording.kernel_time(slowest), detail)
+        return Tile(title, wording.kernel_time(slowest), detail)
     at_least = "" if analysis.complete else "at least "
-    transfers = f", and {duration(timing.transfer_seconds)} for PCIe" if timing.transfer_seconds else ""
-    return Tile("Run time", at_least + duration(timing.seconds), f"at {timing.clock.mhz:.0f} MHz{transfers}")
+    transfers = (
+        f", and {duration(timing.transfer_seconds)} for PCIe"
+        if timing.transfer_seconds and not has_program
+        else ""
+    )
+    return Tile(title, at_least + duration(timing.seconds), f"at {timing.clock.mhz:.0f} MHz{transfers}")
 
 
 def _area_tile(analysis: Analysis) -> Tile:

@@ -14,6 +14,7 @@ from loopsight.timing.channels.network import Network
 from loopsight.timing.channels.verdicts import channel_ends, judge
 from loopsight.timing.kernel import ConnectedKernels
 from loopsight.timing.limiter import Line, ddr_text, limiter
+from loopsight.timing.program.order import LaunchOrder
 from loopsight.timing.results import ChannelTiming, Limiter
 from loopsight.timing.run import Run
 
@@ -23,9 +24,9 @@ _WAITING = 1.1
 class Group:
     """Holds no line numbers, so it outlives edits elsewhere in the file."""
 
-    def __init__(self, copies: Sequence[Copy], channels: Mapping[str, Channel]) -> None:
+    def __init__(self, copies: Sequence[Copy], channels: Mapping[str, Channel], order: LaunchOrder) -> None:
         self._network = network = Network(copies, channels)
-        self._judgements = judge(network, channels)
+        self._judgements = judge(network, channels, order)
         self._ends = {
             name: tuple(tuple(channel_ends(network, judgement.fifo, op)) for op in ("write", "read"))
             for name, judgement in self._judgements.items()

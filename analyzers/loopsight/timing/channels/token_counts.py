@@ -10,32 +10,38 @@ from loopsight.source.figures import count, listing
 from loopsight.timing.channels.copies import Copy
 from loopsight.timing.channels.judgement import Judgement
 from loopsight.timing.channels.network import Fifo, Network, NetworkEnd
+from loopsight.timing.program.order import LaunchOrder
 from loopsight.timing.results import Confidence, Involved
 
 _PROBES = 256
 _ROUNDING = ("div", "rem", "shr", "and", "select")
 
 
-def unequal_counts(network: Network, fifo: Fifo) -> Judgement | None:
+def unequal_counts(network: Network, fifo: Fifo, order: LaunchOrder) -> Judgement | None:
     writer, reader = network.pairs[fifo]
     if not (confidence := _comparable(writer, reader)):
         return None
-    written, read = round(writer.end.tokens or 0), round(reader.end.tokens or 0)
+    ours, theirs = (order.times(own.copy.run.estimate.kernel.name) for own in (writer, reader))
+    is_counted = bool(ours and theirs and ours.unknowns == theirs.unknowns)
+    times = (ours.known, theirs.known) if ours and theirs and is_counted else (1, 1)
+    written, read = round(writer.end.tokens or 0) * times[0], round(reader.end.tokens or 0) * times[1]
     depth = network.built[fifo.channel]
     if read <= written <= read + depth:
         return None
     more, fewer = (writer, reader) if written > read else (reader, writer)
     launches, rest = divmod(max(written, read), min(written, read))
+    within = [f" in {count(each, 'launch', 'launches')}" * (max(times) > 1) for each in times]
     summary = (
-        f"`{writer.copy.name}` writes {count(written, 'token')} to `{fifo.label}` and `{reader.copy.name}` "
-        f"reads {count(read)}{_supposing(writer)}, so `{more.copy.name}` waits for ever"
+        f"`{writer.copy.name}` writes {count(written, 'token')} to `{fifo.label}`{within[0]} "
+        f"and `{reader.copy.name}` reads {count(read)}{within[1]}{_supposing(writer)}, "
+        f"so `{more.copy.name}` waits for ever"
     )
     if written > read:
         summary += f" once the FIFO is full, at {network.depth_text(fifo.channel)}" if depth else ""
-    if not rest:
+    if not rest and not (order.is_whole and is_counted):
         summary += f", unless the host launches `{fewer.copy.name}` {count(launches)} times"
         confidence = "likely" if confidence == "sure" and min(written, read) > 1 else "possible"
-    if writer.copy.run.estimate.kernel.launches != reader.copy.run.estimate.kernel.launches:
+    if not is_counted:
         summary += ", unless the host's launches of the two make up the difference" * bool(rest)
         confidence = "possible"
     involved = tuple(

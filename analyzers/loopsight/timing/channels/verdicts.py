@@ -16,7 +16,9 @@ from loopsight.timing.channels.call_sites import shared_ends
 from loopsight.timing.channels.deadlocks import circular_wait
 from loopsight.timing.channels.judgement import Judgement
 from loopsight.timing.channels.network import Fifo, Network, NetworkEnd
+from loopsight.timing.channels.serial_launches import serial_launches
 from loopsight.timing.channels.token_counts import starved_readers, unequal_counts
+from loopsight.timing.program.order import LaunchOrder
 from loopsight.timing.results import ChannelEnd, Confidence, Involved
 
 _GRAVEST_FIRST = ("call-sites", "deadlock", "too-shallow", "too-deep", "rate-mismatch", "unknown", "balanced")
@@ -28,12 +30,13 @@ _FEW_BLOCKS = 4
 _PATTERN_TOKENS = 4096
 
 
-def judge(network: Network, channels: Mapping[str, Channel]) -> dict[str, Judgement]:
+def judge(network: Network, channels: Mapping[str, Channel], order: LaunchOrder) -> dict[str, Judgement]:
     """For an array, the judgement on its worst element."""
     faults = [fault for fifo in network.fifos if (fault := shared_ends(fifo))]
     # Code that could not be read may hold the very calls that seem to be missing.
     if all(copy.run.estimate.kernel.complete for copy in network.copies):
-        faults += [fault for fifo in network.pairs if (fault := unequal_counts(network, fifo))]
+        for find in (serial_launches, unequal_counts):
+            faults += [fault for fifo in network.pairs if (fault := find(network, fifo, order))]
         faults += starved_readers(network)
         faults += filter(None, [circular_wait(network)])
     is_sound = all(fault.confidence == "possible" for fault in faults)

@@ -61,13 +61,11 @@ def launch(called: LibraryName, name: Node, site: CallSite) -> Entity:
             name_span,
             not problems,
         )
-        kernel.launches = (tuple(unit.host.loops),)
         unit.host.kernels[key] = Lowered(kernel, tuple(problems))
     else:  # It is built once, and each launch has a say in its facts.
-        known.kernel.launches += (tuple(unit.host.loops),)
         own = dict(zip(_facts_of(kernel), _facts_of(known.kernel), strict=False))
         facts = [(own[each], given) for each, given in facts if each in own]
-    effects.emit(Launch(site.span, tuple(facts)), site.scope)
+    effects.emit(Launch(site.span, known.kernel if known else kernel, tuple(facts)), site.scope)
     return Handle(LibraryName("event"))
 
 

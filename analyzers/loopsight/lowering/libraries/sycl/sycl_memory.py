@@ -81,12 +81,12 @@ def buffer(of: LibraryName, site: CallSite) -> Entity:
     return Buffer(element, extents or _unknown(dimensions or 1, site.span))
 
 
-def _options(entities: Iterable[Entity]) -> Iterator[str]:
+def options_of(entities: Iterable[Entity]) -> Iterator[str]:
     for entity in entities:
         library = entity.of if isinstance(entity, Handle) else entity
         if isinstance(library, LibraryName):
             yield library.name
-            yield from _options(library.arguments)
+            yield from options_of(library.arguments)
 
 
 def accessor(of: LibraryName, source: Buffer | None, site: CallSite) -> Entity:
@@ -94,7 +94,7 @@ def accessor(of: LibraryName, source: Buffer | None, site: CallSite) -> Entity:
     first = site.arguments[0] if site.arguments else None
     if isinstance(first, Accessor):
         return first
-    options = {of.name, *_options(of.arguments), *_options(site.arguments)}
+    options = {of.name, *options_of(of.arguments), *options_of(site.arguments)}
     source = source or (first if isinstance(first, Buffer) else None)
     if source is None and not of.arguments:
         problem = first.problem if isinstance(first, Handle) else None

@@ -1,0 +1,1 @@
+"""One run of the host program, worked out without running it: what it launches, copies and waits for."""

@@ -1,0 +1,92 @@
+"""Calls in an OpenCL host program that neither it nor the API's description defines."""
+
+import re
+
+from loopsight.ir import expressions as ex
+from loopsight.ir.design import RUNTIME
+from loopsight.ir.statements import Evaluate
+from loopsight.ir.types import INT, VOID, Pointer, Scalar, Struct
+from loopsight.lowering.core.conversions import address_of, decayed, is_place
+from loopsight.lowering.core.entities import Entity, Handle, LibraryName, Object, Text
+from loopsight.lowering.core.library import Library
+from loopsight.lowering.core.scope import Scope
+from loopsight.lowering.cxx import expressions, members, overloads
+from loopsight.lowering.cxx.call_site import CallSite
+from loopsight.lowering.hosts import effects
+from loopsight.syntax.tree import Node
+
+_OPERATION = "__runtime_"
+_CREATES = re.compile(r"clCreate\w+|createProgramFromBinary")
+_SUCCEEDS = re.compile(r"cl[A-Z]\w+")
+
+
+class OpenCLHost(Library):
+    def __init__(self, *, has_references: bool) -> None:
+        self._has_references = has_references
+
+    def function(self, callee: LibraryName, site: CallSite) -> Entity | None:
+        if callee.name.startswith(_OPERATION):
+            return ex.Opaque(
+                INT, site.span, RUNTIME + callee.name.removeprefix(_OPERATION), tuple(site.values())
+            )
+        return super().function(callee, site)
+
+    def method(self, receiver: Entity, called: LibraryName, name: Node, site: CallSite) -> Entity | None:
+        if not (isinstance(receiver, ex.Expression) and isinstance(receiver.type, Struct)):
+            return super().method(receiver, called, name, site)
+        is_query = called.name.startswith("get") or called.name in (
+            "size",
+            "length",
+            "empty",
+            "find",
+            "substr",
+        )
+        own = address_of(receiver, site.span) if is_place(receiver) and not is_query else receiver
+        return ex.Opaque(INT, site.span, called.name, (own, *self._operands(called, site)))
+
+    def operator(self, symbol: str, site: CallSite) -> Entity | None:
+        first = site.entity(0)
+        if symbol == ">>" and not (isinstance(first, ex.Expression) and isinstance(first.type, Scalar)):
+            effects.may_change(site.arguments[1:], site.span, site.scope)
+            return Handle(LibraryName("istream"))
+        return super().operator(symbol, site)
+
+    def unread(self, node: Node, scope: Scope) -> None:
+        effects.may_change([node], node.span, scope)
+
+    def host_call(
+        self, callee: overloads.ResolvedOverload | LibraryName, receiver: Entity | None, site: CallSite
+    ) -> Entity | None:
+        if not isinstance(callee, LibraryName) or not site.scope.unit.frame.evaluated:
+            return None
+        span, operands = site.span, self._operands(callee, site)
+        call = ex.Opaque(INT, span, callee.name, operands)
+        if _CREATES.fullmatch(callee.name):
+            status = operands[-1] if operands and operands[-1].type == Pointer(INT, "private") else None
+            succeeded = (
+                [ex.Assign(INT, span, ex.Dereference(INT, span, status), ex.Constant(INT, span, 0))]
+                if status
+                else []
+            )
+            made = ex.Opaque(Pointer(VOID), span, "malloc", (ex.Constant(INT, span, 1),))
+            return ex.Comma(made.type, span, (call, *succeeded, made))
+        if _SUCCEEDS.fullmatch(callee.name):
+            return ex.Comma(INT, span, (call, ex.Constant(INT, span, 0)))
+        if effects.is_plain_function(callee.name):
+            return call
+        # It may be a class, or give an object of one, of which nothing is known.
+        effects.emit(Evaluate(span, call), site.scope)
+        return Handle(LibraryName(callee.name))
+
+    def _operands(self, callee: LibraryName, site: CallSite) -> tuple[ex.Expression, ...]:
+        by_value = not self._has_references or effects.takes_values(callee)
+        found = []
+        pending = list(site.arguments)
+        for each in pending:
+            if isinstance(each, Object):
+                pending += [members.field(each, name, site.span, site.scope) for name in each.fields]
+            elif isinstance(each, ex.Expression | Text):
+                value = decayed(expressions.as_value(each, site.span, site.scope))
+                is_copied = by_value or type(value.type) is Pointer or not is_place(value)
+                found.append(value if is_copied else address_of(value, site.span))
+        return tuple(found)
