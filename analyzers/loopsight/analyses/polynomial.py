@@ -16,10 +16,11 @@ def _node_id(node: Node) -> int:
 
 
 class Polynomial:
-    __slots__ = ("terms",)
+    __slots__ = ("_hash", "terms")
 
     def __init__(self, terms: dict[Monomial, int]) -> None:
         self.terms = terms
+        self._hash = 0
 
     @staticmethod
     def of(value: int | Node) -> Polynomial:
@@ -35,11 +36,19 @@ class Polynomial:
         return Polynomial({monomial: factor for monomial, factor in total.items() if factor})
 
     def __add__(self, other: Polynomial | int) -> Polynomial:
-        more = Polynomial.of(other) if isinstance(other, int) else other
-        return Polynomial.collect([*self.terms.items(), *more.terms.items()])
+        return self._plus(other, 1)
 
     def __sub__(self, other: Polynomial | int) -> Polynomial:
-        return self + other * -1
+        return self._plus(other, -1)
+
+    def _plus(self, other: Polynomial | int, sign: int) -> Polynomial:
+        total = self.terms.copy()
+        for monomial, factor in (((), other),) if isinstance(other, int) else other.terms.items():
+            if factor := total.get(monomial, 0) + sign * factor:
+                total[monomial] = factor
+            else:
+                total.pop(monomial, None)
+        return Polynomial(total)
 
     def __mul__(self, other: Polynomial | int) -> Polynomial:
         if isinstance(other, int):
@@ -58,7 +67,8 @@ class Polynomial:
         return isinstance(other, Polynomial) and self.terms == other.terms
 
     def __hash__(self) -> int:
-        return hash(frozenset(self.terms.items()))
+        self._hash = self._hash or hash(frozenset(self.terms.items()))
+        return self._hash
 
     def __bool__(self) -> bool:
         return bool(self.terms)

@@ -66,9 +66,10 @@ class Ranges:
         return node in self._wrapping
 
     def bits(self, node: Node) -> int:
-        if node.type.kind in ("float", "bool"):
-            return node.type.bits
-        low, high = self.of(node)
+        kind, bits = node.type
+        if kind == "float" or kind == "bool":
+            return bits
+        low, high = self._known.get(node) or self.of(node)
         return max(1, high.bit_length() if low >= 0 else max(high, ~low).bit_length() + 1)
 
     def _operands(self, node: Node) -> tuple[Node, ...]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from loopsight.dataflow import storage
-from loopsight.dataflow.build_facts import BuildFacts
+from loopsight.dataflow.build_facts import BuildFacts, Refuted
 from loopsight.dataflow.builder import Builder, BuildOptions
 from loopsight.dataflow.expressions import EVALUATORS
 from loopsight.dataflow.graph import Graph
@@ -43,6 +43,10 @@ def _attempt(kernel: Kernel, options: BuildOptions, facts: BuildFacts) -> Builde
     for parameter in kernel.parameters:
         storage.bind(builder, parameter.variable, storage.argument(builder, parameter.variable))
     builder.open("return")
-    builder.execute(kernel.body)
+    try:
+        builder.execute(kernel.body)
+    except Refuted:
+        facts.learned, facts.restarts = False, facts.restarts - 1
+        return _attempt(kernel, options, facts)
     learn_taps(builder)
     return builder

@@ -37,3 +37,9 @@ class BuildFacts:
     """What a built iteration adds to a counter whose low bits matter; 0 if that is not always the same."""
     not_unrollable: dict[Loop, None] = field(default_factory=dict)
     learned: bool = False
+    restarts: int = 2
+    """How often an attempt may yet be given up, rather than finished to learn all that it can."""
+
+
+class Refuted(Exception):
+    """Gives up an attempt that has cost little so far, as when a first loop fills a table of weights."""

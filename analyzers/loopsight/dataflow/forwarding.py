@@ -54,7 +54,12 @@ class Forwarding:
         return known.value if implies(guard, known.access.guard) else None
 
     def loaded(self, access: Access, value: Value) -> None:
-        self._unread = [store for store in self._unread if not _may_touch(store, access)]
+        is_alone = access.memory.space != "global" and not access.others
+        self._unread = [
+            store
+            for store in self._unread
+            if (is_alone and store.memory is not access.memory) or not _may_touch(store, access)
+        ]
         self._remember(access, value)
 
     def stored(self, access: Access, value: Value | None) -> None:
@@ -111,7 +116,7 @@ class Forwarding:
 def _may_touch(a: Access, b: Access) -> bool:
     if a.memory is b.memory and a.terms == b.terms:
         return a.offset < b.offset + b.size and b.offset < a.offset + a.size
-    return any(a.memory.may_alias(memory) for memory in (b.memory, *b.others))
+    return a.memory.may_alias(b.memory) or any(map(a.memory.may_alias, b.others))
 
 
 def _hides(store: Access, earlier: Access) -> bool:

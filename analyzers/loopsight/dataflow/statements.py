@@ -7,11 +7,14 @@ from functools import partial, reduce
 from typing import Any
 
 from loopsight.dataflow import storage, unrolling
+from loopsight.dataflow.build_facts import Refuted
 from loopsight.dataflow.builder import Builder
 from loopsight.dataflow.graph import Directed
 from loopsight.dataflow.values import as_aggregate
 from loopsight.ir import statements as s
 from loopsight.ir.design import Launch
+
+_CHEAP_STEPS = 1500
 
 
 def _block(b: Builder, block: s.Block) -> None:
@@ -33,6 +36,13 @@ def _if(b: Builder, test: s.If) -> None:
 def _loop(b: Builder, loop: s.Loop) -> None:
     b.check_effort()
     unrolling.build_loop(b, loop)
+    if (
+        b.facts.learned
+        and b.facts.restarts
+        and b.steps < _CHEAP_STEPS
+        and not (b.region.parent or b.unrolls_open)
+    ):
+        raise Refuted
 
 
 def _return(b: Builder, statement: s.Return) -> None:

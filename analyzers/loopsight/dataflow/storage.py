@@ -279,8 +279,7 @@ def require_memory(b: Builder, at: Address) -> None:
 
 
 def memories_at(at: Address) -> list[Memory]:
-    homes = (base.replaced_by if isinstance(base, Slot) else base for base in at.bases)
-    return [memory for memory in homes if memory]
+    return [home for base in at.bases if (home := base.replaced_by if isinstance(base, Slot) else base)]
 
 
 def _read_cell(b: Builder, slot: Slot, offset: int, type: Scalar | Pointer, span: Span) -> Leaf:

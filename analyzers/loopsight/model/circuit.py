@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -42,6 +43,8 @@ class Cell:
     """The delay for an input that the loop carries, which reordering lets in last."""
     factors: tuple[Node, ...] = ()
     """Inputs that are multiplied first, and so cannot come in last."""
+    timed: Sequence[Node] = ()
+    """Inputs that arrive during an iteration. A phi's or an inner loop's result is there at its start."""
 
     @property
     def name(self) -> str:
@@ -66,12 +69,14 @@ class Circuit:
         self._fused: set[Node] = set()
         self._quotients = {node.args for node in graph.nodes() if node.op == "div"}
         for region in graph.top.regions():
-            self._uses.update(arg for node in region.nodes for arg in node.args)
+            self._uses.update([arg for node in region.nodes for arg in node.args])
             self._uses.update([region.guard, region.proceed, *(phi.next for phi in region.phis if phi.next)])
         for region in graph.top.regions():
             for node in reversed(region.nodes):
                 if node not in self._fused:
-                    self.cells[node] = self._map(node)
+                    cell = self.cells[node] = self._map(node)
+                    if node.args and node.op not in ("phi", "exit", "delay"):
+                        cell.timed = [source for source in cell.inputs if source.region is region]
 
     def _allows(self, freedom: Literal["fp_contract", "fp_reassociate"], node: Node) -> bool:
         """The innermost pragma decides, or else the flags."""

@@ -163,7 +163,8 @@ def _share_out(items: Sequence[AreaItem], loops: Sequence[LoopEstimate], graph: 
         made.setdefault(record.source, []).append(record.ids)
     for loop in loops:
         if region := loop.region:
-            loop.area = total(area for node, area in placed if region.holds(node.region))
+            inside = set(region.regions())
+            loop.area = total([area for node, area in placed if node.region in inside])
         else:
             stretches = (
                 placed[bisect_left(ids, r.start) : bisect_left(ids, r.stop)] for r in made[loop.source]

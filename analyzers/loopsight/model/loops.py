@@ -18,7 +18,7 @@ from loopsight.model.nests import NestFeedback
 from loopsight.model.pipelining import Obstacle
 from loopsight.model.recurrences import RecurrenceFinder, share_cycles
 from loopsight.model.reported_ii import reported_ii
-from loopsight.model.schedule import Schedule, timed_inputs
+from loopsight.model.schedule import Schedule
 from loopsight.targets.target import Target
 
 
@@ -134,9 +134,7 @@ class LoopModel:
 
     def _path_to(self, end: Node, plan: Schedule) -> list[Node]:
         path = [end] if end in plan.ready else []
-        while path and (
-            inputs := [n for n in timed_inputs(self.circuit.cells[path[-1]]) if n in plan.earliest]
-        ):
+        while path and (inputs := [n for n in self.circuit.cells[path[-1]].timed if n in plan.earliest]):
             path.append(max(inputs, key=plan.earliest.__getitem__))
         return path[::-1]
 

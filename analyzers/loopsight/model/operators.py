@@ -28,6 +28,7 @@ _FLOAT: dict[tuple[Op, ...], tuple[Hardware, Hardware]] = {
     ("floor", "ceil", "trunc", "round", "rint"): ("float_round", "double_round"),
     ("fract", "modf", "ldexp", "frexp"): ("float_round", "double_round"),
 }
+_FLOAT_BY_OP = {op: row for ops, row in _FLOAT.items() for op in ops}
 _MULTIPLIERS: tuple[Hardware, ...] = ("multiply_18", "multiply_27", "multiply_32", "multiply_64")
 
 
@@ -69,9 +70,7 @@ def _conversion(node: Node) -> tuple[Hardware, float]:
 def _float(node: Node) -> tuple[Hardware, float]:
     if node.op == "neg":
         return "wire", 0
-    single, double = next(
-        (row for ops, row in _FLOAT.items() if node.op in ops), ("float_other", "double_other")
-    )
+    single, double = _FLOAT_BY_OP.get(node.op, ("float_other", "double_other"))
     if node.args[0].type.bits <= 32:
         return single, 2 if node.op == "round" else 1  # a floor and a ceiling
     return double, 1

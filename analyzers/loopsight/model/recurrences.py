@@ -19,7 +19,6 @@ from loopsight.model.circuit import Cell, Circuit, Delay
 from loopsight.model.cycle_ratio import Edge, slowest_cycles
 from loopsight.model.estimates import Lsu, MemoryEstimate, Recurrence, SerialRegion, Step
 from loopsight.model.memory.coalescing import Placed
-from loopsight.model.schedule import timed_inputs
 from loopsight.targets.target import Target
 
 _NO_DELAY = Delay()
@@ -59,12 +58,8 @@ class RecurrenceFinder:
 
     def of(self, loop: Region, dependences: Sequence[Dependence]) -> Feedback:
         back = [*self._register_links(loop), *self._memory_links(loop, dependences)]
-        links = _on_cycles(
-            back,
-            self._forward_links(
-                loop, through_memory=any(link.dependence for link in back) or self._reloads(loop)
-            ),
-        )
+        through_memory = any(link.dependence for link in back) or self._reloads(loop)
+        links = _on_cycles(back, self._forward_links(loop, back, through_memory=through_memory))
         if sum(max(0, sum(link.delay)) for link in links) <= 1:
             return Feedback([])
         number = {
@@ -165,16 +160,20 @@ class RecurrenceFinder:
             return Delay(delay.cycles - self._access_delay(earlier).cycles)
         return delay
 
-    def _forward_links(self, loop: Region, *, through_memory: bool) -> list[_Link]:
-        links = []
+    def _forward_links(self, loop: Region, back: Sequence[_Link], *, through_memory: bool) -> list[_Link]:
+        units, cells, links = self._units, self._circuit.cells, []
+        # What comes after the last value that is carried on cannot lead to one.
+        last = max((self._position(link.source) for link in back), default=0)
         for node in loop.nodes:
-            if cell := self._circuit.cells.get(node):
-                user = self._leader(node)
-                delay = self._access_delay(node) if node in self._units else None
-                inputs = timed_inputs(cell)
+            if (
+                (cell := cells.get(node))
+                and cell.timed
+                and self._position(user := self._leader(node)) <= last
+            ):
+                delay, inputs = self._access_delay(node) if node in units else None, cell.timed
                 if isinstance(node, ChannelCall):
                     # Whether a call succeeds is known at once, and does not wait for the data.
-                    inputs, delay = (n for n in (node.guard, *node.indices) if n.region is loop), _NO_DELAY
+                    inputs, delay = [n for n in (node.guard, *node.indices) if n.region is loop], _NO_DELAY
                 for source in inputs:
                     through = delay or (cell.delay if source in cell.factors else cell.feedback)
                     links.append(_Link(user, self._leader(source), through))

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 
-from loopsight.dataflow.graph import Effect, Exit, Node, Phi, Region
+from loopsight.dataflow.graph import Effect, Node, Region
 from loopsight.model.circuit import Cell
 
 
@@ -19,12 +19,6 @@ class Schedule:
     latency: int
 
 
-def timed_inputs(cell: Cell) -> Iterator[Node]:
-    """Inputs that arrive during an iteration. A phi's or an inner loop's result is there at its start."""
-    if not isinstance(cell.node, Phi | Exit) and cell.node.op != "delay":
-        yield from (source for source in cell.inputs if source.region is cell.node.region)
-
-
 def schedule(region: Region, cells: Mapping[Node, Cell]) -> Schedule:
     """As soon as possible. Logic shares a cycle until that is full; a pipelined cell starts a new one."""
     start: dict[Node, float] = {}
@@ -32,7 +26,10 @@ def schedule(region: Region, cells: Mapping[Node, Cell]) -> Schedule:
     for node in region.nodes:
         if (cell := cells.get(node)) is None:
             continue
-        at = max((ready.get(source, 0) for source in timed_inputs(cell)), default=0)
+        at: float = 0
+        for source in cell.timed:
+            if (arrival := ready.get(source, 0)) > at:
+                at = arrival
         if node.op == "lanes" and isinstance(node.value, int):
             stretch = max(0, at - ready.get(node.args[1], at)) * node.value
             cell.delay = cell.feedback = cell.delay._replace(cycles=round(stretch))
@@ -51,20 +48,21 @@ def _postpone(
     """Compute as late as possible whatever has one varying input, so that only this input waits."""
     needed: dict[Node, float] = {phi.next: 0 for phi in region.phis if phi.next}
     for node in reversed(start):
-        inputs = list(timed_inputs(cells[node]))
-        if len(inputs) <= 1 and node.args and not isinstance(node, Effect | Phi) and node.op != "part":
+        inputs = cells[node].timed
+        if len(inputs) <= 1 and node.args and not isinstance(node, Effect) and node.op not in ("phi", "part"):
             slack = max(0, math.floor(needed.get(node, 0) - ready[node]))
             start[node] += slack
             ready[node] += slack
         for source in inputs:
-            needed[source] = min(needed.get(source, math.inf), start[node])
+            if source not in needed or start[node] < needed[source]:
+                needed[source] = start[node]
 
 
 def waits(plan: Schedule, cells: Mapping[Node, Cell]) -> dict[Node, int]:
     """The cycles for which each value is held until its last use."""
     held: dict[Node, int] = {}
     for node, at in plan.start.items():
-        for source in timed_inputs(cells[node]):
+        for source in cells[node].timed:
             if (wait := math.floor(at) - math.floor(plan.ready.get(source, at))) > held.get(source, 0):
                 held[source] = wait
     return held

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from loopsight.analyses.footprints import Footprint, footprint_of, may_meet
 from loopsight.analyses.patterns import item_stride, pattern_of
@@ -84,18 +84,25 @@ def _groups(
         footprint = footprint_of(evolution, item)
         if item.op == "load" and item in used:
             start, end = used[item]
-            footprint = replace(footprint, address=footprint.address + start, size=end - start)
+            footprint = Footprint(item, footprint.address + start, end - start, footprint.exact)
         key = _key(footprint)
-        exact = replace(footprint, exact=not item.others)
+        exact = Footprint(item, footprint.address, footprint.size, exact=not item.others)
         # Loads move up to the first of their group, and stores down to the last.
-        if key in open_groups and item.op == "load" and any(may_meet(store, exact) for store in between[key]):
-            del open_groups[key]
         own = open_groups.get(key)
+        if own and item.op == "load" and any(may_meet(store, exact) for store in between[key]):
+            del open_groups[key]
         for other, group in list(open_groups.items()):
-            if group is not own and group[0].access.memory.may_alias(item.memory):
-                if not group[0].writes:
-                    between[other] += [exact] * exact.writes
-                elif any(may_meet(replace(store, exact=True), exact) for store in group):
+            first = group[0].access
+            if (
+                (first.op != "load" or item.op != "load")
+                and group is not own
+                and first.memory.may_alias(item.memory)
+            ):
+                if first.op == "load":
+                    between[other].append(exact)
+                elif any(
+                    may_meet(Footprint(store.access, store.address, store.size), exact) for store in group
+                ):
                     del open_groups[other]
         if len(open_groups) > _MOST_OPEN_GROUPS:
             del open_groups[next(iter(open_groups))]

@@ -170,12 +170,10 @@ class _Layout:
             rivals = self._rivals(unit)
             # Outside pipelined loops, the schedule can give each access a cycle of its own.
             at_once = not rivals or rivals in self._pipelined
-            for bank, requests in banks.items():
-                ports = wanted[rivals, bank]
-                if unit.op != "store":
-                    ports[0] = ports[0] + requests if at_once else 1
-                if unit.op != "load":
-                    ports[1] = ports[1] + requests if at_once else 1
+            for side in (0,) if unit.op == "load" else (1,) if unit.op == "store" else (0, 1):
+                for bank, requests in banks.items():
+                    ports = wanted[rivals, bank]
+                    ports[side] = ports[side] + requests if at_once else 1
         return wanted
 
     def _banks_reached(self, unit: Lsu, word: int, banks: int, lowest: int | None) -> Counter[int]:
