@@ -10,6 +10,7 @@ PACKAGE = ROOT / "analyzers" / "loopsight"
 LAYERS = [
     "errors",
     "limits",
+    "cores",
     "source",
     "settings",
     "ir",

@@ -1,9 +1,12 @@
 """What `tune` may require of a launch, and what it pays for speed."""
 
+import threading
+
 import pytest
 
 from fixing import SYCL_HEADERS, analysed, applied
 from loopsight.fixes.offers import fixes_for
+from loopsight.fixes.tuning import points, workers
 from loopsight.fixes.tuning.apply import fix_of
 from loopsight.fixes.tuning.search import tune
 from loopsight.ir.declarations import find_directive
@@ -92,3 +95,26 @@ def test_a_fix_gains_what_its_warning_says_is_lost(name):
     promised = 1 / (1 - finding.share)
     # A copy on chip also spares DDR, and a swap mends the other access too.
     assert 0.9 * promised <= fix.speedup <= promised * (2.5 if name in ("a histogram", "columns") else 1.1)
+
+
+@pytest.mark.parametrize("threads", [1, 2], ids=["forked", "spawned"])
+def test_other_processes_estimate_points_and_change_no_result(monkeypatch, threads):
+    analysis = analysed("""
+        #define GAIN 3
+        kernel void run(global const int *restrict a, global int *restrict b, global int *restrict c) {
+            for (int i = 0; i < 4096; i++) b[i] = a[i] * GAIN;
+            for (int i = 0; i < 1024; i++) c[i] = a[i] + 1;
+        }""")
+
+    def outcome(cores):
+        tuning = tune(analysis, "run", macros={"GAIN": ["3", "77"]}, cores=cores)
+        rows = [(each.label, each.seconds, each.speedup, each.area) for each in (*tuning.front, tuning.best)]
+        return rows, tuning.tried
+
+    alone, here, real = outcome(1), [], points.estimate_kernel
+    monkeypatch.setattr(points, "estimate_kernel", lambda *given: here.append(given) or real(*given))
+    monkeypatch.setattr(threading, "active_count", lambda: threads)
+    for name in ("_FORK_SECONDS", "_SPAWN_SECONDS"):
+        monkeypatch.setattr(workers, name, 0)
+    assert outcome(2) == alone
+    assert len(here) < alone[1] / 4

@@ -1,7 +1,6 @@
 """Analyses many files, each as a design of its own, on all cores."""
 
 import logging
-import os
 from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field, replace
@@ -10,6 +9,7 @@ from typing import NamedTuple
 
 from loopsight.analysis import analyse
 from loopsight.cli.main import describe_refusal
+from loopsight.cores import available_cores
 from loopsight.errors import RefusedInput
 from loopsight.output.assumptions import Assumption, assumptions
 from loopsight.preprocessor.device_code import holds_device_code
@@ -21,7 +21,6 @@ from loopsight.timing.unbound import argument_types
 
 _log = logging.getLogger(__name__)
 _WORTH_A_POOL = 4
-_MOST_WORKERS = 61  # Windows allows no more
 
 
 class Job(NamedTuple):
@@ -49,9 +48,9 @@ def check_all(jobs: Sequence[Job]) -> list[CheckedFile]:
     """A file that was found in a folder, and that another one includes, is no design of its own."""
     if len(jobs) == 1:
         jobs = [jobs[0]._replace(must_bind=frozenset(jobs[0].resolved.own_names))]
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = available_cores()
     if cores > 1 and len(jobs) >= _WORTH_A_POOL:
-        with ProcessPoolExecutor(min(cores, len(jobs), _MOST_WORKERS)) as pool:
+        with ProcessPoolExecutor(min(cores, len(jobs))) as pool:
             outcomes = list(pool.map(_check, jobs))
     else:
         outcomes = list(map(_check, jobs))

@@ -3,6 +3,7 @@
 from lsprotocol import types as lsp
 
 from loopsight.analysis import Analysis
+from loopsight.cores import available_cores
 from loopsight.errors import RefusedInput
 from loopsight.fixes.fix import Refusal
 from loopsight.fixes.tuning.apply import fix_of
@@ -49,7 +50,9 @@ async def tune_kernel(ls: Server, uri: str, name: str) -> None:
         ls,
         document,
         f"Tuning {name}",
-        lambda report, checkpoint: tune(analysis, name, progress=report, checkpoint=checkpoint),
+        lambda report, checkpoint: tune(
+            analysis, name, progress=report, checkpoint=checkpoint, cores=available_cores()
+        ),
     )
     tried = count(tuning.tried, "design")
     if tuning.best is None:

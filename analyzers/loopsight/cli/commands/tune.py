@@ -12,6 +12,7 @@ from tqdm import tqdm
 
 from loopsight.analysis import Analysis, Cache, analyse
 from loopsight.cli.options import add_settings_options, resolve_settings
+from loopsight.cores import available_cores
 from loopsight.errors import RefusedInput
 from loopsight.fixes.files import unified_diff, write_changes
 from loopsight.fixes.fix import Fix, Refusal, apply_edits
@@ -86,13 +87,14 @@ def _kernels(analysis: Analysis, arguments: argparse.Namespace) -> list[str]:
 
 def _search(analysis: Analysis, name: str, macros: dict[str, list[str]]) -> Tuning:
     shape = "{desc}: {percentage:3.0f}% {bar} {elapsed}"
+    tqdm.monitor_interval = 0  # With no second thread, the workers can start as copies of this process.
     with tqdm(desc=name, total=1, bar_format=shape, delay=0.5, leave=False, disable=None) as bar:
 
         def progress(done: int, total: int) -> None:
             bar.total = total
             bar.update(done - bar.n)
 
-        return tune(analysis, name, macros=macros, progress=progress)
+        return tune(analysis, name, macros=macros, progress=progress, cores=available_cores())
 
 
 def _chosen(analysis: Analysis, tuning: Tuning, row: int | None) -> Fix | None:

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from loopsight.analysis import Analysis
 from loopsight.fixes.sizes import pinned
@@ -33,6 +35,21 @@ class Choice:
     simd: int | None = None
     compute_units: int | None = None
     macros: tuple[tuple[str, str], ...] = ()
+
+
+Key = frozenset[str]
+"""A point's changes, which name it in any process."""
+
+
+class Measure(NamedTuple):
+    """What the model says of a choice; see `Point`."""
+
+    seconds: float
+    area: Area
+    share: float
+    weight: float
+    fits: bool
+    has_margin: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,8 +93,13 @@ class Evaluator:
         self.factors = {loop.source: _factor(estimate, loop.source) for loop in estimate.loops}
         self.work = self._work_against(original) if original else 1
         self.reference: float = original.reference if original else self._seconds(estimate)
-        self.current = self._point(Choice(macros=macros), estimate)
-        self.points: dict[frozenset[str], Point] = {frozenset(self.current.changes): self.current}
+        self.current = self._point(Choice(macros=macros), self._measure(estimate))
+        self.points: dict[Key, Point] = {frozenset(self.current.changes): self.current}
+        """Those that were asked for."""
+        self.measures: dict[Key, Measure] = {}
+        """Of those, and of others that were estimated ahead."""
+        self.seconds_a_point = 0.0
+        """How long the latest took to estimate."""
 
     @property
     def is_bound(self) -> bool:
@@ -88,10 +110,27 @@ class Evaluator:
         choice = self._changes_only(choice)
         key = frozenset(self._changes(choice))
         if key not in self.points:
-            kernel = _with_attributes(self.estimate.kernel, choice, self.group)
-            estimate = estimate_kernel(kernel, self.target, choice.unrolls, self.checkpoint)
-            self.points[key] = self._point(choice, estimate)
+            if key not in self.measures:
+                kernel, start = _with_attributes(self.estimate.kernel, choice, self.group), time.monotonic()
+                estimate = estimate_kernel(kernel, self.target, choice.unrolls, self.checkpoint)
+                self.measures[key], self.seconds_a_point = self._measure(estimate), time.monotonic() - start
+            self.points[key] = self._point(choice, self.measures[key])
         return self.points[key]
+
+    def knows(self, choice: Choice) -> bool:
+        key = frozenset(self._changes(self._changes_only(choice)))
+        return key in self.points or key in self.measures
+
+    def rising(self, choices: Iterable[Choice]) -> Iterator[Point]:
+        """Until one does not fit, or two in a row gain nothing."""
+        fastest, idle = math.inf, 0
+        for choice in choices:
+            point = self.point(choice)
+            idle = 0 if point.seconds < fastest * 0.998 else idle + 1
+            if not point.fits or idle == 2:
+                return
+            fastest = min(fastest, point.seconds)
+            yield point
 
     def _changes_only(self, choice: Choice) -> Choice:
         return Choice(
@@ -145,23 +184,22 @@ class Evaluator:
         now, before = (sum(each.bytes or 0 for each in timing.transfers) for timing in timings)
         return now / before if now and before else 1
 
-    def _point(self, choice: Choice, estimate: KernelEstimate) -> Point:
+    def _point(self, choice: Choice, measure: Measure) -> Point:
+        speedup = self.reference / measure.seconds
+        return Point(choice, self._changes(choice), speedup=speedup, evaluator=self, **measure._asdict())
+
+    def _measure(self, estimate: KernelEstimate) -> Measure:
         kernels = tuple(
             estimate if each is self.estimate else each for each in self.analysis.estimate.kernels
         )
         design, capacity = assemble(self.analysis.design, self.target, kernels), self.target.capacity
-        seconds = self._seconds(estimate)
-        return Point(
-            choice,
-            self._changes(choice),
-            seconds,
-            self.reference / seconds,
+        return Measure(
+            self._seconds(estimate),
             estimate.area,
             share=design.total.fill(capacity),
             weight=sum((design.total - design.board).shares(capacity).values()),
             fits=design.fits and self.group[0] % estimate.simd == 0 and _reaches_its_iis(estimate),
             has_margin=design.high.fill(capacity) <= 1,
-            evaluator=self,
         )
 
 

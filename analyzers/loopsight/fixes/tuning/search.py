@@ -8,8 +8,10 @@ longer fits or gains. Every point that is reported has been estimated in full.
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import product
 from typing import NamedTuple
 
@@ -20,6 +22,7 @@ from loopsight.fixes.trial import NOTICEABLE
 from loopsight.fixes.tuning.knobs import Knob, compute_units, loop_knobs, simd_widths
 from loopsight.fixes.tuning.macros import with_macros
 from loopsight.fixes.tuning.points import Choice, Evaluator, Point, by_merit, front_of
+from loopsight.fixes.tuning.workers import Workers
 from loopsight.ir.statements import Loop
 from loopsight.source.figures import listing
 
@@ -57,7 +60,9 @@ def tune(
     macros: Mapping[str, Sequence[str]] | None = None,
     progress: Callable[[int, int], None] = lambda done, total: None,
     checkpoint: Callable[[], None] = lambda: None,
+    cores: int = 1,
 ) -> Tuning:
+    """A long search uses as many `cores`, with the same result."""
     macros = macros or {}
     present = _evaluator(analysis, kernel_name, checkpoint)
     if not present.estimate.kernel.complete:
@@ -70,19 +75,20 @@ def tune(
         )
     settings = [tuple(zip(macros, values, strict=True)) for values in product(*macros.values())]
     points, tried, covered, cache = [present.current], 0, 0, Cache()
-    for index, setting in enumerate(settings):
-        try:
-            varied = with_macros(analysis, setting, cache, checkpoint) if setting else analysis
-        except Refuse as reason:
-            raise RefusedInput(f"{' '.join(map('='.join, setting))}: {reason}") from reason
-        if len(varied.design.gaps) > len(analysis.design.gaps):
-            continue
-        evaluator = _evaluator(varied, kernel_name, checkpoint, setting, present if setting else None)
-        search = _Search(evaluator, loop_knobs(varied, evaluator.estimate, macros))
-        for share in search.run():
-            progress(int(100 * (index + share)), 100 * len(settings))
-        points += evaluator.points.values()
-        tried, covered = tried + len(evaluator.points), covered + search.size
+    with closing(Workers(cores)) as workers:
+        for index, setting in enumerate(settings):
+            try:
+                varied = with_macros(analysis, setting, cache, checkpoint) if setting else analysis
+            except Refuse as reason:
+                raise RefusedInput(f"{' '.join(map('='.join, setting))}: {reason}") from reason
+            if len(varied.design.gaps) > len(analysis.design.gaps):
+                continue
+            evaluator = _evaluator(varied, kernel_name, checkpoint, setting, present if setting else None)
+            search = _Search(evaluator, loop_knobs(varied, evaluator.estimate, macros), workers)
+            for share in search.run():
+                progress(int(100 * (index + share)), 100 * len(settings))
+            points += evaluator.points.values()
+            tried, covered = tried + len(evaluator.points), covered + search.size
     progress(100 * len(settings), 100 * len(settings))
     best = next(iter(by_merit(front_of(points))), None)
     shown = [each for each in front_of(points, _WORTH_A_ROW) if each is not best] + ([best] if best else [])
@@ -117,8 +123,9 @@ def _beats(point: Point, current: Point) -> bool:
 
 
 class _Search:
-    def __init__(self, evaluator: Evaluator, knobs: list[Knob]) -> None:
+    def __init__(self, evaluator: Evaluator, knobs: list[Knob], workers: Workers) -> None:
         self.evaluator, self.knobs = evaluator, knobs
+        self._prepare = partial(workers.prepare, evaluator)
         self.everything = [each for knob in knobs for each in knob.all()]
         self.widths = simd_widths(evaluator.analysis, evaluator.estimate)
         self.copies = compute_units(evaluator.analysis, evaluator.estimate)
@@ -137,13 +144,17 @@ class _Search:
             if not self.evaluator.point(base).fits:
                 continue
             steps = [_Step(0, 0, {})]
+            self._prepare([[_plus(base, each) for each in _options(knob, fixed)] for knob in self.everything])
             for done, knob in enumerate(self.knobs, 1):
                 steps = _together(steps, self._steps(knob, base, fixed))
                 yield (index + done / (len(self.knobs) + 1)) / len(bases)
+            self._prepare([[_plus(base, step.unrolls)] for step in steps])
             found = [self.evaluator.point(_plus(base, step.unrolls)) for step in steps]
-            for point in front_of(found):
-                unrolls = {**self.evaluator.factors, **point.choice.unrolls}
-                list(self._rising(Choice(unrolls, width, copies) for copies in self.copies))
+            front = [{**self.evaluator.factors, **point.choice.unrolls} for point in front_of(found)]
+            replicated = [[Choice(unrolls, width, copies) for copies in self.copies] for unrolls in front]
+            self._prepare(replicated)
+            for chain in replicated:
+                list(self.evaluator.rising(chain))
             yield (index + 1) / len(bases)
 
     def _steps(self, knob: Knob, base: Choice, fixed: Mapping[Loop, int]) -> list[_Step]:
@@ -151,9 +162,8 @@ class _Search:
         steps, start = [_Step(0, 0, {})], self.evaluator.point(base)
         for inner in knob.inner:
             steps = _together(steps, self._steps(inner, base, fixed))
-        if knob.loop not in fixed and (inside := _all_unrolled(knob)) is not None:
-            options = [inside | {knob.loop: factor} for factor in knob.factors]
-            points = self._rising(_plus(base, option) for option in options)
+        if options := _options(knob, fixed):
+            points = self.evaluator.rising(_plus(base, option) for option in options)
             steps += [
                 _Step(p.weight - start.weight, p.seconds - start.seconds, o)
                 for p, o in zip(points, options, strict=False)
@@ -166,16 +176,11 @@ class _Search:
                 steps.append(_Step(whole.weight - start.weight, whole.seconds - start.seconds, options[-1]))
         return _undominated(steps)
 
-    def _rising(self, choices: Iterable[Choice]) -> Iterator[Point]:
-        """Until one does not fit, or two in a row gain nothing."""
-        fastest, idle = math.inf, 0
-        for choice in choices:
-            point = self.evaluator.point(choice)
-            idle = 0 if point.seconds < fastest * 0.998 else idle + 1
-            if not point.fits or idle == 2:
-                return
-            fastest = min(fastest, point.seconds)
-            yield point
+
+def _options(knob: Knob, fixed: Mapping[Loop, int]) -> list[dict[Loop, int]]:
+    """Each of its factors, with all inner loops unrolled."""
+    inside = None if knob.loop in fixed else _all_unrolled(knob)
+    return [] if inside is None else [inside | {knob.loop: factor} for factor in knob.factors]
 
 
 def _all_unrolled(knob: Knob) -> dict[Loop, int] | None:
