@@ -22,7 +22,7 @@ from loopsight.ir.statements import Loop
 from loopsight.ir.walk import walk
 from loopsight.lowering.design import lower_design
 from loopsight.offload.port.everywhere import port
-from loopsight.offload.port.rewrite import Plan
+from loopsight.offload.port.plans import Plan
 from loopsight.settings.schema import Settings
 from support import analyse_text, reader
 

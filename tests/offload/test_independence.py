@@ -86,11 +86,19 @@ def test_independent(way):
     assert on_line_2(INDEPENDENT[way]).independence == "independent"
 
 
-@pytest.mark.parametrize("step", [0, 8])
-def test_an_inner_loop_is_judged_at_the_ends_of_the_outer_one_too(step):
-    source = "void f(float *a) {{ for (int t = 0; t < 9; t++)\n" + LOOP + " a[i] = a[i - (t == {})] * 2; }}"
-    assert on_line_2(source.format(step)) is None
-    assert on_line_2(source.format(2)).independence == "conditional"
+@pytest.mark.parametrize("step", [0, 2, 37, 998])
+def test_an_inner_loop_is_judged_for_every_iteration_of_the_outer_one(step):
+    source = "void f(float *a) {{ for (int t = 0; t < 999; t++)\n" + LOOP + " a[i] = a[i - {}] * 2 + t; }}"
+    assert on_line_2(source.format(f"(t == {step})")) is None
+    assert on_line_2(source.format("0")).independence == "independent"
+
+
+def test_the_range_of_an_outer_counter_is_part_of_the_proof():
+    found = on_line_2(
+        "float g[999][999]; void f() { for (int i = 0; i < 999; i++)\n"
+        "for (int j = i; j < 999; j++) for (int k = 0; k < i; k++) g[i][j] -= g[i][k] * g[k][j]; }"
+    )
+    assert (found.independence, found.why) == ("independent", "iterations are independent")
 
 
 def test_independence_that_rests_on_an_assumed_size_says_so():

@@ -172,9 +172,10 @@ TIME_STEPS = """\
 
 def test_the_parallel_loop_inside_a_serial_one_is_found_through_a_call():
     report = report_of(TIME_STEPS)
-    inner, outer = report.candidates
-    assert (inner.location.line, inner.executions, inner.verdicts[0].offload) == (5, 200, True)
-    assert "offload line 5 instead" in outer.verdicts[0].reason
+    outer, inner = report.candidates
+    assert (inner.location.line, inner.executions) == (5, 200)
+    assert (outer.verdicts[0].offload, outer.verdicts[0].kernels) == (True, (5,))
+    assert "kernel of the region at line 8" in inner.verdicts[0].reason
     assert report.programs[0].speedup == pytest.approx(inner.verdicts[0].speedup, rel=0.05)
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -60,16 +61,43 @@ class IterationSpace:
             inner.append(_Axis(Level(name, local), dimension, 1))
         return [axis for axis in outer + inner if axis.level.trips > 1]
 
-    def references(self, array_bytes: Mapping[str, float]) -> list[Reference]:
+    def _accesses(self) -> list[Access]:
         return [
-            self._reference(access, array_bytes.get(access.memory.name))
+            access
             for access in self.counts.inputs.graph.top.effects()
             if isinstance(access, Access) and access.memory.space != "local"
             if self.counts.of[access.region].iterations
             and self.counts.chance(access.guard, access.region) > _RARE
         ]
 
-    def _reference(self, access: Access, known_bytes: float | None) -> Reference:
+    def references(self, array_bytes: Mapping[str, float]) -> list[Reference]:
+        return [self.reference(access, array_bytes.get(access.memory.name)) for access in self._accesses()]
+
+    def at_most_trips(self, references: Sequence[Reference]) -> list[Reference]:
+        """With each loop as long as it ever is."""
+        longest = {
+            level: Level(level.name, float(self.counts.of[region].trips.values.max()))
+            for region, level in self.levels.items()
+        }
+        return [
+            replace(
+                each, strides=tuple((longest.get(level, level), stride) for level, stride in each.strides)
+            )
+            for each in references
+        ]
+
+    def reach(self, array: str, *, writes: bool) -> float:
+        """From the lowest to the highest address among the sampled iterations."""
+        own = (each for each in self._accesses() if (each.memory.name, each.op != "load") == (array, writes))
+        return float(
+            np.ptp(
+                np.concatenate(
+                    [self.counts.of[each.region].points.addresses(each, each.size) for each in own]
+                )
+            )
+        )
+
+    def reference(self, access: Access, known_bytes: float | None) -> Reference:
         path = _path(access.region)
         levels = [*self.range, *(self.levels[region] for region in path)]
         middle = np.array([int(level.trips - 1) // 2 for level in levels], np.int64)

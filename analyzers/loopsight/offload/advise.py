@@ -2,29 +2,25 @@
 
 from __future__ import annotations
 
-import math
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from loopsight.errors import RefusedInput
+from loopsight.fixes.draft import Refuse
 from loopsight.ir.design import Design
 from loopsight.lowering.design import lower_design
-from loopsight.offload.generality import generalise
-from loopsight.offload.machines import Accelerator, Gpu, built_in, find_host, find_target
-from loopsight.offload.models.cpu import run_on_cpu
-from loopsight.offload.models.fpga import run_on_fpga
-from loopsight.offload.models.gpu import run_on_gpu
-from loopsight.offload.nests import (
-    Nest,
-    inner_nests,
-    inner_sites_at_the_ends,
-    kernel_workload,
-    outermost_nests,
-)
-from loopsight.offload.program.sites import LoopVisit
-from loopsight.offload.results import Candidate, MachineRun, OffloadReport, ProgramGain
-from loopsight.offload.verdicts import Study, decide
+from loopsight.offload.blocked import blocked
+from loopsight.offload.machines import Gpu, built_in, constants, find_host
+from loopsight.offload.models.fpga import Board
+from loopsight.offload.nests import Nest, kernel_workload, outermost_nests
+from loopsight.offload.optimizing import optimized, worth_optimizing
+from loopsight.offload.options import Option, find_device
+from loopsight.offload.port.everywhere import for_this_build
+from loopsight.offload.regions import with_sequences
+from loopsight.offload.results import Candidate, OffloadReport, ProgramGain
+from loopsight.offload.studies import Study, Surveyor
+from loopsight.offload.verdicts import decide
 from loopsight.settings.schema import Settings
 from loopsight.source import figures
 from loopsight.source.files import FileReader, read_file
@@ -48,12 +44,15 @@ def advise_offload(
     options: OffloadOptions | None = None,
     *,
     checkpoint: Callable[[], None] = lambda: None,
+    on_estimate: Callable[[], None] = lambda: None,
 ) -> OffloadReport:
+    """`on_estimate` is called for each version that `optimize` tries."""
     options = options or OffloadOptions()
-    advisor = Advisor(path, settings, read, options, checkpoint)
+    advisor = Advisor(path, settings, read, options, checkpoint, on_estimate)
     studies, sources = advisor.studies(), advisor.design.sources
-    names = [target.name for target in advisor.targets]
-    candidates = sorted((each.candidate() for study in studies for each in study.all()), key=_rank)
+    names = [device.name for device in advisor.devices]
+    shown = (each for study in studies for each in study.all() if each.is_shown)
+    candidates = sorted((each.candidate() for each in shown), key=_rank)
     programs = tuple(_program_gains(studies, names, options.program_seconds))
     return OffloadReport(
         path, advisor.host.name, tuple(candidates), programs, sources.texts, advisor.design.gaps
@@ -68,70 +67,73 @@ class Advisor:
         read: FileReader,
         options: OffloadOptions,
         checkpoint: Callable[[], None],
+        on_estimate: Callable[[], None],
     ) -> None:
-        self.path, self.settings, self.options, self.checkpoint = path, settings, options, checkpoint
-        self.host = find_host(options.host)
-        self.targets = [find_target(name) for name in dict.fromkeys(options.targets or built_in("target"))]
+        self.path, self.settings, self.options = path, settings, options
+        self.checkpoint, self.on_estimate, self.host = checkpoint, on_estimate, find_host(options.host)
         self.design: Design = lower_design([path], settings, read, checkpoint=checkpoint, host_functions=True)
         # A host loop would be ported to SYCL, and so be built with that compiler's defaults.
         dialect = "sycl" if self.design.dialect == "cpp" else self.design.dialect
-        self.fpga_target = make_target(settings, dialect, self.design.compiler)
+        target_of = partial(make_target, dialect=dialect, release=self.design.compiler)
+        devices = (
+            find_device(name, settings, target_of, is_asked_for=bool(options.targets))
+            for name in options.targets or built_in("target")
+        )
+        self.devices = list({each.name: each for each in devices}.values())
 
-    def studies(self) -> list[Study]:
+    def studies(self, is_wanted: Callable[[Study], bool] = lambda _: True) -> list[Study]:
+        """The outermost ones, with their verdicts. Unwanted ones only take their share of an FPGA."""
+        design, settings = self.design, self.settings
         kernels = [
             Nest(
-                self.design.sources.locate(kernel.name_span),
-                kernel_workload(kernel, self.design, self.settings, self.checkpoint),
+                design.sources.locate(each.name_span),
+                kernel_workload(each, design, settings, self.checkpoint),
             )
-            for kernel in self.design.kernels
+            for each in design.kernels
         ]
-        loops = outermost_nests(self.design, self.path, self.settings, self.checkpoint)
-        studies = [self._study(nest) for nest in (*self._merged(loops), *kernels)]
+        surveyor = Surveyor(self.host, self.devices, settings, design.sources, self.checkpoint)
+        studies = surveyor.studies([*outermost_nests(design, self.path, settings, self.checkpoint), *kernels])
         for line, seconds in self.options.host_seconds:
             _measure(studies, line, seconds)
+        studies = with_sequences(studies, settings)
+        wanted = [study for study in studies if any(map(is_wanted, study.all()))]
+        parts = [each for study in wanted for each in study.all()]
+        for device in self.devices:
+            if isinstance(device, Gpu):
+                self._block(parts, device)
+            else:
+                self._optimize(worth_optimizing(studies, device, self._refusal), parts, device)
+            for study in wanted:
+                decide(study, device, self._refusal)
+        return wanted
+
+    def _refusal(self, study: Study, option: Option) -> str | None:
+        try:
+            for_this_build(self.design, study.nest.location, option.plan, self.checkpoint)
+        except Refuse as refusal:
+            return str(refusal)
+        return None
+
+    def _optimize(self, studies: Sequence[Study], wanted: Sequence[Study], board: Board) -> None:
+        for study in (each for each in studies if each in wanted):
+            try:
+                best = optimized(study, self.design, board, len(studies), self.checkpoint, self.on_estimate)
+                study.alone[board.name] = best
+            except Refuse as refusal:
+                study.not_optimized[board.name] = str(refusal)
+
+    def _block(self, studies: Sequence[Study], gpu: Gpu) -> None:
         for study in studies:
-            decide(study, [target.name for target in self.targets])
-        return studies
-
-    def _study(self, nest: Nest) -> Study:
-        self.checkpoint()
-        runs = {target.name: self._run(nest, target) for target in self.targets}
-        study = Study(nest, run_on_cpu(nest.work, self.host), runs)
-        if not nest.work.order.is_parallel or _has_few_items(nest, self.targets):
-            within = self._merged(inner_nests(nest, self.settings), inner_sites_at_the_ends(nest))
-            inner = [self._study(each) for each in within]
-            study.inner = [each for each in inner if each.inner or each.nest.work.order.is_parallel]
-        return study
-
-    def _run(self, nest: Nest, target: Accelerator) -> MachineRun | str:
-        """Or why it cannot run there."""
-        if nest.outlined and nest.work.host_only:
-            return nest.work.host_only
-        if isinstance(target, Gpu):
-            return run_on_gpu(nest.work, target)
-        run = run_on_fpga(nest, target, self.fpga_target, self.settings, self.design.sources)
-        return run or "it does not fit the device"
-
-    def _merged(self, nests: Sequence[Nest], samples: Sequence[LoopVisit] = ()) -> list[Nest]:
-        """A loop that is reached in several ways counts as so many runs of the longest."""
-        by_place = defaultdict(list)
-        for nest in nests:
-            by_place[nest.location].append(nest)
-        found = []
-        for alike in by_place.values():
-            seconds = {nest: run_on_cpu(nest.work, self.host).seconds if alike[1:] else 1 for nest in alike}
-            longest = max(alike, key=seconds.__getitem__)
-            longest.work.executions *= sum(seconds.values()) / (seconds[longest] or 1) or 1
-            ways = [nest.outlined.site for nest in alike if nest.outlined]
-            ways += [site for site in samples if site.loop is ways[0].loop]
-            generalise(longest, ways, self.settings)
-            found.append(longest)
-        return found
-
-
-def _has_few_items(nest: Nest, targets: Sequence[Accelerator]) -> bool:
-    items = math.prod(level.trips for level in nest.work.parallel)
-    return any(isinstance(each, Gpu) and items < each.execution_units * each.simd_lanes for each in targets)
+            plain = study.alone[gpu.name]
+            chart = plain.run.roofline if isinstance(plain, Option) else None
+            is_long = study.host_seconds >= constants("policy")["least_seconds"] or not study.nest.outlined
+            if chart and chart.tile and is_long and study.is_parallel:
+                try:
+                    study.blocked[gpu.name] = blocked(
+                        study, chart.tile, self.design, gpu, self.settings, self.checkpoint
+                    )
+                except Refuse as refusal:
+                    study.blocked[gpu.name] = str(refusal)
 
 
 def _measure(studies: Sequence[Study], line: int | None, seconds: float) -> None:

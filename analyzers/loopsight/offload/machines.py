@@ -117,6 +117,7 @@ def _load(role: Literal["host", "target"], name: str, kind: Any) -> Any:
         )
         return msgspec.convert(data, kind)
     except FileNotFoundError:
-        raise RefusedInput(f"unknown {role} '{name}': give {', '.join(known)} or a machine file") from None
+        choices = [*known, "another family of FPGAs"] if role == "target" else known
+        raise RefusedInput(f"unknown {role} '{name}': give {', '.join(choices)} or a machine file") from None
     except (tomllib.TOMLDecodeError, msgspec.ValidationError) as error:
         raise RefusedInput(f"{name} does not describe a {role}: {error}") from error

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -16,16 +16,18 @@ from loopsight.host.values import Known
 from loopsight.ir import expressions as e
 from loopsight.ir.design import Design, Kernel
 from loopsight.ir.queries import unconverted
+from loopsight.ir.statements import Loop
 from loopsight.ir.types import Array, Pointer, Scalar
 from loopsight.ir.walk import walk
 from loopsight.offload.machines import constants
+from loopsight.offload.port.proof import GeneralLoop
 from loopsight.offload.program.outline import BuiltIn, Outlined, outline, parameter_name
+from loopsight.offload.program.reordering import reordered
 from loopsight.offload.program.sites import LoopVisit, outermost_sites
 from loopsight.offload.workload import Workload
 from loopsight.settings.schema import Settings
 from loopsight.source.positions import Location
 from loopsight.timing.bindings import bind
-from loopsight.timing.evaluation.operators import Values
 
 
 @dataclass(eq=False, frozen=True, slots=True)
@@ -34,6 +36,16 @@ class Nest:
     work: Workload
     outlined: Outlined | None = None
     """None for a kernel that the user wrote."""
+    reordered: Nest | None = None
+    """The same nest with more parallel loops outermost."""
+    reordered_at: int = 0
+    """Of such a nest: the depth at which it differs from the user's."""
+
+    @property
+    def present(self) -> dict[str, int]:
+        return (
+            {name: int(known.number) for name, known in self.outlined.values.items()} if self.outlined else {}
+        )
 
     @property
     def _values(self) -> list[Known]:
@@ -62,13 +74,41 @@ def kernel_workload(
 
 def nest_at(site: LoopVisit, settings: Settings, built_in: BuiltIn = "all") -> Nest | None:
     """None for a loop that never runs or has no effect."""
+    nest = _outlined(site, settings, built_in)
+    runs = nest.outlined and any(loop.region.source is nest.outlined.loop for loop in nest.work.loops)
+    return nest if runs else None
+
+
+def sequence_at(first: Nest, last: Loop, settings: Settings) -> Nest:
+    """All from one loop to a later one of the same block."""
+    assert first.outlined
+    site = first.outlined.site
+    statements = site.following()
+    return _outlined(site.of_statements(statements[: statements.index(last) + 1]), settings, "all")
+
+
+def _outlined(site: LoopVisit, settings: Settings, built_in: BuiltIn) -> Nest:
     sources, outlined = site.program.sources, outline(site, built_in)
     facts = KernelFacts(outlined.kernel, BuildOptions(keep_loops=True, checkpoint=site.program.checkpoint))
     location = sources.locate(site.loop.span)
     title = f"{site.function.name}, line {location.line}"
     work = Workload(title, facts, bind(facts.graph, settings, sources), sources, outlined.array_bytes)
-    runs = any(loop.region.source is outlined.loop for loop in work.loops)
-    return Nest(location, work, outlined) if runs else None
+    return Nest(location, work, outlined)
+
+
+def with_reorderings(nests: Sequence[Nest], settings: Settings) -> list[Nest]:
+    """For the sizes of one loop, if a port could prove the other order right."""
+    depth = len(nests[0].work.parallel_loops)
+    orders = [reordered(each.outlined.site, depth) if each.outlined and depth else None for each in nests]
+    general = orders[0] and GeneralLoop(orders[0].site, nests[0].present)
+    if not (general and general.regions[depth:] and general.is_parallel(general.regions[depth])):
+        return list(nests)
+    found = []
+    for nest, order in zip(nests, orders, strict=True):
+        if other := order and nest_at(order.site, settings):
+            other.work.executions = nest.work.executions
+        found.append(replace(nest, reordered=replace(other, reordered_at=depth)) if other else nest)
+    return found
 
 
 def outermost_nests(
@@ -86,44 +126,51 @@ def outermost_nests(
     program = Program(design.sources, checkpoint, {name: Known(value) for name, value in settings.params})
     nests = follow(program)
     late = _nominal_sizes(nests) | {
-        parameter_name(name): Known(value, sampled=True)
+        parameter_name(name): Known(value)
         for nest in nests
         for name, value in nest.work.counts.inputs.values.items()
     }
     return follow(replace(program, assumed=late)) if late else nests
 
 
-def inner_nests(nest: Nest, settings: Settings) -> list[Nest]:
-    """The loops within, as they are in the middle iteration."""
-    if nest.outlined is None:
-        return []
-    work, region = nest.work, outer_region(nest)
-    found = [inner for site in _inner_sites(nest, np.median) if (inner := nest_at(site, settings))]
-    for inner in found:
-        copies = [
-            each for each in region.loops if each.source and each.source.span == inner.work.graph.kernel.span
-        ]
-        starts = sum(work.counts.of[each].starts for each in copies) / len(copies) if copies else 0
-        inner.work.executions = work.executions * starts
-    return [inner for inner in found if inner.work.executions]
+def inner_nests(nests: Sequence[Nest], settings: Settings) -> list[Nest]:
+    """The loops within, each in iterations that are spread evenly over the loop around it."""
+    policy, found = constants("policy"), []
+    count = max(policy["fewest_samples"], policy["samples"] // len(nests))
+    for nest in (each for each in nests if each.outlined):
+        sites = _inner_sites(nest, (np.arange(count) + 0.5) / count)
+        within = [inner for site in sites if (inner := nest_at(site, settings))]
+        samples = Counter(inner.work.graph.kernel.span for inner in within)
+        for inner in within:
+            span = inner.work.graph.kernel.span
+            copies = (each for each in outer_region(nest).loops if each.source and each.source.span == span)
+            starts = sum(nest.work.counts.of[each].starts for each in copies)
+            inner.work.executions = nest.work.executions * starts / samples[span]
+        found += [inner for inner in within if inner.work.executions]
+    return found
 
 
 def inner_sites_at_the_ends(nest: Nest) -> list[LoopVisit]:
     """The loops within, as they are in the first and last iterations."""
-    if nest.outlined is None:
-        return []
-    return [*nest.outlined.site.inner(), *_inner_sites(nest, np.min), *_inner_sites(nest, np.max)]
+    return [*nest.outlined.site.inner(), *_inner_sites(nest, (0, 1))] if nest.outlined else []
 
 
-def _inner_sites(nest: Nest, pick: Callable[[Values], Any]) -> list[LoopVisit]:
+def _inner_sites(nest: Nest, places: Iterable[float]) -> Iterator[LoopVisit]:
+    """`places` run from 0 for the first iteration to 1 for the last."""
     assert nest.outlined
     counts, region = nest.work.counts, outer_region(nest)
+    points = counts.of[region].points
     counters = {
-        phi.variable: Known(int(pick(counts.of[region].points.of(phi))), nominal=not nest.sized, sampled=True)
+        phi.variable: points.each(points.of(phi))
         for phi in region.phis
         if phi.variable and counts.inputs.evolution.is_counter(phi) and isinstance(phi.variable.type, Scalar)
     }
-    return nest.outlined.site.inner(counters)
+    for at in dict.fromkeys(min(int(place * len(points)), len(points) - 1) for place in places):
+        known = {
+            each: Known(int(values[at]), nominal=not nest.sized, sampled=True)
+            for each, values in counters.items()
+        }
+        yield from nest.outlined.site.inner(known)
 
 
 def outer_region(nest: Nest) -> Region:

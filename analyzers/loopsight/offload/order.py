@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from loopsight.analyses.facts import Dependence
 from loopsight.analyses.kernel_facts import KernelFacts
-from loopsight.analyses.reductions import Reduction
+from loopsight.analyses.reductions import Combiner, Reduction
 from loopsight.analyses.scalar_evolution import ScalarEvolution
 from loopsight.dataflow.graph import Access, ChannelCall, Node, Phi, Region
+from loopsight.ir.answers import Unproven
+from loopsight.ir.declarations import Variable
+from loopsight.offload.program.openmp import promise_of
 from loopsight.offload.results import Independence
 from loopsight.source import figures
-from loopsight.source.positions import SourceMap
+from loopsight.source.positions import NO_SPAN, SourceMap
+
+OPENMP = "omp parallel for"
 
 
 class CarriedChain(NamedTuple):
@@ -37,7 +42,11 @@ class Order:
 
 
 def order_of(loop: Region, facts: KernelFacts, texts: SourceMap, dependences: list[Dependence]) -> Order:
-    carried = {phi: facts.reduction(phi) or None for phi in loop.phis if not facts.evolution.is_counter(phi)}
+    promise = promise_of(loop.source, texts) if loop.source else None
+    promised = promise.reductions if promise else {}
+    carried = {
+        phi: _reduction(phi, facts, promised) for phi in loop.phis if not facts.evolution.is_counter(phi)
+    }
     reductions = tuple(filter(None, carried.values()))
     chains = tuple(CarriedChain(phi, phi.next, 1) for phi in carried if phi.next) + tuple(
         CarriedChain(each.later, each.earlier, each.distance)
@@ -45,11 +54,30 @@ def order_of(loop: Region, facts: KernelFacts, texts: SourceMap, dependences: li
         if each.certainty == "proven" and each.later.op == "load"
     )
     for independence, why in _obstacles(loop, carried, dependences, facts.evolution, texts):
-        return Order(independence, why, reductions, chains)
+        races = f", although it is an `{OPENMP}`" if promise and independence == "dependent" else ""
+        return Order(independence, why + races, reductions, chains)
+    needs_word = promise and (
+        facts.dependences(loop) or not all(facts.reduction(each.phi) for each in reductions)
+    )
+    word = f", by the word of its `{OPENMP}`" if needs_word else ""
     if reductions:
         names = figures.listing([f"the {each.combiner} in `{each.phi.name}`" for each in reductions])
-        return Order("reduction", f"iterations are independent but for {names}", reductions, chains)
-    return Order("independent", "iterations are independent")
+        return Order("reduction", f"iterations are independent but for {names}{word}", reductions, chains)
+    return Order("independent", f"iterations are independent{word}")
+
+
+def _reduction(phi: Phi, facts: KernelFacts, promised: Mapping[Variable, Combiner]) -> Reduction | None:
+    """A `reduction` clause settles how the terms combine, but not that the loop has no use for the total."""
+    found = facts.reduction(phi)
+    if isinstance(found, Unproven) and not found.refuted and phi.variable and phi.variable in promised:
+        return Reduction(phi, promised[phi.variable])
+    return found or None
+
+
+def voucher_of(loop: Region) -> str:
+    """The user's word for the loop's `ivdep`."""
+    is_openmp = any(each.name == "ivdep" and each.span == NO_SPAN for each, _ in loop.ivdeps)
+    return OPENMP if is_openmp else "ivdep"
 
 
 def unsettled(loop: Region, facts: KernelFacts) -> list[Dependence]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from loopsight.ir.design import Gap
 from loopsight.source.positions import Location
@@ -11,6 +11,19 @@ from loopsight.source.positions import Location
 Bound = Literal["compute", "l3", "llc", "dram", "transfer", "launch", "dependency"]
 Independence = Literal["independent", "reduction", "conditional", "dependent", "unknown"]
 """Conditional: independent for the values that were tried, and not shown to be for others."""
+
+
+class Term(NamedTuple):
+    bound: Bound
+    name: str
+    seconds: float
+
+
+class Copies(NamedTuple):
+    """Between the host's memory and the device's."""
+
+    number: float
+    bytes: float
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,8 +58,11 @@ class Roofline:
     """The one that applies comes first."""
     memory_roofs: tuple[Roof, ...]
     rate: float
+    seconds: float
     points: tuple[RooflinePoint, ...]
-    advice: tuple[str, ...]
+    advice: tuple[str, ...] = ()
+    tile: int | None = None
+    """The side of a tile, if the advice is to use cache blocking."""
 
     @property
     def compute_share(self) -> float:
@@ -63,13 +79,11 @@ class MachineRun:
     bound: Bound
     limiter: str
     """The bound in that machine's terms, such as "L3 bandwidth"."""
-    terms: tuple[tuple[str, float], ...]
-    """Seconds that each resource needs. Transfers and launches add to the largest of the others."""
+    terms: tuple[Term, ...]
+    """The kernels' time, and then each overhead."""
     traffic: tuple[tuple[str, float], ...]
     """Bytes at each memory level, nearest first."""
     roofline: Roofline | None = None
-    unroll: int = 1
-    """For the innermost loops of an FPGA kernel."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,15 +94,26 @@ class Verdict:
     run: MachineRun | None
     """None if the nest cannot run there."""
     speedup: float | None
+    kernels: tuple[int, ...] = ()
+    """Of a region: the lines of the nests that become its kernels."""
+    resident: tuple[str, ...] = ()
+    """The arrays that stay on the device between those."""
+    transfer_bytes: float = 0
+    steps: tuple[str, ...] = ()
+    """How the version that was judged differs from the plain port."""
+    refusal: str | None = None
+    """Why there is no port, and so no better version either."""
+    blocked: MachineRun | str | None = None
+    """Where the roofline advises cache blocking: its result, or why no rewrite is offered."""
 
 
 @dataclass(frozen=True, slots=True)
 class Candidate:
-    """A loop nest, or a kernel that is already written."""
+    """A loop nest, several in a row, or a kernel that is already written."""
 
     location: Location
     function: str
-    is_kernel: bool
+    kind: Literal["loop", "sequence", "kernel"]
     independence: Independence
     why: str
     """The evidence for `independence`, in the user's names."""
@@ -104,6 +129,10 @@ class Candidate:
     verdicts: tuple[Verdict, ...]
     """One for each target, the best first."""
     assumptions: tuple[str, ...]
+
+    @property
+    def is_kernel(self) -> bool:
+        return self.kind == "kernel"
 
 
 @dataclass(frozen=True, slots=True)

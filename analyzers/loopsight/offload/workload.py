@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from functools import cached_property
 
 from loopsight.analyses.kernel_facts import KernelFacts
 from loopsight.dataflow.graph import Access, Region
-from loopsight.ir.statements import Block, Statement
 from loopsight.offload.addresses import IterationSpace
 from loopsight.offload.caches.footprint import Geometry, footprints
 from loopsight.offload.caches.references import Level, Reference
 from loopsight.offload.machines import Precision
 from loopsight.offload.operations import count_operations
 from loopsight.offload.order import Order, host_only, order_of, unsettled
+from loopsight.offload.program.sites import sole_statement
+from loopsight.offload.results import Copies
 from loopsight.source import figures
 from loopsight.source.positions import SourceMap
 from loopsight.timing.bindings import Bindings
@@ -141,32 +142,56 @@ class Workload:
             return "integer"
         return "double" if self._operations["double"] >= self._operations["single"] else "single"
 
-    @property
-    def on_chip_bytes(self) -> float:
+    def on_chip_bytes(self, across: Level | None = None, lanes: float = 1) -> float:
+        """So many neighbours `across` a level read one word of shared memory as one."""
+
+        def sharers(access: Access) -> float:
+            is_shared = across and self.has_groups and access.memory.shared
+            return (
+                lanes
+                if across and is_shared and self._space.reference(access, None).stride(across) == 0
+                else 1
+            )
+
         return self.executions * sum(
-            access.size * loop.iterations * self.counts.chance(access.guard, loop.region)
+            access.size * loop.iterations * self.counts.chance(access.guard, loop.region) / sharers(access)
             for loop in self.loops
             for access in loop.region.body
             if isinstance(access, Access) and access.memory.space == "local"
         )
 
     @cached_property
-    def _copies(self) -> list[float]:
-        """What is read goes to the device, and what is written comes back."""
-        sides = ([each for each in self.references if each.writes == writes] for writes in (False, True))
-        return [
-            min(pages.lines * _PAGES.line, self._array_bytes.get(array) or math.inf)
-            for side in sides
-            for array, pages in footprints(side, _PAGES).items()
-        ]
+    def _copies(self) -> dict[tuple[str, bool], float]:
+        """What is read goes to the device, and what is written comes back.
+
+        A triangle is copied as the rectangle around it, but no further than its addresses reach.
+        """
+        found, widest = {}, self._space.at_most_trips(self.references)
+        for writes in (False, True):
+            mean, most = (
+                footprints([each for each in side if each.writes == writes], _PAGES)
+                for side in (self.references, widest)
+            )
+            for array, pages in mean.items():
+                size = pages.lines * _PAGES.line
+                if most[array].lines > pages.lines:
+                    size = max(
+                        size, min(most[array].lines * _PAGES.line, self._space.reach(array, writes=writes))
+                    )
+                found[array, writes] = min(size, self._array_bytes.get(array) or math.inf)
+        return found
 
     @property
-    def transfers(self) -> float:
-        return len(self._copies) * self.executions
+    def array_spans(self) -> dict[str, float]:
+        """The bytes of each array that a device needs."""
+        return {
+            array: max(self._copies.get((array, each), 0) for each in (False, True))
+            for array, _ in self._copies
+        }
 
-    @property
-    def transfer_bytes(self) -> float:
-        return sum(self._copies) * self.executions
+    def copies(self, arrays: Collection[str] | None = None) -> Copies:
+        sizes = [size for (array, _), size in self._copies.items() if arrays is None or array in arrays]
+        return Copies(len(sizes) * self.executions, sum(sizes) * self.executions)
 
     @cached_property
     def guesses(self) -> list[str]:
@@ -195,9 +220,3 @@ class Workload:
         trips = [self.counts.of[loop.region].trips for loop in self.loops]
         open_ended = any(each.unbound or each.kind in ("unknown", "endless") for each in trips)
         return self.counts.inputs.size_is_bound and not open_ended
-
-
-def sole_statement(statement: Statement) -> Statement:
-    while isinstance(statement, Block) and len(statement.statements) == 1:
-        (statement,) = statement.statements
-    return statement

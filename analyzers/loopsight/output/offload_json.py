@@ -3,7 +3,7 @@
 from dataclasses import asdict
 from typing import Any
 
-from loopsight.offload.results import Candidate, OffloadReport, Roofline, Verdict
+from loopsight.offload.results import Candidate, MachineRun, OffloadReport, Roofline, Verdict
 
 
 def offload_json(report: OffloadReport) -> dict[str, Any]:
@@ -34,7 +34,7 @@ def _region(candidate: Candidate, verdict: Verdict) -> dict[str, Any]:
         "line": candidate.location.line,
         "end_line": candidate.location.end_line,
         "function": candidate.function,
-        "kind": "kernel" if candidate.is_kernel else "loop",
+        "kind": candidate.kind,
         "target": verdict.target,
         "offload": verdict.offload,
         "reason": verdict.reason,
@@ -48,10 +48,20 @@ def _region(candidate: Candidate, verdict: Verdict) -> dict[str, Any]:
         "integer_operations": candidate.integer_operations if sized else None,
         "host_traffic": dict(candidate.host.traffic) if sized else None,
         "traffic": dict(run.traffic) if run and sized else None,
+        "kernels": list(verdict.kernels),
+        "resident": list(verdict.resident),
+        "transfer_bytes": verdict.transfer_bytes if run and sized else None,
+        "steps": list(verdict.steps),
+        "no_port": verdict.refusal,
+        "blocked_seconds": verdict.blocked.seconds
+        if isinstance(verdict.blocked, MachineRun) and sized
+        else None,
         "roofline": _roofline(run.roofline) if run and run.roofline else None,
         "assumptions": list(candidate.assumptions),
     }
 
 
 def _roofline(roofline: Roofline) -> dict[str, Any]:
-    return {name: value for name, value in asdict(roofline).items() if name not in ("title", "machine")}
+    return {
+        name: value for name, value in asdict(roofline).items() if name not in ("title", "machine", "seconds")
+    }

@@ -4,13 +4,18 @@ import argparse
 import json
 import math
 import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
+from typing import get_args
+
+from tqdm import tqdm
 
 from loopsight.cli.options import add_settings_options, resolve_settings
 from loopsight.errors import RefusedInput
 from loopsight.fixes.files import unified_diff, write_changes
 from loopsight.fixes.fix import apply_edits
-from loopsight.offload.actions import offload_at
+from loopsight.offload.actions import Rewrite, offload_at
 from loopsight.offload.advise import OffloadOptions, advise_offload
 from loopsight.offload.machines import built_in
 from loopsight.output.offload_json import offload_json
@@ -28,7 +33,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--target",
         action="append",
         metavar="NAME|FILE",
-        help=f"An accelerator: {', '.join(built_in('target'))} or a machine file. Default: all.",
+        help=f"An accelerator: {', '.join(built_in('target'))}, another family of FPGAs or a machine file."
+        " Default: the GPU, and the FPGA of --board.",
     )
     parser.add_argument(
         "--host",
@@ -47,14 +53,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--program-seconds", type=_seconds, metavar="SECONDS", help="The measured time of the whole program."
     )
     parser.add_argument("--all", action="store_true", help="Show the figures of nests that do not gain, too.")
-    parser.add_argument(
+    rewrite = parser.add_mutually_exclusive_group()
+    rewrite.add_argument(
         "--port",
         type=int,
         metavar="LINE",
-        help="Rewrite the nest at LINE as a SYCL kernel, for its best target.",
+        help="Rewrite the nest or region at LINE in SYCL, for its best target.",
+    )
+    rewrite.add_argument(
+        "--block",
+        type=int,
+        metavar="LINE",
+        help="Rewrite the nest or SYCL kernel at LINE with the cache blocking that its GPU roofline advises.",
     )
     parser.add_argument(
-        "--diff", action="store_true", help="With --port, print the change instead of making it."
+        "--diff", action="store_true", help="With --port or --block, print the change instead of making it."
     )
     add_settings_options(parser, but="--host")
 
@@ -84,11 +97,13 @@ def run(arguments: argparse.Namespace) -> int:
         tuple(arguments.host_seconds or ()),
         arguments.program_seconds,
     )
-    if arguments.port is not None:
-        return _port(arguments.file, arguments.port, settings, options, preview=arguments.diff)
+    for rewrite in get_args(Rewrite):
+        if (line := getattr(arguments, rewrite)) is not None:
+            return _rewrite(arguments.file, line, rewrite, settings, options, preview=arguments.diff)
     if arguments.diff:
-        raise RefusedInput("--diff needs --port LINE")
-    report = advise_offload(arguments.file, settings, options=options)
+        raise RefusedInput("--diff needs --port LINE or --block LINE")
+    with _progress() as on_estimate:
+        report = advise_offload(arguments.file, settings, options=options, on_estimate=on_estimate)
     if arguments.format == "html":
         from loopsight.output.html.pages import offload_page
 
@@ -100,15 +115,27 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _port(path: str, line: int, settings: Settings, options: OffloadOptions, *, preview: bool) -> int:
+@contextmanager
+def _progress() -> Iterator[Callable[[], None]]:
+    with tqdm(bar_format="optimizing: {n} versions, {elapsed}", delay=0.5, leave=False, disable=None) as bar:
+
+        def on_estimate() -> None:
+            bar.update()
+
+        yield on_estimate
+
+
+def _rewrite(
+    path: str, line: int, rewrite: Rewrite, settings: Settings, options: OffloadOptions, *, preview: bool
+) -> int:
     read = cache(read_file)  # The edits must meet the very text that was analysed.
-    offer = offload_at(path, line, settings, read, options)
+    with _progress() as on_estimate:
+        offer = offload_at(path, line, settings, read, options, rewrites=[rewrite], on_estimate=on_estimate)
     if offer is None:
-        raise RefusedInput(f"{path}:{line} is not in a host loop")
+        raise RefusedInput(f"{path}:{line} is not in a host loop" + " or a kernel" * (rewrite == "block"))
     if not offer.ports:
-        raise RefusedInput(
-            f"the nest at line {offer.candidate.location.line} cannot be ported: {offer.refusal}"
-        )
+        what = f"{'kernel' if offer.candidate.is_kernel else 'nest'} at line {offer.candidate.location.line}"
+        raise RefusedInput(f"the {what} cannot be {rewrite}ed: {offer.refusal}")
     port, before = offer.ports[0], {path: read(path)}
     after = apply_edits(before, port.edits)
     if preview:

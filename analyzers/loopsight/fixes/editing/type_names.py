@@ -22,7 +22,13 @@ def type_name(site: Site, wanted: Type, variable: Variable) -> str:
     plain = plain_name(site, wanted) if type(getattr(wanted, "element", wanted)) is Scalar else None
     is_element = site.is_sycl and isinstance(variable.type, Pointer) and variable.type.pointee == wanted
     if is_element and (not plain or reach_of(site).may_change_types()):
-        return f"std::decay_t<decltype({variable.name}[0])>"
+        rows = [
+            each
+            for own in site.kernel.parameters
+            if own.variable is variable
+            for each in own.row_lengths or ()
+        ]
+        return f"std::decay_t<decltype({variable.name}{'[0]' * (1 + len(rows))})>"
     _require_one_type(site, variable)
     if plain:
         return plain

@@ -36,6 +36,12 @@ class Reference:
         return dict(self.strides).get(level, 0)
 
 
+def repeated(references: Iterable[Reference], times: float) -> list[Reference]:
+    """A nest that runs again finds in the cache what fits there."""
+    runs = Level("runs", times)
+    return [replace(each, strides=((runs, 0), *each.strides)) for each in references]
+
+
 def tiled(references: Iterable[Reference], tiles: Mapping[Level, float]) -> tuple[list[Reference], Tiling]:
     """Split each given level in place into a loop over tiles and a loop within one."""
     tiling = {}

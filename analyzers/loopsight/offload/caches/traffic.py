@@ -38,15 +38,20 @@ def misses(references: Sequence[Reference], capacity: float, geometry: Geometry)
     written = sum(
         min(
             lines[array] * min(1, found.lines / touched[array].lines),
-            sum(
-                each.executions * math.ceil(each.size / geometry.line)
-                for each in writes
-                if each.array == array
-            ),
+            sum(_lines_dirtied(each, geometry.line) for each in writes if each.array == array),
         )
         for array, found in dirty.items()
     )
     return Misses({array: count * geometry.line for array, count in lines.items()}, written * geometry.line)
+
+
+def _lines_dirtied(write: Reference, line: int) -> float:
+    """At most: stores that follow one another along a line dirty it once."""
+    stride = next(
+        (stride for level, stride in reversed(write.strides) if stride != 0 and level.trips > 1), None
+    )
+    step = line if stride is None else max(abs(stride), write.size)
+    return write.executions * math.ceil(write.size / line) * min(1, step / line)
 
 
 def _body(

@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import math
-from dataclasses import replace
 
 from loopsight.dataflow.graph import Node
 from loopsight.ir.declarations import find_directive
-from loopsight.offload.caches.references import Level, Reference
+from loopsight.offload.caches.references import Reference, repeated
 from loopsight.offload.caches.traffic import misses
 from loopsight.offload.machines import Cpu, MemoryLevel
-from loopsight.offload.models.terms import Term, combine
+from loopsight.offload.models.terms import overlapped
 from loopsight.offload.operations import fused_multiply, instruction_of
-from loopsight.offload.results import MachineRun
+from loopsight.offload.results import MachineRun, Term
 from loopsight.offload.workload import LoopWork, Workload
 
 _BYTES = {"single": 4, "double": 8, "integer": 4}
@@ -27,9 +26,8 @@ def run_on_cpu(work: Workload, cpu: Cpu) -> MachineRun:
     if sum(chained) > sum(issued):
         terms = [Term("dependency", "dependent operations", terms[0].seconds)]
 
-    repeats = Level("calls", work.executions)
-    references = [replace(each, strides=((repeats, 0), *each.strides)) for each in work.references]
-    used = sum(each.executions * each.size for each in references) + work.on_chip_bytes
+    references = repeated(work.references, work.executions)
+    used = sum(each.executions * each.size for each in references) + work.on_chip_bytes()
     traffic = [(cpu.levels[0].name, used)]
     for cache, level in zip(cpu.levels, cpu.levels[1:], strict=False):
         missed = misses(references, cache.bytes, cpu.geometry(cache))
@@ -38,7 +36,7 @@ def run_on_cpu(work: Workload, cpu: Cpu) -> MachineRun:
         )
         terms.append(_memory_term(level, missed.total, unforeseen, cpu, cores))
         traffic.append((level.name, missed.total))
-    return combine(terms, [], traffic)
+    return overlapped(terms, traffic)
 
 
 def _is_threaded(work: Workload) -> bool:

@@ -6,36 +6,39 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-from loopsight.offload.caches.references import Level, Reference, moved_inside, tiled
+from loopsight.offload.caches.references import Level, Reference, moved_inside, repeated, tiled
 from loopsight.offload.caches.traffic import misses
 from loopsight.offload.machines import Gpu, Precision
-from loopsight.offload.models.terms import Term, combine
+from loopsight.offload.models.terms import Link, overlapped
 from loopsight.offload.operations import Instruction
-from loopsight.offload.results import MachineRun, Roof, Roofline
-from loopsight.offload.roofline.advice import Remedies, advise
+from loopsight.offload.results import MachineRun, Roof, Roofline, Term
+from loopsight.offload.roofline.advice import Remedies, advised
 from loopsight.offload.roofline.blocking import TileStore
 from loopsight.offload.roofline.chart import place
 from loopsight.offload.workload import Workload
 from loopsight.source import figures
 
 
+def link_of(gpu: Gpu) -> Link:
+    return Link(gpu.setup_seconds, gpu.launch_seconds, gpu.link_bytes_per_second)
+
+
 def run_on_gpu(work: Workload, gpu: Gpu) -> MachineRun:
+    """Without its launches."""
     references = [_in_every_item(reference, work.parallel) for reference in work.references]
-    resident = _in_running_order(references, work, gpu)
-    moved = [_bytes_through_first_cache(references, work, gpu)]
-    moved += [
-        misses(resident, each.bytes, gpu.geometry(each)).total * work.executions for each in gpu.levels[:-1]
-    ]
+    resident = repeated(_in_running_order(references, work, gpu), work.executions)
+    across = next((level for level in reversed(work.parallel) if level.trips > 1), None)
+    lanes = min(gpu.simd_lanes, across.trips) if across else 1
+    cached = _bytes_through_first_cache(references, across, lanes, gpu) * work.executions
+    moved = [cached + work.on_chip_bytes(across, lanes)]
+    moved += [misses(resident, each.bytes, gpu.geometry(each)).total for each in gpu.levels[:-1]]
     terms = [_arithmetic(work, gpu), _one_item(work, gpu)]
     terms += [
         Term(level.bound, f"{level.name} bandwidth", total / level.bytes_per_second)
         for level, total in zip(gpu.levels, moved, strict=True)
     ]
-    taxes = [Term("launch", "launch overhead", gpu.setup_seconds + gpu.launch_seconds * work.executions)]
-    if gpu.link_bytes_per_second:
-        taxes.append(Term("transfer", "PCIe transfers", work.transfer_bytes / gpu.link_bytes_per_second))
-    run = combine(terms, taxes, zip((level.name for level in gpu.levels), moved, strict=True))
-    return replace(run, roofline=_roofline(work, gpu, moved, max(terms, key=lambda term: term.seconds)))
+    run = overlapped(terms, zip((level.name for level in gpu.levels), moved, strict=True))
+    return replace(run, roofline=_roofline(work, gpu, moved, cached, run.terms[0]))
 
 
 def _in_every_item(reference: Reference, parallel: Sequence[Level]) -> Reference:
@@ -61,10 +64,10 @@ def _in_running_order(references: list[Reference], work: Workload, gpu: Gpu) -> 
     return moved_inside(references, [waves[level][1] for level in levels])
 
 
-def _bytes_through_first_cache(references: Sequence[Reference], work: Workload, gpu: Gpu) -> float:
+def _bytes_through_first_cache(
+    references: Sequence[Reference], across: Level | None, lanes: float, gpu: Gpu
+) -> float:
     """Each access of a thread moves every line that one of its lanes touches."""
-    across = next((level for level in reversed(work.parallel) if level.trips > 1), None)
-    lanes = min(gpu.simd_lanes, across.trips) if across else 1
     total = 0.0
     for reference in references:
         stride = reference.stride(across) if across else 0
@@ -73,7 +76,7 @@ def _bytes_through_first_cache(references: Sequence[Reference], work: Workload, 
             math.inf if stride is None else ((lanes - 1) * abs(stride) + reference.size) / gpu.line_bytes
         )
         total += reference.executions / lanes * math.ceil(min(apart, together)) * gpu.line_bytes
-    return total * work.executions + work.on_chip_bytes
+    return total
 
 
 def _per_cycle(gpu: Gpu) -> dict[Precision, float]:
@@ -113,7 +116,9 @@ def _detailed(term: Term) -> str:
     return "slow operations or index arithmetic" if term.name == "arithmetic" else term.name
 
 
-def _roofline(work: Workload, gpu: Gpu, moved: Sequence[float], slowest: Term) -> Roofline | None:
+def _roofline(
+    work: Workload, gpu: Gpu, moved: Sequence[float], cached: float, slowest: Term
+) -> Roofline | None:
     adds = _per_cycle(gpu)[work.precision] * gpu.execution_units * gpu.clock_hz
     roofs = [Roof(f"{work.precision} multiply-add", 2 * adds), Roof(f"{work.precision} add", adds)]
     levels = [
@@ -124,7 +129,6 @@ def _roofline(work: Workload, gpu: Gpu, moved: Sequence[float], slowest: Term) -
     )
     if chart is None:
         return None
-    cached = moved[0] - work.on_chip_bytes
     tiles = TileStore("shared local memory", gpu.local_bytes, math.isqrt(gpu.group_items), cached)
     remedies = Remedies(
         on_compute_roof="only fewer or narrower operations will help",
@@ -133,4 +137,4 @@ def _roofline(work: Workload, gpu: Gpu, moved: Sequence[float], slowest: Term) -
         line=gpu.line_bytes,
         neighbours=work.parallel[-1:],
     )
-    return replace(chart, advice=advise(chart, work, remedies))
+    return advised(chart, work, remedies)

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import replace
 
 from loopsight.fixes.builds.build import Build
 from loopsight.fixes.builds.gate import every_build, joined
@@ -12,8 +14,10 @@ from loopsight.host.values import Store
 from loopsight.ir.design import Design
 from loopsight.ir.statements import Loop
 from loopsight.ir.walk import walk
-from loopsight.offload.port.rewrite import Plan, PortedLoop, rewrite
-from loopsight.offload.port.source import CannotPort
+from loopsight.offload.port.plans import Plan, PortedLoop, RegionPlan
+from loopsight.offload.port.region import rewrite_region
+from loopsight.offload.port.rewrite import rewrite
+from loopsight.offload.port.source import CannotPort, NoSuchForm
 from loopsight.offload.program.outline import outline
 from loopsight.offload.program.sites import LoopVisit, outermost_sites, visits_within
 from loopsight.settings.schema import Settings
@@ -22,24 +26,47 @@ from loopsight.source.positions import Location
 
 
 def port(
-    design: Design, at: Location, plan: Plan, settings: Settings, checkpoint: Callable[[], None]
+    design: Design, at: Location, plan: Plan | RegionPlan, settings: Settings, checkpoint: Callable[[], None]
 ) -> PortedLoop:
     """Raises `Refuse`."""
-    ported = _for_all_callers(design, at, plan, checkpoint)
+    ported = for_this_build(design, at, plan, checkpoint)
     notes = list(ported.notes)
-    *include, edit = ported.edits
 
     def redo(build: Build) -> Iterator[Draft]:
-        again = _for_all_callers(build.design, at, plan, checkpoint)
-        notes.extend(again.notes)
-        yield Draft("", again.edits[-1:])
+        with suppress(NoSuchForm):
+            again = for_this_build(build.design, at, plan, checkpoint)
+            notes.extend(again.notes if again.edits == ported.edits else ())
+            yield Draft("", again.edits)
 
-    proven = every_build(design, [at.path], settings, Draft("", (edit,)), redo, checkpoint)
+    # The proofs read only the functions that are edited, so the arms that their callers choose are tried one by one.
+    places = {each: design.sources.locate(each.span) for each in design.functions}
+    edited = (f for f, own in places.items() if own.path == at.path and own.start <= at.start < own.end)
+    proven = every_build(
+        replace(design, functions=tuple(edited) or design.functions),
+        [at.path],
+        settings,
+        Draft("", ported.edits),
+        redo,
+        checkpoint,
+    )
     notes += [f"It assumes that {proven.assumption}."] if proven.assumption else []
-    return PortedLoop(joined([*include, *proven.edits]), tuple(dict.fromkeys(notes)))
+    return PortedLoop((), joined([*ported.include, *proven.edits]), tuple(dict.fromkeys(notes)))
 
 
-def _for_all_callers(design: Design, at: Location, plan: Plan, checkpoint: Callable[[], None]) -> PortedLoop:
+def for_this_build(
+    design: Design, at: Location, plan: Plan | RegionPlan, checkpoint: Callable[[], None]
+) -> PortedLoop:
+    """For all callers, with the macros as they are."""
+
+    def whole(site: LoopVisit) -> LoopVisit:
+        if isinstance(plan, Plan) or plan.last is None:
+            return site
+        statements = site.following()
+        starts = [design.sources.locate(each.span).start for each in statements]
+        if plan.last not in starts:
+            raise NoSuchForm("its loops do not follow one another")
+        return site.of_statements(statements[: starts.index(plan.last) + 1])
+
     def is_it(loop: Loop) -> bool:
         place = design.sources.locate(loop.span)
         return (place.path, place.start) == (at.path, at.start)
@@ -48,13 +75,16 @@ def _for_all_callers(design: Design, at: Location, plan: Plan, checkpoint: Calla
     sites = outermost_sites(program, design.functions, at.path)
     instances: dict[Loop, LoopVisit] = {}
     for site in visits_within(sites, is_it):
-        if shared := [f"`{name}`" for name in outline(site, "sure").starts]:
+        if shared := [f"`{name}`" for name in outline(whole(site), "sure").starts]:
             raise CannotPort(f"{figures.listing(shared)} may lie in one array, and buffers must not overlap")
         instances.setdefault(site.loop, site)
     for function in design.functions if not instances else ():  # This build never comes to it.
         loops = (node for node in walk(function.body) if isinstance(node, Loop) and is_it(node))
         instances |= {loop: LoopVisit(program, loop, function, Store()) for loop in loops}
-    ports = {rewrite(site, plan) for site in instances.values()}
+    ports = {
+        rewrite(site, plan) if isinstance(plan, Plan) else rewrite_region(whole(site), plan)
+        for site in instances.values()
+    }
     if len({each.edits for each in ports}) != 1:
         raise CannotPort(
             "its template's instances would need different ports" if ports else "it could not be read"

@@ -55,9 +55,11 @@ class Extents:
         trips = (self.evolution.trips(region) for region in entered)
         self.known = [each.distance - 1 for each in trips if each and each.is_positive]
 
-    def touched(self, accesses: Sequence[Access], element: Type) -> CopyLength | None:
+    def touched(self, accesses: Sequence[Access], element: Type, *, whole_rows: bool) -> CopyLength | None:
         before = list(self.premises.used)
         found = [self._end(access, element) for access in accesses]
+        if whole_rows:
+            found = [end and _rounded_up(end) for end in found]
         ends = sorted(
             dict.fromkeys(filter(None, found)), key=lambda end: (end.is_reached, written(end.value))
         )
@@ -155,6 +157,16 @@ class Extents:
                 tests += [] if trips and trips.distance in gaps else [test]
             region = region.parent
         return [test for test in tests if test.op != "constant"]
+
+
+def _rounded_up(end: _End) -> _End:
+    """From `rows * columns - 1` to the end of that row."""
+    value, degree = end.value, end.value.degree
+    if degree > 1:
+        value = Polynomial({m: factor for m, factor in value.terms.items() if factor > 0 or len(m) == degree})
+    elif degree:
+        value += -value.offset % value.varying.divisor
+    return end._replace(value=value, is_reached=end.is_reached and value == end.value)
 
 
 def _is_product_of(claim: Polynomial, facts: Sequence[Polynomial]) -> bool:

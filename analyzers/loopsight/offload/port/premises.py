@@ -43,6 +43,12 @@ class Premises:
         self.used += needed
         return True
 
+    def demand(self, value: Polynomial) -> None:
+        """That it is at least zero, if the port can test that."""
+        present = value.evaluate(lambda symbol: self._present.get(str(symbol.value)))
+        if all(map(is_argument, value.symbols)) and (present or 0) >= 0 and value not in self.used:
+            self.used.append(value)
+
     def simplify(self, known: Sequence[Polynomial]) -> None:
         for each in list(self.used):
             if is_nonnegative(each, [*known, *(other for other in self.used if other is not each)]):

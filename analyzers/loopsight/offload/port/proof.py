@@ -7,17 +7,19 @@ from collections.abc import Mapping, Sequence
 from loopsight.analyses.conditions import Conditions
 from loopsight.analyses.facts import Dependence
 from loopsight.analyses.kernel_facts import KernelFacts
+from loopsight.analyses.liveness import is_read_first
 from loopsight.analyses.polynomial import Polynomial
+from loopsight.analyses.reductions import Combiner
 from loopsight.dataflow.build import BuildOptions
 from loopsight.dataflow.graph import Access, Region
 from loopsight.ir import statements as s
 from loopsight.ir.answers import Answer, Unproven
-from loopsight.offload.order import host_only, order_of, unsettled
+from loopsight.offload.order import OPENMP, host_only, order_of, unsettled, voucher_of
 from loopsight.offload.port.premises import Premises
 from loopsight.offload.port.source import CannotPort
 from loopsight.offload.program.outline import outline
-from loopsight.offload.program.sites import LoopVisit
-from loopsight.offload.workload import sole_statement
+from loopsight.offload.program.sites import LoopVisit, sole_statement
+from loopsight.source.positions import Span
 
 
 class GeneralLoop:
@@ -27,13 +29,9 @@ class GeneralLoop:
         options = BuildOptions(keep_loops=True, checkpoint=self._checkpoint)
         self.facts = facts = KernelFacts(self.outlined.kernel, options)
         top = facts.graph.top
-        if reason := host_only(top, self._sources):
-            raise CannotPort(reason)
         self.regions = [each for each in top.loops if each.source is self.outlined.loop]
         """Those of the perfectly nested loops."""
-        if not self.regions:
-            raise CannotPort("it does not loop, or has no effect")
-        while (outer := self.regions[-1]).source and len(outer.loops) == 1:
+        while self.regions and (outer := self.regions[-1]).source and len(outer.loops) == 1:
             if outer.loops[0].source is not sole_statement(outer.source.body):
                 break
             self.regions.append(outer.loops[0])
@@ -41,8 +39,39 @@ class GeneralLoop:
             n for n in top.nodes if n.op == "argument" and n.value in self.outlined.pitches
         }
         self.premises = Premises(facts, {**present, **self.outlined.constants})
-        self.is_vouched_for = False
-        """Whether an `ivdep` of the user's stands in for a proof."""
+        self.vouchers: dict[str, None] = {}
+        """The user's directives that stand in for a proof."""
+        if any(is_read_first(each, site.loop) for each in self.outlined.private):
+            self.vouchers["private"] = None
+
+    def require_kernel(self) -> None:
+        if reason := host_only(self.facts.graph.top, self._sources):
+            raise CannotPort(reason)
+        if not self.regions:
+            raise CannotPort("it does not loop, or has no effect")
+
+    @property
+    def combiners(self) -> dict[str, Combiner]:
+        reductions = order_of(self.regions[0], self.facts, self._sources, []).reductions
+        return {each.phi.name or "": each.combiner for each in reductions}
+
+    def demand_entry(self, within: Region) -> None:
+        """Makes it a premise that these loops run, as a restructured kernel takes their data to exist."""
+        for region in within.regions():
+            trips = self.facts.evolution.trips(region) if region.source else None
+            if trips and trips.is_positive and trips.distance.symbols:
+                self.premises.demand(trips.distance - 1)
+
+    def promised_loops(self) -> set[Span]:
+        """Those that may carry a dependence, but for OpenMP's promise that they do not."""
+        found = {
+            region.source.span
+            for region in self.facts.graph.top.regions()
+            if region.source and voucher_of(region) == OPENMP and self.facts.dependences(region)
+            if not unsettled(region, self.facts) and not self.outlined.has_private_memory
+        }
+        self.vouchers |= dict.fromkeys([OPENMP] * bool(found))
+        return found
 
     def accesses(self, name: str) -> list[Access]:
         every = [each for each in self.facts.graph.top.effects() if isinstance(each, Access)]
@@ -70,7 +99,10 @@ class GeneralLoop:
         if left := next((each for each in dependences if not self._rule_out(each)), None):
             self.premises.used = before
             return Unproven(f"for other values, {order_of(region, self.facts, self._sources, [left]).why}")
-        self.is_vouched_for |= dependences != self.facts.dependences(region)
+        if dependences != self.facts.dependences(region):
+            self.vouchers[voucher_of(region)] = None
+        if not all(self.facts.reduction(each.phi) for each in order.reductions):
+            self.vouchers["reduction"] = None
         return True
 
     def _rule_out(self, dependence: Dependence) -> bool:

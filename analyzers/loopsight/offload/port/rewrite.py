@@ -3,74 +3,249 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
 
 from loopsight.analyses.liveness import is_needed_after, leaves_early
-from loopsight.fixes.fix import Edit
 from loopsight.ir import expressions as e
 from loopsight.ir import statements as s
 from loopsight.ir.answers import Unproven
-from loopsight.ir.declarations import find_directive
-from loopsight.ir.queries import variables_in
-from loopsight.ir.types import Pointer
+from loopsight.ir.declarations import Variable, find_directive
+from loopsight.ir.queries import origin, variables_in
+from loopsight.ir.types import Pointer, Scalar
 from loopsight.ir.walk import walk
-from loopsight.offload.port.data import Plumber, Plumbing
+from loopsight.offload.port.data import Plumber
 from loopsight.offload.port.extents import Extents
-from loopsight.offload.port.premises import Premises, condition
+from loopsight.offload.port.plans import Plan, PortedLoop, meaning_of
+from loopsight.offload.port.premises import condition
 from loopsight.offload.port.proof import GeneralLoop
 from loopsight.offload.port.ranges import Dimension, dimension_of
-from loopsight.offload.port.source import CannotPort, LoopSource
+from loopsight.offload.port.source import CannotPort, LoopSource, NoSuchForm
+from loopsight.offload.port.text import LoopText, Splice
+from loopsight.offload.program.reordering import reordered
 from loopsight.offload.program.sites import LoopVisit
 from loopsight.source import figures
-from loopsight.source.lines import BYTE_ORDER_MARK
 
 _COMMENT = re.compile(r"//[^\r\n]*|/\*.*?\*/", re.DOTALL)
-_HOST_PRAGMA = re.compile(r"\s*#\s*pragma\s+(?:omp|acc|GCC|clang|simd|vector)\b")
-
-
-@dataclass(frozen=True, slots=True)
-class Plan:
-    """What the estimate chose."""
-
-    dimensions: int
-    """At most so many loops become a `parallel_for`. With none, it is a single task for the FPGA."""
-    unroll: int
-    present: Mapping[str, int]
-    """The values that the loop was estimated for. No proof rests on them."""
-
-
-@dataclass(frozen=True, slots=True)
-class PortedLoop:
-    edits: tuple[Edit, ...]
-    notes: tuple[str, ...]
 
 
 def rewrite(site: LoopVisit, plan: Plan) -> PortedLoop:
     """Raises `CannotPort`."""
-    source = LoopSource(site)
-    _require_movable(source)
-    general = GeneralLoop(site, plan.present)
-    parallel = plan.dimensions > 0
-    dimensions = list(_dimensions(source, general, plan.dimensions))
-    if not parallel:  # Where the guard fails, the counter would not be set.
-        dimensions = [
-            each for each in dimensions if not is_needed_after(each.counter, site.loop, site.function)
+    kernel = KernelPort(site, plan, {})
+    queue = queue_name(kernel.source)
+    lines = kernel.lines(queue, [queue_line(queue, plan)])
+    notes = (*overlap_note(kernel.plumbing.arrays, kernel.general), *kernel.notes())
+    return PortedLoop(kernel.text.include(), (kernel.text.replaced_by(lines),), notes, tuple(kernel.launch))
+
+
+def queue_name(source: LoopSource) -> str:
+    return source.names.fresh("queue", "device_queue")
+
+
+def queue_line(name: str, plan: Plan) -> str:
+    return f"static sycl::queue {name}{'' if plan.dimensions else '{sycl::accelerator_selector_v}'};"
+
+
+def overlap_note(arrays: Sequence[str], general: GeneralLoop) -> Iterator[str]:
+    if arrays and len(general.outlined.free) > 1:
+        yield f"{figures.listing([f'`{name}`' for name in arrays])} must not overlap the loop's other data."
+
+
+def length_note(name: str, length: str) -> str:
+    return f"`{name}` must have at least `{length}` elements, even where the loop stops short of the last."
+
+
+def entered_dimension(source: LoopSource, general: GeneralLoop) -> list[Dimension]:
+    """The outer loop of serial code, if the port can test whether it runs. Otherwise nothing."""
+    site, loop = source.site, general.outlined.loop
+    dimension = dimension_of(loop, source) if general.regions else None
+    # Where the test fails, the counter would not be set.
+    if (
+        dimension
+        and general.has_range(loop)
+        and not is_needed_after(dimension.counter, site.loop, site.function)
+    ):
+        return [dimension]
+    return []
+
+
+class KernelPort:
+    """`resident` names the buffers that exist already."""
+
+    def __init__(self, site: LoopVisit, plan: Plan, resident: Mapping[Variable, str]) -> None:
+        self.plan, self.resident = plan, resident
+        if plan.restructured and plan.restructured.meaning != meaning_of(site):
+            raise NoSuchForm("its kernel was restructured for another build")
+        self.reordering = reordered(site, plan.reordered_at) if plan.reordered_at else None
+        if plan.reordered_at and not self.reordering:
+            raise NoSuchForm("its inner loops cannot be reordered")
+        self.source = source = LoopSource(self.reordering.site if self.reordering else site)
+        _require_movable(source)
+        self.text = LoopText(source)
+        self.general = general = GeneralLoop(source.site, plan.present)
+        general.require_kernel()
+        self.ranges = list(self._ranges())
+        self._require_reordering()
+        self.entered = self.ranges or entered_dimension(source, general)
+        if plan.restructured and not plan.dimensions:
+            general.demand_entry(general.facts.graph.top)
+        extents = Extents(general, general.regions[: len(self.entered)])
+        self.handler = source.names.fresh("handler", "cgh")
+        whole_rows = plan.restructured.whole_rows if plan.restructured else ()
+        self.plumber = Plumber(source, extents, self.ranges, self.handler, resident, whole_rows)
+        self.plumbing = self.plumber.connect_all()
+        general.premises.simplify(extents.known)
+        self.premises = [*map(condition, general.premises.used)]
+        self.premises += [
+            f"{name} <= {most}" for name, most in (plan.restructured.limits if plan.restructured else ())
         ]
-    reductions = map(general.facts.reduction, general.regions[0].phis)
-    combiners = {each.phi.name or "": each.combiner for each in reductions if each}
-    writer = _Writer(source, dimensions, general.premises, parallel=parallel, unroll=plan.unroll)
-    extents = Extents(general, general.regions[: len(dimensions)])
-    plumber = Plumber(source, extents, dimensions if parallel else [], combiners, writer.handler)
-    for variable in general.outlined.free:
-        plumber.connect(variable)
-    general.premises.simplify(extents.known)
-    edits = (*_include(source), writer.edit(plumber.lines))
-    return PortedLoop(edits, tuple(_notes(general, plumber.lines)))
+        own = self._parallel_for() if plan.dimensions else self._single_task()
+        self.launch = list(plan.restructured.launch) if plan.restructured else own
+
+    def lines(self, queue: str, first: Sequence[str] = ()) -> list[str]:
+        text, plumbing = self.text, self.plumbing
+        opening = f"{queue}.submit([&](sycl::handler &{self.handler}) "
+        submit = text.braced(opening, [*plumbing.accessors, *self.launch], ");")
+        # An empty loop touches nothing, so no buffer may be made for it.
+        tests = [*(each.is_entered for each in self.entered if not each.is_constant), *self.premises]
+        if not (first or tests or plumbing.buffers):
+            return submit
+        otherwise = [*self.plumber.host_accessors(), *text.on_host()] if self.premises else None
+        return text.guarded(tests, [*first, *plumbing.buffers, *submit], otherwise)
+
+    def notes(self) -> Iterator[str]:
+        yield from (length_note(*each) for each in self.plumbing.unsure)
+        if self.premises:
+            tests = " && ".join(self.premises)
+            yield f"The kernel is right only where `{tests}`; otherwise the loop runs as before."
+        yield from (f"It takes your `{word}` to be true." for word in self.general.vouchers)
+        for assumption in self.plan.restructured.assumptions if self.plan.restructured else ():
+            yield f"It assumes that {assumption}."
+
+    def _ranges(self) -> Iterator[Dimension]:
+        """The loops that are proven fit to be a range."""
+        for depth, region in enumerate(self.general.regions[: self.plan.dimensions]):
+            assert region.source
+            dimension = dimension_of(region.source, self.source)
+            form = Unproven("its header does not have the form `for (i = first; i < bound; i += step)`")
+            answer = (
+                self.general.has_range(region.source) if dimension else form
+            ) and self.general.is_parallel(region)
+            if isinstance(answer, Unproven) and not depth:
+                raise CannotPort(answer.reason)
+            if not (answer and dimension):
+                return
+            yield dimension
+
+    def _require_reordering(self) -> None:
+        depth, regions = self.plan.reordered_at, self.general.regions
+        if len(self.ranges) > depth or not depth:
+            return
+        if self.plan.dimensions or len(regions) <= depth or not self.general.is_parallel(regions[depth]):
+            raise NoSuchForm("its inner loops are not proven to allow another order")
+
+    def _parallel_for(self) -> list[str]:
+        text, lines = self.text, self.plumbing
+        rank, index = len(self.ranges), self.source.names.fresh("index", "item")
+        counters = [
+            f"const {each.type} {each.counter.name} = {each.value(f'{index}[{at}]')};"
+            for at, each in enumerate(self.ranges)
+        ]
+        body = self.ranges[-1].loop.body
+        where = self.source.where(body)
+        start, end = where.start, where.end
+        if isinstance(body, s.Block) and text.layout.code[start] == "{":
+            start, end = start + 1, end - 1
+        else:
+            start = text.layout.with_directives(start)
+        kept = text.on_device(start, end, self._fused_headers(), is_body=True)
+        if leaves_early(body, (s.Continue,)):
+            kept = text.braced("do ", kept, " while (false);")
+        comments = [*self._comments(text.start, start), *self._comments(end, text.end)]
+        arguments = [self._range(), *(argument for argument, _ in lines.reductions)]
+        parameters = [f"sycl::id<{rank}> {index}", *(parameter for _, parameter in lines.reductions)]
+        opening = (
+            f"{self.handler}.parallel_for({', '.join(arguments)}, {self._captures}({', '.join(parameters)}) "
+        )
+        return text.braced(opening, [*comments, *counters, *lines.before, *kept, *lines.after], ");")
+
+    def _range(self) -> str:
+        size = f"sycl::range<{len(self.ranges)}>({', '.join(each.count for each in self.ranges)})"
+        nodes = [node for each in self.ranges for node in _header_nodes(each.loop)]
+        if not any(isinstance(node, e.Dereference | e.Index | e.AddressOf) for node in nodes):
+            return size
+        # Within the command group, an array's name is its accessor.
+        name = self.source.names.fresh("items", "item_range")
+        self.plumbing.buffers.append(f"const auto {name} = {size};")
+        return name
+
+    def _comments(self, start: int, end: int) -> list[str]:
+        """Of text that is dropped."""
+        layout = self.text.layout
+        if re.search(r"#(?!\s*pragma)", layout.code[max(start, self.text.whole.start) : end]):
+            raise CannotPort("preprocessor directives lie between its loop headers")
+        return [
+            line.strip() for found in _COMMENT.findall(layout.text[start:end]) for line in found.splitlines()
+        ]
+
+    def _single_task(self) -> list[str]:
+        text, lines = self.text, self.plumbing
+        splices = [*self._fused_headers(), *self._directives()]
+        if self.reordering:
+            end = self.source.where_span(self.reordering.around.header).end
+            header = self.source.where_span(self.reordering.fused[0].header)
+            splices.append(
+                Splice(end, end, [f" {' '.join(text.layout.code[header.start : header.end].split())}"])
+            )
+        opening = f"{self.handler}.single_task({self._captures}() [[intel::kernel_args_restrict]] "
+        kept = text.on_device(text.start, text.end, splices, is_body=False)
+        return text.braced(opening, [*lines.before, *kept, *lines.after], ");")
+
+    def _fused_headers(self) -> Iterator[Splice]:
+        layout = self.text.layout
+        for loop in self.reordering.fused if self.reordering else ():
+            header = self.source.where_span(loop.header)
+            rest = layout.text[header.end : self.text.end]
+            yield Splice(layout.with_directives(header.start), self.text.end - len(rest.lstrip()), [])
+
+    def _directives(self) -> Iterator[Splice]:
+        """The unrolling that was estimated, and OpenMP's promises as the FPGA's compiler spells them."""
+        promised = self.general.promised_loops()
+        for loop in (node for node in walk(self.source.site.loop) if isinstance(node, s.Loop)):
+            is_innermost = not any(isinstance(node, s.Loop) for node in walk(loop.body, into_calls=True))
+            is_unrolled = (
+                is_innermost and self.plan.unroll > 1 and not find_directive(loop.directives, "unroll")
+            )
+            lines = [f"#pragma unroll {self.plan.unroll}"] * is_unrolled + ["[[intel::ivdep]]"] * (
+                loop.span in promised
+            )
+            if lines:
+                start = self.source.where(loop).start
+                yield Splice(start, start, [*lines, ""])
+
+    @property
+    def _captures(self) -> str:
+        return f"[{', '.join(['=', *self.plumbing.captures])}]"
+
+    def require_ranges_on_host(self) -> None:
+        """The host evaluates them, and its copy of a resident array is stale."""
+        for node in (node for each in self.entered for node in _header_nodes(each.loop)):
+            is_element = isinstance(node, e.Dereference | e.Index) and isinstance(node.type, Scalar)
+            if (
+                isinstance(node, e.Expression)
+                and is_element
+                and (array := origin(node)) in self.resident
+                and array
+            ):
+                raise CannotPort(f"the bounds of a nest are read from `{array.name}`, which is on the device")
+
+
+def _header_nodes(loop: s.Loop) -> Iterator[e.Expression | s.Statement]:
+    for part in filter(None, (*loop.start, loop.condition, loop.step)):
+        yield from walk(part, into_calls=True)
 
 
 def _require_movable(source: LoopSource) -> None:
-    loop, layout = source.site.loop, source.layout
+    loop = source.site.loop
     if leaves_early(loop, (s.Return,)):
         raise CannotPort("it returns from its function")
     if word := re.search(r"\b(?:goto|throw|try|asm|__asm__|new|delete|__func__|thread_local)\b", source.code):
@@ -85,199 +260,4 @@ def _require_movable(source: LoopSource) -> None:
                 to != of
             ):
                 raise CannotPort("it casts a pointer to another type")
-    whole = source.where(loop)
-    start = layout.with_directives(whole.start)
-    lines = [
-        each
-        for each in layout.directives
-        if start <= each.start < whole.end or each.start <= start < each.end
-    ]
-    if any(re.match(r"omp\s+(?:for|taskloop|distribute)\b", each.argument.strip()) for each in lines):
-        raise CannotPort("it is shared among the threads of an OpenMP region, each of which would run it all")
-    if any(each.name in ("define", "undef", "include") for each in lines):
-        raise CannotPort("it defines macros or includes a file")
-
-
-def _dimensions(source: LoopSource, general: GeneralLoop, most: int) -> Iterator[Dimension]:
-    """The loops that are proven fit to be a range. With `most` at 0, the outer one, if it can be counted."""
-    for depth, region in enumerate(general.regions[: most or 1]):
-        assert region.source
-        dimension = dimension_of(region.source, source)
-        form = Unproven("its header does not have the form `for (i = first; i < bound; i += step)`")
-        answer = general.has_range(region.source) if dimension else form
-        answer = answer and (not most or general.is_parallel(region))
-        if isinstance(answer, Unproven) and most and not depth:
-            raise CannotPort(answer.reason)
-        if not (answer and dimension):
-            return
-        yield dimension
-
-
-def _notes(general: GeneralLoop, lines: Plumbing) -> Iterator[str]:
-    if lines.arrays and len(general.outlined.free) > 1:
-        names = figures.listing([f"`{name}`" for name in lines.arrays])
-        yield f"{names} must not overlap the loop's other data."
-    for name, length in lines.unsure:
-        yield f"`{name}` must have at least `{length}` elements, even where the loop stops short of the last."
-    if general.premises.used:
-        tests = " && ".join(map(condition, general.premises.used))
-        yield f"The kernel is right only where `{tests}`; otherwise the loop runs as before."
-    if general.is_vouched_for:
-        yield "It takes your `ivdep` to be true."
-
-
-def _include(source: LoopSource) -> Iterator[Edit]:
-    """Before all other code, as the user's macros could break the header."""
-    layout = source.layout
-    if not re.search(r"#\s*include\s*<(?:sycl|CL)/sycl\.hpp>", layout.code):
-        first = len(layout.code) - len(layout.code.removeprefix(BYTE_ORDER_MARK).lstrip())
-        is_include = re.match(r"#\s*include", layout.code[first:])
-        at = first if is_include else layout.line_start(layout.with_comments(first))
-        at = at if not layout.code[at:first].strip() and layout.starts_line(first) else layout.line_start(0)
-        yield Edit(
-            source.path, at, at, "#include <sycl/sycl.hpp>" + layout.newline(at) * (1 if is_include else 2)
-        )
-
-
-class _Writer:
-    def __init__(
-        self,
-        source: LoopSource,
-        dimensions: list[Dimension],
-        premises: Premises,
-        *,
-        parallel: bool,
-        unroll: int,
-    ) -> None:
-        self.source, self.layout, self.dimensions = source, source.layout, dimensions
-        self.premises, self.parallel, self.unroll = premises, parallel, unroll
-        self.queue, self.handler = (
-            source.names.fresh("queue", "device_queue"),
-            source.names.fresh("handler", "cgh"),
-        )
-        self.whole = source.where(source.site.loop)
-        self.start = self.layout.with_directives(self.whole.start)
-
-    def edit(self, lines: Plumbing) -> Edit:
-        selector = "" if self.parallel else "{sycl::accelerator_selector_v}"
-        launch = self._parallel_for(lines) if self.parallel else self._single_task(lines)
-        submit = self._braced(
-            f"{self.queue}.submit([&](sycl::handler &{self.handler}) ", [*lines.accessors, *launch], ");"
-        )
-        statements = [f"static sycl::queue {self.queue}{selector};", *lines.buffers, *submit]
-        remark = " // The buffers copy their results back here."
-        block = self._braced(
-            self._guard(), statements, remark * (self._ends_line or bool(self.premises.used))
-        )
-        if self.premises.used:
-            block += self._braced("else ", self._dedented(self.start, self.whole.end, on_host=True), "")
-        if self._guard() and re.match(r"\s*else\b", self.layout.code[self.whole.end :]):
-            block = self._braced("", block, "")
-        indent, newline = self.layout.indent(self.whole.start), self.layout.newline(self.whole.start)
-        text = newline.join(indent + line if line else line for line in block)
-        if self.layout.starts_line(self.start):
-            return Edit(self.source.path, self.layout.line_start(self.start), self.whole.end, text)
-        return Edit(self.source.path, self.start, self.whole.end, text.lstrip())
-
-    @property
-    def _ends_line(self) -> bool:
-        return not self.layout.text[self.whole.end : self.layout.line_end(self.whole.end)].strip()
-
-    def _braced(self, opening: str, inside: Iterable[str], closing: str) -> list[str]:
-        return [opening + "{", *(self.layout.step + line if line else line for line in inside), "}" + closing]
-
-    def _guard(self) -> str:
-        """An empty loop touches nothing, so no buffer may be made for it."""
-        tests = [each.is_entered for each in self.dimensions if not each.is_constant]
-        tests += map(condition, self.premises.used)
-        return f"if ({' && '.join(dict.fromkeys(tests))}) " if tests else ""
-
-    def _parallel_for(self, lines: Plumbing) -> list[str]:
-        rank, index = len(self.dimensions), self.source.names.fresh("index", "item")
-        counters = [
-            f"const {each.type} {each.counter.name} = {each.value(f'{index}[{at}]')};"
-            for at, each in enumerate(self.dimensions)
-        ]
-        body = self.dimensions[-1].loop.body
-        where = self.source.where(body)
-        start, end = where.start, where.end
-        if isinstance(body, s.Block) and self.layout.code[start] == "{":
-            start, end = start + 1, end - 1
-        else:
-            start = self.layout.with_directives(start)
-        kept = self._dedented(start, end)
-        if leaves_early(body, (s.Continue,)):
-            kept = self._braced("do ", kept, " while (false);")
-        comments = [*self._comments(self.start, start), *self._comments(end, self.whole.end)]
-        arguments = [f"sycl::range<{rank}>({', '.join(each.count for each in self.dimensions)})"]
-        headers = (
-            part for each in self.dimensions for part in (*each.loop.start, each.loop.condition) if part
-        )
-        if any(
-            isinstance(node, e.Dereference | e.Index | e.AddressOf) for part in headers for node in walk(part)
-        ):
-            # Within the command group, an array's name is its accessor.
-            size = self.source.names.fresh("items", "item_range")
-            lines.buffers.append(f"const auto {size} = {arguments[0]};")
-            arguments = [size]
-        arguments += [argument for argument, _ in lines.reductions]
-        parameters = [f"sycl::id<{rank}> {index}", *(parameter for _, parameter in lines.reductions)]
-        kernel = f"{_captures(lines)}({', '.join(parameters)})"
-        opening = f"{self.handler}.parallel_for({', '.join(arguments)}, {kernel} "
-        return self._braced(opening, [*comments, *counters, *lines.before, *kept, *lines.after], ");")
-
-    def _comments(self, start: int, end: int) -> list[str]:
-        """Of text that is dropped."""
-        if re.search(r"#(?!\s*pragma)", self.layout.code[max(start, self.whole.start) : end]):
-            raise CannotPort("preprocessor directives lie between its loop headers")
-        return [
-            line.strip()
-            for found in _COMMENT.findall(self.layout.text[start:end])
-            for line in found.splitlines()
-        ]
-
-    def _single_task(self, lines: Plumbing) -> list[str]:
-        opening = f"{self.handler}.single_task({_captures(lines)}() [[intel::kernel_args_restrict]] "
-        return self._braced(
-            opening, [*lines.before, *self._dedented(self.start, self.whole.end), *lines.after], ");"
-        )
-
-    def _dedented(self, start: int, end: int, *, on_host: bool = False) -> list[str]:
-        layout = self.layout
-        text, indent = layout.text[start:end], layout.indent(start)
-        if re.search(r'\\\r?\n|R"', text):
-            raise CannotPort("it has a continued line or a raw string, which could not be indented")
-        for loop in sorted(() if on_host or self.parallel else self._unrolled_loops(), reverse=True):
-            own = layout.indent(loop)
-            lead = "" if layout.starts_line(loop) or loop == start else f"\n{own}"
-            text = f"{text[: loop - start]}{lead}#pragma unroll {self.unroll}\n{own}{text[loop - start :]}"
-        first, *rest = (
-            line.rstrip() for line in re.split(r"\r\n?|\n", text) if on_host or not _HOST_PRAGMA.match(line)
-        )
-        if not layout.starts_line(start) and ((self.parallel and not on_host) or not first):
-            indent = min(
-                (re.split(r"\S", line)[0] for line in rest if line.strip()[:1] not in ("", "#")),
-                key=len,
-                default="",
-            )
-        lines = [first.strip(), *(line.removeprefix(indent) for line in rest)]
-        return "\n".join(lines).strip("\n").split("\n")
-
-    def _unrolled_loops(self) -> list[int]:
-        loops = (
-            [node for node in walk(self.source.site.loop) if isinstance(node, s.Loop)]
-            if self.unroll > 1
-            else []
-        )
-        innermost = [
-            loop for loop in loops if not any(isinstance(n, s.Loop) for n in walk(loop.body, into_calls=True))
-        ]
-        return [
-            self.source.where(loop).start
-            for loop in innermost
-            if not find_directive(loop.directives, "unroll")
-        ]
-
-
-def _captures(lines: Plumbing) -> str:
-    return f"[{', '.join(['=', *lines.captures])}]"
+    source.require_plain_directives()

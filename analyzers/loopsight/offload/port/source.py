@@ -8,15 +8,21 @@ from collections import defaultdict
 from loopsight.fixes.draft import Refuse
 from loopsight.fixes.editing.layout import Layout, Names
 from loopsight.ir import expressions as e
+from loopsight.ir import statements as s
 from loopsight.ir.declarations import Variable
-from loopsight.ir.queries import declared
+from loopsight.ir.queries import declared, holder, mentions, origin
+from loopsight.ir.types import Array, Pointer, Type
 from loopsight.ir.walk import Node, walk
 from loopsight.offload.program.sites import LoopVisit
-from loopsight.source.positions import Location
+from loopsight.source.positions import Location, Span
 
 
 class CannotPort(Refuse):
     """The message completes "this loop cannot be rewritten, because ..."."""
+
+
+class NoSuchForm(CannotPort):
+    """The loop may be fit for a device, but not in this way. Another build that meets this is ruled out."""
 
 
 class LoopSource:
@@ -35,6 +41,60 @@ class LoopSource:
             r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])+'""", '""', self._sources.expanded(site.loop.span)
         )
         """After preprocessing, and without its strings."""
+        nodes = list(walk(site.loop))
+        places = [n.target for n in nodes if isinstance(n, e.Assign)]
+        places += [
+            n.place for n in nodes if isinstance(n, e.AddressOf) and not isinstance(n.place.type, Array)
+        ]
+        self.changed = set(map(holder, places))
+        given = [each for n in nodes if isinstance(n, e.Call) for each in n.arguments]
+        given += [each for n in nodes if isinstance(n, e.Opaque) and n.what != "size" for each in n.operands]
+        given += [n.initial for n in nodes if isinstance(n, s.Declare) and n.initial]
+        given += [n.value for n in nodes if isinstance(n, e.Assign)]
+        self.lent = {origin(each) for each in given if isinstance(each.type, Pointer)}
+        # A reference is a pointer that the text follows without saying so.
+        self.references = {
+            n.pointer.variable
+            for n in nodes
+            if isinstance(n, e.Dereference) and isinstance(n.pointer, e.Name) and n.span == n.pointer.span
+        }
+
+    def type_of(self, variable: Variable) -> Type:
+        """For a reference, of what it refers to."""
+        type = variable.type
+        return type.pointee if variable in self.references and isinstance(type, Pointer) else type
+
+    def require_nameable(self, variable: Variable) -> None:
+        """That the code in front of the loop can reach it by its name."""
+        name = variable.name
+        if name == "this":
+            raise CannotPort("it uses members of its class: copy them to local variables first")
+        if self.site.loop.span.holds(variable.span):
+            raise CannotPort(f"`{name}` is `static`, which a kernel's variable cannot be")
+        if any(self.expanded(use) != name for use in self.uses[variable]):
+            raise CannotPort(f"`{name}` is named with its scope: copy it to a local variable first")
+
+    def require_not_in_callees(self, variable: Variable) -> None:
+        for call in (node for node in walk(self.site.loop) if isinstance(node, e.Call)):
+            if mentions(variable, call.function.body):
+                raise CannotPort(
+                    f"`{call.function.name}` uses `{variable.name}`: pass it as an argument first"
+                )
+
+    def require_plain_directives(self) -> None:
+        whole = self.where(self.site.loop)
+        start = self.layout.with_directives(whole.start)
+        lines = [
+            each
+            for each in self.layout.directives
+            if start <= each.start < whole.end or each.start <= start < each.end
+        ]
+        if any(re.match(r"omp\s+(?:for|taskloop|distribute)\b", each.argument.strip()) for each in lines):
+            raise CannotPort(
+                "it is shared among the threads of an OpenMP region, each of which would run it all"
+            )
+        if any(each.name in ("define", "undef", "include") for each in lines):
+            raise CannotPort("it defines macros or includes a file")
 
     def is_only_evaluated(self, variable: Variable) -> bool:
         """Whether each mention of its name is a use: none is under `sizeof`, or in a discarded arm."""
@@ -44,12 +104,14 @@ class LoopSource:
         return len(re.findall(rf"(?<![\w.])(?<!->){variable.name}\b", self.code)) <= len(seen)
 
     def where(self, node: Node) -> Location:
-        span = node.span
+        return self.where_span(node.span)
+
+    def where_span(self, span: Span) -> Location:
         found, wider = self._sources.editable(span), span._replace(start=span.start - 1, end=span.end + 1)
-        if found is None and self._sources.expanded(wider) == f"({self.expanded(node)})":
+        if found is None and self._sources.expanded(wider) == f"({self._sources.expanded(span)})":
             found = self._sources.editable(wider)  # The parentheses are a macro's own.
         if found is None or found.path != self.path:
-            raise CannotPort(f"line {self._sources.locate(node.span).line} is partly written in a macro")
+            raise CannotPort(f"line {self._sources.locate(span).line} is partly written in a macro")
         return found
 
     def text(self, node: Node) -> str:

@@ -17,21 +17,23 @@ from loopsight.fixes.builds.symbols import is_symbol
 from loopsight.host.values import ELEMENT, Allocation, Known, Place, Root, Value
 from loopsight.ir import expressions as e
 from loopsight.ir import statements as s
-from loopsight.ir.declarations import Variable
+from loopsight.ir.counted_loops import counted_loop
+from loopsight.ir.declarations import Directive, Variable
 from loopsight.ir.design import Kernel, Parameter
 from loopsight.ir.queries import holder
 from loopsight.ir.types import LONG, VOID, Array, Pointer, Scalar, Struct, Type, Vector
 from loopsight.ir.walk import Node, walk
 from loopsight.lowering.core.conversions import is_place
 from loopsight.offload.program.constants import constant_name
+from loopsight.offload.program.openmp import Promise, promise_of
 from loopsight.offload.program.overlap import NamedArray, are_taken_to_be_apart
 from loopsight.offload.program.sites import LoopVisit
-from loopsight.source.positions import Span
+from loopsight.source.positions import NO_SPAN, Span
 
 # Separately allocated rows are laid out this many elements apart: too far to meet, and no power of two.
 ROW_PITCH = 2**21 + 16
 
-BuiltIn = Literal["all", "sure", "none"]
+BuiltIn = Literal["all", "unsampled", "sure", "none"]
 """The values that become constants. With "none", named constants and the sizes of rows are arguments too."""
 
 
@@ -43,6 +45,8 @@ class Outlined:
     """The kernel's copy of the site's loop."""
     free: list[Variable] = field(default_factory=list)
     """The variables that it uses from outside."""
+    private: list[Variable] = field(default_factory=list)
+    """Those of which OpenMP gives each iteration its own."""
     values: dict[str, Known] = field(default_factory=dict)
     """The integers among them that became constants."""
     array_bytes: dict[str, float] = field(default_factory=dict)
@@ -55,6 +59,10 @@ class Outlined:
     """The values of the named constants that became arguments."""
     pitches: set[str] = field(default_factory=set)
     """The arguments that stand for the size of an array's rows or structs."""
+
+    @property
+    def has_private_memory(self) -> bool:
+        return any(isinstance(each.type, Array | Struct) for each in self.private)
 
 
 def outline(site: LoopVisit, built_in: BuiltIn = "all") -> Outlined:
@@ -81,9 +89,34 @@ class _Outliner:
         self.local = declared_in(site.loop)
         self.steps = {part for n in self.nodes if isinstance(n, s.Loop) and n.step for part in walk(n.step)}
         self.moves_rows = any(map(_is_row, targets))
+        self.promised: set[s.Loop] = set()
+        self.own: dict[s.Loop, list[s.Statement]] = {}
+        """The declarations that a loop's body gains."""
+
+    def _take_promises(self) -> None:
+        """Only the outermost loop's private memory can be declared in the kernel."""
+        for loop in (node for node in self.nodes if isinstance(node, s.Loop)):
+            promise = promise_of(loop, self.sources)
+            if promise and loop is self.site.loop:
+                self._privatise(promise)
+            if promise and (
+                loop is self.site.loop or not any(_holds_array(each.type) for each in promise.private)
+            ):
+                self.promised.update(promise.loops)
+
+    def _privatise(self, promise: Promise) -> None:
+        body, own = promise.loops[-1].body, self.own.setdefault(promise.loops[-1], [])
+        counters = {count.counter for count in map(counted_loop, promise.loops) if count}
+        for variable in promise.private:
+            # A declaration in the body would keep the loops within from being perfectly nested.
+            is_fresh = variable not in counters and is_read_first(variable, body)
+            (own if is_fresh else self.before).append(s.Declare(self.span, variable))
+        self.result.private = list(promise.private)
+        self.local.update(promise.private)
 
     def build(self) -> Outlined:
         site = self.site
+        self._take_promises()
         named = dict.fromkeys(node.variable for node in self.nodes if isinstance(node, e.Name))
         self.result.free = [
             variable for variable in named if variable not in self.local and not is_symbol(variable)
@@ -204,7 +237,8 @@ class _Outliner:
         return e.Convert(type, self.span, e.Name(variable.type, self.span, variable))
 
     def _builds_in(self, known: Known) -> bool:
-        return self.built_in == "all" or (self.built_in == "sure" and known.is_sure)
+        kinds = {"all": True, "unsampled": not known.sampled, "sure": known.is_sure, "none": False}
+        return kinds[self.built_in]
 
     def _with_rows(self, table: Place, pointee: Type) -> Place:
         """A table of rows stands for the rows too."""
@@ -230,7 +264,7 @@ class _Outliner:
 
     def _within(self, buffer: e.Expression, array: NamedArray, first: NamedArray) -> e.Expression:
         shift = array.place.shift if array.place.root == first.place.root else None
-        shift = shift if shift and (shift.is_sure or self.built_in == "all") else None
+        shift = shift if shift and (shift.is_sure or self._builds_in(shift)) else None
         self.result.starts[array.name] = first.name, shift
         count = (
             e.Constant(LONG, self.span, int(shift.number))
@@ -270,6 +304,10 @@ class _Outliner:
                 return dataclasses.replace(general, span=part.span)
             case e.Expression() | s.Statement():
                 fields = {f.name: self._rewritten(getattr(part, f.name)) for f in dataclasses.fields(part)}
+                if isinstance(part, s.Loop) and part in self.promised:
+                    fields["directives"] += (Directive("ivdep", (), NO_SPAN),)
+                    if own := self.own.get(part):
+                        fields["body"] = s.Block(part.body.span, (*own, fields["body"]))
                 return type(part)(**fields)
         return part
 

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+from operator import is_
+from typing import Any
 
 from loopsight.host.interpreter import Interpreter, Program
-from loopsight.host.values import Known, Store, Value
+from loopsight.host.values import Known, Outside, Place, Root, Store, Value
 from loopsight.ir import expressions as e
 from loopsight.ir import statements as s
 from loopsight.ir.declarations import Variable
-from loopsight.ir.walk import walk
+from loopsight.ir.types import BOOL
+from loopsight.ir.walk import Node, walk
 
 
 @dataclass(eq=False, frozen=True, slots=True)
@@ -35,6 +38,53 @@ class LoopVisit:
             finder.store.roots.update(counters.items())
         finder.run(self.loop.body)
         return finder.sites
+
+    def targets(self, pointers: Sequence[Variable], after: s.Statement) -> list[Root | None]:
+        """Where they lead once the statement has run, had each led to an array of its own."""
+        interpreter = Interpreter(self.program, Store(), self.function)
+        interpreter.store.roots.update({each: Place(Outside(Place(each))) for each in pointers})
+        interpreter.run(after)
+        values = (interpreter.store.read(Place(each)) for each in pointers)
+        return [each.root if isinstance(each, Place) and not each.others else None for each in values]
+
+    def changed(self, changes: Mapping[Any, Any]) -> LoopVisit:
+        """With other IR for some parts of the loop."""
+        loop = substituted(self.loop, changes)
+        body = substituted(self.function.body, {self.loop: loop})
+        return replace(self, loop=loop, function=replace(self.function, body=body))
+
+    def of_statements(self, statements: Sequence[s.Statement]) -> LoopVisit:
+        """Neighbouring statements, as the body of a loop that runs once."""
+        span = statements[0].span._replace(end=statements[-1].span.end)
+        body, never = s.Block(span, tuple(statements)), e.Constant(BOOL, span, 0)
+        once = s.Loop(span, statements[0].span, (), never, None, body, tests_first=False)
+        changes = {statements[0]: once} | {each: s.Block(each.span, ()) for each in statements[1:]}
+        function = replace(self.function, body=substituted(self.function.body, changes))
+        return replace(self, loop=once, function=function)
+
+    def following(self) -> Sequence[s.Statement]:
+        """The loop, and what comes after it in its block."""
+        blocks = (node.statements for node in walk(self.function.body) if isinstance(node, s.Block))
+        return next((each[each.index(self.loop) :] for each in blocks if self.loop in each), [self.loop])
+
+
+def substituted(part: Any, changes: Mapping[Any, Any]) -> Any:
+    """Some IR with other nodes or variables. What holds none of them is shared, as are called functions."""
+    if type(part) is tuple:
+        parts = tuple(substituted(each, changes) for each in part)
+        return part if all(map(is_, parts, part)) else parts
+    if isinstance(part, Node | Variable) and part in changes:
+        return changes[part]
+    if not isinstance(part, Node):
+        return part
+    own = tuple(getattr(part, each.name) for each in fields(part))
+    return part if (parts := substituted(own, changes)) is own else type(part)(*parts)
+
+
+def sole_statement(statement: s.Statement) -> s.Statement:
+    while isinstance(statement, s.Block) and len(statement.statements) == 1:
+        (statement,) = statement.statements
+    return statement
 
 
 def outermost_sites(program: Program, functions: tuple[s.Function, ...], path: str) -> list[LoopVisit]:

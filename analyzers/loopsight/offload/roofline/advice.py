@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from loopsight.offload.caches.footprint import footprint_bytes
@@ -27,9 +28,14 @@ class Remedies(NamedTuple):
     """Whether memory is the limit although its roof is not reached, as with scattered accesses."""
 
 
-def advise(chart: Roofline, work: Workload, remedies: Remedies) -> tuple[str, ...]:
+def advised(chart: Roofline, work: Workload, remedies: Remedies) -> Roofline:
+    tile, blocking = blocking_advice(work, remedies.tiles, remedies.line) or (None, "")
+    advice = _advice(chart, work, remedies, blocking)
+    return replace(chart, advice=advice, tile=tile if any(blocking in each for each in advice) else None)
+
+
+def _advice(chart: Roofline, work: Workload, remedies: Remedies, blocking: str) -> tuple[str, ...]:
     near = constants("policy")["near_roof"]
-    blocking = blocking_advice(work, remedies.tiles, remedies.line)
     top = max(chart.points, key=lambda point: point.share, default=None)
     if top is None or top.share < max(near, min(1, chart.compute_share)):
         first, lead = remedies.under_no_roof, "" if remedies.waits_for_memory else "Memory comes next. "
@@ -58,7 +64,7 @@ def _far_levels(points: Sequence[RooflinePoint], near: float) -> Iterator[str]:
 
 
 def _without_blocking(work: Workload, top: RooflinePoint, line: int) -> str:
-    if work.on_chip_bytes > top.bytes / 2:
+    if work.on_chip_bytes() > top.bytes / 2:
         return (
             "Most of that is on-chip data: compute several results from each value while it is in a register."
         )

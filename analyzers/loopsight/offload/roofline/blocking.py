@@ -30,7 +30,8 @@ class _Blocking(NamedTuple):
     traffic: float
 
 
-def blocking_advice(work: Workload, store: TileStore, line: int) -> str | None:
+def blocking_advice(work: Workload, store: TileStore, line: int) -> tuple[int, str] | None:
+    """The side of a tile, and the words."""
     blocking = _best_blocking(work.references, store, line)
     after = blocking.traffic * work.executions if blocking else math.inf
     if blocking is None or store.traffic < constants("policy")["least_blocking_gain"] * after:
@@ -40,10 +41,10 @@ def blocking_advice(work: Workload, store: TileStore, line: int) -> str | None:
     # Only the innermost of the tiled loops is sure to keep the order of its dependences.
     is_safe = all(loop.order.is_parallel for loop in work.loops if loop.level in blocking.levels[:-1])
     caution = " That reorders iterations which may depend on one another: check that it is allowed."
-    return (
+    return blocking.tile, (
         f"Use cache blocking with a tile size of {blocking.tile} over {names}: keep the tiles of {arrays}"
-        f" ({figures.size(blocking.tile_bytes)}) in {store.name}. Traffic outside it falls from"
-        f" {figures.size(store.traffic)} to {figures.size(after)}.{'' if is_safe else caution}"
+        f" ({figures.size(blocking.tile_bytes)}) in {store.name}. Traffic outside it falls"
+        f" about {figures.factor(store.traffic / after)}.{'' if is_safe else caution}"
     )
 
 

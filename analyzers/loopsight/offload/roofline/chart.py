@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from loopsight.offload.results import Roof, Roofline, RooflinePoint
 from loopsight.offload.workload import Workload
@@ -19,18 +21,34 @@ def place(
     operations = work.float_operations or work.integer_operations
     if not operations or not seconds:
         return None
-    points = tuple(
+    chart = Roofline(
+        work.title,
+        machine,
+        "FLOP" if work.float_operations else "op",
+        tuple(compute),
+        tuple(roof for roof, _ in levels),
+        0,
+        0,
+        (),
+    )
+    return _at(chart, operations, {roof.name: total for roof, total in levels}, seconds)
+
+
+def merged(charts: Sequence[Roofline]) -> Roofline | None:
+    """One kernel at several sizes. The roofs and the advice are those of the first."""
+    if len(charts) < 2:
+        return next(iter(charts), None)
+    traffic: dict[str, float] = defaultdict(float)
+    for point in (point for chart in charts for point in chart.points):
+        traffic[point.level] += point.bytes
+    operations = sum(each.rate * each.seconds for each in charts)
+    return _at(charts[0], operations, traffic, sum(each.seconds for each in charts))
+
+
+def _at(chart: Roofline, operations: float, traffic: Mapping[str, float], seconds: float) -> Roofline:
+    points = (
         RooflinePoint(roof.name, total, operations / total, operations / seconds, total / seconds / roof.rate)
-        for roof, total in levels
-        if total
+        for roof in chart.memory_roofs
+        if (total := traffic.get(roof.name))
     )
-    return Roofline(
-        title=work.title,
-        machine=machine,
-        unit="FLOP" if work.float_operations else "op",
-        compute_roofs=tuple(compute),
-        memory_roofs=tuple(roof for roof, _ in levels),
-        rate=operations / seconds,
-        points=points,
-        advice=(),
-    )
+    return replace(chart, rate=operations / seconds, seconds=seconds, points=tuple(points))

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 from loopsight.offload.machines import Fpga, Precision
 from loopsight.offload.results import Roof, Roofline
-from loopsight.offload.roofline.advice import Remedies, advise
+from loopsight.offload.roofline.advice import Remedies, advised
 from loopsight.offload.roofline.blocking import TileStore
 from loopsight.offload.roofline.chart import place
 from loopsight.offload.workload import Workload
@@ -16,7 +14,7 @@ from loopsight.source.positions import SourceMap
 from loopsight.targets.target import Target
 from loopsight.timing.bindings import bind
 from loopsight.timing.results import KernelTiming
-from loopsight.timing.traffic import kernel_traffic
+from loopsight.timing.run import run_kernel
 
 
 class BuiltKernel:
@@ -33,15 +31,14 @@ class BuiltKernel:
     ) -> None:
         self.timing, self.written, self.fpga, self.target = timing, written, fpga, target
         self.hertz, self.word = timing.clock.mhz * 1e6, target.board.port_bits // 8
-        graph = timing.estimate.graph
-        self.built = Workload(
-            written.title, timing.estimate.facts, bind(graph, settings, sources), sources, {}
-        )
+        estimate, bindings = timing.estimate, bind(timing.estimate.graph, settings, sources)
+        self.built = Workload(written.title, estimate.facts, bindings, sources, {})
         self.built.executions = written.executions
-        words = sum(each.words for each in kernel_traffic(timing.estimate, self.built.counts, target))
+        words = sum(each.words for each in run_kernel(estimate, target, bindings, timing.clock.mhz).traffic)
         # What DDR moves, used or not.
         self.ddr_bytes = words * self.word * written.executions
-        self.traffic = [("on-chip", self.built.on_chip_bytes), ("DDR", self.ddr_bytes)]
+        self.seconds = timing.nominal_seconds * written.executions
+        self.traffic = [("on-chip", self.built.on_chip_bytes()), ("DDR", self.ddr_bytes)]
 
     def roofline(self) -> Roofline | None:
         fpga, spare = self.fpga, self.target.capacity - self.target.board.reserved
@@ -53,9 +50,8 @@ class BuiltKernel:
             Roof("DDR", self.target.board.bandwidth_mb_s * 1e6),
         ]
         levels = [(roof, total) for roof, (_, total) in zip(memories, self.traffic, strict=True)]
-        seconds = self.timing.nominal_seconds * self.built.executions
-        chart = place(self.built, self.target.device.family.key, [datapath, device], levels, seconds)
-        return chart and replace(chart, advice=advise(chart, self.written, self._remedies(chart, spare.ram)))
+        chart = place(self.built, self.target.device.family.key, [datapath, device], levels, self.seconds)
+        return chart and advised(chart, self.written, self._remedies(chart, spare.ram))
 
     def _operations_per_cycle(self) -> float:
         """If every operator that is built were busy in every cycle."""

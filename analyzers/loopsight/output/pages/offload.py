@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from loopsight.offload.results import Candidate, MachineRun, OffloadReport, ProgramGain
+from loopsight.offload.results import Candidate, MachineRun, OffloadReport, ProgramGain, Verdict
 from loopsight.output.assumptions import shown_path
 from loopsight.output.document import (
     Bar,
@@ -98,6 +98,7 @@ def _gaps(report: OffloadReport) -> list[Block]:
 
 def _label(candidate: Candidate) -> str:
     where = f"{shown_path(candidate.location.path)}:{candidate.location.line}"
+    where += f"-{candidate.location.end_line}" if candidate.kind == "sequence" else ""
     return f"{where} {'kernel' if candidate.is_kernel else 'in'} {candidate.function}"
 
 
@@ -124,10 +125,15 @@ def _in_full(candidate: Candidate, report: OffloadReport) -> Section:
     runs = [f"in {count(candidate.executions, 'run')}"] if candidate.executions >= 1.5 else []
     blocks: list[Block] = [assumed(candidate.assumptions), _times(candidate, report)]
     for verdict in candidate.verdicts:
-        said = []
-        if verdict.run and (roofline := verdict.run.roofline):
-            said = [("roofline", roofline_position(roofline)), ("advice", " ".join(roofline.advice))]
-        details = [paragraph(text, label=label, tone="faint") for label, text in said]
+        roofline = verdict.run and verdict.run.roofline
+        said = (
+            [("roofline", roofline_position(roofline)), ("advice", " ".join(roofline.advice))]
+            if roofline
+            else []
+        )
+        details = [
+            paragraph(text, label=label, tone="faint") for label, text in (*said, *_how(candidate, verdict))
+        ]
         blocks.append(
             Section(
                 f"{'offload to' if verdict.offload else 'not for'} {verdict.target}", details, verdict.reason
@@ -136,6 +142,26 @@ def _in_full(candidate: Candidate, report: OffloadReport) -> Section:
     return Section(
         _label(candidate), blocks, "; ".join(filter(None, (candidate.why, " ".join([listing(work), *runs]))))
     )
+
+
+def _how(candidate: Candidate, verdict: Verdict) -> Iterator[tuple[str, str]]:
+    """What was judged, and how to get it, each with a label."""
+    line, blocked = candidate.location.line, verdict.blocked
+    if verdict.kernels:
+        lines = listing([str(each) for each in verdict.kernels])
+        crossing = f"; {size(verdict.transfer_bytes)} cross PCIe in all" if verdict.transfer_bytes else ""
+        yield "kernels", f"from line{'s' * (len(verdict.kernels) > 1)} {lines}{crossing}"
+    if verdict.steps:
+        yield "version", "; ".join(each[0].lower() + each[1:] for each in verdict.steps)
+    if isinstance(blocked, MachineRun):
+        yield (
+            "blocking",
+            f"`--block {line}` writes it: {duration(blocked.seconds)}, limited by {blocked.limiter}",
+        )
+    elif blocked:
+        yield "blocking", f"there is no rewrite, as {blocked}"
+    if verdict.refusal:
+        yield "no port", verdict.refusal
 
 
 def _times(candidate: Candidate, report: OffloadReport, title: str = "") -> Table:
@@ -157,6 +183,7 @@ def _card(candidate: Candidate) -> Card:
     roofline = best.run.roofline if best.run and (best.offload or candidate.is_kernel) else None
     staying = "no gain over the host" if candidate.is_kernel else "keep on the host"
     differing = [f"{each.target}: {each.reason}" for each in others if each.reason != best.reason]
+    how = (f"{label}: {text}" for label, text in _how(candidate, best))
     return Card(
         f"offload to {best.target}" if best.offload else staying,
         "good" if best.offload else "hint",
@@ -164,7 +191,7 @@ def _card(candidate: Candidate) -> Card:
         " ".join(roofline.advice) if roofline else "",
         candidate.location,
         f"in {candidate.function}",
-        tuple((None, text) for text in differing + [candidate.why] * best.offload),
+        tuple((None, text) for text in differing + [candidate.why, *how] * best.offload),
     )
 
 

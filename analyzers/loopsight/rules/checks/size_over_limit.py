@@ -45,7 +45,7 @@ from loopsight.rules.finding import Problem
 from loopsight.source.lines import LineIndex
 from loopsight.timing.bindings import LIMIT_COMMENT
 
-_LIMIT = re.compile(rf"(\w+)[ \t=]+(\d+);?[ \t]*//[ \t]*{LIMIT_COMMENT} (\w+)")
+LIMIT = re.compile(rf"(\w+)[ \t=]+(\d+);?[ \t]*//[ \t]*{LIMIT_COMMENT} (\w+)")
 
 
 def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
@@ -53,7 +53,7 @@ def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
         return
     place = context.locate(kernel.kernel.span)
     text = context.design.sources.texts[place.path]
-    for limit in _LIMIT.finditer(text):
+    for limit in LIMIT.finditer(text):
         constant, most, name = limit.groups()
         size = dict(context.bindings(kernel).values).get(name, 0)
         if size > int(most) and _is_used(constant, text, place.start, place.end):
