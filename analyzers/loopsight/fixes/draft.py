@@ -37,6 +37,8 @@ class Draft:
     work: float = 1
     """How much larger the problem becomes, as it may with another value of a macro."""
     basis: Basis = "values"
+    is_symbolic: bool = False
+    """Whether it is proven with every named number unknown, whichever arm defines that."""
     relies_on: tuple[Span, ...] = ()
     """Text whose present value it needs, beyond what its basis covers."""
     choice: object = None

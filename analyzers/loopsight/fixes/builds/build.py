@@ -174,8 +174,11 @@ class Reach:
         self._clusters: dict[str, frozenset[str]] = {}
         self._symbols: dict[Build, Symbols] = {}
 
-    def other_arms(self, *, combined: bool) -> tuple[list[Changes], set[str]]:
-        """Also the macros whose arms are not all covered. `combined` tries the kernel's own together."""
+    def other_arms(self, *, combined: bool, numbers_apart: bool = False) -> tuple[list[Changes], set[str]]:
+        """Also the macros whose arms are not all covered. `combined` tries the kernel's own together.
+
+        With `numbers_apart`, those that only define numbers are still tried by themselves.
+        """
         outer = [*self._inner, *(item.stretch for item in self.items)]
         groups = [each for each in self.known.outline.groups if _touches(each, outer)]
         inner: list[tuple[Changes, ...]] = []
@@ -186,6 +189,7 @@ class Reach:
         ):
             self._clusters |= dict.fromkeys(cluster.macros, cluster.macros)
             is_inner = any(_touches(group, self._inner) for group in members)
+            is_inner &= not (numbers_apart and all(each.only_numbers for each in members))
             if cluster.others is None:
                 missed |= cluster.macros if combined else set()
             elif not (is_inner and combined):

@@ -63,7 +63,7 @@ class _Proof:
 
     def try_all(self) -> None:
         present = self.family.present
-        arms, missed = self.reach.other_arms(combined=True)
+        arms, missed = self.reach.other_arms(combined=True, numbers_apart=self.draft.is_symbolic)
         self.held |= missed
         self._try_within(present, self.draft)
         is_typed = self.draft.basis != "text"

@@ -23,6 +23,7 @@ Stretch = tuple[str, int, int]
 _WORD = re.compile(rf"{QUOTED}|{NUMBER}|({NAME})")
 _NAMESPACE = re.compile(r'\bnamespace\b[\w\s:]*\{|\bextern\s*"[^"]*"\s*\{')
 _DECLARED = re.compile(rf"({NAME})\s*(?:[(;=,\[{{}}<]|:(?!:)|$)")
+_NUMERIC = re.compile(r"define\s+\w+(?:\s+\d+)?")
 _NOT_NAMES = {"template", "operator", "public", "private", "protected", "enum", "struct", "union", "const"}
 _PAIRS = {"(": ")", "{": "}"}
 
@@ -53,6 +54,8 @@ class IfGroup:
     defaults: frozenset[str] = frozenset()
     """What it defines unless the command line has: `N` for `#ifndef N`, `#define N 64`."""
     only_defaults: bool = False
+    only_numbers: bool = False
+    """Whether all that it does is to define macros as whole numbers, or as nothing."""
 
     @property
     def stretch(self) -> Stretch:
@@ -197,6 +200,8 @@ def _find_defaults(group: IfGroup, code: str, *, is_leaf: bool) -> None:
     names = {macro.name for macro in defined if macro}
     group.defaults = frozenset(names & words_in(first.line.argument))
     is_bare = all(line.name in ("define", "warning") for arm in group.arms for line in arm.lines)
+    lines = (f"{line.name} {line.argument}".strip() for arm in group.arms for line in arm.lines)
+    group.only_numbers = all(map(_NUMERIC.fullmatch, lines)) and not code[start:end].strip()
     group.only_defaults = (
         names == group.defaults != set() and is_bare and is_leaf and not code[start:end].strip()
     )

@@ -38,16 +38,14 @@ def port(
             notes.extend(again.notes if again.edits == ported.edits else ())
             yield Draft("", again.edits)
 
-    # The proofs read only the functions that are edited, so the arms that their callers choose are tried one by one.
+    # The proof reads only the loop's function, so the arms of its callers need not be tried together.
     places = {each: design.sources.locate(each.span) for each in design.functions}
-    edited = (f for f, own in places.items() if own.path == at.path and own.start <= at.start < own.end)
+    own = tuple(
+        f for f, place in places.items() if place.path == at.path and place.start <= at.start < place.end
+    )
+    draft = Draft("", ported.edits, is_symbolic=True)
     proven = every_build(
-        replace(design, functions=tuple(edited) or design.functions),
-        [at.path],
-        settings,
-        Draft("", ported.edits),
-        redo,
-        checkpoint,
+        replace(design, functions=own or design.functions), [at.path], settings, draft, redo, checkpoint
     )
     notes += [f"It assumes that {proven.assumption}."] if proven.assumption else []
     return PortedLoop((), joined([*ported.include, *proven.edits]), tuple(dict.fromkeys(notes)))
