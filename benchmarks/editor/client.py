@@ -20,12 +20,12 @@ CAPABILITIES = {
 class Client:
     """Each action returns the milliseconds from sending it to having the answer."""
 
-    def __init__(self, command, root, log=subprocess.DEVNULL):
+    def __init__(self, command, root, log=subprocess.DEVNULL, settings=None, env=None):
         pipe = subprocess.PIPE
-        self._process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=log)
+        self._process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=log, env=env)
         self._numbers = itertools.count(1)
         self.answer = None
-        hello = {"rootUri": root.as_uri(), "capabilities": CAPABILITIES}
+        hello = {"rootUri": root.as_uri(), "capabilities": CAPABILITIES, "initializationOptions": settings}
         self.request("initialize", {"processId": None, **hello})
         self._send("initialized", {})
 

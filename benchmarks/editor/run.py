@@ -1,4 +1,4 @@
-"""Times loopsight and clangd on the same edits, and prints the table of docs/editors.md."""
+"""Times loopsight and clangd on the same edits, and prints the second table of docs/editors.md."""
 
 import argparse
 import itertools
@@ -10,39 +10,16 @@ from pathlib import Path
 from statistics import median, quantiles
 
 from client import LOOPSIGHT, Client
+from sources import Source
 
 KERNEL = Path(__file__).with_name("heat.cl").read_text(encoding="utf-8")
 LINES = KERNEL.count("\n")
 TOOLS = Path(os.environ.get("LOOPSIGHT_TOOLS", Path.home() / ".cache/loopsight-tools"))
 SCREEN_LINES = 60
-_serial = itertools.count(1)
 
 
-class Source:
-    """Copies of the kernel. No two are alike, and no edit repeats an earlier text."""
-
-    def __init__(self, folder, copies):
-        self.path = folder / f"heat{next(_serial)}.cl"
-        self._kernels = [self._changed(KERNEL.replace("COPY", str(next(_serial)))) for _ in range(copies)]
-        self._turns = itertools.cycle(range(copies))
-        self.edited = 0
-
-    @property
-    def text(self):
-        return "".join(self._kernels)
-
-    def edit(self):
-        self.edited = next(self._turns)
-        self._kernels[self.edited] = self._changed(self._kernels[self.edited])
-        return self.text
-
-    @staticmethod
-    def _changed(kernel):
-        """Another coefficient in the main loop's body, and in turn one more operation or none."""
-        before, _, rest = kernel.partition("* centre) * ")
-        number = next(_serial)
-        extra = "" if " - centre; // edited" in rest else " - centre"
-        return f"{before}* centre) * 0.1{number:06}f{extra}{rest[rest.index('; // edited') :]}"
+def add_clangd_option(parser):
+    parser.add_argument("--clangd", default=shutil.which("clangd", path=TOOLS / "clangd/bin") or "clangd")
 
 
 def start_clangd(program, folder):
@@ -61,7 +38,7 @@ def first_analysis(clients, folder, copies, times):
     """The median for each client, each time on text that it has not seen."""
     taken = [[] for _ in clients]
     for _ in range(times):
-        source = Source(folder, copies)
+        source = Source(folder, "heat.cl", copies)
         for client, own in zip(clients, taken, strict=True):
             own.append(client.open(source.path, source.text))
             client.close(source.path)
@@ -70,7 +47,7 @@ def first_analysis(clients, folder, copies, times):
 
 def keystrokes(ours, clangd, folder, copies, edits):
     """Times of edits for both servers, which take turns; then of our first hints and hover after each."""
-    source = Source(folder, copies)
+    source = Source(folder, "heat.cl", copies)
     ours.open(source.path, source.text)
     clangd.open(source.path, source.text)
     require_analysed(clangd, "altera-")
@@ -96,7 +73,7 @@ def keystrokes(ours, clangd, folder, copies, edits):
 def memory(folder, edits):
     """After each fifth of the edits, in 20 open files of 100 to 1,000 lines."""
     with Client(LOOPSIGHT, folder) as ours:
-        sources = [Source(folder, copies) for copies in (1, 2, 3, 4, 10) * 4]
+        sources = [Source(folder, "heat.cl", copies) for copies in (1, 2, 3, 4, 10) * 4]
         for source in sources:
             ours.open(source.path, source.text)
         readings = []
@@ -109,7 +86,7 @@ def memory(folder, edits):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--clangd", default=shutil.which("clangd", path=TOOLS / "clangd/bin") or "clangd")
+    add_clangd_option(parser)
     parser.add_argument("--edits", type=int, default=100, help="for each size of file")
     parser.add_argument("--memory-edits", type=int, default=5000, help="0 leaves the memory test out")
     arguments = parser.parse_args()
