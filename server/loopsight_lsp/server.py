@@ -9,6 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, ParamSpec, TypeVar
 
+import msgspec
 from lsprotocol import types as lsp
 from pygls.capabilities import get_capability  # type: ignore[attr-defined]
 from pygls.exceptions import JsonRpcException
@@ -50,7 +51,9 @@ class Protocol(LanguageServerProtocol):
 
     def notify_in_json(self, method: str, params: dict[str, Any]) -> None:
         """Converting lsprotocol's objects takes ten times as long as writing the message."""
-        self._send_data({"jsonrpc": self.VERSION, "method": method, "params": params})
+        body = msgspec.json.encode({"jsonrpc": self.VERSION, "method": method, "params": params})
+        if self.writer:
+            self.writer.write(b"Content-Length: %d\r\n\r\n%s" % (len(body), body))
 
     def structure(self, data: dict[str, Any], kind: type[Result]) -> Result:
         return self._converter.structure(data, kind)

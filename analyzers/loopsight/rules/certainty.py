@@ -4,6 +4,7 @@ import math
 
 from loopsight.model.estimates import KernelEstimate
 from loopsight.rules.context import Context
+from loopsight.rules.memo import per_kernel
 from loopsight.targets.device import Device
 from loopsight.targets.resources import Area, total
 
@@ -25,6 +26,7 @@ def surely_overflows(context: Context) -> bool:
     return needed.scarcest(capacity)[1] > 1 or least.scarcest(capacity)[1] > _BEYOND_RANGE
 
 
+@per_kernel
 def _indispensable(kernel: KernelEstimate, device: Device) -> Area:
     """The bits of its arrays, once, spread over RAM blocks and MLABs; and a DSP for each `float` product."""
     products = (item for item in kernel.items if item.hardware in _PRODUCTS)

@@ -37,7 +37,8 @@ class _Entry(NamedTuple):
         # A total comes after its parts, which are to be mended first.
         own = self.cost.nominal_seconds * self.launches if self.cost and not self.problem.is_total else 0
         lost = self.problem.program_seconds or own
-        return SEVERITIES.index(self.finding.severity), -lost, self.finding.location, self.finding.code
+        at = self.finding.location
+        return SEVERITIES.index(self.finding.severity), -lost, at.path, at.start, at.end, self.finding.code
 
 
 def run_rules(
@@ -144,17 +145,15 @@ def _problems(rule: Rule, context: Context, kernel: KernelEstimate | None) -> Se
 
 
 def _entry(costed: Costed, sources: SourceMap) -> _Entry:
-    def locate(where: Span | Location) -> Location:
-        return where if isinstance(where, Location) else sources.locate(where)
-
     code, problem, cost, severity, message = costed
+    notes = [Note(_located(where, sources), text) for where, text in problem.notes]
     finding = Finding(
         code=code,
         severity=severity,
-        location=locate(problem.where),
+        location=_located(problem.where, sources),
         message=message,
         remedy=problem.remedy,
-        notes=tuple(dict.fromkeys([Note(locate(where), text) for where, text in problem.notes])),
+        notes=tuple(dict.fromkeys(notes) if len(notes) > 1 else notes),
         kernel=problem.kernel.kernel.name if problem.kernel else None,
         seconds=cost.seconds if cost else problem.program_seconds,
         share=cost.share if cost else None,
@@ -162,6 +161,10 @@ def _entry(costed: Costed, sources: SourceMap) -> _Entry:
         rests_on=problem.rests_on,
     )
     return _Entry(finding, problem, cost)
+
+
+def _located(where: Span | Location, sources: SourceMap) -> Location:
+    return where if isinstance(where, Location) else sources.locate(where)
 
 
 def _severity(problem: Problem, cost: Cost | None, context: Context) -> Severity:

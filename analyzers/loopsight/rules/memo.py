@@ -20,8 +20,9 @@ def per_kernel(compute: Callable[[KernelEstimate, *Key], T]) -> Callable[[Kernel
 
     @wraps(compute)
     def remembered(kernel: KernelEstimate, *key: *Key) -> T:
-        if kernel not in results or results[kernel][0] != key:
-            results[kernel] = key, compute(kernel, *key)
-        return results[kernel][1]
+        known = results.get(kernel)
+        if known is None or known[0] != key:
+            known = results[kernel] = key, compute(kernel, *key)
+        return known[1]
 
     return remembered

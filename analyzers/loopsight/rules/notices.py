@@ -24,12 +24,14 @@ class Governed(NamedTuple):
 class DeviceCode(NamedTuple):
     governed: list[Governed]
     functions: set[Span]
+    notices: list[Notice]
+    """On those directives."""
 
 
 @per_kernel
 def device_code(estimate: KernelEstimate) -> DeviceCode:
     kernel = estimate.kernel
-    code = DeviceCode([Governed(kernel.directives, kernel.span)], {kernel.span})
+    code = DeviceCode([Governed(kernel.directives, kernel.span)], {kernel.span}, [])
     variables = dict.fromkeys(parameter.variable for parameter in kernel.parameters)
     for node in estimate.facts.code.nodes:
         if isinstance(node, Declare | Name):
@@ -39,12 +41,17 @@ def device_code(estimate: KernelEstimate) -> DeviceCode:
         elif isinstance(node, Call):
             code.functions.add(node.function.span)
     code.governed.extend(Governed(each.directives, each.span, each) for each in variables if each.directives)
+    code.notices.extend(d.notice for each in code.governed for d in each.directives if d.notice)
     return code
+
+
+def _device_codes(context: Context) -> list[DeviceCode]:
+    return [device_code(kernel) for kernel in context.estimate.kernels]
 
 
 def notices(context: Context, kind: str) -> Iterator[Notice]:
     """Those of one kind that bear on the kernels."""
-    codes = [device_code(kernel) for kernel in context.estimate.kernels]
+    codes = context.ask(_device_codes)
     kernels = [kernel.span for kernel in context.design.kernels]
 
     def matters(notice: Notice, code: Span) -> bool:
@@ -57,9 +64,7 @@ def notices(context: Context, kind: str) -> Iterator[Notice]:
     for notice in context.design.notices:
         if notice.kind == kind and (notice.within is None or matters(notice, notice.within)):
             yield notice
-    for code in codes:
-        found = (directive.notice for each in code.governed for directive in each.directives)
-        yield from (notice for notice in found if notice and notice.kind == kind)
+    yield from (notice for code in codes for notice in code.notices if notice.kind == kind)
 
 
 def rests_on_missing_value(context: Context, problem: Problem) -> bool:

@@ -45,4 +45,7 @@ class LineIndex:
     def locate(self, path: str, start: int, end: int) -> Location:
         if start > len(self.text) or end > len(self.text):
             start, end = min(start, len(self.text)), min(end, len(self.text))
-        return Location(path, start, end, *self.position(start), *self.position(end))
+        line, column = self.position(start)
+        if column > 1 and line < len(self._starts) and start <= end < self._starts[line]:
+            return Location(path, start, end, line, column, line, column + end - start)
+        return Location(path, start, end, line, column, *self.position(end))

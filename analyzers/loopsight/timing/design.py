@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from loopsight.host.run.commands import HostRun, run_of
 from loopsight.ir.declarations import Channel
 from loopsight.ir.design import Design
-from loopsight.model.estimates import DesignEstimate
+from loopsight.model.estimates import DesignEstimate, KernelEstimate
 from loopsight.settings.schema import Settings
 from loopsight.source.positions import Span
 from loopsight.timing.bindings import Bindings, bind
@@ -29,6 +29,9 @@ __all__ = ["DesignTiming", "TimingCache", "estimate_timing"]
 class TimingCache:
     """What the last analysis of a design worked out."""
 
+    settings: Settings | None = None
+    bindings: dict[KernelEstimate, Bindings] = field(default_factory=dict)
+    """Those that follow from the kernel and the settings alone."""
     runs: dict[tuple[object, ...], Run] = field(default_factory=dict)
     variants: dict[tuple[object, ...], Run] = field(default_factory=dict)
     """With the values of other launches."""
@@ -43,7 +46,9 @@ def estimate_timing(
     cache = cache or TimingCache()
     target, sources, host = estimate.target, design.sources, run_of(design)
     clock = expected_clock(estimate.kernels, target, settings.clock)
-    keys = [(kernel, target, bind(kernel.graph, settings, sources), clock.mhz) for kernel in estimate.kernels]
+    keys = [
+        (kernel, target, given, clock.mhz) for kernel, given in _bindings(design, estimate, settings, cache)
+    ]
     runs = [cache.runs.get(key) or run_kernel(*key) for key in keys]
     cache.runs = dict(zip(keys, runs, strict=True))
     cache.copies = {run: cache.copies[run] if run in cache.copies else copies_of(run) for run in runs}
@@ -82,6 +87,22 @@ def estimate_timing(
         peak_bytes_per_second=target.board.bandwidth_mb_s * 1e6,
         program=ProgramTiming(host, tuple(kernels.values()), target.board, retime) if host else None,
     )
+
+
+def _bindings(
+    design: Design, estimate: DesignEstimate, settings: Settings, cache: TimingCache
+) -> list[tuple[KernelEstimate, Bindings]]:
+    """Comments may bind anything, and the host's defaults are named with their lines."""
+    is_plain = not any("loopsight:" in text for text in design.sources.texts.values())
+    known = cache.bindings if is_plain and cache.settings == settings else {}
+    found = [
+        (each, known.get(each) or bind(each.graph, settings, design.sources)) for each in estimate.kernels
+    ]
+    cache.settings, cache.bindings = (
+        settings,
+        {each: own for each, own in found if is_plain and not own.defaults},
+    )
+    return found
 
 
 def _groups(channels: dict[str, Channel], host: HostRun | None, cache: TimingCache) -> list[Group]:
