@@ -57,6 +57,38 @@ SWAPS = [
     ("write_channel_intel", "write_channel_altera"),
     ("sum = 0;", "sum = 0; // loopsight: ignore-file[data-dependency]"),
 ]
+LAUNCHES = """\
+#include <sycl/sycl.hpp>
+using namespace sycl;
+void run(queue &q, float *a, float *out, buffer<double> &sums) {
+    const int n = 4096, m = 4096;
+    q.single_task<class First>([=]() {
+        for (int i = 0; i < n; i++)
+            out[i] = a[16 * i] * 0.1;
+    });
+    int pause = 1;
+    q.submit([&](handler &h) {
+        accessor total{sums, h};
+        h.single_task<class Second>([=]() {
+            double sum = 0;
+            for (int i = 0; i < n; i++)
+                sum += a[i * n] * pause;
+            total[0] = sum;
+        });
+    }).wait();
+}
+"""
+LAUNCH_SWAPS = [
+    ("a[16 * i]", "a[16 * i + 1] + a[i]"),
+    ("a[i * n]", "a[i * m]"),
+    ("n = 4096", "n = 1024"),
+    ("pause = 1;", "pause = 3;"),
+    ("    int pause", "    q.wait();\n    int pause"),
+    ("* 0.1;", f"* 0.1{' + 1' * 70};"),
+    ("double sum", "float  sum"),
+    ("class Second", "class Latter"),
+    ("});\n    ", "})\n    "),
+]
 NEIGHBOURS = """\
 #define STRIDE 16
 #define ALIKE 16

@@ -18,7 +18,7 @@ from loopsight_lsp.designs import Designs, Snapshot
 from loopsight_lsp.includers import Includers
 from loopsight_lsp.options import Options, WorkspaceOptions
 from server.driver import ADD, SUM
-from server.editing import DESIGN, HEADER, NEIGHBOURLY_SWAPS, NEIGHBOURS, SYCL, edited
+from server.editing import DESIGN, HEADER, LAUNCH_SWAPS, LAUNCHES, NEIGHBOURLY_SWAPS, NEIGHBOURS, SYCL, edited
 
 SETTINGS = [{}, {"board": "pac_a10"}, {"clock": 300}, {"flags": "-fp-relaxed"}, {"params": {"count": 5}}]
 
@@ -104,6 +104,30 @@ def test_findings_that_are_kept_follow_the_rest_of_the_design(tmp_path, seed):
         text = text.replace(new, old, 1) if new in text else text.replace(old, new, 1)
         kept, fresh = (analysed(each, path, {path: text}).analysis for each in (designs, Designs()))
         assert report_json(kept, ()) == report_json(fresh, ())
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_kernels_of_one_host_function_and_their_fixes_follow_its_edits(tmp_path, seed):
+    chance, path, designs, text = random.Random(seed), str(tmp_path / "k.cpp"), Designs(), LAUNCHES
+    for _ in range(12):
+        old, new = chance.choice(LAUNCH_SWAPS)
+        text = text.replace(new, old, 1) if new in text else text.replace(old, new, 1)
+        kept, fresh = (analysed(each, path, {path: text}) for each in (designs, Designs()))
+        assert all_that_is_shown(kept) == all_that_is_shown(fresh)
+        assert all_fixes(kept) == all_fixes(fresh)
+
+
+@pytest.mark.parametrize(
+    ("swap", "same"), [(LAUNCH_SWAPS[0], [False, True]), (("wait()", "wait(  ); q.wait()"), [True, True])]
+)
+def test_an_edit_of_a_host_function_keeps_the_kernels_that_it_leaves_alone(tmp_path, swap, same):
+    designs, path = Designs(), str(tmp_path / "k.cpp")
+    before, after = (
+        analysed(designs, path, {path: text}).analysis for text in (LAUNCHES, LAUNCHES.replace(*swap))
+    )
+    assert [
+        old is new for old, new in zip(before.estimate.kernels, after.estimate.kernels, strict=True)
+    ] == same
 
 
 def test_rules_run_again_only_for_the_kernel_that_was_edited(tmp_path, monkeypatch):

@@ -26,7 +26,7 @@ from loopsight.preprocessor.cache import PreprocessorCache
 from loopsight.syntax.chunks import Ranges, split_edited
 from loopsight.syntax.packing import NATURAL, Packing, packing_after
 from loopsight.syntax.parse import parse_chunk
-from loopsight.syntax.squeezing import Squeezed, squeeze
+from loopsight.syntax.squeezing import LAUNCH, Squeezed, paged, squeeze
 from loopsight.syntax.tree import Node
 
 _WORD = re.compile(r"[A-Za-z_]\w*")
@@ -88,7 +88,7 @@ class _Layout(NamedTuple):
     dialect: Dialect
     text: str
     ranges: Ranges
-    squeezed: dict[str, Squeezed]
+    squeezed: dict[str, tuple[str, Squeezed]]
 
 
 class HostCache(NamedTuple):
@@ -127,12 +127,11 @@ class LoweringCache:
             raise RefusedInput(f"the design has more than {MAX_DECLARATIONS} declarations")
         for start, end in ranges:
             typed = text[start:end]
-            squeezed = layout.squeezed[typed] = last.squeezed.get(typed) or squeeze(typed)
-            part = squeezed.text
-            key = part, seen[part], dialect, packing
-            seen[part] += 1
+            name, squeezed = layout.squeezed[typed] = last.squeezed.get(typed) or _laid_out(typed, dialect)
+            key = squeezed.text, seen[name], dialect, packing
+            seen[name] += 1
             kept[key] = parsed = self.chunks.get(key) or Parsed(
-                _identity(part, key[1], packing), part, dialect, packing
+                _identity(name, key[1], packing), squeezed.text, dialect, packing
             )
             found[parsed] = start, squeezed
             packing = parsed.packing_after
@@ -148,6 +147,17 @@ class LoweringCache:
             kept[key] = known if known and alike(known, each) else each
         self.kernels = kept
         return list(kept.values())
+
+
+def _laid_out(typed: str, dialect: Dialect) -> tuple[str, Squeezed]:
+    """With the text that names the chunk.
+
+    One that launches SYCL kernels goes by its head, so that those an edit leaves alone keep their spans.
+    """
+    squeezed = squeeze(typed)
+    if dialect == "sycl" and LAUNCH.search(typed):
+        return squeezed.text.partition("{")[0], paged(squeezed)
+    return squeezed.text, squeezed
 
 
 def _identity(text: str, repetition: int, packing: Packing) -> int:

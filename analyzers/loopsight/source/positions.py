@@ -8,7 +8,8 @@ class Span(NamedTuple):
     """A range of preprocessed text, relative to the top-level declaration that holds it.
 
     `chunk` names that declaration by its content, so an edit elsewhere leaves the span, and
-    every cached result that holds it, valid.
+    every cached result that holds it, valid. One that launches SYCL kernels is named by its head
+    alone, so there a span can stay the same while its text changes.
     """
 
     chunk: int

@@ -36,7 +36,7 @@ class Annotation:
 
 @dataclass(eq=False, slots=True)
 class Chunk:
-    """The text of a top-level declaration. `id` follows from that text."""
+    """The text of a top-level declaration. `id` is the `chunk` of its spans."""
 
     id: int
     text: str
