@@ -5,9 +5,10 @@ from __future__ import annotations
 import logging
 import time
 from collections.abc import Callable, Collection, Hashable, Mapping
+from contextlib import suppress
 from copy import copy
-from dataclasses import dataclass, field, fields
-from functools import cached_property
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property, partial
 from pathlib import Path
 
 from loopsight.analysis import Analysis, Cache, analyse
@@ -85,13 +86,18 @@ class Designs:
         if last is None or last.options != options or has_changed(last.stamps, snapshot.open_texts):
             started = time.perf_counter()
             last = self._outcomes[source] = self._analyse(
-                source, options, Files(snapshot.open_texts), checkpoint
+                source, options, Files(snapshot.open_texts), snapshot.includers, checkpoint
             )
             _log.debug("%s took %.1f ms", source, (time.perf_counter() - started) * 1e3)
         return last
 
     def _analyse(
-        self, source: str, options: Options, files: Files, checkpoint: Callable[[], None]
+        self,
+        source: str,
+        options: Options,
+        files: Files,
+        includers: Includers,
+        checkpoint: Callable[[], None],
     ) -> Outcome:
         resolved = settings_for(
             source,
@@ -105,9 +111,19 @@ class Designs:
         for path in filter(None, (settings.board, settings.report, settings.profile)):
             files.watch(path)
         analysis, refusal, is_device = None, None, suffix_of(source) in OPENCL_SUFFIXES
+        run = partial(analyse, [source], read=files.read, cache=cache, checkpoint=checkpoint)
         try:
+            looks = is_device and not resolved.origins("host-files")
+            if looks and (host := includers.host_of(source, files.read(source), options.folder)):
+                folders = *settings.include_dirs, *map(str, host.include_dirs)
+                with suppress(
+                    RefusedInput, OSError
+                ):  # The user did not ask for it, so the kernel goes on without.
+                    analysis = run(
+                        replace(settings, host_files=tuple(map(str, host.files)), include_dirs=folders)
+                    )
             if is_device := is_device or holds_device_code(source, settings, files.read, self._host_cache):
-                analysis = analyse([source], settings, files.read, cache=cache, checkpoint=checkpoint)
+                analysis = analysis or run(settings)
         except Cancelled:
             raise
         except (RefusedInput, OSError) as error:

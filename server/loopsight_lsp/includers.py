@@ -1,4 +1,4 @@
-"""Finds the source files that may include a header, so that it can take its context from one."""
+"""Finds the source files that may include a header, or that a host program launches, for their context."""
 
 from __future__ import annotations
 
@@ -6,19 +6,23 @@ import os
 import re
 from collections import deque
 from collections.abc import Iterator, Mapping
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import islice
 from pathlib import Path
 
-from loopsight.errors import RefusedInput
-from loopsight.source.files import read_file
-from loopsight.source.kinds import CPP_SUFFIXES, HEADER_SUFFIXES, OPENCL_SUFFIXES
+from loopsight.project.hosts import LEVELS_UP, Host, find_host, kernel_names, text_or_nothing, uses_opencl
+from loopsight.source.kinds import (
+    CPP_SUFFIXES,
+    HEADER_SUFFIXES,
+    HOST_SUFFIXES,
+    OPENCL_SUFFIXES,
+    is_device_code,
+)
 from loopsight_lsp.files import Stamp, stamp_of
 
 _INCLUDE = re.compile(r'include[ \t]*["<](?:[^">\r\n]{0,300}[/\\])?([^">/\\\r\n]{1,200})[">]')
 _SOURCE_SUFFIXES = OPENCL_SUFFIXES | CPP_SUFFIXES
 _SCANNED_SUFFIXES = _SOURCE_SUFFIXES | HEADER_SUFFIXES
-_LEVELS_UP = 2
 _MOST_ENTRIES = 3000
 _MOST_SAVED_CANDIDATES = 3
 
@@ -36,11 +40,41 @@ def included_names(text: str) -> frozenset[str]:
 class Includers:
     def __init__(self) -> None:
         self._saved: dict[tuple[Path, bool], dict[str, list[str]]] = {}
+        self._hosts: dict[tuple[str, frozenset[str]], Host | None] = {}
+        self._listings: dict[tuple[Path, Path | None], list[Path]] = {}
+
+    def host_of(self, source: str, text: str, folder: Path | None) -> Host | None:
+        """Among the saved files."""
+        key = source, kernel_names(text)
+        if key not in self._hosts:
+            self._hosts[key] = find_host(
+                Path(source), key[1], self._near(source, folder), cache(text_or_nothing)
+            )
+        return self._hosts[key]
+
+    def _launched_by(self, path: str, open_texts: Mapping[str, str], folder: Path | None) -> list[str]:
+        """The OpenCL sources that may be a host program's: open ones, and saved ones whose kernels it names."""
+        text = open_texts.get(path, "")
+        opened = [each for each in open_texts if suffix_of(each) in OPENCL_SUFFIXES]
+        near = self._near(path, folder) if uses_opencl(text) else []
+        saved = (
+            str(each)
+            for each in near
+            if each.suffix.lower() in OPENCL_SUFFIXES and str(each) not in open_texts
+            if any(f'"{name}"' in text for name in _saved_kernels(each, stamp_of(str(each), {})))
+        )
+        return [*opened, *islice(saved, _MOST_SAVED_CANDIDATES)] if not is_device_code(path, text) else []
+
+    def _near(self, path: str, folder: Path | None) -> list[Path]:
+        key = Path(path).parent, folder
+        if key not in self._listings:
+            self._listings[key] = [Path(each) for each in islice(_nearest_first(*key), _MOST_ENTRIES)]
+        return self._listings[key]
 
     def candidates(self, path: str, open_texts: Mapping[str, str], folder: Path | None) -> list[str]:
         """Source files that seem to include `path`, directly or not: open ones, then the nearest others."""
-        if suffix_of(path) in CPP_SUFFIXES | {".c"}:
-            return []
+        if suffix_of(path) in HOST_SUFFIXES:
+            return self._launched_by(path, open_texts, folder)
         saved = self._saved_near(path, folder)
         found, pending = {path: 0}, deque([path])
         while pending:
@@ -61,10 +95,10 @@ class Includers:
 
     def _saved_near(self, path: str, folder: Path | None) -> dict[str, list[str]]:
         """By included name, the files that include it. Only OpenCL is taken to include a `.cl` file."""
-        key = start, opencl = Path(path).parent, suffix_of(path) in OPENCL_SUFFIXES
+        key = _, opencl = Path(path).parent, suffix_of(path) in OPENCL_SUFFIXES
         if key not in self._saved:
             index: dict[str, list[str]] = {}
-            for each in islice(_nearest_first(start, folder), _MOST_ENTRIES):
+            for each in map(str, self._near(path, folder)):
                 if suffix_of(each) in (OPENCL_SUFFIXES if opencl else _SCANNED_SUFFIXES):
                     for name in _saved_names(each, stamp_of(each, {})):
                         index.setdefault(name, []).append(each)
@@ -74,15 +108,17 @@ class Includers:
 
 @lru_cache(maxsize=_MOST_ENTRIES)
 def _saved_names(path: str, _version: Stamp) -> frozenset[str]:
-    try:
-        return frozenset(_INCLUDE.findall(read_file(path)))
-    except (OSError, RefusedInput):
-        return frozenset()
+    return frozenset(_INCLUDE.findall(text_or_nothing(Path(path))))
+
+
+@lru_cache(maxsize=_MOST_ENTRIES)
+def _saved_kernels(path: Path, _version: Stamp) -> frozenset[str]:
+    return kernel_names(text_or_nothing(path))
 
 
 def _nearest_first(start: Path, workspace: Path | None) -> Iterator[str]:
     """Every entry under `start`, then under its parents, without leaving the workspace."""
-    parents = [each for each in start.parents[:_LEVELS_UP] if workspace and each.is_relative_to(workspace)]
+    parents = [each for each in start.parents[:LEVELS_UP] if workspace and each.is_relative_to(workspace)]
     done = None
     for top in (start, *parents):
         for folder, folders, names in os.walk(top):

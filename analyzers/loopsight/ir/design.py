@@ -70,6 +70,19 @@ class HostCode:
     """The chunks that describe the API, and are not the user's."""
     assumptions: tuple[str, ...] = ()
 
+    @property
+    def has_threads(self) -> bool:
+        starts = (
+            "thread",
+            "jthread",
+            "pthread_create",
+            "CreateThread",
+            "async",
+            "sections",
+            "omp_get_thread_num",
+        )
+        return any(not words.isdisjoint(starts) for words in self.functions.values())
+
     def place(self, span: Span) -> str:
         found = self.sources.locate(span)
         return f"{PurePath(found.path).name}:{found.line}"

@@ -63,7 +63,7 @@ def shown_path(path: str) -> str:
 
 
 def _text(entry: Entry) -> str:
-    if entry.key.startswith("include-"):
+    if entry.key.startswith(("include-", "host-")):
         return " ".join(map(shown_path, entry.value))
     if entry.value is True:
         return "on"

@@ -3,9 +3,10 @@
 import os.path
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from copy import deepcopy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
 
 from loopsight.errors import RefusedInput
@@ -15,10 +16,11 @@ from loopsight.preprocessor.preprocess import preprocess
 from loopsight.preprocessor.tokens import NAME
 from loopsight.project.cmake.interpreter import CMAKE_FILE
 from loopsight.project.compilations import Compilation, find_compilations
+from loopsight.project.hosts import LEVELS_UP, Host, find_host, kernel_names, text_or_nothing
 from loopsight.project.make.goals import MAKEFILES
 from loopsight.project.walking import is_source, walk
 from loopsight.source.files import read_file
-from loopsight.source.kinds import is_device_code
+from loopsight.source.kinds import OPENCL_SUFFIXES, is_device_code
 
 _SEARCH_ROUNDS = 4
 _MAKEFILE = re.compile(r"GNUmakefile|[Mm]akefile(?:\.(?!(?:in|am|win|inc|bak|orig)\b).+)?")
@@ -30,6 +32,7 @@ class SettingsDraft(Compilation):
 
     sources: list[Path] = field(default_factory=list)
     skip_headers: list[str] = field(default_factory=list)
+    host_files: list[str] = field(default_factory=list)
     templates: bool = False
     missing_headers: list[str] = field(default_factory=list)
     names: set[str] = field(default_factory=set)  # all that its sources and their headers mention
@@ -50,11 +53,14 @@ def draft_project(root: Path, variables: Mapping[str, str]) -> list[SettingsDraf
         alike[repr(compilation)].append(source)
     drafter = _Drafter(files)
     drafts = (drafter.draft(compilations[sources[0]], sources) for sources in alike.values())
-    return sorted((draft for draft in drafts if draft.sources), key=lambda draft: draft.sources)
+    by_host = (each for draft in drafts for each in drafter.with_hosts(draft))
+    return sorted(by_host, key=lambda draft: draft.sources)
 
 
 class _Drafter:
-    def __init__(self, files: Iterable[Path]) -> None:
+    def __init__(self, files: Sequence[Path]) -> None:
+        self._files, self._read = files, cache(text_or_nothing)
+        self._kernels: dict[Path, frozenset[str]] = {}
         self._cache = PreprocessorCache()
         self._by_name: dict[str, list[Path]] = defaultdict(list)
         for path in files:
@@ -70,8 +76,29 @@ class _Drafter:
             if len(draft.missing_headers) == len(missing):
                 break
         draft.sources = list(designs)
+        self._kernels |= {source: kernel_names(design.text) for source, design in designs.items()}
         _keep_what_is_used(draft, designs.values())
         return draft
+
+    def with_hosts(self, draft: SettingsDraft) -> Iterator[SettingsDraft]:
+        """One draft for the sources of each host program."""
+        sharing: dict[Host | None, list[Path]] = defaultdict(list)
+        for source in draft.sources:
+            top = source.parents[min(LEVELS_UP, len(source.parents) - 1)]
+            near = (
+                [each for each in self._files if each.is_relative_to(top)]
+                if source.suffix.lower() in OPENCL_SUFFIXES
+                else []
+            )
+            sharing[find_host(source, self._kernels[source], near, self._read)].append(source)
+        for host, sources in sharing.items():
+            files, folders = (list(map(str, each)) for each in host or ((), ()))
+            yield replace(
+                draft,
+                sources=sources,
+                host_files=files,
+                include_dirs=list(dict.fromkeys(draft.include_dirs + folders)),
+            )
 
     def _designs(self, draft: SettingsDraft, sources: Sequence[Path]) -> dict[Path, Expanded]:
         designs = {}

@@ -102,6 +102,7 @@ def _section(draft: SettingsDraft, root: Path) -> Table:
         "include-dirs": [_relative(folder, root) for folder in draft.include_dirs],
         "include-files": [_relative(file, root) for file in draft.include_files],
         "skip-headers": draft.skip_headers,
+        "host-files": [_relative(file, root) for file in draft.host_files],
         "templates": draft.templates,
         "defines": {
             name: int(body) if _NUMBER.fullmatch(body) else body for name, body in draft.defines.items()

@@ -7,6 +7,7 @@ from loopsight.errors import RefusedInput
 
 OPENCL_SUFFIXES = frozenset({".cl", ".ocl"})
 CPP_SUFFIXES = frozenset({".cpp", ".cc", ".cxx", ".c++", ".sycl"})
+HOST_SUFFIXES = CPP_SUFFIXES | {".c"}
 HEADER_SUFFIXES = frozenset({".h", ".hh", ".hpp", ".hxx", ".clh", ".inc", ".inl"})
 _OPENCL_KERNEL = re.compile(r"kernel(?<![\w-]kernel)\b(?![ \t]*[-.,;=)])|__kernel\b")
 _SYCL_KERNEL = re.compile(r"single_task\b|parallel_for(?:_work_group)?\b")

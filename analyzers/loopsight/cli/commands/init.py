@@ -46,6 +46,8 @@ def run(arguments: argparse.Namespace) -> int:
     sources = figures.count(sum(len(draft.sources) for draft in drafts), "file")
     builds = figures.count(len({draft.build_file for draft in drafts} - {None}), "build file")
     print(f"Wrote {target} for {sources} with device code, from {builds}.")
+    if hosts := {draft.host_files[0] for draft in drafts if draft.host_files}:
+        print(f"It found {figures.count(len(hosts), 'host program')}; see `host-files`.")
     if missing := sorted({name for draft in drafts for name in draft.missing_headers}):
         print(f"Headers that were not found: {', '.join(missing)}.")
     if unresolved := sorted({name for draft in drafts for name in draft.unresolved}):

@@ -37,7 +37,7 @@ def run(runner: Runner, loop: s.Loop) -> bool:
         runner.run(statement)
     pending, outer, start = len(runner.jumps), runner.fuel_ends, runner.memory.copy()
     try:
-        if runner.paths.commands(loop):
+        if runner.paths.commands(loop) or runner.paths.grows_vectors(loop):
             runner.trace.append(whole := Loop(runner.where(loop.header), 1, []))
             with runner.tracing() as whole.steps:
                 alive = _with_commands(runner, loop, whole)

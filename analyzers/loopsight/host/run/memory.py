@@ -117,13 +117,18 @@ class Memory:
             self.roots[root] = kept
 
     def bytes_at(self, place: Place, size: int) -> Value:
-        """What lies there, whatever its type: by offset and size, as in `0:4`, and `0:4f` for a float."""
+        """What lies there, whatever its type: by offset and size, as in `0:4`, and `0:4f` for a float.
+
+        The first bytes of a longer integer are its low ones.
+        """
         start = address(place)
         if start is None:
             return None
         cells = self.cells(place.root).items()
         return {
-            bytes_key(at - start, cell.size, cell.is_float): cell.value
+            bytes_key(
+                at - start, cell.size if cell.is_float else min(cell.size, start + size - at), cell.is_float
+            ): cell.value
             for at, cell in cells
             if start <= at < start + size
         }

@@ -9,14 +9,21 @@ from loopsight.host.run.memory import NOWHERE, NULL, parts_of
 from loopsight.host.run.progressions import Residue
 from loopsight.host.values import Known, Place, Value
 from loopsight.ir import expressions as e
-from loopsight.ir.types import LONG, Pointer, Scalar, Type, Vector
+from loopsight.ir.types import LONG, Pointer, Scalar, Struct, Type, Vector
 
 _Computed = Callable[[e.Expression, list[Value]], Value]
 
 
 def computed(expression: e.Expression, operands: list[Value], otherwise: _Computed) -> Value:
     match expression, operands:
-        case e.Binary(left=e.Expression(type=Pointer())), [left, right]:
+        case e.Binary(left=e.Expression(type=Pointer(pointee=pointee))), [left, right]:
+            if (
+                isinstance(pointee, Struct)
+                and pointee.name.startswith("__valid")
+                and right == NULL
+                and left != NULL
+            ):
+                return Known(int(expression.operator == "ne"))
             return _of_pointers(expression.operator, left, right)
         case e.Binary(operator=operator, left=e.Expression(type=Scalar() as of)), [left, right]:
             return binary(operator, left, right, of)

@@ -23,6 +23,7 @@ _COMPLAINT = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 _WORK = {RUNTIME + name for name in ("submit", "access", "wait", "argument", "unmap")}
+_GROWS = ("push_back", "emplace_back")
 
 
 class ProgramEnds(Exception):
@@ -38,7 +39,7 @@ class Paths:
         if (found := self._calls.get(node)) is None:
             inner = [*children(node), *([node.function.body] if isinstance(node, e.Call) else [])]
             found = frozenset[str]().union(*map(self.runtime_calls, inner))
-            if isinstance(node, e.Opaque) and node.what.startswith(RUNTIME):
+            if isinstance(node, e.Opaque) and node.what.startswith((RUNTIME, *_GROWS)):
                 found |= {node.what}
             elif isinstance(node, Launch) or (isinstance(node, e.Opaque) and self.hides_commands(node)):
                 found |= _WORK
@@ -47,6 +48,9 @@ class Paths:
 
     def commands(self, node: Node) -> bool:
         return not _WORK.isdisjoint(self.runtime_calls(node))
+
+    def grows_vectors(self, node: Node) -> bool:
+        return not self.runtime_calls(node).isdisjoint(_GROWS)
 
     def words(self, call: e.Opaque) -> frozenset[str]:
         """The names that it may use, in the functions that it may call too."""
@@ -90,7 +94,7 @@ class Paths:
         value = leaving.value and unconverted(leaving.value)
         if runner.function is self._code.entry:
             return not (runner.runtime.has_launched and _is_zero(value))
-        if not (value and leaving.value and self.runtime_calls(runner.function.body)):
+        if not (value and leaving.value and self.runtime_calls(runner.function.body).difference(_GROWS)):
             return False
         is_negative = isinstance(value, e.Unary) and isinstance(unconverted(value.operand), e.Constant)
         is_nothing = _is_zero(value) and (value.type == BOOL or isinstance(leaving.value.type, Pointer))

@@ -15,10 +15,10 @@ from typing import Literal, NamedTuple
 
 from loopsight import limits
 from loopsight.errors import RefusedInput
-from loopsight.host.evaluation import Evaluator
+from loopsight.host.evaluation import Evaluator, allocated
 from loopsight.host.run import c_library, loops, operators
 from loopsight.host.run.commands import Buffer, Command, HostAccess, HostRun, Queue, Repeat, Step
-from loopsight.host.run.memory import NOWHERE, NULL, Memory, exact, joined, only
+from loopsight.host.run.memory import NOWHERE, NULL, Memory, joined, only
 from loopsight.host.run.paths import Paths, ProgramEnds
 from loopsight.host.run.progressions import Residue
 from loopsight.host.run.runtime import Runtime
@@ -88,7 +88,7 @@ class Runner(Evaluator):
                 self.run(self.code.entry.body)
                 self.land("return", 0, alive=True)
                 self.runtime.buffers.destroy_all()
-        except RefusedInput:
+        except (RefusedInput, RecursionError):
             self.runtime.lose(self.site, "the host program is too long to be followed past this point")
         defaults = tuple(each for each in self.assumptions if "default" in each)
         assumptions = (*self.code.assumptions, *self.assumptions)
@@ -167,15 +167,14 @@ class Runner(Evaluator):
             self.touch(place, writes=False)
         return self.memory.read(place, type)
 
+    def place(self, expression: e.Expression) -> Place | None:
+        if isinstance(expression, e.Name | e.Member | e.Index | e.Dereference):
+            return super().place(expression)
+        temporary = allocated(None)  # Such as a call's result, or a constant whose address is taken.
+        self.memory.write(temporary, self.value(expression), expression.type)
+        return temporary
+
     def read(self, expression: e.Expression) -> Value:
-        if isinstance(expression, e.Member | e.Index) and _is_computed(expression.base):
-            whole = self.value(expression.base)
-            key = (
-                expression.field.name
-                if isinstance(expression, e.Member)
-                else exact(self.value(expression.index))
-            )
-            return whole.get(str(key)) if isinstance(whole, dict) else None
         if (place := self.place(expression)) is None:
             self.touch(None, writes=False)
         return place and self.load(place, expression.type)
@@ -405,10 +404,3 @@ class Runner(Evaluator):
             starts = dict.fromkeys([*range(len(labels)), default])
             alive = self.guess([partial(from_case, start) for start in starts], switch.span)
         return self.land("break", pending, alive=alive)
-
-
-def _is_computed(base: e.Expression) -> bool:
-    """Whether it is a value with no address, such as a call's result."""
-    while isinstance(base, e.Member | e.Index):
-        base = base.base
-    return not isinstance(base, e.Name | e.Dereference)

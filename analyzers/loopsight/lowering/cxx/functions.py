@@ -165,7 +165,7 @@ def _passed(formal: Formal, at: Span, scope: Scope) -> Passed:
     name, span = (named.text, named.span) if named else ("", formal.node.span)
     of, argument = qualified.type, formal.argument
     assert argument is not None
-    if isinstance(argument, ChannelName):
+    if isinstance(argument, ChannelName) or (formal.declarator.function and isinstance(argument, Overloads)):
         return Passed(name, span, argument)
     if isinstance(of, IR_TYPES) or scope.unit.dialect == "opencl":
         of = declarators.parameter_type(qualified, formal.node.span, scope)

@@ -76,6 +76,8 @@ def _member(owner: Entity, name: str, span: Span) -> Entity | None:
         return Constant(INT, span, owner.bits - owner.fraction)
     if isinstance(owner, Array | Vector) and name in ("value_type", "element_type"):
         return owner.element
+    if isinstance(owner, Container) and name in ("iterator", "const_iterator", "value_type", "size_type"):
+        return {"value_type": owner.pointee, "size_type": ULONG}.get(name, Pointer(owner.pointee))
     if isinstance(owner, Struct) and name in ("first_type", "second_type") and len(owner.fields) == 2:
         return owner.fields[name == "second_type"].type
     if isinstance(owner, Vector | ValueArray) and name == "size":

@@ -58,7 +58,11 @@ def launch_order(run: HostRun | None, kernels: Sequence[Kernel]) -> LaunchOrder:
         for name, own in terms.items()
         if len(own) == variants[name] == 1 and not is_open
     }
-    precedences = [each for each in _precedences(run) if {each.earlier, each.later} <= names and not is_open]
+    precedences = [
+        each
+        for each in _precedences(run)
+        if {each.earlier, each.later} <= names and not (is_open or run.code.has_threads)
+    ]
     return LaunchOrder(
         tuple((name, counts.get(name)) for name in sorted(names)),
         tuple(precedences),

@@ -189,6 +189,7 @@ class ProgramTiming:
         unknown = any(command.awaits_unknown for command, _ in self.run.commands())
         return [
             *self.run.assumptions,
+            *["the host's threads run one after another"] * self.run.code.has_threads,
             *["a wait for events that could not be told is one for all earlier commands"] * unknown,
         ]
 

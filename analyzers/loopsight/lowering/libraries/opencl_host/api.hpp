@@ -2,10 +2,11 @@
 // A function `__runtime_NAME` is an operation of host/run/runtime.py. Every call succeeds, on one device.
 // Functions that are left out, such as those that only ask for information, are taken to change no command.
 
-typedef struct _cl_platform_id *cl_platform_id;
-typedef struct _cl_device_id *cl_device_id;
-typedef struct _cl_context *cl_context;
-typedef struct _cl_program *cl_program;
+// A pointer to a `__valid` struct is not null unless it is known to be.
+typedef struct __valid_platform_id *cl_platform_id;
+typedef struct __valid_device_id *cl_device_id;
+typedef struct __valid_context *cl_context;
+typedef struct __valid_program *cl_program;
 typedef struct _cl_command_queue *cl_command_queue;
 typedef struct _cl_kernel *cl_kernel;
 typedef struct _cl_event *cl_event;
@@ -151,6 +152,7 @@ cl_int clFinish(cl_command_queue queue) { __runtime_wait(queue); return 0; }
 namespace std {
 struct string {
     const char *text;
+    static const size_t npos = -1;
     string(const char *own = "") : text(own) {}
     template <class A, class B> string(A, B) {}
     const char *c_str() const { return text; }

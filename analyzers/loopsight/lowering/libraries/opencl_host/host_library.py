@@ -1,21 +1,24 @@
 """Calls in an OpenCL host program that neither it nor the API's description defines."""
 
 import re
+from dataclasses import replace
 
 from loopsight.ir import expressions as ex
-from loopsight.ir.design import RUNTIME
+from loopsight.ir.design import RUNTIME, UNREAD
 from loopsight.ir.statements import Evaluate
 from loopsight.ir.types import INT, VOID, Pointer, Scalar, Struct
 from loopsight.lowering.core.conversions import address_of, decayed, is_place
-from loopsight.lowering.core.entities import Entity, Handle, LibraryName, Object, Text
+from loopsight.lowering.core.entities import Closure, Entity, Handle, LibraryName, Object, Overloads, Text
 from loopsight.lowering.core.library import Library
 from loopsight.lowering.core.scope import Scope
-from loopsight.lowering.cxx import expressions, members, overloads
+from loopsight.lowering.cxx import calls, expressions, members, overloads
 from loopsight.lowering.cxx.call_site import CallSite
 from loopsight.lowering.hosts import effects
 from loopsight.syntax.tree import Node
 
 _OPERATION = "__runtime_"
+_STARTS_A_THREAD = {"thread": 0, "async": 0, "pthread_create": 2}
+"""With the position of its function."""
 _CREATES = re.compile(r"clCreate\w+|createProgramFromBinary")
 _SUCCEEDS = re.compile(r"cl[A-Z]\w+")
 
@@ -59,6 +62,12 @@ class OpenCLHost(Library):
     ) -> Entity | None:
         if not isinstance(callee, LibraryName) or not site.scope.unit.frame.evaluated:
             return None
+        position = _STARTS_A_THREAD.get(callee.name, len(site))
+        if position < len(site) and isinstance(started := site.entity(position), Overloads | Closure):
+            given = replace(site, arguments=site.arguments[position + 1 :], spans=site.spans[position + 1 :])
+            if isinstance(result := calls.invoke(started, given, site.span), ex.Expression):
+                effects.emit(Evaluate(site.span, result), site.scope)
+            return ex.Constant(INT, site.span, 0) if position else Handle(callee)
         span, operands = site.span, self._operands(callee, site)
         call = ex.Opaque(INT, span, callee.name, operands)
         if _CREATES.fullmatch(callee.name):
@@ -83,7 +92,11 @@ class OpenCLHost(Library):
         found = []
         pending = list(site.arguments)
         for each in pending:
-            if isinstance(each, Object):
+            if isinstance(each, Overloads | Closure):  # It may be called, any number of times.
+                for routine in each.routines if isinstance(each, Overloads) else [each.routine]:
+                    effects.may_change([Closure(routine)] * isinstance(each, Closure), site.span, site.scope)
+                    found += [ex.Opaque(VOID, routine.body.span, UNREAD)] if routine.body else []
+            elif isinstance(each, Object):
                 pending += [members.field(each, name, site.span, site.scope) for name in each.fields]
             elif isinstance(each, ex.Expression | Text):
                 value = decayed(expressions.as_value(each, site.span, site.scope))
