@@ -53,7 +53,7 @@ class Includers:
         return self._hosts[key]
 
     def _launched_by(self, path: str, open_texts: Mapping[str, str], folder: Path | None) -> list[str]:
-        """The OpenCL sources that may be a host program's: open ones, and saved ones whose kernels it names."""
+        """The OpenCL sources that may be a host's: open ones, and saved ones whose kernels it names."""
         text = open_texts.get(path, "")
         opened = [each for each in open_texts if suffix_of(each) in OPENCL_SUFFIXES]
         near = self._near(path, folder) if uses_opencl(text) else []

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from dataclasses import replace
 
 from loopsight.errors import RefusedInput
 from loopsight.host.interpreter import Interpreter, Program
@@ -20,13 +21,17 @@ from loopsight.ir.walk import children
 _Definitions = dict[Variable, Expression | None]
 
 
-def settle_facts(program: Program, entry: s.Function) -> None:
-    """Fills in the facts of every launch. Past the limit on steps, the rest stay unknown."""
+def settle_facts(program: Program, entry: s.Function, stated: Mapping[str, int]) -> None:
+    """Fills in the facts of every launch. Past the limit on steps, the rest stay unknown.
+
+    `stated` has the user's values for variables. Here they count only for the lengths of local accessors.
+    """
     with suppress(RefusedInput):
         proven: defaultdict[HostFact, list[Value]] = defaultdict(list)
-        changing = assigned(entry.body)
+        changing, lengths = assigned(entry.body), set[HostFact]()
         for launch, definitions in _launches(entry.body, [{}]):
             prover = _Prover(program, entry, definitions, changing)
+            lengths.update(fact for _, fact in launch.kernel.local_lengths)
             for fact, expression in launch.facts:
                 proven[fact].append(prover.value(expression))
         for fact, values in proven.items():
@@ -38,6 +43,12 @@ def settle_facts(program: Program, entry: s.Function) -> None:
         for fact, values in estimator.seen.items():
             if not fact.certain and (known := _agreed(values)):
                 fact.number, fact.constant = known.number, known.constant
+        if stated and (lengths := {each for each in lengths if not each.certain}):
+            given = {name: Known(value) for name, value in stated.items()}
+            (estimator := _Estimator(replace(program, given=given), entry)).run(entry.body)
+            for fact in lengths:
+                if (known := _agreed(estimator.seen[fact])) and known.number != fact.number:
+                    fact.number, fact.constant, fact.assumptions = known.number, None, ()
 
 
 def _agreed(values: list[Value]) -> Known | None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import PurePath
 
@@ -68,7 +68,7 @@ def declare_all(chunks: Iterable[Parsed], unit: TranslationUnit) -> Scope:
 
 
 def lower_sycl(
-    chunks: list[Parsed], unit: TranslationUnit, sources: SourceMap, is_own: IsOwn
+    chunks: list[Parsed], unit: TranslationUnit, sources: SourceMap, is_own: IsOwn, stated: Mapping[str, int]
 ) -> tuple[list[Lowered], HostCode]:
     """`is_own` tells the files asked about from their headers, whose unused templates are left alone."""
     scope = declare_all(chunks, unit)
@@ -91,7 +91,7 @@ def lower_sycl(
                 _run_uncalled(routine, unit)
     _mark_exported(unit, sources)
     everything = Function("", NO_SPAN, (), VOID, Block(NO_SPAN, tuple(entries.prelude)))
-    settle_facts(Program(sources, unit.checkpoint), everything)
+    settle_facts(Program(sources, unit.checkpoint), everything, stated)
     for each in unit.host.kernels.values():
         size_local_accessors(each.kernel)
     unit.problems += list(_lost_launches(chunks, unit, is_own)) or _lost_callers(chunks, unit, is_own)

@@ -21,7 +21,7 @@ from loopsight.lowering.core.gaps import find_gaps
 from loopsight.lowering.core.scope import TranslationUnit
 from loopsight.lowering.core.source_map import ChunkMap
 from loopsight.lowering.cpp_design import headless_bodies, lower_functions, lower_sycl
-from loopsight.lowering.launching import with_host
+from loopsight.lowering.launching import stated_values, with_host
 from loopsight.lowering.libraries.ac_types.ac_library import AcTypes
 from loopsight.lowering.libraries.opencl.opencl_library import OpenCL
 from loopsight.lowering.libraries.std.std_library import Std
@@ -105,7 +105,11 @@ def lower_design(
             found = blame(checked, preprocessed, sources, is_newest=is_newest, one_file=len(paths) == 1)
         elif dialect == "sycl":
             lowered, host = lower_sycl(
-                list(chunks), unit, sources, lambda span: sources.locate(span).path in paths
+                list(chunks),
+                unit,
+                sources,
+                lambda span: sources.locate(span).path in paths,
+                stated_values(sources.texts, settings),
             )
             lowered = cache.reuse(sorted(lowered, key=lambda each: sources.absolute(each.kernel.span)))
         if host_functions and dialect != "opencl":

@@ -2,37 +2,20 @@
 
 from __future__ import annotations
 
-import math
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import lru_cache
-from typing import NamedTuple, get_args
+from typing import get_args
 
 from loopsight.dataflow.graph import Graph, Region
 from loopsight.ir.declarations import directive_number
 from loopsight.ir.design import Design, Kernel
 from loopsight.ir.expressions import WorkItemQuery
+from loopsight.settings.comments import GLOBAL_SIZE, LOCAL_SIZE, Stated, stated_in
 from loopsight.settings.schema import Settings
 from loopsight.source.positions import SourceMap
 
-_COMMENT = re.compile(r"(?://|/\*)[ \t]*loopsight:(.*?)(?:\*/|//|$)")
-_NUMBER = r"0[xX][\da-fA-F]{1,15}|\d{1,3}(?:[,'_]\d{3}(?!\d)){1,5}|\d{1,18}(?:\.\d{1,18})?(?:[eE][+-]?\d\d?)?"
-# Atomic, so that a value which cannot be read whole binds nothing: `n=2^20` is not `n=2`.
-_BINDING = re.compile(
-    rf"(?<![\w.])([A-Za-z_][\w.]*+)\s*=\s*(-?)((?>(?:{_NUMBER})(?:\s*(?:\*|<<)\s*(?:{_NUMBER})){{0,5}}))"
-    r"(?!\w|[.,]\d|\s*[+*/^<>%]|\s*-\s*[\d(]|-\w)"
-)
-_LARGEST = 1 << 62
 _TRIPS = "trips"
 LIMIT_COMMENT = "loopsight: limit of"
-GLOBAL_SIZE = "global_size"
-_LOCAL_SIZE = "local_size"
-_EXTENT = r"(?:0[xX][\da-fA-F]{1,15}|[1-9]\d{0,17})(?:\s*(?:\*|<<)\s*\d{1,18}){0,5}"
-_EXTENTS = re.compile(
-    rf"(?<![\w.])({GLOBAL_SIZE}|{_LOCAL_SIZE})\s*=\s*((?>{_EXTENT}(?:\s*,\s*{_EXTENT}){{1,2}}))"
-    r"(?!\w|[.,]\s*\d|\s*[+*/^<>%])"
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,16 +35,6 @@ class Bindings:
     """In words, the host code's values that are used here and may differ at run time."""
 
 
-class _Stated(NamedTuple):
-    name: str
-    value: float
-    line: int
-    alone: bool
-    """Whether the comment has its line to itself."""
-    extents: tuple[int, ...] = ()
-    """The value read as a size in several dimensions. `value` is then 0, unless it has thousands commas."""
-
-
 def bind(graph: Graph, settings: Settings, sources: SourceMap) -> Bindings:
     """Settings outrank comments, and comments the host code."""
     kernel = graph.kernel
@@ -76,15 +49,15 @@ def bind(graph: Graph, settings: Settings, sources: SourceMap) -> Bindings:
         for parameter in kernel.parameters
         if (bank := directive_number(parameter.variable.directives, "mem_channel")) is not None
     }
-    given = [*stated, *(_Stated(name, value, 0, alone=True) for name, value in settings.params)]
+    given = [*stated, *(Stated(name, value, 0, alone=True) for name, value in settings.params)]
     sizes = _stated_sizes(graph, [entry for entry in given if entry.name not in names or entry.extents])
     overridden = {entry.name for entry in given} | sizes.keys()
-    overridden |= {name for name in (GLOBAL_SIZE, _LOCAL_SIZE) if getattr(settings, name)}
+    overridden |= {name for name in (GLOBAL_SIZE, LOCAL_SIZE) if getattr(settings, name)}
     return Bindings(
         values=tuple((name, value) for name, value in values.items() if name.split(".")[0] in names),
         trips=tuple(_stated_trips(graph, sources)),
         global_size=settings.global_size or sizes.get(GLOBAL_SIZE) or kernel.global_size,
-        local_size=settings.local_size or sizes.get(_LOCAL_SIZE) or kernel.local_size,
+        local_size=settings.local_size or sizes.get(LOCAL_SIZE) or kernel.local_size,
         banks=tuple((banks | dict(settings.banks)).items()),
         host_banks=tuple((each.variable.name, each.bank) for each in kernel.parameters if each.bank),
         defaults=tuple(dict.fromkeys(_defaults(graph, overridden, sources))),
@@ -96,7 +69,7 @@ def _defaults(graph: Graph, overridden: set[str], sources: SourceMap) -> Iterato
     facts = [(p.variable.name, "`{}` is", p.given) for p in kernel.parameters if isinstance(p.value, int)]
     facts += [("", f"`{variable.name}` has a length of", fact) for variable, fact in kernel.local_lengths]
     facts += [(GLOBAL_SIZE, "a global size of", fact) for fact in kernel.global_range]
-    facts += [(_LOCAL_SIZE, "a work-group size of", fact) for fact in kernel.local_range]
+    facts += [(LOCAL_SIZE, "a work-group size of", fact) for fact in kernel.local_range]
     for name, what, fact in facts:
         if fact.assumptions is not None:
             yield from () if name in overridden else fact.assumptions
@@ -112,23 +85,22 @@ def states_own_groups(kernel: Kernel, design: Design) -> bool:
     ends = (each.end_line for each in others if each.path == place.path and each.end_line < place.line)
     lines = range(max(ends, default=0) + 1, place.end_line + 1)
     return any(
-        each.name == _LOCAL_SIZE and each.line in lines
-        for each in stated_in(design.sources.texts[place.path])
+        each.name == LOCAL_SIZE and each.line in lines for each in stated_in(design.sources.texts[place.path])
     )
 
 
-def _stated_sizes(graph: Graph, stated: list[_Stated]) -> dict[str, tuple[int, ...]]:
+def _stated_sizes(graph: Graph, stated: list[Stated]) -> dict[str, tuple[int, ...]]:
     """`65,536` is one number for a kernel of one dimension, and `256,256` two for a kernel of more."""
     sizes = {}
     for entry in stated:
-        if entry.name in (GLOBAL_SIZE, _LOCAL_SIZE):
+        if entry.name in (GLOBAL_SIZE, LOCAL_SIZE):
             is_flat = not any(node.op in get_args(WorkItemQuery) and node.value for node in graph.top.nodes)
             is_number = entry.value >= 1 and (is_flat or not entry.extents)
             sizes[entry.name] = (int(entry.value),) if is_number else entry.extents
     return sizes
 
 
-def _stated_for(graph: Graph, sources: SourceMap) -> list[_Stated]:
+def _stated_for(graph: Graph, sources: SourceMap) -> list[Stated]:
     """All comments of the design, the strongest last: that is the last one before the kernel's end."""
     stated = {path: found for path, text in sources.texts.items() if (found := stated_in(text))}
     if not stated:
@@ -155,34 +127,3 @@ def _stated_trips(graph: Graph, sources: SourceMap) -> Iterator[tuple[Region, in
                     trips = int(entry.value)
         if trips and trips > 0:
             yield region, trips
-
-
-@lru_cache(maxsize=64)
-def stated_in(text: str) -> tuple[_Stated, ...]:
-    if "loopsight:" not in text:
-        return ()
-    found = []
-    for number, line in enumerate(re.split(r"\r\n?|\n", text), 1):
-        if comment := _COMMENT.search(line):
-            alone = not line[: comment.start()].strip()
-            lists = {name: text.split(",") for name, text in _EXTENTS.findall(comment[1])}
-            for name, minus, text in _BINDING.findall(comment[1]):
-                if (value := _value(text)) < _LARGEST and name not in lists:
-                    found.append(_Stated(name, -value if minus else value, number, alone))
-            for name, parts in lists.items():
-                whole, extents = ",".join(parts), tuple(int(_value(part)) for part in parts)
-                if 0 < math.prod(extents) < _LARGEST:
-                    value = _number(whole) if re.fullmatch(_NUMBER, whole) else 0
-                    found.append(_Stated(name, value, number, alone, extents))
-    return tuple(found)
-
-
-def _value(text: str) -> float:
-    """Of a product that may be shifted, such as `3 * 1024` or `1 << 20`."""
-    value, *shifts = (math.prod(map(_number, part.split("*"))) for part in text.split("<<"))
-    return value * (1 << min(int(sum(shifts)), 64))
-
-
-def _number(text: str) -> float:
-    digits = re.sub(r"[\s,'_]", "", text).lower()
-    return int(digits, 16) if "x" in digits else int(digits) if digits.isdigit() else float(digits)

@@ -15,7 +15,8 @@ import numpy as np
 from loopsight.analyses.kernel_facts import KernelFacts
 from loopsight.dataflow.graph import ChannelCall, Node, Region
 from loopsight.ir.types import BOOL
-from loopsight.timing.bindings import GLOBAL_SIZE, Bindings
+from loopsight.settings.comments import GLOBAL_SIZE
+from loopsight.timing.bindings import Bindings
 from loopsight.timing.evaluation.inputs import Inputs
 from loopsight.timing.evaluation.nominal import NOMINAL
 from loopsight.timing.evaluation.operators import Values, noise

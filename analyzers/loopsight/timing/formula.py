@@ -9,8 +9,8 @@ from collections.abc import Callable
 from loopsight.analyses.describe import describe
 from loopsight.analyses.polynomial import Polynomial
 from loopsight.dataflow.graph import Region
+from loopsight.settings.comments import GLOBAL_SIZE
 from loopsight.source.figures import count, number
-from loopsight.timing.bindings import GLOBAL_SIZE
 from loopsight.timing.run import Run
 
 Factors = tuple[tuple[str, float], ...]

@@ -8,11 +8,12 @@ from functools import cache, cached_property, partial
 
 from loopsight.dataflow.graph import Region
 from loopsight.model.estimates import KernelEstimate
+from loopsight.settings.comments import GLOBAL_SIZE
 from loopsight.settings.schema import Settings
 from loopsight.source.figures import duration, number, percent
 from loopsight.source.positions import SourceMap, Span
 from loopsight.targets.target import Target
-from loopsight.timing.bindings import GLOBAL_SIZE, bind
+from loopsight.timing.bindings import bind
 from loopsight.timing.clock import expected_clock
 from loopsight.timing.cycles import LoopCycles
 from loopsight.timing.floor import floor_of

@@ -4,16 +4,18 @@ import difflib
 import re
 from collections.abc import Collection, Iterator, Sequence
 
+from loopsight.host.run.commands import run_of
 from loopsight.ir.declarations import find_directive
 from loopsight.ir.design import Design, Gap
 from loopsight.ir.types import Pointer, Struct, Type
 from loopsight.model.estimates import KernelEstimate
+from loopsight.settings.comments import stated_in
 from loopsight.settings.layers import suggestion
 from loopsight.settings.schema import OPTION_BY_KEY, Settings
 from loopsight.source.figures import listing
 from loopsight.source.lines import LineIndex
 from loopsight.source.positions import Location, SourceMap
-from loopsight.timing.bindings import bind, stated_in
+from loopsight.timing.bindings import bind
 
 _SIZES = ("global_size", "local_size")
 _MEANT_FOR_US = re.compile(
@@ -83,6 +85,8 @@ def of_settings(
 
 def _stray(name: str, shown: str, where: Location, design: Design) -> Iterator[Gap]:
     if not design.kernels or not all(kernel.complete for kernel in design.kernels):
+        return
+    if (run := run_of(design)) and name in run.parameters:
         return
     arguments = argument_types(design)
     root, *fields = name.split(".")

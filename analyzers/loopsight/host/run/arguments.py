@@ -40,6 +40,10 @@ def argument(launch: KernelLaunch, position: int, parameter: Parameter) -> Value
     value = launch.arguments.get(name)
     if isinstance(raw := launch.arguments.get(position), dict):
         value = raw.get(bytes_key(0, of.size, isinstance(of, Scalar) and of.kind == "float"))
+    if parameter.is_accessor:
+        return next(
+            (Place(each.buffer) for each in launch.accessors if parameter.span.holds(each.span)), None
+        )
     if not isinstance(of, Scalar):
         return value
     if not isinstance(value, Known) or value.sampled:

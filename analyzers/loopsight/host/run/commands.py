@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from loopsight.host.values import Known, Place, Resource, Root, Value
 from loopsight.ir.design import Design, HostCode, HostTrace
@@ -24,6 +24,12 @@ class Buffer(Resource):
     bytes: int | None
     bank: int | None = None
     name: str = ""
+
+
+class Accessor(NamedTuple):
+    span: Span
+    buffer: Buffer
+    writes: bool
 
 
 @dataclass(eq=False, slots=True)
@@ -67,8 +73,7 @@ class KernelLaunch(Command):
     """Empty where the runtime chooses."""
     arguments: Mapping[int | str, Value] = field(default_factory=dict)
     """By name in SYCL. In OpenCL by position, each as its bytes: see `Memory.bytes_at`."""
-    accesses: tuple[tuple[Buffer, bool], ...] = ()
-    """Its accessors' buffers, each with whether it may be written."""
+    accessors: tuple[Accessor, ...] = ()
 
 
 @dataclass(eq=False, slots=True, kw_only=True)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from loopsight.host.evaluation import allocated
 from loopsight.host.run.c_library import text_of
-from loopsight.host.run.commands import Buffer, Command, Copy, Direction, KernelLaunch, Wait
+from loopsight.host.run.commands import Accessor, Buffer, Command, Copy, Direction, KernelLaunch, Wait
 from loopsight.host.run.memory import NULL, exact, only
 from loopsight.host.values import Known, Place, Value
 from loopsight.source.positions import Span
@@ -27,9 +27,11 @@ class ManagedBuffers:
         """By the variables of the open blocks, outermost first."""
         self._others: dict[Buffer, Span] = {}
 
-    def on_managed(self, span: Span, size: Value, has_data: Value, host: Value, writes_back: Value) -> Value:
+    def on_managed(
+        self, span: Span, size: Value, has_data: Value, host: Value, writes_back: Value, bank: Value
+    ) -> Value:
         self.runner.rely_on(size)
-        buffer, memory = Buffer(span, exact(size)), self.runner.memory
+        buffer, memory = Buffer(span, exact(size), exact(bank) or None), self.runner.memory
         self._others[buffer] = span
         state = {
             _HOST: host if exact(has_data) != 0 else allocated(size),
@@ -67,17 +69,17 @@ class ManagedBuffers:
         memory.note(buffer, _NEWER, here if exact(writes) != 0 else _ALIKE if newer == there else newer)
         if not exact(on_host):
             runtime.group.after += after
-            runtime.group.accesses.append((buffer, exact(writes) != 0))
+            runtime.group.accessors.append(Accessor(span, buffer, exact(writes) != 0))
             return
         runner.record(Wait(span=span, after=after))
         for is_write in {False, exact(writes) != 0}:
             runner.touch(self._host(buffer), is_write)
 
-    def used_by(self, command: Command, accesses: list[tuple[Buffer, bool]]) -> None:
-        for buffer, writes in accesses:
-            self.runner.memory.note(buffer, _WRITER if writes else _READER, Place(command))
+    def used_by(self, command: Command, accessors: list[Accessor]) -> None:
+        for each in accessors:
+            self.runner.memory.note(each.buffer, _WRITER if each.writes else _READER, Place(command))
         if isinstance(command, KernelLaunch):
-            command.accesses = tuple(accesses)
+            command.accessors = tuple(accessors)
 
     def destroy(self, kept: int) -> None:
         """All but the first `kept` of those that are owned."""

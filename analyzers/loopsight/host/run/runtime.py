@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 from loopsight.host.evaluation import allocated, moved
 from loopsight.host.run import c_library
 from loopsight.host.run.commands import (
+    Accessor,
     Barrier,
     Buffer,
     Command,
@@ -57,8 +58,7 @@ class Group:
     queue: Queue | None
     after: list[Command] = field(default_factory=list)
     awaits_unknown: bool = False
-    accesses: list[tuple[Buffer, bool]] = field(default_factory=list)
-    """Each with whether it may write."""
+    accessors: list[Accessor] = field(default_factory=list)
     actions: list[Command] = field(default_factory=list)
 
 
@@ -76,7 +76,7 @@ class Runtime:
     @contextmanager
     def unheard(self) -> Iterator[None]:
         """For code that the run does not take."""
-        runner, group = self.runner, replace(self.group, after=[], accesses=[], actions=[])
+        runner, group = self.runner, replace(self.group, after=[], accessors=[], actions=[])
         kept = (
             self.group,
             self.is_open,
@@ -330,7 +330,7 @@ class Runtime:
                 tuple(group.after),
                 group.awaits_unknown,
             )
-            self.buffers.used_by(command, group.accesses)
+            self.buffers.used_by(command, group.accessors)
             self.runner.record(command)
         return self._made(command)
 

@@ -33,7 +33,6 @@ _INSTEAD = {
     r".*": "the estimate is made as without it",
 }
 _CONTROLS = {
-    "mem_channel": "a buffer is in the bank that `--bank` gives it",
     "math_dsp_control": "operators go to DSPs or to logic as they do by default",
     "task_sequence": "tasks are read as calls, one after another, so the time is too high where they overlap",
 }

@@ -14,7 +14,7 @@ from loopsight.dataflow.graph import ChannelCall, Effect, Node, Region
 from loopsight.dataflow.operations import conjuncts, integer
 from loopsight.ir.declarations import find_directive
 from loopsight.model.kernel import graph_options
-from loopsight.timing.bindings import GLOBAL_SIZE
+from loopsight.settings.comments import GLOBAL_SIZE
 from loopsight.timing.channels.sites import Sites, loops_around
 from loopsight.timing.channels.trace import FifoPort, Trace
 from loopsight.timing.channels.tracer import ENDLESS, Tempo, Tracer, Untraceable

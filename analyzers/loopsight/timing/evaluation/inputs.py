@@ -13,7 +13,8 @@ from loopsight.analyses.scalar_evolution import ScalarEvolution
 from loopsight.dataflow.graph import Node, Phi
 from loopsight.ir.declarations import find_directive
 from loopsight.ir.expressions import WorkItemQuery
-from loopsight.timing.bindings import GLOBAL_SIZE, Bindings
+from loopsight.settings.comments import GLOBAL_SIZE
+from loopsight.timing.bindings import Bindings
 from loopsight.timing.evaluation.nominal import NOMINAL
 from loopsight.timing.evaluation.operators import supported
 from loopsight.timing.evaluation.recurrence_traces import RecurrenceTrace

@@ -205,7 +205,7 @@ class ProgramTiming:
         )
 
     def _buffers(self, launch: KernelLaunch, *, written: bool = False) -> Iterator[Buffer | None]:
-        yield from (buffer for buffer, writes in launch.accesses if writes or not written)
+        yield from (each.buffer for each in launch.accessors if each.writes or not written)
         timing = self._by_name.get(launch.kernel)
         if not timing or not timing.estimate.kernel.complete:
             yield None

@@ -89,7 +89,7 @@ class OpenCLHost(Library):
 
     def _operands(self, callee: LibraryName, site: CallSite) -> tuple[ex.Expression, ...]:
         by_value = not self._has_references or effects.takes_values(callee)
-        found = []
+        found: list[ex.Expression] = []
         pending = list(site.arguments)
         for each in pending:
             if isinstance(each, Overloads | Closure):  # It may be called, any number of times.

@@ -1,6 +1,7 @@
 """Queues, command groups, events and copies, as operations of the runtime in the host code's IR."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import replace
 
 from loopsight.ir import expressions as ex
@@ -212,8 +213,30 @@ def _managed(buffer: en.Buffer, site: CallSite) -> ex.Expression:
     is_const = isinstance(host.type, Pointer) and host.type.const
     writes_back = _flag(False, site) if len(pointers) == 2 or is_const else has_data
     return effects.kept(
-        _operation("managed", span, _bytes(count, buffer.element), has_data, host, writes_back), site.scope
+        _operation(
+            "managed",
+            span,
+            _bytes(count, buffer.element),
+            has_data,
+            host,
+            writes_back,
+            _bank(site.arguments, site),
+        ),
+        site.scope,
     )
+
+
+def _bank(properties: Iterable[Entity], site: CallSite) -> ex.Expression:
+    """That of `mem_channel`; or 0."""
+    pending = list(properties)
+    for each in pending:
+        if isinstance(each, en.Braces):
+            pending += CallSite.of(each.node.children, site.span, each.scope).arguments
+        elif isinstance(each, Handle) and each.of.name == "mem_channel" and each.of.arguments:
+            return expressions.as_value(each.of.arguments[0], site.span, site.scope)
+        elif isinstance(each, Handle):
+            pending += each.of.arguments
+    return _flag(False, site)
 
 
 def _is_memory(entity: Entity) -> bool:
