@@ -30,7 +30,7 @@ MAX_ACCESSES = 10_000
 MAX_BUILD_STEPS = 3_000_000
 """Expressions evaluated in one kernel once its calls are inlined and its loops unrolled."""
 
-MAX_HOST_STEPS = 400_000
+MAX_HOST_STEPS = 200_000
 """Expressions evaluated in following a host program. What lies beyond is unknown."""
 
 MAX_SYNTAX_DEPTH = 500

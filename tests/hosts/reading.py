@@ -19,7 +19,8 @@ SET_UP = """
     cl_context context = clCreateContext(0, 1, 0, 0, 0, &status);
     cl_program program = clCreateProgramWithBinary(context, 1, 0, 0, 0, 0, &status);
     cl_command_queue q = clCreateCommandQueue(context, 0, 0, &status);
-    cl_kernel first = clCreateKernel(program, "first", &status), second = clCreateKernel(program, "second", 0);
+    cl_kernel first = clCreateKernel(program, "first", &status);
+    cl_kernel second = clCreateKernel(program, "second", 0);
     cl_mem a = clCreateBuffer(context, CL_MEM_READ_WRITE, 1 << 24, 0, &status);
     cl_mem b = clCreateBuffer(context, CL_MEM_READ_WRITE, 1 << 24, 0, &status);
     float *x = (float *)malloc(1 << 30), *y = (float *)malloc(1 << 30);
@@ -29,15 +30,17 @@ MACROS = """
 #define FIRST(value) do { int n_ = value; clSetKernelArg(first, 1, sizeof(int), &n_); \\
     clEnqueueTask(q, first, 0, 0, 0); } while (0)
 #define SECOND(items) do { size_t size_ = items; clSetKernelArg(second, 0, sizeof(cl_mem), &a); \\
-    clSetKernelArg(second, 1, sizeof(cl_mem), &b); clEnqueueNDRangeKernel(q, second, 1, 0, &size_, 0, 0, 0, 0); \\
-    } while (0)
+    clSetKernelArg(second, 1, sizeof(cl_mem), &b); \\
+    clEnqueueNDRangeKernel(q, second, 1, 0, &size_, 0, 0, 0, 0); } while (0)
 #define IN(buffer, host, bytes) clEnqueueWriteBuffer(q, buffer, CL_TRUE, 0, bytes, host, 0, 0, 0)
 #define OUT(buffer, host, bytes) clEnqueueReadBuffer(q, buffer, CL_TRUE, 0, bytes, host, 0, 0, 0)
 """
 
 
 def host_text(body, before=""):
-    return f"{MACROS}{dedent(before)}\nint main(int argc, char **argv) {{{SET_UP}{dedent(body)}\nreturn 0; }}\n"
+    return (
+        f"{MACROS}{dedent(before)}\nint main(int argc, char **argv) {{{SET_UP}{dedent(body)}\nreturn 0; }}\n"
+    )
 
 
 def with_host(text, kernels=KERNELS, name="main.cpp", **settings):
@@ -62,7 +65,9 @@ def totals(analysis):
     """Launches by kernel and bytes by direction. Each is None unless all of it is known."""
     found, run = Counter(), program(analysis)
     terms = [(row["kernel"], row["count"], 1) for row in run["launches"]]
-    for key, count, each in terms + [(row["direction"], row["count"], row["bytes"]) for row in run["transfers"]]:
+    for key, count, each in terms + [
+        (row["direction"], row["count"], row["bytes"]) for row in run["transfers"]
+    ]:
         found[key] = None if None in (found[key], count, each) else found[key] + count * each
     return dict(found)
 

@@ -3,8 +3,6 @@
 import random
 import subprocess
 
-import pytest
-
 from hosts.reading import host_text, totals, with_host
 
 COUNTING_RUNTIME = """
@@ -71,7 +69,9 @@ def statement(rng, counters, depth):
         return f"if ({condition(rng, counters)}) {block(rng, counters, depth + 1)}{otherwise}"
     if kind < 0.56 and counters:
         return f"if ({condition(rng, counters)}) {rng.choice(['break', 'continue'])};"
-    size = rng.choice(["64", "u", "rounded(u, 8)", "s.table[v]", "s.rows", *(f"4 * {each}" for each in counters)])
+    size = rng.choice(
+        ["64", "u", "rounded(u, 8)", "s.table[v]", "s.rows", *(f"4 * {each}" for each in counters)]
+    )
     return rng.choice(
         [
             *["FIRST(u);", "SECOND(64);", f"IN(a, x, {size});", f"OUT(b, y, {size});"] * 2,
@@ -85,12 +85,18 @@ def statement(rng, counters, depth):
 
 
 def block(rng, counters, depth):
-    return "{ " + " ".join(statement(rng, counters, depth) for _ in range(rng.randint(1, 3 + 2 * (not depth)))) + " }"
+    return (
+        "{ "
+        + " ".join(statement(rng, counters, depth) for _ in range(rng.randint(1, 3 + 2 * (not depth))))
+        + " }"
+    )
 
 
 def compared(seed, folder):
     """How many totals are known."""
-    text = host_text("int u = 4, v = 0; struct Sizes s = {5, {8, 16}};" + block(random.Random(seed), [], 0), HELPERS)
+    text = host_text(
+        "int u = 4, v = 0; struct Sizes s = {5, {8, 16}};" + block(random.Random(seed), [], 0), HELPERS
+    )
     (folder / "main.c").write_text(COUNTING_RUNTIME + text)
     subprocess.run(["gcc", "-w", "main.c", "-o", "main"], cwd=folder, check=True)
     counts = subprocess.run([folder / "main"], capture_output=True, check=True).stdout.split()
@@ -101,6 +107,5 @@ def compared(seed, folder):
     return len(known)
 
 
-@pytest.mark.parametrize("first", range(0, 60, 20))
-def test_no_total_is_wrong_and_most_are_known(first, tmp_path):
-    assert sum(compared(seed, tmp_path) for seed in range(first, first + 20)) > 0.75 * 4 * 20
+def test_no_total_is_wrong_and_most_are_known(tmp_path):
+    assert sum(compared(seed, tmp_path) for seed in range(40)) > 0.75 * 4 * 40

@@ -295,3 +295,31 @@ def test_damaged_build_files_still_give_a_valid_draft(init, tmp_path, seed):
         write(folder, "Makefile" if name in MAKE else "CMakeLists.txt", "".join(pieces) + "\n")
     init({})
     assert settings_for("0/k.cl").mistakes == ()
+
+
+def host_of(kernel, rest=""):
+    return f'{rest}\nint main() {{ cl_kernel k = clCreateKernel(program, "{kernel}", 0); }}\n'
+
+
+def test_each_kernel_gets_the_host_that_launches_it(init):
+    drafted = init(
+        {
+            "blur/device/blur.cl": "kernel void blur(global int *a) {}",
+            "blur/host/src/main.cpp": host_of(
+                "blur", '#include "image.h"\n#include "AOCLUtils/aocl_utils.h"'
+            ),
+            "blur/host/inc/image.h": "void load();",
+            "blur/host/src/image.cpp": "void load() {}",
+            "blur/host/src/unused.cpp": "void other() {}",
+            "copy/device/blur.cl": "kernel void blur(global int *a) {}",
+            "twins/k.cl": "kernel void twin(global int *a) {}",
+            "twins/one.c": host_of("twin"),
+            "twins/two.c": host_of("twin"),
+        }
+    )
+    assert drafted["paths"] == {
+        "blur/device/blur.cl": {
+            "host-files": ["blur/host/src/main.cpp", "blur/host/src/image.cpp"],
+            "include-dirs": ["blur/host/inc"],
+        }
+    }

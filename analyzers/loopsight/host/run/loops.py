@@ -25,6 +25,8 @@ _SHORT = 32
 """Trips up to which every one is run."""
 _MOST_TRIPS = 256
 """That are run one by one in a loop which cannot be accelerated."""
+_FEW_TRIPS = 12
+"""The same, once the program has proved long."""
 _STEPS_OF_PLAIN_LOOP = 3_000
 _LONGEST_PERIOD = 12
 _PASSES = 6
@@ -178,7 +180,7 @@ def _with_commands(runner: Runner, loop: s.Loop, whole: Loop) -> bool:
             earlier.append(runner.memory.copy())
             whole.trips = trips + skipped
             outcome = _iterate(runner, loop, is_first=not trips)
-            if outcome != "again":
+            if outcome != "again" or (trips > _FEW_TRIPS and runner.steps > runner.max_steps // 4):
                 break
     except _Left:
         return False

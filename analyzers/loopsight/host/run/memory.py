@@ -9,6 +9,7 @@ from typing import NamedTuple
 from loopsight.host.evaluation import moved
 from loopsight.host.values import ELEMENT, Known, Place, Resource, Root, Value, one_of
 from loopsight.ir import arithmetic
+from loopsight.ir.declarations import Variable
 from loopsight.ir.types import Array, Pointer, Scalar, Struct, Type, Vector
 
 MOST_ELEMENTS = 64
@@ -40,7 +41,7 @@ def only(value: Value) -> Root | None:
 
 
 def address(place: Place) -> int | None:
-    return None if place.others - {NOWHERE} else exact(place.shift)
+    return None if place.others and place.others != {NOWHERE} else exact(place.shift)
 
 
 def parts_of(type: Type) -> Iterator[tuple[str, str, int, Type]]:
@@ -92,8 +93,8 @@ class Memory:
         return cell.value
 
     def write(self, place: Place, value: Value, type: Type) -> None:
-        at, member = address(place), _member(place)
-        is_whole = not isinstance(type, Scalar | Pointer)
+        at, member = address(place), _member(place) if place.steps else ""
+        is_whole = not isinstance(type, (Scalar, Pointer))
         if at is None or at < 0:
             for root in place.roots:
                 self._keep(root, lambda offset, cell: offset < 0 or not (is_whole or cell.member == member))
@@ -110,6 +111,14 @@ class Memory:
         for key, part, of in _places(place, type) if isinstance(value, dict) else ():
             if isinstance(value, dict) and value.get(key) is not None:
                 self.write(part, value[key], of)
+
+    def define(self, variable: Variable, value: Value) -> None:
+        of = variable.type
+        if isinstance(of, (Scalar, Pointer)):
+            self.roots[variable] = {} if value is None else {0: Cell(value, of.size, _is_float(of))}
+        else:
+            self.roots[variable] = {}
+            self.write(Place(variable), value, of)
 
     def _keep(self, root: Root, is_kept: Callable[[int, Cell], bool]) -> None:
         cells = self.cells(root)
@@ -145,7 +154,9 @@ class Memory:
 
     def differences(self, other: Memory) -> Iterator[tuple[Root, int, Cell, Value]]:
         """Its cells for which the other has something else. What only one has is no difference."""
-        for root in self.roots.keys() | other.roots.keys():
+        own, get = self.roots, other.roots.get
+        changed = [root for root, cells in own.items() if get(root) is not cells]
+        for root in changed + [root for root in self.initial if root not in own and get(root) is not None]:
             mine, theirs = self.cells(root), other.cells(root)
             for at, cell in mine.items() if mine is not theirs and root in other else ():
                 if (twin := theirs.get(at)) is not cell and twin != cell:
@@ -159,7 +170,11 @@ class Memory:
         """Keeps what both agree on."""
         for root, at, cell, theirs in list(self.differences(other)):
             self.change(root, at, joined(cell.value, theirs))
-        self.roots |= {root: cells for root, cells in other.roots.items() if root not in self}
+        self.roots = (
+            other.roots
+            | {root: self.cells(root) for root in self.initial if root in other.roots}
+            | self.roots
+        )
 
 
 def bytes_key(offset: int, size: int, is_float: bool = False) -> str:

@@ -27,7 +27,7 @@ from loopsight.ir import expressions as e
 from loopsight.ir import statements as s
 from loopsight.ir.declarations import Variable
 from loopsight.ir.design import RUNTIME, HostCode, Launch
-from loopsight.ir.types import Container, Type
+from loopsight.ir.types import Container, Scalar, Type
 from loopsight.source.positions import Span
 
 _Arm = Callable[[], bool]
@@ -150,9 +150,9 @@ class Runner(Evaluator):
         self._bind(variable, value)
 
     def _bind(self, variable: Variable, value: Value) -> None:
-        self.memory.roots[variable] = {}
-        self.memory.write(Place(variable), value, variable.type)
-        self._christen(value, variable.span, lambda: variable.name)
+        self.memory.define(variable, value)
+        if not isinstance(value, Known):
+            self._christen(value, variable.span, lambda: variable.name)
 
     def _christen(self, value: Value, at: Span, name: Callable[[], str]) -> None:
         """A buffer or a queue is known by the first name that the user gives it."""
@@ -232,6 +232,8 @@ class Runner(Evaluator):
         if not self.land("return", pending, alive=alive):
             raise ProgramEnds
         del self.jumps[pending:]
+        for parameter in call.function.parameters if isinstance(call.type, Scalar) else ():
+            self.memory.roots.pop(parameter, None)  # So that there is less to compare.
         return reduce(joined, results) if results else None
 
     def choose(self, choice: e.Conditional) -> Value:

@@ -332,7 +332,7 @@ class Runtime:
             )
             self.buffers.used_by(command, group.accessors)
             self.runner.record(command)
-        return self._made(command)
+        return Place(command)
 
 
 def _fixed(value: Value) -> Known | None:

@@ -63,6 +63,10 @@ class Copy:
     """False where sibling loops overlap, so that the trace has the right pace but not the right bursts."""
 
     @property
+    def rests_on_defaults(self) -> bool:
+        return bool(self.run.counts.inputs.bindings.defaults)
+
+    @property
     def name(self) -> str:
         return self.run.estimate.kernel.name
 

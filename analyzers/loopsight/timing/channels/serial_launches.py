@@ -20,9 +20,7 @@ def serial_launches(network: Network, fifo: Fifo, order: LaunchOrder) -> Judgeme
         is_known = not first.end.unbound
         if is_known and tokens <= room:
             continue
-        confidence: Confidence = (
-            "sure" if is_known and not first.copy.run.counts.inputs.bindings.defaults else "likely"
-        )
+        confidence: Confidence = "sure" if is_known and not first.copy.rests_on_defaults else "likely"
         amount = count(tokens, "token") if is_known and not first.end.endless else "its tokens"
         if first is reader:
             stuck = f"`{names[0]}` waits for ever to read `{fifo.label}`"

@@ -131,7 +131,7 @@ def _comparable(writer: NetworkEnd, reader: NetworkEnd) -> Confidence | None:
     if all(map(_is_sized_for_all, (writer, reader))):
         return None
     if not writer.end.unbound:
-        return "sure"
+        return "likely" if writer.copy.rests_on_defaults or reader.copy.rests_on_defaults else "sure"
     for terminal in (writer, reader):
         sites = terminal.copy.sites
         nodes = (node for call in terminal.end.calls for node in sites.origin(call).nodes)

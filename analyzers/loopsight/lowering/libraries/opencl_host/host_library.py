@@ -92,10 +92,11 @@ class OpenCLHost(Library):
         found: list[ex.Expression] = []
         pending = list(site.arguments)
         for each in pending:
-            if isinstance(each, Overloads | Closure):  # It may be called, any number of times.
-                for routine in each.routines if isinstance(each, Overloads) else [each.routine]:
-                    effects.may_change([Closure(routine)] * isinstance(each, Closure), site.span, site.scope)
-                    found += [ex.Opaque(VOID, routine.body.span, UNREAD)] if routine.body else []
+            if isinstance(each, Overloads):  # It may be called, any number of times.
+                found.append(ex.Opaque(VOID, site.span, each.name))
+            elif isinstance(each, Closure):
+                effects.may_change([each], site.span, site.scope)
+                found.append(ex.Opaque(VOID, each.routine.node.span, UNREAD))
             elif isinstance(each, Object):
                 pending += [members.field(each, name, site.span, site.scope) for name in each.fields]
             elif isinstance(each, ex.Expression | Text):
