@@ -28,6 +28,9 @@ struct Plan { int rows; Plan(int own) : rows(own) {} int cells() const { return 
         ("apply(change); int n = shared;", 32),
         ("int n = *&FIXED;", 24),
         ("int n = Plan(5).cells();", 25),
+        ("Plan *plan = new Plan(6); int n = plan->cells();", 36),
+        ("auto plan = std::make_unique<Plan>(7); int n = plan->cells();", 49),
+        ("std::vector<Plan> plans; plans.emplace_back(3); int n = plans[0].cells();", 9),
         ("int sizes[] = {4, 8, 12}; int n = sizes[1] + sizes[2];", 20),
         ("int n = 1; while (n < 1000) n *= 2;", 1024),
         ("std::vector<int> list; fill(list); int n = list.size();", 5000),
@@ -74,6 +77,7 @@ def test_an_argument(code, expected):
         ("FIRST(4); if (rand() % 2) return 0; FIRST(4);", None),
         ("FIRST(4); run_elsewhere(q, first);", None),
         ("FIRST(4); clEnqueueTask(q, first, 0, 0, x->*y);", None),
+        ("FIRST(4); int error = clEnqueueTask(q, first, 0, 0, x->*y);", None),
         ("FIRST(4); clEnqueueTask(q, lookup(), 0, 0, 0);", None),
     ],
 )
@@ -140,14 +144,17 @@ def test_kernel_names_that_are_built():
     assert totals(opencl(code)) == {"first": 1, "second": 1}
 
 
-@pytest.mark.parametrize(("flags", "banks"), [("", [None, None]), ("no-interleaving=default", [2, 1])])
+@pytest.mark.parametrize(("flags", "banks"), [("", [None, None]), ("-no-interleaving=default", [2, 1])])
 def test_banks_count_only_without_interleaving(flags, banks):
     code = """
         a = clCreateBuffer(context, CL_MEM_READ_ONLY | CL_CHANNEL_2_INTELFPGA, 4096, 0, 0);
         b = clCreateBuffer(context, CL_MEM_BANK_1_ALTERA, 4096, 0, 0);
         SECOND(1024);
     """
-    assert [unit.bank for unit in opencl(code, flags=tuple(flags.split())).timing.kernels[1].units] == banks
+    assert [
+        unit.bank
+        for unit in opencl(code, board="pac_a10", flags=tuple(flags.split())).timing.kernels[1].units
+    ] == banks
 
 
 def test_the_cpp_bindings():

@@ -73,7 +73,7 @@ def test_a_buffer_is_in_the_bank_that_it_asks_for():
         buffer b(v, {property::buffer::mem_channel{2}});
         q.submit([&](handler &h) { accessor a(b, h); h.single_task<class K>([=] { a[0] = 1; }); });
     """
-    analysis = sycl(DATA + code, flags=("no-interleaving=default",))
+    analysis = sycl(DATA + code, board="pac_a10", flags=("-Xsno-interleaving=default",))
     assert [unit.bank for unit in analysis.timing.kernels[0].units] == [2]
 
 

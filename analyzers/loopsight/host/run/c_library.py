@@ -66,8 +66,11 @@ def call(runner: Runner, call: e.Opaque, operands: list[Value]) -> Value:
     if made := allocation(call, operands):
         return _registered(runner, made)
     match name, operands:
-        case "new", [count, *_]:
-            return _registered(runner, allocated(count, of.pointee.size if isinstance(of, Pointer) else 1))
+        case "new", [count, *constructed]:
+            made = _registered(runner, allocated(count, of.pointee.size if isinstance(of, Pointer) else 1))
+            for value, source in zip(constructed, call.operands[1:], strict=True):
+                runner.memory.write(made, value, source.type)
+            return made
         case "posix_memalign", [Place() as pointer, _, size]:
             runner.memory.write(pointer, _registered(runner, allocated(size)), Pointer(_CHAR))
             return NULL

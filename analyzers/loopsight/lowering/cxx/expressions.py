@@ -365,6 +365,7 @@ def _new(node: Node, scope: Scope) -> Entity:
         )
         if not isinstance(made, Expression):
             return made
+        return Opaque(Pointer(made.type), node.span, "new", (Constant(INT, node.span, 1), made))
     count = value(array["length"], scope) if array else Constant(INT, node.span, 1)
     return Opaque(Pointer(declarators.storable(of, node.span, scope)), node.span, "new", (count,))
 

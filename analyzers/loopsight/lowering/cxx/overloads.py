@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from loopsight.ir.expressions import Expression
+from loopsight.ir.expressions import Constant, Expression
 from loopsight.ir.types import Array, Pointer, Scalar, Struct, Vector
 from loopsight.lowering.core.entities import (
     AUTO,
@@ -164,7 +164,8 @@ def _check_specialisation(overloads: Overloads, routine: Routine, site: CallSite
 def _rank(choice: ResolvedOverload, site: CallSite) -> tuple[int, ...]:
     routine = choice.routine
     distance = sum(
-        _distance(each.argument, each.declarator.qualified.type, site.scope) for each in choice.formals
+        _distance(each.argument, each.declarator.qualified.type, site.scope)
+        for each in choice.formals[: len(site)]
     )
     generic = {parameter.name for parameter in templates.parameters_of(routine.template)}
     bare = sum(node["type"].text in generic and "*" not in node.text for node in routine.parameters)
@@ -216,6 +217,8 @@ def _distance(argument: Entity | None, wanted: AnyType, scope: Scope) -> int:
         inner = [of.pointee if isinstance(of, Pointer) else of.element for of in (actual, wanted)]
         alike = scope.unit.library.decomposed(actual)[0] == scope.unit.library.decomposed(wanted)[0]
         return (_EXACT if inner[0] == inner[1] else _USER_DEFINED) if alike else _DOUBTFUL
+    if isinstance(wanted, Pointer) and isinstance(argument, Constant) and not argument.value:
+        return _USER_DEFINED  # A null pointer.
     if isinstance(actual, Scalar) and isinstance(wanted, Scalar):
         widens = (actual.kind == "float") == (wanted.kind == "float") and actual.bits < wanted.bits
         return _PROMOTION if widens and wanted.kind != "uint" else _CONVERSION

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from loopsight.ir.declarations import Channel, Directive, Variable, find_directive
+from loopsight.ir.design import UNREAD
 from loopsight.ir.expressions import Compose, Constant, Expression, Name, Opaque
 from loopsight.ir.statements import Declare, Evaluate
 from loopsight.ir.types import INT, VOID, Array, Container, Scalar, Type
@@ -140,7 +141,9 @@ def _initial_or_opaque(initial: Node | None, what: Declared, scope: Scope) -> En
         if scope.unit.frame.on_host and not isinstance(of, IR_TYPES):
             raise
         scope.unit.report(error)
-        return Opaque(of if isinstance(of, IR_TYPES) else INT, what.span, "an initialiser")
+        if initial:
+            scope.unit.library.unread(initial, scope)
+        return Opaque(of if isinstance(of, IR_TYPES) else INT, initial.span if initial else what.span, UNREAD)
 
 
 def initial_value(node: Node, of: AnyType, scope: Scope) -> Entity:

@@ -6,12 +6,12 @@ from dataclasses import replace
 from loopsight.ir import expressions as ex
 from loopsight.ir.design import RUNTIME, UNREAD
 from loopsight.ir.statements import Evaluate
-from loopsight.ir.types import INT, VOID, Pointer, Scalar, Struct
+from loopsight.ir.types import INT, VOID, Container, Pointer, Scalar, Struct
 from loopsight.lowering.core.conversions import address_of, decayed, is_place
 from loopsight.lowering.core.entities import Closure, Entity, Handle, LibraryName, Object, Overloads, Text
 from loopsight.lowering.core.library import Library
 from loopsight.lowering.core.scope import Scope
-from loopsight.lowering.cxx import calls, expressions, members, overloads
+from loopsight.lowering.cxx import calls, expressions, members, objects, overloads
 from loopsight.lowering.cxx.call_site import CallSite
 from loopsight.lowering.hosts import effects
 from loopsight.syntax.tree import Node
@@ -32,10 +32,27 @@ class OpenCLHost(Library):
             return ex.Opaque(
                 INT, site.span, RUNTIME + callee.name.removeprefix(_OPERATION), tuple(site.values())
             )
+        if (
+            callee.name in ("make_unique", "make_shared")
+            and callee.arguments
+            and isinstance(callee.arguments[0], Struct)
+        ):
+            made = objects.value_as(
+                objects.construct(callee.arguments[0], site), callee.arguments[0], site.span, site.scope
+            )
+            return ex.Opaque(Pointer(made.type), site.span, "new", (ex.Constant(INT, site.span, 1), made))
         return super().function(callee, site)
 
     def method(self, receiver: Entity, called: LibraryName, name: Node, site: CallSite) -> Entity | None:
-        if not (isinstance(receiver, ex.Expression) and isinstance(receiver.type, Struct)):
+        of = receiver.type if isinstance(receiver, ex.Expression) else None
+        if isinstance(of, Container) and called.name in ("push_back", "emplace_back") and site.arguments:
+            given = site.entity(0) if called.name == "push_back" else objects.construct(of.pointee, site)
+            site = replace(
+                site,
+                arguments=[objects.initialised(given, of.pointee, site.span, site.scope)],
+                spans=[site.span],
+            )
+        if not (isinstance(receiver, ex.Expression) and isinstance(of, Struct)):
             return super().method(receiver, called, name, site)
         is_query = called.name.startswith("get") or called.name in (
             "size",

@@ -130,6 +130,10 @@ class SyclHost(Library):
                 return unknown
         return super().operator(symbol, site)
 
+    def unread(self, node: Node, scope: Scope) -> None:
+        if scope.unit.frame.on_host:
+            effects.may_change([node], node.span, scope)
+
     def variable(self, what: variables.Declared, given: Entity | None, scope: Scope) -> Entity | None:
         if isinstance(given, en.Buffer) and scope.unit.frame.on_host and not what.qualified.reference:
             given = _copied(given, scope)
