@@ -345,7 +345,8 @@ class Runner(Evaluator):
         for root, offset, cell, _ in list(self.memory.differences(other)):
             if isinstance(cell.value, Known) and not isinstance(root, Buffer):
                 name = cell.member or (root.name if isinstance(root, Variable) else "")
-                self.memory.change(root, offset, self.doubted(cell.value, condition, at, name))
+                where = root.span if isinstance(root, Variable) and not cell.member else at
+                self.memory.change(root, offset, self.doubted(cell.value, condition, where, name))
 
     def doubted(self, value: Value, condition: Known, at: Span, name: str) -> Value:
         if not (isinstance(value, Known) and condition.assumptions):

@@ -211,7 +211,7 @@ def timelines(program: ProgramTiming) -> list[Block]:
         for lane, busy in gap.lanes.items():
             if lane in lanes and length > 0:
                 share = percent(min(busy / length, 1))
-                detail = f"{count(gap.commands)} more commands; this lane is busy for {share} of the time"
+                detail = f"{'waits' if lane is Wait else 'busy'} for {share} of the next {count(gap.commands, 'command')}"
                 bars.append(Bar(list(lanes).index(lane), "the same again", detail, gap.start, length))
     rows, greys = list(lanes.values()), (_WAITING, "the same again")
     charts = [Chart("The whole program", Timeline(rows, bars, greys), captions)]
@@ -225,7 +225,10 @@ def _lanes(intervals: Sequence[Interval]) -> dict[Hashable, str]:
     commands = [each.command for each in intervals if not isinstance(each.command, Wait)]
     queues = dict.fromkeys(each.queue for each in commands if each.queue)
     lanes: dict[Hashable, str] = {Wait: "host"}
-    lanes |= {queue: f"queue {queue.name or at}" for at, queue in enumerate(queues, 1)}
+    lanes |= {
+        queue: queue.name if "queue" in queue.name.lower() else f"queue {queue.name or at}"
+        for at, queue in enumerate(queues, 1)
+    }
     lanes |= {lane_of(each): _direction(each) for each in commands if isinstance(each, Copy)}
     return lanes | {
         lane_of(each): each.kernel or _UNKNOWN for each in commands if isinstance(each, KernelLaunch)

@@ -83,8 +83,8 @@ def summary(analysis: Analysis) -> list[Block]:
     ]
     program = shown_program(analysis)
     return [
-        Tiles([_time_tile(analysis, slowest), limit, _area_tile(analysis)]),
         *([program_tiles(program)] if program else []),
+        Tiles([_time_tile(analysis, slowest), limit, _area_tile(analysis)]),
         cards if cards.cards or not analysis.complete else paragraph("No findings."),
         *([top_tasks(program)] if program else []),
         table(("kernel", "where", "estimate"), rows, "Kernels"),

@@ -6,10 +6,13 @@ Depth), so some of these hangs show only on a board:
 - **Order.** Each kernel in a circle waits for a token that the next one writes later.
 - **Capacity.** The reader wants one channel first, while the writer is stuck at another that is full.
 - **Counts.** One end makes more calls than the other, and the difference does not fit in the FIFO.
+- **The host.** It lets one end start only when the other has ended: by a wait, an in-order queue, an event,
+  or a SYCL buffer that both use.
 
 It is an error only if it happens at the depth that the compiler builds, with counts that are known, and
-with calls whose order is fixed by a fence, a loop or their data. Counts that a second launch of one kernel
-would make equal give a warning. Where traffic depends on data, or a call does not block, nothing is claimed.
+with calls whose order is fixed by a fence, a loop or their data. Counts are those of all the launches in
+the host code. Without that code, counts that a second launch of one kernel would make equal give a warning.
+Where traffic depends on data, or a call does not block, nothing is claimed.
 
 ## Example
 

@@ -80,13 +80,15 @@ class Schedule:
         end = start + (self.seconds_of(command) if lane else 0)
         if isinstance(command, Wait):
             start, clocks[_HOST] = clocks[_HOST], end
+            clocks["total", Wait] += end - start
         elif isinstance(command, Barrier):
             clocks["barrier", queue] = end
         clocks[command] = end
         for each in (_END, *filter(None, (queue, lane))):
             clocks[each] = max(clocks[each], end)
         if lane:
-            clocks["total", lane] += end - start
+            for each in (lane, queue):
+                clocks["total", each] += end - start
             clocks["total", "commands"] += 1
             for union in (_ACTIVE, _COMPUTING)[: 1 + isinstance(command, KernelLaunch)]:
                 clocks["total", union] += max(0, end - max(start, clocks[union]))
@@ -94,7 +96,7 @@ class Schedule:
         if end > start and len(self.intervals) < _MOST_INTERVALS:
             self.intervals.append(Interval(command, start, end))
         elif end > start and lane:
-            self._skipped(start, end, 1, {lane: end - start})
+            self._skipped(start, end, 1, dict.fromkeys([lane, queue], end - start))
 
     def _repeat(self, repeat: Repeat) -> None:
         count = NOMINAL_TRIPS if repeat.count is None else float(repeat.count)
