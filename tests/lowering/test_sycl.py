@@ -271,14 +271,6 @@ def test_pipes(pipe):
     assert nodes(design.kernels[1], ex.ChannelRead)[0].success
 
 
-def test_task_sequence_runs_its_function():
-    kernel = in_task(
-        "ext::intel::experimental::task_sequence<twice> t; t.async(*p); *p = t.get();",
-        "float twice(float x) { return x + x; }",
-    )
-    assert [each.function.name for each in nodes(kernel, ex.Call)] == ["twice"]
-
-
 @pytest.mark.parametrize(
     ("written", "compiler", "expected"),
     [

@@ -129,8 +129,8 @@ class Kernel:
     """Sizes that the host is seen to launch with, fastest dimension first."""
     complete: bool = True
     """False if part of it could not be read, so that its figures are lower bounds and nothing is sure."""
-    starts_tasks: bool = False
-    """Its `task_sequence` functions are read as calls, though they run beside it."""
+    started_by: str | None = None
+    """Of a `task_sequence`, which the host does not launch: the kernel that holds it."""
     local_lengths: tuple[tuple[Variable, HostFact], ...] = ()
     """The extents of its local accessors."""
 

@@ -12,12 +12,13 @@ from loopsight.host.interpreter import Program
 from loopsight.host.launches import settle_facts
 from loopsight.ir.design import HostCode
 from loopsight.ir.expressions import ChannelRead, ChannelWrite
-from loopsight.ir.statements import Block, Declare, Function
+from loopsight.ir.statements import Block, Declare, Function, Statement
 from loopsight.ir.types import VOID
 from loopsight.ir.walk import walk
 from loopsight.lowering.cache import Parsed
 from loopsight.lowering.core.entities import (
     Entity,
+    Handle,
     LibraryName,
     Lowered,
     LoweringProblem,
@@ -42,15 +43,19 @@ from loopsight.lowering.cxx import (
 )
 from loopsight.lowering.hosts import host
 from loopsight.lowering.libraries.sycl.sycl_host import COMMAND_WORDS
-from loopsight.lowering.libraries.sycl.sycl_kernels import LAUNCHES
+from loopsight.lowering.libraries.sycl.sycl_kernels import LAUNCHES, launch
 from loopsight.lowering.libraries.sycl.sycl_memory import size_local_accessors
 from loopsight.source.kinds import CPP_SUFFIXES
 from loopsight.source.positions import NO_SPAN, SourceMap, Span
-from loopsight.syntax.tree import Node, Unparsed
+from loopsight.syntax.tree import Node, Unparsed, per_node
 
-_LAUNCH_WORDS = (*LAUNCHES, "parallel_for_work_group")
-_LAUNCH = re.compile(rf"(?:\.|->)\s*(?:template\s+)?({'|'.join(_LAUNCH_WORDS)})\s*[<(]")
-_UNPARSED_LAUNCH = re.compile(rf"(?<![:\w])({'|'.join(_LAUNCH_WORDS)})\b(?=[^\"\n]*$)", re.MULTILINE)
+_LAUNCH = re.compile(rf"(?:\.|->)\s*(?:template\s+)?({'|'.join(LAUNCHES)})\s*[<(]")
+_UNPARSED_LAUNCH = re.compile(rf"(?<![:\w])({'|'.join(LAUNCHES)})\b(?=[^\"\n]*$)", re.MULTILINE)
+_WORD = re.compile(r"\w+")
+_CALL_OPERATOR = re.compile(r"\boperator\s*\(\s*\)")
+_KERNEL_OPERATOR = re.compile(
+    r"\bvoid\s+(?:\w+::)*operator\s*\(\s*\)\s*\(\s*((?:const\s+)?(?:\w+::)*(?:nd_item|item|id)\s*<[^(),]*)?\)\s*const\b"
+)
 _CALLED = re.compile(r"\b(\w+)\s*<")
 """With template arguments."""
 _INTERNAL = re.compile(r"^\s*namespace\s*\{|\b(?:static|template|inline)\b[^;{}]*$")
@@ -77,9 +82,16 @@ def lower_sycl(
     routines = [
         routine
         for routine in _routines(scope, launching=True)
-        if routine.body and host.may_launch(routine.body, scope)
+        if routine.body and host.may_launch(routine.node, scope)
     ]
     with unit.inside(host.frame()) as entries:
+        for (
+            node,
+            where,
+        ) in unit.declared.objects:  # As `Autorun` does, a constructor may launch before `main`.
+            if not declarators.function_declarator(node.get("declarator")) and host.may_launch(node, scope):
+                host.run_all([node], where)
+        startup = tuple(entries.prelude)
         for declarator, where in unit.declared.instantiated:
             _run_instantiated(declarator, where)
         # Callers come after what they call, and know the arguments.
@@ -89,6 +101,8 @@ def lower_sycl(
                 not routine.is_generic or is_own(routine.node.span)
             ):
                 _run_uncalled(routine, unit)
+        if not unit.host.kernels and not unit.host.lost:
+            _launch_functors(scope, is_own)
     _mark_exported(unit, sources)
     everything = Function("", NO_SPAN, (), VOID, Block(NO_SPAN, tuple(entries.prelude)))
     settle_facts(Program(sources, unit.checkpoint), everything, stated)
@@ -98,15 +112,33 @@ def lower_sycl(
     lowered = [_blaming_syntax(each, unit) for each in unit.host.kernels.values()]
     if any(parsed.words & {"experimental", "prototype"} for parsed in chunks):
         _mark_host_pipes(lowered, unit)
-    return lowered, HostCode(_entry(everything, unit), sources, function_words(chunks), COMMAND_WORDS)
+    return lowered, HostCode(
+        _entry(everything, startup, unit), sources, function_words(chunks), COMMAND_WORDS
+    )
 
 
-def _entry(everything: Function, unit: TranslationUnit) -> Function:
+def _launch_functors(scope: Scope, is_own: IsOwn) -> None:
+    """A file that launches nothing may define kernels that another launches."""
+    texts = scope.unit.declared.texts.values()
+    if not any(map(_KERNEL_OPERATOR.search, texts)):
+        return
+    for routine in list(_routines(scope, launching=False)):
+        owner, head = routine.owner, routine.declarator
+        found = _KERNEL_OPERATOR.search(routine.node.text.partition("{")[0])
+        if owner and head and found and routine.body and is_own(routine.node.span) and not routine.template:
+            given: list[Entity] = [Handle(LibraryName("range")), objects.unknown(owner, head.span, scope)]
+            site = call_site.CallSite(given[not found[1] :], [head.span] * 2, head.span, scope)
+            with contextlib.suppress(Unreadable, Unparsed):
+                launch(LibraryName("parallel_for" if found[1] else "single_task"), head, site)
+
+
+def _entry(everything: Function, startup: tuple[Statement, ...], unit: TranslationUnit) -> Function:
     """An inlined function's parameters are declared before its call."""
     for main in (each for copies in unit.host.followed.values() for each in copies if each.name == "main"):
         declared = (each.variable for each in everything.body.statements if isinstance(each, Declare))
         parameters = (each for each in declared if main.span.holds(each.span) and each.span != main.span)
-        return replace(main, parameters=tuple(parameters))
+        body = replace(main.body, statements=(*startup, *main.body.statements))
+        return replace(main, parameters=tuple(parameters), body=body)
     return everything
 
 
@@ -150,10 +182,27 @@ def _callers(chunks: list[Parsed], callees: Iterable[str]) -> set[str]:
         name
         for parsed in chunks
         if not parsed.words.isdisjoint(found)
-        for name, words in parsed.functions
+        for name, words in (*parsed.functions, *_types(parsed.root))
         if name not in found and not words.isdisjoint(found)
     }:
         found |= reached
+    return found
+
+
+@per_node
+def _types(root: Node) -> list[tuple[str, frozenset[str]]]:
+    """The types whose objects can be called, with the words that a call leads to, as it names none."""
+    found, pending = [], [root]
+    for node in pending:
+        name, parts = node.get("name"), [node]
+        if node.kind in records.KINDS and (body := node.get("body")):
+            calls = (each for each in body.children if _CALL_OPERATOR.search(each.text.partition("{")[0]))
+            parts = [*calls, *filter(None, [node.child("base_class_clause")])]
+        if name and node.kind in (*records.KINDS, "alias_declaration"):
+            words = frozenset(word for part in parts for word in _WORD.findall(part.text))
+            found.append((names.split_template_id(name)[0], words))
+        if node.kind != "function_definition":
+            pending += node.children
     return found
 
 
@@ -251,7 +300,7 @@ def _lost_launches(chunks: list[Parsed], unit: TranslationUnit, is_own: IsOwn) -
         return outer.chunk == inner.chunk and outer.start <= inner.end and inner.start <= outer.end
 
     for parsed in chunks:
-        if parsed.words.isdisjoint(_LAUNCH_WORDS):
+        if parsed.words.isdisjoint(LAUNCHES):
             continue
         for match in (_UNPARSED_LAUNCH if parsed.root.broken else _LAUNCH).finditer(parsed.text):
             span = Span(parsed.id, *match.span(1))

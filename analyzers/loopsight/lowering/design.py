@@ -2,7 +2,9 @@
 
 import re
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
 from pathlib import Path, PurePath
 
 from loopsight.checking.blame import Blame, blame
@@ -21,6 +23,7 @@ from loopsight.lowering.core.gaps import find_gaps
 from loopsight.lowering.core.scope import TranslationUnit
 from loopsight.lowering.core.source_map import ChunkMap
 from loopsight.lowering.cpp_design import headless_bodies, lower_functions, lower_sycl
+from loopsight.lowering.hosts.holders import Holders
 from loopsight.lowering.launching import stated_values, with_host
 from loopsight.lowering.libraries.ac_types.ac_library import AcTypes
 from loopsight.lowering.libraries.opencl.opencl_library import OpenCL
@@ -34,7 +37,7 @@ from loopsight.preprocessor.device_code import guarding_macros
 from loopsight.preprocessor.preprocess import preprocess
 from loopsight.settings.schema import Settings
 from loopsight.source.files import FileReader, read_file
-from loopsight.source.kinds import is_device_code
+from loopsight.source.kinds import CPP_SUFFIXES, is_device_code
 
 __all__ = ["LoweringCache", "lower_design"]
 
@@ -46,7 +49,7 @@ _PYTHON_FRAMES = 20_000
 class _OpenCLLibraries(AcTypes, OpenCL): ...
 
 
-class _CppLibraries(SyclHost, Sycl, AcTypes, Std, OpenCL): ...
+class _CppLibraries(Holders, SyclHost, Sycl, AcTypes, Std, OpenCL): ...
 
 
 def lower_design(
@@ -71,16 +74,19 @@ def lower_design(
         for each in settings.host_files
         if dialect == "sycl" and not any(Path(each).resolve() == Path(path).resolve() for path in paths)
     ]
-    preprocessed = preprocess(
-        [*paths, *hosts],
-        read,
-        defines + settings.defines,
-        settings.include_dirs,
-        cache.preprocessing,
+    read_all = partial(
+        preprocess,
+        read=read,
+        defines=defines + settings.defines,
+        include_dirs=settings.include_dirs,
+        cache=cache.preprocessing,
         include_files=settings.include_files,
         skip_headers=settings.skip_headers,
         templates=settings.templates,
     )
+    preprocessed = read_all([*paths, *hosts])
+    if dialect == "sycl" and (companions := list(_companions(preprocessed.texts, read))):
+        preprocessed = read_all([*paths, *hosts, *companions])
     checkpoint()
     chunks = cache.split(preprocessed.text, dialect)
     placements = {parsed.id: placement for parsed, placement in chunks.items()}
@@ -153,6 +159,16 @@ def lower_design(
         if lowered and not host_functions
         else design
     )
+
+
+def _companions(texts: Mapping[str, str], read: FileReader) -> Iterator[str]:
+    """A header's `SYCL_EXTERNAL` functions are linked into the kernels from the source of the same name."""
+    known = {Path(path).resolve() for path in texts}
+    for header in (path for path, text in texts.items() if "SYCL_EXTERNAL" in text):
+        for path in (Path(header).with_suffix(suffix) for suffix in sorted(CPP_SUFFIXES)):
+            with suppress(OSError):
+                if path.resolve() not in known and read(str(path)):
+                    yield str(path)
 
 
 def _board_macro(board: str, dialect: Dialect) -> tuple[tuple[str, str], ...]:

@@ -37,7 +37,7 @@ def with_host(
     launches = all_launches(run, design.kernels)
     kept: dict[Hashable, Kernel] = {}
     for kernel in design.kernels:
-        mine = [each for each in launches if each.kernel == kernel.name]
+        mine = [each for each in launches if each.kernel == (kernel.started_by or kernel.name)]
         launched = with_facts(kernel, mine, run) if mine else kernel
         key = kernel, _facts(launched)
         kept[key] = cache.launched.get(key, launched)

@@ -253,8 +253,6 @@ class Account:
             comment = f"`// loopsight: {names[0]}=4096`"
             yield f"large values for the names in the formula; set `params`, or add {comment}"
         yield from run.counts.inputs.bindings.defaults
-        if run.estimate.kernel.starts_tasks:
-            yield "its tasks run one after another; where they overlap, it takes less time"
         if GLOBAL_SIZE in run.counts.unbound:
             yield "many work-items; set `global-size` to their number"
         if run.counts.inputs.assumed_groups:

@@ -70,7 +70,7 @@ def all_launches(run: HostRun, kernels: Sequence[Kernel]) -> list[Launches]:
     by_name = {each.name: each for each in kernels}
     found: dict[tuple[str, LaunchValues], Launches] = {}
     launches = [(command, count) for command, count in run.commands() if isinstance(command, KernelLaunch)]
-    launchable = [each.name for each in kernels if not each.is_autorun]
+    launchable = [each.name for each in kernels if not (each.is_autorun or each.started_by)]
     for launch, count in launches:
         for name in [launch.kernel] if launch.kernel else launchable:
             is_sure = launch.kernel or (len(launchable) == 1 and launch.arguments)

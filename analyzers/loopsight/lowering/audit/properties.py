@@ -18,7 +18,7 @@ _LAST_NAME = re.compile(r"(\w+)\s*(?:,|$)")
 _READ = re.compile(
     r"no_alias|buffer_location|resource(?:_mlab|_block_ram)|num_banks|stride_size|word_size|clock_2x(?:_true|_false)?"
     r"|max_private_copies|num_replicates|ram_stitching_(?:min_ram|max_fmax)|bi_directional_ports(?:_true|_false)?"
-    r"|(?:max_)?work_group_size"
+    r"|(?:max_)?work_group_size|(?:invocation|response)_capacity"
 )
 _IRRELEVANT = re.compile(
     r"no_?init|no_offset|device_image_scope|host_access\w*|init_mode\w*|work_group_size_hint|sub_group_size|device_has"
@@ -34,7 +34,6 @@ _INSTEAD = {
 }
 _CONTROLS = {
     "math_dsp_control": "operators go to DSPs or to logic as they do by default",
-    "task_sequence": "tasks are read as calls, one after another, so the time is too high where they overlap",
 }
 _CONTROL = re.compile(rf"\b({'|'.join(_CONTROLS)})\s*[<({{]")
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from loopsight.ir.declarations import Channel, Variable
 from loopsight.ir.design import Kernel
-from loopsight.ir.expressions import Expression
+from loopsight.ir.expressions import Call, ChannelWrite, Expression
 from loopsight.ir.types import Array, Pointer, Scalar, Space, Struct, Type, Vector, Void
 from loopsight.source.positions import Span
 from loopsight.syntax.tree import Node, per_node
@@ -148,6 +148,8 @@ class Qualified:
     space: Space | None = None
     reference: bool = False
     words: frozenset[str] = frozenset()
+    indirect: bool = False
+    """A pointer to a thing that is known only while lowering, which the thing itself stands for."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -222,6 +224,11 @@ class Routine:
         """C's `...`, which takes any further arguments."""
         listed = self.declarator and self.declarator.get("parameters")
         return bool(listed and re.search(r"[(,]\s*\.\.\.\s*\)$", listed.text))
+
+    @property
+    def is_virtual(self) -> bool:
+        head = self.node.chunk.text[self.node.start : self.body.start if self.body else self.node.end]
+        return self.is_method and not {"virtual", "override"}.isdisjoint(head.split())
 
     @property
     def is_lambda(self) -> bool:
@@ -353,6 +360,8 @@ class Object(Static):
 
     record: Record
     fields: dict[str, Entity] = field(default_factory=dict)
+    """A pointer to it shares them."""
+    kind: Literal["temporary", "named", "pointer", "null"] = "temporary"
 
 
 @dataclass(eq=False, slots=True)
@@ -361,6 +370,8 @@ class Handle(Static):
 
     of: LibraryName
     problem: LoweringProblem | None = None
+    declared: tuple[str, Span] | None = None
+    """The first variable that holds it."""
 
 
 @dataclass(eq=False, slots=True)
@@ -369,6 +380,9 @@ class Buffer(Static):
     extents: tuple[Expression, ...]
     handle: Expression | None = None
     """The host variable that tells which buffer it is at run time, if that can be followed."""
+    pointee: Buffer | None = None
+    """The variable that this one, a pointer, was made to point to."""
+    is_dereferenced: bool = False
 
 
 @dataclass(eq=False, slots=True)
@@ -402,10 +416,13 @@ class AtomicReference(Static):
 
 @dataclass(eq=False, slots=True)
 class TaskSequence(Static):
-    """A `task_sequence`: its function, and where the last result waits."""
-
-    function: Entity
-    result: Expression | None = None
+    function: Overloads
+    starts: Channel
+    results: Channel
+    name: str = "task"
+    calls: dict[ChannelWrite, Call] = field(default_factory=dict)
+    """What each `async` stands for."""
+    is_collected: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -58,7 +58,7 @@ def entered(
             each.start = entered(each.start, sought, labels)
             if each.condition:
                 each.condition = operators.conditional(running(), each.condition, seeks(each), span)
-        _change_parts(each, lambda part: entered(part, sought, labels))
+        change_parts(each, lambda part: entered(part, sought, labels))
         return st.If(each.span, enters, each)
 
     done: list[st.Statement] = []
@@ -106,7 +106,7 @@ def _skipping(statements: Sequence[st.Statement], flag: Name, *, breaks: bool) -
             done.append(st.Evaluate(span, Assign(BOOL, span, flag, Constant(BOOL, span, 1))))
             return (*done, st.Break(span)) if breaks else tuple(done)
         leaves = isinstance(each, st.Loop | st.Switch)
-        _change_parts(each, partial(_skipping, flag=flag, breaks=breaks or leaves))
+        change_parts(each, partial(_skipping, flag=flag, breaks=breaks or leaves))
         done.append(each)
         if breaks and leaves:
             done.append(st.If(span, flag, st.Break(span)))
@@ -121,11 +121,11 @@ def _given_up(statement: st.Statement, unit: TranslationUnit) -> st.Statement:
             Unreadable(statement.span, "a `goto` that jumps backwards or into a block is not understood")
         )
         return st.Evaluate(statement.span, Opaque(VOID, statement.span, "goto"))
-    _change_parts(statement, lambda part: tuple(_given_up(each, unit) for each in part))
+    change_parts(statement, lambda part: tuple(_given_up(each, unit) for each in part))
     return st.Block(statement.span, ()) if isinstance(statement, GotoLabel) else statement
 
 
-def _change_parts(statement: st.Statement, change: _Change) -> None:
+def change_parts(statement: st.Statement, change: _Change) -> None:
     def single(part: st.Statement) -> st.Statement:
         changed = change([part])
         return changed[0] if len(changed) == 1 else st.Block(part.span, changed)

@@ -24,6 +24,7 @@ from loopsight.lowering.core.entities import (
     Record,
     Routine,
     Static,
+    TaskSequence,
     Unreadable,
 )
 from loopsight.lowering.core.library import Library
@@ -43,7 +44,7 @@ class Captures:
     locals: dict[Accessor, Variable] = field(default_factory=dict)
     local_lengths: list[tuple[Variable, HostFact]] = field(default_factory=list)
     facts: list[tuple[HostFact, Expression]] = field(default_factory=list)
-    starts_tasks: bool = False
+    tasks: list[TaskSequence] = field(default_factory=list)
     sub_group_size: int | None = None
 
 
@@ -90,8 +91,13 @@ class Declarations:
     classes: list[tuple[str, Node, Scope]] = field(default_factory=list)
     instantiated: list[tuple[Node, Scope]] = field(default_factory=list)
     """The names in explicit instantiations."""
+    objects: list[tuple[Node, Scope]] = field(default_factory=list)
+    """The declarations of variables."""
     out_of_line: dict[str, list[tuple[str, Routine]]] = field(default_factory=dict)
     pipe_aliases: dict[str, tuple[str, Span]] = field(default_factory=dict)
+
+    def text_of(self, span: Span) -> str:
+        return self.texts.get(span.chunk, "")[span.start : span.end]
 
 
 @dataclass(eq=False, slots=True)
@@ -200,13 +206,15 @@ class TranslationUnit:
 class Scope(Static):
     """A block, class or namespace. `also` are its bases, or the namespaces that it uses."""
 
-    __slots__ = ("also", "names", "parent", "prefix", "unit")
+    __slots__ = ("also", "arguments", "names", "parent", "prefix", "unit")
 
     def __init__(self, unit: TranslationUnit, parent: Scope | None = None) -> None:
         self.unit = unit
         self.parent = parent
         self.names: dict[str, Entity] = {}
         self.also: list[Scope] = []
+        self.arguments: tuple[Entity, ...] = ()
+        """Those of the template that it belongs to."""
         self.prefix: str = parent.prefix if parent else ""
         """What qualifies the name of a class that is declared here."""
 

@@ -41,6 +41,12 @@ def call(node: Node, scope: Scope) -> Entity:
     if function.kind == "field_expression":
         return _method_call(node, function, scope)
     callee = expressions.evaluate(function, scope)
+    if (
+        function.kind == "identifier"
+        and isinstance(callee, Overloads)
+        and any(each.is_virtual for each in callee.routines)
+    ):
+        callee = members.field(names.this(node.span, scope), callee.name, function.span, scope)
     return invoke(callee, call_site.CallSite.of(node["arguments"].children, node.span, scope), function.span)
 
 
@@ -100,7 +106,10 @@ def invoke(callee: Entity, site: call_site.CallSite, named_at: Span) -> Entity:
         return objects.construct(callee, site)
     if isinstance(callee, Closure):
         return run(overloads.choose(Overloads(callee.name, [callee.routine]), site), None, site)
-    result = operator("()", callee, site)
+    whole = replace(site, arguments=[callee, *site.arguments], spans=[named_at, *site.spans])
+    result = operator("()", callee, site) or library.operator("()", whole)
+    if result is None and isinstance(callee, Handle):
+        result = library.host_call(callee.of, None, site)
     if result is None and isinstance(callee, Handle) and not callee.problem:
         result = library.host_call(LibraryName(f"{callee.of.name}()"), None, site)
     if result is None:

@@ -28,6 +28,7 @@ from loopsight.source.positions import Span
 from loopsight.syntax.parse import parse_fragment
 from loopsight.syntax.tree import Node, per_node
 
+SMART_POINTERS = ("unique_ptr", "shared_ptr")
 _SPACES = ("global", "local", "constant", "private")
 _WORD_KINDS = ("type_qualifier", "storage_class_specifier")
 _WRAPPERS = ("parenthesized_declarator", "abstract_parenthesized_declarator", "variadic_declarator")
@@ -53,6 +54,9 @@ def specifiers(node: Node, scope: Scope, record_name: str = "") -> Qualified:
     """What a declaration says before its declarators."""
     specifier = node.get("type")
     named = AUTO if specifier is None else _specified(specifier, scope, record_name)
+    if isinstance(named, LibraryName) and named.name in SMART_POINTERS and named.arguments:
+        pointee = cast(AnyType, named.arguments[0])
+        return replace(_with_words(pointee, words_of(node)), const=False, indirect=True)
     return _with_words(named, words_of(node))
 
 
@@ -166,7 +170,7 @@ def function_declarator(node: Node | None) -> Node | None:
 def _pointer_to(base: Qualified, node: Node, scope: Scope) -> Qualified:
     words = words_of(node) | {m.text.strip("_") for m in node.children if m.kind == "ms_pointer_modifier"}
     if not isinstance(base.type, IR_TYPES) and scope.unit.dialect != "opencl":
-        return replace(base, const=False)  # A pointer to a thing known only here is the thing itself.
+        return replace(base, const=False, indirect=True)
     pointee = storable(base.type, node.span, scope)
     pointer = Pointer(pointee, base.space, "restrict" in words, base.const, base.volatile)
     qualified = _with_words(pointer, words)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 
 from loopsight.ir.expressions import Comma, Compose, Constant, Convert, Expression, Name, Opaque, Print
@@ -78,6 +79,8 @@ def as_value(entity: Entity, span: Span, scope: Scope) -> Expression:
         case LibraryName():
             scope.unit.report(unknown(entity, span))
             return Opaque(INT, span, entity.name)
+        case Handle() if guessed := scope.unit.library.value(entity, span, scope):
+            return guessed
         case Handle():
             untyped = LoweringProblem(
                 span, f"the type of this `{entity.of.name}` is not known", entity.of.name
@@ -130,7 +133,9 @@ def _is_plain(entity: Entity) -> bool:
 def _overloaded(symbol: str, operands: list[tuple[Entity, Node]], node: Node, scope: Scope) -> Entity | None:
     if _is_plain(operands[0][0]) and _is_plain(operands[-1][0]):
         return None
-    own = calls.operator(symbol, operands[0][0], _site(operands[1:], node, scope))
+    first = operands[0][0]
+    is_pointer = isinstance(first, Object) and first.kind in ("pointer", "null")
+    own = None if is_pointer else calls.operator(symbol, first, _site(operands[1:], node, scope))
     return own or scope.unit.library.operator(symbol, _site(operands, node, scope))
 
 
@@ -179,6 +184,8 @@ def _pointer(node: Node, scope: Scope) -> Entity:
     operand = evaluate(node["argument"], scope)
     if _symbol(node) == "*" and (result := _overloaded("*", [(operand, node["argument"])], node, scope)):
         return result
+    if isinstance(operand, Object):
+        return replace(operand, kind="pointer" if _symbol(node) == "&" else "named")
     if not isinstance(operand, Expression | LibraryName | Accessor):
         return operand
     pointer = as_value(operand, node["argument"].span, scope)
@@ -325,6 +332,8 @@ def _subscript(node: Node, scope: Scope) -> Entity:
 
 def _this(node: Node, scope: Scope) -> Entity:
     found = names.this(node.span, scope)
+    if isinstance(found, Object):
+        return replace(found, kind="pointer")
     return address_of(found, node.span) if isinstance(found, Expression) else found
 
 
@@ -364,7 +373,7 @@ def _new(node: Node, scope: Scope) -> Entity:
             of, call_site.CallSite.of(arguments.children if arguments else (), node.span, scope)
         )
         if not isinstance(made, Expression):
-            return made
+            return replace(made, kind="pointer") if isinstance(made, Object) else made
         return Opaque(Pointer(made.type), node.span, "new", (Constant(INT, node.span, 1), made))
     count = value(array["length"], scope) if array else Constant(INT, node.span, 1)
     return Opaque(Pointer(declarators.storable(of, node.span, scope)), node.span, "new", (count,))

@@ -47,6 +47,8 @@ def declare(node: Node, scope: Scope, record: Record | None = None) -> None:
             _template(node, scope, record)
         else:
             _bind_all(declarations(node, scope), scope, record)
+            if node.kind == "declaration" and record is None:
+                scope.unit.declared.objects.append((node, scope))
             if node.kind in records.KINDS and node.get("body") and record is None:
                 scope.unit.declared.classes.append((node["name"].text, node, scope))
     except (Unreadable, Unparsed):

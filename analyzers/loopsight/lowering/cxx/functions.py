@@ -17,8 +17,11 @@ from loopsight.lowering.core.conversions import address_of, decayed, is_place
 from loopsight.lowering.core.entities import (
     AUTO,
     IR_TYPES,
+    Accessor,
     AnyType,
+    Buffer,
     ChannelName,
+    Closure,
     Entity,
     Handle,
     LibraryName,
@@ -56,8 +59,11 @@ class Passed(NamedTuple):
     def key(self) -> Hashable:
         if isinstance(self.argument, Handle):
             return Handle, self.argument.of.name  # Or a function that passes itself a string would never end.
+        if isinstance(self.argument, Object):
+            return tuple(self.argument.fields.values()), self.argument.record
         if self.type is None:
-            return templates.identity(self.argument)
+            is_one_of_many = isinstance(self.argument, Closure | Accessor | Buffer)
+            return self.argument if is_one_of_many else templates.identity(self.argument)
         return self.type, describe(self.type), self.by_reference
 
 
@@ -73,7 +79,7 @@ def call(
     values = tuple(each.argument for each in passed if each.type and isinstance(each.argument, Expression))
     constexpr = "constexpr" in declarators.words_of(routine.node)
     is_typed = scope.unit.frame.types_only and choice.result.type is not AUTO and not constexpr
-    if is_typed or routine.body is None or (scope.unit.dialect == "cpp" and _is_virtual(routine)):
+    if is_typed or routine.body is None or (scope.unit.dialect == "cpp" and routine.is_virtual):
         return _without_source(choice, values, site)
     instance = _instance(choice, passed, body)
     unit, function = scope.unit, instance.function
@@ -111,11 +117,6 @@ def lower_uncalled(choice: ResolvedOverload) -> None:
     ]
     receiver = unknown(routine.owner.type) if routine.owner else None
     call(replace(choice, formals=formals), receiver, call_site.CallSite([], [], span, scope))
-
-
-def _is_virtual(routine: Routine) -> bool:
-    head = routine.node.chunk.text[routine.node.start : routine.node["body"].start]
-    return routine.is_method and not {"virtual", "override"}.isdisjoint(head.split())
 
 
 def _without_source(choice: ResolvedOverload, values: tuple[Expression, ...], site: CallSite) -> Entity:

@@ -30,6 +30,8 @@ def receiver(node: Node, scope: Scope) -> Entity:
     base = expressions.evaluate(argument, scope)
     if node["operator"].text != "->":
         return base
+    if isinstance(base, Object) and base.kind in ("pointer", "null"):
+        return replace(base, kind="named")
     base = calls.operator("->", base, call_site.CallSite([], [], argument.span, scope)) or base
     if isinstance(base, Expression) and isinstance(base.type, Pointer | Array):
         return operators.dereference(base, argument.span)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from loopsight.ir.declarations import Variable
 from loopsight.ir.expressions import Comma, Compose, Constant, Dereference, Expression, Name, Opaque
 from loopsight.ir.statements import Block, Declare, Evaluate, Return
-from loopsight.ir.types import INT, VOID, Array, Container, Scalar, Struct, Type, Vector
+from loopsight.ir.types import INT, VOID, Array, Container, Pointer, Scalar, Struct, Type, Vector
 from loopsight.lowering.core import bit_fields, operators
 from loopsight.lowering.core.conversions import address_of, convert, is_place
 from loopsight.lowering.core.entities import (
@@ -72,6 +72,8 @@ def initialised(given: Entity, of: AnyType, span: Span, scope: Scope) -> Entity:
     if isinstance(given, Expression) and given.type == of:
         return convert(given, of)
     record = records.record_of(of, scope) if scope.unit.dialect != "opencl" else None
+    if isinstance(given, Object) and isinstance(of, Pointer) and scope.unit.frame.on_host:
+        return replace(given, kind="pointer")
     if isinstance(given, Object) and (record is given.record or record in given.record.bases):
         keeps = scope.unit.frame.on_host or not isinstance(of, Struct)
         return given if keeps else expressions.as_value(given, span, scope)
@@ -213,7 +215,7 @@ def _of_record(record: Record, site: CallSite) -> Entity:
     if len(site) == 1 and templates.type_of(site.arguments[0]) == record.type:
         return site.arguments[0]
     if site.scope.unit.frame.on_host or not isinstance(record.type, Struct):
-        return scalarised(record, site, "")
+        return scalarised(record, site)
     if (choice := _constructor(record, site)) is None:
         return _aggregate(record, record.type, site)
     choice = replace(choice, result=Qualified(record.type))
@@ -248,6 +250,8 @@ def _field_initialisers(routine: Routine | None) -> dict[str, Node]:
 
 def _initial(member: DataMember, written: dict[str, Node], scope: Scope) -> Entity | None:
     node = written.get(member.name) or member.default
+    if member.qualified.indirect and variables.is_null(node):
+        return null(member.qualified.type, member.span, scope)
     if node is None:
         return by_default(member.qualified.type, member.span, scope)
     return variables.initial_value(node, member.qualified.type, scope)
@@ -299,26 +303,6 @@ def _constructor_body(record: Record, routine: Routine, scope: Scope) -> Block:
     return Block(span, (*frame.prelude, statements.function_body(routine, scope), Return(span, this)))
 
 
-def is_scalarised(of: AnyType, scope: Scope) -> Record | None:
-    """A class that wraps a memory. Its fields become variables, as the vendor's compiler makes them."""
-    record = records.record_of(of, scope) if scope.unit.dialect == "sycl" else None
-    if (
-        record is None
-        or record.node.kind == "union_specifier"
-        or not all(m.name and not m.width for m in record.members)
-    ):
-        return None
-    annotated = any(
-        directives.between(m.node.chunk, m.node.start, m.node.start, record.scope)
-        or scope.unit.placement(m.qualified.type)
-        for m in record.members
-    )
-    arrays = sum(isinstance(member.qualified.type, Array) for member in record.members)
-    wraps = record.node.kind == "class_specifier" and arrays > (not record.constructors)
-    holds_one = any(is_scalarised(member.qualified.type, scope) for member in record.members)
-    return record if annotated or wraps or holds_one else None
-
-
 def has_destructor(of: AnyType, scope: Scope) -> bool:
     """Whether leaving a scope runs host code, which is not lowered."""
     record = records.record_of(of, scope) if scope.unit.dialect == "cpp" else None
@@ -330,40 +314,78 @@ def unknown(record: Record, span: Span, scope: Scope) -> Object:
     built = Object(record)
     for member in record.members:
         declared = variables.Declared(member.name, member.span, member.qualified, member.node.span)
-        built.fields[member.name] = variables.define(declared, None, scope)
+        of = member.qualified.type
+        given = Opaque(of, span, "input") if isinstance(of, IR_TYPES) else None
+        given = null(of, span, scope) if member.qualified.indirect else given
+        built.fields[member.name] = variables.define(declared, given, scope)
     return built
 
 
-def scalarised(record: Record, site: CallSite, name: str) -> Object:
-    built, span, choice, prefix = Object(record), site.span, _constructor(record, site), name and f"{name}."
+def null(of: AnyType, span: Span, scope: Scope) -> Entity:
+    """A pointer to an `of` that is still to be set. Until it is seen to be, nothing is known of that."""
+    if record := records.record_of(of, scope):
+        return replace(unknown(record, span, scope), kind="null")
+    named = LibraryName("pointer", (of,))
+    return scope.unit.library.construct(named, call_site.CallSite([], [], span, scope)) or Handle(named)
+
+
+def scalarised(record: Record, site: CallSite) -> Object:
+    """An object of the host, or one that holds what cannot be stored. Each field is a variable."""
+    built, span, choice = Object(record), site.span, _constructor(record, site)
     scope = (choice.scope if choice else record.scope).child()
     if choice:
         variables.bind_arguments(choice, site, scope)
     scope.names["this"] = built
     written = _field_initialisers(choice.routine if choice else None)
     given = _inherited(record, choice.routine if choice else None, span, scope)
-    if choice is None:
-        for member, argument, at in zip(record.members, site.arguments, site.spans, strict=False):
-            given[member.name] = initialised(argument, member.qualified.type, at, site.scope)
+    arguments = (
+        {}
+        if choice
+        else dict(zip(record.members, zip(site.arguments, site.spans, strict=True), strict=False))
+    )
     for member in record.members:
-        plain = not (member.name in given or member.name in written or member.default)
-        if prefix and plain and (inner := is_scalarised(member.qualified.type, scope)):
-            nothing = call_site.CallSite([], [], member.span, scope)
-            built.fields[member.name] = scalarised(inner, nothing, prefix + member.name)
-            continue
-        value = given.get(member.name) or _initial(member, written, scope)
-        attributes = directives.between(
-            member.node.chunk, member.node.start, member.node.end - 1, record.scope
-        )
-        declared = variables.Declared(
-            prefix + member.name, member.span, member.qualified, member.node.span, attributes, is_passed=True
-        )
-        built.fields[member.name] = variables.define(declared, value, scope)
+        try:
+            if member in arguments:
+                given[member.name] = initialised(
+                    arguments[member][0], member.qualified.type, arguments[member][1], site.scope
+                )
+            value = given.get(member.name) or _initial(member, written, scope)
+        except Unreadable as error:
+            if not scope.unit.frame.on_host:
+                raise
+            value = Handle(LibraryName(member.name), error.problem)  # The other members are of use still.
+            scope.unit.library.unread(written.get(member.name) or member.node, scope)
+        built.fields[member.name] = _field(member, value, record, scope)
     if choice and scope.unit.frame.on_host:
         scope.unit.library.host_body(choice.routine, scope)
     elif choice:
         scope.unit.frame.prelude.append(statements.function_body(choice.routine, scope))
     return built
+
+
+def _field(member: DataMember, value: Entity | None, record: Record, scope: Scope) -> Entity:
+    node = member.node
+    attributes = directives.between(node.chunk, node.start, node.end - 1, record.scope)
+    what = variables.Declared(
+        member.name, member.span, member.qualified, node.span, attributes, is_passed=True
+    )
+    return variables.define(what, value, scope)
+
+
+def held(given: Object, qualified: Qualified, span: Span, scope: Scope) -> Object:
+    """What a variable that is given this object stands for: the object, a pointer of its own, or a copy."""
+    if qualified.reference:
+        return given
+    if qualified.indirect or given.kind in ("pointer", "null"):
+        return replace(given, kind="null" if given.kind == "null" else "pointer")
+    if given.kind == "temporary" or (qualified.const and not scope.unit.frame.on_host):
+        return replace(given, kind="named")
+    record, copy = given.record, Object(given.record, kind="named")
+    for member in (each for each in record.members if each.name in given.fields):
+        copy.fields[member.name] = _field(
+            member, members.field(given, member.name, span, scope), record, scope
+        )
+    return copy
 
 
 def assembled(parts: Object, span: Span, scope: Scope) -> Expression:
@@ -388,9 +410,17 @@ def _gathered(whole: Entity, of: Struct, span: Span, scope: Scope) -> Compose:
 
 
 def assign_parts(target: Object, given: Entity, span: Span, scope: Scope) -> Expression:
-    source = initialised(given, target.record.type, span, scope)
-    pairs = [[_member(side, name, span, scope) for side in (target, source)] for name in target.fields]
-    return Comma(VOID, span, tuple(operators.assign("", place, value, span) for place, value in pairs))
+    source, parts = initialised(given, target.record.type, span, scope), []
+    if target.kind in ("pointer", "null") or not isinstance(source, Object | Expression):
+        raise Unreadable(span, "this assignment is not understood")
+    for name in target.fields:
+        place, value = (members.field(side, name, span, scope) for side in (target, source))
+        site = call_site.CallSite([place, value], [span, span], span, scope)
+        if isinstance(place, Expression):
+            parts.append(operators.assign("", place, expressions.as_value(value, span, scope), span))
+        elif scope.unit.library.operator("=", site) is None and isinstance(place, Object):
+            parts.append(assign_parts(place, value, span, scope))
+    return Comma(VOID, span, tuple(parts))
 
 
 def converted_by_class(given: Entity, to: Type | None, span: Span, scope: Scope) -> Entity | None:

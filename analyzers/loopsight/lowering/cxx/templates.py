@@ -15,6 +15,9 @@ from loopsight.ir.types import Scalar
 from loopsight.limits import MAX_TEMPLATE_DEPTH
 from loopsight.lowering.core.entities import (
     IR_TYPES,
+    Accessor,
+    Buffer,
+    Closure,
     Entity,
     Handle,
     Lazy,
@@ -99,6 +102,7 @@ def bound_scope(
         if argument is None:
             raise Unreadable(span, f"the template argument `{parameter.name}` is not known")
         scope.names[parameter.name] = _checked(argument, parameter, scope, span)
+    scope.arguments = arguments_in(scope)
     return scope
 
 
@@ -143,6 +147,11 @@ def arguments_in(scope: Scope) -> tuple[Entity, ...]:
     return arguments
 
 
+def context(scope: Scope | None) -> tuple[Hashable, ...]:
+    """Tells apart the instantiations of the templates around a scope."""
+    return (*identities(scope.arguments), *context(scope.parent)) if scope else ()
+
+
 def identity(argument: Entity) -> Hashable:
     """Equal for equal template arguments."""
     if isinstance(argument, Constant):
@@ -151,6 +160,12 @@ def identity(argument: Entity) -> Hashable:
         return describe(argument), argument.size
     if isinstance(argument, Compose):
         return tuple((offset, identity(part)) for offset, part in argument.parts)
+    if isinstance(argument, Closure):
+        return argument.routine.node, context(argument.routine.scope)
+    if isinstance(argument, Accessor):
+        return spelling(argument), argument.space, argument.read_only
+    if isinstance(argument, Buffer):
+        return spelling(argument)
     if isinstance(argument, Overloads):
         return argument.routines[0], identities(argument.arguments)
     return argument
@@ -171,7 +186,9 @@ def spelling(argument: Entity) -> str:
         return describe(argument)
     if isinstance(argument, LibraryName):
         return argument.spelt
-    return argument.name if isinstance(argument, Record | Template | Overloads) else "..."
+    if isinstance(argument, Accessor | Buffer):
+        return f"{type(argument).__name__.lower()}<{spelling(argument.element)}, {len(argument.extents)}>"
+    return argument.name if isinstance(argument, Record | Template | Overloads | Closure) else "..."
 
 
 def instantiate(template: Template, arguments: Sequence[Entity], span: Span) -> Entity:
@@ -208,6 +225,8 @@ def _instance(template: Template, key: Hashable, arguments: tuple[Entity, ...], 
         return constraints.as_constant(node.children[-1], scope)
     if node.kind in ("declaration", "field_declaration"):
         return variables.at_file_scope(node, node["declarator"], scope)
+    if (template.scope.prefix + name, node.span) in scope.unit.records:
+        name += f"#{len(template.instances)}"  # Arguments that differ may be spelt alike, as lambdas are.
     record = Record(template.scope.prefix + name, node, scope.child(), template, arguments)
     template.instances[key].value = records.stub(record)
     return records.define(record)

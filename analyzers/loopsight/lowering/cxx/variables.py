@@ -22,6 +22,7 @@ from loopsight.lowering.core.entities import (
     Closure,
     Declarator,
     Entity,
+    Handle,
     Object,
     Pack,
     Qualified,
@@ -40,6 +41,7 @@ from loopsight.lowering.cxx import (
     objects,
     packs,
     records,
+    templates,
 )
 from loopsight.source.positions import Span
 from loopsight.syntax.parse import parse_fragment
@@ -103,10 +105,6 @@ def declared(node: Node, inner: Node, base: Qualified, scope: Scope) -> Entity |
     what = Declared(found.name.text, found.name.span, qualified, node.span, directives_on(node, inner, scope))
     frame = scope.unit.frame
     owned = frame.evaluated and not (frame.on_host or qualified.reference or "constexpr" in qualified.words)
-    record = objects.is_scalarised(qualified.type, scope) if owned else None
-    if record and (initial is None or initial.kind == "argument_list"):
-        site = call_site.CallSite.of(initial.children if initial else [], node.span, scope)
-        return objects.scalarised(record, site, what.name)
     if found.lengths and isinstance(qualified.type, Container):
         return define(what, _variable_length(found.lengths, qualified.type), scope)
     if owned and objects.has_destructor(qualified.type, scope):
@@ -133,8 +131,14 @@ def _constructor_arguments(declarator: Node, scope: Scope) -> Node | None:
     return call.get("arguments") if call else None
 
 
+def is_null(initial: Node | None) -> bool:
+    return initial is None or initial.text.strip("(){} ") in ("", "0", "nullptr", "NULL")
+
+
 def _initial_or_opaque(initial: Node | None, what: Declared, scope: Scope) -> Entity | None:
     of = what.qualified.type
+    if what.qualified.indirect and of is not AUTO and is_null(initial):
+        return objects.null(of, what.span, scope)
     try:
         return initial_value(initial, of, scope) if initial else objects.by_default(of, what.span, scope)
     except Unreadable as error:
@@ -169,6 +173,8 @@ def define(what: Declared, given: Entity | None, scope: Scope) -> Entity:
     unit, qualified = scope.unit, what.qualified
     if isinstance(given, Closure) and given.name == "lambda":
         given.name = what.name
+    if isinstance(given, Object):
+        given = objects.held(given, qualified, what.span, scope)
     if meaning := unit.library.variable(what, given, scope):
         return meaning
     if given is not None and not isinstance(given, Expression):
@@ -230,6 +236,8 @@ def bind_arguments(choice: ResolvedOverload, site: CallSite, scope: Scope) -> No
             given = None
         what = Declared(name.text, name.span, replace(qualified, type=of), formal.node.span, is_passed=True)
         bindings.append((name.text, define(what, given, scope), formal.is_pack))
+    deduced = (each.argument for each in choice.formals if each.declarator.qualified.type is AUTO)
+    scope.arguments = tuple(templates.type_of(each) for each in deduced if each)
     functions.bind_parameters(choice.routine, bindings, scope)
 
 
@@ -248,7 +256,9 @@ def bind(name: Node, what: Declared, given: Entity, scope: Scope) -> None:
         return
     whole = names.used(meaning, what.name, what.span, scope)
     for position, each in enumerate(name.children):
-        if isinstance(whole, Object | Pack):
+        if isinstance(whole, Handle):
+            scope.names[each.text] = Handle(whole.of, whole.problem, (each.text, each.span))
+        elif isinstance(whole, Object | Pack):
             parts = list(whole.fields.values() if isinstance(whole, Object) else whole.items)
             scope.names[each.text] = parts[min(position, len(parts) - 1)]
         else:

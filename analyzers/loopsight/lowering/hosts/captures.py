@@ -7,10 +7,20 @@ from loopsight.ir.declarations import Variable
 from loopsight.ir.design import HostFact, Parameter
 from loopsight.ir.expressions import Constant, Convert, Expression, Name, Opaque
 from loopsight.ir.statements import Declare
-from loopsight.ir.types import ULONG, Array, Pointer, Scalar, Struct
+from loopsight.ir.types import INT, ULONG, Array, Pointer, Scalar, Struct, Type, Vector
 from loopsight.lowering.core.conversions import decayed, is_place
-from loopsight.lowering.core.entities import AUTO, IR_TYPES, Accessor, Entity, Handle, HostValue, LibraryName
+from loopsight.lowering.core.entities import (
+    AUTO,
+    IR_TYPES,
+    Accessor,
+    Entity,
+    Handle,
+    HostValue,
+    LibraryName,
+    LoweringProblem,
+)
 from loopsight.lowering.core.scope import Captures, Scope
+from loopsight.lowering.core.type_names import describe
 from loopsight.lowering.cxx import objects, records
 from loopsight.lowering.cxx.variables import Declared
 from loopsight.lowering.hosts import effects
@@ -27,6 +37,8 @@ def host_variable(what: Declared, given: Entity | None, scope: Scope) -> Entity:
         if record and (not isinstance(of, Struct) or record.scope.member("operator()")):
             return objects.unknown(record, what.span, scope)
         given = given or (None if isinstance(of, IR_TYPES) else objects.by_default(of, what.span, scope))
+    if isinstance(given, Handle):
+        given.declared = given.declared or (what.name, what.span)
     if isinstance(given, Accessor):
         return replace(given, name=what.name, span=what.span, declaration=what.declaration)
     if not isinstance(of, IR_TYPES) or (
@@ -65,6 +77,24 @@ def host_value(found: HostValue, span: Span, scope: Scope) -> Expression:
         parameter(kernel, found, Variable(found.name, of, found.span), found.declaration, given).variable,
         span,
     )
+
+
+def untyped(unknown: Handle, span: Span, scope: Scope, element: Type | None = None) -> Expression | None:
+    """A kernel's use of a host variable of unknown type: a number, or with `element` a pointer.
+
+    The kernel is analysed with the guess, and says so. A template argument is a better guess than none.
+    """
+    kernel = scope.unit.frame.kernel
+    if kernel is None or unknown.declared is None:
+        return None
+    (name, declared_at), hint = unknown.declared, next(iter(unknown.of.arguments), None)
+    of = hint if isinstance(hint, Scalar | Vector | Struct) else element or INT
+    of = Pointer(of, "global", kernel.restrict) if element else of
+    variable = Variable(name, of, declared_at)
+    made = parameter(kernel, (unknown, bool(element)), variable, declared_at, Opaque(ULONG, span, "input"))
+    guess = f"the type of `{name}` is not known, so it is taken for `{describe(of)}`"
+    scope.unit.problems.append(unknown.problem or LoweringProblem(declared_at, guess, unknown.of.name))
+    return named(made.variable, span)
 
 
 def parameter(

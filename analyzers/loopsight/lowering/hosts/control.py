@@ -12,10 +12,10 @@ from loopsight.ir.expressions import Call, Constant, Expression, Opaque
 from loopsight.ir.types import BOOL, INT, ULONG, VOID, Array, Container, Type
 from loopsight.ir.walk import walk
 from loopsight.lowering.core import operators
-from loopsight.lowering.core.entities import Braces, Unreadable
+from loopsight.lowering.core.entities import Braces, Handle, Unreadable
 from loopsight.lowering.core.scope import Scope
 from loopsight.lowering.cxx import declarators, expressions, objects, statements, variables
-from loopsight.lowering.hosts import captures, effects, host
+from loopsight.lowering.hosts import captures, effects, holders, host
 from loopsight.lowering.libraries import value_methods
 from loopsight.syntax.tree import Node, Unparsed
 
@@ -97,6 +97,10 @@ def _range_loop(node: Node, scope: Scope) -> None:
                         operators.subscript(given, index, span), found.qualified.type, span, scope
                     )
                     scope.names[what.name] = variables.define(what, element, scope)
+        elif isinstance(given, Handle) and (found_name := declarators.declared_name(node.get("declarator"))):
+            scope.names[found_name.text] = holders.element(given, span, scope) or scope.names.get(
+                found_name.text, given
+            )
         host.run_all([node["body"]], scope)
     start = (st.Declare(span, counter, Constant(ULONG, span, 0)),)
     step = operators.assign("+", index, Constant(ULONG, span, 1), span)

@@ -95,6 +95,19 @@ def _within_range(value: Expression) -> Expression:
 
 def may_change(things: Iterable[en.Entity | Node | None], span: Span, scope: Scope) -> None:
     """What they hold, or what this code names, is from here on a default at best."""
+    if addresses := _addresses(things, span, scope, handles=False):
+        perhaps(Evaluate(span, Opaque(VOID, span, MAY_CHANGE, addresses)), scope)
+
+
+def forget(things: Iterable[en.Entity | None], span: Span, scope: Scope) -> None:
+    """What they hold is from here on unknown, and so is which buffers they are."""
+    if addresses := _addresses(things, span, scope, handles=True):
+        emit(Evaluate(span, Opaque(VOID, span, MAY_CHANGE, addresses)), scope)
+
+
+def _addresses(
+    things: Iterable[en.Entity | Node | None], span: Span, scope: Scope, *, handles: bool
+) -> tuple[Expression, ...]:
     pending, addresses = [(each, scope) for each in things], []
     seen: set[int] = set()
     for thing, where in pending:
@@ -116,17 +129,14 @@ def may_change(things: Iterable[en.Entity | Node | None], span: Span, scope: Sco
                     parts = [names.used(thing, "", span, scope)]
             case en.Object():
                 parts = thing.fields.values()
-            case (
-                en.Buffer(extents=parts)
-                | en.Pack(items=parts)
-                | en.Handle(of=en.LibraryName(arguments=parts))
-            ):
+            case en.Buffer():
+                parts = (*thing.extents, thing.handle if handles else None)
+            case en.Pack(items=parts) | en.Handle(of=en.LibraryName(arguments=parts)):
                 pass
             case Expression() if is_place(thing) and not isinstance(thing.type, Array):
                 addresses.append(address_of(thing, span))
         pending += [(each, where) for each in parts]
-    if addresses:
-        perhaps(Evaluate(span, Opaque(VOID, span, MAY_CHANGE, tuple(addresses))), scope)
+    return tuple(addresses)
 
 
 def _exposed(node: Node, scope: Scope, is_read: bool = False) -> Iterator[en.Entity | None]:

@@ -247,13 +247,16 @@ def declare(node: Node, scope: Scope) -> None:
     for inner in node.every("declarator"):
         if (name := declarators.declared_name(inner)) is None:
             continue
+        if name.kind == "structured_binding_declarator":
+            _unpack(name, inner, node, scope)
+            continue
         with unit.collecting() as problems:
             try:
                 meaning = variables.declared(node, inner, declarators.specifiers(node, scope), scope)
             except Unreadable as error:
                 meaning = Handle(LibraryName(error.problem.message), error.problem)
                 unit.host.lost.append((node.span, error.problem))
-        if isinstance(meaning, Handle) and (meaning.problem or name.children):
+        if isinstance(meaning, Handle) and meaning.problem:
             effects.may_change([inner], node.span, scope)
         if isinstance(meaning, Handle) and meaning.problem:
             effects.emit(st.Evaluate(node.span, Opaque(VOID, node.span, UNREAD)), scope)
@@ -265,6 +268,17 @@ def declare(node: Node, scope: Scope) -> None:
             unit.host.launchers.add(name.text)
         if "value" in inner.fields and may_launch(node, scope):
             _run_listed_lambdas(inner["value"], scope)
+
+
+def _unpack(listed: Node, inner: Node, node: Node, scope: Scope) -> None:
+    for name in listed.children:
+        scope.names[name.text] = Handle(LibraryName(name.text), declared=(name.text, name.span))
+    with scope.unit.collecting():
+        try:
+            found = declarators.declarator(declarators.specifiers(node, scope), inner, scope)
+            variables.unpack(listed, found, node.span, scope)
+        except Unreadable:
+            effects.may_change([inner], node.span, scope)
 
 
 def _run_listed_lambdas(node: Node, scope: Scope) -> None:

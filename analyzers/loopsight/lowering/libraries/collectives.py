@@ -43,6 +43,26 @@ def _axes(query: str, span: Span, dimensions: int) -> list[ex.Expression]:
     return [ex.WorkItem(ULONG, span, cast(ex.WorkItemQuery, query), axis) for axis in range(dimensions)]
 
 
+def counting(
+    name: str,
+    first: ex.Expression,
+    bound: ex.Expression,
+    step: ex.Expression | int,
+    body: Callable[[ex.Expression], st.Statement],
+) -> st.Loop:
+    """A loop of a library's."""
+    span = bound.span.implied
+    index = ex.Name(INT, span, Variable(name, INT, span))
+    by = ex.Constant(INT, span, step) if isinstance(step, int) else convert(step, INT)
+    test, advance = (
+        operators.binary("<", index, convert(bound, INT), span),
+        operators.assign("+", index, by, span),
+    )
+    return st.Loop(
+        span, span, (st.Declare(span, index.variable, convert(first, INT)),), test, advance, body(index)
+    )
+
+
 @dataclass(frozen=True, slots=True)
 class Group:
     """A work-group, or the sub-group of it that has `size` work-items from `first` on."""
@@ -82,11 +102,7 @@ class Group:
     ) -> ex.Expression:
         """`kind` is `reduce`, `inclusive` or `exclusive`. The last needs an `initial` value."""
         span, of = self.span, (initial or value).type
-        given, total, index = (
-            self._private("value", of),
-            self._private("total", of),
-            self._private("member", INT),
-        )
+        given, total = self._private("value", of), self._private("total", of)
         values, results = self._shared("values", of), self._shared("results", of)
         is_lone = kind == "reduce" and self.waits_at == "barrier"
         if is_lone:
@@ -95,16 +111,15 @@ class Group:
         def result(of_member: ex.Expression) -> ex.Expression:
             return results if is_lone else self._at(results, self.first if kind == "reduce" else of_member)
 
-        add = self._set(total, combine(total, self._at(values, self._member(index))))
-        keep = self._set(result(self._member(index)), total)
-        steps = {"reduce": (add,), "inclusive": (add, keep), "exclusive": (keep, add)}[kind]
+        def step(position: ex.Expression) -> st.Statement:
+            add = self._set(total, combine(total, self._at(values, self._member(position))))
+            keep = self._set(result(self._member(position)), total)
+            return st.Block(
+                span, {"reduce": (add,), "inclusive": (add, keep), "exclusive": (keep, add)}[kind]
+            )
+
         start = self._private("initial", of)
-        loop = st.Loop(
-            *(span, span, (st.Declare(span, index.variable, ex.Constant(INT, span, int(not initial))),)),
-            operators.binary("<", index, self.size, span),
-            operators.assign("+", index, ex.Constant(INT, span, 1), span),
-            st.Block(span, steps),
-        )
+        loop = counting("member", ex.Constant(INT, span, int(not initial)), self.size, 1, step)
         serial = [st.Declare(span, total.variable, start if initial else self._at(values, self.first)), loop]
         if kind == "reduce" or not initial:
             serial.insert(2 if kind == "reduce" else 1, self._set(result(self.first), total))

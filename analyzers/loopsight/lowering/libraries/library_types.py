@@ -35,6 +35,7 @@ from loopsight.lowering.core.entities import (
     Handle,
     Item,
     LibraryName,
+    Record,
     Unreadable,
     ValueArray,
     View,
@@ -141,6 +142,12 @@ def _type(name: str, arguments: Arguments, span: Span, scope: Scope) -> Entity |
     def positive(position: int) -> int:
         return max(integer_at(arguments, position, span), 1)
 
+    if (
+        name in (*declarators.SMART_POINTERS, "array")
+        and isinstance(arguments[0], Record | LibraryName)
+        and not scope.unit.frame.kernel
+    ):
+        return None
     if name in POINTERS:
         of = element()
         return Pointer(

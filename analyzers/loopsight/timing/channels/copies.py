@@ -136,8 +136,6 @@ class _Follower:
 
     def _why_untraced(self, call: ChannelCall) -> str:
         origin = self._sites.origin(call)
-        if self._run.estimate.kernel.starts_tasks:
-            return "runs beside the tasks that its kernel starts"
         if not call.blocking:
             return "does not block, which makes its traffic depend on timing"
         if any(isinstance(node, Effect) or node.op == "part" for node in origin.nodes):

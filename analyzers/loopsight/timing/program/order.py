@@ -64,7 +64,7 @@ def launch_order(run: HostRun | None, kernels: Sequence[Kernel]) -> LaunchOrder:
         if {each.earlier, each.later} <= names and not (is_open or run.code.has_threads)
     ]
     return LaunchOrder(
-        tuple((name, counts.get(name)) for name in sorted(names)),
+        tuple(sorted((each.name, counts.get(each.started_by or each.name)) for each in kernels)),
         tuple(precedences),
         bool(run.code.entry.name),
     )

@@ -131,10 +131,6 @@ class Std(Library):
             return Handle(LibraryName("istream"))
         return super().operator(symbol, site)
 
-    def variable(self, what: variables.Declared, given: Entity | None, scope: Scope) -> Entity | None:
-        plain = given is None and scope.unit.frame.evaluated and not scope.unit.frame.on_host
-        return tuples.scalarised(what.qualified.type, what.name, what.declaration, scope) if plain else None
-
 
 def _enumerators(site: CallSite) -> list[str]:
     """Those of the libraries are known only by name."""

@@ -3,11 +3,11 @@
 from dataclasses import replace
 
 from loopsight.ir.expressions import Comma, Constant, Expression
-from loopsight.ir.types import INT, VOID, Array, Struct
+from loopsight.ir.types import INT, VOID, Array
 from loopsight.lowering.core import operators
-from loopsight.lowering.core.entities import AnyType, Entity, LibraryName, Pack
+from loopsight.lowering.core.entities import Entity, LibraryName, Pack
 from loopsight.lowering.core.scope import Scope
-from loopsight.lowering.cxx import calls, expressions, initialisers, objects, records, variables
+from loopsight.lowering.cxx import calls, expressions, initialisers, variables
 from loopsight.lowering.cxx.call_site import CallSite
 from loopsight.lowering.libraries import library_types
 from loopsight.source.positions import Span
@@ -18,17 +18,6 @@ def get(callee: LibraryName, site: CallSite) -> Entity:
     if isinstance(whole, Pack) and 0 <= position < len(whole.items):
         return whole.items[position]
     return operators.element(expressions.as_value(whole, site.span, site.scope), position, site.span)
-
-
-def scalarised(of: AnyType, name: str, span: Span, scope: Scope) -> Pack | None:
-    """A tuple of classes that each wrap a memory."""
-    if not isinstance(of, Struct) or not of.fields or records.record_of(of, scope):
-        return None
-    wrappers = [record for field in of.fields if (record := objects.is_scalarised(field.type, scope))]
-    if len(wrappers) < len(of.fields):
-        return None
-    site = CallSite([], [], span, scope)
-    return Pack(tuple(objects.scalarised(each, site, f"{name}[{at}]") for at, each in enumerate(wrappers)))
 
 
 def apply(site: CallSite) -> Entity:

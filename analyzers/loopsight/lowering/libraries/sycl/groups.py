@@ -1,5 +1,6 @@
 """SYCL's group algorithms, and its sub-groups."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 from loopsight.ir import expressions as ex
@@ -16,6 +17,8 @@ from loopsight.lowering.libraries import function_objects
 from loopsight.lowering.libraries.collectives import Combine, Group, capacity
 from loopsight.lowering.libraries.sycl import sycl_work_items
 from loopsight.source.positions import Span
+from loopsight.syntax.parse import parse_fragment
+from loopsight.syntax.tree import Node
 
 _SIZE = "sub_group_size"
 _SHUFFLES = {
@@ -33,6 +36,15 @@ def group_of(item: Item, span: Span, scope: Scope) -> Group:
     span, size = whole.span, _sub_group_size(span, scope)
     first = operators.binary("&", whole.own, operators.unary("-", size, span), span)
     return replace(whole, first=first, size=size, waits_at="fence")
+
+
+def required_size(kernel: Node, scope: Scope) -> int | None:
+    for each in kernel.chunk.annotations_at(kernel.start, kernel["body"].start):
+        if each.name.endswith("reqd_sub_group_size") and each.arguments:
+            argument = parse_fragment(kernel.chunk, *each.arguments[0])
+            with suppress(Unreadable):
+                return expressions.integer(argument, scope) if argument else None
+    return None
 
 
 def _sub_group_size(span: Span, scope: Scope) -> ex.Expression:

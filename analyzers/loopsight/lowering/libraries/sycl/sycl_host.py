@@ -10,7 +10,7 @@ from loopsight.ir.statements import Evaluate
 from loopsight.ir.types import BOOL, INT, ULONG, VOID, Array, Container, Pointer, Struct, Type
 from loopsight.lowering.core import entities as en
 from loopsight.lowering.core import operators
-from loopsight.lowering.core.conversions import convert, decayed
+from loopsight.lowering.core.conversions import convert, decayed, is_place
 from loopsight.lowering.core.entities import IR_TYPES, Entity, Handle, LibraryName
 from loopsight.lowering.core.library import Library
 from loopsight.lowering.core.scope import Scope
@@ -136,8 +136,8 @@ class SyclHost(Library):
 
     def variable(self, what: variables.Declared, given: Entity | None, scope: Scope) -> Entity | None:
         if isinstance(given, en.Buffer) and scope.unit.frame.on_host and not what.qualified.reference:
-            given = _copied(given, scope)
-            if given.handle and not what.is_passed:
+            given = replace(_copied(given, scope), pointee=given if what.qualified.indirect else None)
+            if given.handle and not (what.is_passed or what.qualified.indirect):
                 owned = _operation("owned", what.span, given.handle, _text(what.name, what.span))
                 effects.emit(Evaluate(what.span, owned), scope)
         made = super().variable(what, given, scope)
@@ -248,15 +248,22 @@ def _is_memory(entity: Entity) -> bool:
 
 
 def _copied(buffer: en.Buffer, scope: Scope) -> en.Buffer:
-    return replace(buffer, handle=buffer.handle and effects.kept(buffer.handle, scope))
+    extents = tuple(effects.kept(each, scope) for each in buffer.extents)
+    return en.Buffer(buffer.element, extents, buffer.handle and effects.kept(buffer.handle, scope))
 
 
 def _rebind(target: en.Buffer, given: Entity, site: CallSite) -> Entity:
-    if not (isinstance(given, en.Buffer) and given.extents == target.extents):
-        effects.may_change([target], site.span, site.scope)
-    if target.handle:
-        handle = given.handle if isinstance(given, en.Buffer) and given.handle else _unknown(site.span)
-        effects.emit(Evaluate(site.span, operators.assign("", target.handle, handle, site.span)), site.scope)
+    span = site.span
+    if target.is_dereferenced:
+        effects.forget([target.pointee], span, site.scope)
+    if not (isinstance(given, en.Buffer) and len(given.extents) == len(target.extents)):
+        effects.forget([target], span, site.scope)
+        return target
+    for place, value in zip((*target.extents, target.handle), (*given.extents, given.handle), strict=True):
+        if place and is_place(place):
+            effects.emit(
+                Evaluate(span, operators.assign("", place, value or _unknown(span), span)), site.scope
+            )
     return target
 
 

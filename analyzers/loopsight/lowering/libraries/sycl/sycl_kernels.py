@@ -1,13 +1,14 @@
 """`single_task` and `parallel_for`: lowers the lambda or functor that they are given."""
 
 from collections.abc import Iterator
-from itertools import count
+from itertools import chain, count
 
 from loopsight.ir.declarations import Directive, find_directive
-from loopsight.ir.design import HostFact, Kernel, KernelKind, Launch
+from loopsight.ir.design import HostFact, Kernel, Launch
 from loopsight.ir.expressions import Constant, Expression, Opaque
 from loopsight.ir.statements import Block, Declare
 from loopsight.ir.types import ULONG, VOID, Scalar, Vector
+from loopsight.lowering.core import operators
 from loopsight.lowering.core.conversions import convert
 from loopsight.lowering.core.entities import (
     Closure,
@@ -16,6 +17,7 @@ from loopsight.lowering.core.entities import (
     Item,
     LibraryName,
     Lowered,
+    LoweringProblem,
     Object,
     Overloads,
     Pack,
@@ -24,16 +26,26 @@ from loopsight.lowering.core.entities import (
     Unreadable,
 )
 from loopsight.lowering.core.scope import Captures, Frame, Scope
-from loopsight.lowering.cxx import directives, objects, overloads, records, statements, templates, variables
+from loopsight.lowering.cxx import (
+    declarators,
+    directives,
+    objects,
+    overloads,
+    records,
+    statements,
+    templates,
+    variables,
+)
 from loopsight.lowering.cxx.call_site import CallSite
+from loopsight.lowering.field_splitting import split_fields
 from loopsight.lowering.hosts import effects
 from loopsight.lowering.hosts.captures import fact
 from loopsight.lowering.libraries import library_types
-from loopsight.lowering.libraries.sycl import sycl_work_items
+from loopsight.lowering.libraries.sycl import groups, hierarchy, reductions, sycl_work_items, tasks
 from loopsight.source.positions import Span
 from loopsight.syntax.tree import Node
 
-LAUNCHES = ("single_task", "parallel_for")
+LAUNCHES = ("single_task", "parallel_for", "parallel_for_work_group")
 _Sizes = tuple[Expression, ...]
 
 
@@ -48,20 +60,18 @@ def launch(called: LibraryName, name: Node, site: CallSite) -> Entity:
         title, name_span = functor.record.name, functor.record.node.part("name").span
     else:
         title = ""
-    sizes = _launch_sizes(site) if called.name == "parallel_for" else None
-    arguments = [given for _, given in unit.host.calls if given]
-    key = routine.node, title or tuple(arguments)
+    key = routine.node, title, templates.context(routine.scope), functor and functor.record
     with unit.collecting() as problems:
-        kernel, facts = _kernel(routine, functor, sizes, site)
+        kernel, captures = _kernel(routine, functor, called.name, site)
     unit.host.launched.append(name.span)
-    known = unit.host.kernels.get(key)
+    known, facts = unit.host.kernels.get(key), captures.facts
     if known is None:
-        kernel.name, kernel.name_span, kernel.complete = (
-            title or _invented_name(site.scope),
-            name_span,
-            not problems,
-        )
+        kernel.name, kernel.name_span, kernel.complete = _unique(title, site.scope), name_span, not problems
         unit.host.kernels[key] = Lowered(kernel, tuple(problems))
+        for task in tasks.detached(kernel, captures.tasks):
+            task.body = split_fields(task.body)
+            unit.host.kernels[key, task] = Lowered(task, ())
+        kernel.body = split_fields(kernel.body)
     else:  # It is built once, and each launch has a say in its facts.
         own = dict(zip(_facts_of(kernel), _facts_of(known.kernel), strict=False))
         facts = [(own[each], given) for each, given in facts if each in own]
@@ -79,14 +89,15 @@ def _name_span(argument: Node) -> Span:
     return (of["name"] if of.kind in records.KINDS else of).span
 
 
-def _invented_name(scope: Scope) -> str:
-    """After the function that launches it."""
-    unit = scope.unit
+def _unique(title: str, scope: Scope) -> str:
+    """One with no name is called after the function that launches it."""
+    host = scope.unit.host
     function = next(
-        (name for (routine, _), name in reversed(unit.host.calls.items()) if not routine.is_lambda), "main"
+        (name for (routine, _), name in reversed(host.calls.items()) if not routine.is_lambda), "main"
     )
-    taken = {each.kernel.name for each in unit.host.kernels.values()}
-    return next(name for at in count(1) if (name := f"{function}_kernel{at if at > 1 else ''}") not in taken)
+    stem, taken = title or f"{function}_kernel", {each.kernel.name for each in host.kernels.values()}
+    numbered = (f"{stem}{'#' * bool(title)}{at}" for at in count(2))
+    return next(name for name in chain([stem], numbered) if name not in taken)
 
 
 def _callable(site: CallSite) -> tuple[Routine, Object | None]:
@@ -100,6 +111,9 @@ def _callable(site: CallSite) -> tuple[Routine, Object | None]:
     )
     if record is None or routine is None:
         problem = given.problem if isinstance(given, Handle) else None
+        if record and body:
+            why = f"the `operator()` of `{record.name}` is defined in another file, so its kernel is left out"
+            problem = LoweringProblem(site.spans[-1], why)
         name = given.of.name if isinstance(given, Handle) else None
         error = (
             Unreadable(*problem)
@@ -126,38 +140,55 @@ def _launch_sizes(site: CallSite) -> tuple[_Sizes, _Sizes]:
     return tuple(effects.kept(side, site.scope) for side in reversed(sides)), ()
 
 
-def _kernel(
-    routine: Routine, functor: Object | None, sizes: tuple[_Sizes, _Sizes] | None, site: CallSite
-) -> tuple[Kernel, list[tuple[HostFact, Expression]]]:
+def _group_sizes(site: CallSite) -> tuple[_Sizes, _Sizes]:
+    """Those of `parallel_for_work_group`, which is given the number of groups."""
+    counts = _launch_sizes(site)[0]
+    own = (
+        _launch_sizes(site.rest())[0] if len(site) > 2 else (Opaque(ULONG, site.span, "range"),) * len(counts)
+    )
+    return tuple(
+        operators.binary("*", *sides, site.spans[0]) for sides in zip(counts, own, strict=False)
+    ), own
+
+
+def _kernel(routine: Routine, functor: Object | None, launch: str, site: CallSite) -> tuple[Kernel, Captures]:
     unit, node = site.scope.unit, routine.node
+    is_task, by_group = launch == "single_task", launch == "parallel_for_work_group"
+    sizes = ((), ()) if is_task else _group_sizes(site) if by_group else _launch_sizes(site)
     scope = routine.scope.child()
     if functor is not None:
         scope.names["this"] = functor
     attributes = directives.between(node.chunk, node.start + routine.is_lambda, node["body"].start, scope)
-    attributes += tuple(_properties(site))
+    unit.kernel_directives = attributes = (*attributes, *_properties(site))
     captures = Captures(restrict=find_directive(attributes, "kernel_args_restrict") is not None)
+    captures.sub_group_size = groups.required_size(node, scope)
+    item = Item("group" if by_group else "nd_item" if sizes[1] else "item", max(len(sizes[0]), 1))
+    made = [each for each in site.arguments if isinstance(each, reductions.Reduction)]
     with unit.inside(Frame(Qualified(VOID), kernel=captures, evaluated=True)) as frame:
-        for parameter in routine.parameters[:1] if sizes else ():
-            _bind_item(parameter, sizes or ((), ()), scope)
+        if routine.parameters and not is_task:
+            item = _bind_item(routine.parameters[0], item, scope)
+        reducers = _bind_others(routine.parameters[not is_task :], made, scope)
         body = statements.function_body(routine, scope)
+        if by_group:
+            hierarchy.share(body, groups.group_of(item, node.span, scope).leads)
+        if reducers:
+            body = reductions.with_results(body, reducers, item, scope)
     declared = [Declare(accessor.declaration, variable) for accessor, variable in captures.locals.items()]
     body = Block(body.span, (*declared, *frame.prelude, *body.statements), body.directives)
-    kind: KernelKind = "ndrange" if sizes else "single-task"
-    global_range, local_range = (tuple(fact(captures, side) for side in each) for each in sizes or ((), ()))
+    global_range, local_range = (tuple(fact(captures, side) for side in each) for each in sizes)
     kernel = Kernel(
         "",
         node.span,
         node.span,
-        kind,
+        "single-task" if is_task else "ndrange",
         tuple(captures.parameters.values()),
         body,
         attributes,
         global_range,
         local_range,
-        starts_tasks=captures.starts_tasks,
         local_lengths=tuple(captures.local_lengths),
     )
-    return kernel, captures.facts
+    return kernel, captures
 
 
 def _properties(site: CallSite) -> Iterator[Directive]:
@@ -174,27 +205,41 @@ def _properties(site: CallSite) -> Iterator[Directive]:
                 )
 
 
-def _bind_item(parameter: Node, sizes: tuple[_Sizes, _Sizes], scope: Scope) -> None:
+def _bind_item(parameter: Node, launched: Item, scope: Scope) -> Item:
+    """`launched` is what the launch's arguments imply. The parameter's type has the last word."""
     try:
         found = overloads.formal(parameter, None, scope).declarator
     except Unreadable as error:
         scope.unit.report(error)
-        return
+        return launched
     of, name = found.qualified.type, found.name
-    if name is None:
-        return
     if isinstance(of, Scalar | Vector):
-        given = sycl_work_items.whole("global_id", of.lanes if isinstance(of, Vector) else 1, parameter.span)
-        what = variables.Declared(name.text, name.span, Qualified(of), parameter.span)
-        scope.names[name.text] = variables.define(what, convert(given, of), scope)
-        return
-    kind = (
-        of.name
-        if isinstance(of, LibraryName) and of.name in ("item", "nd_item")
-        else "nd_item"
-        if sizes[1]
-        else "item"
-    )
+        item = Item("item", of.lanes if isinstance(of, Vector) else 1)
+        if name:
+            what = variables.Declared(name.text, name.span, Qualified(of), parameter.span)
+            given = convert(sycl_work_items.own_id(item, parameter.span), of)
+            scope.names[name.text] = variables.define(what, given, scope)
+        return item
+    kind = of.name if isinstance(of, LibraryName) and of.name in ("item", "nd_item") else launched.kind
     stated = of.arguments[0] if isinstance(of, LibraryName) and of.arguments else None
-    dimensions = int(stated.value) if isinstance(stated, Constant) else len(sizes[0])
-    scope.names[name.text] = Item(kind, min(max(dimensions, 1), 3))
+    item = Item(
+        kind, min(max(int(stated.value), 1), 3) if isinstance(stated, Constant) else launched.dimensions
+    )
+    if name:
+        scope.names[name.text] = item
+    return item
+
+
+def _bind_others(
+    parameters: list[Node], made: list[reductions.Reduction], scope: Scope
+) -> list[reductions.Reducer]:
+    """A reducer for each reduction, and then perhaps a `kernel_handler`."""
+    reducers = []
+    for position, parameter in enumerate(parameters):
+        name = declarators.declared_name(parameter.get("declarator")) or parameter
+        if position < len(made):
+            reducers.append(reductions.reducer(made[position], name.text, name.span, scope))
+            scope.names[name.text] = reducers[-1]
+        elif "kernel_handler" in parameter.text:
+            scope.names[name.text] = Handle(LibraryName("kernel_handler"))
+    return reducers

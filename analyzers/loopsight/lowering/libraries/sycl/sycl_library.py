@@ -4,25 +4,28 @@ import re
 from dataclasses import replace
 
 from loopsight.ir import expressions as ex
-from loopsight.ir.declarations import Directive
-from loopsight.ir.types import INT, ULONG, VOID, Vector
+from loopsight.ir.declarations import Directive, Variable
+from loopsight.ir.types import FLOAT, INT, ULONG, VOID, Vector
 from loopsight.lowering.core import entities as en
 from loopsight.lowering.core import operators
 from loopsight.lowering.core.entities import AnyType, Entity, Handle, LibraryName
 from loopsight.lowering.core.library import Library
 from loopsight.lowering.core.scope import Scope
-from loopsight.lowering.cxx import calls, initialisers, overloads, variables
+from loopsight.lowering.cxx import calls, declarators, initialisers, overloads, variables
 from loopsight.lowering.cxx.call_site import CallSite
 from loopsight.lowering.hosts import captures, effects, host
 from loopsight.lowering.libraries import library_types
 from loopsight.lowering.libraries.opencl import opencl_library
 from loopsight.lowering.libraries.sycl import (
     groups,
+    hierarchy,
     pipes,
     placement,
+    reductions,
     sycl_kernels,
     sycl_memory,
     sycl_work_items,
+    tasks,
 )
 from loopsight.source.positions import Span
 from loopsight.syntax.tree import Node
@@ -59,6 +62,8 @@ class Sycl(Library):
             case _ if (own := _OWN_ITEM.fullmatch(callee.name)) and not site.arguments:
                 dimensions = library_types.integer_at(callee.arguments, 0, site.span, 3)
                 return en.Item(own[1].removeprefix("work_"), dimensions)
+            case "reduction" if site.scope.unit.frame.on_host:
+                return reductions.reduction(site)
             case "fpga_reg":
                 return opencl_library.register(site)
             case "group_barrier" | "atomic_fence":
@@ -81,7 +86,13 @@ class Sycl(Library):
                 sides = (en.Pack(tuple(effects.kept(side, site.scope) for side in each)) for each in ranges)
                 return Handle(LibraryName(of.name, tuple(sides)))
             case "task_sequence" if of.arguments:
-                return en.TaskSequence(of.arguments[0])
+                return tasks.declared(of, site)
+            case "private_memory" if of.arguments:
+                return hierarchy.private_memory(of.arguments[0], site)
+            case "specialization_id":
+                return Handle(
+                    replace(of, arguments=of.arguments or tuple(each.type for each in site.values()))
+                )
             case "buffer":
                 return sycl_memory.buffer(of, site)
             case "accessor" | "local_accessor":
@@ -99,7 +110,13 @@ class Sycl(Library):
             case en.Buffer() | en.Accessor() | en.AtomicReference():
                 return sycl_memory.method(receiver, called, site)
             case en.TaskSequence():
-                return _task_method(receiver, called.name, site)
+                return tasks.method(receiver, called.name, site)
+            case reductions.Reducer():
+                return reductions.operation(receiver, called.name, site)
+            case Handle() if called.name == "get_specialization_constant":
+                return _specialization_constant(called, name, site)
+            case en.Item(kind="group") if called.name == "parallel_for_work_item":
+                return hierarchy.for_work_items(receiver, site)
             case en.Item(kind="sub_group"):
                 return groups.sub_group_method(receiver, called.name, site)
             case en.Item():
@@ -110,6 +127,10 @@ class Sycl(Library):
 
     def operator(self, symbol: str, site: CallSite) -> Entity | None:
         match symbol, site.entity(0):
+            case _, reductions.Reducer() as reducer:
+                return reductions.operation(reducer, symbol, site.rest())
+            case "()", hierarchy.PrivateMemory(place=place):
+                return replace(place, span=site.span)
             case "++" | "--", en.AtomicReference() as atomic:
                 return sycl_memory.atomic_update(atomic, symbol[0], ex.Constant(INT, site.span, 1), site.span)
             case _, en.AtomicReference() as atomic if symbol[-1] == "=" and symbol[:-1] not in (
@@ -126,6 +147,13 @@ class Sycl(Library):
                     else site.scalar(1)
                 )
                 return sycl_memory.subscript(base, index, site.spans[0], site.span, site.scope)
+            case "[]", Handle() as unknown if pointer := captures.untyped(
+                unknown, site.spans[0], site.scope, FLOAT
+            ):
+                index = sycl_work_items.components(sycl_work_items.index(site, 1))[-1]
+                return operators.subscript(pointer, index, site.span)
+            case "=", en.Accessor() as target if isinstance(given := site.entity(1), en.Accessor):
+                return sycl_memory.reassigned(target, given)
             case "[]", en.Buffer() as buffer:
                 return buffer
             case "[]", en.Item() as item:
@@ -145,11 +173,19 @@ class Sycl(Library):
                 return (sycl_memory.storage if whole else sycl_memory.first_element)(entity, span, scope)
             case en.AtomicReference():
                 return operators.dereference(entity.pointer, span)
+            case Handle():
+                return captures.untyped(entity, span, scope)
         return captures.host_value(entity, span, scope) if isinstance(entity, en.HostValue) else None
 
     def variable(self, what: variables.Declared, given: Entity | None, scope: Scope) -> Entity | None:
         if scope.unit.frame.on_host and "constexpr" not in what.qualified.words:
             return captures.host_variable(what, given, scope)
+        if isinstance(given, en.TaskSequence) and not what.qualified.reference:
+            given.name, given.starts.span, given.results.span = (
+                what.name,
+                what.span.implied,
+                what.span.implied,
+            )
         if isinstance(given, ex.Expression):
             sycl_memory.name_group_memory(given, what.name, what.span)
         return super().variable(what, given, scope)
@@ -184,14 +220,12 @@ def _run_lambda(callee: LibraryName, site: CallSite) -> Entity:
     return result
 
 
-def _task_method(task: en.TaskSequence, name: str, site: CallSite) -> Entity | None:
-    """The function is read as if it were called where it is started."""
-    if name != "async":
-        return task.result or ex.Comma(VOID, site.span, ()) if name == "get" else None
-    if kernel := site.scope.unit.frame.kernel:
-        kernel.starts_tasks = True
-    result = calls.invoke(task.function, site, site.span)
-    if not isinstance(result, ex.Expression) or result.type == VOID:
-        return result
-    task.result = task.result or variables.temporary(result.type, site.span, site.scope)
-    return operators.assign("", task.result, result, site.span)
+def _specialization_constant(called: LibraryName, name: Node, site: CallSite) -> Entity | None:
+    """A kernel that is compiled ahead of time gets it as an argument."""
+    kernel, identifier = site.scope.unit.frame.kernel, next(iter(called.arguments), None)
+    if not (kernel and isinstance(identifier, Handle) and identifier.of.arguments):
+        return None
+    written, span = name.text.rpartition("<")[2].strip("> "), site.span.implied
+    variable = Variable(written, declarators.storable(identifier.of.arguments[0], span, site.scope), span)
+    given = ex.Opaque(variable.type, span, "input")
+    return captures.named(captures.parameter(kernel, identifier, variable, span, given).variable, site.span)

@@ -8,7 +8,7 @@ from loopsight.ir import expressions as ex
 from loopsight.ir.declarations import Variable
 from loopsight.ir.design import Kernel
 from loopsight.ir.statements import Declare
-from loopsight.ir.types import ULONG, Array, Pointer, Scalar, Type, Vector
+from loopsight.ir.types import ULONG, VOID, Array, Pointer, Scalar, Type, Vector
 from loopsight.ir.walk import walk
 from loopsight.lowering.core import operators
 from loopsight.lowering.core.conversions import address_of, convert
@@ -28,6 +28,7 @@ from loopsight.lowering.cxx import declarators, initialisers
 from loopsight.lowering.cxx.call_site import CallSite
 from loopsight.lowering.hosts import captures, effects
 from loopsight.lowering.libraries import library_types
+from loopsight.lowering.libraries.opencl import opencl_library
 from loopsight.lowering.libraries.sycl import sycl_work_items
 from loopsight.source.positions import Span
 
@@ -79,6 +80,23 @@ def buffer(of: LibraryName, site: CallSite) -> Entity:
     if extents is None and data and dimensions <= 1 and not is_pair:
         extents = (effects.kept(ex.Opaque(ULONG, data.span, "size", (data,)), site.scope),)
     return Buffer(element, extents or _unknown(dimensions or 1, site.span))
+
+
+def any_buffer(of: Entity, site: CallSite) -> Buffer | None:
+    """One of which only the type is known; None if that is no buffer's."""
+    if isinstance(of, LibraryName) and of.name == "buffer" and of.arguments:
+        of = Buffer(of.arguments[0], _unknown(_dimensions(of, site.span), site.span))
+    if not isinstance(of, Buffer):
+        return None
+    handle = effects.kept(ex.Opaque(Pointer(VOID), site.span, "input"), site.scope)
+    return Buffer(of.element, _unknown(len(of.extents), site.span), handle)
+
+
+def reassigned(target: Accessor, given: Accessor) -> Accessor:
+    """It may have been assigned on only one path, so its size is no longer known."""
+    target.extents, target.buffer = _unknown(len(given.extents), given.span), None
+    target.no_alias = given.no_alias and target.no_alias
+    return target
 
 
 def options_of(entities: Iterable[Entity]) -> Iterator[str]:
@@ -198,8 +216,17 @@ def method(
         return accessor(called, receiver, site)
     if isinstance(receiver, Buffer) and name == "reinterpret" and called.arguments:
         return Buffer(called.arguments[0], _extents(site, 0) or _unknown(1, site.span))
-    if isinstance(receiver, Accessor) and name in ("get_pointer", "get_multi_ptr", "begin"):
-        return first_element(receiver, span, scope)
+    if isinstance(receiver, Accessor) and name in (
+        "get_pointer",
+        "get_multi_ptr",
+        "begin",
+        "cbegin",
+        "end",
+        "cend",
+    ):
+        first = first_element(receiver, span, scope)
+        count = method(receiver, LibraryName("size"), site) if name.endswith("end") else None
+        return operators.binary("+", first, count, span) if isinstance(count, ex.Expression) else first
     if name not in ("size", "get_count", "get_range", "get_size", "byte_size"):
         return None
     sides = [_extent(receiver, axis, span, scope) for axis in range(len(receiver.extents))]
@@ -257,9 +284,7 @@ def _atomic_method(reference: AtomicReference, name: str, site: CallSite) -> Ent
     if name == "load":
         return operators.dereference(reference.pointer, span)
     if name.startswith("compare_exchange"):
-        old = _atomic(reference, "cmpxchg", [site.value(0), site.value(1)], span)
-        expected = site.value(0)
-        return operators.binary("==", expected, operators.assign("", expected, old, span), span)
+        return opencl_library.compare_exchange(reference.pointer, site.value(0), site.value(1), span)
     if name in ("store", "exchange") or name.startswith("fetch_"):
         return _atomic(reference, name[6:] if name.startswith("fetch_") else "xchg", [site.value(0)], span)
     return None

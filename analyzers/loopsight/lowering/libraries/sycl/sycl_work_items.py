@@ -1,5 +1,7 @@
 """SYCL's ids, items and groups. Its last dimension varies fastest, and so is the IR's first."""
 
+import re
+
 from loopsight.ir.expressions import Compose, Constant, Expression, Synchronise, WorkItem, WorkItemQuery
 from loopsight.ir.types import ULONG, VOID, Vector
 from loopsight.lowering.core import operators
@@ -25,6 +27,8 @@ _QUERIES: dict[str, dict[str, WorkItemQuery]] = {
     "item": {"id": "global_id", "range": "global_size"},
     "nd_item": _SHARED,
     "group": _SHARED | {"id": "group_id"},
+    "h_item": _SHARED,
+    "local_item": {"id": "local_id", "range": "local_size"},
 }
 _EXTENT: dict[WorkItemQuery, WorkItemQuery] = {
     "global_id": "global_size",
@@ -55,12 +59,15 @@ def _axes(query: WorkItemQuery, dimensions: int, span: Span) -> list[Expression]
 
 
 def whole(query: WorkItemQuery, dimensions: int, span: Span) -> Expression:
-    axes = _axes(query, dimensions, span)
-    return axes[0] if dimensions == 1 else initialisers.vector(axes, Vector(ULONG, dimensions), span)
+    return _joined(_axes(query, dimensions, span), span)
+
+
+def _joined(axes: list[Expression], span: Span) -> Expression:
+    return initialisers.vector(axes, Vector(ULONG, len(axes)), span) if axes[1:] else axes[0]
 
 
 def own_id(item: Item, span: Span) -> Expression:
-    return whole("group_id" if item.kind == "group" else "global_id", item.dimensions, span)
+    return whole(_QUERIES.get(item.kind, {}).get("id", "global_id"), item.dimensions, span)
 
 
 def row_major(indices: list[Expression], extents: list[Expression], span: Span) -> Expression:
@@ -81,21 +88,30 @@ def method(item: Item, name: str, site: CallSite) -> Entity | None:
         return Item(name.removeprefix("get_"), dimensions)
     if name == "get_offset":
         return Constant(ULONG, span, 0)
-    name = name.replace("max_local", "local")
+    logical = item.logical if "physical_" not in name else ()
+    name = re.sub("(?:max|logical|physical)_local", "local", name)
+    if name in ("get_global", "get_local"):
+        return Item("item", dimensions) if name == "get_global" else Item("local_item", dimensions, logical)
     if name == "leader":
         return operators.unary("!", operators.reduced("|", _axes("local_id", dimensions, span), span), span)
     query = _QUERIES[item.kind].get(name.removeprefix("get_").replace("linear_", ""))
     if query is None:
         return None
+
+    def axes(asked: WorkItemQuery) -> list[Expression]:
+        if logical and asked.startswith("local"):
+            return [convert(each[asked == "local_size"], ULONG) for each in logical]
+        return _axes(asked, dimensions, span)
+
     if "linear_" in name and query in _EXTENT:
-        return row_major(_axes(query, dimensions, span), _axes(_EXTENT[query], dimensions, span)[1:], span)
+        return row_major(axes(query), axes(_EXTENT[query])[1:], span)
     if "linear_" in name:
-        return operators.reduced("*", _axes(query, dimensions, span), span)
+        return operators.reduced("*", axes(query), span)
     if not site.arguments:
-        return whole(query, dimensions, span)
+        return _joined(axes(query), span)
     axis = fold_integer(site.value(0), site.scope.unit) if dimensions > 1 else 0
     if axis is None:
-        return operators.subscript(whole(query, dimensions, span), site.value(0), span)
+        return operators.subscript(_joined(axes(query), span), site.value(0), span)
     if not 0 <= axis < dimensions:
         raise Unreadable(span, f"this kernel has no dimension {axis}")
-    return _axes(query, dimensions, span)[axis]
+    return axes(query)[axis]
