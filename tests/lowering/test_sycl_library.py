@@ -98,7 +98,7 @@ HIERARCHICAL = program("""q.submit([&](handler &h) {
     float tile[64];
     int start = g.get_group_id(0) * 64;
     private_memory<float> own(g);
-    g.parallel_for_work_item([&](h_item<1> it) { own(it) = tile[it.get_local_id(0)] = p[it.get_global_id(0)]; });
+    g.parallel_for_work_item([&](h_item<1> it) { own(it) = tile[it.get_local_id(0)] = p[start]; });
     g.parallel_for_work_item(range<1>(128), [&](h_item<1> it) { p[start + it.get_local_id(0)] = own(it); });
     out[start] = tile[0];
   }); });""")

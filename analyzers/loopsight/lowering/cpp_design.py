@@ -11,14 +11,13 @@ from pathlib import PurePath
 from loopsight.host.interpreter import Program
 from loopsight.host.launches import settle_facts
 from loopsight.ir.design import HostCode
-from loopsight.ir.expressions import ChannelRead, ChannelWrite
+from loopsight.ir.expressions import ChannelRead, ChannelWrite, Opaque
 from loopsight.ir.statements import Block, Declare, Function, Statement
-from loopsight.ir.types import VOID
+from loopsight.ir.types import ULONG, VOID
 from loopsight.ir.walk import walk
 from loopsight.lowering.cache import Parsed
 from loopsight.lowering.core.entities import (
     Entity,
-    Handle,
     LibraryName,
     Lowered,
     LoweringProblem,
@@ -126,7 +125,10 @@ def _launch_functors(scope: Scope, is_own: IsOwn) -> None:
         owner, head = routine.owner, routine.declarator
         found = _KERNEL_OPERATOR.search(routine.node.text.partition("{")[0])
         if owner and head and found and routine.body and is_own(routine.node.span) and not routine.template:
-            given: list[Entity] = [Handle(LibraryName("range")), objects.unknown(owner, head.span, scope)]
+            given: list[Entity] = [
+                Opaque(ULONG, head.span, "range"),
+                objects.unknown(owner, head.span, scope),
+            ]
             site = call_site.CallSite(given[not found[1] :], [head.span] * 2, head.span, scope)
             with contextlib.suppress(Unreadable, Unparsed):
                 launch(LibraryName("parallel_for" if found[1] else "single_task"), head, site)

@@ -15,6 +15,7 @@ from loopsight.limits import MAX_CALL_DEPTH
 from loopsight.lowering.core.conversions import address_of, decayed, is_place
 from loopsight.lowering.core.entities import (
     IR_TYPES,
+    Buffer,
     Closure,
     Entity,
     Handle,
@@ -78,9 +79,10 @@ def call(choice: ResolvedOverload, receiver: Entity | None, site: CallSite) -> E
         each.argument
         for each in choice.formals
         if (each.declarator.qualified.reference and not each.declarator.qualified.const)
+        or each.declarator.qualified.indirect
         or isinstance(each.argument, AddressOf | Object | Closure)
     ]
-    matters = any(isinstance(each, Expression | Object | Closure) for each in (receiver, *changed))
+    matters = any(isinstance(each, Expression | Object | Closure | Buffer) for each in (receiver, *changed))
     commands = routine.name in unit.host.commanders
     worthwhile = launches or commands or matters or routine.is_lambda or not isinstance(of, Scalar | Void)
     if not (worthwhile and routine.body) or key in unit.host.calls or len(unit.host.calls) >= MAX_CALL_DEPTH:
