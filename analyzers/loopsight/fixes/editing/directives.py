@@ -47,6 +47,9 @@ def _is_early(site: Site) -> bool:
 
 
 def spelt_ivdep(site: Site, array: str | None = None, safelen: object = None) -> str:
+    parameters = site.within.kernel.parameters if site.within else ()
+    if any(each.is_accessor and each.variable.name == array for each in parameters):
+        raise Refuse(f"an `ivdep` cannot name `{array}`, which is an accessor")
     clauses = {"array": array, "safelen": safelen} if site.is_sycl else {"safelen": safelen, "array": array}
     given = {clause: value for clause, value in clauses.items() if value is not None}
     arguments = given.values() if site.is_sycl else [f"{clause}({value})" for clause, value in given.items()]
