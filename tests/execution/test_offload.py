@@ -123,6 +123,75 @@ CASES = {
             delete[] from;
             delete[] to;
         }""",
+    "time_loop": """
+        RUN {
+            double *next = new double[n * n + 1]();
+            for (int t = 0; t < 3; t++) {  // port
+                double change = 0;
+                for (int i = 1; i < n - 1; i++)
+                    for (int j = 1; j < n - 1; j++) {
+                        next[i * n + j] = std::tanh(out[(i - 1) * n + j] + out[i * n + j + 1]) + a[i * n + j];
+                        change = std::fmax(change, next[i * n + j]);
+                    }
+                if (t == 1) out[0] += change + next[n * n / 2];
+                for (int i = 1; i < n - 1; i++)
+                    for (int j = 1; j < n - 1; j++) out[i * n + j] = next[i * n + j];
+                if (change > 99) std::printf("too fast");
+            }
+            delete[] next;
+        }""",
+    "three_arrays_in_turn": """
+        static void advance(double *next, const double *now, const double *past, int size) {
+            for (int i = 1; i < size - 1; i++) next[i] = std::tanh(now[i - 1] + now[i + 1]) - past[i];
+        }
+        RUN {
+            double *past = new double[n + 1](), *now = new double[n + 1](), *next = new double[n + 1]();
+            for (int i = 0; i < n; i++) now[i] = a[i];
+            for (int t = 0; t < 4; t++) {  // port
+                advance(next, now, past, n);
+                double *oldest = past;
+                past = now;
+                now = next;
+                next = oldest;
+            }
+            for (int i = 0; i < n; i++) out[i] = now[i] + 3 * past[i] + 7 * next[i];
+            delete[] past;
+            delete[] now;
+            delete[] next;
+        }""",
+    "line_buffers": """
+        RUN {
+            for (int t = 0; t < 2; t++)  // port
+                for (int i = 1; i < n - 1; i++)
+                    for (int j = 1; j < n - 1; j++)
+                        out[i * n + j] = std::sin(a[(i - 1) * n + j] + a[(i + 1) * n + j - 1]) + t;
+        }""",
+    "stencil_in_place": """
+        RUN {
+            for (int i = 1; i < n - 1; i++)  // port
+                for (int j = 1; j < n - 1; j++)
+                    out[i * n + j] += std::sin(a[(i - 1) * n + j] + a[(i + 1) * n + j - 1]);
+        }""",
+    "scaled_product": """
+        RUN {
+            for (int i = 0; i < n; i++) {  // port
+                for (int j = 0; j < n; j++) out[i * n + j] *= 2;
+                for (int k = 1; k < n; k++)
+                    for (int j = 0; j < n; j++) out[i * n + j] += a[i * n + k] * b[j * n + k] * b[k];
+            }
+        }""",
+    "promises": """
+        RUN {
+            double scratch[4], *part, total = 1;
+            #pragma omp parallel for private(scratch, part) reduction(+ : total)
+            for (int i = 0; i < n; i++) {  // port
+                for (int k = 0; k < 4; k++) scratch[k] = a[i] * k;
+                part = scratch + i % 3;
+                out[i] = part[0] + part[1];
+                total = b[i] - (1 - total);
+            }
+            out[n] = total;
+        }""",
     "recurrence": """
         RUN {
             double state = b[0];
@@ -133,6 +202,7 @@ CASES = {
             out[n] = state;
         }""",
 }
+BLOCKED = "blocked"
 SERIAL = {"recurrence"}
 PORTS = [
     (name, target)
@@ -140,6 +210,7 @@ PORTS = [
     for target in ("gen9_gt2", "arria10")
     if name not in SERIAL or target == "arria10"
 ]
+PORTS += [(name, BLOCKED) for name in ("flat_product", "scaled_product")]
 HEADERS = "#include <cmath>\n#include <cstdio>\n#include <random>\n#include <vector>\n"
 DRIVER = """
 using Function = void(int, const double *, const double *, double *);
@@ -169,7 +240,9 @@ def original(name):
 def ported(name, target):
     files = {"p.cpp": HEADERS + original(name)}
     line = files["p.cpp"].partition("// port")[0].count("\n") + 1
-    offer = offload_at("p.cpp", line, Settings(), reader(files), OffloadOptions(targets=(target,)))
+    rewrite, device = ("block", "gen9_gt2") if target == BLOCKED else ("port", target)
+    options = OffloadOptions(targets=(device,))
+    offer = offload_at("p.cpp", line, Settings(), reader(files), options, rewrites=[rewrite])
     assert offer.ports, (name, target, offer.refusal)
     text = apply_edits(files, offer.ports[0].edits)["p.cpp"]
     assert text.startswith("#include <sycl/sycl.hpp>\n" + HEADERS)
@@ -177,8 +250,13 @@ def ported(name, target):
 
 
 @pytest.fixture(scope="module")
-def outcomes(tmp_path_factory):
-    versions = {f"{name}_{target}": (name, ported(name, target)) for name, target in PORTS}
+def texts():
+    return {f"{name}_{target}": (name, ported(name, target)) for name, target in PORTS}
+
+
+@pytest.fixture(scope="module")
+def outcomes(texts, tmp_path_factory):
+    versions = dict(texts)
     sound = versions["flat_product_gen9_gt2"][1]
     versions["broken"] = ("flat_product", sound.replace("j = index[1]", "j = index[1] / 2"))
     parts = ["#include <sycl/sycl.hpp>\n", HEADERS, DRIVER]
@@ -198,3 +276,17 @@ def test_the_port_computes_what_the_loop_did(name, target, outcomes):
 
 def test_a_broken_port_is_caught(outcomes):
     assert outcomes["broken"] == "differs"
+
+
+@pytest.mark.parametrize(
+    ("label", "mark"),
+    [
+        ("time_loop_gen9_gt2", "host_accessor"),
+        ("three_arrays_in_turn_arria10", "advance_on_device"),
+        ("line_buffers_arria10", "a_lines"),
+        ("scaled_product_arria10", "_BLOCK"),
+        ("scaled_product_blocked", "b_tile2"),
+    ],
+)
+def test_the_better_versions_are_among_them(label, mark, texts):
+    assert mark in texts[label][1]

@@ -164,6 +164,7 @@ def _program_gains(
     loops = [study for study in studies if study.nest.outlined]
     total = max(measured or 0, sum(study.host_seconds for study in loops))
     for target in targets if loops else ():
-        moved = [each for study in loops for each in study.all() if each.verdicts[target].offload]
+        verdicts = (each.verdicts[target] for study in loops for each in study.all())
+        moved = sum(len(each.kernels) or 1 for each in verdicts if each.offload)
         saved = sum(study.saving(target) for study in loops)
-        yield ProgramGain(target, total, total - saved, len(moved))
+        yield ProgramGain(target, total, total - saved, moved)

@@ -16,6 +16,7 @@ from loopsight.offload.models.terms import in_turn
 from loopsight.offload.nests import Nest, sequence_at
 from loopsight.offload.options import Device, Option, launches, link_to, total_copies
 from loopsight.offload.port.plans import Plan, RegionPlan
+from loopsight.offload.program.swaps import swaps_in
 from loopsight.offload.results import Copies, Term
 from loopsight.offload.studies import Study
 from loopsight.offload.workload import Workload
@@ -78,8 +79,10 @@ class _Parts:
     def copies(self) -> Copies:
         """Once each way, and again whenever host code uses an array: a buffer moves as a whole."""
         work, sizes = self.work, self.work.array_spans
+        exchanges = swaps_in(self.nest.outlined.site) if self.nest.outlined else ()
+        swaps = {node.span for swap in exchanges for each in swap.statements for node in walk(each)}
         visits: dict[tuple[str, bool], float] = defaultdict(float)
-        for effect in (each for each in work.graph.top.effects() if each.span not in self.spans):
+        for effect in (each for each in work.graph.top.effects() if each.span not in self.spans | swaps):
             for name in set(self._arrays_of(effect)) & {*self.resident}:
                 for writes in {False, effect.op != "load"}:
                     visits[name, writes] = max(visits[name, writes], self._visits(effect))

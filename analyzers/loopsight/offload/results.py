@@ -96,8 +96,10 @@ class Verdict:
     speedup: float | None
     kernels: tuple[int, ...] = ()
     """Of a region: the lines of the nests that become its kernels."""
+    moves_with: int | None = None
+    """Of a kernel of a recommended region: that region's line."""
     resident: tuple[str, ...] = ()
-    """The arrays that stay on the device between those."""
+    """The arrays that stay on the device between a region's kernels."""
     transfer_bytes: float = 0
     steps: tuple[str, ...] = ()
     """How the version that was judged differs from the plain port."""

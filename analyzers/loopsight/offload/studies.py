@@ -80,13 +80,18 @@ class Study:
 
     def candidate(self) -> Candidate:
         nest, order = self.nest, self.nest.work.order
-        best_first = sorted(self.verdicts.values(), key=lambda each: -((each.offload and each.speedup) or 0))
+        best_first = sorted(
+            self.verdicts.values(),
+            key=lambda each: -(((each.offload or each.moves_with) and each.speedup) or 0),
+        )
         return Candidate(
             location=nest.location,
             function=nest.work.graph.kernel.name,
             kind="sequence" if self.is_sequence else "loop" if nest.outlined else "kernel",
             independence="dependent" if self.is_sequence else order.independence,
-            why="its nests share their arrays" if self.is_sequence else order.why,
+            why="its nests share their arrays"
+            if best_first[0].offload and best_first[0].kernels
+            else order.why,
             executions=launches(self.nests),
             float_operations=sum(each.work.float_operations for each in self.nests),
             integer_operations=sum(each.work.integer_operations for each in self.nests),

@@ -36,26 +36,29 @@ def decide(study: Study, device: Device, refusal: Refusal) -> None:
         study.verdicts[target] = own
         for each in moved:
             _overrule(each, target, f"the loop around it, at line {study.nest.location.line}, gains more")
-        _hand_over(study, device, "moves")
+        _hand_over(study, device)
     elif moved:
         lines = figures.listing(sorted({str(each.nest.location.line) for each in moved}, key=int))
         start = "inner loops gain as much" if own.offload else own.reason
         _overrule(study, target, f"{start}; offload line {lines} instead")
     elif not study.is_sequence:
-        _hand_over(study, device, "is judged")
+        _hand_over(study, device)
 
 
-def _hand_over(study: Study, device: Device, verb: str) -> None:
+def _hand_over(study: Study, device: Device) -> None:
     """The kernels of a region make no transfers of their own."""
     target, line = device.name, study.nest.location.line
+    moves = study.verdicts[target].offload
     for kernel in study.kernels if study.verdicts[target].kernels else ():
         taxes = link_to(device).taxes(launches(kernel.nests), Copies(0, 0))
         run = in_turn([kernel.chosen[target].kernels], taxes)
-        reason = f"it {verb} as a kernel of the region at line {line}"
+        reason = f"it {'moves' if moves else 'is judged'} as a kernel of the region at line {line}"
         own = replace(
             kernel.verdicts[target], run=run, speedup=kernel.host_seconds / run.seconds, transfer_bytes=0
         )
-        kernel.verdicts[target] = replace(own, offload=False, reason=reason)
+        kernel.verdicts[target] = replace(
+            own, offload=False, reason=reason, moves_with=line if moves else None
+        )
 
 
 def _best(study: Study, device: Device) -> Option | str:
@@ -136,8 +139,12 @@ def _verdict(study: Study, option: Option, target: str, refusal: Refusal) -> Ver
     )
 
 
+def _kernel_plans(plan: Plan | RegionPlan) -> list[Plan]:
+    return list(plan.kernels.values()) if isinstance(plan, RegionPlan) else [plan]
+
+
 def _steps(plan: Plan | RegionPlan) -> Iterator[str]:
-    for each in plan.kernels.values() if isinstance(plan, RegionPlan) else [plan]:
+    for each in _kernel_plans(plan):
         if each.reordered_at:
             yield "Move the parallel inner loops outwards, as one"
         if each.restructured:
@@ -151,7 +158,8 @@ def _why_no_gain(study: Study, option: Option) -> str:
     host = f"the whole nest takes the host {figures.duration(study.host_seconds)}"
     kernels, *taxes = run.terms
     # A kernel that was not optimized might be as fast as its floor.
-    is_hopeless = option.least_seconds * least_speedup > study.host_seconds
+    is_optimized = any(each.restructured for each in _kernel_plans(option.plan))
+    is_hopeless = not is_optimized and option.least_seconds * least_speedup > study.host_seconds
     floor = option.least_seconds - run.overhead_seconds
     limiter = max(
         (kernels._replace(seconds=floor) if is_hopeless else kernels, *taxes), key=lambda each: each.seconds

@@ -121,7 +121,8 @@ class Workload:
         return self._space.range or [self._space.levels[region] for region in self.parallel_loops]
 
     @cached_property
-    def _operations(self) -> dict[Precision, float]:
+    def operations(self) -> dict[Precision, float]:
+        """In one execution."""
         total: dict[Precision, float] = dict.fromkeys(("single", "double", "integer"), 0)
         for loop in self.loops:
             for precision, count in loop.operations.counts.items():
@@ -130,17 +131,17 @@ class Workload:
 
     @property
     def float_operations(self) -> float:
-        return (self._operations["single"] + self._operations["double"]) * self.executions
+        return (self.operations["single"] + self.operations["double"]) * self.executions
 
     @property
     def integer_operations(self) -> float:
-        return self._operations["integer"] * self.executions
+        return self.operations["integer"] * self.executions
 
     @property
     def precision(self) -> Precision:
         if not self.float_operations:
             return "integer"
-        return "double" if self._operations["double"] >= self._operations["single"] else "single"
+        return "double" if self.operations["double"] >= self.operations["single"] else "single"
 
     def on_chip_bytes(self, across: Level | None = None, lanes: float = 1) -> float:
         """So many neighbours `across` a level read one word of shared memory as one."""
@@ -175,9 +176,7 @@ class Workload:
             for array, pages in mean.items():
                 size = pages.lines * _PAGES.line
                 if most[array].lines > pages.lines:
-                    size = max(
-                        size, min(most[array].lines * _PAGES.line, self._space.reach(array, writes=writes))
-                    )
+                    size = min(most[array].lines * _PAGES.line, self._space.reach(array, writes=writes))
                 found[array, writes] = min(size, self._array_bytes.get(array) or math.inf)
         return found
 

@@ -75,7 +75,8 @@ def _region(
         else:
             parts.append(LineFootprint(_distinct(lines * shape.jumps, array_lines)))
     total = _sum(parts)
-    if len(parts) > 1:  # Different shapes, such as a[i][j] and a[j][i], overlap once they fill their range.
+    # Different shapes, such as a[i][j] and a[j][i], overlap once they fill their range. So do skewed sweeps.
+    if len(parts) > 1 or any(shape.sweeps[1:] for shape in starts):
         return total._replace(lines=min(total.lines, _range_lines(starts, geometry.line), array_lines))
     return total
 

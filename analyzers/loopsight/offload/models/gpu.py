@@ -119,8 +119,16 @@ def _detailed(term: Term) -> str:
 def _roofline(
     work: Workload, gpu: Gpu, moved: Sequence[float], cached: float, slowest: Term
 ) -> Roofline | None:
-    adds = _per_cycle(gpu)[work.precision] * gpu.execution_units * gpu.clock_hz
-    roofs = [Roof(f"{work.precision} multiply-add", 2 * adds), Roof(f"{work.precision} add", adds)]
+    # Each precision has its own peak, and takes its share of the time.
+    counts = {
+        each: count
+        for each, count in work.operations.items()
+        if count and (each == "integer") == (work.precision == "integer")
+    }
+    cycles = sum(count / _per_cycle(gpu)[each] for each, count in counts.items())
+    adds = sum(counts.values()) / (cycles or 1) * gpu.execution_units * gpu.clock_hz
+    name = "mixed" if len(counts) > 1 else work.precision
+    roofs = [Roof(f"{name} multiply-add", 2 * adds), Roof(f"{name} add", adds)]
     levels = [
         (Roof(each.name, each.bytes_per_second), total) for each, total in zip(gpu.levels, moved, strict=True)
     ]

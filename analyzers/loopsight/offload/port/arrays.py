@@ -42,16 +42,22 @@ class PortedArray:
         """Whether a pointer or a reference leads to it."""
         return isinstance(self.variable.type, Pointer)
 
+    @property
+    def buffer_type(self) -> str:
+        return f"sycl::buffer<std::decay_t<decltype({self.name}{'[0]' * self.rank})>, {self.rank}>"
+
     def length(self, extents: Extents, accesses: list[Access], whole_rows: Collection[str]) -> CopyLength:
         """In rows, if it has them."""
         if self.is_vector or isinstance(self.type, Array):
-            return CopyLength(f"{self.name}.size()" if self.is_vector else f"std::size({self.name})", True)
+            return CopyLength(
+                f"{self.name}.size()" if self.is_vector else f"std::size({self.name})", True, True
+            )
         before = list(extents.premises.used)
         rounds_up = self.rank == 1 and self.name in whole_rows
         touched = extents.touched(accesses, self.row, whole_rows=rounds_up) if accesses else None
         if not (touched and touched.is_exact) and (allocated := allocated_extent(self.variable, self.source)):
             extents.premises.used = before
-            return CopyLength(allocated, True)
+            return CopyLength(allocated, True, True)
         if touched is None:
             raise CannotPort(
                 f"the length of `{self.name}` follows neither from its indices nor from an allocation here"

@@ -34,6 +34,8 @@ class CopyLength(NamedTuple):
     text: str
     is_exact: bool
     """Whether the loop is sure to touch the last element."""
+    is_whole: bool = False
+    """Whether it is the length of the array itself, whatever the loop touches."""
 
 
 class _End(NamedTuple):
@@ -128,9 +130,16 @@ class Extents:
             return None
         open_ = [each for each in dict.fromkeys(distances) if not self._follows(each, ())]
         conditions = tuple(each for each in open_ if all(map(is_argument, each.symbols)))
-        top = self.evolution.graph.top
-        is_checked = any(not any(node.op == "load" for node in sources([test], top)) for test in tests)
+        is_checked = any(self._may_be_bounds_check(test, first) for test in tests)
         return _End(index + 1, conditions[::-1], is_reached and len(conditions) == len(open_), is_checked)
+
+    def _may_be_bounds_check(self, test: Node, index: Polynomial) -> bool:
+        """A test of data is none, and nor is one of only such counters as do not move the address."""
+        nodes, moving = sources([test], self.evolution.graph.top), {each.region for each in index.symbols}
+        return not any(node.op == "load" for node in nodes) and any(
+            node.op == "argument" or (node.op in ("phi", "iteration") and node.region in moving)
+            for node in nodes
+        )
 
     def _rises(self, slope: Polynomial, facts: list[Polynomial]) -> bool:
         return self.premises.prove(lambda given: has_no_sign(slope, [*facts, *given]), [slope])

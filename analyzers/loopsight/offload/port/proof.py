@@ -16,7 +16,7 @@ from loopsight.ir import statements as s
 from loopsight.ir.answers import Answer, Unproven
 from loopsight.offload.order import OPENMP, host_only, order_of, unsettled, voucher_of
 from loopsight.offload.port.premises import Premises
-from loopsight.offload.port.source import CannotPort
+from loopsight.offload.port.source import CannotPort, NoSuchForm
 from loopsight.offload.program.outline import outline
 from loopsight.offload.program.sites import LoopVisit, sole_statement
 from loopsight.source.positions import Span
@@ -46,7 +46,7 @@ class GeneralLoop:
 
     def require_kernel(self) -> None:
         if reason := host_only(self.facts.graph.top, self._sources):
-            raise CannotPort(reason)
+            raise NoSuchForm(reason)
         if not self.regions:
             raise CannotPort("it does not loop, or has no effect")
 

@@ -17,7 +17,7 @@ from loopsight.ir.queries import origin, pointed_from, unconverted, variables_in
 from loopsight.ir.types import Array, Pointer
 from loopsight.ir.walk import Node, children, walk
 from loopsight.offload.port.arrays import PortedArray
-from loopsight.offload.port.extents import Extents
+from loopsight.offload.port.extents import Extents, allocated_extent
 from loopsight.offload.port.plans import PortedLoop, RegionPlan
 from loopsight.offload.port.premises import condition
 from loopsight.offload.port.proof import GeneralLoop
@@ -131,7 +131,7 @@ class _RegionPort:
         return [list(each) for each in components(variables, lambda own: [p for p in pairs if own in p])]
 
     def _lengths(self, arrays: Sequence[PortedArray], extents: Extents) -> dict[PortedArray, str]:
-        """Arrays that change places need the same."""
+        """An array that changes places is touched as far as any of the others."""
         whole_rows = {
             name
             for each in self.plan.kernels.values()
@@ -144,17 +144,18 @@ class _RegionPort:
         lent = {
             pointed_from(each) for call in opaque for each in call.operands if isinstance(each.type, Pointer)
         }
+        swapped = {each for group in self._swapped() for each in group if allocated_extent(each, self.source)}
         # What an unknown function reads of an array does not follow from any subscript.
-        own = {
-            each.variable: each.length(
-                extents, [] if each.variable in lent else self.general.accesses(each.name), whole_rows
-            )
+        touches = {
+            each: [] if each.variable in lent | swapped else self.general.accesses(each.name)
             for each in arrays
         }
+        own = {each.variable: each.length(extents, touches[each], whole_rows) for each in arrays}
         self.general.premises.simplify(extents.known)
         found = {}
         for array in arrays:
             group = next((each for each in self._swapped() if array.variable in each), [array.variable])
+            group = [array.variable] if own[array.variable].is_whole else group
             texts = list(dict.fromkeys(own[each].text for each in group))
             widened = ", ".join(f"std::int64_t({each})" for each in texts)
             found[array] = f"std::max({{{widened}}})" if texts[1:] else texts[0]
@@ -247,12 +248,12 @@ class _RegionPort:
         named = [node for node in walk(statement) if isinstance(node, e.Name) and node.variable in buffers]
         given |= {each: each for each in buffers if each in variables_in(function.body) and each not in given}
         where = self.source.where(call)
-        opening = re.compile(rf"{re.escape(function.name)}\s*\(").match(self.text.layout.code, where.start)
-        if others or not opening or len(named) != sum(each in function.parameters for each in given):
+        is_plain = re.fullmatch(rf"{re.escape(function.name)}\s*\(.*\)", self.source.text(call))
+        if others or not is_plain or len(named) != sum(each in function.parameters for each in given):
             raise CannotPort(f"line {where.line} does not simply pass its arrays to `{function.name}`")
-        arguments = ", ".join([self.queue, *(buffers[each] for each in given.values())])
-        name = self._copy(function, list(given))
-        yield Splice(where.start, opening.end(), [f"{name}({arguments}{', ' * bool(call.arguments)}"])
+        more = ", ".join([self.queue, *(buffers[each] for each in given.values())])
+        yield Splice(where.start, where.start + len(function.name), [self._copy(function, list(given))])
+        yield Splice(where.end - 1, where.end - 1, [", " * bool(call.arguments) + more])
 
     def _copy(self, function: s.Function, arrays: list[Variable]) -> str:
         layout, body = self.text.layout, self.source.where(function.body)
@@ -270,9 +271,8 @@ class _RegionPort:
             )
         source = LoopSource(self.site.of_statements([function.body]))
         buffers = {each: source.names.derived(each.name, "buffer") for each in arrays}
-        types = [source.names.fresh(f"{each.name.title()}Buffer") for each in arrays]
-        parameters = [f"sycl::queue &{self.queue}", *map("{} &{}".format, types, buffers.values())]
-        parameters += [" ".join(head[2].split())] * bool(function.parameters)
+        parameters = [" ".join(head[2].split())] * bool(function.parameters) + [f"sycl::queue &{self.queue}"]
+        parameters += [f"{PortedArray(each, source).buffer_type} &{buffers[each]}" for each in arrays]
         name = (
             self.copies[function][0]
             if function in self.copies
@@ -280,8 +280,7 @@ class _RegionPort:
         )
         result = " ".join(word for word in head[1].split() if word not in ("static", "inline", "extern"))
         first, *rest = self.text.quoted(body.start, body.end, self._splices(function.body, buffers))
-        lines = [f"template <{', '.join(f'class {each}' for each in types)}>"] * bool(types)
-        lines += [f"static {result} {name}({', '.join(parameters)}) {first}", *rest]
+        lines = [f"static {result} {name}({', '.join(parameters)}) {first}", *rest]
         edit = Edit(self.source.path, body.end, body.end, layout.newline(body.end).join(["", "", *lines]))
         if self.copies.setdefault(function, (name, edit)) != (name, edit):
             raise CannotPort(f"the calls of `{function.name}` would need different ports")

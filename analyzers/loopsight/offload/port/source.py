@@ -22,7 +22,7 @@ class CannotPort(Refuse):
 
 
 class NoSuchForm(CannotPort):
-    """The loop may be fit for a device, but not in this way. Another build that meets this is ruled out."""
+    """An obstacle that is not in the order of the iterations. Another build that meets it is ruled out."""
 
 
 class LoopSource:

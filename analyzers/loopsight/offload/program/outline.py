@@ -27,7 +27,7 @@ from loopsight.lowering.core.conversions import is_place
 from loopsight.offload.program.constants import constant_name
 from loopsight.offload.program.openmp import Promise, promise_of
 from loopsight.offload.program.overlap import NamedArray, are_taken_to_be_apart
-from loopsight.offload.program.sites import LoopVisit
+from loopsight.offload.program.sites import LoopVisit, substituted
 from loopsight.source.positions import NO_SPAN, Span
 
 # Separately allocated rows are laid out this many elements apart: too far to meet, and no power of two.
@@ -298,8 +298,7 @@ class _Outliner:
             case e.Dereference(pointer=e.Offset() as offset) if _is_row(part) and not self.moves_rows:
                 return self._row(part, offset)
             case e.Opaque(what="size", operands=(vector,)):
-                size = self._scalar(f"{self._text(vector)}.size()", part.type, self.site.evaluate(part))
-                return dataclasses.replace(size, span=part.span)
+                return dataclasses.replace(self._size(part, vector), span=part.span)
             case e.Expression() if self.built_in == "none" and (general := self._generalised(part)):
                 return dataclasses.replace(general, span=part.span)
             case e.Expression() | s.Statement():
@@ -310,6 +309,26 @@ class _Outliner:
                         fields["body"] = s.Block(part.body.span, (*own, fields["body"]))
                 return type(part)(**fields)
         return part
+
+    def _size(self, size: e.Expression, vector: e.Expression) -> e.Expression:
+        """A function's vector has the length of one that it is given."""
+        name, calls = (
+            f"{self._text(vector)}.size()",
+            [node for node in self.nodes if isinstance(node, e.Call)],
+        )
+        for call in reversed(calls):
+            given = dict(zip(call.function.parameters, call.arguments, strict=False))
+            if changes := {
+                n: given[n.variable] for n in walk(size) if isinstance(n, e.Name) and n.variable in given
+            }:
+                size = substituted(size, changes)
+                # The code in front of the loop could not name it.
+                name = (
+                    f"{self._text(vector)}.size() in {call.function.name}"
+                    if self.built_in == "none"
+                    else name
+                )
+        return self._scalar(name, size.type, self.site.evaluate(size))
 
     def _row(self, row: e.Dereference, offset: e.Offset) -> e.Expression:
         self.result.has_rows = True

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from itertools import groupby
 from typing import NamedTuple
@@ -14,6 +15,8 @@ from loopsight.ir.queries import declared, mentions, unconverted, variables_in
 from loopsight.ir.types import VOID, Pointer
 from loopsight.ir.walk import Node, walk
 from loopsight.offload.program.sites import LoopVisit
+
+_SWAP = re.compile(r"(?:std::)?swap\((\w+),(\w+)\);|(\w+)\.swap\((\w+)\);")
 
 
 class Swap(NamedTuple):
@@ -35,6 +38,8 @@ def _in_blocks(site: LoopVisit, statement: s.Statement) -> Iterator[Swap]:
                     yield Swap(statements, pairs)
                 else:
                     yield from (swap for each in statements for swap in _in_blocks(site, each))
+        case s.Evaluate() if pair := _swapped_vectors(site, statement):
+            yield Swap((statement,), (pair,))
         case s.Loop():
             yield from _in_blocks(site, statement.body)
         case s.If():
@@ -44,6 +49,16 @@ def _in_blocks(site: LoopVisit, statement: s.Statement) -> Iterator[Swap]:
                 if each
                 for swap in _in_blocks(site, each)
             )
+
+
+def _swapped_vectors(site: LoopVisit, statement: s.Statement) -> tuple[Variable, Variable] | None:
+    """The library's `swap` leaves their elements where they are. Any other way copies them."""
+    found = _SWAP.fullmatch("".join(site.program.sources.expanded(statement.span).split()))
+    if not found or any(isinstance(node, e.Call) for node in walk(statement)):
+        return None
+    named = {each.name: each for each in variables_in(statement)}
+    first, second = (named.get(name) for name in found.groups() if name)
+    return (first, second) if first and second and first is not second else None
 
 
 def _only_moves_pointers(statement: s.Statement) -> bool:

@@ -35,14 +35,20 @@ def place(
 
 
 def merged(charts: Sequence[Roofline]) -> Roofline | None:
-    """One kernel at several sizes. The roofs and the advice are those of the first."""
+    """One kernel at several sizes. The advice is that for the first."""
     if len(charts) < 2:
         return next(iter(charts), None)
     traffic: dict[str, float] = defaultdict(float)
     for point in (point for chart in charts for point in chart.points):
         traffic[point.level] += point.bytes
     operations = sum(each.rate * each.seconds for each in charts)
-    return _at(charts[0], operations, traffic, sum(each.seconds for each in charts))
+    highest = max(charts, key=lambda each: each.compute_roofs[0].rate)
+    return _at(
+        replace(charts[0], compute_roofs=highest.compute_roofs),
+        operations,
+        traffic,
+        sum(each.seconds for each in charts),
+    )
 
 
 def _at(chart: Roofline, operations: float, traffic: Mapping[str, float], seconds: float) -> Roofline:
@@ -51,4 +57,7 @@ def _at(chart: Roofline, operations: float, traffic: Mapping[str, float], second
         for roof in chart.memory_roofs
         if (total := traffic.get(roof.name))
     )
-    return replace(chart, rate=operations / seconds, seconds=seconds, points=tuple(points))
+    rate, (own, *others) = operations / seconds, chart.compute_roofs
+    # One that it passes is the roof of other work, as that of adds is for multiply-adds.
+    roofs = (own, *(each for each in others if each.rate >= rate))
+    return replace(chart, compute_roofs=roofs, rate=rate, seconds=seconds, points=tuple(points))

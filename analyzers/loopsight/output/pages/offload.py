@@ -38,7 +38,7 @@ def offload_text(report: OffloadReport, *, everything: bool = False) -> Iterator
     yield from (paragraph(f"{gain.target}: {_gain(gain, report)}.") for gain in report.programs)
     staying = []
     for candidate in report.candidates:
-        if everything or candidate.is_kernel or candidate.verdicts[0].offload:
+        if everything or candidate.is_kernel or _moves(candidate.verdicts[0]):
             yield _in_full(candidate, report)
         else:
             staying.append(_in_short(candidate))
@@ -73,6 +73,10 @@ def candidate_summary(candidate: Candidate) -> str:
         f"{each.target}: {'offload' if each.offload else 'no'}, {each.reason}." for each in candidate.verdicts
     )
     return " ".join((start, *verdicts))
+
+
+def _moves(verdict: Verdict) -> bool:
+    return verdict.offload or verdict.moves_with is not None
 
 
 def _gain(gain: ProgramGain, report: OffloadReport) -> str:
@@ -134,11 +138,8 @@ def _in_full(candidate: Candidate, report: OffloadReport) -> Section:
         details = [
             paragraph(text, label=label, tone="faint") for label, text in (*said, *_how(candidate, verdict))
         ]
-        blocks.append(
-            Section(
-                f"{'offload to' if verdict.offload else 'not for'} {verdict.target}", details, verdict.reason
-            )
-        )
+        way = "offload to" if verdict.offload else "on" if verdict.moves_with else "not for"
+        blocks.append(Section(f"{way} {verdict.target}", details, verdict.reason))
     return Section(
         _label(candidate), blocks, "; ".join(filter(None, (candidate.why, " ".join([listing(work), *runs]))))
     )
@@ -151,7 +152,7 @@ def _how(candidate: Candidate, verdict: Verdict) -> Iterator[tuple[str, str]]:
         lines = listing([str(each) for each in verdict.kernels])
         crossing = f"; {size(verdict.transfer_bytes)} cross PCIe in all" if verdict.transfer_bytes else ""
         yield "kernels", f"from line{'s' * (len(verdict.kernels) > 1)} {lines}{crossing}"
-    if verdict.steps:
+    if verdict.steps and not verdict.kernels:
         yield "version", "; ".join(each[0].lower() + each[1:] for each in verdict.steps)
     if isinstance(blocked, MachineRun):
         yield (
@@ -180,8 +181,9 @@ def _times(candidate: Candidate, report: OffloadReport, title: str = "") -> Tabl
 
 def _card(candidate: Candidate) -> Card:
     best, *others = candidate.verdicts
-    roofline = best.run.roofline if best.run and (best.offload or candidate.is_kernel) else None
+    roofline = best.run.roofline if best.run and (_moves(best) or candidate.is_kernel) else None
     staying = "no gain over the host" if candidate.is_kernel else "keep on the host"
+    staying = "moves with its region" if best.moves_with else staying
     differing = [f"{each.target}: {each.reason}" for each in others if each.reason != best.reason]
     how = (f"{label}: {text}" for label, text in _how(candidate, best))
     return Card(
@@ -216,4 +218,5 @@ def _annotations(report: OffloadReport) -> Iterator[Placed]:
         yield *where, LineNote(host, basis, f"{basis}; {candidate.why}")
         for verdict in candidate.verdicts:
             gain = f"{factor(verdict.speedup)} faster" if verdict.offload and verdict.speedup else "no"
+            gain = f"with line {verdict.moves_with}" if verdict.moves_with else gain
             yield *where, LineNote(f"{verdict.target}: {gain}", "predicted", verdict.reason)
