@@ -40,6 +40,7 @@ def kernel(mode="", buffer="b"):
         (f"buffer b(v); {kernel()} if (rand()) {{ host_accessor r(b); }} {kernel()}", None, None),
         (f"buffer<int> b[2] = {{buffer(v), buffer(v)}}; {kernel(buffer='b[1]')}", None, None),
         (f"buffer b(v); {kernel()} elsewhere(q);", None, None),
+        (f"buffer b(v); {kernel()} undeclared(q);", None, None),
     ],
 )
 def test_a_buffer(code, to_device, to_host):

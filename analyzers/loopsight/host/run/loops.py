@@ -39,7 +39,7 @@ def run(runner: Runner, loop: s.Loop) -> bool:
         runner.run(statement)
     pending, outer, start = len(runner.jumps), runner.fuel_ends, runner.memory.copy()
     try:
-        if runner.paths.commands(loop) or runner.paths.grows_vectors(loop):
+        if runner.paths.commands(loop) or runner.paths.only_grows_vectors(loop):
             runner.trace.append(whole := Loop(runner.where(loop.header), 1, []))
             with runner.tracing() as whole.steps:
                 alive = _with_commands(runner, loop, whole)
@@ -92,7 +92,7 @@ def _plain(runner: Runner, loop: s.Loop) -> bool:
     outcome: _Outcome = "unknown" if _is_long(runner, loop) else "again"
     trips = 0
     try:
-        while outcome == "again" and trips <= 2 * _SHORT and (runner.steps < runner.fuel_ends or trips < 2):
+        while outcome == "again" and trips <= 2 * _SHORT and runner.steps < runner.fuel_ends:
             outcome, trips = _iterate(runner, loop, is_first=not trips), trips + 1
     except _Left:
         return False

@@ -49,8 +49,10 @@ class Paths:
     def commands(self, node: Node) -> bool:
         return not _WORK.isdisjoint(self.runtime_calls(node))
 
-    def grows_vectors(self, node: Node) -> bool:
-        return not self.runtime_calls(node).isdisjoint(_GROWS)
+    def only_grows_vectors(self, loop: s.Loop) -> bool:
+        """Whether it is a simple one that does, so that their lengths are worth following."""
+        inner = (each for each in walk(loop.body, into_calls=True) if isinstance(each, s.Loop))
+        return not self.runtime_calls(loop).isdisjoint(_GROWS) and not any(inner)
 
     def words(self, call: e.Opaque) -> frozenset[str]:
         """The names that it may use, in the functions that it may call too."""

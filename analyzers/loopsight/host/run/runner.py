@@ -43,10 +43,18 @@ class Jump(NamedTuple):
 
 def run_host(code: HostCode, params: Mapping[str, int], checkpoint: Callable[[], None]) -> HostRun:
     runner = Runner(code, params, checkpoint, Known(1, frozenset([c_library.NO_ARGUMENTS])))
-    run = runner.finish()
-    if runner.runtime.has_launched or not runner.asked_for_arguments:
-        return run
-    return Runner(code, params, checkpoint, None).finish()  # It insists on arguments.
+    runner.finish()
+    if runner.asked_for_arguments and not runner.runtime.has_launched:  # It insists on them.
+        (runner := Runner(code, params, checkpoint, None)).finish()
+    if not (runner.runtime.has_launched or runner.unknowns):
+        runner.runtime.lose(
+            code.entry.span, "no launch is reached from here, in these files and with these macros"
+        )
+    defaults = tuple(each for each in runner.assumptions if "default" in each)
+    assumptions = (*code.assumptions, *runner.assumptions)
+    return HostRun(
+        code, runner.trace, assumptions, defaults, tuple(runner.unknowns.items()), frozenset(runner.used)
+    )
 
 
 class Runner(Evaluator):
@@ -78,7 +86,7 @@ class Runner(Evaluator):
         self.fuel_ends = 0
         """The step after which the loops that only compute are no longer run, but widened."""
 
-    def finish(self) -> HostRun:
+    def finish(self) -> None:
         try:
             with suppress(ProgramEnds):
                 for parameter, value in zip(
@@ -90,11 +98,6 @@ class Runner(Evaluator):
                 self.runtime.buffers.destroy_all()
         except (RefusedInput, RecursionError):
             self.runtime.lose(self.site, "the host program is too long to be followed past this point")
-        defaults = tuple(each for each in self.assumptions if "default" in each)
-        assumptions = (*self.code.assumptions, *self.assumptions)
-        return HostRun(
-            self.code, self.trace, assumptions, defaults, tuple(self.unknowns.items()), frozenset(self.used)
-        )
 
     def where(self, span: Span) -> Span:
         return self.site if span.chunk in self.code.library else span

@@ -45,6 +45,7 @@ from loopsight.source.positions import Span
 from loopsight.syntax.tree import Node, Unparsed
 
 _WORD = re.compile(r"[A-Za-z_]\w*")
+_COPIES_NOTHING = re.compile(r"free|\w*alloc\w*|get_\w+|queue|context|vector|\w+_back|j?thread|async|bind")
 _TYPE_DECLARATIONS = (
     "type_definition",
     "alias_declaration",
@@ -93,9 +94,8 @@ def call(choice: ResolvedOverload, receiver: Entity | None, site: CallSite) -> E
             address_of(each, site.span) for each in changed if isinstance(each, Expression) and is_place(each)
         ]
         _opaque(choice.name, [*site.arguments, *set_here], site)
-        if not routine.body and any(map(_is_queue, site.arguments)):
-            lost = Opaque(VOID, site.span, f"{RUNTIME}elsewhere")
-            effects.emit(st.Evaluate(site.span, lost), site.scope)
+        if not routine.body:
+            _may_copy(site)
         unknown = Opaque(of, site.span, "a result") if isinstance(of, IR_TYPES) else None
         return unknown or objects.by_default(of, site.span, site.scope) or Handle(LibraryName(choice.name))
     unit.count_instantiation()
@@ -111,8 +111,10 @@ def call(choice: ResolvedOverload, receiver: Entity | None, site: CallSite) -> E
         del unit.host.calls[key]
 
 
-def _is_queue(argument: Entity) -> bool:
-    return isinstance(argument, Handle) and argument.of.name == "queue"
+def _may_copy(site: CallSite) -> None:
+    """Of a function with no source."""
+    if any(isinstance(each, Handle) and each.of.name == "queue" for each in site.arguments):
+        effects.emit(st.Evaluate(site.span, Opaque(VOID, site.span, f"{RUNTIME}elsewhere")), site.scope)
 
 
 def _is_formula(choice: ResolvedOverload) -> bool:
@@ -151,6 +153,8 @@ def unknown_call(callee: LibraryName, site: CallSite) -> Entity:
             continue
         calls.invoke(argument, replace(site, arguments=given, spans=[site.span] * len(given)), site.span)
     _opaque(callee.name, site.arguments, site)
+    if not _COPIES_NOTHING.fullmatch(callee.name):
+        _may_copy(site)
     return Handle(callee)
 
 

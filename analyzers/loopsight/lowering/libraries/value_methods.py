@@ -33,7 +33,9 @@ def _of_sequence(
 ) -> ex.Expression | None:
     span = site.span
     first = (
-        address_of(value, span, of.element) if isinstance(of, Array) else convert(value, Pointer(of.pointee))
+        address_of(value, span, of.element)
+        if isinstance(of, Array)
+        else ex.Convert(Pointer(of.pointee), value.span, value, implicit=True)
     )
     match name:
         case "front" | "back":

@@ -52,8 +52,6 @@ def _entry(program: ProgramTiming) -> str:
 
 
 def _headline(program: ProgramTiming) -> str:
-    if not program.launches:
-        return "no launch of a kernel was found in the host code"
     idle = "" if program.idle_share is None else f"no kernel runs for {percent(program.idle_share)} of"
     if program.seconds is not None:
         return f"about {duration(program.seconds)} from the first command to the last; {idle} that"
@@ -211,7 +209,8 @@ def timelines(program: ProgramTiming) -> list[Block]:
         for lane, busy in gap.lanes.items():
             if lane in lanes and length > 0:
                 share = percent(min(busy / length, 1))
-                detail = f"{'waits' if lane is Wait else 'busy'} for {share} of the next {count(gap.commands, 'command')}"
+                state = "waits" if lane is Wait else "busy"
+                detail = f"{state} for {share} of the next {count(gap.commands, 'command')}"
                 bars.append(Bar(list(lanes).index(lane), "the same again", detail, gap.start, length))
     rows, greys = list(lanes.values()), (_WAITING, "the same again")
     charts = [Chart("The whole program", Timeline(rows, bars, greys), captions)]
