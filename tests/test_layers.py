@@ -11,6 +11,7 @@ LAYERS = [
     "errors",
     "limits",
     "cores",
+    "frames",
     "source",
     "settings",
     "ir",

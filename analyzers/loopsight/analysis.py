@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 
+from loopsight.frames import recurses_deeply
 from loopsight.ir.design import Design, Gap
 from loopsight.lowering.design import LoweringCache, lower_design
 from loopsight.model.design import EstimateCache, estimate_design
@@ -53,6 +54,7 @@ class Cache:
     rules: RuleCache = field(default_factory=RuleCache)
 
 
+@recurses_deeply
 def analyse(
     paths: Sequence[str],
     settings: Settings,

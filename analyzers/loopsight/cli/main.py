@@ -26,7 +26,7 @@ def main(words: Sequence[str] | None = None) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
     # Analysis makes many small objects and few cycles; the default threshold spends a third of the time here.
-    gc.set_threshold(200_000)
+    gc.set_threshold(1_000_000)
     try:
         status = _run(words)
         sys.stdout.flush()

@@ -8,7 +8,7 @@ from loopsight.ir import expressions as e
 from loopsight.ir import statements as s
 from loopsight.ir.counted_loops import CountedLoop, counted_loop
 from loopsight.ir.declarations import Variable
-from loopsight.ir.queries import holder
+from loopsight.ir.queries import exposed, holder
 from loopsight.ir.walk import Node, children, walk
 
 _PURE = (e.Constant, e.Name, e.Unary, e.Binary, e.Convert, e.Conditional, e.Member, e.Builtin, e.WorkItem)
@@ -34,14 +34,28 @@ class LoopShape:
 class LoopShapes:
     def __init__(self) -> None:
         self._known: dict[s.Loop, LoopShape] = {}
-        self._sizes: dict[s.Function, int] = {}
+        self._functions: dict[s.Function, tuple[int, set[Variable]]] = {}
 
     def inlined_size(self, function: s.Function) -> int:
-        if function not in self._sizes:
-            nodes = list(walk(function.body))
-            calls = (self.inlined_size(node.function) for node in nodes if isinstance(node, e.Call))
-            self._sizes[function] = len(nodes) + sum(calls)
-        return self._sizes[function]
+        return self._of_function(function)[0]
+
+    def _of_function(self, function: s.Function) -> tuple[int, set[Variable]]:
+        if function not in self._functions:
+            self._functions[function] = self._inlined(function.body)
+        return self._functions[function]
+
+    def _inlined(self, root: Node) -> tuple[int, set[Variable]]:
+        """Its size and what `assigned` gives, with no function looked at twice."""
+        size, changed = 0, set()
+        for node in walk(root):
+            size += 1
+            if isinstance(node, e.Call):
+                more, others = self._of_function(node.function)
+                size += more
+                changed |= others
+            elif variable := exposed(node):
+                changed.add(variable)
+        return size, changed
 
     def of(self, loop: s.Loop) -> LoopShape:
         if loop not in self._known:
@@ -66,7 +80,7 @@ class LoopShapes:
             if isinstance(node, e.Assign) and (variable := holder(node.target)):
                 assigned[variable] = None
             pending += children(node)
-        count = counted_loop(loop) or None
+        count = counted_loop(loop, lambda node: self._inlined(node)[1]) or None
         if count and not all(isinstance(n, _PURE) for end in (count.bound, count.step) for n in walk(end)):
             count = None
         for part in filter(None, (loop.condition, loop.step)):

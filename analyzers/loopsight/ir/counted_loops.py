@@ -6,6 +6,7 @@ store reaches the counter or the bound, and that the counter does not wrap.
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from loopsight.ir import expressions as ir
@@ -74,7 +75,8 @@ class CountedLoop:
         return wrap(self.sign * step, Scalar("int", self.step.type.bits))
 
 
-def counted_loop(loop: Loop) -> CountedLoop | Unproven:
+def counted_loop(loop: Loop, changed: Callable[[Node], set[Variable]] = assigned) -> CountedLoop | Unproven:
+    """`changed` may be a quicker way to the answer of `assigned`."""
     test, steps = _test(loop.condition), _parts(loop.step)
     if test is None or test[0] == "eq" or not loop.tests_first:
         return Unproven("its test does not compare a counter with a bound")
@@ -86,7 +88,7 @@ def counted_loop(loop: Loop) -> CountedLoop | Unproven:
         if not (counter and update and _reads(own, counter) and (change := _change(update, counter))):
             continue
         step, sign = change
-        moved = set().union(*map(assigned, [loop.body, *(each for each in steps if each is not update)]))
+        moved = set().union(*map(changed, [loop.body, *(each for each in steps if each is not update)]))
         if counter in moved or counter.volatile:
             return Unproven(f"`{counter.name}` is also changed outside the loop's step", refuted=True)
         for part in (bound, step):

@@ -12,6 +12,7 @@ from loopsight.ir.statements import Break, Continue, Declare, Loop, Return, Stat
 from loopsight.ir.types import Pointer, Scalar, Type
 from loopsight.ir.walk import Node, children, walk
 
+_PARTS = ir.Index, ir.Member, ir.Swizzle
 _EFFECTS = (
     *(ir.Assign, ir.Call, ir.ChannelRead, ir.ChannelWrite, ir.Atomic),
     *(ir.Synchronise, ir.Print, ir.GroupCopy, ir.Opaque),
@@ -37,7 +38,7 @@ def is_integer(of: Type) -> TypeGuard[Scalar]:
 
 def holder(place: Expression) -> Variable | None:
     """The variable whose own storage a place lies in."""
-    while isinstance(place, ir.Index | ir.Member | ir.Swizzle):
+    while isinstance(place, _PARTS):
         place = place.base
     return place.variable if isinstance(place, ir.Name) else None
 
@@ -95,14 +96,16 @@ def variables_in(within: Node) -> set[Variable]:
     return {node.variable for node in walk(within, into_calls=True) if isinstance(node, ir.Name)}
 
 
+def exposed(node: Node) -> Variable | None:
+    """The variable that this very node assigns to, or takes the address of."""
+    if isinstance(node, ir.Assign):
+        return holder(node.target)
+    return holder(node.place) if isinstance(node, ir.AddressOf) else None
+
+
 def assigned(within: Node) -> set[Variable]:
     """The variables that are assigned to, or whose address is taken."""
-    found = set()
-    for node in walk(within, into_calls=True):
-        match node:
-            case ir.Assign(target=place) | ir.AddressOf(place=place) if variable := holder(place):
-                found.add(variable)
-    return found
+    return set(filter(None, map(exposed, walk(within, into_calls=True))))
 
 
 def declared(within: Node) -> set[Variable]:

@@ -1,11 +1,12 @@
 """Generic traversal of the IR."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
-from typing import get_args, get_type_hints
+from operator import attrgetter
+from typing import Any, get_args, get_type_hints
 
 from loopsight.ir.expressions import Call, Constant, Expression, Name
-from loopsight.ir.statements import Function, Statement
+from loopsight.ir.statements import Block, Function, Statement
 
 Node = Expression | Statement
 _NODES = Expression, Statement
@@ -42,6 +43,17 @@ def children(node: Node) -> list[Node]:
     return found
 
 
+@cache
+def _reversed_children(node_type: type) -> Callable[[Any], Sequence[Node]]:
+    """Most kinds have a fixed number, which `attrgetter` fetches several times as fast."""
+    names = _child_fields(node_type)
+    hints = get_type_hints(node_type, localns={"Function": Function})
+    if not names or not all(isinstance(hints[name], type) for name in names):
+        return lambda node: children(node)[::-1]
+    get: Callable[[Any], Any] = attrgetter(*names[::-1])
+    return get if len(names) > 1 else lambda node: (get(node),)
+
+
 def walk(root: Node, *, into_calls: bool = False) -> Iterator[Node]:
     """Every node under `root`, parents first. Each called function is entered once."""
     entered: set[Function] = set()
@@ -49,9 +61,15 @@ def walk(root: Node, *, into_calls: bool = False) -> Iterator[Node]:
     while pending:
         node = pending.pop()
         yield node
-        if type(node) in _LEAVES:
+        kind: type = type(node)
+        if kind in _LEAVES:
             continue
-        if into_calls and type(node) is Call and node.function not in entered:
-            entered.add(node.function)
-            pending.append(node.function.body)
-        pending += children(node)[::-1]
+        if isinstance(node, Call):
+            if into_calls and node.function not in entered:
+                entered.add(node.function)
+                pending.append(node.function.body)
+            pending += node.arguments[::-1]
+        elif isinstance(node, Block):
+            pending += node.statements[::-1]
+        else:
+            pending += _reversed_children(kind)(node)

@@ -12,6 +12,8 @@ from loopsight.rules.finding import Problem
 from loopsight.rules.memo import per_kernel
 from loopsight.source.positions import Span
 
+_NAMING, _DIRECTED = (Declare, Name), (Loop, Block)
+
 
 class Governed(NamedTuple):
     """Directives, with the code that they govern."""
@@ -34,9 +36,9 @@ def device_code(estimate: KernelEstimate) -> DeviceCode:
     code = DeviceCode([Governed(kernel.directives, kernel.span)], {kernel.span}, [])
     variables = dict.fromkeys(parameter.variable for parameter in kernel.parameters)
     for node in estimate.facts.code.nodes:
-        if isinstance(node, Declare | Name):
+        if isinstance(node, _NAMING):
             variables[node.variable] = None
-        elif isinstance(node, Loop | Block) and node.directives:
+        elif isinstance(node, _DIRECTED) and node.directives:
             code.governed.append(Governed(node.directives, node.span))
         elif isinstance(node, Call):
             code.functions.add(node.function.span)

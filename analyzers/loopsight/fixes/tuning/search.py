@@ -23,6 +23,7 @@ from loopsight.fixes.tuning.knobs import Knob, compute_units, loop_knobs, simd_w
 from loopsight.fixes.tuning.macros import with_macros
 from loopsight.fixes.tuning.points import Choice, Evaluator, Point, by_merit, front_of
 from loopsight.fixes.tuning.workers import Workers
+from loopsight.frames import recurses_deeply
 from loopsight.ir.statements import Loop
 from loopsight.source.figures import listing
 
@@ -53,6 +54,7 @@ class _Step(NamedTuple):
     unrolls: Mapping[Loop, int]
 
 
+@recurses_deeply
 def tune(
     analysis: Analysis,
     kernel_name: str,

@@ -36,6 +36,8 @@ _SCALARS = {
     "float": FLOAT,
     "double": DOUBLE,
 }
+KEYWORD_TYPES: dict[str, Type] = {"int": INT, "float": FLOAT, "double": DOUBLE, "void": VOID}
+"""No declaration can give these names another meaning."""
 _ALIASES: dict[str, Type] = {
     "void": VOID,
     "_Bool": BOOL,

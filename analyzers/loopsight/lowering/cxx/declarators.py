@@ -22,7 +22,7 @@ from loopsight.lowering.core.entities import (
     unsupported,
 )
 from loopsight.lowering.core.scope import Scope
-from loopsight.lowering.core.type_names import sized_type
+from loopsight.lowering.core.type_names import KEYWORD_TYPES, sized_type
 from loopsight.lowering.cxx import expressions, layout, records
 from loopsight.source.positions import Span
 from loopsight.syntax.parse import parse_fragment
@@ -52,12 +52,22 @@ def words_of(node: Node) -> frozenset[str]:
 
 def specifiers(node: Node, scope: Scope, record_name: str = "") -> Qualified:
     """What a declaration says before its declarators."""
+    if known := _fixed_specifiers(node):
+        return known
     specifier = node.get("type")
     named = AUTO if specifier is None else _specified(specifier, scope, record_name)
     if isinstance(named, LibraryName) and named.name in SMART_POINTERS and named.arguments:
         pointee = cast(AnyType, named.arguments[0])
         return replace(_with_words(pointee, words_of(node)), const=False, indirect=True)
     return _with_words(named, words_of(node))
+
+
+@per_node
+def _fixed_specifiers(node: Node) -> Qualified | None:
+    """Those that mean the same in every scope."""
+    specifier = node.part("type")
+    of = AUTO if specifier.kind == "placeholder_type_specifier" else KEYWORD_TYPES.get(specifier.text)
+    return _with_words(of, words_of(node)) if of and specifier is not node else None
 
 
 def _with_words(of: AnyType, words: frozenset[str]) -> Qualified:

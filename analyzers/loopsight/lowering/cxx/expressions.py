@@ -49,6 +49,7 @@ from loopsight.lowering.cxx import (
     objects,
     packs,
     statements,
+    template_arithmetic,
     templates,
     variables,
 )
@@ -102,6 +103,8 @@ def scalar(entity: Entity, span: Span, scope: Scope) -> Expression:
 
 
 def integer(node: Node, scope: Scope) -> int:
+    if (known := template_arithmetic.folded_once(node, scope)) and isinstance(known.value, int):
+        return known.value
     with scope.unit.collecting() as problems:
         found = scalar(evaluate(node, scope), node.span, scope)
     number = fold_integer(found, scope.unit)

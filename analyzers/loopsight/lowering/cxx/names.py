@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from loopsight.ir.expressions import Constant, Dereference, Name
-from loopsight.ir.types import DOUBLE, FLOAT, INT, VOID, Pointer, Scalar
+from loopsight.ir.types import Pointer, Scalar
 from loopsight.lowering.core import predefined
 from loopsight.lowering.core.entities import (
     IR_TYPES,
@@ -19,13 +19,12 @@ from loopsight.lowering.core.entities import (
     excerpt,
 )
 from loopsight.lowering.core.scope import Scope
-from loopsight.lowering.core.type_names import builtin_type, describe
+from loopsight.lowering.core.type_names import KEYWORD_TYPES, builtin_type, describe
 from loopsight.lowering.cxx import constraints, expressions, members, packs, records, templates
 from loopsight.source.positions import Span
 from loopsight.syntax.tree import Node, per_node
 
 TEMPLATE_IDS = ("template_type", "template_function", "template_method")
-_KEYWORD_TYPES: dict[str, Entity] = {"int": INT, "float": FLOAT, "double": DOUBLE, "void": VOID}
 
 
 @per_node
@@ -46,8 +45,8 @@ def last_component(node: Node) -> Node:
 
 def plain(node: Node, scope: Scope) -> Entity:
     name = node.text
-    if name in _KEYWORD_TYPES:
-        return _KEYWORD_TYPES[name]
+    if name in KEYWORD_TYPES:
+        return KEYWORD_TYPES[name]
     found = scope.find(name)
     return used(found, name, node.span, scope) if found else _undeclared(name, None, None, node.span, scope)
 

@@ -19,7 +19,7 @@ from loopsight.lowering.core.entities import (
     unwrapped,
 )
 from loopsight.lowering.core.scope import Scope
-from loopsight.lowering.cxx import expressions
+from loopsight.lowering.cxx import expressions, template_arithmetic
 from loopsight.syntax.tree import Node, per_node
 
 
@@ -84,6 +84,8 @@ def template_arguments(listed: Node, scope: Scope, *, tolerant: bool = False) ->
 
 
 def template_argument(node: Node, scope: Scope) -> Entity:
+    if simple := template_arithmetic.folded_once(node, scope):
+        return simple
     known = len(scope.unit.problems)
     found = expressions.evaluate(node, scope)
     if node.kind != "type_descriptor":

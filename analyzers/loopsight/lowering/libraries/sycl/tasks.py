@@ -93,6 +93,8 @@ def _result_type(task: TaskSequence, site: CallSite) -> Type:
 
 def detached(kernel: Kernel, tasks: Sequence[TaskSequence]) -> Iterator[Kernel]:
     """A kernel for each task that is started. `kernel` now waits for them, as their destructors do."""
+    if not tasks:
+        return
     inputs = _Inputs(kernel)
     for task in tasks:
         if paths := list(_paths(kernel.body, task, ())):
