@@ -89,6 +89,58 @@ LAUNCH_SWAPS = [
     ("class Second", "class Latter"),
     ("});\n    ", "})\n    "),
 ]
+TEMPLATES = """\
+#include <sycl/sycl.hpp>
+#include <sycl/ext/intel/ac_types/ac_fixed.hpp>
+constexpr int lanes() { return 2; }
+template <class T, class Tag> struct Pair {
+    T first, second;
+    T &get(int at) { if (at) return second; return first; }
+    T one() { return T(Tag(1.25)); }
+};
+const float table[2] = {1, 2};
+template <class T> T square(T x) { return x * x; }
+template <class T, int N> T norm(T a, T b) {
+    T sum = a;
+    #pragma unroll lanes()
+    for (int i = 0; i < N - 1; i++)
+        sum += square(b) / a;
+    return sum;
+}
+float counted(int at) { return table[at & 1]; }
+template <class T> float own(T given) { return given.value * T::gain(); }
+int main() {
+    using Number = ac_fixed<16, 4, true>;
+    using Tag = ac_fixed<16, 5, true>;
+    constexpr int size = 8;
+    struct Local { float value; static float gain() { return 3; } };
+    sycl::queue q;
+    float *out = sycl::malloc_device<float>(4096, q);
+    q.single_task<class K>([=]() {
+        Pair<float, Tag> pair{1, 2};
+        Number x = 1;
+        for (int i = 0; i < 4096; i++) {
+            x = norm<Number, size>(x, i);
+            pair.get(i & 1) += pair.one() * counted(i) + own(Local{out[i]});
+        }
+        *out = pair.first + x.to_double();
+    });
+}
+"""
+TEMPLATE_SWAPS = [
+    ("<16, 4,", "<16, 9,"),
+    ("<16, 5,", "<16, 15,"),
+    ("size = 8", "size = 5"),
+    ("return 2;", "return 4;"),
+    ("x * x;", "x * x + x;"),
+    ("T first, second;", "T second, first;"),
+    ("{1, 2};\ntemplate", "{1, 7};\ntemplate"),
+    ("float value;", "double value;"),
+    ("return 3;", "return 1;"),
+    ("    sycl::queue q;", "    int unused;\n    sycl::queue q;"),
+    ("i < 4096", "i < 1000"),
+    ("float counted", "float square(float x, int) { return x; }\nfloat counted"),
+]
 NEIGHBOURS = """\
 #define STRIDE 16
 #define ALIKE 16

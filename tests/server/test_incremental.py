@@ -1,13 +1,17 @@
 """The server's caches, without the protocol, so that a test chooses where an analysis is cancelled."""
 
-import itertools
 import random
 from contextlib import suppress
+from itertools import count, starmap
 
 import pytest
 
 from loopsight.errors import Cancelled
 from loopsight.fixes.offers import fixes_for
+from loopsight.ir.expressions import Call
+from loopsight.ir.walk import walk
+from loopsight.lowering import sycl_design
+from loopsight.lowering.sameness import alike
 from loopsight.output.hover.page import hover_page
 from loopsight.output.hover.places import places_on
 from loopsight.output.markdown import to_markdown
@@ -18,7 +22,18 @@ from loopsight_lsp.designs import Designs, Snapshot
 from loopsight_lsp.includers import Includers
 from loopsight_lsp.options import Options, WorkspaceOptions
 from server.driver import ADD, SUM
-from server.editing import DESIGN, HEADER, LAUNCH_SWAPS, LAUNCHES, NEIGHBOURLY_SWAPS, NEIGHBOURS, SYCL, edited
+from server.editing import (
+    DESIGN,
+    HEADER,
+    LAUNCH_SWAPS,
+    LAUNCHES,
+    NEIGHBOURLY_SWAPS,
+    NEIGHBOURS,
+    SYCL,
+    TEMPLATE_SWAPS,
+    TEMPLATES,
+    edited,
+)
 
 SETTINGS = [{}, {"board": "pac_a10"}, {"clock": 300}, {"flags": "-fp-relaxed"}, {"params": {"count": 5}}]
 
@@ -29,7 +44,7 @@ def analysed(designs, path, texts, settings=None, checkpoint=lambda: None):
 
 
 def cancel_after(checkpoints):
-    passed = itertools.count()
+    passed = count()
 
     def checkpoint():
         if next(passed) >= checkpoints:
@@ -150,3 +165,36 @@ def test_splitting_an_edited_text_equals_splitting_it_afresh(opencl):
         now = now if turn % 20 else HEADER + DESIGN + SYCL
         text, ranges = now, split_edited(now, text, ranges, opencl=opencl)
         assert ranges == list(split_chunks(text, opencl=opencl))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_instantiations_that_are_kept_follow_their_types_helpers_and_callers(tmp_path, seed):
+    chance, path, designs, text = random.Random(seed), str(tmp_path / "k.cpp"), Designs(), TEMPLATES
+    for old, new in chance.sample(TEMPLATE_SWAPS * 2, 2 * len(TEMPLATE_SWAPS)):
+        assert old in text or new in text
+        text = text.replace(new, old, 1) if new in text else text.replace(old, new, 1)
+        kept, fresh = (analysed(each, path, {path: text}).analysis for each in (designs, Designs()))
+        assert kept.complete
+        assert all(starmap(alike, zip(kept.design.kernels, fresh.design.kernels, strict=True)))
+        assert report_json(kept, ()) == report_json(fresh, ())
+
+
+def test_an_edit_lowers_no_plain_function_again_that_it_leaves_alone(tmp_path):
+    def functions(text):
+        (kernel,) = analysed(designs, path, {path: text}).analysis.design.kernels
+        return {node.function for node in walk(kernel.body, into_calls=True) if isinstance(node, Call)}
+
+    designs, path = Designs(), str(tmp_path / "k.cpp")
+    before, text = functions(TEMPLATES), TEMPLATES.replace("i < 4096", "i < 512")
+    after = functions(text)
+    assert {each.name for each in after - before} == {"counted", "own", "gain"}
+    edited = functions(text.replace("x * x", "x * x * x"))
+    assert {each.name for each in edited - after} == {"counted", "own", "gain", "square", "norm"}
+
+
+def test_comments_lower_nothing_but_a_stated_size_does(tmp_path, monkeypatch):
+    designs, path, calls, real = Designs(), str(tmp_path / "k.cpp"), [], sycl_design.lower_sycl
+    monkeypatch.setattr(sycl_design, "lower_sycl", lambda *given: calls.append(given) or real(*given))
+    for comment, lowerings in (("", 1), ("// a note\n\n", 1), ("// loopsight: n=8\n", 2)):
+        analysed(designs, path, {path: TEMPLATES.replace("int main", f"{comment}int main")})
+        assert len(calls) == lowerings

@@ -11,18 +11,20 @@ from typing import NamedTuple
 from loopsight.checking.program import CheckCache
 from loopsight.errors import RefusedInput
 from loopsight.host.run.commands import HostRun
-from loopsight.ir.declarations import Notice
-from loopsight.ir.design import Dialect, Kernel, Spelling
+from loopsight.ir.declarations import Channel, Notice
+from loopsight.ir.design import Dialect, HostCode, Kernel, Spelling
 from loopsight.limits import MAX_DECLARATIONS
 from loopsight.lowering.audit.annotations import audit
 from loopsight.lowering.audit.launches import Suspect, suspects
 from loopsight.lowering.audit.properties import audit_properties
-from loopsight.lowering.core.entities import Lowered
+from loopsight.lowering.core.entities import Lowered, LoweringProblem
+from loopsight.lowering.core.instance_pool import Instances
 from loopsight.lowering.core.source_map import Placement
 from loopsight.lowering.cxx.declarators import declared_name
 from loopsight.lowering.sameness import alike
 from loopsight.lowering.spellings import FrontEnd, find_spellings
 from loopsight.preprocessor.cache import PreprocessorCache
+from loopsight.source.positions import Span
 from loopsight.syntax.chunks import Ranges, split_edited
 from loopsight.syntax.packing import NATURAL, Packing, packing_after
 from loopsight.syntax.parse import parse_chunk
@@ -101,6 +103,19 @@ class HostCache(NamedTuple):
     run: HostRun
 
 
+class LastSycl(NamedTuple):
+    """The whole lowering of a SYCL design."""
+
+    key: Hashable
+    places: dict[tuple[Span, str], object]
+    """The parts of locations that it looked at."""
+    kernels: list[Lowered]
+    host: HostCode
+    problems: tuple[LoweringProblem, ...]
+    channels: dict[str, Channel]
+    instances: Instances
+
+
 @dataclass(eq=False, slots=True)
 class LoweringCache:
     """Holds only what the last design used, so it does not grow as the user types."""
@@ -113,6 +128,7 @@ class LoweringCache:
     launched: dict[Hashable, Kernel] = field(default_factory=dict)
     """The kernels with the values that the host's run gives them."""
     host: HostCache | None = None
+    sycl: LastSycl | None = None
 
     def split(self, text: str, dialect: Dialect) -> dict[Parsed, Placement]:
         """The chunks of a design. One that differs only in its comments is the same as before."""

@@ -22,7 +22,7 @@ from loopsight.lowering.core.entities import Lowered, LoweringProblem, undefined
 from loopsight.lowering.core.gaps import find_gaps
 from loopsight.lowering.core.scope import TranslationUnit
 from loopsight.lowering.core.source_map import ChunkMap
-from loopsight.lowering.cpp_design import headless_bodies, lower_functions, lower_sycl
+from loopsight.lowering.cpp_design import headless_bodies, lower_functions
 from loopsight.lowering.hosts.holders import Holders
 from loopsight.lowering.launching import stated_values, with_host
 from loopsight.lowering.libraries.ac_types.ac_library import AcTypes
@@ -32,6 +32,7 @@ from loopsight.lowering.libraries.sycl.sycl_host import SyclHost
 from loopsight.lowering.libraries.sycl.sycl_library import Sycl
 from loopsight.lowering.opencl_design import lower_opencl
 from loopsight.lowering.spellings import choose_compiler, under_compiler
+from loopsight.lowering.sycl_design import lower_sycl_design
 from loopsight.lowering.vendor_directives import NEWEST, release
 from loopsight.preprocessor.device_code import guarding_macros
 from loopsight.preprocessor.preprocess import preprocess
@@ -110,14 +111,8 @@ def lower_design(
             is_newest = release(compiler.name) >= release(NEWEST[dialect])
             found = blame(checked, preprocessed, sources, is_newest=is_newest, one_file=len(paths) == 1)
         elif dialect == "sycl":
-            lowered, host = lower_sycl(
-                list(chunks),
-                unit,
-                sources,
-                lambda span: sources.locate(span).path in paths,
-                stated_values(sources.texts, settings),
-            )
-            lowered = cache.reuse(sorted(lowered, key=lambda each: sources.absolute(each.kernel.span)))
+            stated = stated_values(sources.texts, settings)
+            lowered, host = lower_sycl_design(list(chunks), unit, sources, paths, stated, cache)
         if host_functions and dialect != "opencl":
             functions = lower_functions(list(chunks), TranslationUnit("cpp", compiler, library, checkpoint))
             unit.problems += headless_bodies(chunks)

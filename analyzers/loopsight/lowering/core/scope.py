@@ -27,6 +27,7 @@ from loopsight.lowering.core.entities import (
     TaskSequence,
     Unreadable,
 )
+from loopsight.lowering.core.instance_pool import InstancePool
 from loopsight.lowering.core.library import Library
 from loopsight.lowering.spellings import FrontEnd
 from loopsight.source.positions import Span
@@ -163,6 +164,7 @@ class TranslationUnit:
     """Types that carry directives for their variables, as `fpga_mem` does. They are told by identity."""
     kernel_directives: tuple[Directive, ...] = ()
     """Those of the kernel that is being lowered."""
+    pool: InstancePool | None = None
     template_depth: int = 0
     instantiations: int = 0
     declared: Declarations = field(default_factory=Declarations)

@@ -200,6 +200,11 @@ def _instance(choice: ResolvedOverload, passed: list[Passed], body: Body | None)
     key = routine, (unit.frame.kernel, templates.identities(arguments), *(each.key for each in passed))
     if known := unit.instances.get(key):
         return known
+    pool, counted = unit.pool, unit.instantiations
+    lasting = pool and not body and pool.key(routine, choice.scope, [each.type for each in passed])
+    if pool and (known := pool.find(lasting)):
+        unit.instances[key] = known
+        return known
     if len(unit.calling) >= MAX_TEMPLATE_DEPTH:
         raise RefusedInput(f"templates are nested more than {MAX_TEMPLATE_DEPTH} deep at `{choice.name}`")
     if len(unit.calling) >= MAX_CALL_DEPTH and len(set(unit.calling)) >= MAX_CALL_DEPTH:
@@ -235,6 +240,8 @@ def _instance(choice: ResolvedOverload, passed: list[Passed], body: Body | None)
     instance.recursive |= frame.recursive
     if isinstance(frame.returned, Object):
         del unit.instances[key]  # Its fields are this instance's variables, which two results must not share.
+    elif pool:
+        pool.add(lasting, instance, routine, unit.instantiations - counted)
     return instance
 
 
