@@ -7,18 +7,20 @@ so a contradiction is certain, and the lack of one tells nothing.
 from __future__ import annotations
 
 import math
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import chain, product
-from operator import neg
 
 from loopsight.analyses.polynomial import Polynomial
 from loopsight.dataflow.graph import Node
 
 Choice = Sequence[Sequence[Polynomial]]
 """Alternatives, of which one holds."""
-_Row = tuple[tuple[int, ...], int]
-"""The factor of each unknown, and the constant."""
-_System = dict[tuple[int, ...], int]
+_Factors = tuple[tuple[int, int], ...]
+"""The unknowns that occur, by rising number, each with its factor. Few of a large system's do."""
+_Row = tuple[_Factors, int]
+"""With the constant."""
+_System = dict[_Factors, int]
 
 # These bound the effort. Past them, no contradiction is found.
 _MOST_ROWS = 300
@@ -58,10 +60,14 @@ def has_no_sign(value: Polynomial, facts: Sequence[Polynomial]) -> bool:
 def contradict(facts: Sequence[Polynomial], choices: Sequence[Choice] = ()) -> bool:
     """Whether no integers satisfy the facts and one alternative of each choice."""
     everything = chain(facts, *chain(*choices))
-    unknowns = list(dict.fromkeys(monomial for each in everything for monomial in each.terms if monomial))
+    unknowns = dict.fromkeys(monomial for each in everything for monomial in each.terms if monomial)
+    number = {monomial: at for at, monomial in enumerate(unknowns)}
 
     def rows_of(claims: Sequence[Polynomial]) -> list[_Row]:
-        return [(tuple([each.terms.get(m, 0) for m in unknowns]), each.offset) for each in claims]
+        return [
+            (tuple(sorted([(number[m], f) for m, f in each.terms.items() if m and f])), each.offset)
+            for each in claims
+        ]
 
     options = [list(map(rows_of, choice)) for choice in choices]
     pending = [(rows_of(facts), 0)]
@@ -80,7 +86,7 @@ def _eliminate(system: _System | None) -> bool:
     while system and len(system) <= _MOST_ROWS:
         equality = None
         for factors, offset in system.items():
-            slack = offset + system.get(tuple(map(neg, factors)), math.inf)
+            slack = offset + system.get(tuple([(at, -factor) for at, factor in factors]), math.inf)
             if slack < 0:
                 return True
             equality = equality if slack else (factors, offset)
@@ -92,9 +98,9 @@ def _tightened(rows: Iterable[_Row]) -> _System | None:
     """Each in its lowest terms, and of parallel ones the strictest. None if one is false."""
     system: _System = {}
     for factors, offset in rows:
-        divisor = math.gcd(*factors)
+        divisor = math.gcd(*[factor for _, factor in factors])
         if divisor > 1:
-            factors, offset = tuple([factor // divisor for factor in factors]), offset // divisor
+            factors, offset = tuple([(at, factor // divisor) for at, factor in factors]), offset // divisor
         if divisor:
             system[factors] = min(offset, system.get(factors, offset))
         elif offset < 0:
@@ -102,36 +108,48 @@ def _tightened(rows: Iterable[_Row]) -> _System | None:
     return system
 
 
+def _factor(row: _Row, unknown: int) -> int:
+    for at, factor in row[0]:
+        if at == unknown:
+            return factor
+    return 0
+
+
 def _plus(row: _Row, other: _Row, times: int, own: int = 1) -> _Row:
     if not times:
         return row
-    factors = tuple([own * a + times * b for a, b in zip(row[0], other[0], strict=True)])
-    return factors, own * row[1] + times * other[1]
+    factors = {at: own * factor for at, factor in row[0]}
+    for at, factor in other[0]:
+        factors[at] = factors.get(at, 0) + times * factor
+    return tuple(sorted([each for each in factors.items() if each[1]])), own * row[1] + times * other[1]
 
 
 def _solved(system: _System, equality: _Row) -> list[_Row]:
     """Euclid's algorithm changes the unknowns until one has the factor 1, and that one is substituted."""
     rows = list(system.items())
     while True:
-        _, at, factor = min((abs(factor), at, factor) for at, factor in enumerate(equality[0]) if factor)
+        _, at, factor = min((abs(factor), at, factor) for at, factor in equality[0])
         if abs(factor) == 1:
-            return [_plus(row, equality, -row[0][at] * factor) for row in rows]
-        shift = tuple(0 if place == at else each // factor for place, each in enumerate(equality[0])), 0
-        equality, *rows = (_plus(row, shift, -row[0][at]) for row in (equality, *rows))
+            return [_plus(row, equality, -_factor(row, at) * factor) for row in rows]
+        shift = tuple((place, each // factor) for place, each in equality[0] if place != at), 0
+        equality, *rows = (_plus(row, shift, -_factor(row, at)) for row in (equality, *rows))
 
 
 def _projected(system: _System) -> list[_Row]:
     """Without one unknown: preferably one whose shadow is exact, and small."""
-    rows, costs, unbounded = list(system.items()), [], []
-    for at, column in enumerate(zip(*system, strict=True)):
-        low, high = min(column), max(column)
-        if low < 0 < high:
-            lower = sum([factor > 0 for factor in column])
-            costs.append((low < -1 and high > 1, lower * (len(column) - column.count(0) - lower), at))
-        elif low or high:
-            unbounded.append(at)
-    if unbounded:
-        return [row for row in rows if not any(row[0][at] for at in unbounded)]
-    *_, at = min(costs)
-    pairs = product((row for row in rows if row[0][at] > 0), (row for row in rows if row[0][at] < 0))
-    return [row for row in rows if not row[0][at]] + [_plus(a, b, a[0][at], -b[0][at]) for a, b in pairs]
+    rising: defaultdict[int, list[tuple[int, _Row]]] = defaultdict(list)
+    falling: defaultdict[int, list[tuple[int, _Row]]] = defaultdict(list)
+    for row in system.items():
+        for at, factor in row[0]:
+            (rising if factor > 0 else falling)[at].append((abs(factor), row))
+    if unbounded := rising.keys() ^ falling.keys():
+        return [row for row in system.items() if unbounded.isdisjoint([at for at, _ in row[0]])]
+
+    def cost(at: int) -> tuple[bool, int, int]:
+        is_inexact = all(any(factor > 1 for factor, _ in side[at]) for side in (rising, falling))
+        return is_inexact, len(rising[at]) * len(falling[at]), at
+
+    at = min(rising, key=cost)
+    pairs = product(rising[at], falling[at])
+    kept = [row for row in system.items() if not _factor(row, at)]
+    return kept + [_plus(lower, upper, up, down) for (up, lower), (down, upper) in pairs]

@@ -177,9 +177,11 @@ def _chains(run: Run) -> Iterator[float]:
         trips = run.counts.of[region].mean_trips
         # One element speaks for an array, which may have thousands. Missing a chain only lowers the bound.
         by_name = {phi.name: phi for phi in region.phis}
-        names = {name for name, phi in by_name.items() if _is_serial(run, phi)}
-        cycles = [each.cycles / each.distance for each in loop.recurrences if each.name in names]
-        yield trips * max(cycles, default=bool(names))
+        slow = (
+            each for each in loop.recurrences if each.name in by_name and _is_serial(run, by_name[each.name])
+        )
+        cycles = [each.cycles / each.distance for each in slow]
+        yield trips * (max(cycles) if cycles else any(_is_serial(run, phi) for phi in by_name.values()))
         yield from (
             trips / each.distance
             for each in loop.dependences
