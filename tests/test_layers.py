@@ -1,6 +1,9 @@
 """The pipeline runs one way: a package imports only from those before it."""
 
 import ast
+import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -85,3 +88,13 @@ def test_the_language_imports_no_library_and_no_host_code():
     ]
     assert language
     assert wrong == []
+
+
+def test_an_opencl_design_loads_no_sycl(tmp_path):
+    (tmp_path / "k.cl").write_text("kernel void k(global int *a) { *a = 1; }")
+    code = "import sys; from loopsight.cli.main import main; main(['check', 'k.cl']); print(*sys.modules)"
+    done = subprocess.run(
+        [sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True, check=True
+    )
+    assert "loopsight.lowering.opencl_design" in done.stdout
+    assert not re.search(r"libraries\.sycl\.|run\.runner", done.stdout)

@@ -22,17 +22,10 @@ from loopsight.lowering.core.entities import Lowered, LoweringProblem, undefined
 from loopsight.lowering.core.gaps import find_gaps
 from loopsight.lowering.core.scope import TranslationUnit
 from loopsight.lowering.core.source_map import ChunkMap
-from loopsight.lowering.cpp_design import headless_bodies, lower_functions
-from loopsight.lowering.hosts.holders import Holders
-from loopsight.lowering.launching import stated_values, with_host
 from loopsight.lowering.libraries.ac_types.ac_library import AcTypes
 from loopsight.lowering.libraries.opencl.opencl_library import OpenCL
-from loopsight.lowering.libraries.std.std_library import Std
-from loopsight.lowering.libraries.sycl.sycl_host import SyclHost
-from loopsight.lowering.libraries.sycl.sycl_library import Sycl
 from loopsight.lowering.opencl_design import lower_opencl
 from loopsight.lowering.spellings import choose_compiler, under_compiler
-from loopsight.lowering.sycl_design import lower_sycl_design
 from loopsight.lowering.vendor_directives import NEWEST, release
 from loopsight.preprocessor.device_code import guarding_macros
 from loopsight.preprocessor.preprocess import preprocess
@@ -50,9 +43,6 @@ _PYTHON_FRAMES = 20_000
 class _OpenCLLibraries(AcTypes, OpenCL): ...
 
 
-class _CppLibraries(Holders, SyclHost, Sycl, AcTypes, Std, OpenCL): ...
-
-
 def lower_design(
     paths: Sequence[str],
     settings: Settings,
@@ -66,6 +56,8 @@ def lower_design(
     sys.setrecursionlimit(max(sys.getrecursionlimit(), _PYTHON_FRAMES))
     cache = cache or LoweringCache()
     dialect = _dialect(paths, read, host_functions)
+    if has_cpp := dialect != "opencl" or bool(settings.host_files):
+        from loopsight.lowering import cpp_design, launching, sycl_design  # slow to import
     defines = predefined.macros(dialect, settings.compiler or NEWEST[dialect], settings.flags) + _board_macro(
         settings.board, dialect
     )
@@ -95,7 +87,7 @@ def lower_design(
     spellings = [spelling for parsed in chunks for spelling in parsed.spellings]
     compiler = choose_compiler(settings.compiler, dialect, spellings, preprocessed.texts.values())
     single = any(flag.endswith("single-precision-constant") for flag in settings.flags)
-    library = _OpenCLLibraries() if dialect == "opencl" else _CppLibraries()
+    library = _OpenCLLibraries() if dialect == "opencl" else sycl_design.CppLibraries()
     unit = TranslationUnit(dialect, compiler, library, checkpoint, FLOAT if single else DOUBLE)
     unit.float_pragmas = FloatPragmas(parsed.root for parsed in chunks).at
     lowered: list[Lowered] = []
@@ -111,11 +103,13 @@ def lower_design(
             is_newest = release(compiler.name) >= release(NEWEST[dialect])
             found = blame(checked, preprocessed, sources, is_newest=is_newest, one_file=len(paths) == 1)
         elif dialect == "sycl":
-            stated = stated_values(sources.texts, settings)
-            lowered, host = lower_sycl_design(list(chunks), unit, sources, paths, stated, cache)
+            stated = launching.stated_values(sources.texts, settings)
+            lowered, host = sycl_design.lower_sycl_design(list(chunks), unit, sources, paths, stated, cache)
         if host_functions and dialect != "opencl":
-            functions = lower_functions(list(chunks), TranslationUnit("cpp", compiler, library, checkpoint))
-            unit.problems += headless_bodies(chunks)
+            functions = cpp_design.lower_functions(
+                list(chunks), TranslationUnit("cpp", compiler, library, checkpoint)
+            )
+            unit.problems += cpp_design.headless_bodies(chunks)
     except RecursionError:
         raise RefusedInput("declarations depend on one another too deeply to be read") from None
     # Both ends declare an OpenCL pipe, and either may give its depth.
@@ -150,8 +144,8 @@ def lower_design(
         notices=tuple(notices),
     )
     return (
-        with_host(design, host, settings, read, cache, checkpoint)
-        if lowered and not host_functions
+        launching.with_host(design, host, settings, read, cache, checkpoint)
+        if has_cpp and lowered and not host_functions
         else design
     )
 

@@ -11,7 +11,16 @@ from loopsight.lowering.core.instance_pool import InstancePool, Instances
 from loopsight.lowering.core.scope import TranslationUnit
 from loopsight.lowering.core.source_map import ChunkMap
 from loopsight.lowering.cpp_design import lower_sycl
+from loopsight.lowering.hosts.holders import Holders
+from loopsight.lowering.libraries.ac_types.ac_library import AcTypes
+from loopsight.lowering.libraries.opencl.opencl_library import OpenCL
+from loopsight.lowering.libraries.std.std_library import Std
+from loopsight.lowering.libraries.sycl.sycl_host import SyclHost
+from loopsight.lowering.libraries.sycl.sycl_library import Sycl
 from loopsight.source.positions import SourceMap, Span
+
+
+class CppLibraries(Holders, SyclHost, Sycl, AcTypes, Std, OpenCL): ...
 
 
 def lower_sycl_design(
