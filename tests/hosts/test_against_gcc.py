@@ -94,9 +94,8 @@ def block(rng, counters, depth):
 
 def compared(seed, folder):
     """How many totals are known."""
-    text = host_text(
-        "int u = 4, v = 0; struct Sizes s = {5, {8, 16}}; FIRST(1);" + block(random.Random(seed), [], 0), HELPERS
-    )
+    start = "int u = 4, v = 0; struct Sizes s = {5, {8, 16}}; FIRST(1);"
+    text = host_text(start + block(random.Random(seed), [], 0), HELPERS)
     (folder / "main.c").write_text(COUNTING_RUNTIME + text)
     subprocess.run(["gcc", "-w", "main.c", "-o", "main"], cwd=folder, check=True)
     counts = subprocess.run([folder / "main"], capture_output=True, check=True).stdout.split()

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from contextlib import suppress
-from typing import TYPE_CHECKING, Literal, cast
+from typing import TYPE_CHECKING, Literal
 
+from loopsight.host.run import branches
 from loopsight.host.run.commands import Command, Loop, Repeat, Step
 from loopsight.host.run.memory import Memory, exact, joined
 from loopsight.host.run.paths import ProgramEnds
@@ -48,15 +50,10 @@ def run(runner: Runner, loop: s.Loop) -> bool:
             alive = _plain(runner, loop)
     finally:
         runner.fuel_ends = outer
-    if (
-        alive
-        and loop.condition
-        and is_pure(loop.condition)
-        and isinstance(test := runner.value(loop.condition), Known)
-        and test.assumptions
-    ):
-        runner.doubt_differences(start, test, loop.header)
-    return runner.land("break", pending, alive=alive)
+    test = runner.value(loop.condition) if alive and loop.condition and is_pure(loop.condition) else None
+    if isinstance(test, Known) and test.assumptions:  # All that the loop changed rests on them too.
+        branches.doubt_differences(runner, start, test, loop.header)
+    return branches.land(runner, "break", pending, alive=alive)
 
 
 class _Left(Exception):
@@ -65,7 +62,7 @@ class _Left(Exception):
 
 def _body(runner: Runner, loop: s.Loop) -> bool:
     pending = len(runner.jumps)
-    alive = runner.land("continue", pending, alive=runner.run(loop.body))
+    alive = branches.land(runner, "continue", pending, alive=runner.run(loop.body))
     if alive:
         runner.value(loop.step)
     return alive
@@ -79,7 +76,7 @@ def _iterate(runner: Runner, loop: s.Loop, *, is_first: bool = False) -> _Outcom
     runner.rely_on(test if runner.paths.commands(loop) else None)
     if not test.number:
         if is_first and test.assumptions:  # Such as one over the command line's arguments.
-            with runner.instead(lambda: _body(runner, loop), test, loop.header):
+            with branches.instead(runner, lambda: _body(runner, loop), test, loop.header):
                 pass
         return "ended"
     if not _body(runner, loop):
@@ -120,12 +117,13 @@ def _is_long(runner: Runner, loop: s.Loop) -> bool:
 def _widened(runner: Runner, loop: s.Loop) -> list[Step]:
     """Leaves what holds after any number of iterations, and gives the steps of one."""
     pending = len(runner.jumps)
-    for attempt in range(ENDLESS):
+    for attempt in itertools.count():
         del runner.jumps[pending:]
-        head = runner.memory.copy()
+        head = tested = runner.memory.copy()
+        alive = False
         with runner.tracing() as steps, suppress(ProgramEnds):
             runner.value(loop.condition)
-            tested, alive = runner.memory.copy(), False
+            tested = runner.memory.copy()
             alive = _body(runner, loop)
         changes = [
             (root, at, None if attempt >= _PASSES // 2 else joined(cell.value, later))
@@ -168,14 +166,11 @@ def _with_commands(runner: Runner, loop: s.Loop, whole: Loop) -> bool:
         for trips in range(_MOST_TRIPS):
             period = _period(runner.moduli)
             if len(earlier) >= max(2 * period, next_try):
-                count = _accelerate(runner, loop, earlier[-period], period)
-                earlier, next_try = ([], 0) if count is None else (earlier, len(earlier) + count)
-                skipped += (
-                    last.count * period
-                    if count is None
-                    and isinstance(last := runner.trace[-1], Repeat)
-                    and isinstance(last.count, int)
-                    else 0
+                done, delay = _accelerate(runner, loop, earlier[-period], period)
+                earlier, next_try, skipped = (
+                    [] if done else earlier,
+                    delay and len(earlier) + delay,
+                    skipped + done,
                 )
             earlier.append(runner.memory.copy())
             whole.trips = trips + skipped
@@ -203,8 +198,8 @@ def _period(moduli: set[int]) -> int:
     return period
 
 
-def _accelerate(runner: Runner, loop: s.Loop, earlier: Memory, period: int) -> int | None:
-    """Runs `period` iterations for all that go the same way. Or else gives how many to run singly first."""
+def _accelerate(runner: Runner, loop: s.Loop, earlier: Memory, period: int) -> tuple[int, int]:
+    """Runs `period` iterations for all that go the same way. Gives their number, or how many to wait for."""
     start, pending = runner.memory, len(runner.jumps)
     strides = {
         (root, at): int(cell.value.number - old.number)
@@ -216,10 +211,9 @@ def _accelerate(runner: Runner, loop: s.Loop, earlier: Memory, period: int) -> i
     for _ in range(_PASSES):
         head, phase, periodic = start.copy(), Phase(), len(runner.runtime.periodic)
         for root, at in strides.keys() | unknown:
-            first = head.fact(root, at)
-            is_linear = isinstance(first, Known) and (root, at) not in unknown
+            first = None if (root, at) in unknown else head.fact(root, at)
             head.change(
-                root, at, progression(cast(Known, first), strides[root, at], phase) if is_linear else None
+                root, at, progression(first, strides[root, at], phase) if isinstance(first, Known) else None
             )
         runner.memory, is_steady = head.copy(), False
         with runner.tracing() as steps, suppress(_Left, ProgramEnds):
@@ -231,10 +225,10 @@ def _accelerate(runner: Runner, loop: s.Loop, earlier: Memory, period: int) -> i
         if not wrong:
             _settle(runner, phase, periodic)
             runner.trace.append(Repeat(runner.where(loop.header), phase.count, steps, carried))
-            return None
+            return phase.count * period, 0
         unknown |= wrong
     runner.memory = start
-    return max(min(phase.count * period, _SHORT), period) if is_steady else _SHORT
+    return 0, max(min(phase.count * period, _SHORT), period) if is_steady else _SHORT
 
 
 def _verified(head: Memory, end: Memory, phase: Phase) -> tuple[set[tuple[Root, int]], dict[Root, Root]]:

@@ -1,26 +1,21 @@
-"""Follows host code along the path that a run takes: no arguments, one device, and nothing fails.
-
-Where the path is not known, both arms are followed and joined, and their commands are conditional.
-"""
+"""Follows host code along the path that a run takes: no arguments, one device, and nothing fails."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import replace
 from functools import partial, reduce
 from itertools import takewhile
-from typing import Literal, NamedTuple
 
 from loopsight import limits
 from loopsight.errors import RefusedInput
 from loopsight.host.evaluation import Evaluator, allocated
-from loopsight.host.run import c_library, loops, operators
-from loopsight.host.run.commands import Buffer, Command, HostAccess, HostRun, Queue, Repeat, Step
-from loopsight.host.run.memory import NOWHERE, NULL, Memory, joined, only
+from loopsight.host.run import branches, c_library, loops, operators
+from loopsight.host.run.branches import Jump
+from loopsight.host.run.commands import Buffer, Command, HostAccess, HostRun, Queue, Step
+from loopsight.host.run.memory import NULL, Memory, joined, only
 from loopsight.host.run.paths import Paths, ProgramEnds
-from loopsight.host.run.progressions import Residue
 from loopsight.host.run.runtime import Runtime
 from loopsight.host.values import Known, Place, Root, Value
 from loopsight.ir import expressions as e
@@ -29,16 +24,6 @@ from loopsight.ir.declarations import Variable
 from loopsight.ir.design import RUNTIME, HostCode, Launch
 from loopsight.ir.types import Container, Scalar, Type
 from loopsight.source.positions import Span
-
-_Arm = Callable[[], bool]
-"""Gives whether control reaches its end."""
-
-
-class Jump(NamedTuple):
-    kind: Literal["break", "continue", "return"]
-    span: Span
-    memory: Memory
-    value: Value = None
 
 
 def run_host(code: HostCode, params: Mapping[str, int], checkpoint: Callable[[], None]) -> HostRun:
@@ -94,7 +79,7 @@ class Runner(Evaluator):
                 ):
                     self._bind(parameter, value)
                 self.run(self.code.entry.body)
-                self.land("return", 0, alive=True)
+                branches.land(self, "return", 0, alive=True)
                 self.runtime.buffers.destroy_all()
         except (RefusedInput, RecursionError):
             self.runtime.lose(self.site, "the host program is too long to be followed past this point")
@@ -232,7 +217,7 @@ class Runner(Evaluator):
         finally:
             self.function, self.site = caller
         results = [jump.value for jump in self.jumps[pending:] if jump.kind == "return"]
-        if not self.land("return", pending, alive=alive):
+        if not branches.land(self, "return", pending, alive=alive):
             raise ProgramEnds
         del self.jumps[pending:]
         for parameter in call.function.parameters if isinstance(call.type, Scalar) else ():
@@ -240,20 +225,7 @@ class Runner(Evaluator):
         return reduce(joined, results) if results else None
 
     def choose(self, choice: e.Conditional) -> Value:
-        results: list[Value] = []
-
-        def arm(expression: e.Expression) -> bool:
-            results.append(self.value(expression))
-            return True
-
-        condition = self.value(choice.condition)
-        if not self.branch(
-            condition, [partial(arm, each) for each in (choice.then, choice.otherwise)], choice
-        ):
-            raise ProgramEnds
-        if not isinstance(condition, Known) or condition.sampled:
-            return reduce(joined, results)
-        return self.doubted(results[-1], condition, choice.span, "")
+        return branches.choose(self, choice)
 
     def run(self, statement: s.Statement | None) -> bool:
         """False if control does not reach its end."""
@@ -275,9 +247,9 @@ class Runner(Evaluator):
                 if not isinstance(condition, Known) and (usual := self.paths.usual_arm(statement, self)):
                     return self.run(usual[0])
                 arms = [partial(self.run, arm) for arm in (statement.then, statement.otherwise)]
-                return self.branch(condition, arms, statement)
+                return branches.branch(self, condition, arms, statement)
             case s.Switch():
-                return self._switch(statement)
+                return branches.switch(self, statement)
             case s.Loop():
                 return loops.run(self, statement)
             case Launch():
@@ -286,12 +258,11 @@ class Runner(Evaluator):
                 value = self.value(statement.value)
                 self.jumps.append(Jump("return", statement.span, self.memory, value))
                 return False
-            case s.Break() | s.Continue():
-                self.jumps.append(
-                    Jump(
-                        "break" if isinstance(statement, s.Break) else "continue", statement.span, self.memory
-                    )
-                )
+            case s.Break():
+                self.jumps.append(Jump("break", statement.span, self.memory))
+                return False
+            case s.Continue():
+                self.jumps.append(Jump("continue", statement.span, self.memory))
                 return False
         return True
 
@@ -300,113 +271,3 @@ class Runner(Evaluator):
         leaving = [] if alive or not self.jumps else [self.jumps.pop()]
         self.runtime.buffers.destroy(owned)
         self.jumps += [jump._replace(memory=self.memory) for jump in leaving]
-
-    def land(self, kind: str, pending: int, *, alive: bool) -> bool:
-        """Joins the jumps of a kind, past the first `pending`, with the path that falls through."""
-        if len(self.jumps) == pending:
-            return alive
-        own = self.jumps[pending:]
-        self.jumps[pending:] = [jump for jump in own if jump.kind != kind]
-        return self._merge([*[self.memory] * alive, *(jump.memory for jump in own if jump.kind == kind)])
-
-    def _merge(self, ends: list[Memory]) -> bool:
-        if ends:
-            self.memory = ends[0].copy() if ends[1:] else ends[0]
-        for end in ends[1:]:
-            self.memory.join(end)
-        return bool(ends)
-
-    def branch(self, condition: Value, arms: Sequence[_Arm], at: s.Statement | e.Expression) -> bool:
-        """`arms` are those for true and for false."""
-        if isinstance(condition, Place) and NOWHERE not in condition.others:
-            condition = Known(1)
-        if isinstance(condition, Residue) and not self.is_periodic:
-            return self._in_turn(condition, arms, at.span)
-        if not isinstance(condition, Known) or condition.sampled:
-            return self.guess(arms, at.span)
-        taken, other = arms if condition.number else arms[::-1]
-        if not condition.assumptions:
-            return taken()
-        if self.paths.commands(at):
-            self.rely_on(condition)
-        with self.instead(other, condition, at.span):
-            return taken()
-
-    @contextmanager
-    def instead(self, other: _Arm, condition: Known, at: Span) -> Iterator[None]:
-        """What comes out differently if `other` runs in place of the code within rests on `condition`."""
-        before, pending, self.memory = self.memory, len(self.jumps), self.memory.copy()
-        with self.runtime.unheard(), self.tracing():
-            ends = self._ends(other)
-        ends += [jump.memory for jump in self.jumps[pending:] if jump.kind != "return"]
-        self.memory, self.jumps[pending:] = before, []
-        yield
-        for end in ends:
-            self.doubt_differences(end, condition, at)
-
-    def doubt_differences(self, other: Memory, condition: Known, at: Span) -> None:
-        for root, offset, cell, _ in list(self.memory.differences(other)):
-            if isinstance(cell.value, Known) and not isinstance(root, Buffer):
-                name = cell.member or (root.name if isinstance(root, Variable) else "")
-                where = root.span if isinstance(root, Variable) and not cell.member else at
-                self.memory.change(root, offset, self.doubted(cell.value, condition, where, name))
-
-    def doubted(self, value: Value, condition: Known, at: Span, name: str) -> Value:
-        if not (isinstance(value, Known) and condition.assumptions):
-            return value
-        reasons = condition.assumptions
-        if c_library.NO_ARGUMENTS in reasons and name:
-            place = self.code.place(self.where(value.constant or at))
-            reasons = frozenset([f"`{name}` keeps its default of {value.number:,} ({place})"])
-        elif c_library.NO_ARGUMENTS in reasons and value.number not in (0, 1):
-            reasons = frozenset(
-                [f"the default of {value.number:,} holds ({self.code.place(self.where(at))})"]
-            )
-        return replace(value, assumptions=value.assumptions | reasons)
-
-    def _ends(self, arm: _Arm) -> list[Memory]:
-        """The memory at its end, if control gets there."""
-        with suppress(ProgramEnds):
-            if arm():
-                return [self.memory]
-        return []
-
-    def guess(self, arms: Sequence[_Arm], at: Span) -> bool:
-        before, ends, recorded, outer = self.memory, [], len(self.trace), self.guesses
-        for position, arm in enumerate(arms):
-            self.memory, start, pending = before.copy(), len(self.trace), len(self.jumps)
-            self.guesses = *outer, at._replace(end=at.end - position)
-            ends += (end := self._ends(arm))
-            if not end and len(self.jumps) == pending and self.runtime.any_work(self.trace[start:]):
-                outer = *outer, at  # The program may have ended there, with its work done.
-        self.guesses = outer
-        if self.runtime.any_work(self.trace[recorded:]):
-            self.unknowns.setdefault(self.where(at), "it is not known which way this branch goes")
-        return self._merge(ends)
-
-    def _in_turn(self, condition: Residue, arms: Sequence[_Arm], at: Span) -> bool:
-        before, ends, self.is_periodic = self.memory, [], True
-        for truth, arm in zip((True, False), arms, strict=True):
-            self.memory = before.copy()
-            with self.tracing() as steps:
-                ends += self._ends(arm)
-            self.trace.append(repeat := Repeat(at, None, steps))
-            self.runtime.periodic.append((repeat, condition, truth))
-        self.is_periodic = False
-        return self._merge(ends)
-
-    def _switch(self, switch: s.Switch) -> bool:
-        selector, pending = self.value(switch.selector), len(self.jumps)
-        labels = [label for label, _ in switch.cases]
-        default = labels.index(None) if None in labels else len(labels)
-
-        def from_case(start: int) -> bool:
-            return all(self.run(body) for _, body in switch.cases[start:])
-
-        if isinstance(selector, Known) and not selector.sampled:
-            self.rely_on(selector if self.paths.commands(switch) else None)
-            alive = from_case(labels.index(int(selector.number)) if selector.number in labels else default)
-        else:
-            starts = dict.fromkeys([*range(len(labels)), default])
-            alive = self.guess([partial(from_case, start) for start in starts], switch.span)
-        return self.land("break", pending, alive=alive)

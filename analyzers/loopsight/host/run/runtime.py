@@ -1,6 +1,7 @@
 """The runtime's operations, to which lowering reduces both OpenCL's and SYCL's calls.
 
 A command group opens with `submit`, gathers what it waits for and one action, and closes with `submitted`.
+The operation `NAME` is the method `on_NAME`, here or in `managed.py`.
 """
 
 from __future__ import annotations
@@ -76,35 +77,21 @@ class Runtime:
     @contextmanager
     def unheard(self) -> Iterator[None]:
         """For code that the run does not take."""
-        runner, group = self.runner, replace(self.group, after=[], accessors=[], actions=[])
-        kept = (
-            self.group,
-            self.is_open,
-            self.has_launched,
-            runner.guesses,
-            runner.assumptions,
-            runner.unknowns,
-        )
-        self.group, runner.assumptions, runner.unknowns = group, {}, {}
+        runner, own = self.runner, dict(vars(self))
+        heard = runner.guesses, runner.assumptions, runner.unknowns
+        self.group = replace(self.group, after=[], accessors=[], actions=[])
+        runner.assumptions, runner.unknowns = {}, {}
         try:
             yield
         finally:
-            (
-                self.group,
-                self.is_open,
-                self.has_launched,
-                runner.guesses,
-                runner.assumptions,
-                runner.unknowns,
-            ) = kept
+            vars(self).update(own)
+            runner.guesses, runner.assumptions, runner.unknowns = heard
 
     def perform(self, call: e.Opaque, operands: list[Value]) -> Value:
         self._span = self.runner.where(call.span)
-        name = call.what.removeprefix(RUNTIME)
-        if hasattr(self.buffers, f"on_{name}"):
-            result: Value = getattr(self.buffers, f"on_{name}")(self._span, *operands)
-        else:
-            result = getattr(self, f"_{name}")(*operands)
+        name = f"on_{call.what.removeprefix(RUNTIME)}"
+        of_buffers = getattr(self.buffers, name, None)
+        result: Value = of_buffers(self._span, *operands) if of_buffers else getattr(self, name)(*operands)
         return result
 
     def any_work(self, steps: Sequence[Step]) -> bool:
@@ -148,38 +135,35 @@ class Runtime:
         self.runner.memory.roots[root] = {}
         return Place(root)
 
-    def _assumed(self, value: Value, why: Value) -> Value:
+    def on_assumed(self, value: Value, why: Value) -> Value:
         reason = c_library.text_of(self.runner, why)
         return value.doubted(reason) if isinstance(value, Known) and reason else None
 
-    def _elsewhere(self) -> None:
+    def on_elsewhere(self) -> None:
         """A function of another file has kernels of its own, but may copy."""
         self.lose(self._span, "this function has no source here, and is given a queue", launches=False)
 
-    def _option(self) -> Value:
+    def on_option(self) -> Value:
         """Whether the command line has one."""
         self.runner.asked_for_arguments = True
         return self.runner.argc and Known(0, self.runner.argc.assumptions)
 
-    def _queue(self, in_order: Value, key: Value = None, name: Value = None) -> Value:
+    def on_queue(self, in_order: Value, key: Value = None, name: Value = None) -> Value:
         """Those with one `key` are the same."""
         order = None if exact(in_order) is None else bool(exact(in_order))
         made = Queue(self._span, order, c_library.text_of(self.runner, name) or "")
         return self._made(made if (number := exact(key)) is None else self._queues.setdefault(number, made))
 
-    def _buffer(self, size: Value, bank: Value = NULL) -> Value:
+    def on_buffer(self, size: Value, bank: Value = NULL) -> Value:
         self.runner.rely_on(size)
         return self._made(Buffer(self._span, exact(size), exact(bank) or None))
 
-    def _size(self, buffer: Value) -> Value:
-        return Known(root.bytes) if isinstance(root := only(buffer), Buffer) and root.bytes else None
-
-    def _kernel(self, name: Value) -> Value:
+    def on_kernel(self, name: Value) -> Value:
         return self._made(
             KernelObject(c_library.text_of(self.runner, name) if isinstance(name, Place) else None)
         )
 
-    def _argument(self, kernel: Value, position: Value, size: Value, pointer: Value) -> None:
+    def on_argument(self, kernel: Value, position: Value, size: Value, pointer: Value) -> None:
         memory, at = self.runner.memory, exact(position)
         given = memory.bytes_at(pointer, exact(size) or 8) if isinstance(pointer, Place) else None
         if exact(pointer) == 0:
@@ -191,7 +175,7 @@ class Runtime:
             elif isinstance(root, KernelObject) and at is not None:
                 memory.note(root, at, given if only(kernel) else None)
 
-    def _submit(self, queue: Value) -> None:
+    def on_submit(self, queue: Value) -> None:
         self.group, self.is_open = (
             Group(self._span, root if isinstance(root := only(queue), Queue) else None),
             True,
@@ -209,12 +193,12 @@ class Runtime:
         else:
             yield None
 
-    def _depends(self, events: Value, count: Value = None) -> None:
+    def on_depends(self, events: Value, count: Value = None) -> None:
         found = list(self._events(events, count))
         self.group.after += filter(None, found)
         self.group.awaits_unknown |= None in found
 
-    def _wait(self, events: Value, count: Value = None) -> None:
+    def on_wait(self, events: Value, count: Value = None) -> None:
         if isinstance(queue := only(events), Queue):
             self.runner.record(Wait(span=self._span, queue=queue, awaits_queue=True))
         elif found := list(self._events(events, count)):
@@ -225,11 +209,11 @@ class Runtime:
         command.conditions = command.conditions or self.runner.conditions
         self.group.actions.append(command)
 
-    def _marker(self, is_barrier: Value) -> None:
+    def on_marker(self, is_barrier: Value) -> None:
         kind = Barrier if exact(is_barrier) else Command
         self._act(kind(span=self._span, awaits_queue=not (self.group.after or self.group.awaits_unknown)))
 
-    def _launch(self, kernel: Value, dimensions: Value, whole: Value, group: Value) -> None:
+    def on_launch(self, kernel: Value, dimensions: Value, whole: Value, group: Value) -> None:
         memory, count = self.runner.memory, exact(dimensions)
 
         def sides(pointer: Value) -> tuple[Known | None, ...]:
@@ -275,14 +259,14 @@ class Runtime:
             )
         )
         if not self.is_open:
-            self._submitted()
+            self.on_submitted()
 
     def _launched(self, launch: KernelLaunch) -> None:
         self.has_launched = True
         self.runner.rely_on(*launch.global_size, *launch.local_size, *launch.arguments.values())
         self._act(launch)
 
-    def _copy(self, target: Value, source: Value, size: Value, direction: Value = None) -> None:
+    def on_copy(self, target: Value, source: Value, size: Value, direction: Value = None) -> None:
         """`direction` is given where the call says it, and not only the pointers."""
         self.runner.rely_on(size)
         to, of = (each if isinstance(each, Place) else None for each in (target, source))
@@ -305,24 +289,24 @@ class Runtime:
                 list(self.runner.memory.forget(host, size))
         return Copy(span=span, direction=way, bytes=size, device=device, host=host)
 
-    def _map(self, buffer: Value, size: Value, reads: Value, writes: Value) -> Value:
+    def on_map(self, buffer: Value, size: Value, reads: Value, writes: Value) -> Value:
         """A mapping for reading is a copy to the host, and one for writing a copy back when it ends."""
         made = self._made(allocated(size).root)
         if exact(reads) != 0:
-            self._copy(made, buffer, size if reads else None, c_library.text("to-host"))
+            self.on_copy(made, buffer, size if reads else None, c_library.text("to-host"))
         self.runner.memory.note(made.root, _MAPPED, buffer if exact(writes) != 0 else NULL)
         self.runner.memory.note(made.root, _MAPPED_BYTES, size if writes else None)
         return made
 
-    def _unmap(self, pointer: Value) -> None:
+    def on_unmap(self, pointer: Value) -> None:
         root = only(pointer)
         buffer, size = (
             self.runner.memory.fact(root, slot) if root else None for slot in (_MAPPED, _MAPPED_BYTES)
         )
         if exact(buffer) != 0:
-            self._copy(buffer, pointer, size, c_library.text("to-device"))
+            self.on_copy(buffer, pointer, size, c_library.text("to-device"))
 
-    def _submitted(self) -> Value:
+    def on_submitted(self) -> Value:
         group, self.group, self.is_open = self.group, Group(NO_SPAN, None), False
         for command in group.actions or [Command(span=group.span)]:
             command.queue, command.after, command.awaits_unknown = (
