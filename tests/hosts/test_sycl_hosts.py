@@ -5,6 +5,7 @@ import pytest
 from hosts.reading import findings, program, sycl, totals
 
 DATA = "queue q; std::vector<int> v(100); "
+LIST = "std::vector<buffer<int>> all; all.push_back(buffer(v)); all.emplace_back(v.data(), range<1>(10));"
 
 
 def kernel(mode="", buffer="b"):
@@ -39,6 +40,14 @@ def kernel(mode="", buffer="b"):
         (f"buffer b(v); if (rand()) {{ host_accessor r(b); }} {kernel()}", 400, 400),
         (f"buffer b(v); {kernel()} if (rand()) {{ host_accessor r(b); }} {kernel()}", None, None),
         (f"buffer<int> b[2] = {{buffer(v), buffer(v)}}; {kernel(buffer='b[1]')}", None, None),
+        (f"{LIST} for (int i = 0; i < 99; i++) {kernel(buffer='all[i % 2]')}", 440, 440),
+        (f"{LIST} {kernel(buffer='all.back()')}", 40, 40),
+        (f"{LIST} std::reverse(all.begin(), all.end()); {kernel(buffer='all[0]')}", None, None),
+        (
+            f"for (int i = 0; i < 99; i++) {{ auto *b = new buffer<int>(v); {kernel(buffer='*b')} }}",
+            39_600,
+            None,
+        ),
         (f"buffer b(v); {kernel()} elsewhere(q);", None, None),
         (f"buffer b(v); {kernel()} undeclared(q);", None, None),
     ],

@@ -15,12 +15,13 @@ from loopsight.lowering.hosts.holders import Holders
 from loopsight.lowering.libraries.ac_types.ac_library import AcTypes
 from loopsight.lowering.libraries.opencl.opencl_library import OpenCL
 from loopsight.lowering.libraries.std.std_library import Std
+from loopsight.lowering.libraries.sycl.buffer_lists import BufferLists
 from loopsight.lowering.libraries.sycl.sycl_host import SyclHost
 from loopsight.lowering.libraries.sycl.sycl_library import Sycl
 from loopsight.source.positions import SourceMap, Span
 
 
-class CppLibraries(Holders, SyclHost, Sycl, AcTypes, Std, OpenCL): ...
+class CppLibraries(BufferLists, Holders, SyclHost, Sycl, AcTypes, Std, OpenCL): ...
 
 
 def lower_sycl_design(

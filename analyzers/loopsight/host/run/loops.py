@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import itertools
 import math
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Literal
 
 from loopsight.host.run import branches
@@ -58,6 +59,14 @@ def run(runner: Runner, loop: s.Loop) -> bool:
 
 class _Left(Exception):
     """Every path through the body jumped out of the loop."""
+
+
+@contextmanager
+def _summary(runner: Runner) -> Iterator[list[Step]]:
+    runner.summaries += 1
+    with runner.tracing() as steps:
+        yield steps
+    runner.summaries -= 1
 
 
 def _body(runner: Runner, loop: s.Loop) -> bool:
@@ -121,7 +130,7 @@ def _widened(runner: Runner, loop: s.Loop) -> list[Step]:
         del runner.jumps[pending:]
         head = tested = runner.memory.copy()
         alive = False
-        with runner.tracing() as steps, suppress(ProgramEnds):
+        with _summary(runner) as steps, suppress(ProgramEnds):
             runner.value(loop.condition)
             tested = runner.memory.copy()
             alive = _body(runner, loop)
@@ -216,7 +225,7 @@ def _accelerate(runner: Runner, loop: s.Loop, earlier: Memory, period: int) -> t
                 root, at, progression(first, strides[root, at], phase) if isinstance(first, Known) else None
             )
         runner.memory, is_steady = head.copy(), False
-        with runner.tracing() as steps, suppress(_Left, ProgramEnds):
+        with _summary(runner) as steps, suppress(_Left, ProgramEnds):
             is_steady = all(_iterate(runner, loop) == "again" for _ in range(period))
         del runner.jumps[pending:]
         if not is_steady or phase.count * period < _SHORT or phase.count == ENDLESS:

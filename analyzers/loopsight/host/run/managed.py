@@ -25,14 +25,15 @@ class ManagedBuffers:
         self.runner = runner
         self.owned: list[tuple[Buffer, Span]] = []
         """By the variables of the open blocks, outermost first."""
-        self._others: dict[Buffer, Span] = {}
+        self._others: dict[Buffer, bool] = {}
+        """With whether each is sure to stand for exactly one."""
 
     def on_managed(
         self, span: Span, size: Value, has_data: Value, host: Value, writes_back: Value, bank: Value
     ) -> Value:
         self.runner.rely_on(size)
         buffer, memory = Buffer(span, exact(size), exact(bank) or None), self.runner.memory
-        self._others[buffer] = span
+        self._others[buffer] = not (self.runner.conditions or self.runner.summaries)
         state = {
             _HOST: host if exact(has_data) != 0 else allocated(size),
             _WRITES_BACK: writes_back,
@@ -45,7 +46,7 @@ class ManagedBuffers:
         return Place(buffer)
 
     def on_owned(self, span: Span, handle: Value, name: Value) -> None:
-        if (buffer := _buffer(handle)) and self._others.pop(buffer, None):
+        if (buffer := _buffer(handle)) and self._others.pop(buffer, None) is not None:
             buffer.name = text_of(self.runner, name) or ""
             self.owned.append((buffer, span))
 
@@ -97,8 +98,12 @@ class ManagedBuffers:
 
     def destroy_all(self) -> None:
         """Those that no block owns, such as members, are taken to last until the end."""
-        self.owned += [each for each in self._others.items() if each[0] in self.runner.memory]
-        self.destroy(0)
+        doubts = self.runner.guesses
+        for buffer, is_single in self._others.items():
+            if buffer in self.runner.memory:
+                self.runner.guesses = doubts if is_single else (buffer.span,)
+                self.owned.append((buffer, buffer.span))
+                self.destroy(0)
 
     def _host(self, buffer: Buffer) -> Place | None:
         return host if isinstance(host := self.runner.memory.fact(buffer, _HOST), Place) else None

@@ -56,6 +56,8 @@ class Runner(Evaluator):
         """Those not yet landed. While there are any, what runs depends on their not being taken."""
         self.guesses: tuple[Span, ...] = ()
         """The arms of unknown conditions that the code at hand depends on."""
+        self.summaries = 0
+        """How many loops around the code at hand have one iteration stand for many."""
         self.is_periodic = False
         """Whether the code at hand runs only in some repetitions."""
         self.function, self.site = code.entry, code.entry.span

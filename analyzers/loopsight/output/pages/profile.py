@@ -24,6 +24,7 @@ from loopsight.output.document import (
     table,
 )
 from loopsight.output.pages import profile_host
+from loopsight.output.pages.program import predicted_tasks, shown_program
 from loopsight.output.wording import optional
 from loopsight.source.figures import bandwidth, count, duration, factor, listing, number, percent
 from loopsight.vendor.profile.activity import Task
@@ -129,6 +130,8 @@ def top_tasks(run: MeasuredRun, most: int | None = None) -> Table:
     if run.device:
         rows = [Row((task.name, count(task.count), duration(task.seconds))) for task in run.device.kernels]
         return table(("kernel", ">launches", ">total"), rows[:most], "Top compute tasks", "measured")
+    if run.analysis and (whole := shown_program(run.analysis)):
+        return predicted_tasks(whole)
     timings = sorted(
         run.analysis.timing.kernels if run.analysis else (), key=lambda each: -each.nominal_seconds
     )

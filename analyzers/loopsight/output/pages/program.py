@@ -118,7 +118,7 @@ def _times(program: ProgramTiming, group: Launches | Copies) -> tuple[str, ...]:
     )
 
 
-def top_tasks(program: ProgramTiming) -> Table:
+def predicted_tasks(program: ProgramTiming) -> Table:
     ranked = _by_time(program, [*program.launches, *program.copies])[:_MOST_TOP]
     rows = (
         Row(

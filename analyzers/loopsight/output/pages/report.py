@@ -9,7 +9,7 @@ from loopsight.output.document import Block, Row, Section, Tile, Tiles, assumed,
 from loopsight.output.excerpts import place
 from loopsight.output.findings import finding_cards, label, tally
 from loopsight.output.pages.estimate import KernelTables, channel_table, part_table
-from loopsight.output.pages.program import program_section, program_tiles, shown_program, top_tasks
+from loopsight.output.pages.program import predicted_tasks, program_section, program_tiles, shown_program
 from loopsight.source.figures import duration, listing, resource_name
 from loopsight.timing.results import KernelTiming
 
@@ -86,7 +86,7 @@ def summary(analysis: Analysis) -> list[Block]:
         *([program_tiles(program)] if program else []),
         Tiles([_time_tile(analysis, slowest), limit, _area_tile(analysis)]),
         cards if cards.cards or not analysis.complete else paragraph("No findings."),
-        *([top_tasks(program)] if program else []),
+        *([predicted_tasks(program)] if program else []),
         table(("kernel", "where", "estimate"), rows, "Kernels"),
     ]
 
