@@ -3,6 +3,7 @@
 import re
 from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import count
 
 from loopsight.errors import RefusedInput
@@ -12,7 +13,7 @@ from loopsight.preprocessor.conditions import ConditionValue, evaluate
 from loopsight.preprocessor.expanded import Definition, Expanded, Piece, PreprocessorProblem, ProblemKind
 from loopsight.preprocessor.expansion import Budget, Expander, UnclosedCall
 from loopsight.preprocessor.headers import candidates, is_toolchain_header
-from loopsight.preprocessor.macros import MacroTable, parse_definition
+from loopsight.preprocessor.macros import Macro, MacroTable, parse_definition
 from loopsight.preprocessor.scanning import DirectiveLine, Scan, clean, open_comment, scan
 from loopsight.preprocessor.stretches import Stretch, StretchExpander, closing_parenthesis
 from loopsight.preprocessor.tokens import expands_arguments, split
@@ -52,13 +53,18 @@ def preprocess(
     cache.begin_run()
     run = _Run(read, include_dirs, cache, skip_headers, templates)
     for name, value in defines:
-        if macro := parse_definition(clean(f"{name} {value}")):
+        if macro := _given(name, value):
             run.macros.define(macro)
     for name in include_files:
         run.include_first(name, paths[0])
     for path in paths:
         run.follow(path, run.load(path))
     return run.finish()
+
+
+@lru_cache(maxsize=1024)
+def _given(name: str, value: str) -> Macro | None:
+    return parse_definition(clean(f"{name} {value}"))
 
 
 @dataclass(slots=True)

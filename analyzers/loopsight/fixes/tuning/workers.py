@@ -8,12 +8,14 @@ import os
 import signal
 import sys
 import threading
+import time
 from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import suppress
 from dataclasses import replace
 from itertools import count
+from multiprocessing import connection
 from typing import NamedTuple
 
 from loopsight.analysis import analyse
@@ -22,8 +24,8 @@ from loopsight.fixes.tuning.points import Choice, Evaluator, Key, Measure
 from loopsight.settings.schema import Settings
 from loopsight.source.files import reader_of
 
-_FORK_SECONDS, _SPAWN_SECONDS = 0.3, 2
-"""The work ahead from which it pays to start processes, as copies of this one or afresh."""
+_FORK_SECONDS, _SPAWN_SECONDS = 0.3, 1.5
+"""The work, done and ahead, from which it pays to start processes, as copies of this one or afresh."""
 _POLL_SECONDS = 0.05
 _serials = count()
 _evaluators: dict[int, Evaluator] = {}
@@ -51,10 +53,13 @@ class Workers:
         self._cores = cores
         self._pool: ProcessPoolExecutor | None = None
         self._serials: dict[Evaluator, int] = {}
+        self._since = time.monotonic()
+        self._ended, self._end = multiprocessing.Pipe(duplex=False)
 
     def close(self) -> None:
         if self._pool:
-            self._pool.shutdown(wait=False, cancel_futures=True)
+            self._end.send(None)
+            self._pool.shutdown()
         for serial in self._serials.values():
             _evaluators.pop(serial, None)
 
@@ -89,21 +94,24 @@ class Workers:
     def _start(self, subject: _Subject, evaluator: Evaluator, points: int) -> ProcessPoolExecutor | None:
         # A copy of a process with other threads may inherit a lock that nobody will release.
         forks = sys.platform == "linux" and threading.active_count() == 1
-        if points * evaluator.seconds_a_point >= (_FORK_SECONDS if forks else _SPAWN_SECONDS):
+        seconds = time.monotonic() - self._since + points * evaluator.seconds_a_point
+        if seconds >= (_FORK_SECONDS if forks else _SPAWN_SECONDS):
             _evaluators[subject.serial] = evaluator
             context = multiprocessing.get_context("fork" if forks else "spawn")
             with suppress(OSError, NotImplementedError):  # Some sandboxes have no semaphores.
-                self._pool = ProcessPoolExecutor(self._cores, context, _begin, (gc.get_threshold()[0],))
+                self._pool = ProcessPoolExecutor(
+                    self._cores, context, _begin, (self._ended, gc.get_threshold()[0])
+                )
         return self._pool
 
 
-def _begin(threshold: int) -> None:
-    """A worker ends with the process that started it, and leaves Ctrl-C to that."""
+def _begin(ended: connection.Connection[None, None], threshold: int) -> None:
+    """A worker ends at once with the search, or with the process that started it. Ctrl-C is left to that."""
 
     def watch() -> None:
         if parent := multiprocessing.parent_process():
-            parent.join()
-            os._exit(1)
+            connection.wait([parent.sentinel, ended])
+            os._exit(0)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     gc.freeze()
