@@ -114,6 +114,11 @@ def names(source, **settings):
             ["Scale<4>"],
         ),
         ('void go(queue &q) {}\nTEST_CASE("a", "[b]") { queue().single_task(Scale<5>{}); }', ["Scale<5>"]),
+        (
+            "template <int K> struct S { void go(queue &q); }; template <int K> void S<K>::go(queue &q) {"
+            "q.single_task(Scale<K>{}); } template struct S<1>; template struct S<2>;",
+            ["Scale<1>", "Scale<2>"],
+        ),
         ("struct Alone { int *p; void operator()(id<1> i) const { p[i] = 0; } };", ["Alone"]),
     ],
 )
@@ -126,6 +131,12 @@ def test_a_kernel_whose_definition_is_linked_in():
     launch = '#include "net.h"\nvoid run(queue &q) { q.single_task(Net{}); }'
     assert names(launch, headers=header | {"net.cpp": "void Net::operator()() const { *p = 1; }"}) == ["Net"]
     assert "defined in another file" in messages(lowered(SYCL + launch, "k.cpp", headers=header))[0]
+
+
+def test_a_use_or_the_library_may_show_the_type():
+    host = """queue q; auto data = lib::allocate(); auto n = std::stoi(argv[1]);
+        q.single_task([=] { double *p = data; p[n] = 0; });"""
+    assert sycl(host).complete
 
 
 def test_a_variable_of_unknown_type_leaves_the_kernel_its_analysis():

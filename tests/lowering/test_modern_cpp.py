@@ -111,6 +111,14 @@ LANGUAGE = {
 }
 ODD, PLUS_ONE = "[](int x) { return x % 2 == 1; }", "[](int x) { return x + 1; }"
 CALLS = [
+    *(
+        "gcd(a[2] * 3, -18)",
+        "lcm(a[2], 6)",
+        "rotl(unsigned(a[0]), 4)",
+        "rotr(48u, a[0])",
+        "has_single_bit(4u)",
+    ),
+    *("pair{a[0], a[2]}.second", "bitset<8>(a[4]).count()", "bitset<8>(a[4]).test(2)"),
     *("fill(a, a + 2, 7), 0", "fill_n(a, 2, 7) - a", "copy(a, a + 3, b) - b", "move(a, a + 3, b) - b"),
     *("copy_backward(a, a + 4, a + 5) - a", f"copy_if(a, a + 5, b, {ODD}) - b", "reverse(a, a + 5), 0"),
     *("generate(b, b + 3, [&] { return a[0]++; }), 0", "for_each(a, a + 5, [](int &x) { x++; }), 0"),
@@ -133,7 +141,7 @@ CASES = LANGUAGE | {
     )
     for call in CALLS
 }
-HEADERS = "algorithm array concepts cstdio functional numeric span tuple type_traits utility"
+HEADERS = "algorithm array bit bitset concepts cstdio functional numeric span tuple type_traits utility"
 
 
 @pytest.fixture(scope="module")

@@ -114,6 +114,19 @@ def test_hierarchical_parallelism_is_an_ndrange_with_local_memory():
     assert (len(nodes(kernel, If)), len(nodes(kernel, Loop))) == (1, 1)
 
 
+def test_an_accessor_without_dimensions_is_its_element():
+    kernel = sycl_kernel(
+        program(
+            """q.submit([&](handler &h) { local_accessor<P, 0> one(h);
+            h.parallel_for(nd_range<1>(64, 8), [=](nd_item<1>) { P &own = one; own.x = n; }); });""",
+            "struct P { int x; };",
+        )
+    )
+    assert [each.variable.type.size for each in nodes(kernel, Declare) if each.variable.space == "local"] == [
+        4
+    ]
+
+
 def test_an_algorithm_has_the_trips_and_the_stall_of_its_loop():
     source = program("q.single_task([=] { *out = std::accumulate(p, p + 4096, 0.0); });")
     analysis = analysed(source)

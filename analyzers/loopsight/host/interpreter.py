@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial, reduce
+from itertools import compress
+from operator import is_not, or_
 
 from loopsight.host.evaluation import ENDS_THE_PROGRAM, Evaluator, allocated, allocation
 from loopsight.host.values import (
@@ -124,11 +126,11 @@ class Interpreter(Evaluator):
         self.store = ends[0] if ends else self.store
         for end in ends[1:]:
             mine, other, line = self.store.roots, end.roots, self._line(at)
-            differing = [
-                root
-                for root, value in (mine | other).items()
-                if mine.get(root) is not value or root not in other
-            ]
+            # Both are copies of one store, so most roots are at the same position with the same value.
+            moved = map(or_, map(is_not, mine, other), map(is_not, mine.values(), other.values()))
+            marks = [*moved, *[True] * abs(len(mine) - len(other))]
+            suspects = dict.fromkeys([*compress(mine, marks), *compress(other, marks)])
+            differing = [root for root in suspects if mine.get(root, self) is not other.get(root, self)]
             self.store = Store(
                 mine | {root: either(mine.get(root), other.get(root), line) for root in differing}
             )

@@ -213,7 +213,8 @@ def _routines(scope: Scope, *, launching: bool) -> Iterator[Routine]:
     unit = scope.unit
     yield from unit.declared.routines
     for owner, node, inner in list(unit.declared.classes):
-        if launching and not host.may_launch(node, scope):
+        outside = (routine.node for _, routine in unit.declared.out_of_line.get(owner, ()))
+        if launching and not any(host.may_launch(each, scope) for each in (node, *outside)):
             continue
         try:
             with unit.collecting():
@@ -224,14 +225,15 @@ def _routines(scope: Scope, *, launching: bool) -> Iterator[Routine]:
                     )
         except (Unreadable, Unparsed):
             continue
-        if record := records.record_of(meaning, scope):
-            members = [each for each in record.scope.names.values() if isinstance(each, Overloads)]
-            for routine in (
-                *record.constructors,
-                *(routine for each in members for routine in each.routines),
-            ):
-                routine.owner = record
-                yield routine
+        yield from _members(meaning, scope)
+
+
+def _members(of: Entity, scope: Scope) -> Iterator[Routine]:
+    if record := records.record_of(of, scope):
+        members = [each for each in record.scope.names.values() if isinstance(each, Overloads)]
+        for routine in (*record.constructors, *(routine for each in members for routine in each.routines)):
+            routine.owner = record
+            yield routine
 
 
 def _placeholder_arguments(listed: Node | None) -> dict[str, Entity]:
@@ -245,6 +247,11 @@ def _placeholder_arguments(listed: Node | None) -> dict[str, Entity]:
 
 def _run_instantiated(declarator: Node, scope: Scope) -> None:
     with contextlib.suppress(Unreadable, Unparsed), scope.unit.collecting():
+        if declarator.kind in records.KINDS:
+            for member in list(_members(names.qualified(declarator["name"], scope), scope)):
+                if member.body and not member.template and host.may_launch(member.body, scope):
+                    _run_uncalled(member, scope.unit)
+            return
         named = names.qualified(declarators.declared_name(declarator) or declarator, scope)
         if not isinstance(named, Overloads) or not named.arguments:
             return

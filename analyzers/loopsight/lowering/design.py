@@ -154,7 +154,7 @@ def _companions(texts: Mapping[str, str], read: FileReader) -> Iterator[str]:
     """A header's `SYCL_EXTERNAL` functions are linked into the kernels from the source of the same name."""
     known = {Path(path).resolve() for path in texts}
     for header in (path for path, text in texts.items() if "SYCL_EXTERNAL" in text):
-        for path in (Path(header).with_suffix(suffix) for suffix in sorted(CPP_SUFFIXES)):
+        for path in (Path(header).with_suffix(suffix) for suffix in (*sorted(CPP_SUFFIXES), ".dp.cpp")):
             with suppress(OSError):
                 if path.resolve() not in known and read(str(path)):
                     yield str(path)

@@ -28,6 +28,8 @@ def caveats(kernel: KernelEstimate, target: Target) -> Iterator[str]:
     if any(loop.serial_regions for loop in kernel.loops):
         yield "serial regions as the code implies; about one in six differs in the vendor's reports"
     if kernel.kernel.kind == "ndrange":
+        if any(loop.source.span.is_implied for loop in kernel.loops) and "barrier" in operations:
+            yield "a group's first work-item combines the values in order; no report shows what is built"
         loads = Counter(each.memory for each in kernel.units if each.op == "load" for _ in each.accesses)
         if any(number > 1 and memory.space == "global" for memory, number in loads.items()):
             yield "the LSU styles shown for neighbouring loads; the compiler may prefetch others than these"

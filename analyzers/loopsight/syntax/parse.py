@@ -11,7 +11,7 @@ from loopsight.syntax.annotations import lift_annotations
 from loopsight.syntax.brackets import check_depth
 from loopsight.syntax.packing import NATURAL, Packing
 from loopsight.syntax.preparse import Placeholder, hide_member_templates, placeholders, rewrite_for_grammar
-from loopsight.syntax.repairs import admit_bit_fields, end_braceless_switches
+from loopsight.syntax.repairs import admit_nameless, end_braceless_switches
 from loopsight.syntax.tree import Chunk, Node
 from loopsight.syntax.unfinished import unfinished_lines
 
@@ -97,7 +97,7 @@ def _read(plain: str, chunk: Chunk, shift: int) -> Node:
 
 def _repaired(root: Node) -> Node:
     if root.broken:
-        admit_bit_fields(root)
+        admit_nameless(root)
     if "switch" in root.text:
         end_braceless_switches(root)
     return root

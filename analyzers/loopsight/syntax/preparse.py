@@ -18,7 +18,7 @@ _OPENCL = re.compile(
 )
 _CPP = re.compile(
     rf"{LITERAL}"
-    r"|(?P<dropped>\b(?:__extension__|__cdecl|typename(?=\s+(?:::\s*)?\w+\s*(?:::|<)))\b)"
+    r"|(?P<dropped>\bextern\s+template\b[^;{}]*|\b(?:__extension__|__cdecl|typename(?=\s+(?:::\s*)?\w+\s*(?:::|<)))\b)"
     r"|(?<!template)(?<!operator)\s(?P<less><)\s(?=[^<>;{}]{0,200}(?:&&|\|\||\?)[^<>;{}]{0,200}\s>[\s=>])"
 )
 
@@ -51,7 +51,7 @@ _OPERAND_FOLLOWS = re.compile(r"\s*[({]")
 
 
 _MEMBER_TEMPLATE = re.compile(
-    r"((?:\.|->)[A-Za-z_]\w*)<(?:[\w\s,:*+/-]|<[\w\s,:*+/-]{0,200}>){1,200}>(?=\s*\()"
+    r"((?:\.|->)(?:[A-Za-z_]\w*(?=<)| [A-Za-z_]\w*)) ?<(?:[\w\s,:*+/-]|<[\w\s,:*+/-]{0,200}>){1,200}>(?=\s*\()"
 )
 
 

@@ -5,8 +5,8 @@ from loopsight.syntax.tree import Node
 _SEQUENCES = ("compound_statement", "case_statement")
 
 
-def admit_bit_fields(node: Node) -> bool:
-    """Those without a name, and those with a default value. Tells whether there were any."""
+def admit_nameless(node: Node) -> bool:
+    """Bit-fields without a name or with a default, and `template class A<B>;`. Tells if there were any."""
     found = False
     for at, child in enumerate(node.children):
         is_error = child.kind == "ERROR" and node.kind == "field_declaration"
@@ -15,8 +15,10 @@ def admit_bit_fields(node: Node) -> bool:
         elif is_error and len(child.children) == 1 and child.first.span == child.span:
             if child.first.kind == "bitfield_clause":
                 node.children[at], found = child.first, True
+        elif child.kind == "ERROR" and node.kind == "template_instantiation" and not child.text:
+            child.kind, child.broken, found = "identifier", False, True
         elif child.broken:
-            found |= admit_bit_fields(child)
+            found |= admit_nameless(child)
     if found:
         node.broken = node.kind == "ERROR" or any(child.broken for child in node.children)
     return found

@@ -3,6 +3,7 @@
 from loopsight.ir.expressions import (
     AddressOf,
     Binary,
+    Builtin,
     Compose,
     Constant,
     Convert,
@@ -83,6 +84,8 @@ def convert(value: Expression, to: Type, cast: Span | None = None) -> Expression
             return Reinterpret(to, span, convert(value, Scalar("uint", 8 * to.size)))
         case Pointer(), Scalar():
             return convert(Reinterpret(Scalar("uint", 8 * source.size), span, value), to)
+        case Vector(), Scalar(kind="bool") if isinstance(value, Binary) and value.operator in ("eq", "ne"):
+            return Builtin(BOOL, span, "all" if value.operator == "eq" else "any", (value,))  # Of SYCL's ids.
         case Vector(), Vector() | Scalar() if source.size == to.size:
             return Reinterpret(to, span, value)
         case Struct() | Array(), _ if source == to:

@@ -393,6 +393,8 @@ class Accessor(Static):
     read_only: bool
     no_alias: bool
     atomic: bool
+    is_scalar: bool
+    """One with no dimensions stands for its element."""
     name: str
     span: Span
     declaration: Span

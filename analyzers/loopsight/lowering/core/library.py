@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Protocol
 
 if TYPE_CHECKING:
     from loopsight.ir.expressions import Expression
-    from loopsight.lowering.core.entities import AnyType, Arguments, Entity, LibraryName, Routine
+    from loopsight.ir.types import Type
+    from loopsight.lowering.core.entities import AnyType, Arguments, Entity, Handle, LibraryName, Routine
     from loopsight.lowering.core.scope import Scope
     from loopsight.lowering.cxx import overloads, variables
     from loopsight.lowering.cxx.call_site import CallSite
@@ -39,6 +40,10 @@ class Library(Protocol):
 
     def value(self, entity: Entity, span: Span, scope: Scope, *, whole: bool = False) -> Expression | None:
         """With `whole`, a memory is not decayed to its first element."""
+        return None
+
+    def converted(self, unknown: Handle, to: Type, span: Span, scope: Scope) -> Expression | None:
+        """A value whose own type is not known, where one of this type is wanted."""
         return None
 
     def variable(self, what: variables.Declared, given: Entity | None, scope: Scope) -> Entity | None:

@@ -42,7 +42,9 @@ def declare(node: Node, scope: Scope, record: Record | None = None) -> None:
                 if isinstance(meaning, Routine) and meaning.body:
                     bind(f"friend {name}" if name.startswith("operator") else name, meaning, scope)
         elif node.kind == "template_instantiation":
-            scope.unit.declared.instantiated.append((node["declarator"], scope))
+            scope.unit.declared.instantiated.append(
+                (node["declarator"] if node["declarator"].text else node["type"], scope)
+            )
         elif node.kind == "template_declaration":
             _template(node, scope, record)
         else:

@@ -10,7 +10,7 @@ from loopsight.ir.expressions import Compose, Constant, Expression
 from loopsight.ir.types import Array, Field, Pointer, Scalar, Struct, Type, Vector
 from loopsight.lowering.core import bit_fields, literals
 from loopsight.lowering.core.conversions import convert
-from loopsight.lowering.core.entities import Braces, Entity, Text, Unreadable, ValueArray
+from loopsight.lowering.core.entities import Braces, Entity, Handle, Text, Unreadable, ValueArray
 from loopsight.lowering.core.scope import Scope
 from loopsight.lowering.cxx import expressions, objects, packs
 from loopsight.source.positions import Span
@@ -30,6 +30,8 @@ def converted(given: Entity, to: Type, span: Span, scope: Scope) -> Expression:
     if isinstance(given, Text) and isinstance(to, Array):
         parts = tuple((at, Constant(literals.CHAR, span, ord(c))) for at, c in enumerate(given.value))
         return Compose(Array(to.element, to.length or len(parts) + 1), span, parts[: to.length])
+    if isinstance(given, Handle) and (typed := scope.unit.library.converted(given, to, span, scope)):
+        return typed
     if not isinstance(given, Expression) or isinstance(given.type, Struct):
         given = objects.converted_by_class(given, to, span, scope) or given
     return convert(expressions.as_value(given, span, scope), to)

@@ -1,5 +1,6 @@
 """The host program's variables, and the kernel parameters that they become."""
 
+import re
 from collections.abc import Hashable
 from dataclasses import replace
 
@@ -7,8 +8,8 @@ from loopsight.ir.declarations import Variable
 from loopsight.ir.design import HostFact, Parameter
 from loopsight.ir.expressions import Constant, Convert, Expression, Name, Opaque
 from loopsight.ir.statements import Declare
-from loopsight.ir.types import INT, ULONG, Array, Pointer, Scalar, Struct, Type, Vector
-from loopsight.lowering.core.conversions import decayed, is_place
+from loopsight.ir.types import DOUBLE, FLOAT, INT, LONG, ULONG, Array, Pointer, Scalar, Struct, Type, Vector
+from loopsight.lowering.core.conversions import convert, decayed, is_place
 from loopsight.lowering.core.entities import (
     AUTO,
     IR_TYPES,
@@ -25,6 +26,15 @@ from loopsight.lowering.cxx import objects, records
 from loopsight.lowering.cxx.variables import Declared
 from loopsight.lowering.hosts import effects
 from loopsight.source.positions import Span
+
+_RESULTS = {
+    "stoi|atoi|rand": INT,
+    "(?:sto|ato|strto)ll?": LONG,
+    "(?:sto|strto)ull?|size|length|strlen|get_info": ULONG,
+    "stof|strtof": FLOAT,
+    "stod|strtod|atof": DOUBLE,
+}
+"""What the library's functions give. What a kernel uses of `get_info` is a count."""
 
 
 def host_variable(what: Declared, given: Entity | None, scope: Scope) -> Entity:
@@ -79,22 +89,34 @@ def host_value(found: HostValue, span: Span, scope: Scope) -> Expression:
     )
 
 
-def untyped(unknown: Handle, span: Span, scope: Scope, element: Type | None = None) -> Expression | None:
-    """A kernel's use of a host variable of unknown type: a number, or with `element` a pointer.
-
-    The kernel is analysed with the guess, and says so. A template argument is a better guess than none.
-    """
+def captured_as(unknown: Handle, of: Type, span: Span, scope: Scope) -> Expression | None:
+    """A kernel's use of a host variable of unknown type, as a value of this one."""
     kernel = scope.unit.frame.kernel
     if kernel is None or unknown.declared is None:
         return None
-    (name, declared_at), hint = unknown.declared, next(iter(unknown.of.arguments), None)
+    name, declared_at = unknown.declared
+    of = replace(of, space="global", restrict=kernel.restrict) if isinstance(of, Pointer) else of
+    variable, key = (
+        Variable(name, of, declared_at),
+        (unknown, of.pointee if isinstance(of, Pointer) else None),
+    )
+    made = parameter(kernel, key, variable, declared_at, Opaque(ULONG, span, "input"))
+    return convert(named(made.variable, span), of)
+
+
+def untyped(unknown: Handle, span: Span, scope: Scope, element: Type | None = None) -> Expression | None:
+    """Where the use shows no type, one is guessed and said: a number, or with `element` a pointer."""
+    known = next((of for names, of in _RESULTS.items() if re.fullmatch(names, unknown.of.name)), None)
+    if known and not element:
+        return captured_as(unknown, known, span, scope)
+    hint = next(iter(unknown.of.arguments), None)  # As in `allocate<double>(n)`.
     of = hint if isinstance(hint, Scalar | Vector | Struct) else element or INT
-    of = Pointer(of, "global", kernel.restrict) if element else of
-    variable = Variable(name, of, declared_at)
-    made = parameter(kernel, (unknown, bool(element)), variable, declared_at, Opaque(ULONG, span, "input"))
-    guess = f"the type of `{name}` is not known, so it is taken for `{describe(of)}`"
-    scope.unit.problems.append(unknown.problem or LoweringProblem(declared_at, guess, unknown.of.name))
-    return named(made.variable, span)
+    of = Pointer(of) if element else of
+    if (value := captured_as(unknown, of, span, scope)) and unknown.declared:
+        name, declared_at = unknown.declared
+        guess = f"the type of `{name}` is not known, so it is taken for `{describe(of)}`"
+        scope.unit.problems.append(unknown.problem or LoweringProblem(declared_at, guess, unknown.of.name))
+    return value
 
 
 def parameter(

@@ -12,6 +12,13 @@ auto minmax(auto a, auto b) { return b < a ? make_pair(b, a) : make_pair(a, b); 
 auto lerp(auto a, auto b, auto t) { return a + t * (b - a); }
 auto midpoint(auto a, auto b) { return a + (b - a) / 2; }
 
+// <bit> and <cstring>, whose sizes need not be constants here
+auto rotl(auto x, int by) { return rotate(x, decltype(x)(by)); }
+auto rotr(auto x, int by) { return rotate(x, decltype(x)(-by)); }
+bool has_single_bit(auto x) { return popcount(x) == 1; }
+void memcpy(auto *to, auto *from, long bytes) { copy_n((char *)from, bytes, (char *)to); }
+void memset(auto *to, int value, long bytes) { fill_n((char *)to, bytes, value); }
+
 // <algorithm>
 auto fill_n(auto *to, long n, auto value) { for (long i = 0; i < n; i++) to[i] = value; return to + n; }
 void fill(auto *first, auto *last, auto value) { fill_n(first, last - first, value); }
@@ -112,6 +119,12 @@ bool binary_search(auto *first, auto *last, auto value, auto before = less<>()) 
 }
 
 // <numeric>
+auto gcd(auto a, auto b) {
+  auto x = abs(a + 0 * b), y = abs(b + 0 * a);
+  while (y) { auto rest = x % y; x = y; y = rest; }
+  return x;
+}
+auto lcm(auto a, auto b) { return a && b ? abs(a / gcd(a, b) * b) : 0; }
 void iota(auto *first, auto *last, auto value) { for (long i = 0, n = last - first; i < n; i++) first[i] = value++; }
 auto accumulate(auto *first, auto *last, auto total, auto op = plus<>()) {
   for (long i = 0, n = last - first; i < n; i++) total = op(total, first[i]);

@@ -7,6 +7,7 @@ from importlib.resources import files
 
 from loopsight.ir import expressions as ex
 from loopsight.ir import statements as st
+from loopsight.ir.declarations import Variable
 from loopsight.ir.types import Pointer
 from loopsight.ir.walk import walk
 from loopsight.lowering.core.conversions import decayed
@@ -56,7 +57,7 @@ def call(name: str, site: CallSite) -> Entity | None:
         unit.problems[known:] = [each._replace(span=_moved(each.span, at)) for each in unit.problems[known:]]
         for root in (result, *unit.frame.prelude[-1:]):
             if isinstance(root, ex.Expression | st.Statement):
-                _relocate(root, at)
+                _relocate(root, name, at)
     return result
 
 
@@ -75,15 +76,16 @@ def _moved(span: Span, to: Span) -> Span:
     return to if abs(span.chunk) == _CHUNK else span
 
 
-def _relocate(root: ex.Expression | st.Statement, to: Span) -> None:
+def _relocate(root: ex.Expression | st.Statement, name: str, to: Span) -> None:
     for node in walk(root, into_calls=True):
         node.span = _moved(node.span, to)
+        own: tuple[Variable, ...] = ()
         match node:
             case st.Loop():
                 node.header = _moved(node.header, to)
-            case st.Declare(variable=variable):
-                variable.span = _moved(variable.span, to)
+            case st.Declare():
+                own = (node.variable,)
             case ex.Call(function=function):
-                function.span = _moved(function.span, to)
-                for parameter in function.parameters:
-                    parameter.span = _moved(parameter.span, to)
+                function.span, own = _moved(function.span, to), function.parameters
+        for variable in (each for each in own if abs(each.span.chunk) == _CHUNK):
+            variable.name, variable.span = f"{name}::{variable.name}", to

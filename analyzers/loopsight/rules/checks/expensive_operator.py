@@ -96,7 +96,8 @@ def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
             once=True,
         )
     for unit in kernel.units:
-        if unit.op == "atomic" and unit.memory.space == "global" and repeats(kernel, unit.region):
+        is_own = unit.op == "atomic" and not unit.span.is_implied
+        if is_own and unit.memory.space == "global" and repeats(kernel, unit.region):
             message = (
                 f"each atomic on `{unit.memory.name}` is a round trip to DDR, through a unit of "
                 f"{area_text(context, unit.area)}"

@@ -2,13 +2,15 @@
 
 from loopsight.ir import expressions as ex
 from loopsight.ir.arithmetic import wrap
-from loopsight.ir.types import BOOL, INT, Scalar
+from loopsight.ir.builtins import limits
+from loopsight.ir.types import BOOL, INT, ULONG, Scalar
 from loopsight.lowering.core import operators
 from loopsight.lowering.core.conversions import convert
 from loopsight.lowering.core.entities import Entity, ExactInteger, FixedPoint, LibraryName
 from loopsight.lowering.core.library import Library
 from loopsight.lowering.core.scope import Scope
 from loopsight.lowering.core.type_names import builtin_type
+from loopsight.lowering.cxx import templates
 from loopsight.lowering.cxx.call_site import CallSite
 from loopsight.lowering.libraries.library_types import integer_at
 from loopsight.source.positions import Span
@@ -87,6 +89,24 @@ def _of_scalar(value: ex.Expression, of: Scalar, called: LibraryName, site: Call
     if name.startswith("to_") and (to := builtin_type(_CONVERSIONS.get(name, name[3:]))):
         return convert(value, to, span)
     match name:
+        case "test" if of.kind != "float":
+            return convert(_bits(value, site.value(0), ExactInteger("uint", 1), span), BOOL)
+        case "set" | "reset" if site.arguments and of.kind != "float":
+            bit = site.value(1, BOOL) if len(site) > 1 else ex.Constant(BOOL, span, int(name == "set"))
+            return _set_bits(value, site.value(0), bit, span)
+        case "count" if of.kind == "uint":
+            return convert(ex.Builtin(of, span, "popcount", (value,)), ULONG)
+        case "none":
+            return operators.unary("!", value, span)
+        case "set_val" if called.arguments and of.kind != "float":
+            least, most = limits(of)
+            special = {"AC_VAL_MIN": least, "AC_VAL_MAX": most, "AC_VAL_QUANTUM": 1}
+            return ex.Assign(
+                of,
+                span,
+                value,
+                ex.Constant(of, span, special.get(templates.spelling(called.arguments[0]), 0)),
+            )
         case "length":
             return ex.Constant(INT, span, of.bits)
         case "or_reduce" | "any":

@@ -203,7 +203,7 @@ def compare_exchange(
 ) -> ex.Expression:
     """Tells whether the old value was the expected one, which it replaces."""
     of = expected.type
-    old = ex.Atomic(of, span.implied, "cmpxchg", pointer, (expected, convert(desired, of)))
+    old = ex.Atomic(of, span, "cmpxchg", pointer, (expected, convert(desired, of)))
     return operators.binary("==", expected, operators.assign("", expected, old, span), span)
 
 

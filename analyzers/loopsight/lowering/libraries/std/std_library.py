@@ -8,6 +8,7 @@ from loopsight.ir import expressions as ex
 from loopsight.ir.statements import Evaluate
 from loopsight.ir.types import BOOL, ULONG, VOID, Pointer, Scalar, Vector, next_power_of_two
 from loopsight.lowering.core import operators
+from loopsight.lowering.core.constants import fold_integer
 from loopsight.lowering.core.conversions import address_of, convert, is_place
 from loopsight.lowering.core.entities import (
     IR_TYPES,
@@ -71,7 +72,7 @@ class Std(Library):
     def function(self, callee: LibraryName, site: CallSite) -> Entity | None:
         if callee.owner and (result := _static_member(callee.owner, callee, site)):
             return result
-        if result := algorithms.call(callee.name, site):
+        if not _is_one_assignment(callee.name, site) and (result := algorithms.call(callee.name, site)):
             return result
         if callee.name in _FUNCTIONS:
             return _FUNCTIONS[callee.name](callee, site)
@@ -95,6 +96,9 @@ class Std(Library):
             )
         if site.arguments and of.name in library_types.POINTERS:
             return site.pointer(0)[0]
+        is_deduced = not of.arguments and all(isinstance(each, ex.Expression) for each in site.arguments)
+        if of.name in ("pair", "tuple") and is_deduced and len(site) > 1:
+            return tuples.make(of, site)
         if of.name == "array" and site.arguments and not of.arguments:
             if len(site) == 1 and isinstance(site.value(0).type, ValueArray):
                 return site.value(0)
@@ -130,6 +134,14 @@ class Std(Library):
                 site.scope.unit.frame.prelude.append(Evaluate(site.span, read))
             return Handle(LibraryName("istream"))
         return super().operator(symbol, site)
+
+
+def _is_one_assignment(name: str, site: CallSite) -> bool:
+    """A `memcpy`, or a `memset` to zero, of a constant size."""
+    if name not in ("memcpy", "memset") or len(site) != 3 or site.scope.unit.frame.on_host:
+        return False
+    is_copy = name == "memcpy" or fold_integer(site.value(1), site.scope.unit) == 0
+    return is_copy and fold_integer(site.value(2), site.scope.unit) is not None
 
 
 def _enumerators(site: CallSite) -> list[str]:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from loopsight.ir import expressions as ex
 from loopsight.ir.declarations import Variable
 from loopsight.ir.design import HostFact, Parameter
-from loopsight.ir.types import BOOL, INT, UINT, VOID, Type
+from loopsight.ir.types import BOOL, INT, UINT, ULONG, VOID, Type
 from loopsight.lowering.core import operators
 from loopsight.lowering.core.conversions import convert
 from loopsight.lowering.core.entities import Entity, Item, LibraryName, Unreadable
@@ -70,15 +70,16 @@ def sub_group_method(item: Item, name: str, site: CallSite) -> Entity | None:
         """Its size is a power of two."""
         return operators.binary(">>", items, ex.Builtin(INT, span, "ctz", (group.size,)), span)
 
+    of = UINT if "linear_" in name else ULONG
     match name.replace("linear_", ""):
         case "get_local_id":
-            return convert(position, UINT, site.span)
+            return convert(position, of, site.span)
         case "get_local_range" | "get_max_local_range":
-            return convert(group.size, UINT, site.span)
+            return convert(group.size, of, site.span)
         case "get_group_id":
-            return convert(in_groups(group.own), UINT, site.span)
+            return convert(in_groups(group.own), of, site.span)
         case "get_group_range":
-            return convert(in_groups(all_items), UINT, site.span)
+            return convert(in_groups(all_items), of, site.span)
         case "leader":
             return group.leads
         case "barrier":

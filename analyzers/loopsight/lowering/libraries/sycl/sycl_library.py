@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from loopsight.ir import expressions as ex
 from loopsight.ir.declarations import Directive, Variable
-from loopsight.ir.types import FLOAT, INT, ULONG, VOID, Vector
+from loopsight.ir.types import FLOAT, INT, ULONG, VOID, Type, Vector
 from loopsight.lowering.core import entities as en
 from loopsight.lowering.core import operators
 from loopsight.lowering.core.entities import AnyType, Entity, Handle, LibraryName
@@ -170,12 +170,15 @@ class Sycl(Library):
             case en.Item():
                 return sycl_work_items.own_id(entity, span)
             case en.Accessor():
-                return (sycl_memory.storage if whole else sycl_memory.first_element)(entity, span, scope)
+                return (sycl_memory.storage if whole else sycl_memory.as_value)(entity, span, scope)
             case en.AtomicReference():
                 return operators.dereference(entity.pointer, span)
             case Handle():
                 return captures.untyped(entity, span, scope)
         return captures.host_value(entity, span, scope) if isinstance(entity, en.HostValue) else None
+
+    def converted(self, unknown: Handle, to: Type, span: Span, scope: Scope) -> ex.Expression | None:
+        return captures.captured_as(unknown, to, span, scope)
 
     def variable(self, what: variables.Declared, given: Entity | None, scope: Scope) -> Entity | None:
         if scope.unit.frame.on_host and "constexpr" not in what.qualified.words:

@@ -120,12 +120,17 @@ def accessor(of: LibraryName, source: Buffer | None, site: CallSite) -> Entity:
             Unreadable(*problem) if problem else Unreadable(site.span, "this accessor's buffer is not known")
         )
     local = bool(options & {"local", "local_accessor"})
+    is_scalar = any(isinstance(each, ex.Constant) and not each.value for each in of.arguments[1:2])
     if source is None:
         dimensions = _dimensions(of, site.span)
-        source = Buffer(
-            of.arguments[0],
-            (_extents(site, dimensions) if local else None) or _unknown(dimensions, site.span),
+        given = (
+            (ex.Constant(ULONG, site.span, 1),)
+            if is_scalar
+            else _extents(site, dimensions)
+            if local
+            else None
         )
+        source = Buffer(of.arguments[0], given or _unknown(dimensions, site.span))
     # With more dimensions, the buffer's extents are needed as strides.
     ranged = _extents(site, 1) if len(source.extents) == 1 and not local else None
     return Accessor(
@@ -135,6 +140,7 @@ def accessor(of: LibraryName, source: Buffer | None, site: CallSite) -> Entity:
         read_only=bool(options & {"read", "read_only", "read_constant"}),
         no_alias="no_alias" in options,
         atomic="atomic" in options,
+        is_scalar=is_scalar,
         name="accessor",
         span=site.span,
         declaration=site.span,
@@ -196,6 +202,11 @@ def subscript(
     for each in indices:
         place = operators.subscript(place, each, span)
     return AtomicReference(address_of(place, span)) if accessor.atomic else place
+
+
+def as_value(accessor: Accessor, span: Span, scope: Scope) -> ex.Expression:
+    first = first_element(accessor, span, scope)
+    return operators.dereference(first, span) if accessor.is_scalar else first
 
 
 def first_element(accessor: Accessor, span: Span, scope: Scope) -> ex.Expression:

@@ -86,6 +86,8 @@ def method(item: Item, name: str, site: CallSite) -> Entity | None:
         return opencl_library.group_copy(site, is_strided=len(site) > 3)
     if name in ("get_group", "get_sub_group") and not site.arguments:
         return Item(name.removeprefix("get_"), dimensions)
+    if name == "get_nd_range":
+        return item  # It answers the same questions.
     if name == "get_offset":
         return Constant(ULONG, span, 0)
     logical = item.logical if "physical_" not in name else ()
