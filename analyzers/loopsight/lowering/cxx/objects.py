@@ -315,7 +315,7 @@ def unknown(record: Record, span: Span, scope: Scope) -> Object:
     for member in record.members:
         declared = variables.Declared(member.name, member.span, member.qualified, member.node.span)
         of = member.qualified.type
-        given = Opaque(of, span, "input") if isinstance(of, IR_TYPES) else None
+        given: Entity | None = Opaque(of, span, "input") if isinstance(of, IR_TYPES) else None
         given = null(of, span, scope) if member.qualified.indirect else given
         built.fields[member.name] = variables.define(declared, given, scope)
     return built
