@@ -16,6 +16,8 @@ void change() { shared = 32; }
 int deep(int n) { shared = n; return n ? deep(n - 1) : 0; }
 void apply(void (*step)()) { step(); }
 void fill(std::vector<int> &list) { for (int i = 0; i < 5000; i++) list.push_back(i); }
+void grow(std::vector<int> list) { list.push_back(1); }
+struct Lists { std::vector<int> own; };
 struct Plan { int rows; Plan(int own) : rows(own) {} int cells() const { return rows * rows; } };
 """
 
@@ -35,6 +37,11 @@ struct Plan { int rows; Plan(int own) : rows(own) {} int cells() const { return 
         ("int n = 1; while (n < 1000) n *= 2;", 1024),
         ("std::vector<int> list; fill(list); int n = list.size();", 5000),
         ("std::vector<int> list(9); std::sort(list.begin(), list.end()); int n = list.size();", 9),
+        ("std::vector<int> list(3); grow(list); int n = list.size();", 3),
+        ("Lists one; one.own.resize(2); Lists two = one; two.own.resize(9); int n = one.own.size();", 2),
+        ("int n = 0; for (float t = 0; t < 1.0f; t += 0.1f) n++;", 10),
+        ('int n = sizeof("abc");', 4),
+        ("int rows = 4; int table[rows]; int n = sizeof table;", None),
         ('int n = atoi("48");', 48),
         ("int n = 8; if (argc > 1) n = atoi(argv[1]);", 8),
         ('int n = 8, c; while ((c = getopt(argc, argv, "n:")) != -1) n = atoi(optarg);', 8),
@@ -85,6 +92,11 @@ def test_an_argument(code, expected):
 )
 def test_a_count(code, expected):
     assert totals(opencl(code))["first"] == expected
+
+
+def test_a_destructor_that_copies_is_not_passed_over():
+    before = "struct Saver { cl_command_queue q; cl_mem a; ~Saver() { char data[8]; OUT(a, data, 8); } };"
+    assert totals(opencl("Saver saver = {q, a}; FIRST(1);", before))["to-host"] is None
 
 
 def test_the_length_of_a_loop_costs_nothing():

@@ -57,6 +57,24 @@ def test_a_buffer(code, to_device, to_host):
     assert (found.get("to-device", 0), found.get("to-host", 0)) == (to_device, to_host)
 
 
+@pytest.mark.parametrize(
+    ("code", "count"),
+    [
+        ("bool passed = v.size() > 500 && go(q, b); passed = passed ? go(q, b) : go(q, b);", 1),
+        ("bool passed = go(q, b) || go(q, b);", 1),
+        ("std::thread([&] { go(q, b); }).join();", 1),
+        ("std::for_each(v.begin(), v.end(), [&](int) { go(q, b); });", None),
+        (
+            "for (int i = 0; i < 900; i++) { if (i < 100) continue; switch (i & 1) { case 0: go(q, b); } }",
+            400,
+        ),
+    ],
+)
+def test_a_count(code, count):
+    helper = f"bool go(queue &q, buffer<int> &b) {{ {kernel()} return true; }}"
+    assert totals(sycl(f"{DATA} buffer b(v); {code}", helper))["K"] == count
+
+
 def test_explicit_copies():
     code = """
         int *d = malloc_device<int>(100, q), *e = (int *)malloc_device(400, q);

@@ -1,7 +1,7 @@
 """Reads the host program of an OpenCL design, with a description of the API in place of its headers."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from importlib.resources import files
 from pathlib import PurePath
@@ -11,7 +11,7 @@ from loopsight.ir.expressions import Call
 from loopsight.ir.statements import Block, Evaluate, Function
 from loopsight.ir.types import VOID
 from loopsight.ir.walk import walk
-from loopsight.lowering.cache import LoweringCache
+from loopsight.lowering.cache import LoweringCache, Parsed
 from loopsight.lowering.core import predefined
 from loopsight.lowering.core.scope import TranslationUnit
 from loopsight.lowering.core.source_map import ChunkMap
@@ -79,11 +79,19 @@ def lower_host(
     )
     functions = lower_functions(list(chunks), unit, is_entry)
     commands = frozenset(word for each in own for word in each.words if _COMMAND.fullmatch(word))
+    destructors = frozenset(re.findall(r"\w+", " ".join(_destructors(own))))
+    words |= {"a destructor": destructors} if destructors & commands else {}
     missing = tuple(
         f"the host's header `{name}`, which was not found, changes no `#if`"
         for name in dict.fromkeys(preprocessed.missing_headers)
     )
     return HostCode(_entry(functions), sources, words, commands, described, missing)
+
+
+def _destructors(chunks: Iterable[Parsed]) -> Iterator[str]:
+    for node in (each for parsed in chunks if "~" in parsed.text for each in parsed.root.descendants()):
+        if node.kind == "function_definition" and (head := node.get("declarator")) and "~" in head.text:
+            yield node.text
 
 
 def _entry(functions: Sequence[Function]) -> Function:

@@ -49,9 +49,12 @@ def argument(launch: KernelLaunch, position: int, parameter: Parameter) -> Value
     if not isinstance(value, Known) or value.sampled:
         return None
     number = arithmetic.convert(value.number, of)
-    # Floats are followed in double precision, so only a short one is sure to be the host's own.
-    is_sure = of.kind != "float" or number == float(f"{number:.{_FLOAT_DIGITS}g}")
-    return replace(value, number=number) if is_sure and number is not None else None
+    if of.kind == "float":  # The last bits of a long one may differ from those of the host's own library.
+        short = float(f"{value.number:.{_FLOAT_DIGITS}g}")
+        number = (
+            short if math.isclose(short, value.number, rel_tol=2.0 ** -(24 if of.bits < 64 else 53)) else None
+        )
+    return None if number is None else replace(value, number=number)
 
 
 def _values(launch: KernelLaunch, kernel: Kernel | None) -> LaunchValues:

@@ -24,7 +24,7 @@ NO_ARGUMENTS = "the program is run with no arguments"
 LENGTH = -1
 """The slot of a vector's length."""
 _CHAR = Scalar("int", 8)
-_HARMLESS = re.compile(r"delete|free|\w+Free|_\w+_free|sizeof|input|a result|a destructor|reserve|prefetch")
+_HARMLESS = re.compile(r"delete|free|\w+Free|_\w+_free|sizeof|input|a result|reserve|prefetch")
 _ONLY_READS = re.compile(r"f?printf|f?puts|f?write|memcmp|equal|accumulate|assert|f?open|perror|strlen")
 _FILLS_FIRST = re.compile(r"mem(?:cpy|set|move)|f?read|fill(?:_n)?|iota|generate(?:_n)?")
 _FORMAT = re.compile(r"%(?:%|(0?\d*)(?:l{0,2}|z|h)([dius]))|%")
@@ -135,6 +135,14 @@ def copied(runner: Runner, vector: Value) -> Value:
     runner.touch(vector, writes=False)
     runner.memory.roots[made.root] = runner.memory.cells(vector.root)
     return made
+
+
+def with_own_vectors(runner: Runner, value: Value, of: Type) -> Value:
+    if isinstance(of, Container):
+        return copied(runner, value)
+    if not isinstance(value, dict):
+        return value
+    return {key: with_own_vectors(runner, value.get(key), part) for key, _, _, part in parts_of(of)}
 
 
 def assigned(runner: Runner, vector: Value, given: Value, source: e.Expression) -> Value:

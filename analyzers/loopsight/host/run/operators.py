@@ -3,13 +3,15 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+import numpy as np
+
 from loopsight.host.evaluation import combined
 from loopsight.host.run import progressions
 from loopsight.host.run.memory import NOWHERE, NULL, parts_of
 from loopsight.host.run.progressions import Residue
 from loopsight.host.values import Known, Place, Value
 from loopsight.ir import expressions as e
-from loopsight.ir.types import LONG, Pointer, Scalar, Struct, Type, Vector
+from loopsight.ir.types import FLOAT, LONG, Pointer, Scalar, Struct, Type, Vector
 
 _Computed = Callable[[e.Expression, list[Value]], Value]
 
@@ -48,6 +50,14 @@ def computed(expression: e.Expression, operands: list[Value], otherwise: _Comput
     result = otherwise(expression, operands)
     is_passed_on = isinstance(expression, e.Comma)
     return None if isinstance(result, Known) and result.sampled and not is_passed_on else result
+
+
+def rounded(value: Value, of: Type) -> Value:
+    """To single precision, on which the trips of a loop may turn."""
+    if of != FLOAT or not isinstance(value, Known):
+        return value
+    with np.errstate(over="ignore"):
+        return replace(value, number=float(np.float32(value.number)))
 
 
 def binary(operator: str, left: Value, right: Value, of: Scalar = LONG) -> Known | None:

@@ -133,11 +133,17 @@ class Runner(Evaluator):
         return Place(variable)
 
     def declare(self, variable: Variable, initial: e.Expression | None) -> None:
-        of = variable.type
-        value = self.value(initial) if initial else c_library.by_default(self, of)
-        if isinstance(of, Container) and isinstance(initial, e.Name | e.Member | e.Dereference | e.Index):
-            value = c_library.copied(self, value) if variable.name != "temporary" else value
-        self._bind(variable, value)
+        is_alias = (
+            variable.name == "temporary"
+        )  # It keeps a value for lowering, and is no object of the user's.
+        given = self.value if is_alias else self.owned
+        self._bind(variable, given(initial) if initial else c_library.by_default(self, variable.type))
+
+    def owned(self, expression: e.Expression) -> Value:
+        """Its value, with vectors of its own if it is a copy of something stored."""
+        value = self.value(expression)
+        is_stored = isinstance(expression, e.Name | e.Member | e.Dereference | e.Index)
+        return c_library.with_own_vectors(self, value, expression.type) if is_stored else value
 
     def _bind(self, variable: Variable, value: Value) -> None:
         self.memory.define(variable, value)
@@ -175,6 +181,8 @@ class Runner(Evaluator):
             self.touch(place, writes=True)
         if isinstance(of, Container):
             value = c_library.assigned(self, self.currents[-1], value, assign.value)
+        elif isinstance(value, dict):
+            value = c_library.with_own_vectors(self, value, of)
         if place:
             self.memory.write(place, value, of)
         self._christen(value, assign.span, partial(self.code.sources.expanded, assign.target.span))
@@ -191,7 +199,7 @@ class Runner(Evaluator):
     def constant(self, constant: e.Constant) -> Value:
         if constant.text is not None:
             return c_library.text(re.sub(r'"\s*"', "", constant.text))
-        return super().constant(constant) or NULL
+        return operators.rounded(super().constant(constant), constant.type) or NULL
 
     def computed(self, expression: e.Expression, operands: list[Value]) -> Value:
         match expression, operands:
@@ -200,7 +208,7 @@ class Runner(Evaluator):
             case e.Print(), _:
                 for pointer in (each for each in operands if isinstance(each, Place)):
                     self.touch(pointer, writes=False)
-        return operators.computed(expression, operands, super().computed)
+        return operators.rounded(operators.computed(expression, operands, super().computed), expression.type)
 
     def library(self, call: e.Opaque, operands: list[Value]) -> Value:
         if call.what.startswith(RUNTIME):
@@ -209,7 +217,7 @@ class Runner(Evaluator):
 
     def call(self, call: e.Call) -> Value:
         self.checkpoint()
-        arguments = [self.value(argument) for argument in call.arguments]
+        arguments = [self.owned(argument) for argument in call.arguments]
         caller, pending = (self.function, self.site), len(self.jumps)
         self.function, self.site = call.function, self.where(call.span)
         try:

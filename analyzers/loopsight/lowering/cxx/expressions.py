@@ -7,7 +7,8 @@ from dataclasses import replace
 from functools import partial
 
 from loopsight.ir.expressions import Comma, Compose, Constant, Convert, Expression, Name, Opaque, Print
-from loopsight.ir.types import BOOL, INT, ULONG, VOID, Pointer, Scalar, Struct, Vector, Void
+from loopsight.ir.statements import Block, If
+from loopsight.ir.types import BOOL, INT, ULONG, VOID, Container, Pointer, Scalar, Struct, Vector, Void
 from loopsight.ir.walk import walk
 from loopsight.lowering.core import literals, operators
 from loopsight.lowering.core.constants import fold_integer
@@ -157,7 +158,11 @@ def _binary(node: Node, scope: Scope) -> Entity:
     if repaired := repair_binary(node, partial(names.is_type, scope=scope)):
         return evaluate(repaired, scope)
     symbol, first, second = _symbol(node), node["left"], node["right"]
-    left, right = evaluate(first, scope), evaluate(second, scope)
+    left = evaluate(first, scope)
+    if symbol in ("&&", "||"):
+        left, (right,) = _guarded(left, [(second, symbol == "&&")], scope)
+    else:
+        right = evaluate(second, scope)
     if symbol == "<<" and _is_stream(left):
         printed = (*(left.arguments if isinstance(left, Print) else ()), right)
         return Print(VOID, node.span, tuple(each for each in printed if isinstance(each, Expression)))
@@ -166,6 +171,22 @@ def _binary(node: Node, scope: Scope) -> Entity:
     return operators.binary(
         symbol, scalar(left, first.span, scope), scalar(right, second.span, scope), node.span
     )
+
+
+def _guarded(condition: Entity, arms: list[tuple[Node, bool]], scope: Scope) -> tuple[Entity, list[Entity]]:
+    """The condition and the arms. The host's calls are inlined before the statement, so they need an `if`."""
+    frame, found = scope.unit.frame, []
+    for node, when in arms:
+        known = len(frame.prelude)
+        found.append(evaluate(node, scope))
+        if frame.on_host and (inlined := frame.prelude[known:]):
+            del frame.prelude[known:]
+            test = operators.truth(scalar(condition, node.span, scope))
+            condition = variables.temporary(BOOL, node.span, scope)
+            taken = operators.assign("", condition, test, node.span)
+            taken = taken if when else operators.unary("!", taken, node.span)
+            frame.prelude.append(If(node.span, taken, Block(node.span, tuple(inlined))))
+    return condition, found
 
 
 def _is_stream(entity: Entity) -> bool:
@@ -231,12 +252,14 @@ def _update(node: Node, scope: Scope) -> Entity:
 def _conditional(node: Node, scope: Scope) -> Entity:
     test = node["condition"]
     condition = scalar(evaluate(test, scope), test.span, scope)
-    if "consequence" in node.fields:
-        then = value(node["consequence"], scope)
-    else:  # `a ?: b`
-        then = variables.temporary(condition.type, test.span, scope)
-        condition = operators.assign("", then, condition, test.span)
-    return operators.conditional(condition, then, value(node["alternative"], scope), node.span)
+    if "consequence" not in node.fields:  # `a ?: b`
+        first = variables.temporary(condition.type, test.span, scope)
+        condition = operators.assign("", first, condition, test.span)
+        return operators.conditional(condition, first, value(node["alternative"], scope), node.span)
+    arms = [(node["consequence"], True), (node["alternative"], False)]
+    guard, found = _guarded(condition, arms, scope)
+    then, otherwise = (as_value(each, arm.span, scope) for each, (arm, _) in zip(found, arms, strict=True))
+    return operators.conditional(as_value(guard, test.span, scope), then, otherwise, node.span)
 
 
 def listed(node: Node) -> list[Node]:
@@ -303,7 +326,10 @@ def _sizeof(node: Node, scope: Scope) -> Entity:
     with scope.unit.inside(Frame()):
         found = evaluate(operand, scope)
         of = found if isinstance(found, IR_TYPES) else as_value(found, operand.span, scope).type
-    if isinstance(found, LibraryName | Handle) and scope.unit.frame.evaluated and not scope.unit.frame.kernel:
+    if isinstance(found, Text) and not set(found.value) & set('\\"'):
+        return Constant(ULONG, node.span, len(found.value.encode(errors="replace")) + 1)
+    is_unsure = isinstance(found, LibraryName | Handle | Text) or isinstance(of, Container)
+    if is_unsure and scope.unit.frame.evaluated and not scope.unit.frame.kernel:
         return Opaque(ULONG, node.span, "sizeof")
     return Constant(ULONG, node.span, of.size if node.kind == "sizeof_expression" else of.align)
 

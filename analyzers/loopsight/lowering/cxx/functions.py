@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from loopsight.errors import RefusedInput
 from loopsight.ir.declarations import Variable
-from loopsight.ir.expressions import Call, Dereference, Expression, Opaque
+from loopsight.ir.expressions import Call, Convert, Dereference, Expression, Opaque
 from loopsight.ir.statements import Block, Evaluate, Function
 from loopsight.ir.types import VOID, Array, Container, Pointer, Scalar, Struct, Type
 from loopsight.limits import MAX_CALL_DEPTH, MAX_TEMPLATE_DEPTH
@@ -180,6 +180,8 @@ def _passed(formal: Formal, at: Span, scope: Scope) -> Passed:
     if qualified.reference and not small:
         return _referred(name, span, argument, at)._replace(in_pack=formal.is_pack)
     argument = decayed(argument)
+    if qualified.reference and isinstance(argument.type, Container):  # No place, so it is not copied.
+        argument = Convert(argument.type, argument.span, argument, implicit=True)
     return Passed(
         name, span, argument, of if isinstance(of, IR_TYPES) else argument.type, in_pack=formal.is_pack
     )

@@ -10,7 +10,7 @@ from loopsight.ir.declarations import Variable
 from loopsight.ir.design import RUNTIME, UNREAD
 from loopsight.ir.expressions import AddressOf, Call, Dereference, Expression, Name, Opaque
 from loopsight.ir.queries import is_integer
-from loopsight.ir.types import VOID, Pointer, Scalar, Void
+from loopsight.ir.types import BOOL, VOID, Pointer, Scalar, Void
 from loopsight.limits import MAX_CALL_DEPTH
 from loopsight.lowering.core.conversions import address_of, decayed, is_place
 from loopsight.lowering.core.entities import (
@@ -45,6 +45,7 @@ from loopsight.source.positions import Span
 from loopsight.syntax.tree import Node, Unparsed
 
 _WORD = re.compile(r"[A-Za-z_]\w*")
+_CALLS_ONCE = re.compile(r"submit|j?thread|async|invoke|call_once|emplace_back")
 _COPIES_NOTHING = re.compile(r"free|\w*alloc\w*|get_\w+|queue|context|vector|\w+_back|j?thread|async|bind")
 _TYPE_DECLARATIONS = (
     "type_definition",
@@ -134,7 +135,7 @@ def _opaque(name: str, arguments: Iterable[Entity], site: CallSite) -> None:
 
 
 def unknown_call(callee: LibraryName, site: CallSite) -> Entity:
-    """`submit` and `std::thread` run the function that they are given."""
+    """It runs any function that it is given: once, as `std::thread` does, or else any number of times."""
     for position, argument in enumerate(site.arguments):
         if isinstance(argument, Closure) and _launching_closure(argument):
             given = [
@@ -151,7 +152,10 @@ def unknown_call(callee: LibraryName, site: CallSite) -> Entity:
             if isinstance(argument, Expression | Object | Closure) and not is_copied:
                 effects.may_change([argument], site.span, site.scope)
             continue
-        calls.invoke(argument, replace(site, arguments=given, spans=[site.span] * len(given)), site.span)
+        with effects.block(site.span, site.scope) as once:
+            calls.invoke(argument, replace(site, arguments=given, spans=[site.span] * len(given)), site.span)
+        repeated = st.Loop(site.span, site.span, (), Opaque(BOOL, site.span, "input"), None, once)
+        effects.emit(once if _CALLS_ONCE.fullmatch(callee.name) else repeated, site.scope)
     _opaque(callee.name, site.arguments, site)
     if not _COPIES_NOTHING.fullmatch(callee.name):
         _may_copy(site)
