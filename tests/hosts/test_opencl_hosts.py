@@ -149,8 +149,8 @@ def test_a_small_default_hides_no_warning():
 
 def test_kernel_names_that_are_built():
     code = """
-        char name[16];
-        sprintf(name, "%s%s", "fir", "st");
+        char name[16], start[256] = "fir";
+        sprintf(name, "%s%s", start, "st");
         clEnqueueTask(q, clCreateKernel(program, name, 0), 0, 0, 0);
         std::string other = std::string("sec") + "ond";
         clEnqueueTask(q, clCreateKernel(program, other.c_str(), 0), 0, 0, 0);

@@ -13,7 +13,7 @@ from loopsight.ir.declarations import Variable
 from loopsight.ir.types import Array, Pointer, Scalar, Struct, Type, Vector
 
 MOST_ELEMENTS = 64
-"""Longer arrays are data: what they are filled with is not kept."""
+"""Longer arrays are data: what they are filled with is not kept, but for the start of a text."""
 NULL = Known(0)
 NOWHERE = Resource()
 """Among the `others` of a pointer that may be null."""
@@ -50,7 +50,8 @@ def parts_of(type: Type) -> Iterator[tuple[str, str, int, Type]]:
         yield from ((each.name, each.name, each.offset, each.type) for each in type.fields)
     elif isinstance(type, Array | Vector):
         length = type.lanes if isinstance(type, Vector) else type.length or 0
-        for at in range(length if length <= MOST_ELEMENTS else 0):
+        is_text = type.element == Scalar("int", 8)
+        for at in range(min(length, MOST_ELEMENTS) if length <= MOST_ELEMENTS or is_text else 0):
             yield str(at), ELEMENT, at * type.element.size, type.element
 
 

@@ -14,7 +14,7 @@ from loopsight.host.evaluation import Evaluator, allocated
 from loopsight.host.run import branches, c_library, loops, operators
 from loopsight.host.run.branches import Jump
 from loopsight.host.run.commands import Buffer, Command, HostAccess, HostRun, Queue, Step
-from loopsight.host.run.memory import NULL, Memory, joined, only
+from loopsight.host.run.memory import MOST_ELEMENTS, NULL, Memory, joined, only
 from loopsight.host.run.paths import Paths, ProgramEnds
 from loopsight.host.run.runtime import Runtime
 from loopsight.host.values import Known, Place, Root, Value
@@ -133,11 +133,13 @@ class Runner(Evaluator):
         return Place(variable)
 
     def declare(self, variable: Variable, initial: e.Expression | None) -> None:
-        is_alias = (
-            variable.name == "temporary"
-        )  # It keeps a value for lowering, and is no object of the user's.
-        given = self.value if is_alias else self.owned
-        self._bind(variable, given(initial) if initial else c_library.by_default(self, variable.type))
+        if initial is None:
+            value = c_library.by_default(self, variable.type)
+        elif isinstance(initial, e.Compose) and len(initial.parts) > MOST_ELEMENTS**2:
+            value = None  # A table of data, which may be vast.
+        else:  # A temporary keeps a value for lowering, and is no copy.
+            value = self.value(initial) if variable.name == "temporary" else self.owned(initial)
+        self._bind(variable, value)
 
     def owned(self, expression: e.Expression) -> Value:
         """Its value, with vectors of its own if it is a copy of something stored."""
