@@ -159,6 +159,12 @@ CASES = {
             delete[] now;
             delete[] next;
         }""",
+    "in_a_row": """
+        RUN {
+            for (int i = 0; i < n * n; i++) out[i] = std::sin(a[i]);  // port
+            for (int i = 1; i < n * n; i++) out[i] = std::exp(out[i]) + a[i - 1];
+            for (int i = 0; i < n * n; i++) out[i] = std::sin(out[i]) * a[i];
+        }""",
     "line_buffers": """
         RUN {
             for (int t = 0; t < 2; t++)  // port
@@ -283,10 +289,11 @@ def test_a_broken_port_is_caught(outcomes):
     [
         ("time_loop_gen9_gt2", "host_accessor"),
         ("three_arrays_in_turn_arria10", "advance_on_device"),
+        ("in_a_row_arria10", r"(?s)(sycl::buffer .*){2}(submit.*){3}"),
         ("line_buffers_arria10", "a_lines"),
         ("scaled_product_arria10", "_BLOCK"),
         ("scaled_product_blocked", "b_tile2"),
     ],
 )
 def test_the_better_versions_are_among_them(label, mark, texts):
-    assert mark in texts[label][1]
+    assert re.search(mark, texts[label][1])

@@ -156,6 +156,18 @@ def test_what_a_port_must_write(loop, written):
     assert written in ported(body(loop), 3)
 
 
+@pytest.mark.parametrize(
+    ("between", "is_known"),
+    [("", True), ("m++;", False), ("if (n) p = a;", False), ("for (int t = 0; t < 9; t++, m--)", False)],
+)
+def test_an_allocation_gives_the_length_while_nothing_changes_it(between, is_known):
+    start = f"float *p; m = 2 * n; p = (float *)malloc(m * sizeof *p); {between}\n"
+    found = offer(body(start + "for (int i = 0; i < n; i++) a[i] = p[(int)b[i]];", below="m = 0;"), 4)
+    assert [("(m * sizeof *p) / sizeof *p" in each.edits[-1].text) for each in found.ports] == [
+        True
+    ] * is_known
+
+
 def test_a_length_that_the_loop_may_stop_short_of_is_said():
     (port,) = offer(body("for (int i = 0; i < n; i++) if (b[i] > 0) a[i] = 1;"), 3).ports
     assert any("`a` must have at least `n` elements" in note for note in port.notes)

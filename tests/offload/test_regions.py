@@ -129,6 +129,12 @@ def test_what_the_host_could_not_see_on_the_device_is_refused(above, body, reaso
     assert (found.ports, reason in found.refusal) == ((), True), found.refusal
 
 
+def test_swapping_its_pointers_does_not_slow_the_host():
+    body = "for (int i = 0; i < n; i++) b[i] = a[i] / (1 + a[i]);\nstd::swap(a, b);"
+    outer, inner = advise_offload("p.cpp", Settings(), reader({"p.cpp": program(body)})).candidates
+    assert outer.host_seconds == pytest.approx(inner.host_seconds, rel=0.05)
+
+
 def test_a_triangle_is_timed_over_all_its_rows():
     """The middle row alone would give three quarters."""
     source = """\

@@ -26,16 +26,16 @@ from loopsight.settings.schema import Settings
 def as_region(study: Study, device: Device) -> Option | None:
     """With each kernel as it would best run alone. None if it has no kernels, or one cannot run there."""
     kernels = study.kernels
-    options = [option for each in kernels if isinstance(option := each.alone[device.name], Option)]
+    best = (each.chosen.get(device.name, each.alone[device.name]) for each in kernels)
+    options = [each for each in best if isinstance(each, Option)]
     if not kernels or len(options) < len(kernels):
         return None
     parts = [_Parts(nest, kernels) for nest in study.nests]
     results = sum(2 * len(each.nest.work.order.reductions) * launches(each.nests) for each in kernels)
     copies = total_copies([*(each.copies() for each in parts), Copies(results, 0)])
     taxes = link_to(device).taxes(sum(launches(each.nests) for each in kernels), copies)
-    taxes.append(
-        Term("dependency", "the host code between its kernels", study.host_seconds * parts[0].host_share())
-    )
+    on_host = study.nest.work.share_outside([each.nest.work.graph.kernel.span for each in kernels])
+    taxes.append(Term("dependency", "the host code between its kernels", study.host_seconds * on_host))
     together = replace(in_turn([each.kernels for each in options]), roofline=None)
     run = in_turn([together], taxes)
     floor = sum(each.least_seconds - each.run.overhead_seconds for each in options)
@@ -61,20 +61,10 @@ class _Parts:
             node.span for each in self.kernels if each.source for node in walk(each.source, into_calls=True)
         }
         """The graph has some of a kernel's loads in front of its loop."""
-        self.on_device = {region for each in self.kernels for region in each.regions()}
         effects = self.work.graph.top.effects()
         accesses = (each for each in effects if isinstance(each, Access) and each.span in self.spans)
         memories = (memory for each in accesses for memory in (each.memory, *each.others))
         self.resident = list(dict.fromkeys(each.name for each in memories if each.space == "global"))
-
-    def host_share(self) -> float:
-        steps = {
-            each.region: each.iterations * (each.operations.instructions.total() + each.accesses)
-            for each in self.work.loops
-        }
-        return sum(count for region, count in steps.items() if region not in self.on_device) / (
-            sum(steps.values()) or 1
-        )
 
     def copies(self) -> Copies:
         """Once each way, and again whenever host code uses an array: a buffer moves as a whole."""

@@ -74,7 +74,7 @@ class Study:
         verdict = self.verdicts[target]
         if verdict.offload and verdict.run:
             return self.host_seconds - verdict.run.seconds
-        # Inner loops were estimated alone, so together they may exceed this one.
+        # A measurement may leave this one shorter than the loops within.
         share = min(1, self.host_seconds / (sum(inner.host_seconds for inner in self.inner) or 1))
         return share * sum(inner.saving(target) for inner in self.inner)
 
@@ -89,7 +89,7 @@ class Study:
             function=nest.work.graph.kernel.name,
             kind="sequence" if self.is_sequence else "loop" if nest.outlined else "kernel",
             independence="dependent" if self.is_sequence else order.independence,
-            why="its nests share their arrays"
+            why="its arrays can stay on the device"
             if best_first[0].offload and best_first[0].kernels
             else order.why,
             executions=launches(self.nests),
@@ -118,9 +118,9 @@ class Surveyor:
         self, nests: Sequence[Nest], samples: Sequence[LoopVisit] = (), outermost: Workload | None = None
     ) -> list[Study]:
         """One for each loop. `samples` are further ways to them, which only test their independence."""
-        by_place = defaultdict(list)
+        by_place: dict[object, list[Nest]] = defaultdict(list)
         for nest in nests:
-            by_place[nest.location, nest.outlined is None and nest].append(nest)
+            by_place[nest.location if nest.outlined else nest].append(nest)
         return [self._study(alike, samples, outermost) for alike in by_place.values()]
 
     def _study(self, alike: list[Nest], samples: Sequence[LoopVisit], outermost: Workload | None) -> Study:
@@ -140,8 +140,7 @@ class Surveyor:
             ends = inner_sites_at_the_ends(study.nest)
             inner = self.studies(inner_nests(nests, self.settings), ends, outermost or study.nest.work)
             study.inner = [each for each in inner if each.inner or each.is_parallel]
-            # The loops within were timed at many of their sizes, and this one at their mean.
-            study.host_seconds = max(study.host_seconds, sum(each.host_seconds for each in inner))
+            study.host_seconds = _host_seconds(study)
         return study
 
     def _has_few_items(self, nest: Nest) -> bool:
@@ -149,6 +148,13 @@ class Surveyor:
         return any(
             isinstance(each, Gpu) and items < each.execution_units * each.simd_lanes for each in self.devices
         )
+
+
+def _host_seconds(study: Study) -> float:
+    """The loops within were timed at many sizes and with exact pointers, but each with all the cache."""
+    rest = study.nest.work.share_outside([each.nest.work.graph.kernel.span for each in study.inner])
+    by_parts = sum(each.host_seconds for each in study.inner) + rest * study.host.seconds
+    return by_parts if study.host.bound in ("compute", "dependency") else max(by_parts, study.host.seconds)
 
 
 def _distinct(nests: Sequence[Nest]) -> list[Nest]:

@@ -18,7 +18,7 @@ from loopsight.offload.order import Order, host_only, order_of, unsettled
 from loopsight.offload.program.sites import sole_statement
 from loopsight.offload.results import Copies
 from loopsight.source import figures
-from loopsight.source.positions import SourceMap
+from loopsight.source.positions import SourceMap, Span
 from loopsight.timing.bindings import Bindings
 from loopsight.timing.counts import Counts
 
@@ -142,6 +142,16 @@ class Workload:
         if not self.float_operations:
             return "integer"
         return "double" if self.operations["double"] >= self.operations["single"] else "single"
+
+    def share_outside(self, loops: Collection[Span]) -> float:
+        """Of its operations and accesses, those that lie in none of these inner loops."""
+        regions = (each for each in self.graph.top.regions() if each.source and each.source.span in loops)
+        inside = {region for each in regions for region in each.regions()}
+        steps = {
+            each.region: each.iterations * (each.operations.instructions.total() + each.accesses)
+            for each in self.loops
+        }
+        return sum(steps[each] for each in steps.keys() - inside) / (sum(steps.values()) or 1)
 
     def on_chip_bytes(self, across: Level | None = None, lanes: float = 1) -> float:
         """So many neighbours `across` a level read one word of shared memory as one."""

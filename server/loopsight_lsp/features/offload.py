@@ -1,6 +1,7 @@
 """The code action on a host loop: would it gain on an accelerator, and if so, port it."""
 
 import re
+from itertools import count
 
 from lsprotocol import types as lsp
 
@@ -12,9 +13,9 @@ from loopsight_lsp.edits import apply, workspace_edit
 from loopsight_lsp.files import Files
 from loopsight_lsp.includers import suffix_of
 from loopsight_lsp.positions import lines_of
-from loopsight_lsp.progress import with_progress
+from loopsight_lsp.progress import Report, with_progress
 from loopsight_lsp.server import Server, request
-from loopsight_lsp.session import Document
+from loopsight_lsp.session import Checkpoint, Document
 
 OFFLOAD = "loopsight.offload"
 _LOOP = re.compile(r"\s*(?:for|while)\s*\(")
@@ -43,7 +44,7 @@ def offload_actions(document: Document, outcome: Outcome, line: int) -> list[lsp
 
 @request
 async def offload_loop(ls: Server, uri: str, line: int) -> None:
-    from loopsight.offload.actions import offload_at  # slow to import, and seldom wanted
+    from loopsight.offload.actions import LoopOffer, offload_at  # slow to import, and seldom wanted
     from loopsight.output.pages.offload import candidate_summary
 
     if not (found := await ls.analysed(uri)):
@@ -55,14 +56,18 @@ async def offload_loop(ls: Server, uri: str, line: int) -> None:
     def read(path: str) -> str:
         return texts.setdefault(path, files.read(path))
 
-    offer = await with_progress(
-        ls,
-        document,
-        "Estimating the offload",
-        lambda _, checkpoint: offload_at(
-            document.path, line, outcome.resolved.settings, read, checkpoint=checkpoint
-        ),
-    )
+    def estimate(report: Report, checkpoint: Checkpoint) -> LoopOffer | None:
+        tried, settings = count(1), outcome.resolved.settings
+        return offload_at(
+            document.path,
+            line,
+            settings,
+            read,
+            checkpoint=checkpoint,
+            on_estimate=lambda: report(next(tried), 0),
+        )
+
+    offer = await with_progress(ls, document, "Estimating the offload", estimate)
     if offer is None:
         ls.tell(f"Line {line} is not in a loop of host code that can be read.")
         return

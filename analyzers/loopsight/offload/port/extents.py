@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from loopsight.analyses.conditions import Conditions
@@ -20,6 +21,7 @@ from loopsight.dataflow.graph import Access, Node, Region
 from loopsight.dataflow.operations import conjuncts
 from loopsight.fixes.builds.symbols import is_symbol
 from loopsight.ir import expressions as e
+from loopsight.ir import statements as s
 from loopsight.ir.declarations import Variable
 from loopsight.ir.queries import unconverted
 from loopsight.ir.types import Array, Struct, Type
@@ -196,22 +198,22 @@ def allocated_extent(pointer: Variable, source: LoopSource) -> str | None:
     """The count that it was allocated with in this function, if that still means the same at the loop."""
     function = source.site.function
     code = SourceFacts(function)
-    declaration = code.declarations.get(pointer)
-    call = declaration and declaration.initial and unconverted(declaration.initial)
-    if not (declaration and isinstance(call, e.Opaque)) or code.may_change(pointer, function.body):
-        return None
     own = [*declared_in(function.body), *function.parameters]
+    value, since = _last_given(pointer, source.site.loop, code)
+    call = value and unconverted(value)
+
+    def is_kept(variable: Variable) -> bool:
+        return variable in own and not any(code.may_change(variable, each) for each in since)
+
+    if not (isinstance(call, e.Opaque) and is_kept(pointer)):
+        return None
     for node in (node for each in call.operands for node in walk(each)):
         if isinstance(node, e.Call | e.Opaque | e.Dereference | e.Assign):
             return None
-        if (
-            isinstance(node, e.Name)
-            and not is_symbol(node.variable)
-            and (node.variable not in own or code.may_change(node.variable, function.body))
-        ):
+        if isinstance(node, e.Name) and not is_symbol(node.variable) and not is_kept(node.variable):
             return None
     words = re.findall(r"\w+", " ".join(map(source.text, call.operands)))
-    if any(each.name in words and each.span.start > declaration.span.end for each in code.declarations):
+    if any(each.name in words and each.span.start > call.span.end for each in code.declarations):
         return None  # It may be hidden.
     match call.what, [source.text(each) for each in call.operands]:
         case "new", [count]:
@@ -221,3 +223,24 @@ def allocated_extent(pointer: Variable, source: LoopSource) -> str | None:
         case "calloc", [count, size]:
             return f"{operand(count)} * {operand(size)} / sizeof *{pointer.name}"
     return None
+
+
+def _last_given(
+    pointer: Variable, loop: s.Loop, code: SourceFacts
+) -> tuple[e.Expression | None, list[s.Statement]]:
+    """The last value that is sure to be given it before the loop, and all that may run after that."""
+    since: list[s.Statement] = []
+    for inner, block in pairwise([loop, *code.around(loop)]):
+        if isinstance(block, s.Block) and isinstance(inner, s.Statement):
+            at = block.statements.index(inner)
+            since.append(inner)
+            for statement in reversed(block.statements[:at]):
+                match statement:
+                    case s.Declare(variable=variable, initial=value) if variable is pointer:
+                        return value, since
+                    case s.Evaluate(expression=e.Assign(target=e.Name(variable=variable), value=given)) if (
+                        variable is pointer
+                    ):
+                        return given, since
+                since.append(statement)
+    return None, since

@@ -111,7 +111,9 @@ class LoopSource:
         if found is None and self._sources.expanded(wider) == f"({self._sources.expanded(span)})":
             found = self._sources.editable(wider)  # The parentheses are a macro's own.
         if found is None or found.path != self.path:
-            raise CannotPort(f"line {self._sources.locate(span).line} is partly written in a macro")
+            raise CannotPort(
+                f"line {self._sources.locate(span).line} is partly in a macro, or split by an `#if`"
+            )
         return found
 
     def text(self, node: Node) -> str:

@@ -155,12 +155,10 @@ def _how(candidate: Candidate, verdict: Verdict) -> Iterator[tuple[str, str]]:
     if verdict.steps and not verdict.kernels:
         yield "version", "; ".join(each[0].lower() + each[1:] for each in verdict.steps)
     if isinstance(blocked, MachineRun):
-        yield (
-            "blocking",
-            f"`--block {line}` writes it: {duration(blocked.seconds)}, limited by {blocked.limiter}",
-        )
+        outcome = f"{duration(blocked.seconds)}, limited by {blocked.limiter}"
+        yield "blocking", f"`--block {line}` writes the cache blocking: {outcome}"
     elif blocked:
-        yield "blocking", f"there is no rewrite, as {blocked}"
+        yield "blocking", f"no cache blocking is offered, as {blocked}"
     if verdict.refusal:
         yield "no port", verdict.refusal
 
@@ -185,7 +183,9 @@ def _card(candidate: Candidate) -> Card:
     staying = "no gain over the host" if candidate.is_kernel else "keep on the host"
     staying = "moves with its region" if best.moves_with else staying
     differing = [f"{each.target}: {each.reason}" for each in others if each.reason != best.reason]
-    how = (f"{label}: {text}" for label, text in _how(candidate, best))
+    how = [f"{label}: {text}" for label, text in _how(candidate, best)]
+    for other in others:
+        how += [f"{other.target}: {text}" for label, text in _how(candidate, other) if label == "blocking"]
     return Card(
         f"offload to {best.target}" if best.offload else staying,
         "good" if best.offload else "hint",
