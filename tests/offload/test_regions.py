@@ -109,11 +109,28 @@ def test_buffers_change_places_with_their_arrays(above, swap):
     assert text.partition(swap)[2].split()[:2] == ["std::swap(a_buffer,", "b_buffer);"]
 
 
+@pytest.mark.parametrize("kind", ["float *", "std::vector<float> "])
+def test_a_swap_under_a_test_keeps_the_buffers_under_it(kind):
+    source = f"""#include <cmath>
+        void f({kind}a, {kind}b, int n) {{
+        for (int t = 0; t < 99; t++) {{
+        {THERE}
+        if (t % 3) std::swap(a, b);
+        }} }}"""
+    assert "if(t%3){std::swap(a,b);std::swap(a_buffer,b_buffer);}" in "".join(ported(source).split())
+
+
 @pytest.mark.parametrize(
     ("above", "body", "reason"),
     [
         ("", f"{THERE}\na++;", "`a` moves"),
         ("", f"{THERE}\nfloat first = b[1]; a[0] = first;", "`first` starts from what is on the device"),
+        ("float *p;", f"p = b + 1;\n{SWEEP.format('p[i]', 'a', 'a')}\n{BACK}", "may keep a pointer"),
+        (
+            "void go(float *x, float *y, int n) { for (int i = 0; i < n; i++) x[i] = std::tanh(y[i]); }",
+            "go(a, a, n);",
+            "two names for one buffer",
+        ),
         ("", f"if (b[1] < 9) {THERE}", "needs what is on the device"),
         ("void save(float *);", f"{THERE}\nsave(b);", "length of `b`"),
         (

@@ -213,10 +213,16 @@ class _RegionPort:
         return all(each in local - declared_in(loop) and not code.may_change(each, loop) for each in named)
 
     def _followed_by(self, statements: Sequence[s.Statement], lines: list[str]) -> Splice:
-        end = self.sources.locate(statements[-1].span).end
-        if self.text.layout.code[end - 1] not in ";}":
-            end = self.text.layout.code.index(";", end) + 1  # The semicolon after a macro.
-        return Splice(end, end, ["", *lines])
+        layout = self.text.layout
+        start, end = (
+            self.sources.locate(statements[0].span).start,
+            self.sources.locate(statements[-1].span).end,
+        )
+        if layout.code[end - 1] not in ";}":
+            end = layout.code.index(";", end) + 1  # The semicolon after a macro.
+        if layout.code[layout.code_end(start) - 1] in ";{}":
+            return Splice(end, end, ["", *lines])
+        return Splice(start, end, self.text.braced("", [*self.text.quoted(start, end, ()), *lines]))
 
     def _on_host(self, statement: s.Statement, buffers: Buffers) -> Splice:
         """It waits for the kernels, and sees what they wrote."""
@@ -225,6 +231,9 @@ class _RegionPort:
             raise CannotPort(
                 f"`{name}` starts from what is on the device: declare it before line {line} sets it"
             )
+        assignments = (node for node in walk(statement, into_calls=True) if isinstance(node, e.Assign))
+        if any(isinstance(each.type, Pointer) for each in assignments):
+            raise CannotPort(f"line {self._line(statement)} may keep a pointer to what is on the device")
         source = LoopSource(self.site.of_statements([statement]))
         written = {origin(node.target) for node in walk(statement) if isinstance(node, e.Assign)}
         lines = []
@@ -251,6 +260,8 @@ class _RegionPort:
         is_plain = re.fullmatch(rf"{re.escape(function.name)}\s*\(.*\)", self.source.text(call))
         if others or not is_plain or len(named) != sum(each in function.parameters for each in given):
             raise CannotPort(f"line {where.line} does not simply pass its arrays to `{function.name}`")
+        if len(set(given.values())) < len(given):
+            raise CannotPort(f"`{function.name}` would have two names for one buffer")
         more = ", ".join([self.queue, *(buffers[each] for each in given.values())])
         yield Splice(where.start, where.start + len(function.name), [self._copy(function, list(given))])
         yield Splice(where.end - 1, where.end - 1, [", " * bool(call.arguments) + more])
