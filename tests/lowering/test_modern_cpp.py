@@ -15,6 +15,22 @@ LANGUAGE = {
         "struct C { static constexpr int s = 4; using T = long; }; template <int N> struct D : C {};",
         "int i = 3; return 1 + (C::s)*i + (D<2>::s)-1 + ((C::s)&i) + (C::T)-i + (C::T)(i);",
     ),
+    "a specialisation for qualified types": (
+        "template <class T> struct A { enum { n = sizeof(T) }; };"
+        "template <class T> struct A<volatile T> : A<T> {}; template <class T> struct A<const T> : A<T> {};",
+        "return 10 * A<short>::n + A<const int>::n;",
+    ),
+    "a typedef with its template's name": (
+        "template <int N> struct F { static constexpr int n = N; }; struct S { typedef F<8> F; };",
+        "return S::F::n;",
+    ),
+    "the overload that deduces less ends a recursion": (
+        "template <int> struct I {}; template <class T> int f(T, I<3>) { return 7; }"
+        "template <int N, class T> int f(T x, I<N>) { return 1 + f(x, I<N + 1>()); }"
+        "struct S { template <int N, class T> int f(T x, I<N>) { return 1 + f(x, I<N + 1>()); }"
+        "template <class T> int f(T, I<3>) { return 5; } };",
+        "return 10 * f(0, I<1>()) + S().f(0, I<1>());",
+    ),
     "several static members at once": (
         "struct C { static constexpr int a = 1, b{2}, c = a + b; };",
         "return 100 * C::a + 10 * C::b + C::c;",
@@ -156,8 +172,8 @@ def expected(tmp_path_factory):
     ]
     calls = "".join(f'printf("%ld\\n", n{at}::probe());' for at in range(len(CASES)))
     (folder / "p.cpp").write_text("\n".join([*lines, f"int main() {{ {calls} }}"]))
-    subprocess.run(["g++", "-std=c++20", "-w", "-o", "p", "p.cpp"], cwd=folder, check=True)
-    return dict(zip(CASES, map(int, subprocess.check_output([folder / "p"]).split()), strict=True))
+    subprocess.run(["g++", "-std=c++20", "-w", "-fpermissive", "p.cpp"], cwd=folder, check=True)
+    return dict(zip(CASES, map(int, subprocess.check_output([folder / "a.out"]).split()), strict=True))
 
 
 @pytest.mark.parametrize("case", CASES)

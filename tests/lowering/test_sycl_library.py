@@ -170,3 +170,18 @@ def test_each_task_sequence_is_built_once():
     )
     assert sorted(each.name for each in design.kernels) == ["K", "K::a"]
     assert sorted(len(nodes(each, ex.Call)) for each in design.kernels) == [0, 1]
+
+
+def test_a_name_too_long_for_a_line_is_shortened():
+    before = "template <int> struct AnIdentifierOfAPipe; template <class, class, class> class K;"
+    before += "template <int N> using Id = AnIdentifierOfAPipe<N>; template <class> struct Wrapped;"
+    launch = "q.single_task<K<float, Wrapped<Wrapped<Wrapped<Wrapped<Id<{0}>>>>>, Wrapped<Wrapped<Id<{0}>>>>>"
+    host = "".join(launch.format(at) + "([=] { out[0] = 1; });" for at in range(2))
+    design = whole(SYCL + program(host, before), "k.cpp")
+    assert [kernel.name for kernel in design.kernels] == ["K<float, ...>", "K<float, ...>#2"]
+
+
+def test_a_multi_ptr_to_an_array_points_at_all_of_it():
+    made = "ext::oneapi::group_local_memory_for_overwrite<float[64]>(g)"
+    held = f"multi_ptr<float[64], access::address_space::local_space> held = {made};"
+    analysed(in_group(f"{held} auto &tile = *held; tile[it.get_local_id(0)] = x; out[0] = tile[3];"))

@@ -50,9 +50,13 @@ _ASSIGNS = re.compile(r"(?<![=!<>])=(?!=)|<<=|>>=")
 _OPERAND_FOLLOWS = re.compile(r"\s*[({]")
 
 
+def _template_arguments(depth: int) -> str:
+    nested = f"|{_template_arguments(depth - 1)}" if depth else ""
+    return rf"<(?:[\w\s,:*+/-]{nested}){{0,200}}>"
+
+
 _MEMBER_TEMPLATE = re.compile(
-    r"((?:\.|->)(?:[A-Za-z_]\w*(?=<)| [A-Za-z_]\w*)) ?"
-    r"<(?:[\w\s,:*+/-]|<[\w\s,:*+/-]{0,200}>){1,200}>(?=\s*\()"
+    rf"((?:\.|->)(?:[A-Za-z_]\w*(?=<)| [A-Za-z_]\w*)) ?(?!<>){_template_arguments(8)}(?=\s*\()"
 )
 
 

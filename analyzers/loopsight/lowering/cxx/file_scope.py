@@ -188,7 +188,7 @@ def declarations(node: Node, scope: Scope) -> Iterator[Declared]:
             if node.kind != "type_definition" and declarators.function_declarator(inner):
                 yield from _routine(node, inner, scope)
             elif name is not None and node.kind == "type_definition":
-                yield name.text, Lazy(partial(declarators.aliased, node, inner, scope))
+                yield name.text, Lazy(partial(_typedef, node, inner, name.text, scope))
             elif name is not None and (node.kind == "declaration" or "static" in declarators.words_of(node)):
                 yield name.text, Lazy(partial(variables.at_file_scope, node, inner, scope))
     elif node.kind == "alias_declaration":
@@ -197,6 +197,13 @@ def declarations(node: Node, scope: Scope) -> Iterator[Declared]:
         yield node["name"].text, Lazy(partial(names.qualified, node.children[-1], scope))
     else:
         yield from _tags(node, None, scope)
+
+
+def _typedef(node: Node, inner: Node, name: str, scope: Scope) -> Entity:
+    if scope.parent and isinstance(outer := scope.parent.find(name), Template):
+        scope = scope.child()
+        scope.names[name] = outer  # As in `typedef Format<8> Format;`
+    return declarators.aliased(node, inner, scope)
 
 
 def alias(node: Node, scope: Scope) -> Entity:

@@ -180,6 +180,7 @@ def _rank(choice: ResolvedOverload, site: CallSite) -> tuple[int, ...]:
         bool(generic),
         bare,
         -len(verdicts),
+        len(generic & {word.text for node in routine.parameters for word in node.descendants()}),
         is_const,
         variadic,
     )

@@ -235,6 +235,8 @@ def _instance(template: Template, key: Hashable, arguments: tuple[Entity, ...], 
 def _specialised(template: Template, arguments: tuple[Entity, ...]) -> tuple[Node, Scope] | None:
     matches = []
     for listed, node, patterns, requires in template.specialisations:
+        if any(each.child("type_qualifier") and not each.get("declarator") for each in patterns.children):
+            continue  # Arguments lose `const` and `volatile`, so `const T` would match them all.
         parameters = parameters_of(listed)
         try:
             with template.scope.unit.collecting() as problems:

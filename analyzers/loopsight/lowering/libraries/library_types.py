@@ -92,6 +92,8 @@ def _member(owner: Entity, name: str, span: Span) -> Entity | None:
             return owner
         case ("type_identity", "type", (of,)) | ("pipe", "value_type", (_, of, *_)):
             return of
+        case "accessor" | "local_accessor" | "buffer", "value_type", (of, *_):
+            return of
         case "ac_intN", _, _ if width := re.fullmatch(r"(u?int)([1-9]\d?)", name):
             return ExactInteger("uint" if width[1] == "uint" else "int", int(width[2]))
         case "nbits" | "log2_floor" | "log2_ceil", "val", _:
@@ -151,7 +153,7 @@ def _type(name: str, arguments: Arguments, span: Span, scope: Scope) -> Entity |
     if name in POINTERS:
         of = element()
         return Pointer(
-            of.element if isinstance(of, Array) and "_ptr" in name else of,
+            of.element if isinstance(of, Array) and name in ("unique_ptr", "shared_ptr") else of,
             POINTERS[name],
             location=_buffer_location(arguments[1:], span),
         )

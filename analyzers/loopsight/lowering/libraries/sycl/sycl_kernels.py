@@ -1,7 +1,8 @@
 """`single_task` and `parallel_for`: lowers the lambda or functor that they are given."""
 
+import re
 from collections.abc import Iterator
-from itertools import chain, count
+from itertools import accumulate, chain, count, pairwise
 
 from loopsight.ir.declarations import Directive, find_directive
 from loopsight.ir.design import HostFact, Kernel, Launch
@@ -46,6 +47,7 @@ from loopsight.source.positions import Span
 from loopsight.syntax.tree import Node
 
 LAUNCHES = ("single_task", "parallel_for", "parallel_for_work_group")
+_LONGEST_NAME = 100
 _Sizes = tuple[Expression, ...]
 
 
@@ -95,9 +97,21 @@ def _unique(title: str, scope: Scope) -> str:
     function = next(
         (name for (routine, _), name in reversed(host.calls.items()) if not routine.is_lambda), "main"
     )
-    stem, taken = title or f"{function}_kernel", {each.kernel.name for each in host.kernels.values()}
+    stem, taken = (
+        _shortened(title) or f"{function}_kernel",
+        {each.kernel.name for each in host.kernels.values()},
+    )
     numbered = (f"{stem}{'#' * bool(title)}{at}" for at in count(2))
     return next(name for name in chain([stem], numbered) if name not in taken)
+
+
+def _shortened(title: str) -> str:
+    """A name too long for a line loses the template arguments that are templates themselves."""
+    if len(title) <= _LONGEST_NAME:
+        return title
+    depths = accumulate((letter == "<") - (before == ">") for before, letter in pairwise(f" {title}"))
+    outer = "".join(letter for letter, depth in zip(title, depths, strict=True) if depth < 2 or letter == "<")
+    return re.sub(r"(?<=[< ])(?:[\w:]+<[\w:<]*(?:, (?=[\w:]+<))?)+", "...", outer)
 
 
 def _callable(site: CallSite) -> tuple[Routine, Object | None]:
