@@ -185,3 +185,11 @@ def test_a_multi_ptr_to_an_array_points_at_all_of_it():
     made = "ext::oneapi::group_local_memory_for_overwrite<float[64]>(g)"
     held = f"multi_ptr<float[64], access::address_space::local_space> held = {made};"
     analysed(in_group(f"{held} auto &tile = *held; tile[it.get_local_id(0)] = x; out[0] = tile[3];"))
+
+
+@pytest.mark.parametrize("member", ["const nd_item<1> &item", "nd_item<1> item"])
+def test_a_class_keeps_its_work_item(member):
+    before = f"struct Block {{ {member}; Block(const nd_item<1> &item) : item(item) {{}}"
+    before += "int place() { group_barrier(item.get_group()); return item.get_local_id(0); } };"
+    kernel = sycl_kernel(before + in_group("out[Block(it).place()] = x;"))
+    assert nodes(kernel, ex.Synchronise)

@@ -21,6 +21,7 @@ from loopsight.lowering.core.entities import (
     Entity,
     FieldName,
     Handle,
+    Item,
     LibraryName,
     Object,
     Overloads,
@@ -162,6 +163,8 @@ def construct(of: Entity, site: CallSite) -> Entity:
     if isinstance(of, Template):
         of = _deduced(of, site)
     if isinstance(of, LibraryName):
+        if len(site) == 1 and isinstance(copied := site.arguments[0], Item) and copied.kind == of.name:
+            return copied
         return scope.unit.library.construct(of, site) or _of_unknown_class(of, site)
     if record := records.record_of(of, scope):
         return _of_record(record, site)
