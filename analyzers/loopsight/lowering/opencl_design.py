@@ -86,7 +86,7 @@ def _dependencies(start: Parsed, declarers: dict[str, list[Parsed]]) -> tuple[in
     """Every chunk that declares a word of this one, and so on."""
     reached, seen = [start], {start}
     for parsed in reached:
-        for word in sorted(parsed.words & declarers.keys()):
+        for word in sorted(filter(declarers.__contains__, parsed.words)):
             fresh = [other for other in declarers[word] if other not in seen]
             seen.update(fresh)
             reached += fresh

@@ -11,8 +11,10 @@ from loopsight.preprocessor.headers import is_toolchain_header
 from loopsight.source.files import read_file
 from loopsight.source.kinds import HOST_SUFFIXES, OPENCL_SUFFIXES
 
+# A pattern that starts with a plain word is searched for fastest.
 _KERNEL = re.compile(
-    r"\b(?:__)?kernel\b[^;{}]{0,400}?\bvoid\s+(?:__attribute__\s*\(\(.{0,200}?\)\)\s*)*(\w+)\s*\("
+    r"kernel\b(?:(?<!\wkernel)|(?<=__kernel)(?<!\w__kernel))"
+    r"[^;{}]{0,400}?\bvoid\s+(?:__attribute__\s*\(\(.{0,200}?\)\)\s*)*(\w+)\s*\("
 )
 _MAKES_KERNELS = re.compile(r"clCreateKernel|clEnqueue|Kernel\b|KernelFunctor|make_kernel")
 _MAIN = re.compile(r"^[ \t]*(?:int|void)\s+main\s*\(", re.MULTILINE)

@@ -24,9 +24,11 @@ class Squeezed(NamedTuple):
     """What it was made from, if not the original."""
 
     def original(self, start: int, end: int) -> tuple[int, int]:
-        last = end + self.dropped[bisect_left(self.cuts, end)]
-        first = min(start + self.dropped[bisect_right(self.cuts, start)], last)
-        return self.source.original(first, last) if self.source else (first, last)
+        _, cuts, dropped, source = self
+        if cuts:
+            end += dropped[bisect_left(cuts, end)]
+            start = min(start + dropped[bisect_right(cuts, start)], end)
+        return source.original(start, end) if source else (start, end)
 
 
 def squeeze(text: str) -> Squeezed:

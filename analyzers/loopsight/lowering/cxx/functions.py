@@ -198,7 +198,7 @@ def bind_parameters(routine: Routine, bindings: list[tuple[str, Entity, bool]], 
 
 def _instance(choice: ResolvedOverload, passed: list[Passed], body: Body | None) -> Instance:
     unit, routine = choice.scope.unit, choice.routine
-    arguments = templates.arguments_in(choice.scope)
+    arguments = choice.scope.arguments
     key = routine, (unit.frame.kernel, templates.identities(arguments), *(each.key for each in passed))
     if known := unit.instances.get(key):
         return known

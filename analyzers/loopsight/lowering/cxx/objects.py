@@ -211,7 +211,7 @@ def _deduced(template: Template, site: CallSite) -> Entity:
     if not constructors:
         return templates.instantiate(template, [], site.span)
     choice = overloads.choose(Overloads(template.name, constructors), site)
-    return templates.instantiate(template, templates.arguments_in(choice.scope), site.span)
+    return templates.instantiate(template, choice.scope.arguments, site.span)
 
 
 def _of_record(record: Record, site: CallSite) -> Entity:

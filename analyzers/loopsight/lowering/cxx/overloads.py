@@ -143,7 +143,8 @@ def _template_scope(overloads: Overloads, routine: Routine, site: CallSite) -> S
         parameters, templates.positional(parameters, overloads.arguments, site.span), routine.scope
     )
     actuals = [templates.type_of(argument) for argument in site.arguments]
-    for position, node in enumerate(routine.parameters):
+    is_stated = len(deducing.found) == len(parameters)
+    for position, node in enumerate(() if is_stated else routine.parameters):
         if node.kind == "variadic_parameter_declaration":
             deducing.match_pack(node, actuals[position:])
         elif position < len(actuals) and not isinstance(actuals[position], Braces):

@@ -102,7 +102,7 @@ def bound_scope(
         if argument is None:
             raise Unreadable(span, f"the template argument `{parameter.name}` is not known")
         scope.names[parameter.name] = _checked(argument, parameter, scope, span)
-    scope.arguments = arguments_in(scope)
+    scope.arguments = _arguments_in(scope)
     return scope
 
 
@@ -139,7 +139,7 @@ def identities(arguments: Sequence[Entity]) -> tuple[Hashable, ...]:
     return _mapped(identity, arguments)
 
 
-def arguments_in(scope: Scope) -> tuple[Entity, ...]:
+def _arguments_in(scope: Scope) -> tuple[Entity, ...]:
     """The arguments that `bound_scope` gave, packs spread out."""
     arguments: tuple[Entity, ...] = ()
     for each in scope.names.values():
@@ -193,6 +193,17 @@ def spelling(argument: Entity) -> str:
 
 def instantiate(template: Template, arguments: Sequence[Entity], span: Span) -> Entity:
     unit = template.scope.unit
+    instance = template.instances.get(identities(arguments)) or _with_defaults(template, arguments, span)
+    if unit.template_depth >= MAX_TEMPLATE_DEPTH:
+        raise RefusedInput(f"templates are nested more than {MAX_TEMPLATE_DEPTH} deep at `{template.name}`")
+    unit.template_depth += 1
+    try:
+        return unit.force(instance, template.name, span)
+    finally:
+        unit.template_depth -= 1
+
+
+def _with_defaults(template: Template, arguments: Sequence[Entity], span: Span) -> Lazy:
     parameters = parameters_of(template.parameters)
     if template.defaults is not None:
         earlier = parameters_of(template.defaults)
@@ -200,18 +211,11 @@ def instantiate(template: Template, arguments: Sequence[Entity], span: Span) -> 
             replace(p, default=p.default or e.default) for p, e in zip(parameters, earlier, strict=False)
         ]
     scope = bound_scope(parameters, positional(parameters, arguments, span), template.scope, span)
-    complete = arguments_in(scope)
-    key = identities(complete)
+    key = identities(scope.arguments)
     if key not in template.instances:
-        unit.count_instantiation(_CLASS_WEIGHT)
-        template.instances[key] = Lazy(partial(_instance, template, key, complete, scope))
-    if unit.template_depth >= MAX_TEMPLATE_DEPTH:
-        raise RefusedInput(f"templates are nested more than {MAX_TEMPLATE_DEPTH} deep at `{template.name}`")
-    unit.template_depth += 1
-    try:
-        return unit.force(template.instances[key], template.name, span)
-    finally:
-        unit.template_depth -= 1
+        template.scope.unit.count_instantiation(_CLASS_WEIGHT)
+        template.instances[key] = Lazy(partial(_instance, template, key, scope.arguments, scope))
+    return template.instances[key]
 
 
 def _instance(template: Template, key: Hashable, arguments: tuple[Entity, ...], scope: Scope) -> Entity:

@@ -76,7 +76,7 @@ def call(choice: ResolvedOverload, receiver: Entity | None, site: CallSite) -> E
     launches = routine.body is not None and (bool(closures) or may_launch(routine.body, site.scope))
     if not launches and ("constexpr" in declarators.words_of(routine.node) or _is_formula(choice)):
         return None
-    key = routine, templates.identities(templates.arguments_in(choice.scope))
+    key = routine, templates.identities(choice.scope.arguments)
     changed = [
         each.argument
         for each in choice.formals
