@@ -117,3 +117,9 @@ def test_a_stated_length_of_a_local_accessor_counts():
     """
     assert sycl(code, params=(("entries", 1024),)).estimate.kernels[0].memories[0].bytes == 4096
     assert findings(sycl(code, params=(("entries", 1 << 24),)), "does-not-fit")
+
+
+@pytest.mark.parametrize("function", ["malloc", "exit", "abort"])
+def test_naming_a_function_of_the_library_is_no_call_of_it(function):
+    code = f"queue q; void (*f)(int) = 0; f = {function}; signal(2, {function});"
+    assert totals(sycl(code + "q.single_task<class K>([=] {});")) == {"K": 1}

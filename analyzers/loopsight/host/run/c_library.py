@@ -57,12 +57,9 @@ def call(runner: Runner, call: e.Opaque, operands: list[Value]) -> Value:
         name == UNREAD and runner.code.sources.expanded(call.span).startswith("throw")
     ):
         raise ProgramEnds
-    if (
-        name in ("new", "malloc")
-        and isinstance(last := operands[-1], Place)
-        and isinstance(last.root, Buffer)
-    ):
-        return last
+    match name, operands:
+        case "new" | "malloc", [*_, Place(root=Buffer()) as held]:
+            return held
     if made := allocation(call, operands):
         return _registered(runner, made)
     match name, operands:

@@ -80,7 +80,8 @@ def as_value(entity: Entity, span: Span, scope: Scope) -> Expression:
             return Constant(constant.type, span, constant.value)
         case LibraryName():
             scope.unit.report(unknown(entity, span))
-            return Opaque(INT, span, entity.name)
+            # The host's run would take the bare name of a function, such as `exit`, for a call of it.
+            return Opaque(INT, span, "input" if scope.unit.frame.on_host else entity.name)
         case Handle() if guessed := scope.unit.library.value(entity, span, scope):
             return guessed
         case Handle():
