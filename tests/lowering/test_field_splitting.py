@@ -56,3 +56,23 @@ def test_a_constructor_builds_in_place_and_a_field_keeps_its_attributes():
         void run(queue &q, int *p) { q.single_task([=] { Owner o; *p = o.cache.lines[*p]; }); }""")
     (lines,) = (each.variable for each in nodes(kernel, Declare) if "." in each.variable.name)
     assert (lines.name, [each.name for each in lines.directives]) == ("o.cache.lines", ["numbanks"])
+
+
+GETTERS = """
+struct Pair {
+  Queue one, two; int asked;
+  Queue &first() { return one; }
+  static Queue &pick(Pair &of) { return of.two; }
+  Queue &second() { return pick(*this); }
+  Queue &counted() { asked++; return one; }
+};
+"""
+
+
+@pytest.mark.parametrize(("getter", "apart"), [("first", {"b.one.table", "b.two.table"}), ("counted", set())])
+def test_a_getter_keeps_a_struct_whole_only_if_it_does_more(getter, apart):
+    body = f"Pair b = {{}}; push(&b.{getter}(), 3); b.second().table[1] = 4;"
+    launch = f"void run(queue &q, int *p) {{ q.single_task([=] {{ {body} *p = b.one.table[*p]; }}); }}"
+    assert arrays(sycl_kernel(TYPES + GETTERS + launch)) == apart
+    result = sycl_result(TYPES + GETTERS, body + "return 1000 * b.asked + sum(b.one) + sum(b.two);")
+    assert result == 134 + 1000 * (getter == "counted")

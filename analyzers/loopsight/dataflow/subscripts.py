@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 from loopsight.dataflow.builder import Builder
 from loopsight.dataflow.graph import Node, Subscript
 from loopsight.dataflow.operations import integer
@@ -47,11 +49,13 @@ def note_pointee(b: Builder, place: e.Dereference, at: Address, *, is_write: boo
         element = array.type.element if isinstance(array.type, Array) else place.type
         while isinstance(element, Array):
             element = element.element
-        length = array.type.size // element.size
+        # A struct need not be a whole number of the member that the pointer leads to.
+        grain = math.gcd(array.type.size, element.size)
+        length = array.type.size // grain
         b.graph.subscripts.append(
             Subscript(
                 *(place.span, array, length, at.offset, at.terms, b.guard, b.region, is_write),
                 width=place.type.size,
-                grain=element.size,
+                grain=grain,
             )
         )

@@ -200,10 +200,28 @@ class _Splitter:
         """Where it points, if that is a struct with parts."""
         if isinstance(pointer, ex.Name):
             return self.pointers.get(pointer.variable)
+        if isinstance(pointer, ex.Call):
+            return self._returned(pointer)
         if not (isinstance(pointer, ex.AddressOf) and (place := self._located(pointer.place))):
             return None
         of = pointer.place.type
         return place if self._within(place, of) and not self._part(place, of) else None
+
+    def _returned(self, call: ex.Call) -> _Place | None:
+        """Where the result of a getter points. It must do nothing else, as its call may be dropped."""
+        body: st.Statement = call.function.body
+        while isinstance(body, st.Block) and len(body.statements) == 1:
+            (body,) = body.statements
+        if not (isinstance(body, st.Return) and body.value):
+            return None
+        given = zip(call.function.parameters, call.arguments, strict=False)
+        bound = {parameter: place for parameter, each in given if (place := self._pointee(each))}
+        if not bound or len(bound) < len(call.arguments):
+            return None
+        outer, self.pointers = self.pointers, self.pointers | bound
+        place = self._pointee(body.value)
+        self.pointers = outer
+        return place
 
     def _located(self, node: ex.Expression) -> _Place | None:
         match node:
