@@ -197,3 +197,9 @@ def test_other_builds_and_callers_count(above, below, reason):
 def test_a_pragma_for_the_host_goes_with_its_ifdef():
     loop = "\n#ifdef _OPENMP\n#pragma omp parallel for\n#endif\n  for (int i = 0; i < n; i++) a[i] = b[i];"
     assert "#if" not in ported(body(loop), 7)
+
+
+def test_a_macro_of_the_build_that_would_break_the_sycl_header_is_named():
+    files, options = reader({"p.cpp": SCALE}), OffloadOptions(targets=("gen9_gt2",))
+    (port,) = offload_at("p.cpp", 6, Settings(defines=(("N", "8"), ("DEPTH", "2"))), files, options).ports
+    assert "Define `N` in the file" in " ".join(port.notes)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -48,6 +49,12 @@ def port(
         replace(design, functions=own or design.functions), [at.path], settings, draft, redo, checkpoint
     )
     notes += [f"It assumes that {proven.assumption}."] if proven.assumption else []
+    # The compiler includes a header of its own before the file, so nothing in the file could hide them.
+    if clashing := [f"`{name}`" for name, _ in settings.defines if re.fullmatch(r"[A-Z]\d?", name)]:
+        notes.append(
+            f"Define {figures.listing(clashing)} in the file, after SYCL's header, and not with `-D`: "
+            "DPC++'s headers use such names themselves."
+        )
     return PortedLoop((), joined([*ported.include, *proven.edits]), tuple(dict.fromkeys(notes)))
 
 
