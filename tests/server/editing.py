@@ -141,6 +141,57 @@ TEMPLATE_SWAPS = [
     ("i < 4096", "i < 1000"),
     ("float counted", "float square(float x, int) { return x; }\nfloat counted"),
 ]
+PIPELINE = """\
+#include <sycl/sycl.hpp>
+using namespace sycl;
+namespace slow { float step(float x) { return x / 3; } }
+namespace fast { float step(float x) { return x + 1; } }
+float inner(float x) { return x * x; }
+float outer(float x) { return inner(x) + 2; }
+template <class In, int N> struct Sink {
+    float *out;
+    int rounds;
+    void operator()() const {
+        for (int i = 0; i < N * rounds; i++) out[i] = outer(In::read());
+    }
+};
+int main() {
+    using namespace slow;
+    using Item = float;
+    using Between = ext::intel::experimental::pipe<class BetweenId, Item, 4>;
+    using Extra = ext::intel::experimental::pipe<class ExtraId, int, 2>;
+    constexpr int width = 8;
+    queue q;
+    int rows = 100, gain = 1;
+    float *out = malloc_device<float>(4096, q);
+    buffer<float, 2> grid(range<2>(rows, width));
+    q.submit([&](handler &h) {
+        accessor in(grid, h, read_only);
+        h.single_task<class Source>([=]() {
+            for (int y = 0; y < rows; y++)
+                for (int x = 0; x < width; x++) Between::write(step(in[y][x]) * gain);
+            Extra::write(1);
+        });
+    });
+    q.single_task(Sink<Between, 8>{out, rows});
+    q.parallel_for<class Last>(range<1>(64), [=](auto at) { out[at] = 0; });
+}
+"""
+PIPELINE_SWAPS = [
+    ("rows = 100", "rows = 999"),
+    ("int rows", "long rows"),
+    ("width = 8", "width = 2"),
+    ("using namespace slow", "using namespace fast"),
+    ("Item = float", "Item = short"),
+    ("Item, 4>", "Item, 9>"),
+    ("return x * x;", "return x * x * x;"),
+    ("return x / 3;", "return x - 3;"),
+    ("Between, 8>", "Between, 3>"),
+    ("read_only", "read_write"),
+    ("out[at] = 0;", "out[at] = Extra::read();"),
+    ("range<1>(64)", "range<1>(32)"),
+    ("    queue q;", "    int unused;\n    queue q;"),
+]
 NEIGHBOURS = """\
 #define STRIDE 16
 #define ALIKE 16

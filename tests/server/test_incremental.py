@@ -11,6 +11,7 @@ from loopsight.fixes.offers import fixes_for
 from loopsight.ir.expressions import Call
 from loopsight.ir.walk import walk
 from loopsight.lowering import sycl_design
+from loopsight.lowering.cxx import statements
 from loopsight.lowering.sameness import alike
 from loopsight.output.hover.page import hover_page
 from loopsight.output.hover.places import places_on
@@ -29,6 +30,8 @@ from server.editing import (
     LAUNCHES,
     NEIGHBOURLY_SWAPS,
     NEIGHBOURS,
+    PIPELINE,
+    PIPELINE_SWAPS,
     SYCL,
     TEMPLATE_SWAPS,
     TEMPLATES,
@@ -168,15 +171,34 @@ def test_splitting_an_edited_text_equals_splitting_it_afresh(opencl):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_instantiations_that_are_kept_follow_their_types_helpers_and_callers(tmp_path, seed):
-    chance, path, designs, text = random.Random(seed), str(tmp_path / "k.cpp"), Designs(), TEMPLATES
-    for old, new in chance.sample(TEMPLATE_SWAPS * 2, 2 * len(TEMPLATE_SWAPS)):
+@pytest.mark.parametrize(
+    ("text", "swaps"),
+    [(TEMPLATES, TEMPLATE_SWAPS), (PIPELINE, PIPELINE_SWAPS)],
+    ids=["templates", "pipeline"],
+)
+def test_what_is_kept_of_sycl_follows_its_types_helpers_pipes_and_callers(tmp_path, text, swaps, seed):
+    chance, path, designs = random.Random(seed), str(tmp_path / "k.cpp"), Designs()
+    for old, new in chance.sample(swaps * 2, 2 * len(swaps)):
         assert old in text or new in text
         text = text.replace(new, old, 1) if new in text else text.replace(old, new, 1)
         kept, fresh = (analysed(each, path, {path: text}).analysis for each in (designs, Designs()))
         assert kept.complete
         assert all(starmap(alike, zip(kept.design.kernels, fresh.design.kernels, strict=True)))
         assert report_json(kept, ()) == report_json(fresh, ())
+
+
+@pytest.mark.parametrize(
+    ("swap", "lowered"),
+    [(("rows = 100", "rows = 999"), []), (("x * x;", "x;"), ["operator()"]), (("] = 0", "] = 1"), [""])],
+)
+def test_only_the_kernels_that_an_edit_reaches_are_lowered_again(tmp_path, monkeypatch, swap, lowered):
+    designs, path, seen, real = Designs(), str(tmp_path / "k.cpp"), [], statements.function_body
+    analysed(designs, path, {path: PIPELINE})
+    monkeypatch.setattr(
+        statements, "function_body", lambda *given: seen.append(given[0].name) or real(*given)
+    )
+    assert analysed(designs, path, {path: PIPELINE.replace(*swap)}).analysis.complete
+    assert [name for name in seen if name not in ("inner", "outer", "step")] == lowered
 
 
 def test_an_edit_lowers_no_plain_function_again_that_it_leaves_alone(tmp_path):

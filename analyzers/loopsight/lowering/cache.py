@@ -125,6 +125,8 @@ class LoweringCache:
     layout: _Layout | None = None
     chunks: dict[tuple[str, int, Dialect, Packing], Parsed] = field(default_factory=dict)
     kernels: dict[Hashable, Lowered] = field(default_factory=dict)
+    twins: dict[Hashable, tuple[Lowered, Lowered]] = field(default_factory=dict)
+    """Each SYCL kernel as it was first lowered, and as it was last, which shares most with the next."""
     launched: dict[Hashable, Kernel] = field(default_factory=dict)
     """The kernels with the values that the host's run gives them."""
     host: HostCache | None = None
@@ -155,14 +157,14 @@ class LoweringCache:
         return found
 
     def reuse(self, fresh: list[Lowered]) -> list[Lowered]:
-        """What a SYCL kernel depends on shows only in following the host, so it is compared afterwards."""
-        kept: dict[Hashable, Lowered] = {}
+        """What the host gives a SYCL kernel shows only in following it, so they are compared afterwards."""
+        kept: dict[Hashable, tuple[Lowered, Lowered]] = {}
         for each in fresh:
             key = each.kernel.name, each.kernel.span
-            known = self.kernels.get(key)
-            kept[key] = known if known and alike(known, each) else each
-        self.kernels = kept
-        return list(kept.values())
+            first, last = self.twins.get(key, (each, each))
+            kept[key] = first if alike(last, each) else each, each
+        self.twins = kept
+        return [first for first, _ in kept.values()]
 
 
 def _laid_out(typed: str, dialect: Dialect) -> tuple[str, Squeezed]:

@@ -11,10 +11,9 @@ from pathlib import PurePath
 from loopsight.host.interpreter import Program
 from loopsight.host.launches import settle_facts
 from loopsight.ir.design import HostCode
-from loopsight.ir.expressions import ChannelRead, ChannelWrite, Opaque
+from loopsight.ir.expressions import Opaque
 from loopsight.ir.statements import Block, Declare, Function, Statement
 from loopsight.ir.types import ULONG, VOID
-from loopsight.ir.walk import walk
 from loopsight.lowering.cache import Parsed
 from loopsight.lowering.core.entities import (
     Entity,
@@ -110,7 +109,7 @@ def lower_sycl(
     unit.problems += list(_lost_launches(chunks, unit, is_own)) or _lost_callers(chunks, unit, is_own)
     lowered = [_blaming_syntax(each, unit) for each in unit.host.kernels.values()]
     if any(parsed.words & {"experimental", "prototype"} for parsed in chunks):
-        _mark_host_pipes(lowered, unit)
+        _mark_host_pipes(unit)
     return lowered, HostCode(
         _entry(everything, startup, unit), sources, function_words(chunks), COMMAND_WORDS
     )
@@ -327,17 +326,21 @@ def _lost_launches(chunks: list[Parsed], unit: TranslationUnit, is_own: IsOwn) -
 
 def _lost_callers(chunks: list[Parsed], unit: TranslationUnit, is_own: IsOwn) -> Iterator[LoweringProblem]:
     """A function that was never followed may launch other instantiations of a kernel that was found."""
-    followed = [node.span for node in unit.host.followed]
+    followed = {node.span for node in unit.host.followed}
     for parsed in (each for each in chunks if not each.words.isdisjoint(unit.host.launchers)):
-        for node in parsed.root.descendants():
-            body = node.get("body") if node.kind == "function_definition" else None
-            if not (body and is_own(node.span)) or node.span in followed:
+        for node in _definitions(parsed.root):
+            if node.span in followed or not ((body := node.get("body")) and is_own(node.span)):
                 continue
             if name := next(
                 (each for each in _CALLED.findall(body.text) if each in unit.host.launchers), None
             ):
                 why = f"this function was not read, so its instantiations of `{name}` may be left out"
                 yield LoweringProblem(node["declarator"].span, why)
+
+
+@per_node
+def _definitions(root: Node) -> list[Node]:
+    return [node for node in root.descendants() if node.kind == "function_definition"]
 
 
 def _failed_call(parsed: Parsed, chunks: list[Parsed], unit: TranslationUnit) -> LoweringProblem | None:
@@ -351,13 +354,11 @@ def _failed_call(parsed: Parsed, chunks: list[Parsed], unit: TranslationUnit) ->
     return None
 
 
-def _mark_host_pipes(lowered: list[Lowered], unit: TranslationUnit) -> None:
+def _mark_host_pipes(unit: TranslationUnit) -> None:
     """Only the experimental pipes can have the host at one end."""
-    transfers = [node for each in lowered for node in walk(each.kernel.body, into_calls=True)]
-    read = {node.channel for node in transfers if isinstance(node, ChannelRead)}
-    written = {node.channel for node in transfers if isinstance(node, ChannelWrite)}
-    for channel in read ^ written:
-        channel.external = True
+    for spelt, writes in unit.host.transfers:
+        if (spelt, not writes) not in unit.host.transfers:
+            unit.channels[spelt].external = True
 
 
 def lower_functions(

@@ -43,12 +43,24 @@ def lower_sycl_design(
         return last.kernels, replace(last.host, sources=sources)
     watched = _WatchedSources(sources)
     asked = cast(SourceMap, watched)
-    unit.pool = InstancePool(unit, [each.root for each in chunks], last.instances if last else Instances())
-    kernels, host = lower_sycl(chunks, unit, asked, lambda span: asked.locate(span).path in paths, stated)
+
+    def lowered(earlier: Instances) -> tuple[list[Lowered], HostCode, InstancePool]:
+        own = TranslationUnit(
+            unit.dialect, unit.compiler, unit.library, unit.checkpoint, unit.literal_type, unit.float_pragmas
+        )
+        own.pool = InstancePool(own, [each.root for each in chunks], earlier)
+        kernels, host = lower_sycl(chunks, own, asked, lambda span: asked.locate(span).path in paths, stated)
+        unit.problems, unit.channels = own.problems, own.channels
+        return kernels, host, own.pool
+
+    kernels, host, pool = lowered(last.instances if last else Instances())
+    # A body that was kept has the pipes as they were, and another kernel may have become their other end.
+    if last and pool.has_spared_kernels and pool.kept.host_pipes != last.instances.host_pipes:
+        kernels, host, pool = lowered(last.instances._replace(kernels=None))
     kernels = cache.reuse(sorted(kernels, key=lambda each: sources.absolute(each.kernel.span)))
     host = replace(host, sources=sources)
     cache.sycl = LastSycl(
-        key, watched.places, kernels, host, tuple(unit.problems), dict(unit.channels), unit.pool.kept
+        key, watched.places, kernels, host, tuple(unit.problems), dict(unit.channels), pool.kept
     )
     return kernels, host
 

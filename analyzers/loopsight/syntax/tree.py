@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -132,3 +133,8 @@ class Node:
         node.children = [*children, *fields.values()]
         node.fields = fields
         return node
+
+
+@per_node
+def words_in(node: Node) -> frozenset[str]:
+    return frozenset(re.findall(r"[A-Za-z_]\w*", node.text))

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
+from itertools import count
 from typing import Generic, TypeVar
 
 from loopsight.errors import RefusedInput
@@ -47,6 +48,12 @@ class Captures:
     facts: list[tuple[HostFact, Expression]] = field(default_factory=list)
     tasks: list[TaskSequence] = field(default_factory=list)
     sub_group_size: int | None = None
+    transfers: set[tuple[str, bool]] = field(default_factory=set)
+    """Each pipe that it uses, as spelt, and whether it writes."""
+    position: int = 0
+    """Among the launches that have been followed."""
+    called: set[Node] = field(default_factory=set)
+    """The functions that its body was lowered from."""
 
 
 @dataclass(eq=False, slots=True)
@@ -110,12 +117,15 @@ class HostProgress:
     followed: dict[Node, dict[Function, Span]] = field(default_factory=dict)
     """For each function, a copy of it for each call."""
     launched: list[Span] = field(default_factory=list)
+    positions: Iterator[int] = field(default_factory=count)
     decided: list[Span] = field(default_factory=list)
     """Each `if constexpr`, whose other arm launches nothing."""
     lost: list[tuple[Span, LoweringProblem]] = field(default_factory=list)
     unparsed: list[Node] = field(default_factory=list)
     """Host statements with a syntax error, which may have been meant to declare what a kernel uses."""
     kernels: dict[Hashable, Lowered] = field(default_factory=dict)
+    transfers: set[tuple[str, bool]] = field(default_factory=set)
+    """Those of all kernels' `Captures`."""
     commanders: set[str] = field(default_factory=set)
     """Like `launchers`, for copies and waits."""
     handles: dict[Entity, tuple[int, str]] = field(default_factory=dict)
@@ -223,6 +233,11 @@ class Scope(Static):
     @property
     def root(self) -> Scope:
         return self.parent.root if self.parent else self
+
+    @property
+    def is_namespace(self) -> bool:
+        own = self.prefix.removesuffix("::").rpartition("::")[2]
+        return self.parent is None or self.parent.names.get(own) is self
 
     @property
     def in_class(self) -> bool:

@@ -202,6 +202,8 @@ def _instance(choice: ResolvedOverload, passed: list[Passed], body: Body | None)
     key = routine, (unit.frame.kernel, templates.identities(arguments), *(each.key for each in passed))
     if known := unit.instances.get(key):
         return known
+    if unit.frame.kernel:
+        unit.frame.kernel.called.add(routine.node)
     pool, counted = unit.pool, unit.instantiations
     lasting = pool and not body and pool.key(routine, choice.scope, [each.type for each in passed])
     if pool and (known := pool.find(lasting)):

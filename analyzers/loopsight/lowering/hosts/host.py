@@ -42,9 +42,8 @@ from loopsight.lowering.cxx.call_site import CallSite
 from loopsight.lowering.cxx.overloads import ResolvedOverload
 from loopsight.lowering.hosts import control, effects
 from loopsight.source.positions import Span
-from loopsight.syntax.tree import Node, Unparsed
+from loopsight.syntax.tree import Node, Unparsed, words_in
 
-_WORD = re.compile(r"[A-Za-z_]\w*")
 _CALLS_ONCE = re.compile(r"submit|j?thread|async|invoke|call_once|emplace_back")
 _COPIES_NOTHING = re.compile(r"free|\w*alloc\w*|get_\w+|queue|context|vector|\w+_back|j?thread|async|bind")
 _TYPE_DECLARATIONS = (
@@ -60,7 +59,7 @@ def frame(**fields: object) -> Frame:
 
 
 def may_launch(node: Node, scope: Scope) -> bool:
-    return not scope.unit.host.launchers.isdisjoint(_WORD.findall(node.chunk.text, node.start, node.end))
+    return not scope.unit.host.launchers.isdisjoint(words_in(node))
 
 
 def _launching_closure(argument: Entity) -> bool:

@@ -70,6 +70,8 @@ def transfer(pipe: LibraryName, name: str, site: CallSite) -> Entity | None:
     if name not in ("read", "write") or site.scope.unit.frame.on_host:
         return None
     channel, writes = _channel(pipe, site), name == "write"
+    if (frame := site.scope.unit.frame).kernel and not frame.types_only:
+        frame.kernel.transfers.add((pipe.spelt, writes))
     flags = [a for a in site.arguments[writes:] if isinstance(a, Expression) and a.type == BOOL]
     if not writes:
         success = address_of(flags[0], flags[0].span) if flags else None

@@ -42,7 +42,14 @@ from loopsight.lowering.field_splitting import split_fields
 from loopsight.lowering.hosts import effects
 from loopsight.lowering.hosts.captures import fact
 from loopsight.lowering.libraries import library_types
-from loopsight.lowering.libraries.sycl import groups, hierarchy, reductions, sycl_work_items, tasks
+from loopsight.lowering.libraries.sycl import (
+    groups,
+    hierarchy,
+    kept_kernels,
+    reductions,
+    sycl_work_items,
+    tasks,
+)
 from loopsight.source.positions import Span
 from loopsight.syntax.tree import Node
 
@@ -66,6 +73,7 @@ def launch(called: LibraryName, name: Node, site: CallSite) -> Entity:
     with unit.collecting() as problems:
         kernel, captures = _kernel(routine, functor, called.name, site)
     unit.host.launched.append(name.span)
+    unit.host.transfers |= captures.transfers
     known, facts = unit.host.kernels.get(key), captures.facts
     if known is None:
         kernel.name, kernel.name_span, kernel.complete = _unique(title, site.scope), name_span, not problems
@@ -73,7 +81,8 @@ def launch(called: LibraryName, name: Node, site: CallSite) -> Entity:
         for task in tasks.detached(kernel, captures.tasks):
             task.body = split_fields(task.body)
             unit.host.kernels[key, task] = Lowered(task, ())
-        kernel.body = split_fields(kernel.body)
+        if captures.tasks:
+            kernel.body = split_fields(kernel.body)
     else:  # It is built once, and each launch has a say in its facts.
         own = dict(zip(_facts_of(kernel), _facts_of(known.kernel), strict=False))
         facts = [(own[each], given) for each, given in facts if each in own]
@@ -178,17 +187,23 @@ def _kernel(routine: Routine, functor: Object | None, launch: str, site: CallSit
     captures.sub_group_size = groups.required_size(node, scope)
     item = Item("group" if by_group else "nd_item" if sizes[1] else "item", max(len(sizes[0]), 1))
     made = [each for each in site.arguments if isinstance(each, reductions.Reduction)]
-    with unit.inside(Frame(Qualified(VOID), kernel=captures, evaluated=True)) as frame:
-        if routine.parameters and not is_task:
-            item = _bind_item(routine.parameters[0], item, scope)
+    captures.position = next(unit.host.positions)
+
+    def lower() -> Block:
+        own = _bind_item(routine.parameters[0], item, scope) if routine.parameters and not is_task else item
         reducers = _bind_others(routine.parameters[not is_task :], made, scope)
         body = statements.function_body(routine, scope)
         if by_group:
-            hierarchy.share(body, groups.group_of(item, node.span, scope).leads)
+            hierarchy.share(body, groups.group_of(own, node.span, scope).leads)
         if reducers:
-            body = reductions.with_results(body, reducers, item, scope)
-    declared = [Declare(accessor.declaration, variable) for accessor, variable in captures.locals.items()]
-    body = Block(body.span, (*declared, *frame.prelude, *body.statements), body.directives)
+            body = reductions.with_results(body, reducers, own, scope)
+        declared = [Declare(accessor.declaration, each) for accessor, each in captures.locals.items()]
+        body = Block(body.span, (*declared, *unit.frame.prelude, *body.statements), body.directives)
+        return body if captures.tasks else split_fields(body)
+
+    with unit.inside(Frame(Qualified(VOID), kernel=captures, evaluated=True)):
+        manner = launch, item, captures.sub_group_size, *((each.name, each.arguments) for each in attributes)
+        body = lower() if made else kept_kernels.body_of(routine, functor, manner, scope, lower)
     global_range, local_range = (tuple(fact(captures, side) for side in each) for each in sizes)
     kernel = Kernel(
         "",

@@ -173,7 +173,7 @@ def storage(accessor: Accessor, span: Span, scope: Scope) -> ex.Expression:
     return captures.named(parameter.variable, span)
 
 
-def _extent(memory: Buffer | Accessor, axis: int, span: Span, scope: Scope) -> ex.Expression:
+def extent(memory: Buffer | Accessor, axis: int, span: Span, scope: Scope) -> ex.Expression:
     kernel, given = scope.unit.frame.kernel, memory.extents[axis]
     if kernel is None or isinstance(memory, Buffer):
         return ex.Convert(ULONG, span, given)
@@ -194,7 +194,7 @@ def subscript(
         raise Unreadable(span, f"`{accessor.name}` has fewer dimensions than this index")
     place = storage(accessor, row.span, scope)
     if accessor.space != "local":
-        extents = [_extent(accessor, axis, span, scope) for axis in range(1, len(indices))]
+        extents = [extent(accessor, axis, span, scope) for axis in range(1, len(indices))]
         indices = [sycl_work_items.row_major(indices, extents, span)]
         if (kernel := scope.unit.frame.kernel) and kernel.parameters[accessor].row_lengths == ():
             lengths = (kernel.parameters[accessor, axis] for axis in range(1, len(accessor.extents)))
@@ -240,7 +240,7 @@ def method(
         return operators.binary("+", first, count, span) if isinstance(count, ex.Expression) else first
     if name not in ("size", "get_count", "get_range", "get_size", "byte_size"):
         return None
-    sides = [_extent(receiver, axis, span, scope) for axis in range(len(receiver.extents))]
+    sides = [extent(receiver, axis, span, scope) for axis in range(len(receiver.extents))]
     if name == "get_range" and len(sides) > 1:
         return initialisers.vector(sides, Vector(ULONG, len(sides)), span)
     if name.endswith("_size"):
