@@ -1,4 +1,4 @@
-"""Times loopsight and clangd on the same edits, and prints the second table of docs/editors.md."""
+"""Times hints, hovers and first analyses, measures memory, and prints the second table of docs/editors.md."""
 
 import argparse
 import itertools
@@ -45,12 +45,10 @@ def first_analysis(clients, folder, copies, times):
     return [median(own) for own in taken]
 
 
-def keystrokes(ours, clangd, folder, copies, edits):
-    """Times of edits for both servers, which take turns; then of our first hints and hover after each."""
+def keystrokes(ours, folder, copies, edits):
+    """Times of edits, and of the first hints and hover after each."""
     source = Source(folder, "heat.cl", copies)
     ours.open(source.path, source.text)
-    clangd.open(source.path, source.text)
-    require_analysed(clangd, "altera-")
     require_analysed(ours, "")
     document = {"textDocument": {"uri": source.path.as_uri()}}
     loop_line = KERNEL[: KERNEL.index("for (int front")].count("\n")
@@ -59,14 +57,13 @@ def keystrokes(ours, clangd, folder, copies, edits):
         text = source.edit()
         loop = {"line": source.edited * LINES + loop_line, "character": 5}
         screen = {"start": loop, "end": {"line": loop["line"] + SCREEN_LINES, "character": 0}}
-        theirs, edit = clangd.change(source.path, text), ours.change(source.path, text)
+        edit = ours.change(source.path, text)
         hints = ours.request("textDocument/inlayHint", document | {"range": screen})
         assert ours.answer
         hover = ours.request("textDocument/hover", document | {"position": loop})
         assert ours.answer
-        samples.append((edit, theirs, hints, hover))
+        samples.append((edit, hints, hover))
     ours.close(source.path)
-    clangd.close(source.path)
     return list(zip(*samples, strict=True))
 
 
@@ -96,7 +93,7 @@ def main():
             first_analysis((ours, clangd), folder, 1, 1)  # loads what either server loads lazily
             sizes = (1, 10, 50)
             first = [first_analysis((ours, clangd), folder, copies, 5) for copies in sizes]
-            runs = [keystrokes(ours, clangd, folder, copies, arguments.edits) for copies in sizes]
+            runs = [keystrokes(ours, folder, copies, arguments.edits) for copies in sizes]
         print_table([copies * LINES for copies in sizes], first, runs)
         if arguments.memory_edits:
             readings = ", ".join(f"{each:.0f}" for each in memory(folder, arguments.memory_edits))
@@ -105,12 +102,9 @@ def main():
 
 
 def print_table(lines, first, runs):
-    edits, theirs, hints, hovers = zip(*runs, strict=True)
+    edits, hints, hovers = zip(*runs, strict=True)
     rows = {
-        "Edit to diagnostics, median": [f"{median(each):.1f} ms" for each in edits],
-        "95th percentile": [f"{quantiles(each, n=20)[-1]:.1f} ms" for each in edits],
-        "clangd, median": [f"{median(each):.1f} ms" for each in theirs],
-        "Ours over clangd's": [f"{median(a) / median(b):.2f}x" for a, b in zip(edits, theirs, strict=True)],
+        "Edit to diagnostics, 95th percentile": [f"{quantiles(each, n=20)[-1]:.1f} ms" for each in edits],
         f"Hints for {SCREEN_LINES} lines, median": [f"{median(each):.1f} ms" for each in hints],
         "Hover on a loop, median": [f"{median(each):.1f} ms" for each in hovers],
         "First analysis": [f"{each:,.0f} ms" for each, _ in first],
