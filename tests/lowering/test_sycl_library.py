@@ -193,3 +193,22 @@ def test_a_class_keeps_its_work_item(member):
     before += "int place() { group_barrier(item.get_group()); return item.get_local_id(0); } };"
     kernel = sycl_kernel(before + in_group("out[Block(it).place()] = x;"))
     assert nodes(kernel, ex.Synchronise)
+
+
+@pytest.mark.parametrize(
+    ("before", "within", "pipes"),
+    [
+        ("", "using P = ext::intel::pipe<class Id, int>;", 2),
+        ("", "typedef ext::intel::pipe<class Id, int> P;", 2),
+        ("", "class Id; using P = ext::intel::pipe<Id, int>;", 2),
+        ("class Id;", "using P = ext::intel::pipe<class Id, int>;", 1),
+    ],
+)
+def test_a_pipe_that_a_function_template_names_is_its_instantiations_own(before, within, pipes):
+    engine = f"""{before} template <int N> void engine(queue &q, float *out) {{ {within}
+        q.single_task([=] {{ P::write(N); }});
+        q.single_task([=] {{ *out = P::read(); }});
+    }}"""
+    analysis = analyse_text(SYCL + program("engine<0>(q, p); engine<1>(q, out);", engine), "k.cpp")
+    assert len(analysis.design.channels) == pipes
+    assert any(each.code == "channel-call-sites" for each in analysis.findings) == (pipes == 1)

@@ -22,7 +22,7 @@ from loopsight.lowering.core.entities import (
     unsupported,
 )
 from loopsight.lowering.core.scope import Scope
-from loopsight.lowering.cxx import declarators, expressions, file_scope, layout, names, packs
+from loopsight.lowering.cxx import declarators, expressions, file_scope, layout, names, packs, templates
 from loopsight.source.positions import NO_SPAN
 from loopsight.syntax.tree import Node
 
@@ -72,6 +72,17 @@ def specified(node: Node, scope: Scope, alias: str = "") -> AnyType:
 def declared_ahead(node: Node, scope: Scope, alias: str) -> AnyType:
     """`class Name;`, which is all that the names of kernels and pipes ever get."""
     return stub(Record(scope.prefix + (alias or node["name"].text), node, scope))
+
+
+def declare_in_function(declaration: Node, scope: Scope) -> None:
+    """A `class Id` that a function template is the first to name is another class in each instantiation."""
+    if not (arguments := templates.arguments_around(scope)):
+        return
+    for node in declaration.descendants():
+        name = node.get("name") if node.kind in KINDS and "body" not in node.fields else None
+        if name and not name.children and scope.find(tag(name.text)) is None:
+            own = Struct(templates.spelt(name.text, arguments), (), 1, 1, span=NO_SPAN)
+            scope.names |= dict.fromkeys(names_for(name.text, scope), own)
 
 
 def names_for(name: str, scope: Scope) -> tuple[str, ...]:

@@ -33,6 +33,7 @@ from loopsight.lowering.cxx import (
     functions,
     names,
     objects,
+    records,
     switches,
     variables,
 )
@@ -298,6 +299,7 @@ def _return(node: Node, scope: Scope) -> _Statements:
 
 
 def _typedef(node: Node, scope: Scope) -> _Statements:
+    records.declare_in_function(node, scope)
     for inner in node.every("declarator"):
         if name := declarators.declared_name(inner):
             scope.names[name.text] = declarators.aliased(node, inner, scope)
@@ -319,6 +321,7 @@ def _labelled(node: Node, scope: Scope) -> _Statements:
 
 
 def _alias(node: Node, scope: Scope) -> _Statements:
+    records.declare_in_function(node, scope)
     scope.names[node["name"].text] = file_scope.alias(node, scope)
     return ()
 
@@ -329,6 +332,7 @@ def _using(node: Node, scope: Scope) -> _Statements:
 
 
 def _tag(node: Node, scope: Scope) -> _Statements:
+    records.declare_in_function(node, scope)
     declarators.specifiers(node.like("declaration", node.start, node.end, type=node), scope)
     return ()
 

@@ -147,9 +147,14 @@ def _arguments_in(scope: Scope) -> tuple[Entity, ...]:
     return arguments
 
 
+def arguments_around(scope: Scope | None) -> tuple[Entity, ...]:
+    """Of all the templates around a scope, innermost first."""
+    return (*scope.arguments, *arguments_around(scope.parent)) if scope else ()
+
+
 def context(scope: Scope | None) -> tuple[Hashable, ...]:
     """Tells apart the instantiations of the templates around a scope."""
-    return (*identities(scope.arguments), *context(scope.parent)) if scope else ()
+    return identities(arguments_around(scope))
 
 
 def identity(argument: Entity) -> Hashable:
