@@ -168,3 +168,11 @@ def test_a_triangle_crosses_as_the_rectangle_around_it(card):
     source = """void f(float a[][2000], float *x) {
         for (int i = 0; i < 2000; i++) for (int k = i; k < 2000; k++) x[i] += a[k][i]; }"""
     assert verdicts(source, card)[2, "loop"].transfer_bytes == pytest.approx(4 * 2000**2, rel=0.1)
+
+
+@pytest.mark.parametrize("bound", ["n * n", "256 * n", "n << 10", "2 * n * n - 1"])
+def test_an_assumed_size_lets_no_bound_overflow(bound):
+    source = f"void f(int n, float *a) {{ for (int i = 0; i < ({bound}); i++) a[i] *= 3; }}"
+    options = OffloadOptions(targets=("gen9_gt2",))
+    (nest,) = advise_offload("p.c", Settings(), reader({"p.c": source}), options).candidates
+    assert 1 << 22 <= nest.float_operations <= 1 << 25

@@ -18,7 +18,7 @@ from loopsight.ir.design import Design, Kernel
 from loopsight.ir.queries import unconverted
 from loopsight.ir.statements import Loop
 from loopsight.ir.types import Array, Pointer, Scalar
-from loopsight.ir.walk import walk
+from loopsight.ir.walk import Node, children, walk
 from loopsight.offload.machines import constants
 from loopsight.offload.port.proof import GeneralLoop
 from loopsight.offload.program.outline import BuiltIn, Outlined, outline, parameter_name
@@ -189,7 +189,9 @@ def _nominal_sizes(nests: Sequence[Nest]) -> dict[str, Known]:
     }
 
 
-def _suitable_sizes(work: Workload, region: Region, around: list[str]) -> Iterator[tuple[str, int]]:
+def _suitable_sizes(
+    work: Workload, region: Region, around: list[tuple[str, int]]
+) -> Iterator[tuple[str, int]]:
     """Sizes at which a nest is large but not absurd: the deeper it is, the smaller."""
     policy = constants("policy")
     names = [parameter_name(name) for name in sorted(work.counts.of[region].trips.unbound)]
@@ -198,10 +200,29 @@ def _suitable_sizes(work: Workload, region: Region, around: list[str]) -> Iterat
         names = []
     elif len(names) == 1 and (length := _declared_length(region)):
         yield names[0], length
-    sizes, around = policy["nominal_sizes"], around + names
-    yield from ((name, sizes[min(len(around), len(sizes)) - 1]) for name in around)
+    sizes, test = policy["nominal_sizes"], region.source and region.source.condition
+    for name in names:
+        degree, factor = _growth(test, name) if test else (1, 1)
+        around = around + ([(name, factor)] * degree or [(name, 1)])
+    size = sizes[min(len(around), len(sizes)) - 1]
+    yield from ((name, max(size // factor, sizes[-1])) for name, factor in around)
     for loop in region.loops:
         yield from _suitable_sizes(work, loop, around)
+
+
+def _growth(node: Node, name: str) -> tuple[int, int]:
+    """The degree and factor of its leading term. A size that suits `n` would make `n * n` overflow."""
+    parts = [_growth(each, name) for each in children(node)]
+    match node, parts:
+        case e.Name(variable=variable), _:
+            return int(variable.name == name), 1
+        case e.Constant(value=int(value)), _:
+            return 0, max(abs(value), 1)
+        case e.Binary(operator="mul"), [(degree, factor), (other_degree, other_factor)]:
+            return degree + other_degree, factor * other_factor
+        case e.Binary(operator="shl"), [(degree, factor), (0, shift)]:
+            return degree, factor << min(shift, 64)
+    return max(parts, default=(0, 1))
 
 
 def _moves_an_address(work: Workload, region: Region) -> bool:

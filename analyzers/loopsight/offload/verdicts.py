@@ -40,7 +40,7 @@ def decide(study: Study, device: Device, refusal: Refusal) -> None:
     elif moved:
         lines = figures.listing(sorted({str(each.nest.location.line) for each in moved}, key=int))
         start = "inner loops gain as much" if own.offload else own.reason
-        _overrule(study, target, f"{start}; offload line {lines} instead")
+        _overrule(study, target, f"{start}; offload line{'s' * (' ' in lines)} {lines} instead")
     elif not study.is_sequence:
         _hand_over(study, device)
 
