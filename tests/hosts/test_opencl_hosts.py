@@ -202,3 +202,7 @@ def test_an_edit_of_the_host_reaches_the_kernel_and_one_of_the_kernel_spares_the
     assert again().estimate.kernels == before.estimate.kernels
     files["main.c"] = host_text("FIRST(200);")
     assert again().timing.kernels[0].loops[0].trips == 200
+
+
+def test_naming_exit_is_no_call_of_it():
+    assert totals(opencl("FIRST(1); signal(2, exit); FIRST(1);")) == {"first": 2}

@@ -13,7 +13,6 @@ from loopsight.ir.declarations import Variable
 from loopsight.ir.types import LONG, Array, Pointer, Scalar, Struct, Type, Vector
 from loopsight.ir.walk import children
 
-ENDS_THE_PROGRAM = {"exit", "_exit", "quick_exit", "abort", "terminate", "throw"}
 _BYTE_ALLOCATORS = {
     **dict.fromkeys(["malloc", "_mm_malloc", "_aligned_malloc", "alloca", "alignedMalloc"], 0),
     **dict.fromkeys(["aligned_alloc", "memalign", "realloc"], 1),

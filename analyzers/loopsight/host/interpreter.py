@@ -8,7 +8,7 @@ from functools import partial, reduce
 from itertools import compress
 from operator import is_not, or_
 
-from loopsight.host.evaluation import ENDS_THE_PROGRAM, Evaluator, allocated, allocation
+from loopsight.host.evaluation import Evaluator, allocated, allocation
 from loopsight.host.values import (
     ELEMENT,
     Allocation,
@@ -22,7 +22,7 @@ from loopsight.host.values import (
 from loopsight.ir import expressions as e
 from loopsight.ir import statements as s
 from loopsight.ir.declarations import Variable
-from loopsight.ir.design import Launch
+from loopsight.ir.design import ENDS_THE_PROGRAM, Launch
 from loopsight.ir.types import Array, Container, Pointer, Scalar, Type
 from loopsight.source.positions import SourceMap
 

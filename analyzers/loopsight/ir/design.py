@@ -15,6 +15,7 @@ from loopsight.source.positions import NO_SPAN, Location, SourceMap, Span
 
 Dialect = Literal["opencl", "sycl", "cpp"]
 KernelKind = Literal["single-task", "ndrange"]
+ENDS_THE_PROGRAM = {"exit", "_exit", "quick_exit", "abort", "terminate", "throw"}
 UNREAD = "code that was not read"
 MAY_CHANGE = "may change"
 RUNTIME = "runtime "

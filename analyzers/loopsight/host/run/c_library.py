@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from loopsight.host.evaluation import ENDS_THE_PROGRAM, allocated, allocation, moved
+from loopsight.host.evaluation import allocated, allocation, moved
 from loopsight.host.run import operators
 from loopsight.host.run.commands import Buffer
 from loopsight.host.run.memory import MOST_ELEMENTS, NULL, exact, parts_of
@@ -14,7 +14,7 @@ from loopsight.host.run.paths import ProgramEnds
 from loopsight.host.values import Allocation, Known, Place, Resource, Value
 from loopsight.ir import expressions as e
 from loopsight.ir.declarations import Variable
-from loopsight.ir.design import UNREAD
+from loopsight.ir.design import ENDS_THE_PROGRAM, UNREAD
 from loopsight.ir.types import Array, Container, Pointer, Scalar, Struct, Type
 
 if TYPE_CHECKING:

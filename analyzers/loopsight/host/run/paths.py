@@ -5,10 +5,9 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING
 
-from loopsight.host.evaluation import ENDS_THE_PROGRAM
 from loopsight.ir import expressions as e
 from loopsight.ir import statements as s
-from loopsight.ir.design import MAY_CHANGE, RUNTIME, UNREAD, HostCode, Launch
+from loopsight.ir.design import ENDS_THE_PROGRAM, MAY_CHANGE, RUNTIME, UNREAD, HostCode, Launch
 from loopsight.ir.queries import unconverted
 from loopsight.ir.types import BOOL, Pointer
 from loopsight.ir.walk import Node, children, walk

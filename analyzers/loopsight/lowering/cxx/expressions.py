@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
+from loopsight.ir.design import ENDS_THE_PROGRAM
 from loopsight.ir.expressions import Comma, Compose, Constant, Convert, Expression, Name, Opaque, Print
 from loopsight.ir.statements import Block, If
 from loopsight.ir.types import BOOL, INT, ULONG, VOID, Container, Pointer, Scalar, Struct, Vector, Void
@@ -81,7 +82,8 @@ def as_value(entity: Entity, span: Span, scope: Scope) -> Expression:
         case LibraryName():
             scope.unit.report(unknown(entity, span))
             # The host's run would take the bare name of a function, such as `exit`, for a call of it.
-            return Opaque(INT, span, "input" if scope.unit.frame.on_host else entity.name)
+            is_nameless = scope.unit.frame.on_host or entity.name in ENDS_THE_PROGRAM
+            return Opaque(INT, span, "input" if is_nameless else entity.name)
         case Handle() if guessed := scope.unit.library.value(entity, span, scope):
             return guessed
         case Handle():
