@@ -15,7 +15,7 @@ from loopsight.analysis import Analysis, Cache
 from loopsight.errors import Cancelled
 from loopsight.fixes.builds.replay import proven
 from loopsight.fixes.draft import Draft, Refuse
-from loopsight.fixes.fix import Edit, Fix, Refusal
+from loopsight.fixes.fix import Edit, Fix, Refusal, coalesced
 from loopsight.fixes.registry import Rewrite
 from loopsight.fixes.site import Site
 from loopsight.fixes.trial import Harmful, is_still_there, loop_gain, result_of, try_draft
@@ -155,10 +155,4 @@ def _alike(finding: Finding, analysis: Analysis) -> int:
 
 def joined(parts: Sequence[Fix | Draft]) -> tuple[Edit, ...]:
     """`parts` are in the order of the text: what follows a loop goes before what leads up to the next."""
-    edits: list[Edit] = []
-    for edit in (each for part in parts for each in part.edits):
-        if edits and (edits[-1].path, edits[-1].end) == (edit.path, edit.start):
-            edits[-1] = replace(edits[-1], end=edit.end, text=edits[-1].text + edit.text)
-        else:
-            edits.append(edit)
-    return tuple(edits)
+    return coalesced(each for part in parts for each in part.edits)

@@ -102,3 +102,14 @@ def differences(before: Mapping[str, str], after: Mapping[str, str]) -> tuple[Ed
 def lines_of(text: str) -> list[str]:
     """With their line ends. Unlike `splitlines`, it does not cut at form feeds."""
     return io.StringIO(text, newline="").readlines()
+
+
+def coalesced(edits: Iterable[Edit]) -> tuple[Edit, ...]:
+    """With neighbours as one. They must be in the order of the text."""
+    found: list[Edit] = []
+    for edit in edits:
+        if found and (found[-1].path, found[-1].end) == (edit.path, edit.start):
+            found[-1] = Edit(edit.path, found[-1].start, edit.end, found[-1].text + edit.text)
+        else:
+            found.append(edit)
+    return tuple(found)

@@ -8,7 +8,7 @@ from typing import TypeGuard
 from loopsight.ir import expressions as ir
 from loopsight.ir.declarations import Variable
 from loopsight.ir.expressions import Expression
-from loopsight.ir.statements import Break, Continue, Declare, Loop, Return, Statement, Switch
+from loopsight.ir.statements import Block, Break, Continue, Declare, Loop, Return, Statement, Switch
 from loopsight.ir.types import Pointer, Scalar, Type
 from loopsight.ir.walk import Node, children, walk
 
@@ -30,6 +30,12 @@ def unconverted(expression: Expression) -> Expression:
     while isinstance(expression, ir.Convert):
         expression = expression.operand
     return expression
+
+
+def sole_statement(statement: Statement) -> Statement:
+    while isinstance(statement, Block) and len(statement.statements) == 1:
+        (statement,) = statement.statements
+    return statement
 
 
 def is_integer(of: Type) -> TypeGuard[Scalar]:

@@ -347,9 +347,7 @@ def _failed_call(parsed: Parsed, chunks: list[Parsed], unit: TranslationUnit) ->
     """Why a call that leads to this chunk's launches could not be followed."""
     callers = _callers(chunks, (name for name, words in parsed.functions if not words.isdisjoint(LAUNCHES)))
     for at, problem in unit.host.lost:
-        if not callers.isdisjoint(
-            re.findall(r"\w+", unit.declared.texts.get(at.chunk, "")[at.start : at.end])
-        ):
+        if not callers.isdisjoint(re.findall(r"\w+", unit.declared.text_of(at))):
             return problem
     return None
 

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from loopsight.ir import expressions as ex
 from loopsight.ir import statements as st
 from loopsight.ir.declarations import Directive, Variable
-from loopsight.ir.queries import assigned, declared, variables_in
+from loopsight.ir.queries import assigned, declared, sole_statement, variables_in
 from loopsight.ir.types import Array, Field, Struct, Type
 from loopsight.ir.walk import Node, walk
 
@@ -209,9 +209,7 @@ class _Splitter:
 
     def _returned(self, call: ex.Call) -> _Place | None:
         """Where the result of a getter points. It must do nothing else, as its call may be dropped."""
-        body: st.Statement = call.function.body
-        while isinstance(body, st.Block) and len(body.statements) == 1:
-            (body,) = body.statements
+        body = sole_statement(call.function.body)
         if not (isinstance(body, st.Return) and body.value):
             return None
         given = zip(call.function.parameters, call.arguments, strict=False)

@@ -9,13 +9,13 @@ from functools import cached_property
 
 from loopsight.analyses.kernel_facts import KernelFacts
 from loopsight.dataflow.graph import Access, Region
+from loopsight.ir.queries import sole_statement
 from loopsight.offload.addresses import IterationSpace
 from loopsight.offload.caches.footprint import Geometry, footprints
 from loopsight.offload.caches.references import Level, Reference
 from loopsight.offload.machines import Precision
 from loopsight.offload.operations import count_operations
 from loopsight.offload.order import Order, host_only, order_of, unsettled
-from loopsight.offload.program.sites import sole_statement
 from loopsight.offload.results import Copies
 from loopsight.source import figures
 from loopsight.source.positions import SourceMap, Span

@@ -58,6 +58,10 @@ class Board(Record, frozen=True):
     stands_in_for: str | None = None
     """The board, part or family that was asked for, in words, if that is not modelled."""
 
+    @property
+    def peak_bytes_per_second(self) -> float:
+        return self.bandwidth_mb_s * 1e6
+
 
 @cache
 def board_names() -> list[str]:

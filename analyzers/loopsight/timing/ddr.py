@@ -52,7 +52,7 @@ class Ddr:
     @property
     def peak(self) -> float:
         """Bytes a second."""
-        return self.board.bandwidth_mb_s * 1e6
+        return self.board.peak_bytes_per_second
 
     def bank_of(self, buffer: str, placed: Mapping[str, int]) -> int | None:
         """Placing any buffer implies that interleaving is off. Those left out go to the first bank."""

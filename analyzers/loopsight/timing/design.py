@@ -84,7 +84,7 @@ def estimate_timing(
         ),
         seconds=_total(None if None in own else max(filter(None, own)) for own in spans),
         transfer_seconds=_total(transfer.seconds for run in runs for transfer in run.transfers),
-        peak_bytes_per_second=target.board.bandwidth_mb_s * 1e6,
+        peak_bytes_per_second=target.board.peak_bytes_per_second,
         program=ProgramTiming(host, tuple(kernels.values()), target.board, retime) if host else None,
     )
 

@@ -51,7 +51,7 @@ def floor_of(run: Run, mhz: float) -> Floor:
 
     def ddr_seconds(read: float, written: float) -> float:
         words = max((read + written) / board.banks, read, written) / (board.port_bits // 8)
-        return max(words / hertz, (read + written) / (board.bandwidth_mb_s * 1e6))
+        return max(words / hertz, (read + written) / board.peak_bytes_per_second)
 
     dsp, logic = _arithmetic(run)
     bounds: dict[FloorBound, float] = {

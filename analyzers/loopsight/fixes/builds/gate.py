@@ -20,7 +20,7 @@ from loopsight.fixes.builds.outline import Outline
 from loopsight.fixes.builds.parameters import BuildMacro, describe
 from loopsight.fixes.draft import Draft, Refuse
 from loopsight.fixes.editing.layout import Layout
-from loopsight.fixes.fix import Edit, apply_edits
+from loopsight.fixes.fix import Edit, apply_edits, coalesced
 from loopsight.fixes.trial import new_fault
 from loopsight.ir.design import Design, Kernel
 from loopsight.lowering.core.source_map import chunk_map
@@ -214,13 +214,9 @@ class _Proof:
 
 def joined(edits: Iterable[Edit]) -> tuple[Edit, ...]:
     """Sorted, with neighbours as one. Of two insertions at one place, a guard comes first."""
-    found: list[Edit] = []
-    for edit in sorted(edits, key=lambda each: (each.path, each.start, each.end, "#error" not in each.text)):
-        if found and (found[-1].path, found[-1].end) == (edit.path, edit.start):
-            found[-1] = Edit(edit.path, found[-1].start, edit.end, found[-1].text + edit.text)
-        else:
-            found.append(edit)
-    return tuple(found)
+    return coalesced(
+        sorted(edits, key=lambda each: (each.path, each.start, each.end, "#error" not in each.text))
+    )
 
 
 def _compiled(build: Build, edits: Iterable[Edit]) -> set[Edit]:

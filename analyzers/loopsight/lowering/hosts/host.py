@@ -267,7 +267,6 @@ def declare(node: Node, scope: Scope) -> None:
                 unit.host.lost.append((node.span, error.problem))
         if isinstance(meaning, Handle) and meaning.problem:
             effects.may_change([inner], node.span, scope)
-        if isinstance(meaning, Handle) and meaning.problem:
             effects.emit(st.Evaluate(node.span, Opaque(VOID, node.span, UNREAD)), scope)
         meaning = meaning or Handle(LibraryName(inner.text))
         if problems and "constexpr" in declarators.words_of(node):  # They are those of whatever uses it.

@@ -8,6 +8,7 @@ from loopsight.ir.expressions import Builtin, Constant, Expression
 from loopsight.ir.types import Scalar, Type, Vector
 from loopsight.lowering.core import operators
 from loopsight.lowering.core.conversions import common_type, convert, element_of
+from loopsight.lowering.core.entities import Entity, LibraryName
 from loopsight.source.positions import Span
 
 _WRITTEN = """plus + minus - multiplies * divides / modulus % bit_and & bit_or | bit_xor ^ logical_and &&
@@ -33,3 +34,9 @@ def identity(symbol: str, of: Type, span: Span) -> Expression | None:
     if symbol not in known:
         return None
     return convert(Constant(lane, span, float(known[symbol]) if lane.kind == "float" else known[symbol]), of)
+
+
+def known_identity(operation: Entity, of: Type, span: Span) -> Expression | None:
+    """Of a function object; only the library's have one."""
+    symbol = SYMBOLS.get(operation.name, "") if isinstance(operation, LibraryName) else ""
+    return identity(symbol, of, span)

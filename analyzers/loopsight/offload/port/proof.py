@@ -14,11 +14,12 @@ from loopsight.dataflow.build import BuildOptions
 from loopsight.dataflow.graph import Access, Region
 from loopsight.ir import statements as s
 from loopsight.ir.answers import Answer, Unproven
+from loopsight.ir.queries import sole_statement
 from loopsight.offload.order import OPENMP, host_only, order_of, unsettled, voucher_of
 from loopsight.offload.port.premises import Premises
 from loopsight.offload.port.source import CannotPort, NoSuchForm
 from loopsight.offload.program.outline import outline
-from loopsight.offload.program.sites import LoopVisit, sole_statement
+from loopsight.offload.program.sites import LoopVisit
 from loopsight.source.positions import Span
 
 

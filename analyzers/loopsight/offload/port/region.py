@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 
 from loopsight.analyses.components import components
 from loopsight.analyses.liveness import declared_in
@@ -119,12 +120,13 @@ class _RegionPort:
             for each in self.general.outlined.free
             if each.name in names and isinstance(self.source.type_of(each), Array | Pointer)
         ]
-        for group in self._swapped():
+        for group in self._swapped:
             found += group if any(each in found for each in group) else []
         for variable in found:
             self.source.require_nameable(variable)
         return list(dict.fromkeys(found))
 
+    @cached_property
     def _swapped(self) -> list[list[Variable]]:
         pairs = [pair for swap in self.swaps for pair in swap.pairs]
         variables = dict.fromkeys(each for pair in pairs for each in pair)
@@ -144,7 +146,7 @@ class _RegionPort:
         lent = {
             pointed_from(each) for call in opaque for each in call.operands if isinstance(each.type, Pointer)
         }
-        swapped = {each for group in self._swapped() for each in group if allocated_extent(each, self.source)}
+        swapped = {each for group in self._swapped for each in group if allocated_extent(each, self.source)}
         # What an unknown function reads of an array does not follow from any subscript.
         touches = {
             each: [] if each.variable in lent | swapped else self.general.accesses(each.name)
@@ -154,7 +156,7 @@ class _RegionPort:
         self.general.premises.simplify(extents.known)
         found = {}
         for array in arrays:
-            group = next((each for each in self._swapped() if array.variable in each), [array.variable])
+            group = next((each for each in self._swapped if array.variable in each), [array.variable])
             group = [array.variable] if own[array.variable].is_whole else group
             texts = list(dict.fromkeys(own[each].text for each in group))
             widened = ", ".join(f"std::int64_t({each})" for each in texts)

@@ -11,10 +11,9 @@ from loopsight.ir import expressions as e
 from loopsight.ir import statements as s
 from loopsight.ir.counted_loops import counted_loop
 from loopsight.ir.declarations import Variable, directive_number, find_directive
-from loopsight.ir.queries import assigned, variables_in
+from loopsight.ir.queries import assigned, sole_statement, variables_in
 from loopsight.ir.types import BOOL, Array, Container, Scalar, Struct
 from loopsight.ir.walk import walk
-from loopsight.offload.program.sites import sole_statement
 from loopsight.source.positions import SourceMap
 
 _COMBINERS: dict[object, Combiner] = {

@@ -15,10 +15,10 @@ from loopsight.ir import expressions as e
 from loopsight.ir import statements as s
 from loopsight.ir.counted_loops import CountedLoop, counted_loop
 from loopsight.ir.declarations import Variable
-from loopsight.ir.queries import assigned, is_pure, jumps, variables_in
+from loopsight.ir.queries import assigned, is_pure, jumps, sole_statement, variables_in
 from loopsight.ir.types import Array
 from loopsight.ir.walk import walk
-from loopsight.offload.program.sites import LoopVisit, sole_statement, substituted
+from loopsight.offload.program.sites import LoopVisit, substituted
 
 
 @dataclass(frozen=True, slots=True)

@@ -81,12 +81,6 @@ def substituted(part: Any, changes: Mapping[Any, Any]) -> Any:
     return part if (parts := substituted(own, changes)) is own else type(part)(*parts)
 
 
-def sole_statement(statement: s.Statement) -> s.Statement:
-    while isinstance(statement, s.Block) and len(statement.statements) == 1:
-        (statement,) = statement.statements
-    return statement
-
-
 def outermost_sites(program: Program, functions: tuple[s.Function, ...], path: str) -> list[LoopVisit]:
     """From `main` and from each other function of the file that nothing calls."""
     called = {n.function for f in functions for n in walk(f.body) if isinstance(n, e.Call)}

@@ -47,7 +47,7 @@ class BuiltKernel:
         datapath = Roof("pipeline", self._operations_per_cycle() * self.hertz)
         memories = [
             Roof("on-chip", spare.ram * fpga.block_bytes_per_cycle * self.hertz),
-            Roof("DDR", self.target.board.bandwidth_mb_s * 1e6),
+            Roof("DDR", self.target.board.peak_bytes_per_second),
         ]
         levels = [(roof, total) for roof, (_, total) in zip(memories, self.traffic, strict=True)]
         chart = place(self.built, self.target.device.family.key, [datapath, device], levels, self.seconds)

@@ -51,7 +51,7 @@ def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
         if bound.share < _NOTABLE_SHARE or bound.units[0].efficiency < _EFFICIENT:
             continue
         is_overbuilt = bound.wanted >= _OVERBUILT * bound.delivered and _width(kernel, bound) > 1
-        peak = bandwidth(context.target.board.bandwidth_mb_s * 1e6)
+        peak = bandwidth(context.target.board.peak_bytes_per_second)
         yield Problem(
             "warning" if is_overbuilt else "info",
             bound.loop.source.header if bound.loop else kernel.kernel.name_span,

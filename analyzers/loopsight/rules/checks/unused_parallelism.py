@@ -44,7 +44,7 @@ def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
     if found.floor.bound == "dsp":
         why = f"it uses {number(round(kernel.area.dsp))} of {count(capacity.dsp, 'DSP')}"
     elif found.floor.bound == "ddr":
-        peak = bandwidth(context.target.board.bandwidth_mb_s * 1e6)
+        peak = bandwidth(context.target.board.peak_bytes_per_second)
         why = f"it moves {bandwidth(timing.bytes_per_second)} of DDR's {peak}"
     else:
         why = f"it uses {percent(kernel.area.scarcest(capacity)[1])} of the device"

@@ -105,7 +105,7 @@ class ProgramTiming:
         host = self.board.host
         # A copy on the device reads and writes DDR.
         rate = (
-            self.board.bandwidth_mb_s * 1e6 / 2
+            self.board.peak_bytes_per_second / 2
             if copies.direction == "on-device"
             else host.pcie_bytes_per_second
         )

@@ -60,7 +60,7 @@ class Std(Library):
                 fixed = int(extent[0].value) if extent and isinstance(extent[0], ex.Constant) else None
                 return spans.view_type(element, fixed)
             case "known_identity_v", (LibraryName() as operation, Scalar() | Vector() as of):
-                return function_objects.identity(SYMBOLS.get(operation.name, ""), of, span)
+                return function_objects.known_identity(operation, of, span)
             case "value", () if name.owner and name.owner.name == "known_identity":
                 return self.named(replace(name.owner, name="known_identity_v"), None, span, scope)
         known = library_types.named(name.name, name.arguments, owner, span, scope)

@@ -141,7 +141,6 @@ def combining(operation: Entity, span: Span, scope: Scope) -> Combine:
 
 
 def identity_of(operation: Entity, of: Type, span: Span) -> ex.Expression:
-    symbol = function_objects.SYMBOLS.get(operation.name, "") if isinstance(operation, LibraryName) else ""
-    if known := function_objects.identity(symbol, of, span):
+    if known := function_objects.known_identity(operation, of, span):
         return known
     raise Unreadable(span, "the identity of this operation is not known")

@@ -95,13 +95,10 @@ def reducer(made: Reduction, name: str, declared_at: Span, scope: Scope) -> Redu
     """Declares the work-item's own total. An identity that is not known changes no figure: zero will do."""
     span = declared_at.implied
     of = _result(made, ex.Constant(INT, span, 0), scope).type
-    symbol = (
-        function_objects.SYMBOLS.get(made.operation.name, "")
-        if isinstance(made.operation, LibraryName)
-        else ""
-    )
     given = made.identity and objects.value_as(made.identity, of, span, scope)
-    identity = given or function_objects.identity(symbol, of, span) or initialisers.zero(of, span)
+    identity = (
+        given or function_objects.known_identity(made.operation, of, span) or initialisers.zero(of, span)
+    )
     initial = identity
     if made.length:
         initial = ex.Compose(
