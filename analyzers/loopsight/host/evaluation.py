@@ -94,7 +94,7 @@ class Evaluator(ABC):
                 return base and moved(base.within(expression.field.name), Known(1), expression.field.offset)
             case e.Index():
                 base, index = self.place(expression.base), self.value(expression.index)
-                is_lane = isinstance(expression.base.type, Vector) and isinstance(index, Known)
+                is_lane = isinstance(expression.base.type, Vector)
                 step = str(index.number) if is_lane and isinstance(index, Known) else ELEMENT
                 return base and moved(base.within(step), index, expression.type.size)
             case e.Dereference():

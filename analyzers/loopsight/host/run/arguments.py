@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from loopsight.host.run.commands import Buffer, Count, HostRun, KernelLaunch, added
-from loopsight.host.run.memory import address, bytes_key, exact, only
+from loopsight.host.run.memory import address, bytes_key, exact, is_float, only
 from loopsight.host.values import Known, Place, Value
 from loopsight.ir import arithmetic
 from loopsight.ir.design import HostFact, Kernel, Parameter
@@ -39,7 +39,7 @@ def argument(launch: KernelLaunch, position: int, parameter: Parameter) -> Value
     of, name = parameter.variable.type, parameter.variable.name
     value = launch.arguments.get(name)
     if isinstance(raw := launch.arguments.get(position), dict):
-        value = raw.get(bytes_key(0, of.size, isinstance(of, Scalar) and of.kind == "float"))
+        value = raw.get(bytes_key(0, of.size, is_float(of)))
     if parameter.is_accessor:
         return next(
             (Place(each.buffer) for each in launch.accessors if parameter.span.holds(each.span)), None

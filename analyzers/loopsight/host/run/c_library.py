@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from loopsight.host.evaluation import allocated, allocation, moved
 from loopsight.host.run import operators
 from loopsight.host.run.commands import Buffer
-from loopsight.host.run.memory import MOST_ELEMENTS, NULL, exact, parts_of
+from loopsight.host.run.memory import MOST_ELEMENTS, NULL, exact, is_float, parts_of
 from loopsight.host.run.paths import ProgramEnds
 from loopsight.host.values import Allocation, Known, Place, Resource, Value
 from loopsight.ir import expressions as e
@@ -170,15 +170,11 @@ def _vector(runner: Runner, call: e.Opaque, operands: list[Value], of: Container
         return _empty(runner, None)
     made, length = _empty(runner, count if isinstance(count, Known) else None), exact(count) or 0
     is_typed = all(each.type == of.pointee for each in call.operands[1:])
-    for at in range(length if length <= MOST_ELEMENTS and is_typed and not _is_data(of) else 0):
+    for at in range(length if length <= MOST_ELEMENTS and is_typed and not is_float(of.pointee) else 0):
         item = items[at if len(items) > 1 else 0] if items else by_default(runner, of.pointee)
         item = copied(runner, item) if isinstance(of.pointee, Container) else item
         runner.memory.write(moved(made, Known(at), of.pointee.size), item, of.pointee)
     return made
-
-
-def _is_data(of: Container) -> bool:
-    return isinstance(of.pointee, Scalar) and of.pointee.kind == "float"
 
 
 def _length(runner: Runner, whole: Value, of: Type) -> Value:

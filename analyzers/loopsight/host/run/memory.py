@@ -87,7 +87,7 @@ class Memory:
             return {key: self.read(part, of) for key, part, of in _places(place, type)}
         at = address(place)
         cell = None if at is None or at < 0 else self.cells(place.root).get(at)
-        if cell is None or (cell.size, cell.is_float) != (type.size, _is_float(type)):
+        if cell is None or (cell.size, cell.is_float) != (type.size, is_float(type)):
             return None
         if isinstance(type, Scalar) and isinstance(value := cell.value, Known):
             return value if arithmetic.convert(value.number, type) == value.number else None
@@ -107,7 +107,7 @@ class Memory:
             if offset < 0 or offset >= end or offset + cell.size <= at
         }
         if not is_whole and value is not None:
-            cells[at] = Cell(value, type.size, _is_float(type), member)
+            cells[at] = Cell(value, type.size, is_float(type), member)
         self.roots[place.root] = cells
         for key, part, of in _places(place, type) if isinstance(value, dict) else ():
             if isinstance(value, dict) and value.get(key) is not None:
@@ -116,7 +116,7 @@ class Memory:
     def define(self, variable: Variable, value: Value) -> None:
         of = variable.type
         if isinstance(of, (Scalar, Pointer)):
-            self.roots[variable] = {} if value is None else {0: Cell(value, of.size, _is_float(of))}
+            self.roots[variable] = {} if value is None else {0: Cell(value, of.size, is_float(of))}
         else:
             self.roots[variable] = {}
             self.write(Place(variable), value, of)
@@ -182,7 +182,7 @@ def bytes_key(offset: int, size: int, is_float: bool = False) -> str:
     return f"{offset}:{size}{'f' * is_float}"
 
 
-def _is_float(type: Type) -> bool:
+def is_float(type: Type) -> bool:
     return isinstance(type, Scalar) and type.kind == "float"
 
 
