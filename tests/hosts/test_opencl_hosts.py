@@ -206,3 +206,14 @@ def test_an_edit_of_the_host_reaches_the_kernel_and_one_of_the_kernel_spares_the
 
 def test_naming_exit_is_no_call_of_it():
     assert totals(opencl("FIRST(1); signal(2, exit); FIRST(1);")) == {"first": 2}
+
+
+@pytest.mark.parametrize("name", ["other", "result", "temporary"])
+def test_a_variable_means_the_same_under_any_name(name):
+    analysis = opencl(f"""
+        cl_mem {name} = clCreateBuffer(context, 0, 64, 0, 0); OUT({name}, x, 64);
+        std::vector<int> one(3); {{ std::vector<int> {name} = one; {name}.push_back(1); }}
+        FIRST(one.size());
+    """)
+    assert values(analysis) == {3}
+    assert [row["buffer"] for row in program(analysis)["transfers"]] == [name]

@@ -81,6 +81,8 @@ class Variable:
     volatile: bool = False
     initial: Expression | None = None
     """For a variable at file scope, which no statement declares."""
+    is_temporary: bool = False
+    """Whether lowering made it to keep a value, so that its name is not the user's."""
 
 
 @dataclass(eq=False, slots=True)

@@ -138,7 +138,7 @@ class Runner(Evaluator):
         elif isinstance(initial, e.Compose) and len(initial.parts) > MOST_ELEMENTS**2:
             value = None  # A table of data, which may be vast.
         else:  # A temporary keeps a value for lowering, and is no copy.
-            value = self.value(initial) if variable.name == "temporary" else self.owned(initial)
+            value = self.value(initial) if variable.is_temporary else self.owned(initial)
         self._bind(variable, value)
 
     def owned(self, expression: e.Expression) -> Value:
@@ -149,7 +149,7 @@ class Runner(Evaluator):
 
     def _bind(self, variable: Variable, value: Value) -> None:
         self.memory.define(variable, value)
-        if not isinstance(value, Known):
+        if not (isinstance(value, Known) or variable.is_temporary):
             self._christen(value, variable.span, lambda: variable.name)
 
     def _christen(self, value: Value, at: Span, name: Callable[[], str]) -> None:
@@ -158,7 +158,7 @@ class Runner(Evaluator):
             for part in value.values() if len(value) <= 2 else ():
                 self._christen(part, at, name)
         elif isinstance(root := only(value), Buffer | Queue) and at.chunk not in self.code.library:
-            root.name = root.name or ("" if name() in ("temporary", "result") else name())
+            root.name = root.name or name()
 
     def load(self, place: Place, type: Type) -> Value:
         if place.root in self.copied or place.others:

@@ -215,7 +215,7 @@ def define(what: Declared, given: Entity | None, scope: Scope) -> Entity:
 
 
 def temporary(of: Type, span: Span, scope: Scope) -> Expression:
-    variable = Variable("temporary", of, span)
+    variable = Variable("temporary", of, span, is_temporary=True)
     scope.unit.frame.prelude.append(Declare(span, variable))
     return Name(of, span, variable)
 

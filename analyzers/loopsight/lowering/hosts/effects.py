@@ -71,7 +71,7 @@ def perhaps(statement: Statement, scope: Scope, unless: str = "input") -> None:
 def kept(value: Expression, scope: Scope) -> Expression:
     """The value that it has now."""
     span = _within_range(value).span
-    variable = Variable("temporary", value.type, span)
+    variable = Variable("temporary", value.type, span, is_temporary=True)
     emit(Declare(span, variable, with_constants(value, scope)), scope)
     return Name(value.type, span, variable)
 

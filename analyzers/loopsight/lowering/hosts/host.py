@@ -171,7 +171,7 @@ def run_body(
     of = returned.type if isinstance(returned, Expression) else VOID
     function = st.Function(routine.name, span, (), of, body)
     unit.host.followed.setdefault(routine.node, {})[function] = called_at
-    variable = Variable("result", of, called_at)
+    variable = Variable("result", of, called_at, is_temporary=True)
     effects.emit(st.Declare(called_at, variable, Call(of, called_at, function, ())), scope)
     if not isinstance(returned, Expression):
         return returned
