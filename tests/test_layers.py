@@ -35,6 +35,7 @@ LAYERS = [
     "vendor",
     "output",
     "project",
+    "api",
     "cli",
 ]
 FRONT_END = {"preprocessor", "syntax", "checking", "lowering"}

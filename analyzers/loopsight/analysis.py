@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 
+from loopsight.errors import RefusedInput
 from loopsight.frames import recurses_deeply
 from loopsight.ir.design import Design, Gap
 from loopsight.lowering.design import LoweringCache, lower_design
@@ -13,7 +14,10 @@ from loopsight.model.estimates import DesignEstimate
 from loopsight.rules.completeness import all_gaps
 from loopsight.rules.engine import run_rules
 from loopsight.rules.finding import Finding
+from loopsight.rules.registry import all_rules
 from loopsight.rules.reuse import RuleCache
+from loopsight.settings.layers import suggestion
+from loopsight.settings.resolve import Resolved
 from loopsight.settings.schema import Settings
 from loopsight.source.files import FileReader, read_file
 from loopsight.targets.target import make_target
@@ -52,6 +56,19 @@ class Cache:
     estimates: EstimateCache = field(default_factory=EstimateCache)
     timing: TimingCache = field(default_factory=TimingCache)
     rules: RuleCache = field(default_factory=RuleCache)
+
+
+def usable(resolved: Resolved) -> Resolved:
+    """Refuses settings with a mistake in them."""
+    if resolved.mistakes:
+        raise RefusedInput("\n".join(map(str, resolved.mistakes)))
+    for code in resolved.settings.ignore:
+        if code not in all_rules():
+            origin = " or ".join(resolved.origins("ignore"))
+            raise RefusedInput(
+                f"`{code}`, ignored in {origin}, is not a finding code{suggestion(code, all_rules())}"
+            )
+    return resolved
 
 
 @recurses_deeply

@@ -3,9 +3,7 @@
 import argparse
 from functools import partial
 
-from loopsight.errors import RefusedInput
-from loopsight.rules.registry import all_rules
-from loopsight.settings.layers import suggestion
+from loopsight.analysis import usable
 from loopsight.settings.resolve import Resolved, settings_for
 from loopsight.settings.schema import OPTIONS
 
@@ -28,13 +26,4 @@ def resolve_settings(arguments: argparse.Namespace, path: str) -> Resolved:
     """The settings for one source file. A mistake in any of them is refused."""
     given = {option.key: getattr(arguments, f"setting {option.key}", None) for option in OPTIONS}
     overrides = {key: value for key, value in given.items() if value is not None}
-    resolved = settings_for(path, overrides, configuration=arguments.configuration)
-    if resolved.mistakes:
-        raise RefusedInput("\n".join(map(str, resolved.mistakes)))
-    for code in resolved.settings.ignore:
-        if code not in all_rules():
-            origin = " or ".join(resolved.origins("ignore"))
-            raise RefusedInput(
-                f"`{code}`, ignored in {origin}, is not a finding code{suggestion(code, all_rules())}"
-            )
-    return resolved
+    return usable(settings_for(path, overrides, configuration=arguments.configuration))

@@ -23,7 +23,7 @@ from loopsight.source.files import FileReader, normal_path, read_file
 from loopsight.source.kinds import require_text
 
 SETTINGS_FILES = (FILE_NAME, COMMANDS_FILE, FLAGS_FILE)
-_COMMAND_LINE = "the command line"
+_COMMAND_LINE, CALL = "the command line", "the call"
 _ABSENT = (FileNotFoundError, NotADirectoryError)
 _parse_project_file = lru_cache(maxsize=8)(parse_project_file)
 _parse_commands = lru_cache(maxsize=4)(parse_commands)
@@ -53,10 +53,8 @@ class Resolved:
     @property
     def own_names(self) -> set[str]:
         """The `params` and `banks` that are given for this run alone, not for a whole project."""
-        own = (
-            each for each in self.entries if each.key in ("params", "banks") and each.origin == _COMMAND_LINE
-        )
-        return {name for entry in own for name, _ in entry.value}
+        own = (each for each in self.entries if each.origin in (_COMMAND_LINE, CALL))
+        return {name for entry in own if entry.key in ("params", "banks") for name, _ in entry.value}
 
     def origins(self, key: str) -> list[str]:
         """The places that a setting's value came from; none if it is the default."""
