@@ -34,7 +34,7 @@ RESTRUCTURING = """\
 
 # The steps of `optimize`
 
-Each is a loop transformation that reads the text which the last one wrote, in OpenCL and in SYCL.
+Each is a loop transformation, for OpenCL and SYCL, that rewrites the result of the previous step.
 [optimize.md](optimize.md) says how they are searched.
 """
 
@@ -56,9 +56,10 @@ WALKTHROUGH = f"""\
 # From naive to tuned
 
 This is [examples/{EXAMPLE.name}](../examples/{EXAMPLE.name}), as one would write it for a CPU. Each step is
-one command on a copy of it, or one code action in the editor. `loopsight fix --unsafe` takes the first four
-at once. All figures are estimates, for 16 million samples on the default board. The table gives the
-kernel's own area; the price of a fix also counts the interconnect.
+one command on a copy of it, or one code action in the editor. `loopsight fix --unsafe` applies the first four
+fixes in one run. All figures are estimates, for 16 million samples on the default board. II is the
+initiation interval: the cycles from the start of one iteration to the start of the next. The table gives the
+kernel's own area. The price of a fix also counts the interconnect, so the two can differ.
 """
 
 

@@ -20,9 +20,9 @@ INTRODUCTION = """\
 | info | It costs less, is hidden behind a larger cost, or is a guess. |
 | hint | It costs under 1% of its kernel's time. A kernel gets one hint of each code at most. |
 
-Nothing is an error while part of the design cannot be read. Findings come gravest first, and then in the
-order of the time that they cost, so the first is the one to mend first. Where sizes are unknown, shares of
-the time rest on nominal sizes: give yours with `--param`.
+While part of the design cannot be read, no finding that rests on an estimate is an error. Findings come
+gravest first, and then in the order of the time that they cost, so the first is the one to mend first. Where
+sizes are unknown, large ones are assumed: give yours with `--param`, or in a `// loopsight: n=4096` comment.
 
 ## Ignoring a finding
 
@@ -43,17 +43,12 @@ the time rest on nominal sizes: give yours with `--param`.
 def render() -> str:
     rules = all_rules().values()
     index = "".join(f"| [{rule.code}](#{rule.code}) | {rule.summary} |\n" for rule in rules)
-    return INTRODUCTION + index + "".join(f"\n## {rule.code}\n\n{_section(rule.page)}\n" for rule in rules)
+    pages = "".join(f"\n## {rule.code}\n\n{_section(rule.markdown)}\n" for rule in rules)
+    return INTRODUCTION + index + pages
 
 
 def _section(page: str) -> str:
-    page = re.sub(r"^## ", "### ", page, flags=re.MULTILINE)
-    return re.sub(r"^```(opencl|sycl)(.*)", _fence, page, flags=re.MULTILINE)
-
-
-def _fence(match: re.Match[str]) -> str:
-    options = " ".join(f"--{word.replace('_', '-').replace('=', ' ')}" for word in match[2].split())
-    return (f"With `{options}`:\n\n" if options else "") + ("```c" if match[1] == "opencl" else "```cpp")
+    return re.sub(r"^## ", "### ", page, flags=re.MULTILINE)
 
 
 if __name__ == "__main__":

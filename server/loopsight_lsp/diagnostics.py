@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Mapping
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+from urllib.parse import quote
 
+from loopsight.ir.design import Gap
 from loopsight.output.wording import link
 from loopsight.rules.finding import Finding
 from loopsight.rules.registry import all_rules
 from loopsight.source.files import printable
 from loopsight.source.positions import Location
 from loopsight_lsp.designs import Outcome
-from loopsight_lsp.positions import uri_of
 
 if TYPE_CHECKING:
     from loopsight_lsp.server import Server
@@ -53,7 +55,7 @@ class DiagnosticWriter:
     def of(self, finding: Finding) -> Diagnostic:
         diagnostic: Diagnostic = {
             "range": self._range(finding.location),
-            "message": _message(finding.message, finding.remedy),
+            "message": _message(finding.message, _remedy(finding)),
             "severity": _SEVERITIES[finding.severity],
             "source": SOURCE,
             **self.code(finding.code),
@@ -66,7 +68,10 @@ class DiagnosticWriter:
         elif finding.notes:
             diagnostic["relatedInformation"] = [
                 {
-                    "location": {"uri": uri_of(note.location.path), "range": self._range(note.location)},
+                    "location": {
+                        "uri": self._server.uri_of(note.location.path),
+                        "range": self._range(note.location),
+                    },
                     "message": printable(note.text),
                 }
                 for note in finding.notes
@@ -74,7 +79,7 @@ class DiagnosticWriter:
         return diagnostic
 
     def code(self, code: str) -> Diagnostic:
-        page = _page_link(code, self._server.scratch) if self._has_links else None
+        page = _page_link(code, self._server.scratch, self._server.has_extension) if self._has_links else None
         return {"code": code, "codeDescription": {"href": page}} if page else {"code": code}
 
     def _range(self, at: Location) -> dict[str, Any]:
@@ -83,6 +88,16 @@ class DiagnosticWriter:
             "start": {"line": at.line - 1, "character": start},
             "end": {"line": at.end_line - 1, "character": end},
         }
+
+
+def _remedy(finding: Finding) -> str:
+    """Where a quick fix supplies what is missing, that is the way to name."""
+    match finding.subject:
+        case Gap(macros=(_, *_)):
+            return "if this rests on a macro that your build gives, a quick fix can supply it"
+        case Gap(header=str()):
+            return "a quick fix can add the folder that holds it, or go on without it"
+    return finding.remedy
 
 
 @lru_cache(maxsize=4096)
@@ -101,11 +116,14 @@ def _on_line(line: int, message: str) -> Diagnostic:
 
 
 @cache
-def _page_link(code: str, folder: Path) -> str | None:
+def _page_link(code: str, folder: Path, has_extension: bool) -> str | None:
     """To a copy of the page that `loopsight explain` prints, which needs no network."""
     page = folder / f"{code}.md"
     try:
-        page.write_text(f"# {code}\n\n{all_rules()[code].page}\n", encoding="utf-8")
+        page.write_text(f"# {code}\n\n{all_rules()[code].markdown}\n", encoding="utf-8")
     except (OSError, KeyError):
         return None
-    return page.as_uri()
+    # VS Code would open the file as text; the extension's command renders it.
+    return (
+        f"command:loopsight.showRule?{quote(json.dumps([page.as_uri()]))}" if has_extension else page.as_uri()
+    )

@@ -7,7 +7,6 @@ from lsprotocol import types as lsp
 from loopsight.errors import Cancelled, RefusedInput
 from loopsight.fixes.fix import Edit
 from loopsight_lsp.files import Stamp, has_changed
-from loopsight_lsp.positions import uri_of
 from loopsight_lsp.server import Server
 
 
@@ -43,4 +42,4 @@ async def apply(server: Server, title: str, edit: lsp.WorkspaceEdit, notes: Iter
 def _identifier(server: Server, path: str) -> lsp.OptionalVersionedTextDocumentIdentifier:
     if document := server.session.documents.get(path):
         return lsp.OptionalVersionedTextDocumentIdentifier(document.uri, document.version)
-    return lsp.OptionalVersionedTextDocumentIdentifier(uri_of(path), None)
+    return lsp.OptionalVersionedTextDocumentIdentifier(server.uri_of(path), None)

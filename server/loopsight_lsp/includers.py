@@ -5,11 +5,12 @@ from __future__ import annotations
 import os
 import re
 from collections import deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache, lru_cache
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
+from loopsight.preprocessor.headers import include_dir_of
 from loopsight.project.hosts import LEVELS_UP, Host, find_host, kernel_names, text_or_nothing, uses_opencl
 from loopsight.source.kinds import (
     CPP_SUFFIXES,
@@ -23,7 +24,7 @@ from loopsight_lsp.files import Stamp, stamp_of
 _INCLUDE = re.compile(r'include[ \t]*["<](?:[^">\r\n]{0,300}[/\\])?([^">/\\\r\n]{1,200})[">]')
 _SOURCE_SUFFIXES = OPENCL_SUFFIXES | CPP_SUFFIXES
 _SCANNED_SUFFIXES = _SOURCE_SUFFIXES | HEADER_SUFFIXES
-_MOST_ENTRIES = 3000
+_MOST_ENTRIES, _MOST_SEARCHED = 3000, 50_000
 _MOST_SAVED_CANDIDATES = 3
 
 
@@ -116,9 +117,21 @@ def _saved_kernels(path: Path, _version: Stamp) -> frozenset[str]:
     return kernel_names(text_or_nothing(path))
 
 
-def _nearest_first(start: Path, workspace: Path | None) -> Iterator[str]:
+def folders_holding(header: str, source: str, workspace: Sequence[Path]) -> list[Path]:
+    """The few nearest to the source in which an `#include` of the header would find it."""
+    start, name = Path(source).parent, Path(header).name
+    own = next((each for each in workspace if start.is_relative_to(each)), None)
+    others = (entry for each in workspace if each != own for entry in _nearest_first(each, None))
+    entries = islice(chain(_nearest_first(start, own, levels=None), others), _MOST_SEARCHED)
+    folders = (
+        include_dir_of(header, Path(each)) for each in entries if each.endswith(name) and Path(each).is_file()
+    )
+    return [Path(each) for each in dict.fromkeys(filter(None, folders))][:_MOST_SAVED_CANDIDATES]
+
+
+def _nearest_first(start: Path, workspace: Path | None, levels: int | None = LEVELS_UP) -> Iterator[str]:
     """Every entry under `start`, then under its parents, without leaving the workspace."""
-    parents = [each for each in start.parents[:LEVELS_UP] if workspace and each.is_relative_to(workspace)]
+    parents = [each for each in start.parents[:levels] if workspace and each.is_relative_to(workspace)]
     done = None
     for top in (start, *parents):
         for folder, folders, names in os.walk(top):

@@ -10,7 +10,7 @@ from lsprotocol import types as lsp
 
 from loopsight.source.files import printable
 from loopsight_lsp.options import WorkspaceOptions, parse_options
-from loopsight_lsp.positions import Codec, path_of, uri_of
+from loopsight_lsp.positions import Codec, file_uri, path_of
 from loopsight_lsp.server import Server
 from loopsight_lsp.session import Document
 
@@ -58,7 +58,7 @@ def shut_down(ls: Server, _params: None) -> None:
 
 def did_open(ls: Server, params: lsp.DidOpenTextDocumentParams) -> None:
     opened = params.text_document
-    if path := path_of(opened.uri):
+    if path := ls.admit(opened.uri, opened.language_id):
         ls.session.open(Document(opened.uri, path, printable(opened.text), opened.version))
 
 
@@ -84,8 +84,8 @@ async def did_change_settings(ls: Server, params: lsp.DidChangeConfigurationPara
 async def fetch_settings(ls: Server, _params: object) -> None:
     fetched: dict[Path | None, object] = {}
     if ls.supports("workspace.configuration"):
-        scopes = [None, *_folders(ls)]
-        items = [lsp.ConfigurationItem(uri_of(str(scope)) if scope else None, _SECTION) for scope in scopes]
+        scopes = [None, *ls.folders]
+        items = [lsp.ConfigurationItem(file_uri(str(scope)) if scope else None, _SECTION) for scope in scopes]
         sections = await ls.workspace_configuration_async(lsp.ConfigurationParams(items))
         fetched = dict(zip(scopes, sections or (), strict=False))
     _configure(ls, fetched)
@@ -93,12 +93,8 @@ async def fetch_settings(ls: Server, _params: object) -> None:
 
 def _configure(ls: Server, fetched: dict[Path | None, object]) -> None:
     """Editors send settings when they start or when one changes, or wait to be asked; the answer wins."""
-    default, *by_folder = (
-        parse_options(fetched.get(scope) or ls.given_settings, scope) for scope in (None, *_folders(ls))
-    )
+    named = {each.name: Path(path) for each in ls.workspace.folders.values() if (path := path_of(each.uri))}
+    # A file outside the workspace gets the window's settings, whose paths start at its first folder.
+    default = parse_options(fetched.get(None) or ls.given_settings, next(iter(ls.folders), None), named)
+    by_folder = (parse_options(fetched.get(each) or ls.given_settings, each, named) for each in ls.folders)
     ls.session.configure(WorkspaceOptions(default, tuple(by_folder)))
-
-
-def _folders(ls: Server) -> list[Path]:
-    uris = [folder.uri for folder in ls.workspace.folders.values()] or [ls.workspace.root_uri or ""]
-    return [Path(path) for uri in uris if (path := path_of(uri))]

@@ -19,11 +19,24 @@ from loopsight_lsp.features import (
     offload,
     optimize,
     report,
+    supply,
     tune,
 )
 from loopsight_lsp.server import Server
 
-_FEATURES = (lifecycle, actions, completion, hints, hover, navigation, offload, optimize, report, tune)
+_FEATURES = (
+    lifecycle,
+    actions,
+    completion,
+    hints,
+    hover,
+    navigation,
+    offload,
+    optimize,
+    report,
+    supply,
+    tune,
+)
 _STACK_BYTES = 32 << 20  # deeply nested code is read by recursion, and some systems give threads little
 
 

@@ -18,7 +18,7 @@ def path_of(uri: str) -> str | None:
 
 
 @lru_cache(maxsize=256)
-def uri_of(path: str) -> str:
+def file_uri(path: str) -> str:
     return uris.from_fs_path(path) or path
 
 

@@ -16,7 +16,6 @@ from loopsight.source.files import printable
 from loopsight.targets.board import board_names
 from loopsight_lsp.designs import Outcome
 from loopsight_lsp.diagnostics import Diagnostic, diagnostics_of
-from loopsight_lsp.positions import uri_of
 from loopsight_lsp.progress import progress_bar
 from loopsight_lsp.session import Document
 
@@ -89,7 +88,7 @@ class Publisher:
                     merged += [each for each in diagnostics if each not in merged]
         for path in (now.keys() | self._closed_files.keys()) - opened.keys():
             if now.get(path) != self._closed_files.get(path):
-                self._send(uri_of(path), now.get(path, []))
+                self._send(self._server.uri_of(path), now.get(path, []))
         self._closed_files = now
 
     def _announce(self, document: Document, outcome: Outcome, last: Outcome | None) -> None:
@@ -108,7 +107,8 @@ class Publisher:
                 "; ".join(map(str, given_settings(outcome.resolved))),
             )
         if self._server.has_extension:
-            target = {"uri": document.uri, "boards": board_names(), **_target(outcome)}
+            includer = None if outcome.source == document.path else Path(outcome.source).name
+            target = {"uri": document.uri, "boards": board_names(), "partOf": includer, **_target(outcome)}
             self._server.protocol.notify("loopsight/target", target)
 
     def _complain(self) -> None:

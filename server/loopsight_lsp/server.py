@@ -5,9 +5,10 @@ from __future__ import annotations
 import logging
 from collections.abc import Awaitable, Callable, Sequence
 from functools import wraps
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 from typing import Any, ParamSpec, TypeVar
+from urllib.parse import unquote
 
 import msgspec
 from lsprotocol import types as lsp
@@ -16,16 +17,19 @@ from pygls.exceptions import JsonRpcException
 from pygls.lsp.server import LanguageServer
 from pygls.protocol import LanguageServerProtocol
 
+from loopsight.analysis import Analysis
 from loopsight.errors import Cancelled, RefusedInput
 from loopsight.output.version import product_version
-from loopsight.source.files import printable
+from loopsight.source.files import normal_path, printable
 from loopsight_lsp.designs import Outcome
-from loopsight_lsp.positions import Codec, path_of
+from loopsight_lsp.positions import Codec, file_uri, path_of
 from loopsight_lsp.publishing import Publisher
 from loopsight_lsp.session import Document, Session
 
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
+_SUFFIXES = {"opencl": ".cl", "c": ".c"}
+_NO_KERNELS = "this file has no kernels, and launches none that were found; open a .cl file or a SYCL source"
 _log = logging.getLogger(__name__)
 
 
@@ -81,6 +85,8 @@ class Server(LanguageServer):
         self.codec = Codec()
         self.given_settings: object = None
         self.was_shut_down = False
+        self._untitled: dict[str, str] = {}
+        """For each buffer that was never saved, the path that it is analysed under."""
         self.commanded: dict[str, tuple[lsp.CodeAction, Outcome]] = {}
         """The fixes last offered to a client that takes only commands, by title."""
         logging.getLogger("pygls.protocol.json_rpc").addFilter(_is_a_fault)
@@ -104,13 +110,55 @@ class Server(LanguageServer):
         return isinstance(experimental, dict) and bool(experimental.get("loopsight"))
 
     def document(self, uri: str) -> Document | None:
-        return self.session.documents.get(path_of(uri) or "")
+        return self.session.documents.get(self._untitled.get(uri) or path_of(uri) or "")
+
+    @property
+    def folders(self) -> list[Path]:
+        uris = [folder.uri for folder in self.workspace.folders.values()] or [self.workspace.root_uri or ""]
+        return [Path(path) for uri in uris if (path := path_of(uri))]
+
+    def admit(self, uri: str, language: str) -> str | None:
+        """The path for a document that is opened. An untitled one lies in the first workspace folder."""
+        if not uri.startswith("untitled:"):
+            return path_of(uri)
+        name = PurePosixPath(unquote(uri.removeprefix("untitled:"))).stem
+        folder = next(iter(self.folders), self.scratch)
+        self._untitled[uri] = normal_path(folder / f"{name} (unsaved){_SUFFIXES.get(language, '.cpp')}")
+        return self._untitled[uri]
+
+    def is_untitled(self, path: str) -> bool:
+        return path in self._untitled.values()
+
+    def uri_of(self, path: str) -> str:
+        return next((uri for uri, taken in self._untitled.items() if taken == path), None) or file_uri(path)
 
     async def analysed(self, uri: str) -> tuple[Document, Outcome] | None:
         """The document with the outcome for its present text; None if it is not open."""
         document = self.document(uri)
         outcome = await self.session.outcome(document) if document else None
         return (document, outcome) if document and outcome else None
+
+    async def opened(self, uri: str) -> tuple[Document, Outcome]:
+        if not (found := await self.analysed(uri)):
+            raise RefusedInput("open the file first")
+        return found
+
+    async def with_kernels(self, uri: str) -> tuple[Document, Outcome, Analysis]:
+        found = await self.analysed(uri)
+        if not found or not (analysis := found[1].analysis):
+            raise RefusedInput((found and found[1].refusal) or _NO_KERNELS)
+        return *found, analysis
+
+    async def show(self, file: Path, *, external: bool = False) -> bool:
+        """Whether the editor could open it."""
+        if not self.supports("window.show_document.support"):
+            return False
+        asked = lsp.ShowDocumentParams(file.as_uri(), external=external, take_focus=True)
+        return (await self.window_show_document_async(asked)).success
+
+    async def confirm(self, message: str, action: str, kind: lsp.MessageType) -> bool:
+        asked = lsp.ShowMessageRequestParams(kind, _inert(message), [lsp.MessageActionItem(action)])
+        return bool(await self.window_show_message_request_async(asked))
 
     def tell(self, message: str, kind: lsp.MessageType = lsp.MessageType.Info) -> None:
         self.window_show_message(lsp.ShowMessageParams(kind, _inert(message)))
@@ -129,7 +177,7 @@ class Server(LanguageServer):
 
 
 def request(handler: Callable[Parameters, Awaitable[Result]]) -> Callable[Parameters, Awaitable[Result]]:
-    """Gives the two ways in which work ends early their protocol errors."""
+    """Gives the ways in which work ends early their protocol errors."""
 
     @wraps(handler)
     async def answer(*arguments: Parameters.args, **keywords: Parameters.kwargs) -> Result:
@@ -137,7 +185,7 @@ def request(handler: Callable[Parameters, Awaitable[Result]]) -> Callable[Parame
             return await handler(*arguments, **keywords)
         except Cancelled:
             raise Declined("the text has changed since", lsp.LSPErrorCodes.ContentModified) from None
-        except RefusedInput as refusal:
+        except (RefusedInput, OSError) as refusal:
             raise Declined(_inert(str(refusal)), lsp.LSPErrorCodes.RequestFailed) from None
 
     return answer

@@ -114,7 +114,7 @@ def test_a_param_must_bind_in_one_of_the_files(loopsight):
         f"{name}.cl": f"kernel void k(global int *restrict x, int {name}) {{ *x = {name}; }}" for name in "ab"
     }
     assert loopsight("check", "--param", "a=1", "--param", "b=2", files=files).status == 0
-    assert loopsight("check", "--param", "c=1").out.count("`--param c` binds nothing") == 1
+    assert loopsight("check", "--param", "c=1").out.count("the value given for `c` binds nothing") == 1
     assert loopsight("check", "a.cl", "--param", "b=2").status == 1
 
 

@@ -129,7 +129,7 @@ def test_an_unknown_size_is_assumed_once_for_the_file_and_said():
         }}"""
     )
     assert [(each.sized, each.float_operations) for each in found] == [(False, 2 * 1024**3), (False, 1024**2)]
-    assert "--param n=" in found[0].verdicts[0].reason
+    assert "`// loopsight: n=N`" in found[0].verdicts[0].reason
 
 
 def test_a_size_that_a_loop_changes_is_no_longer_known():
@@ -148,9 +148,9 @@ def test_a_size_that_a_loop_changes_is_no_longer_known():
     [
         ("for (int i = 0; i < 9; i++) if (more[i]) n = more[i];", "the default of 5,000 at line"),
         ("while (next()) switch (next()) { case 1: n = *more; break; }", "the default of 5,000 at line"),
-        ("std::cin >> n;", "give its size with --param n=N"),
-        ("unless(*more, n);", "give its size with --param n=N"),
-        ("int m = 7; *(*more ? &n : &m) = 9;", "give its size with --param n=N"),
+        ("std::cin >> n;", "state its size with `// loopsight: n=N`"),
+        ("unless(*more, n);", "state its size with `// loopsight: n=N`"),
+        ("int m = 7; *(*more ? &n : &m) = 9;", "state its size with `// loopsight: n=N`"),
     ],
 )
 def test_a_size_that_may_change_is_not_taken_for_sure(change, assumed):

@@ -5,6 +5,7 @@ from loopsight.output.html.render import to_html
 from loopsight.output.markdown import to_markdown
 from loopsight.output.terminal import Terminal
 from loopsight.output.text import to_text
+from loopsight_lsp.positions import file_uri
 
 
 @pytest.mark.parametrize(
@@ -21,7 +22,12 @@ from loopsight.output.text import to_text
     ],
 )
 def test_text_stays_text(text, markdown):
-    assert to_markdown([paragraph(text)]) == markdown
+    assert to_markdown([paragraph(text)], file_uri) == markdown
+
+
+def test_a_cell_cannot_end_its_tables_fence():
+    lines = to_markdown([table(("a",), [Row(("x ``` [run](command:x)",))])], file_uri).splitlines()
+    assert (lines[0], lines[-1]) == ("````text", "````")
 
 
 def test_every_form_of_one_page():
@@ -31,9 +37,9 @@ def test_every_form_of_one_page():
         Items(((link, ": add"),), True),
         table(("a", "unused", ">b|c"), [Row(("<long>", "", "1"))]),
     ]
-    assert to_markdown(page) == (
+    assert to_markdown(page, file_uri) == (
         "**loop**: II 2\n\n1. [line 3](file:///my%20%28old%29%20kernels/k.cl#L3): add\n\n"
-        "| a | b\\|c |\n| :-- | --: |\n| \\<long> | 1 |"
+        "```text\na       b|c\n<long>    1\n```"
     )
     assert to_text(page, Terminal()) == "loop: II 2\n1. line 3: add\n\na       b|c\n<long>    1"
     html = to_html("k.cl", [], [Section("Summary", page)])

@@ -46,10 +46,10 @@ def test_the_real_sycl_headers_are_not_read():
     assert words(run("#include <sycl/sycl.hpp>", {"inc/sycl/sycl.hpp": "huge"}, include_dirs=["inc"])) == ""
 
 
-def test_a_missing_header_is_said_once_with_its_remedy():
+def test_a_missing_header_is_said_once_with_its_name():
     (problem,) = run('a\n#include "sizes.h"\n#include "sizes.h"\nb').problems
     assert (problem.kind, problem.location.line) == ("missing-header", 2)
-    assert "-I" in problem.message
+    assert problem.names == ("sizes.h",)
 
 
 def test_a_skipped_header_is_not_missed():

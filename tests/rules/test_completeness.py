@@ -14,7 +14,9 @@ _PLANE = "out[get_global_id(1) * n + get_global_id(0)] = 1;"
 
 def _warnings(analysis):
     return [
-        f.message for f in analysis.findings if (f.code, f.severity) == ("incomplete-analysis", "warning")
+        f"{f.message}; {f.remedy}"
+        for f in analysis.findings
+        if (f.code, f.severity) == ("incomplete-analysis", "warning")
     ]
 
 
@@ -98,12 +100,38 @@ def test_a_header_kernel_whose_call_cannot_be_followed_is_named_by_the_cause():
     header = "template <int N> void fill(sycl::queue &q, int *x) { q.single_task([=] { *x = N; }); }"
     host = _HOST.format('#include "k.hpp"', "fill<ROWS + 1>(q, x); q.single_task([=] { *x = 0; });")
     (gap,) = analyse_files(["k.cpp"], Settings(), reader({"k.cpp": host, "k.hpp": header})).gaps
-    assert "-DROWS" in gap.message
+    assert ("-DROWS" in gap.remedy, gap.macros) == (True, ("ROWS",))
+
+
+@pytest.mark.parametrize(
+    ("before", "macros"),
+    [
+        ("#ifndef SIZE\n#error give a size\n#endif\n#ifdef OTHER\n#error other\n#endif", ("SIZE",)),
+        ("#if 4 COMPARE 2\n#endif", ("COMPARE",)),
+        ("#include SIZES", ("SIZES",)),
+        ("#ifdef WIDE\n#define LANES 4\n#endif\nconstant int lanes = LANES;", ("WIDE",)),
+    ],
+)
+def test_a_gap_names_the_macros_that_may_close_it(before, macros):
+    assert [gap.macros for gap in analyse(kernel(_LOOP, before=before)).gaps] == [macros]
+
+
+def test_a_missing_header_is_named_with_its_remedy():
+    (gap,) = analyse(kernel(_LOOP, before='#include "inc/sizes.h"')).gaps
+    assert (gap.header, "-I" in gap.remedy, "include-dirs" in gap.remedy) == ("inc/sizes.h", True, True)
+
+
+def test_a_built_in_that_is_not_modelled_is_not_taken_for_a_macro():
+    body = "const sampler_t s = CLK_FILTER_NEAREST; *o = read_imagef(image, s, (int2)(0, 0));"
+    gaps = analyse(f"kernel void k(read_only image2d_t image, global float4 *o) {{ {body} }}").gaps
+    assert {(gap.message.partition(" ")[2], gap.macros) for gap in gaps} == {
+        ("is a part of OpenCL that is not modelled", ())
+    }
 
 
 def test_a_projects_param_may_be_for_another_design_unless_it_is_a_slip():
     assert analyse(kernel(_LOOP), params=(("rows", 8),)).complete
-    assert "`--param N`" in _warnings(analyse(kernel(_LOOP), params=(("N", 8),)))[0]
+    assert "the value given for `N`" in _warnings(analyse(kernel(_LOOP), params=(("N", 8),)))[0]
 
 
 def test_nothing_is_concluded_from_a_missing_value():

@@ -1,4 +1,5 @@
 import itertools
+from operator import itemgetter
 
 import pytest
 from pytest_lsp import client_capabilities
@@ -33,6 +34,7 @@ def editor(running_editor, capfd, request):
     for name in list(editor.texts):
         editor.close(name)
     editor.configure()
+    editor.answer = itemgetter(0)
     assert not any(editor.client.diagnostics.values())
     log = capfd.readouterr().err
     if "Traceback" in log and "malformed" not in request.node.name:

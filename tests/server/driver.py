@@ -66,7 +66,8 @@ class Editor:
 
         def ask(params):
             self.questions.append(params)
-            return lsp.MessageActionItem(self.answer([action.title for action in params.actions]))
+            title = self.answer([action.title for action in params.actions])
+            return title and lsp.MessageActionItem(title)
 
         features[lsp.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS] = lambda p: (self.published.append(p), record(p))
         features[lsp.WORKSPACE_INLAY_HINT_REFRESH] = features[lsp.WORKSPACE_CODE_LENS_REFRESH] = refresh

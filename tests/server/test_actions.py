@@ -81,7 +81,8 @@ def test_tune_shows_progress_and_applies_the_choice(editor):
 def test_optimize_shows_gain_and_price_and_applies_the_choice(editor):
     editor.open("k.cl", ADD)
     editor.act("k.cl", "add", "Optimize add")
-    (question,) = editor.questions
+    question, last_word = editor.questions
+    assert [each.title for each in last_word.actions] == ["Apply", "Discard"]
     assert "the speed" in question.actions[0].title
     assert "of the device" in question.actions[0].title
     assert "#pragma unroll" in editor.texts["k.cl"]

@@ -1,8 +1,8 @@
 import json
+import runpy
 import tomllib
 from pathlib import Path
 
-from loopsight.settings.json_schema import editor_entries
 from loopsight_lsp.options import SWITCHES, parse_options
 
 ROOT = Path(__file__).parents[2]
@@ -11,8 +11,15 @@ GROUPS = {group["title"]: group["properties"] for group in MANIFEST["contributes
 
 
 def test_the_design_settings_are_the_programs():
-    expected = {f"loopsight.{key}": entry for key, entry in editor_entries().items()}
+    expected = runpy.run_path(str(ROOT / "vscode-client/write_settings.py"))["design_settings"]()
     assert GROUPS["Design"] == expected, "run python vscode-client/write_settings.py"
+
+
+def test_the_design_settings_defaults_leave_all_to_the_project():
+    options = parse_options(
+        {key.split(".")[1]: entry["default"] for key, entry in GROUPS["Design"].items()}, None
+    )
+    assert (options.overrides, options.configuration, options.mistakes) == ({}, None, ())
 
 
 def test_the_server_knows_every_editor_setting():

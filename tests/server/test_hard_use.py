@@ -9,7 +9,7 @@ from lsprotocol import types as lsp
 from pygls.exceptions import JsonRpcException, JsonRpcInvalidParams
 
 from loopsight.analysis import analyse
-from loopsight.output.hover.labels import kernel_labels, loop_labels
+from loopsight.output.hover.labels import STATE_SIZES_LABEL, kernel_labels, loop_hint
 from loopsight.output.hover.places import places_on
 from loopsight.settings.schema import Settings
 from server.driver import ADD, ALIASED, SUM
@@ -38,11 +38,17 @@ def assert_fresh(editor, name):
     own = [each for each in fresh.findings if each.location.path == path]
     assert shown == [(each.code, each.location.line, each.location.column, each.message) for each in own]
     assert [each.command.title for each in editor.lenses(name)] == [
-        text for _, text in kernel_labels(fresh, path)
+        title
+        for _, text, lacks in kernel_labels(fresh, path)
+        for title in [text] + [STATE_SIZES_LABEL] * lacks
     ]
-    loops = {(where.end_line, text) for where, text in loop_labels(places_on(fresh, path, range(1000)))}
+    places, room = list(places_on(fresh, path, range(1000))), 80 if name.endswith(".cl") else 43
+    lines = {each.location.end_line for each in places}
+    loops = {
+        (line, loop_hint([each for each in places if each.location.end_line == line], room)) for line in lines
+    }
     hints = editor.hints(name)
-    assert all(any(line == at and text in hint for at, hint in hints) for line, text in loops)
+    assert all(any(line == at and text in hint for at, hint in hints) for line, text in loops if text)
 
 
 @pytest.mark.parametrize(("name", "source"), [("k.cl", DESIGN), ("k.cpp", SYCL)], ids=["opencl", "sycl"])

@@ -58,7 +58,7 @@ def test_a_kernel_shows_time_area_and_what_was_assumed(editor):
     editor.open("k.cl", ADD)
     page = editor.hover("k.cl", "add")
     assert re.search(r"\*\*kernel `add`\*\*: single task · about [\d.]+ ms", page)
-    assert "| Area | ALUTs | FFs | RAMs | DSPs |" in page
+    assert re.search(r"^Area +ALUTs +FFs +RAMs +DSPs", page, re.MULTILINE)
     assert "board a10gx (the default)" in page
 
 
@@ -74,7 +74,7 @@ def test_an_access_a_buffer_and_an_array_each_have_a_page(editor):
     access = editor.hover("k.cl", "a[i * 16]")
     assert "**load from `a`**" in access
     assert "stride of `64` bytes" in access
-    assert "**buffer `a`**: 1 load-store unit" in editor.hover("k.cl", "a, global")
+    assert "**buffer `a`**: 1 LSU" in editor.hover("k.cl", "a, global")
     array = editor.hover("k.cl", "tile[4096]")
     assert "**array `tile`**: on-chip RAM" in array
     assert "16 KiB asked for" in array
@@ -83,7 +83,9 @@ def test_an_access_a_buffer_and_an_array_each_have_a_page(editor):
 
 def test_a_pragma_shows_half_and_twice_its_factor(editor):
     editor.open("k.cl", "#define N 4\n" + ADD.replace("    for", "    #pragma unroll N\n    for"))
-    rows = re.findall(r"^\| (\d+)[^|]*\| 1 \| ([\d.]+) ([mu])s", editor.hover("k.cl", "unroll"), re.MULTILINE)
+    rows = re.findall(
+        r"^(\d+)(?: \(now\))?  +1  +([\d.]+) ([mu])s", editor.hover("k.cl", "unroll"), re.MULTILINE
+    )
     assert [factor for factor, *_ in rows] == ["2", "4", "8"]
     seconds = [float(value) * {"m": 1e-3, "u": 1e-6}[unit] for _, value, unit in rows]
     assert seconds[0] > seconds[1] > seconds[2]
@@ -107,9 +109,9 @@ def test_every_instantiation_is_shown(editor):
     page = editor.hover("k.cpp", "for (")
     assert "**loop** in `Sum<int>`: II 1 " in page
     assert re.search(r"\*\*loop\*\* in `Sum<double>`: II (?!1 )", page)
+    assert page.index("Sum<double>") < page.index("Sum<int>")
     assert [lens.command.title.partition(":")[0] for lens in editor.lenses("k.cpp")] == [
-        "Sum<int>",
-        "Sum<double>",
+        "Sum<double> (slowest of 2)"
     ]
 
 

@@ -62,7 +62,7 @@ def all_that_is_shown(outcome):
         return outcome.refusal
     places = sorted(places_on(analysis, outcome.source, range(10_000)), key=lambda place: place.location)
     pages = [hover_page(analysis, outcome.resolved, [place], cache=outcome.trial_cache) for place in places]
-    return report_json(analysis, ()), [to_markdown(page) for page in pages]
+    return report_json(analysis, ()), [to_markdown(page, str) for page in pages]
 
 
 @pytest.mark.parametrize("seed", range(2))

@@ -58,8 +58,10 @@ def test_the_schema_accepts_every_setting_in_every_section_and_no_other():
 
 
 def test_editor_entries_are_unset_by_default():
-    entries = editor_entries()
+    entries = editor_entries({"board": ["pac_a10"], "banks": ["0", "1"]})
     assert set(entries) == {*OPTION_BY_KEY, "configuration"}
     for key, entry in entries.items():
         jsonschema.validate(entry["default"], entry)
-        jsonschema.validate(tomllib.loads(FILE).get(key), entry)
+        assert entry["default"] in (None, "", [], {})
+        value = tomllib.loads(FILE).get(key, entry["default"])
+        jsonschema.validate([value] if key == "flags" else value, entry)

@@ -4,8 +4,9 @@ import { homedir } from "node:os";
 import { createInterface } from "node:readline";
 import * as vscode from "vscode";
 import { LanguageClient, RevealOutputChannelOn } from "vscode-languageclient/node";
+import { askOnPage } from "./panel";
 import { findServer, installServer, run } from "./programs";
-import { showReport } from "./report";
+import { Report } from "./report";
 import type { Status, Target } from "./status";
 
 // By default, all that comes on standard error would be logged as an error.
@@ -18,6 +19,8 @@ function forwardLog(input: NodeJS.ReadableStream, log: vscode.LogOutputChannel) 
 
 export class Connection {
   client: LanguageClient | undefined;
+  readonly report = new Report(() => this.client);
+  private command: string | undefined;
   private lastChange: Promise<unknown> = Promise.resolve();
 
   constructor(
@@ -35,15 +38,26 @@ export class Connection {
     return this.lastChange;
   }
 
+  /** For when another Python environment is selected, which may or may not hold another server. */
+  async followEnvironment(quiet: boolean) {
+    if ((await findServer(this.context).catch(() => this.command)) !== this.command) {
+      await this.restart(quiet);
+    }
+  }
+
   async install() {
     try {
-      await vscode.window.withProgress(
+      const installed = await vscode.window.withProgress(
         { location: vscode.ProgressLocation.Notification, title: "Installing loopsight" },
-        () => this.stop().then(() => installServer(this.context, this.log)),
+        () => installServer(this.context, this.log),
       );
       await this.restart();
+      if (this.command && this.command !== installed) {
+        void vscode.window.showInformationMessage(`loopsight is installed, but ${this.command} comes first and is in use.`);
+      }
     } catch (error) {
-      void this.complain("loopsight cannot be installed", error, false);
+      const outcome = this.client ? "loopsight cannot be installed, so the present server stays" : "loopsight cannot be installed";
+      void this.complain(outcome, error, false);
     }
   }
 
@@ -51,13 +65,14 @@ export class Connection {
     const client = this.client;
     this.client = undefined;
     this.status.reset();
+    this.report.refreshSoon();
     await client?.dispose().catch((error: unknown) => {
       this.log.warn(String(error));
     });
   }
 
   private async start(quiet: boolean) {
-    const command = await findServer(this.context);
+    const command = (this.command = await findServer(this.context));
     if (!command) {
       this.log.warn("No loopsight program is in the selected Python environment or on PATH");
       if (!quiet) {
@@ -71,11 +86,14 @@ export class Connection {
   }
 
   private makeClient(command: string): LanguageClient {
-    const client: LanguageClient = new LanguageClient(
+    const client = new LanguageClient(
       "loopsight",
       { command, args: ["server"], options: { cwd: homedir() } },
       {
-        documentSelector: ["opencl", "c", "cpp"].map((language) => ({ scheme: "file", language })),
+        documentSelector: ["opencl", "c", "cpp"].flatMap((language) => [
+          { scheme: "file", language },
+          { scheme: "untitled", language },
+        ]),
         outputChannel: this.log,
         stdioOptions: { stdout: forwardLog, stderr: forwardLog },
         revealOutputChannelOn: RevealOutputChannelOn.Never,
@@ -84,8 +102,12 @@ export class Connection {
           // Other editors get the page in a browser.
           executeCommand: (name, parameters, next): unknown =>
             name === "loopsight.openReport"
-              ? showReport(client, vscode.Uri.parse(parameters[0] as string))
+              ? this.report.show(vscode.Uri.parse(parameters[0] as string))
               : next(name, parameters),
+          handleDiagnostics: (uri, diagnostics, next) => {
+            next(uri, diagnostics);
+            this.report.analysed(uri);
+          },
         },
       },
     );
@@ -101,6 +123,10 @@ export class Connection {
     client.onRequest("loopsight/choose", async ({ question, answers }: { question: string; answers: string[] }) => {
       return (await vscode.window.showQuickPick(answers, { title: question, ignoreFocusOut: true })) ?? null;
     });
+    client.onRequest("loopsight/ask", async ({ question }: { question: string }) => {
+      return (await vscode.window.showInputBox({ prompt: question, ignoreFocusOut: true })) ?? null;
+    });
+    client.onRequest("loopsight/showPage", ({ title, html }: { title: string; html: string }) => askOnPage(title, html));
     return client;
   }
 
@@ -119,7 +145,9 @@ export class Connection {
     const problem = `${what}: ${error instanceof Error ? error.message : String(error)}`;
     this.log.error(problem, error instanceof Error ? (error.cause ?? "") : "");
     if (!quiet) {
-      this.status.reset(problem);
+      if (!this.client?.isRunning()) {
+        this.status.reset(problem);
+      }
       await this.follow(await vscode.window.showErrorMessage(problem, "Open Settings", "Show Log"));
     }
   }

@@ -2,7 +2,7 @@
 
 import * as vscode from "vscode";
 import { Connection } from "./connection";
-import { showReport } from "./report";
+import { onEnvironmentChange } from "./programs";
 import { Status } from "./status";
 
 let running: Connection | undefined;
@@ -12,6 +12,11 @@ export async function activate(context: vscode.ExtensionContext) {
   const status = new Status();
   const connection = (running = new Connection(context, log, status));
   let wanted = vscode.workspace.textDocuments.some(holdsKernels);
+
+  async function watchPython() {
+    const listener = await onEnvironmentChange(() => void connection.followEnvironment(!wanted));
+    context.subscriptions.push(...(listener ? [listener] : []));
+  }
 
   context.subscriptions.push(
     log,
@@ -25,12 +30,16 @@ export async function activate(context: vscode.ExtensionContext) {
     vscode.commands.registerCommand("loopsight.showReport", async () => {
       const uri = vscode.window.activeTextEditor?.document.uri;
       if (connection.client && uri) {
-        await showReport(connection.client, uri);
+        await connection.report.show(uri);
       } else {
         void vscode.window.showWarningMessage(uri ? "loopsight is not running." : "Open a file with kernels first.");
       }
     }),
-    vscode.workspace.onDidGrantWorkspaceTrust(() => connection.restart(!wanted)),
+    // The target of a finding's link.
+    vscode.commands.registerCommand("loopsight.showRule", (page: string) =>
+      vscode.commands.executeCommand("markdown.showPreviewToSide", vscode.Uri.parse(page)),
+    ),
+    vscode.workspace.onDidGrantWorkspaceTrust(() => connection.restart(!wanted).then(watchPython)),
     vscode.workspace.onDidChangeConfiguration(async (change) => {
       if (change.affectsConfiguration("loopsight.serverPath")) {
         await connection.restart();
@@ -48,6 +57,7 @@ export async function activate(context: vscode.ExtensionContext) {
     }),
   );
   await connection.restart(!wanted);
+  await watchPython();
 }
 
 export async function deactivate() {

@@ -1,7 +1,7 @@
 // Finds the server, or installs the one that this extension carries.
 
 import { execFile } from "node:child_process";
-import { rm } from "node:fs/promises";
+import { mkdir, mkdtemp, readdir, readFile, rename, rm, writeFile } from "node:fs/promises";
 import { homedir } from "node:os";
 import * as path from "node:path";
 import { promisify } from "node:util";
@@ -9,10 +9,14 @@ import * as vscode from "vscode";
 import which from "which";
 
 interface PythonApi {
-  environments: { getActiveEnvironmentPath(): { path: string } };
+  environments: {
+    getActiveEnvironmentPath(): { path: string };
+    onDidChangeActiveEnvironmentPath: vscode.Event<unknown>;
+  };
 }
 
 const SCRIPTS = process.platform === "win32" ? "Scripts" : "bin";
+const PREFIX = "server-";
 const PYTHONS = ["python3", "python", "python3.14", "python3.13", "python3.12", "python3.11", "py"];
 
 /** The server's path, or undefined if there is none. Throws if the setting names one that is not there. */
@@ -24,23 +28,49 @@ export async function findServer(context: vscode.ExtensionContext): Promise<stri
     });
   }
   const python = await selectedPython();
-  const beside = python ? [path.dirname(python), path.join(path.dirname(python), SCRIPTS)] : [];
+  // The Python extension names either an interpreter or its environment's folder.
+  const beside = python ? [path.join(python, SCRIPTS), path.dirname(python), path.join(path.dirname(python), SCRIPTS)] : [];
   const onPath = (process.env.PATH ?? "").split(path.delimiter).filter((folder) => path.isAbsolute(folder));
-  const folders = [...beside, ...onPath, path.join(privateEnvironment(context), SCRIPTS)];
+  const own = await privateEnvironment(context);
+  const folders = [...beside, ...onPath, ...(own ? [path.join(own, SCRIPTS)] : [])];
   return (await which("loopsight", { path: folders.join(path.delimiter), nothrow: true })) ?? undefined;
 }
 
-export async function installServer(context: vscode.ExtensionContext, log: vscode.LogOutputChannel) {
-  const environment = privateEnvironment(context);
+/**
+ * Builds a new environment beside the present one, and switches to it only once its server runs. An environment
+ * cannot be moved, so a file names the one in use. Returns the new server's path.
+ */
+export async function installServer(context: vscode.ExtensionContext, log: vscode.LogOutputChannel): Promise<string> {
+  const storage = context.globalStorageUri.fsPath;
   const wheel = context.asAbsolutePath(`out/loopsight-${version(context)}-py3-none-any.whl`);
-  const python = await findPython();
+  const [python, previous] = await Promise.all([findPython(), privateEnvironment(context)]);
+  await mkdir(storage, { recursive: true });
+  const environment = await mkdtemp(path.join(storage, PREFIX));
+  let server: string;
   try {
-    log.info(await run(python, ["-I", "-m", "venv", "--clear", environment]));
+    log.info(await run(python, ["-I", "-m", "venv", environment]));
     log.info(await run(path.join(environment, SCRIPTS, "python"), ["-I", "-m", "pip", "install", wheel]));
+    server = await which("loopsight", { path: path.join(environment, SCRIPTS) });
+    log.info(await run(server, ["explain"]).then(() => `Installed ${server}`));
+    await writeFile(path.join(environment, "name"), path.basename(environment));
+    await rename(path.join(environment, "name"), pointer(context));
   } catch (error) {
     await rm(environment, { recursive: true, force: true });
     throw error;
   }
+  // The previous one stays until the next install, as another window may be running it.
+  for (const name of await readdir(storage)) {
+    if (name.startsWith(PREFIX) && ![environment, previous].includes(path.join(storage, name))) {
+      await rm(path.join(storage, name), { recursive: true, force: true }).catch((error: unknown) => {
+        log.warn(String(error));
+      });
+    }
+  }
+  return server;
+}
+
+export async function onEnvironmentChange(listener: () => void): Promise<vscode.Disposable | undefined> {
+  return (await pythonApi())?.environments.onDidChangeActiveEnvironmentPath(listener);
 }
 
 /** Runs a program away from the workspace. A failure's message is the last thing that the program said. */
@@ -63,13 +93,13 @@ function configuredServer(): string {
 }
 
 // The selected environment may lie in the workspace, so it counts only once that is trusted.
+async function pythonApi(): Promise<PythonApi | undefined> {
+  return vscode.workspace.isTrusted ? vscode.extensions.getExtension<PythonApi>("ms-python.python")?.activate() : undefined;
+}
+
 async function selectedPython(): Promise<string | undefined> {
-  const extension = vscode.extensions.getExtension<PythonApi>("ms-python.python");
-  if (!extension || !vscode.workspace.isTrusted) {
-    return undefined;
-  }
-  const selected = (await extension.activate()).environments.getActiveEnvironmentPath().path;
-  return path.isAbsolute(selected) ? selected : undefined;
+  const selected = (await pythonApi())?.environments.getActiveEnvironmentPath().path;
+  return selected && path.isAbsolute(selected) ? selected : undefined;
 }
 
 async function findPython(): Promise<string> {
@@ -83,8 +113,13 @@ async function findPython(): Promise<string> {
   throw new Error("it needs Python 3.11 or later, and there is none on PATH");
 }
 
-function privateEnvironment(context: vscode.ExtensionContext): string {
-  return path.join(context.globalStorageUri.fsPath, `server-${version(context)}`);
+async function privateEnvironment(context: vscode.ExtensionContext): Promise<string | undefined> {
+  const name = await readFile(pointer(context), "utf8").catch(() => undefined);
+  return name && path.join(context.globalStorageUri.fsPath, name);
+}
+
+function pointer(context: vscode.ExtensionContext): string {
+  return path.join(context.globalStorageUri.fsPath, `in-use-${version(context)}`);
 }
 
 function version(context: vscode.ExtensionContext): string {

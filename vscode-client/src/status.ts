@@ -9,6 +9,8 @@ export interface Target {
   board: string | null;
   compiler: string | null;
   boards: string[];
+  /** For a header or a host program: the source that it is analysed with. */
+  partOf: string | null;
 }
 
 export class Status implements vscode.Disposable {
@@ -49,14 +51,14 @@ export class Status implements vscode.Disposable {
       placeHolder: "The board to estimate for",
     });
     if (picked === fromProject) {
-      await saveBoard(undefined);
+      await saveBoard({});
     } else if (picked === fromFile) {
       const [file] = (await vscode.window.showOpenDialog({ filters: { "Board specification": ["xml"] } })) ?? [];
       if (file) {
-        await saveBoard(file.fsPath);
+        await saveBoard({ customBoard: file.fsPath });
       }
     } else if (picked) {
-      await saveBoard(picked.label);
+      await saveBoard({ board: picked.label });
     }
   }
 
@@ -75,7 +77,8 @@ export class Status implements vscode.Disposable {
     } else if (target?.board) {
       const compiler = target.compiler ? ` and compiler ${target.compiler}` : "";
       const tooltip = `loopsight estimates for ${target.board}${compiler}. Click to choose another board.`;
-      this.show(`$(circuit-board) ${target.board}`, tooltip, "loopsight.selectBoard");
+      const partOf = target.partOf ? `, with ${target.partOf}` : "";
+      this.show(`$(circuit-board) ${target.board}${partOf}`, tooltip, "loopsight.selectBoard");
     } else {
       this.item.hide();
     }
@@ -87,8 +90,18 @@ export class Status implements vscode.Disposable {
   }
 }
 
-async function saveBoard(board: string | undefined) {
-  const { Global, Workspace } = vscode.ConfigurationTarget;
-  const scope = vscode.workspace.workspaceFolders ? Workspace : Global;
-  await vscode.workspace.getConfiguration("loopsight").update("board", board, scope);
+/** Among several workspace folders, it is for the active file's alone. */
+async function saveBoard(values: { board?: string; customBoard?: string }) {
+  const { Global, Workspace, WorkspaceFolder } = vscode.ConfigurationTarget;
+  const file = vscode.window.activeTextEditor?.document.uri;
+  const folders = vscode.workspace.workspaceFolders ?? [];
+  const folder = folders.length > 1 && file ? vscode.workspace.getWorkspaceFolder(file) : undefined;
+  const scope = folder ? WorkspaceFolder : folders.length ? Workspace : Global;
+  const settings = vscode.workspace.getConfiguration("loopsight", folder);
+  await settings.update("board", values.board, scope);
+  // A custom board from a wider scope would win over the choice.
+  await settings.update("customBoard", values.customBoard, scope);
+  if (values.board && vscode.workspace.getConfiguration("loopsight", folder).get("customBoard")) {
+    await settings.update("customBoard", "", scope);
+  }
 }

@@ -3,7 +3,7 @@
 import difflib
 import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -50,13 +50,13 @@ def blame(
                 missing.setdefault(excused.name, excused)
                 unparsed |= is_syntax
             elif excused.name in context.conditional_words:
+                remedy = "give the macro that selects its declaration in the setting `defines`"
                 gaps[mistake.span] = Gap(
-                    location, mistake.message, "pass the `-D` that selects its declaration"
+                    location, mistake.message, remedy, macros=context.selecting(excused.name)
                 )
         elif is_syntax and (arm := context.arm_needed(mistake)):
-            gaps[mistake.span] = Gap(
-                location, mistake.message, f"if the build takes `{arm.condition}`, pass its `-D`"
-            )
+            remedy = f"if the build takes `{arm.condition}`, give its macro in the setting `defines`"
+            gaps[mistake.span] = Gap(location, mistake.message, remedy, macros=context.tested_by([arm]))
             unparsed = True
         elif len(gaps) < _MOST_ERRORS:
             gaps.setdefault(mistake.span, Gap(location, mistake.message, _remedy(mistake), is_error=True))
@@ -71,7 +71,7 @@ def blame(
 
 
 def _remedy(mistake: Mistake) -> str:
-    older = "if an older release builds it, name that with `--compiler`" if mistake.recent else ""
+    older = "if an older release builds it, name that in the setting `compiler`" if mistake.recent else ""
     return "; ".join(filter(None, (mistake.remedy, older)))
 
 
@@ -148,6 +148,14 @@ class _Context:
 
     def _is_misspelt(self, suspect: UndeclaredName) -> bool:
         return difflib.SequenceMatcher(None, suspect.name, suspect.similar).ratio() >= 0.85
+
+    def selecting(self, name: str) -> tuple[str, ...]:
+        return self.tested_by(arm for arm in self._arms if name in _WORD.findall(arm.text))
+
+    def tested_by(self, arms: Iterable[SkippedArm]) -> tuple[str, ...]:
+        """The macros in their conditions that are not defined."""
+        words = dict.fromkeys(word for arm in arms for word in _WORD.findall(arm.condition)[1:])
+        return tuple(word for word in words if word != "defined" and word not in self._expanded.macros)
 
     def arm_needed(self, mistake: Mistake) -> SkippedArm | None:
         """An arm without which the code may be unfinished: it is within the statement, or unbalanced."""

@@ -8,6 +8,20 @@ from loopsight.model.estimates import KernelEstimate
 from loopsight.settings.schema import Settings
 from loopsight.timing.bindings import bind
 from loopsight.timing.counts import Counts
+from loopsight.timing.evaluation.nominal import NOMINAL
+
+
+def dimensions_of(estimate: KernelEstimate) -> int:
+    """Of the launch that the kernel is written for; 0 for a single task."""
+    ids = [node.dimension for node in estimate.facts.code.nodes if hasattr(node, "dimension")]
+    return 1 + max(ids, default=0) if estimate.kernel.kind == "ndrange" else 0
+
+
+def nominal_size(analysis: Analysis, estimate: KernelEstimate) -> int:
+    """A large value for each size that nothing states. The more of them multiply, the smaller it is."""
+    given = bind(estimate.graph, analysis.settings, analysis.design.sources)
+    depth = dimensions_of(estimate) + Counts(estimate.facts, given).unbound_depth
+    return NOMINAL.single if depth <= 1 else NOMINAL.nested if depth == 2 else NOMINAL.deep
 
 
 def pinned(analysis: Analysis, estimate: KernelEstimate) -> tuple[Settings, tuple[int, ...]]:

@@ -16,15 +16,11 @@ def suppress(analysis: Analysis, finding: Finding) -> Fix | None:
     if path not in analysis.design.sources.texts:
         return None
     layout = Layout(analysis.design.sources.texts[path])
-    line = layout.line_start(finding.location.start)
-    if layout.text[:line].rstrip().endswith("\\"):
+    if not (above := layout.comment_above(finding.location.start, f"loopsight: ignore[{finding.code}]")):
         return None
+    line = layout.line_start(finding.location.start)
     first = layout.with_directives(line + len(layout.indent(line)))
     if comment := _COMMENT.search(layout.text, layout.with_comments(first), layout.line_end(line)):
-        edit = Edit(path, comment.end(), comment.end(), f", {finding.code}")
-    else:
-        # Above the directives, unless an `#if` among them would end the comment's reach.
-        start = line if layout.has_conditional(first, line) else layout.line_start(first)
-        text = f"{layout.indent(line)}// loopsight: ignore[{finding.code}]{layout.newline(line)}"
-        edit = Edit(path, start, start, text)
+        above = comment.end(), f", {finding.code}"
+    edit = Edit(path, above[0], *above)
     return Fix("suppress", f"Ignore {finding.code} here", (edit,), finding=finding)

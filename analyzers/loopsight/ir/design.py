@@ -164,6 +164,10 @@ class Gap:
     """How the user can supply what is missing. Empty where it is loopsight that falls short."""
     is_error: bool = False
     """Whether the vendor's front end surely refuses the code."""
+    macros: tuple[str, ...] = ()
+    """Those that may close it, once they are defined."""
+    header: str | None = None
+    """As it is included, if it could not be read."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -185,7 +189,7 @@ class Design:
 
     dialect: Dialect
     compiler: str
-    """The release asked for, or the newest that the spellings allow."""
+    """The release asked for, or the newest that accepts the design's pragmas and attributes."""
     sources: SourceMap
     kernels: tuple[Kernel, ...]
     channels: tuple[Channel, ...] = ()

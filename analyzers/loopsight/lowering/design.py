@@ -19,7 +19,7 @@ from loopsight.lowering.audit.launches import stray_launches
 from loopsight.lowering.cache import LoweringCache
 from loopsight.lowering.core import predefined
 from loopsight.lowering.core.entities import Lowered, LoweringProblem, undefined
-from loopsight.lowering.core.gaps import find_gaps
+from loopsight.lowering.core.gaps import DEFINE_THEM, find_gaps
 from loopsight.lowering.core.scope import TranslationUnit
 from loopsight.lowering.core.source_map import ChunkMap
 from loopsight.lowering.libraries.ac_types.ac_library import AcTypes
@@ -30,6 +30,7 @@ from loopsight.lowering.vendor_directives import NEWEST, release
 from loopsight.preprocessor.device_code import guarding_macros
 from loopsight.preprocessor.preprocess import preprocess
 from loopsight.settings.schema import Settings
+from loopsight.source.figures import quoted
 from loopsight.source.files import FileReader, read_file
 from loopsight.source.kinds import CPP_SUFFIXES, is_device_code
 
@@ -127,11 +128,14 @@ def lower_design(
         gaps += tuple(stray_launches(suspects, preprocessed.text, sources, preprocessed.missing_headers))
     for path in () if lowered or gaps or host_functions else paths:
         if guards := guarding_macros(
-            [(path, preprocessed.texts[path])], is_device_code, dict(settings.defines)
+            [(path, preprocessed.texts[path])],
+            lambda path, _, text: is_device_code(path, text),
+            dict(settings.defines),
         ):
-            reason = f"there is no kernel with the present macros; this file's kernels depend on {guards}"
-            remedy = "give the macros that your build gives, with `-D` or in `loopsight.toml`"
-            gaps += (Gap(preprocessed.locate(path, 0, 0), reason, remedy),)
+            reason = (
+                f"there is no kernel with the present macros; this file's kernels depend on {quoted(guards)}"
+            )
+            gaps += (Gap(preprocessed.locate(path, 0, 0), reason, DEFINE_THEM, macros=guards),)
     design = Design(
         dialect,
         compiler.name,

@@ -252,6 +252,11 @@ class DesignEstimate:
     """Whether `total` is within the device. It is sure not to fit only if `low` is over."""
 
     @property
+    def fill(self) -> float:
+        """The one figure for its size: its share of the device's scarcest resource, with the board's part."""
+        return self.total.fill(self.target.capacity)
+
+    @property
     def verdict_on_fit(self) -> bool | None:
         """What the user may be told: nothing, where the device only stands in for theirs."""
         return None if self.target.board.stands_in_for else self.fits

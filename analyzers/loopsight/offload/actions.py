@@ -41,6 +41,7 @@ class LoopOffer:
     """The best first."""
     refusal: str | None
     """Why there is none."""
+    host: str
 
 
 def offload_at(
@@ -78,7 +79,7 @@ def offload_at(
         except Refuse as refusal:
             refusals.append(str(refusal))
     why = None if ports else next(iter(refusals), "its roofline on a GPU does not call for it")
-    return LoopOffer(candidate, tuple(dict.fromkeys(ports)), why)
+    return LoopOffer(candidate, tuple(dict.fromkeys(ports)), why, advisor.host.name)
 
 
 def _port(study: Study, device: Device, advisor: Advisor) -> Iterator[Port]:

@@ -56,6 +56,17 @@ class Nest:
         return self.work.sized and not any(known.nominal for known in self._values)
 
     @property
+    def assumed_sizes(self) -> dict[str, int]:
+        """The host's variables that nothing gave a value, with those that stood in."""
+        assumed = self.outlined.site.program.assumed if self.outlined else {}
+        used = {text for known in self._values for text in known.assumptions}
+        return {
+            name: int(known.number)
+            for name, known in assumed.items()
+            if known.nominal and known.assumptions <= used
+        }
+
+    @property
     def assumptions(self) -> list[str]:
         return sorted({text for known in self._values for text in known.assumptions}) + self.work.guesses
 
@@ -184,7 +195,9 @@ def _nominal_sizes(nests: Sequence[Nest]) -> dict[str, Known]:
         for name, size in _suitable_sizes(nest.work, nest.work.graph.top, []):
             sizes[name] = min(size, sizes.get(name, size))
     return {
-        name: Known(size, frozenset({f"`{name}` is {size:,} (give its size with --param {name}=N)"}), True)
+        name: Known(
+            size, frozenset({f"`{name}` is {size:,} (state its size with `// loopsight: {name}=N`)"}), True
+        )
         for name, size in sizes.items()
     }
 

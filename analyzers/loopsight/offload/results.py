@@ -131,6 +131,7 @@ class Candidate:
     verdicts: tuple[Verdict, ...]
     """One for each target, the best first."""
     assumptions: tuple[str, ...]
+    assumed_sizes: tuple[tuple[str, int], ...]
 
     @property
     def is_kernel(self) -> bool:

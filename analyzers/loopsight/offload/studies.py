@@ -101,6 +101,7 @@ class Study:
             sized=nest.sized,
             verdicts=tuple(best_first),
             assumptions=tuple(nest.assumptions),
+            assumed_sizes=tuple(nest.assumed_sizes.items()),
         )
 
 

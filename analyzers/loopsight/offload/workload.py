@@ -219,9 +219,8 @@ class Workload:
                     f"the loop at line {line} runs {runs} {figures.count(loop.level.trips, 'iteration')}"
                 )
         if not self.counts.inputs.size_is_bound:
-            found.append(
-                f"it has {figures.count(self.counts.inputs.work_items, 'work-item')} (see --global-size)"
-            )
+            items = figures.count(self.counts.inputs.work_items, "work-item")
+            found.append(f"it has {items} (state them with `// loopsight: global_size=N`)")
         return found
 
     @property

@@ -24,7 +24,10 @@ def assumptions(analysis: Analysis, resolved: Resolved) -> list[Assumption]:
     found = list(given_settings(resolved))
     if analysis.settings.compiler is None:
         found.insert(
-            1, Assumption("compiler", analysis.design.compiler, "the newest that the spellings allow")
+            1,
+            Assumption(
+                "compiler", analysis.design.compiler, "none is set, so the newest that accepts this code"
+            ),
         )
     device = analysis.estimate.target.device
     if not device.family.timed:

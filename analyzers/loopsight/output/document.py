@@ -92,7 +92,10 @@ class Tiles:
 
 
 class Card(NamedTuple):
-    """A finding or conclusion. A terminal quotes the source at each `Location`."""
+    """A finding or conclusion. A terminal quotes the source at each `Location`.
+
+    With no message, it is a list of its notes.
+    """
 
     label: str
     tone: Tone
@@ -107,7 +110,7 @@ class Card(NamedTuple):
 class Cards:
     cards: Sequence[Card]
     title: str = "What to do first"
-    basis: Basis = "predicted"
+    basis: Basis | None = "predicted"
 
 
 class Bar(NamedTuple):
@@ -174,6 +177,13 @@ class Listing:
 
 
 @dataclass(frozen=True, slots=True)
+class Diff:
+    path: str
+    before: str
+    after: str
+
+
+@dataclass(frozen=True, slots=True)
 class Section:
     title: str
     blocks: Sequence[Block]
@@ -181,7 +191,7 @@ class Section:
     """The main facts in a few words, beside the title."""
 
 
-Block = Paragraph | Items | Table | Divider | Tiles | Cards | Chart | Gallery | Listing | Section
+Block = Paragraph | Items | Table | Divider | Tiles | Cards | Chart | Gallery | Listing | Diff | Section
 
 
 def paragraph(*parts: Inline, label: str = "", tone: Tone = "bold") -> Paragraph:

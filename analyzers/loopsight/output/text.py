@@ -2,11 +2,14 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 
+from loopsight.fixes.files import unified_diff
+from loopsight.fixes.fix import lines_of
 from loopsight.output.document import (
     Block,
     Card,
     Cards,
     Chart,
+    Diff,
     Divider,
     Items,
     Paragraph,
@@ -73,6 +76,9 @@ class _Printer:
             case Chart(title, Timeline() as timeline, basis=basis):
                 yield self._terminal.paint(f"{title} ({basis}; # busy, + partly busy)", "bold")
                 yield from self._timeline(timeline)
+            case Diff(path, before, after):
+                diff = unified_diff({path: before}, {path: after}).decode(errors="replace")
+                yield from (harmless(line.rstrip("\r\n")) for line in lines_of(diff))
             case Divider():
                 yield "-" * 20
             case _:
@@ -104,6 +110,8 @@ class _Printer:
             lines += self._excerpts.render([Mark(card.place, "", "^", card.tone), *notes], aside)
         elif card.place and card.place.line:
             lines += wrap(" --> ", card.place.text + aside, "faint")
+        if not card.message:
+            lines += (line for _, text in card.notes for line in wrap("  - ", text))
         return lines + (wrap("help: ", card.remedy, "good") if card.remedy else [])
 
     def _timeline(self, timeline: Timeline) -> Iterator[str]:

@@ -7,7 +7,7 @@ from loopsight.analysis import Analysis
 from loopsight.model.estimates import KernelEstimate, LoopEstimate, Lsu, MemoryEstimate
 from loopsight.output.document import Link
 from loopsight.rules.thresholds import MUCH_REREAD, NEAR_FLOOR
-from loopsight.source.figures import count, duration, factor, listing, number, percent, resource_name
+from loopsight.source.figures import count, cycles, duration, factor, listing, number, percent, resource_name
 from loopsight.source.positions import Location
 from loopsight.targets.resources import RESOURCES, Area
 from loopsight.timing.results import KernelTiming
@@ -29,11 +29,6 @@ def optional(write: Callable[[float], str], value: float | None) -> str:
     return "" if value is None else write(value)
 
 
-def cycles(value: float) -> str:
-    text = number(value)
-    return f"{text} {'cycle' if text == '1' else 'cycles'}"
-
-
 def amount(value: float) -> str:
     return number(value) if value >= 1000 else count(value)
 
@@ -48,6 +43,10 @@ def design_shares(analysis: Analysis) -> dict[str, str]:
     low, high = (area.shares(estimate.target.capacity) for area in (estimate.low, estimate.high))
     ends = {resource: (percent(low[resource]), percent(high[resource])) for resource in low}
     return {name: a if a == b else f"{a.removesuffix('%')}-{b}" for name, (a, b) in ends.items()}
+
+
+def device_share(analysis: Analysis) -> str:
+    return f"{'' if analysis.complete else 'at least '}{percent(analysis.estimate.fill)} of the device"
 
 
 def fit_verdict(analysis: Analysis) -> str:
@@ -69,7 +68,7 @@ def kernel_traits(estimate: KernelEstimate) -> list[str]:
 
 
 _FLOOR_BOUNDS = {
-    "ddr": "the time that DDR needs to move each byte once",
+    "ddr": "with DDR moving each byte only once",
     "dsp": "with every DSP busy",
     "logic": "with all the device's logic busy",
     "dependency": "as each iteration of a loop needs the one before",
@@ -106,7 +105,7 @@ def floor_label(kernel: KernelTiming) -> list[str]:
     if not floor_clauses(kernel) or kernel.nominal_seconds < NEAR_FLOOR * floor.nominal_seconds:
         return []
     least, ratio = kernel.floor_seconds, kernel.nominal_seconds / floor.nominal_seconds
-    return [f"could be {duration(least)}" if least else f"could be {factor(ratio)} as fast"]
+    return [f"could be {duration(least)}" if least else f"could be {factor(ratio)} faster"]
 
 
 def kernel_time(kernel: KernelTiming) -> str:
@@ -115,8 +114,7 @@ def kernel_time(kernel: KernelTiming) -> str:
         return "never ends"
     if kernel.seconds is not None:
         return f"{'about' if complete else 'at least'} {duration(kernel.seconds)}"
-    each = "iteration" if kernel.estimate.kernel.kind == "single-task" else "work-item"
-    return f"{'' if complete else 'at least '}{cycles(kernel.cycles_per_iteration)} per {each}"
+    return f"{'' if complete else 'at least '}{cycles(kernel.cycles_per_iteration)} per {kernel.iteration}"
 
 
 def kernel_assumptions(kernel: KernelTiming) -> list[str]:

@@ -9,7 +9,6 @@ from loopsight.preprocessor.preprocess import preprocess
 from loopsight.preprocessor.scanning import scan
 from loopsight.preprocessor.tokens import NAME
 from loopsight.settings.schema import Settings
-from loopsight.source import figures
 from loopsight.source.files import FileReader
 from loopsight.source.kinds import is_device_code
 
@@ -35,9 +34,12 @@ def holds_device_code(
 
 
 def guarding_macros(
-    files: Iterable[tuple[str, str]], holds: Callable[[str, str], bool], given: Container[str]
-) -> str:
-    """In words, the macros not given that are tested around the parts of files that `holds` picks."""
+    files: Iterable[tuple[str, str]], holds: Callable[[str, int, str], bool], given: Container[str]
+) -> tuple[str, ...]:
+    """The macros not given that are tested around the parts of files that `holds` picks.
+
+    A part runs from one directive to the next. `holds` gets its path, offset and text.
+    """
     guards: list[str] = []
     for path, text in files:
         scanned = scan(path, text)
@@ -49,9 +51,10 @@ def guarding_macros(
                 conditions[-1] = directive.argument
             elif directive.name == "endif":
                 del conditions[-1:]
-            if holds(path, scanned.text[directive.start : following.start]):
+            if holds(path, directive.start, scanned.text[directive.start : following.start]):
                 guards += (
                     name for each in conditions[-_MOST_NAMED:] for name in re.findall(NAME, each[:200])
                 )
-    names = [f"`{name}`" for name in dict.fromkeys(guards) if name not in given and name != "defined"]
-    return figures.listing(names[:_MOST_NAMED])
+    return tuple(name for name in dict.fromkeys(guards) if name not in given and name != "defined")[
+        :_MOST_NAMED
+    ]

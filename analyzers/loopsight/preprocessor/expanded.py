@@ -23,6 +23,8 @@ class PreprocessorProblem:
     location: Location
     message: str
     kind: ProblemKind
+    names: tuple[str, ...] = ()
+    """The header, or the names in an unresolved directive."""
 
 
 class Piece(NamedTuple):

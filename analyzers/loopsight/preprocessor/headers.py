@@ -28,6 +28,12 @@ def is_toolchain_header(name: str) -> bool:
     return _TOOLCHAIN.fullmatch(name) is not None
 
 
+def include_dir_of(name: str, file: PurePath) -> str | None:
+    """The folder in which an `#include` of this name would find the file, if any."""
+    parts = PurePath(name).parts
+    return str(file.parents[len(parts) - 1]) if parts and file.parts[-len(parts) :] == parts else None
+
+
 def candidates(name: str, quoted: bool, includer: str, include_dirs: Sequence[str]) -> list[str]:
     """The paths to try, in order."""
     folders = [str(PurePath(includer).parent)] if quoted else []

@@ -21,7 +21,7 @@ from loopsight.source.files import FileReader, printable
 from loopsight.source.kinds import NotSourceCode
 
 _WORD_END = re.compile(r"[^\w$]")
-_NAME = re.compile(r"(?<![\w$])[A-Za-z_$]")
+_NAME = re.compile(r"(?<![\w$])[A-Za-z_$][\w$]*")
 _HEADER_NAME = re.compile(r'"[^"]{1,1000}"|<[^<>]{1,1000}>')
 _HAS_INCLUDE = re.compile(rf"__has_include\s*\(\s*({_HEADER_NAME.pattern})\s*\)")
 _CLOSING_LINE = re.compile(r"\n};? *\n")
@@ -139,8 +139,8 @@ class _Run:
         if path := self._find_header(file, f'"{name}"'):
             self.follow(path, self._scans[path])
         elif not is_toolchain_header(name):
-            message = f"header `{name}`, of `-include`, was not found; name its folder with `-I`"
-            self._report(source, 0, 0, message, "missing-header")
+            message = f"header `{name}`, of `-include`, was not found"
+            self._report(source, 0, 0, message, "missing-header", [name])
             self._result.missing_headers.append(name)
 
     def _admit_template(self, path: str, start: int, end: int) -> None:
@@ -236,8 +236,7 @@ class _Run:
                 self._cache.verdicts.put(key, verdict, len(condition))
         if verdict.mistake:
             names = self._expand_directive(file, directive, condition) or _NAME.findall(condition)
-            kind: ProblemKind = "unresolved" if any(map(_NAME.match, names)) else "malformed"
-            self._complain(file, directive, f"this condition is taken as false, as {verdict.mistake}", kind)
+            self._unusable(file, directive, f"this condition is taken as false, as {verdict.mistake}", names)
         return verdict.number != 0
 
     def _expand_directive(self, file: _File, directive: DirectiveLine, text: str) -> list[str]:
@@ -294,8 +293,8 @@ class _Run:
         else:
             spelling = "".join(self._expand_directive(file, directive, directive.argument))
         if not _HEADER_NAME.fullmatch(spelling):
-            kind: ProblemKind = "unresolved" if _NAME.match(directive.argument) else "malformed"
-            self._complain(file, directive, "this `#include` names no file", kind)
+            first = _NAME.match(directive.argument)
+            self._unusable(file, directive, "this `#include` names no file", [first[0]] if first else [])
             return
         name = _header_path(spelling)
         if name in self._skip_headers:
@@ -303,11 +302,12 @@ class _Run:
         try:
             path = self._find_header(file, spelling, skip_own=directive.name == "include_next")
         except (OSError, RefusedInput) as error:
-            self._complain(file, directive, f"cannot read header `{name}`: {error}", "unreadable-header")
+            self._complain(
+                file, directive, f"cannot read header `{name}`: {error}", "unreadable-header", [name]
+            )
             return
         if path is None and not is_toolchain_header(name):
-            message = f"header `{name}` was not found; name its folder with `-I` or in `include-dirs`"
-            self._complain(file, directive, message, "missing-header")
+            self._complain(file, directive, f"header `{name}` was not found", "missing-header", [name])
             self._result.missing_headers.append(name)
         elif path is not None and path not in self._once:
             self._depth += 1
@@ -387,17 +387,31 @@ class _Run:
             self._cache.stretches.put(key, stretch, 2 * len(source) + _BYTES_PER_TOKEN * stretch.cost)
         return stretch
 
+    def _unusable(self, file: _File, directive: DirectiveLine, message: str, words: Iterable[str]) -> None:
+        """If a name is among the directive's words, it may be a macro that is missing."""
+        names = list(dict.fromkeys(filter(_NAME.match, words)))
+        self._complain(file, directive, message, "unresolved" if names else "malformed", names)
+
     def _complain(
-        self, file: _File, directive: DirectiveLine, message: str, kind: ProblemKind = "malformed"
+        self,
+        file: _File,
+        directive: DirectiveLine,
+        message: str,
+        kind: ProblemKind = "malformed",
+        names: Iterable[str] = (),
     ) -> None:
         end = directive.argument_start + len(directive.argument)
-        self._report(file.path, directive.start, end, message, kind)
+        self._report(file.path, directive.start, end, message, kind, names)
 
-    def _report(self, path: str, start: int, end: int, message: str, kind: ProblemKind) -> None:
+    def _report(
+        self, path: str, start: int, end: int, message: str, kind: ProblemKind, names: Iterable[str] = ()
+    ) -> None:
         if message not in self._said and len(self._said) < _MOST_PROBLEMS:
             self._said.add(message)
             self._result.problems.append(
-                PreprocessorProblem(self._result.locate(path, start, end), printable(message), kind)
+                PreprocessorProblem(
+                    self._result.locate(path, start, end), printable(message), kind, tuple(names)
+                )
             )
 
 

@@ -12,6 +12,7 @@ from pathlib import Path
 from loopsight.errors import RefusedInput
 from loopsight.preprocessor.cache import PreprocessorCache
 from loopsight.preprocessor.expanded import Expanded
+from loopsight.preprocessor.headers import include_dir_of
 from loopsight.preprocessor.preprocess import preprocess
 from loopsight.preprocessor.tokens import NAME
 from loopsight.project.cmake.interpreter import CMAKE_FILE
@@ -130,12 +131,8 @@ class _Drafter:
                 elif name not in draft.unresolved:
                     draft.defines[name] = body
             return True
-        parts = Path(header).parts
-        folders = [
-            str(path.parents[len(parts) - 1])
-            for path in self._by_name.get(Path(header).name, [])
-            if path.parts[-len(parts) :] == parts
-        ]
+        namesakes = self._by_name.get(Path(header).name, [])
+        folders = [folder for path in namesakes if (folder := include_dir_of(header, path))]
         if folders:
             draft.include_dirs.append(max(folders, key=lambda each: len(os.path.commonpath([each, source]))))
         return bool(folders)

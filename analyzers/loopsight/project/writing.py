@@ -29,7 +29,7 @@ version = {FORMAT_VERSION}
 """
 _SUGGESTIONS = """\
 # board = "pac_a10"         # as aoc names it; or a family, a part or a board_spec.xml
-# compiler = "19.4"         # by default, the newest release that a file's spellings allow
+# compiler = "19.4"         # by default, the newest release that accepts a file's pragmas
 # params = { n = 1048576 }  # run-time values of kernel arguments, which turn cycles into seconds
 """
 
@@ -90,29 +90,36 @@ def _patterns(draft: SettingsDraft, drafts: Sequence[SettingsDraft], root: Path)
     folder = draft.build_file.parent if draft.build_file else root
     within = {source for each in drafts for source in each.sources if source.is_relative_to(folder)}
     paths = [folder] if within == set(draft.sources) and folder != root else draft.sources
-    patterns = (glob.escape(_relative(path, root)) for path in paths)
-    return [pattern if "/" in pattern else f"./{pattern}" for pattern in patterns]
+    return [pattern_of(path, root) for path in paths]
+
+
+def pattern_of(path: Path, root: Path) -> str:
+    """For a `paths` section that is to match this file or folder alone."""
+    pattern = glob.escape(relative(path, root))
+    return pattern if "/" in pattern else f"./{pattern}"
+
+
+def macro_value(body: str) -> int | str:
+    return int(body) if _NUMBER.fullmatch(body) else body
 
 
 def _section(draft: SettingsDraft, root: Path) -> Table:
     """Empty if it has nothing to say."""
     settings = {
-        "board": draft.board and _relative(draft.board, root),
+        "board": draft.board and relative(draft.board, root),
         "flags": shlex.join(draft.flags),
-        "include-dirs": [_relative(folder, root) for folder in draft.include_dirs],
-        "include-files": [_relative(file, root) for file in draft.include_files],
+        "include-dirs": [relative(folder, root) for folder in draft.include_dirs],
+        "include-files": [relative(file, root) for file in draft.include_files],
         "skip-headers": draft.skip_headers,
-        "host-files": [_relative(file, root) for file in draft.host_files],
+        "host-files": [relative(file, root) for file in draft.host_files],
         "templates": draft.templates,
-        "defines": {
-            name: int(body) if _NUMBER.fullmatch(body) else body for name, body in draft.defines.items()
-        },
+        "defines": {name: macro_value(body) for name, body in draft.defines.items()},
         "unresolved": draft.unresolved,
     }
     section = tomlkit.table()
     remarks = [f"Not found: {name}. Add its folder to include-dirs." for name in draft.missing_headers]
     if draft.build_file and draft.flow is not None and (remarks or any(settings.values())):
-        remarks[:0] = [f"From {_relative(draft.build_file, root)}.", *draft.remarks]
+        remarks[:0] = [f"From {relative(draft.build_file, root)}.", *draft.remarks]
     for line in _wrapped(" ".join(remarks)):
         section.add(tomlkit.comment(line))
     for key, value in settings.items():
@@ -131,7 +138,7 @@ def _wrapped(text: str) -> list[str]:
     return textwrap.wrap(harmless(text), _WIDEST, break_long_words=False, break_on_hyphens=False)
 
 
-def _relative(path: Path | str, root: Path) -> str:
+def relative(path: Path | str, root: Path) -> str:
     """A name, or a path on another drive, stays as it is."""
     is_path = Path(path).is_absolute() and Path(path).drive == root.drive
     return Path(os.path.relpath(path, root) if is_path else path).as_posix()

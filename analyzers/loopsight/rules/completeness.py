@@ -37,4 +37,5 @@ def _of_the_build(top: Location, settings: Settings) -> Iterator[Gap]:
             remedy = "set `board`"
         else:
             remedy = "put what the build gives into `defines` or `flags`, and delete it from `unresolved`"
-        yield Gap(top, f"what the build gives for `{name}` is not known: {reason}", remedy)
+        macros = (name,) if name.isidentifier() and name.isupper() else ()
+        yield Gap(top, f"what the build gives for `{name}` is not known: {reason}", remedy, macros=macros)

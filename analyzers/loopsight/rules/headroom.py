@@ -32,7 +32,7 @@ class Headroom:
             f"takes about {duration(timing.seconds)}, "
             f"and this board could do it in {duration(timing.floor_seconds)}"
             if timing.seconds and timing.floor_seconds
-            else f"takes about {ratio} as long as this board needs, at large sizes"
+            else f"could be about {ratio} as fast on this board, if its sizes are large"
         )
         return Problem(
             "warning",

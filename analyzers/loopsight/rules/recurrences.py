@@ -71,8 +71,10 @@ def slow_loop_problem(
         problem.severity = "info"
         problem.message = f"once its II of {ii} is cured, this loop will still have II {recurrence.ii}: {why}"
         return problem
-    clock = f", at only {number(loop.clock_mhz)} MHz" if loop.clock_mhz else ""
-    problem.message = f"loop starts an iteration every {count(ii, 'cycle')}{clock}: {why}"
+    clock = f", at an fMAX of only {number(loop.clock_mhz)} MHz" if loop.clock_mhz else ""
+    problem.message = (
+        f"II is {count(ii)}, so this loop starts an iteration every {count(ii, 'cycle')}{clock}: {why}"
+    )
     problem.what_if = Change(ii={loop: 1})
     if loop.interleaving > 1:
         problem.message += "; the compiler may fill the idle cycles with other iterations of the outer loop"

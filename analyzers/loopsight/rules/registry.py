@@ -5,6 +5,7 @@ from __future__ import annotations
 import importlib
 import inspect
 import pkgutil
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache
@@ -29,6 +30,16 @@ class Rule:
     @property
     def summary(self) -> str:
         return self.page.partition("\n")[0]
+
+    @property
+    def markdown(self) -> str:
+        """The page, with its examples' languages and settings in a form that any renderer shows."""
+        return re.sub(r"^```(opencl|sycl)(.*)", _fence, self.page, flags=re.MULTILINE)
+
+
+def _fence(match: re.Match[str]) -> str:
+    options = " ".join(f"--{word.replace('_', '-').replace('=', ' ')}" for word in match[2].split())
+    return (f"With `{options}`:\n\n" if options else "") + ("```c" if match[1] == "opencl" else "```cpp")
 
 
 @cache

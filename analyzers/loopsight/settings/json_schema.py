@@ -1,5 +1,6 @@
 """The settings, described for TOML editors and for the VS Code extension."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from loopsight.settings.project_file import FILE_NAME, FORMAT_VERSION
@@ -31,24 +32,44 @@ def project_file_schema() -> dict[str, Any]:
     }
 
 
-def editor_entries() -> dict[str, dict[str, Any]]:
-    """Entries for `contributes.configuration`, by key. The default, null, leaves it to the project."""
+def editor_entries(choices: Mapping[str, Sequence[str]]) -> dict[str, dict[str, Any]]:
+    """Entries for `contributes.configuration`, by key. An empty value leaves a setting to the project.
+
+    VS Code has a form only for a setting of one type, so each gets the first of its types.
+    """
     schemas: dict[str, dict[str, Any]] = {
         "configuration": {"description": _CONFIGURATION_HELP, "type": "string"},
         **_setting_schemas(),
     }
-    return {
-        key: schema | {"type": [*_as_list(schema["type"]), "null"], "default": None, "scope": "resource"}
-        for key, schema in schemas.items()
-    }
+    return {key: _form(schema, choices.get(key)) | {"scope": "resource"} for key, schema in schemas.items()}
+
+
+def _form(schema: dict[str, Any], choices: Sequence[str] | None) -> dict[str, Any]:
+    kind = schema["type"] if isinstance(schema["type"], str) else schema["type"][0]
+    form: dict[str, Any] = schema | {"type": kind}
+    among = {"type": "string", "enum": list(choices or ())}
+    match kind:
+        case "object":
+            del form["items"]
+            values = form["additionalProperties"]
+            values = (
+                {"anyOf": [{"type": each} for each in values["type"]]}
+                if isinstance(values["type"], list)
+                else values
+            )
+            return form | {
+                "default": {},
+                "additionalProperties": {"anyOf": [among, values]} if choices else values,
+            }
+        case "array":
+            return form | {"default": []} | ({"items": among} if choices else {})
+        case "string":
+            return form | {"default": ""} | ({"enum": ["", *choices]} if choices else {})
+    return form | {"type": [kind, "null"], "default": None}
 
 
 def _setting_schemas() -> dict[str, dict[str, Any]]:
     return {option.key: {"description": option.help, **option.kind.schema} for option in OPTIONS}
-
-
-def _as_list(types: str | list[str]) -> list[str]:
-    return [types] if isinstance(types, str) else types
 
 
 def _sections(description: str, properties: dict[str, Any]) -> dict[str, Any]:

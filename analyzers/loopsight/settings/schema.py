@@ -56,7 +56,7 @@ class Settings:
         values.RELEASE,
         "--compiler VERSION",
         "16.1 to 22.4 for aoc, 2021.1 to 2025.0 for oneAPI. "
-        "By default, the newest release that the file's spellings allow.",
+        "By default, the newest release that accepts the file's pragmas and attributes.",
     )
     flags: tuple[str, ...] = _setting(
         (),
@@ -93,7 +93,7 @@ class Settings:
         (), values.SIZES, "--local-size N[,N,N]", "The work-group size that kernels are launched with."
     )
     clock: float | None = _setting(
-        None, values.MEGAHERTZ, "--clock MHZ", "The fitted clock in MHz, if it is known."
+        None, values.MEGAHERTZ, "--clock MHZ", "The kernels' fMAX in MHz, if place and route has given one."
     )
     report: str | None = _setting(
         None, values.PATH, "", "A vendor report, whose figures editors show beside ours."
@@ -115,3 +115,9 @@ class Settings:
 
 OPTIONS = tuple(Option(each.name, *each.metadata["option"]) for each in fields(Settings))
 OPTION_BY_KEY = {option.key: option for option in OPTIONS}
+
+
+def named(key: str) -> str:
+    """A setting, in words that serve both an editor and a terminal."""
+    option = OPTION_BY_KEY[key]
+    return f"the setting `{key}` (on the command line, `{option.flag} {option.placeholder}`)"

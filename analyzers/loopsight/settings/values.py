@@ -27,7 +27,8 @@ class Kind:
 
 
 def resolve_path(path: str, base: Path) -> str:
-    return normal_path(base / path.replace("\\", "/"))
+    """`${workspaceFolder}`, as editors write it, is the folder that relative paths start from."""
+    return normal_path(base / re.sub(r"^\$\{workspace(Folder|Root)\}", ".", path).replace("\\", "/"))
 
 
 def _text(value: object, _: Path = Path()) -> str:

@@ -1,6 +1,6 @@
 """How figures are written, in every message and output. Estimates keep three digits at most."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 _TIME_UNITS = (("ns", 1e-9), ("us", 1e-6), ("ms", 1e-3), ("s", 1.0))
 _BINARY_UNITS = (("B", 1.0), ("KiB", 2.0**10), ("MiB", 2.0**20), ("GiB", 2.0**30), ("TiB", 2.0**40))
@@ -60,6 +60,21 @@ def resource_name(resource: str) -> str:
 def listing(items: Sequence[str], conjunction: str = "and") -> str:
     """`a`, `a and b`, `a, b and c`."""
     return f"{', '.join(items[:-1])} {conjunction} {items[-1]}" if len(items) > 1 else "".join(items)
+
+
+def quoted(names: Iterable[str], conjunction: str = "and") -> str:
+    """A listing of names from the code, each in backticks."""
+    return listing([f"`{name}`" for name in names], conjunction)
+
+
+def cycles(value: float) -> str:
+    """`1 cycle`, `1.2 cycles`."""
+    return mean_count(value, "cycle")
+
+
+def mean_count(value: float, noun: str) -> str:
+    """As `number`, with its noun."""
+    return f"{number(value)} {noun}{'s' * (number(value) != '1')}"
 
 
 def _scaled(value: float, units: Sequence[tuple[str, float]]) -> str:

@@ -15,6 +15,7 @@ from loopsight.analyses.reductions import chain_of
 from loopsight.dataflow.graph import Effect, Memory, Node, Phi, Region
 from loopsight.ir.types import FLOAT
 from loopsight.model.estimates import Lsu
+from loopsight.timing.evaluation.nominal import NOMINAL
 from loopsight.timing.results import Floor, FloorBound, Reread
 from loopsight.timing.run import Run
 from loopsight.timing.traffic import Traffic
@@ -47,7 +48,8 @@ def floor_of(run: Run, mhz: float) -> Floor:
             unit = max(loads, key=lambda each: each.bytes).unit
             sources = run.counts.inputs.origin_of_all(unit.pattern.address.symbols)
             revisits = _visits(run, unit.region, sources.nodes, by_data=sources.data) > 1
-            rereads.append(Reread(unit, read / distinct, read, revisits))
+            is_nominal = not run.counts.is_bound and read / distinct > NOMINAL.data_trips / 2
+            rereads.append(Reread(unit, read / distinct, read, revisits, is_nominal))
 
     def ddr_seconds(read: float, written: float) -> float:
         words = max((read + written) / board.banks, read, written) / (board.port_bits // 8)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
+from typing import Literal
 
 from loopsight.dataflow.graph import Region
 from loopsight.model.estimates import KernelEstimate
@@ -86,7 +87,8 @@ class Account:
             unbound=() if bound else (*run.counts.unbound, *map(self._trips_name, run.counts.open_loops)),
             formula=self._formula,
             work_items=run.counts.inputs.work_items if run.counts.inputs.size_is_bound else None,
-            cycles_per_iteration=self._per_iteration(self._hot) * self._waiting,
+            cycles_per_iteration=self._per_written_iteration,
+            iteration=self._iteration,
             limiter=self._limiter,
             clauses=self._clauses(),
             loops=tuple(self._loops()),
@@ -180,6 +182,24 @@ class Account:
         iterations = self.run.counts.of[cost.region].iterations
         return self._cycles(cost) / iterations if iterations else self.run.pipeline.paces[cost.region].ii
 
+    @property
+    def _iteration(self) -> Literal["iteration", "work-item"]:
+        return (
+            "iteration"
+            if self._hot.region.parent or self.run.estimate.kernel.kind != "ndrange"
+            else "work-item"
+        )
+
+    @cached_property
+    def _per_written_iteration(self) -> float:
+        """Unrolling the loop, or one around it, puts several of the user's iterations side by side."""
+        copies = [cost for region, cost in self._costs.items() if region.source is self._hot.region.source]
+        iterations = sum(self.run.counts.of[each.region].iterations * each.region.unroll for each in copies)
+        if not iterations:
+            return self._per_iteration(self._hot) * self._waiting
+        longest = max(self.run.cycles, self._cycles(self._hot))
+        return min(sum(map(self._cycles, copies)), longest) / iterations * self._waiting
+
     def _loops(self) -> Iterator[LoopTiming]:
         run = self.run
         for region, cost in self._costs.items():
@@ -190,6 +210,7 @@ class Account:
                     trips=count.mean_trips if run.counts.has_bound_trips(region) else None,
                     mean_trips=count.mean_trips,
                     trips_text=trips_text(run, region),
+                    is_unknown=count.trips.kind == "unknown",
                     iterations=count.iterations if run.counts.has_bound_iterations(region) else None,
                     cycles_per_iteration=self._per_iteration(cost),
                     seconds=self._seconds(self._cycles(cost)) if run.counts.is_bound else None,
@@ -235,11 +256,10 @@ class Account:
         if self.peers.is_bound:
             parts = [f"{about} {duration(self._total_seconds)} {at}"]
         else:
-            each = "iteration" if hot.region.parent else "work-item"
-            cost = duration(self._seconds(self._per_iteration(hot) * self._waiting))
+            cost = duration(self._seconds(self._per_written_iteration))
             endless = any(run.counts.of[loop].trips.kind == "endless" for loop in run.counts.open_loops)
             whole = "runs without end" if endless else f"{about} {self._formula} cycles"
-            parts = [f"{whole}, {cost} for each {each} {at}"]
+            parts = [f"{whole}, {cost} for each {self._iteration} {at}"]
         if hot.region.parent and self._limiter.kind != "launch":
             parts.append(f"{percent(self._share(hot))} of it in the loop at {self._place(hot.region)}")
         parts += [f"limited by {self._limiter.text}", self._limiter.advice]
@@ -248,7 +268,8 @@ class Account:
     def _assumptions(self) -> Iterator[str]:
         run, clock = self.run, self.clock
         if not clock.given:
-            yield f"a clock of {clock.mhz:.0f} MHz; fitting may give {clock.low:.0f} to {clock.high:.0f}"
+            fitted = f"{clock.low:.0f} to {clock.high:.0f} MHz"
+            yield f"an fMAX of {clock.mhz:.0f} MHz; place and route may give {fitted}"
         if names := sorted(name for name in run.counts.unbound if name != GLOBAL_SIZE):
             comment = f"`// loopsight: {names[0]}=4096`"
             yield f"large values for the names in the formula; set `params`, or add {comment}"

@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable
 
 from loopsight.ir.declarations import find_directive
-from loopsight.source.figures import count, number, percent
+from loopsight.source.figures import count, cycles, mean_count, number, percent
 from loopsight.source.positions import Span
 from loopsight.timing.cycles import LoopCycles, Reason
 from loopsight.timing.pace import Pace
@@ -44,9 +44,9 @@ def traffic_in(run: Run, cost: LoopCycles) -> list[Traffic]:
 
 def limiter(run: Run, line: Line) -> Limiter:
     cost, reason = costliest(run)
-    pace, estimate = run.pipeline.paces[cost.region], run.estimate
-    where = cost.region.source.header if cost.region.source else estimate.kernel.name_span
-    if run.cycles > 2 * run.cost.busy and not find_directive(estimate.kernel.directives, "autorun"):
+    pace, kernel = run.pipeline.paces[cost.region], run.estimate.kernel
+    where = cost.region.source.header if cost.region.source else kernel.name_span
+    if run.cycles > 2 * run.cost.busy and not find_directive(kernel.directives, "autorun"):
         return Limiter("latency", "the time to fill its pipeline", where, "give each launch more work")
     match reason:
         case "ddr":
@@ -54,20 +54,20 @@ def limiter(run: Run, line: Line) -> Limiter:
         case "unit":
             return _unit(run, cost, line)
         case "tokens":
-            text = f"`{pace.channel}`, which takes {number(pace.tokens)} cycles to pass an iteration's tokens"
+            text = f"`{pace.channel}`, which takes {cycles(pace.tokens)} to pass an iteration's tokens"
             return Limiter("pipeline", text, where, "use one wider token, or an array of channels")
         case "items":
             text = f"too few work-items to fill a loop that is {count(pace.latency, 'cycle')} deep"
             return Limiter("latency", text, where, "let more work-items share it, or write a single task")
         case "ports" if pace.crowded:
-            memory, cycles = pace.crowded.memory, number(pace.crowded.stall_cycles)
-            text = f"the ports of `{memory.name}`, at {cycles} cycles an iteration"
+            memory, wait = pace.crowded.memory, cycles(pace.crowded.stall_cycles)
+            text = f"the ports of `{memory.name}`, at {wait} an iteration"
             return Limiter("local-memory", text, where, "bank the array, or access it less often")
         case "restart" if pace.ii > 1:  # It is speculated iterations, each as slow as a real one.
             return _interval(pace, where)
         case "restart":
-            trips = number(run.counts.of[cost.region].mean_trips)
-            text = f"the cost of starting an inner loop that runs only {trips} times"
+            trips = mean_count(run.counts.of[cost.region].mean_trips, "trip")
+            text = f"the cost of starting an inner loop of only {trips}"
             return Limiter("latency", text, where, "unroll it fully, or coalesce the nest")
         case "drain":
             return Limiter("latency", "a loop that is not pipelined", where, "unrolling will not help much")
@@ -110,7 +110,9 @@ def _issue(run: Run, cost: LoopCycles, where: Span) -> Limiter:
         advice = f"{remedy} could give up to {int(headroom)}x before DDR limits it"
     else:
         advice = f"{remedy} would speed it up"
-    return Limiter("pipeline", f"the pipeline, at {count(lanes, noun)} a cycle", where, advice)
+    return Limiter(
+        "pipeline", f"the pipeline, at {count(lanes * cost.region.unroll, noun)} a cycle", where, advice
+    )
 
 
 def _unit(run: Run, cost: LoopCycles, line: Line) -> Limiter:

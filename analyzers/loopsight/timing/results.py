@@ -90,6 +90,8 @@ class LoopTiming:
     """The same, at nominal values where `trips` is None."""
     trips_text: str
     """Such as "1,024", "n/4" or "data-dependent"."""
+    is_unknown: bool
+    """Whether it ends, but only a `trips` comment can say when."""
     iterations: float | None
     """In one run of the kernel."""
     cycles_per_iteration: float
@@ -149,10 +151,13 @@ class Reread:
     bytes: float
     revisits: bool
     """Whether a loop or a dimension comes back to the same elements. Otherwise neighbours overlap."""
+    is_nominal: bool
+    """Whether `times` may be no more than a size that was assumed."""
 
     @property
     def text(self) -> str:
-        return f"each element of `{self.unit.memory.name}` is read {count(round(self.times), 'time')}"
+        times = "many times" if self.is_nominal else count(round(self.times), "time")
+        return f"each element of `{self.unit.memory.name}` is read {times}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -185,7 +190,9 @@ class KernelTiming:
     """Cycles in the user's names, such as "12 * n * m"."""
     work_items: int | None
     cycles_per_iteration: float
-    """Of the loop that takes most time, or for each work-item."""
+    """Of the loop that takes most time, as it is written: unrolling shares a cycle among several."""
+    iteration: Literal["iteration", "work-item"]
+    """What that is the cost of."""
     limiter: Limiter
     clauses: tuple[str, ...]
     """In plain text: time, where it goes, the limiter, what helps."""
@@ -210,6 +217,17 @@ class KernelTiming:
     def floor_seconds(self) -> float | None:
         """None where sizes are unbound."""
         return self.seconds and min(self.seconds, self.floor().nominal_seconds)
+
+    @property
+    def unbound_names(self) -> list[str]:
+        """Those of `unbound` that a comment can give, which the trips of one loop are not."""
+        return [name for name in self.unbound if "(" not in name]
+
+    @property
+    def lacks_sizes(self) -> bool:
+        return bool(self.unbound_names) or (
+            self.seconds is None and any(each.is_unknown for each in self.loops)
+        )
 
     def of_loop(self, loop: LoopEstimate) -> LoopTiming | None:
         return next((timing for timing in self.loops if timing.loop is loop), None)

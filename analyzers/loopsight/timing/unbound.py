@@ -80,7 +80,9 @@ def of_settings(
         if name in must_bind or difflib.get_close_matches(name.lower(), lacking, cutoff=0.85):
             is_bank = name not in dict(settings.params)
             if not (is_bank and name in arguments):
-                yield from _stray(name, f"`{'--bank' if is_bank else '--param'} {name}`", top, design)
+                yield from _stray(
+                    name, f"the {'bank' if is_bank else 'value'} given for `{name}`", top, design
+                )
 
 
 def _stray(name: str, shown: str, where: Location, design: Design) -> Iterator[Gap]:
@@ -103,7 +105,7 @@ def _stray(name: str, shown: str, where: Location, design: Design) -> Iterator[G
         yield Gap(
             where,
             f"{shown} binds nothing, as no kernel has such an argument{close}",
-            f"{remedy}; a macro is set with `-D`",
+            f"{remedy}; a macro belongs in the setting `defines`",
         )
     elif isinstance(of, Pointer) and not fields:
         yield Gap(
@@ -113,19 +115,19 @@ def _stray(name: str, shown: str, where: Location, design: Design) -> Iterator[G
         yield Gap(where, f"{shown} names no field of `{root}`", f"write `{root}.FIELD=NUMBER`")
 
 
+def _dimensions(estimate: KernelEstimate, sources: SourceMap) -> int:
+    """By an NDRange kernel's global and group ids."""
+    ids = (node for node in estimate.graph.top.nodes if node.op in ("global_id", "group_id") and node.value)
+    return 1 + max(
+        (int(node.value or 0) for node in ids if "linear" not in sources.expanded(node.span)), default=0
+    )
+
+
 def of_dimensions(kernels: Sequence[KernelEstimate], settings: Settings, sources: SourceMap) -> Iterator[Gap]:
     for estimate in kernels:
         kernel = estimate.kernel
-        ids = [
-            node
-            for node in (estimate.graph.top.nodes if kernel.kind == "ndrange" else ())
-            if node.op in ("global_id", "group_id")
-            and node.value
-            and "linear" not in sources.expanded(node.span)
-        ]
-        if not ids:
+        if kernel.kind != "ndrange" or (needed := _dimensions(estimate, sources)) == 1:
             continue
-        needed = 1 + max(int(node.value or 0) for node in ids)
         sizes = bind(estimate.graph, settings, sources).global_size
         if 0 < len(sizes) < needed and sizes != kernel.global_size:
             message = (
@@ -135,5 +137,5 @@ def of_dimensions(kernels: Sequence[KernelEstimate], settings: Settings, sources
             yield Gap(
                 sources.locate(kernel.name_span),
                 message,
-                f"write `global_size={form}`, or pass `--global-size {form}`",
+                f"write `global_size={form}` in the comment, or as many sizes in the setting `global-size`",
             )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -15,17 +16,20 @@ from loopsight.fixes.fix_all import fix_all
 from loopsight.fixes.offers import fixes_for, refactoring_sites, refactors_at
 from loopsight.fixes.registry import all_rewrites
 from loopsight.fixes.suppression import suppress
+from loopsight.ir.design import Gap
+from loopsight.output.pages.change import fix_notes
 from loopsight.rules.finding import Finding
 from loopsight.source.figures import count, listing
 from loopsight.source.files import printable
 from loopsight.source.positions import Location
+from loopsight_lsp.changes import STALE, is_current, is_large, make_fix
 from loopsight_lsp.designs import Outcome
 from loopsight_lsp.diagnostics import DiagnosticWriter
 from loopsight_lsp.edits import apply, workspace_edit
 from loopsight_lsp.features.offload import offload_actions
 from loopsight_lsp.features.optimize import optimize_actions
+from loopsight_lsp.features.supply import gap_commands, size_fixes
 from loopsight_lsp.features.tune import tune_actions
-from loopsight_lsp.files import has_changed
 from loopsight_lsp.progress import progress_bar
 from loopsight_lsp.server import Server, request
 from loopsight_lsp.session import Document
@@ -33,9 +37,9 @@ from loopsight_lsp.session import Document
 FIX_ALL = "source.fixAll.loopsight"
 CHOOSE = "loopsight.chooseFix"
 APPLY = "loopsight.applyFix"
+REVIEW = "loopsight.reviewFix"
 SHOW_MESSAGE = "loopsight.showMessage"
 _QUICK_FIX, _REWRITE = lsp.CodeActionKind.QuickFix, lsp.CodeActionKind.RefactorRewrite
-_HOST_NOTE = "The host program must change: {}"
 _MOST_FINDINGS = 8  # a selection of the whole file would otherwise try every fix in it
 
 
@@ -45,6 +49,7 @@ def register(server: Server) -> None:
     server.command(SHOW_MESSAGE)(show_message)
     server.command(APPLY)(apply_offered)
     server.command(CHOOSE)(choose_fix)
+    server.command(REVIEW)(review_fix)
 
 
 def show_message(ls: Server, message: str) -> None:
@@ -86,18 +91,44 @@ async def code_actions(ls: Server, params: lsp.CodeActionParams) -> Sequence[lsp
     return sorted(actions, key=lambda action: action.disabled is not None)
 
 
+@contextmanager
+def _unless_stale(ls: Server) -> Iterator[None]:
+    """Editors pass over the protocol's error for changed text in silence."""
+    try:
+        yield
+    except Cancelled:
+        ls.tell(STALE, lsp.MessageType.Warning)
+        raise
+
+
+@request
+async def review_fix(ls: Server, uri: str, title: str) -> None:
+    _, outcome = await ls.opened(uri)
+    fixes = {fix.title: fix for offers in outcome.offers.values() for fix in offers.fixes}
+    with _unless_stale(ls):
+        if title not in fixes:
+            raise Cancelled
+        await make_fix(ls, fixes[title], outcome, show=True)
+
+
 @request
 async def apply_offered(ls: Server, title: str) -> None:
     """For a client that takes commands, but no action with an edit in it."""
     action, outcome = ls.commanded.get(title, (None, None))
-    if not (action and action.edit and outcome) or has_changed(outcome.stamps, ls.session.open_texts()):
-        raise Cancelled
+    with _unless_stale(ls):
+        if not (action and action.edit and outcome and is_current(ls, outcome)):
+            raise Cancelled
     await apply(ls, title, action.edit, map(str, (action.command and action.command.arguments) or ()))
 
 
 @request
 async def choose_fix(ls: Server, uri: str, version: int, place: list[int]) -> None:
     """Tries the rewrites that a request for the resting cursor left out, and applies the user's choice."""
+    with _unless_stale(ls):
+        await _choose_fix(ls, uri, version, place)
+
+
+async def _choose_fix(ls: Server, uri: str, version: int, place: list[int]) -> None:
     found = await ls.analysed(uri)
     if not (found and found[0].version == version and (analysis := found[1].analysis)):
         raise Cancelled
@@ -110,9 +141,7 @@ async def choose_fix(ls: Server, uri: str, version: int, place: list[int]) -> No
         reasons = (f" {refusal.action}: {refusal.reason}." for each in offers for refusal in each.refusals)
         ls.tell("No rewrite gains anything here." + "".join(dict.fromkeys(reasons)))
     elif (chosen := await ls.choose("Rewrites, with gain and price", list(fixes))) is not None:
-        fix, outcome = list(fixes.values())[chosen], found[1]
-        edit = workspace_edit(ls, fix.edits, outcome.texts, outcome.stamps)
-        await apply(ls, fix.action, edit, [_HOST_NOTE.format(fix.host)] if fix.host else [])
+        await make_fix(ls, list(fixes.values())[chosen], found[1])
 
 
 @dataclass(frozen=True)
@@ -130,7 +159,12 @@ class _Menu:
         return self.params.context.trigger_kind != lsp.CodeActionTriggerKind.Automatic
 
     async def quick_fixes(self) -> list[lsp.CodeAction]:
-        actions = [action for offers in await self._fixes() for action in self._offered(offers, _QUICK_FIX)]
+        actions = await self._supplies()
+        actions += (action for offers in await self._fixes() for action in self._offered(offers, _QUICK_FIX))
+        actions += (
+            self._action(fix, _QUICK_FIX)
+            for fix in size_fixes(self.analysis, self.document.path, self._lines)
+        )
         ignoring = (suppress(self.analysis, each) for each in self._findings_here())
         actions += [self._action(fix, _QUICK_FIX) for fix in ignoring if fix]
         return list({action.title: action for action in actions}.values())
@@ -156,6 +190,18 @@ class _Menu:
         command = lsp.Command(title, CHOOSE, arguments=[self.document.uri, self.document.version, place])
         kind = _QUICK_FIX if findings else _REWRITE
         return [lsp.CodeAction(title, kind, self._diagnostics(findings), command=command)]
+
+    async def _supplies(self) -> list[lsp.CodeAction]:
+        return [
+            lsp.CodeAction(command.title, _QUICK_FIX, self._diagnostics([finding]), command=command)
+            for finding in self._findings_here()
+            if isinstance(finding.subject, Gap)
+            for command in await gap_commands(self.server, self.document, self.outcome, finding.subject)
+        ]
+
+    @property
+    def _lines(self) -> range:
+        return range(self.params.range.start.line + 1, self.params.range.end.line + 2)
 
     def _findings_here(self) -> list[Finding]:
         return [each for each in self.analysis.findings if self._is_selected(each.location)][:_MOST_FINDINGS]
@@ -207,8 +253,9 @@ class _Menu:
 
     def _is_selected(self, at: Location) -> bool:
         """By line: in some editors the cursor is seldom right on the squiggle."""
-        first, last = self.params.range.start.line + 1, self.params.range.end.line + 1
-        return at.path == self.document.path and at.line <= last and first <= at.end_line
+        return (
+            at.path == self.document.path and at.line < self._lines.stop and self._lines.start <= at.end_line
+        )
 
     def _offered(self, offers: Offers, kind: lsp.CodeActionKind) -> Iterator[lsp.CodeAction]:
         for index, fix in enumerate(offers.fixes):
@@ -225,15 +272,15 @@ class _Menu:
         return [self.server.protocol.structure(each, lsp.Diagnostic) for each in written] or None
 
     def _action(self, fix: Fix, kind: lsp.CodeActionKind) -> lsp.CodeAction:
+        """Our extension shows a large change before it is made. Other editors have previews of their own."""
         texts = self.outcome.texts
-        return lsp.CodeAction(
-            title=printable(fix.title),
-            kind=kind,
-            diagnostics=self._diagnostics([fix.finding] if fix.finding else []),
-            edit=workspace_edit(self.server, fix.edits, texts, self.outcome.stamps),
-            command=lsp.Command(
-                "Show what the host must do", SHOW_MESSAGE, arguments=[_HOST_NOTE.format(fix.host)]
-            )
-            if fix.host
-            else None,
+        action = lsp.CodeAction(
+            printable(fix.title), kind, self._diagnostics([fix.finding] if fix.finding else [])
         )
+        if self.server.has_extension and is_large(fix, texts):
+            action.command = lsp.Command(action.title, REVIEW, arguments=[self.document.uri, fix.title])
+        else:
+            action.edit = workspace_edit(self.server, fix.edits, texts, self.outcome.stamps)
+            if notes := fix_notes(fix):
+                action.command = lsp.Command("Show what the host must do", SHOW_MESSAGE, arguments=notes)
+        return action

@@ -11,7 +11,7 @@ from loopsight.output.wording import kernel_time
 from loopsight.source.files import printable
 from loopsight.source.positions import Location, Span
 from loopsight.timing.results import ChannelTiming, KernelTiming
-from loopsight_lsp.positions import Codec, uri_of
+from loopsight_lsp.positions import Codec
 from loopsight_lsp.server import Server, request
 
 
@@ -57,7 +57,7 @@ async def other_ends(ls: Server, params: lsp.DefinitionParams) -> list[lsp.Locat
             own_side = {op for op, location in calls if location == here}
             targets |= {location for op, location in calls if op not in own_side}
     return [
-        lsp.Location(uri_of(each.path), ls.codec.range(outcome.texts[each.path], each))
+        lsp.Location(ls.uri_of(each.path), ls.codec.range(outcome.texts[each.path], each))
         for each in sorted(targets)
     ] or None
 

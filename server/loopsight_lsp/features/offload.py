@@ -5,13 +5,17 @@ from itertools import count
 
 from lsprotocol import types as lsp
 
-from loopsight.errors import RefusedInput
-from loopsight.output.wording import sentence
+from loopsight.fixes.supplying import sizes_comment
+from loopsight.output.document import Section
+from loopsight.output.hover.evidence import kept_lines
+from loopsight.output.pages.change import caveats
 from loopsight.source.kinds import OPENCL_SUFFIXES
+from loopsight_lsp.changes import Change, make, repeatable, review
 from loopsight_lsp.designs import Outcome
-from loopsight_lsp.edits import apply, workspace_edit
+from loopsight_lsp.features.supply import EXAMPLE_SIZES
 from loopsight_lsp.files import Files
 from loopsight_lsp.includers import suffix_of
+from loopsight_lsp.pages import show_page
 from loopsight_lsp.positions import lines_of
 from loopsight_lsp.progress import Report, with_progress
 from loopsight_lsp.server import Server, request
@@ -44,12 +48,17 @@ def offload_actions(document: Document, outcome: Outcome, line: int) -> list[lsp
 
 @request
 async def offload_loop(ls: Server, uri: str, line: int) -> None:
-    from loopsight.offload.actions import LoopOffer, offload_at  # slow to import, and seldom wanted
-    from loopsight.output.pages.offload import candidate_summary
+    await _offload(ls, uri, (await ls.opened(uri))[0].text, line)
 
-    if not (found := await ls.analysed(uri)):
-        raise RefusedInput("open the loop's file first")
-    document, outcome = found
+
+@repeatable
+async def _offload(ls: Server, uri: str, text: str, line: int) -> None:
+    """`line` is one of `text`, which may have been edited since."""
+    from loopsight.offload.actions import LoopOffer, offload_at  # slow to import, and seldom wanted
+    from loopsight.output.pages.offload import candidate_summary, offer_blocks
+
+    document, outcome = await ls.opened(uri)
+    line = kept_lines(text, document.text).get(line, line)
     files = Files(ls.session.open_texts())
     texts: dict[str, str] = {}
 
@@ -71,14 +80,15 @@ async def offload_loop(ls: Server, uri: str, line: int) -> None:
     if offer is None:
         ls.tell(f"Line {line} is not in a loop of host code that can be read.")
         return
-    summary = candidate_summary(offer.candidate)
-    if not offer.ports:
-        ls.tell(f"{summary} {sentence(offer.refusal)}" if offer.refusal else summary)
-        return
-    ls.tell(summary)
-    chosen = await ls.choose("Rewrite the loop as a SYCL kernel?", [port.title for port in offer.ports])
-    if chosen is not None:
+    if not ls.has_extension:
+        ls.tell(candidate_summary(offer.candidate))
+    sizes = sizes_comment(texts, offer.candidate.location, dict(offer.candidate.assumed_sizes))
+    answers = [port.title for port in offer.ports] + ["State the sizes in a comment"] * bool(sizes)
+    chosen = await show_page(
+        ls, f"Offload the loop at line {line}", [Section("Summary", offer_blocks(offer))], answers
+    )
+    if sizes and chosen == len(offer.ports):
+        await make(ls, Change(answers[-1], [sizes], outcome, texts, files.stamps), [EXAMPLE_SIZES])
+    elif chosen is not None:
         port = offer.ports[chosen]
-        await apply(
-            ls, port.title, workspace_edit(ls, port.edits, texts, files.stamps), map(sentence, port.notes)
-        )
+        await review(ls, Change(port.title, port.edits, outcome, texts, files.stamps), [caveats(port.notes)])

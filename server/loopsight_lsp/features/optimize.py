@@ -5,12 +5,14 @@ from itertools import count
 from lsprotocol import types as lsp
 
 from loopsight.analysis import Analysis
-from loopsight.errors import RefusedInput
-from loopsight.fixes.optimizing.result import Optimized, Taken, route
+from loopsight.fixes.optimizing.result import Optimized, Taken, route, steps_of
 from loopsight.fixes.optimizing.search import optimize
-from loopsight.source.figures import duration, factor, listing, percent
-from loopsight_lsp.edits import apply, workspace_edit
+from loopsight.output.document import Section
+from loopsight.output.optimized import route_blocks
+from loopsight.source.figures import duration, factor, percent
+from loopsight_lsp.changes import Change, repeatable, review
 from loopsight_lsp.features.tune import kernel_actions
+from loopsight_lsp.pages import show_page
 from loopsight_lsp.progress import Report, with_progress
 from loopsight_lsp.server import Server, request
 from loopsight_lsp.session import Checkpoint, Document
@@ -27,11 +29,9 @@ def optimize_actions(document: Document, analysis: Analysis, line: int) -> list[
 
 
 @request
+@repeatable
 async def optimize_kernel(ls: Server, uri: str, name: str) -> None:
-    found = await ls.analysed(uri)
-    if not found or not (analysis := found[1].analysis):
-        raise RefusedInput("open the kernel's file first")
-    document, outcome = found
+    document, outcome, analysis = await ls.with_kernels(uri)
 
     def search(report: Report, checkpoint: Checkpoint) -> Optimized:
         tried = count(1)
@@ -41,24 +41,21 @@ async def optimize_kernel(ls: Server, uri: str, name: str) -> None:
 
     result = await with_progress(ls, document, f"Optimizing {name}", search)
     if not result.route.steps:
-        ls.tell("; ".join([f"Nothing that was tried beats {name} as it is", *result.refusals]) + ".")
+        await show_page(ls, f"Optimize {name}", [Section("Summary", route_blocks(result, result.route))], [])
         return
-    ways = [(result.after, result.route.steps)]
-    for other in result.others:
-        steps = tuple(Taken(each.action, other.seconds, other.share) for each in other.history)
-        ways.append((steps[-1], steps))
-    chosen = await ls.choose(f"How should {name} be restructured?", [_answer(result, *each) for each in ways])
-    if chosen is None:
+    ways = [result.route.steps, *(steps_of(other) for other in result.others)]
+    question, answers = f"How should {name} be restructured?", [_answer(result, each) for each in ways]
+    if (chosen := await ls.choose(question, answers) if result.others or not ls.has_extension else 0) is None:
         return
     taken = result.route
     if chosen:
         taken = await ls.session.aside(document, lambda _: route(result.start, result.others[chosen - 1]))
-    notes = [f"This assumes that {'; '.join(taken.assumptions)}."] if taken.assumptions else []
-    notes += [f"The host program must change: {listing(taken.host)}"] if taken.host else []
-    await apply(ls, f"Optimize {name}", workspace_edit(ls, taken.edits, outcome.texts, outcome.stamps), notes)
+    change = Change(f"Optimize {name}", taken.edits, outcome, outcome.texts, outcome.stamps)
+    await review(ls, change, route_blocks(result, taken))
 
 
-def _answer(result: Optimized, end: Taken, steps: tuple[Taken, ...]) -> str:
+def _answer(result: Optimized, steps: tuple[Taken, ...]) -> str:
+    end = steps[-1]
     time = "" if result.nominal_sizes else f"{duration(end.seconds)}, "
     price = (
         f"{time}{factor(result.before.seconds / end.seconds)} the speed, {percent(end.share)} of the device"

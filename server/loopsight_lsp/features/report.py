@@ -2,9 +2,6 @@
 
 from typing import Protocol
 
-from lsprotocol import types as lsp
-
-from loopsight.errors import RefusedInput
 from loopsight.source.files import printable
 from loopsight_lsp.server import Server, request
 
@@ -22,25 +19,22 @@ def register(server: Server) -> None:
 
 @request
 async def send_page(ls: Server, params: PageParams) -> str:
-    """For a client that shows the page itself."""
-    return await _page(ls, params.uri)
+    """For a client that shows the page itself, and follows its links to the source."""
+    return await _page(ls, params.uri, is_in_editor=True)
 
 
 @request
 async def open_report(ls: Server, uri: str) -> None:
     file = ls.scratch / "report.html"
-    file.write_text(await _page(ls, uri), encoding="utf-8")
-    if ls.supports("window.show_document.support"):
-        shown = await ls.window_show_document_async(lsp.ShowDocumentParams(file.as_uri(), external=True))
-        if shown.success:
-            return
-    ls.tell(f"The report is in {file} until the editor closes.")
+    file.write_text(await _page(ls, uri, is_in_editor=False), encoding="utf-8")
+    if not await ls.show(file, external=True):
+        ls.tell(f"The report is in {file} until the editor closes.")
 
 
-async def _page(ls: Server, uri: str) -> str:
+async def _page(ls: Server, uri: str, *, is_in_editor: bool) -> str:
     from loopsight.output.html.pages import report_page  # slow to import, and seldom wanted
+    from loopsight.output.html.render import Editor
 
-    found = await ls.analysed(uri)
-    if not found or not (analysis := found[1].analysis):
-        raise RefusedInput((found and found[1].refusal) or "this file has no kernels to report on")
-    return printable(await ls.session.aside(found[0], lambda _: report_page(analysis)))
+    document, _, analysis = await ls.with_kernels(uri)
+    editor = Editor(ls.uri_of) if is_in_editor else None
+    return printable(await ls.session.aside(document, lambda _: report_page(analysis, editor)))

@@ -1,16 +1,18 @@
 """The code action that searches a kernel's factors, shows the best for each area, and applies a choice."""
 
+from functools import partial
+
 from lsprotocol import types as lsp
 
 from loopsight.analysis import Analysis
 from loopsight.cores import available_cores
-from loopsight.errors import RefusedInput
+from loopsight.errors import Cancelled, RefusedInput
 from loopsight.fixes.fix import Refusal
 from loopsight.fixes.tuning.apply import fix_of
 from loopsight.fixes.tuning.points import Point
-from loopsight.fixes.tuning.search import tune
+from loopsight.fixes.tuning.search import carried_over, tune
 from loopsight.source.figures import count, duration, factor, percent
-from loopsight_lsp.edits import apply, workspace_edit
+from loopsight_lsp.changes import is_current, make_fix, repeatable
 from loopsight_lsp.progress import with_progress
 from loopsight_lsp.server import Server, request
 from loopsight_lsp.session import Document
@@ -41,11 +43,9 @@ def kernel_actions(
 
 
 @request
+@repeatable
 async def tune_kernel(ls: Server, uri: str, name: str) -> None:
-    found = await ls.analysed(uri)
-    if not found or not (analysis := found[1].analysis):
-        raise RefusedInput("open the kernel's file first")
-    document, outcome = found
+    document, outcome, analysis = await ls.with_kernels(uri)
     tuning = await with_progress(
         ls,
         document,
@@ -66,14 +66,18 @@ async def tune_kernel(ls: Server, uri: str, name: str) -> None:
     )
     if chosen is None:
         return
+    point = points[chosen]
+    if not is_current(ls, outcome):
+        document, outcome, now = await ls.with_kernels(uri)
+        if not (again := await ls.session.aside(document, partial(carried_over, point, now))):
+            raise Cancelled
+        point = again
     fix = await ls.session.aside(
-        document, lambda checkpoint: fix_of(analysis, points[chosen], checkpoint=checkpoint)
+        document, lambda checkpoint: fix_of(point.evaluator.analysis, point, checkpoint=checkpoint)
     )
     if isinstance(fix, Refusal):
         raise RefusedInput(f"{fix.action}: {fix.reason}")
-    notes = [f"This assumes that {fix.assumption}."] if fix.assumption else []
-    notes += [f"The host program must change: {fix.host}"] if fix.host else []
-    await apply(ls, fix.action, workspace_edit(ls, fix.edits, outcome.texts, outcome.stamps), notes)
+    await make_fix(ls, fix, outcome, show=not fix.safe)
 
 
 def _answer(point: Point, is_timed: bool) -> str:

@@ -112,7 +112,7 @@ def _chosen(analysis: Analysis, tuning: Tuning, row: int | None) -> Fix | None:
 def _text(name: str, tuning: Tuning, fix: Fix | None, terminal: Terminal) -> Iterator[str]:
     yield (
         terminal.paint(f"kernel {name}", "bold")
-        + f": {count(tuning.covered, 'point')}, {tuning.tried} of them estimated"
+        + f": {count(tuning.covered, 'choice')} of factors, {tuning.tried} of them estimated in full"
     )
     is_timed = tuning.current.evaluator.is_bound
 
@@ -137,7 +137,7 @@ def _text(name: str, tuning: Tuning, fix: Fix | None, terminal: Terminal) -> Ite
     }
     if held := held & _NOT_CURED_BY_FACTORS:
         yield from terminal.paragraph(
-            "  note: ", f"factors seldom cure {listing(sorted(held))}; `loopsight fix` may gain more"
+            "  note: ", f"tuning seldom cures {listing(sorted(held))}; `loopsight fix` may gain more"
         )
     if fix:
         yield from terminal.paragraph("  chosen: ", f"{fix.action}: {fix.effect}")

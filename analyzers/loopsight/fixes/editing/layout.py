@@ -122,6 +122,16 @@ class Layout:
                 offset = start + len(self.indent(start))
         return offset
 
+    def comment_above(self, offset: int, comment: str) -> tuple[int, str] | None:
+        """Where a comment on this line goes, and its text. None within a `#define`, which it would end."""
+        line = self.line_start(offset)
+        if self.text[:line].rstrip().endswith("\\"):
+            return None
+        first = self.with_directives(line + len(self.indent(line)))
+        # Above the directives, unless an `#if` among them would end the comment's reach.
+        start = line if self.has_conditional(first, line) else self.line_start(first)
+        return start, f"{self.indent(line)}// {comment}{self.newline(line)}"
+
     def with_comments(self, offset: int) -> int:
         """The start of the comment lines straight above `offset`, which belong to what is there."""
         for start in self._lines_above(offset):

@@ -17,6 +17,7 @@ from loopsight.fixes.optimizing.recipes import CHEAPER_FUNCTIONS, Cook, Move
 from loopsight.fixes.optimizing.result import Optimized
 from loopsight.fixes.optimizing.version import Bench, Version
 from loopsight.fixes.restructuring.step import Factor, Step
+from loopsight.fixes.sizes import dimensions_of, nominal_size
 from loopsight.fixes.trial import NOTICEABLE
 from loopsight.fixes.tuning.apply import fix_of
 from loopsight.fixes.tuning.search import tune
@@ -26,8 +27,6 @@ from loopsight.rules.registry import all_rules
 from loopsight.settings.schema import Settings
 from loopsight.source.figures import listing
 from loopsight.timing.bindings import bind
-from loopsight.timing.counts import Counts
-from loopsight.timing.evaluation.nominal import NOMINAL
 
 _WORTH_A_LOOK = 0.05
 """The least share of the time for which a loop is worked on."""
@@ -67,10 +66,7 @@ def _with_sizes(version: Version) -> tuple[Settings, tuple[str, ...]]:
     """Versions can be compared only on one problem, so each size that nothing states gets a large value."""
     analysis, estimate = version.analysis, version.estimate
     given, kernel = bind(estimate.graph, analysis.settings, analysis.design.sources), estimate.kernel
-    ids = [node.dimension for node in estimate.facts.code.nodes if hasattr(node, "dimension")]
-    dimensions = 1 + max(ids, default=0) if kernel.kind == "ndrange" else 0
-    depth = dimensions + Counts(estimate.facts, given).unbound_depth
-    size = NOMINAL.single if depth <= 1 else NOMINAL.nested if depth == 2 else NOMINAL.deep
+    dimensions, size = dimensions_of(estimate), nominal_size(analysis, estimate)
     unbound = [
         each.variable.name
         for each in kernel.parameters

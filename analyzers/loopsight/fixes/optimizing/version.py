@@ -81,7 +81,7 @@ class Version:
     @property
     def share(self) -> float:
         """Of the device's scarcest resource, for the whole design."""
-        return self.analysis.estimate.total.scarcest(self.analysis.estimate.target.capacity)[1]
+        return self.analysis.estimate.fill
 
     @property
     def room(self) -> float:

@@ -196,7 +196,7 @@ class Evaluator:
         return Measure(
             self._seconds(estimate),
             estimate.area,
-            share=design.total.fill(capacity),
+            share=design.fill,
             weight=sum((design.total - design.board).shares(capacity).values()),
             fits=design.fits and self.group[0] % estimate.simd == 0 and _reaches_its_iis(estimate),
             has_margin=design.high.fill(capacity) <= 1,

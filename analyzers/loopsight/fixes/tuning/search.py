@@ -104,6 +104,22 @@ def tune(
     )
 
 
+def carried_over(point: Point, analysis: Analysis, checkpoint: Callable[[], None]) -> Point | None:
+    """The same factors in a design that has been edited since, if they still fit and gain as much."""
+    earlier = point.evaluator
+    evaluator = _evaluator(analysis, earlier.estimate.kernel.name, checkpoint)
+    then, now = (
+        [each.analysis.design.sources.expanded(loop.header).split() for loop in each.factors]
+        for each in (earlier, evaluator)
+    )
+    if then != now or point.choice.macros or not evaluator.estimate.kernel.complete:
+        return None
+    loops = dict(zip(earlier.factors, evaluator.factors, strict=True))
+    unrolls = {loops[loop]: factor for loop, factor in point.choice.unrolls.items()}
+    again = evaluator.point(replace(point.choice, unrolls=unrolls))
+    return again if again.changes and again.fits and again.speedup * NOTICEABLE >= point.speedup else None
+
+
 def _evaluator(
     analysis: Analysis,
     name: str,

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from loopsight.ir.design import Gap
+from loopsight.lowering.core.gaps import ADD_FOLDER
 from loopsight.source.positions import SourceMap, Span
 from loopsight.syntax.tree import Node
 
@@ -95,7 +96,8 @@ def stray_launches(
             yield Gap(
                 where,
                 message,
-                f"name the folder of the header that defines it with `-I`: `{missing[0]}` is missing",
+                f"`{missing[0]}` is missing, and may define it: {ADD_FOLDER}",
+                header=missing[0],
             )
         elif each.name in (*_LAUNCHES, "nd_launch"):
             yield Gap(

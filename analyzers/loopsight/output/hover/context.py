@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from loopsight.analysis import Analysis, Cache
 from loopsight.output.document import Block, Items, Line, Link, paragraph
 from loopsight.output.wording import amount, link
+from loopsight.rules.finding import Finding
 from loopsight.source.figures import count, percent, resource_name
 from loopsight.source.positions import Location, Span
 from loopsight.targets.resources import RESOURCES, Area
@@ -27,6 +28,8 @@ class HoverContext:
     cache: Cache
     checkpoint: Callable[[], None]
     """With `cache`, for analysing variants of the design."""
+    above: Sequence[Finding]
+    """What the reader has just been told."""
 
     def locate(self, span: Span) -> Location:
         return self.analysis.design.sources.locate(span)

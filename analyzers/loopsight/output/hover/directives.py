@@ -9,7 +9,7 @@ from loopsight.lowering.vendor_directives import DIRECTIVES
 from loopsight.output.document import Block, Row, Section, paragraph, table
 from loopsight.output.hover.context import HoverContext
 from loopsight.output.wording import RESOURCE_HEADINGS, amounts, optional
-from loopsight.source.figures import count, duration, factor
+from loopsight.source.figures import count, duration, factor, percent
 from loopsight.timing.results import KernelTiming
 
 _FACTORS = frozenset(
@@ -27,7 +27,9 @@ def describe_directive(context: HoverContext, directive: Directive, kernel: Kern
     blocks: list[Block] = [paragraph(known.help)] if (known := DIRECTIVES.get(directive.name)) else []
     if rows := _variants(context, directive, kernel):
         time = "relative time" if kernel.seconds is None else "time"
-        blocks.append(table(("With", ">II", f">{time}", *RESOURCE_HEADINGS, ">fits"), map(Row, rows)))
+        blocks.insert(
+            0, table(("With", ">II", f">{time}", *RESOURCE_HEADINGS, ">device", ">fits"), map(Row, rows))
+        )
     return Section(f"`{directive.name}`", tuple(blocks), optional(count, directive.number))
 
 
@@ -76,7 +78,8 @@ def _ii_under(analysis: Analysis, kernel: KernelTiming, path: str, number_at: ra
 
 
 def _figures(analysis: Analysis, kernel: KernelTiming, present: KernelTiming) -> tuple[str, ...]:
-    return (_time(kernel, present), *amounts(kernel.estimate.area), _FITS[analysis.fits])
+    share = percent(analysis.estimate.fill)
+    return (_time(kernel, present), *amounts(kernel.estimate.area), share, _FITS[analysis.fits])
 
 
 def _time(kernel: KernelTiming, present: KernelTiming) -> str:

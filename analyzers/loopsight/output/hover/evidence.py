@@ -62,7 +62,7 @@ def _reported(context: HoverContext, report: str, places: Sequence[HoverTarget])
             compiler = reported.compiler
             said += reported.lines.get((location.path, location.line), [])
             if isinstance(subject, KernelEstimate) and reported.clock:
-                said.append(f"fitted at {number(reported.clock)} MHz")
+                said.append(f"an fMAX of {number(reported.clock)} MHz")
     return listed(f"In the vendor's report ({compiler}):", ((text,) for text in said))
 
 

@@ -7,8 +7,7 @@ from loopsight.model.estimates import LoopEstimate, Recurrence
 from loopsight.output.document import Block, Line, Section, paragraph
 from loopsight.output.hover.context import HoverContext, listed
 from loopsight.output.hover.labels import loop_label
-from loopsight.output.wording import cycles
-from loopsight.source.figures import bandwidth, count, duration, listing, number, percent
+from loopsight.source.figures import bandwidth, count, cycles, duration, number, quoted
 from loopsight.timing.results import KernelTiming, LoopTiming
 
 _NOTICEABLE = 1.1
@@ -33,29 +32,37 @@ _CERTAINTIES = {
 
 
 def describe_loop(context: HoverContext, loop: LoopEstimate, kernel: KernelTiming) -> Section:
-    blocks = [*_status(context, loop), *_recurrences(context, loop), *_serial_regions(context, loop)]
-    blocks += [*_time(context, loop, kernel), *_build(context, loop)]
-    return Section("loop", tuple(blocks), loop_label(loop, kernel))
+    """Under a finding, which has named the cause, it starts with what that has not said."""
+    is_told = any(each.subject is loop for each in context.above)
+    why = [
+        *_status(context, loop, is_told=is_told),
+        *_recurrences(context, loop),
+        *_serial_regions(context, loop),
+    ]
+    cost = [*_time(context, loop, kernel), *_build(context, loop)]
+    return Section("loop", (*cost, *why) if is_told else (*why, *cost), loop_label(loop, kernel))
 
 
-def _status(context: HoverContext, loop: LoopEstimate) -> Iterator[Block]:
+def _status(context: HoverContext, loop: LoopEstimate, *, is_told: bool) -> Iterator[Block]:
     said = [_STATUSES.get(loop.status, "")]
     if loop.status == "unrolled":
         how = ", which the compiler does unasked" if loop.automatic else ""
         said.append(f"Every iteration has hardware of its own{how}.")
-    elif loop.status == "pipelined":
-        said.append(
-            f"An iteration can start every {count(loop.ii, 'cycle') if loop.ii and loop.ii > 1 else 'cycle'}."
-        )
+    elif loop.status == "pipelined" and not is_told:
+        ii, starting = loop.ii or 1, count(loop.unroll, "iteration") if loop.unroll > 1 else "an iteration"
+        every = cycles(ii) if ii > 1 else "cycle"
+        said.append(f"Its initiation interval (II) is {count(ii)}: {starting} can start every {every}.")
     said.append(_CAUSES.get(loop.cause or "", ""))
     if loop.reported_ii and loop.reported_ii != loop.ii:
         said.append(f"The vendor's report will say II >= {loop.reported_ii} of this outer loop.")
     if loop.clock_mhz:
-        said.append(f"To reach this II, the clock falls to about {number(loop.clock_mhz)} MHz.")
+        said.append(f"To reach this II, fMAX falls to about {number(loop.clock_mhz)} MHz.")
     if loop.accumulators:
-        names = listing([f"`{name}`" for name in loop.accumulators])
-        said.append(f"A DSP block's accumulator holds {names}, so the sum does not slow the loop.")
-    yield paragraph(" ".join(filter(None, said)))
+        said.append(
+            f"A DSP block's accumulator holds {quoted(loop.accumulators)}, so the sum does not slow the loop."
+        )
+    if any(said):
+        yield paragraph(" ".join(filter(None, said)))
     yield from listed(
         "Because of:", ((context.line(span), f": {context.quote(span)}") for span in loop.blockers)
     )
@@ -65,10 +72,15 @@ def _recurrences(context: HoverContext, loop: LoopEstimate) -> Iterator[Block]:
     if not loop.recurrences:
         return
     worst, *others = loop.recurrences
-    yield from listed(f"Critical path, through {_carrier(worst)}:", _steps(context, worst), numbered=True)
     user = "the next iteration" if worst.distance == 1 else f"the iteration {count(worst.distance)} later"
     arithmetic = f"It feeds {user}: {cycles(worst.cycles)} / {count(worst.distance)} = II {count(worst.ii)}."
-    yield paragraph(arithmetic, f" {_CERTAINTIES[worst.dependence.certainty]}" if worst.dependence else "")
+    certainty = f" {_CERTAINTIES[worst.dependence.certainty]}" if worst.dependence else ""
+    noted = {note.location for each in context.above if each.subject is loop for note in each.notes}
+    if noted and all(context.locate(step.span) in noted for step in worst.steps if step.cycles):
+        yield from [paragraph(arithmetic + certainty)] * (worst.distance > 1 or bool(certainty))
+    else:
+        yield from listed(f"Critical path, through {_carrier(worst)}:", _steps(context, worst), numbered=True)
+        yield paragraph(arithmetic + certainty)
     yield from listed(
         "Next in line:",
         ((f"{_carrier(other)} at ", context.line(other.span), f": II {count(other.ii)}") for other in others),
@@ -101,15 +113,17 @@ def _serial_regions(context: HoverContext, loop: LoopEstimate) -> list[Block]:
 
 
 def _time(context: HoverContext, loop: LoopEstimate, kernel: KernelTiming) -> Iterator[Block]:
+    """In the user's own iterations."""
     timing = kernel.of_loop(loop)
     if timing is None:
         return
-    each, clock = cycles(timing.cycles_per_iteration), f"{number(kernel.clock.mhz)} MHz"
+    each, clock = cycles(timing.cycles_per_iteration / loop.unroll), f"{number(kernel.clock.mhz)} MHz"
     if timing.iterations is None or timing.seconds is None:
-        time = f"{each} per iteration at {clock} (trips: {timing.trips_text})"
+        time = f"{each} per iteration at {clock}"
     else:
-        time = f"{count(timing.iterations, 'iteration')} x {each} / {clock} = {duration(timing.seconds)}"
-    said = [f"Time: {time}; {percent(timing.share)} of the kernel's.", *_unlike_the_ii(timing, kernel)]
+        iterations = count(timing.iterations * loop.unroll, "iteration")
+        time = f"{iterations} x {each} / {clock} = {duration(timing.seconds)}"
+    said = [f"Time: {time}.", *_unlike_the_ii(timing, kernel)]
     yield paragraph(" ".join(said))
     for bound in kernel.memory_bounds:
         if bound.loop is loop and bound.wanted:

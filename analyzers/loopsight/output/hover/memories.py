@@ -9,8 +9,8 @@ from loopsight.model.estimates import Lsu, MemoryEstimate
 from loopsight.output.document import Block, Line, Section, paragraph
 from loopsight.output.hover.context import HoverContext, listed
 from loopsight.output.hover.labels import SEPARATOR, unit_kind
-from loopsight.output.wording import arbitration, cycles, is_one_off, lsu_style, sentence
-from loopsight.source.figures import bandwidth, count, duration, percent, size
+from loopsight.output.wording import arbitration, is_one_off, lsu_style, sentence
+from loopsight.source.figures import bandwidth, count, cycles, duration, percent, size
 from loopsight.timing.results import KernelTiming, UnitTiming
 
 _ACTIONS = {"load": "load from", "store": "store to", "atomic": "atomic on"}
@@ -25,11 +25,11 @@ _PATTERNS = {
 
 def describe_unit(context: HoverContext, unit: Lsu, kernel: KernelTiming) -> Section:
     timing = kernel.of_unit(unit)
-    verdict = [lsu_style(unit), count(unit.width_bits, "bit")]
+    verdict = [f"{lsu_style(unit)} LSU", count(unit.width_bits, "bit")]
     pattern = _pattern(unit)
     blocks: list[Block] = [paragraph(pattern)] if pattern else []
     if unit.reason:
-        blocks.append(paragraph(f"Why this unit: {unit.reason}."))
+        blocks.append(paragraph(f"Why this LSU: {unit.reason}."))
     if timing:
         verdict.append(_efficiency(timing, kernel))
         if not is_one_off(unit, kernel):
@@ -52,7 +52,7 @@ def describe_buffer(context: HoverContext, parameter: Parameter, kernel: KernelT
             blocks.append(
                 paragraph(f"PCIe: {size(transfer.bytes)} {direction} in {duration(transfer.seconds)}.")
             )
-    verdict = count(sum(unit.count for unit in units), "load-store unit")
+    verdict = count(sum(unit.count for unit in units), "LSU")
     return Section(f"buffer `{variable.name}`", tuple(blocks), verdict)
 
 
@@ -92,7 +92,7 @@ def _merging(unit: Lsu) -> Iterator[str]:
     if len(unit.accesses) > 1:
         yield f"{count(len(unit.accesses))} accesses are coalesced into one of {size(unit.used_bytes)}."
     if unit.count > 1:
-        yield f"The unit is built {count(unit.count)} times."
+        yield f"The LSU is built {count(unit.count)} times."
 
 
 def _traffic(context: HoverContext, timing: UnitTiming) -> str:

@@ -13,6 +13,7 @@ from loopsight.output.hover.context import HoverContext
 from loopsight.output.hover.directives import describe_directive
 from loopsight.output.hover.evidence import evidence
 from loopsight.output.hover.kernels import describe_kernel
+from loopsight.output.hover.labels import slowness
 from loopsight.output.hover.loops import describe_loop
 from loopsight.output.hover.memories import (
     describe_buffer,
@@ -21,6 +22,7 @@ from loopsight.output.hover.memories import (
     describe_unit,
 )
 from loopsight.output.hover.places import HoverTarget
+from loopsight.rules.finding import Finding
 from loopsight.settings.resolve import Resolved
 from loopsight.source.figures import count, listing
 from loopsight.timing.results import ChannelTiming
@@ -37,11 +39,17 @@ def hover_page(
     profiled_text: str | None = None,
     cache: Cache | None = None,
     checkpoint: Callable[[], None] = lambda: None,
+    above: Sequence[Finding] = (),
 ) -> list[Block]:
-    """`places` is what `places_at` found. Only a directive's page uses the `cache`."""
-    context = HoverContext(analysis, places[0].location.path, profiled_text, cache or Cache(), checkpoint)
+    """`places` is what `places_at` found. Only a directive's page uses the `cache`.
+
+    The page does not repeat the findings that the editor shows `above` it.
+    """
+    context = HoverContext(
+        analysis, places[0].location.path, profiled_text, cache or Cache(), checkpoint, above
+    )
     builders: dict[Section, list[str]] = {}
-    for place in places:
+    for place in sorted(places, key=_slowness, reverse=True):
         checkpoint()
         names = builders.setdefault(_describe(context, place), [])
         if place.kernel and not isinstance(place.subject, KernelEstimate):
@@ -52,6 +60,12 @@ def hover_page(
         target = analysis.estimate.target
         basis = f"{target.board.name} and compiler {target.compiler}"
     return [*_sections(builders), paragraph(f"Estimated for {basis}."), *evidence(context, places)]
+
+
+def _slowness(place: HoverTarget) -> tuple[float, ...]:
+    if place.kernel and isinstance(place.subject, LoopEstimate):
+        return slowness(place.subject, place.kernel)
+    return (place.kernel.nominal_seconds if place.kernel else 0,)
 
 
 def _describe(context: HoverContext, place: HoverTarget) -> Section:

@@ -2,6 +2,7 @@
 
 const UNITS = [["s", 1], ["ms", 1e-3], ["us", 1e-6], ["ns", 1e-9]];
 const CHARACTER = 7; // pixels
+const editor = window.acquireVsCodeApi?.();
 
 function add(parent, tag, classes, attributes = {}, text = "") {
   const child = parent.appendChild(document.createElementNS(parent.namespaceURI, tag));
@@ -94,6 +95,34 @@ function zoomable(plot) {
   plot.addEventListener("dblclick", () => show(0, 1));
 }
 
+/** A table is drawn with columns for as long as they all fit. */
+function fitTable(table) {
+  const panel = table.parentNode;
+  let width = 0;
+  new ResizeObserver(() => {
+    if (width === panel.offsetWidth) return;
+    width = panel.offsetWidth;
+    panel.classList.remove("stacked");
+    panel.classList.toggle("stacked", panel.scrollWidth > panel.clientWidth);
+  }).observe(panel.parentNode);
+}
+
+/** The bar wraps in a narrow pane, and must not cover what a link leads to. */
+function keepClearOf(nav) {
+  const measure = () => document.documentElement.style.setProperty("--nav", `${nav.offsetHeight}px`);
+  new ResizeObserver(measure).observe(nav);
+}
+
+/** In an editor, a place leads to the real file, and a button answers the editor's question. */
+function tellEditor(event) {
+  const { line, answer } = event.target.closest("[data-line], [data-answer]")?.dataset ?? {};
+  const uri = event.target.closest("[data-uri]")?.dataset.uri;
+  if (!answer && !(line && uri)) return;
+  event.preventDefault();
+  event.stopPropagation();
+  editor.postMessage(answer ? { answer: Number(answer) } : { uri, line: Number(line) });
+}
+
 /** VS Code's webviews do not apply `:target`, and a line may be in a closed listing. */
 function follow(event) {
   const target = document.getElementById(event.target.closest("a[href^='#']")?.hash.slice(1));
@@ -116,4 +145,10 @@ function switchTheme() {
 
 document.getElementById("theme").addEventListener("click", switchTheme);
 document.addEventListener("click", follow);
+if (editor) {
+  document.addEventListener("click", tellEditor, { capture: true });
+  document.getElementById("theme").remove(); // The editor's own theme is followed.
+}
+keepClearOf(document.querySelector("nav"));
+document.querySelectorAll("table").forEach(fitTable);
 document.querySelectorAll(".plot[data-span]").forEach(zoomable);

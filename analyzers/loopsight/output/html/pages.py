@@ -8,7 +8,7 @@ from loopsight.offload.fpga_roofline import kernel_rooflines
 from loopsight.offload.results import OffloadReport
 from loopsight.output.document import Block, Gallery, Section, assumed, paragraph
 from loopsight.output.findings import finding_cards
-from loopsight.output.html.render import to_html
+from loopsight.output.html.render import Editor, to_html
 from loopsight.output.pages import estimate, profile, profile_host, program, report
 from loopsight.output.pages.offload import offload_sections
 from loopsight.output.pages.source import measured, predicted, source
@@ -21,7 +21,7 @@ from loopsight.vendor.profile.study import study, worst_of_each_line
 _MOST_IN_SUMMARY = 5
 
 
-def report_page(analysis: Analysis) -> str:
+def report_page(analysis: Analysis, editor: Editor | None = None) -> str:
     """With a profile in the settings, its measurements stand beside the estimate."""
     run, summary = None, report.summary(analysis)
     if path := analysis.settings.profile:
@@ -31,7 +31,7 @@ def report_page(analysis: Analysis) -> str:
         except RefusedInput as refusal:
             summary.append(paragraph(str(refusal)))
     sections = [Section("Summary", [*summary, _assumed(analysis)]), *_details(analysis, run)]
-    return to_html(", ".join(map(base_name, analysis.paths)), _target(analysis), sections)
+    return to_html(", ".join(map(base_name, analysis.paths)), _target(analysis), sections, editor)
 
 
 def profile_page(run: MeasuredRun) -> str:

@@ -3,8 +3,11 @@
 import base64
 import hashlib
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from difflib import SequenceMatcher
 from importlib.resources import files
+from pathlib import Path
+from typing import Literal, NamedTuple
 
 import jinja2
 from markupsafe import Markup, escape
@@ -15,6 +18,7 @@ from pygments.lexers import get_lexer_by_name
 from loopsight.output.assumptions import shown_path
 from loopsight.output.document import (
     Chart,
+    Diff,
     Inline,
     Link,
     Listing,
@@ -41,14 +45,37 @@ _OPENCL_WORDS = [
 ]
 
 
-def to_html(title: str, facts: Iterable[str], sections: Sequence[Section]) -> str:
+class Editor(NamedTuple):
+    """For a page that an editor shows itself. Its script tells the editor what the reader clicks."""
+
+    uri_of: Callable[[str], str]
+    answers: Sequence[str] = ()
+    """Each gets a button."""
+
+
+class _DiffLine(NamedTuple):
+    kind: Literal["kept", "removed", "added"]
+    number: int
+    code: Markup
+
+
+def to_html(
+    title: str, facts: Iterable[str], sections: Sequence[Section], editor: Editor | None = None
+) -> str:
     listings = [block for section in sections for block in section.blocks if isinstance(block, Listing)]
     numbers = {name: at for at, each in enumerate(listings) for name in (base_name(each.path), each.path)}
 
+    def source_of(path: str) -> Markup:
+        return Markup(' data-uri="{}"').format(editor.uri_of(path)) if editor else Markup()
+
     def inline(part: Inline | Location | None) -> Markup:
         match link(part) if isinstance(part, Location) else part:
-            case Link(text, path, line) if line and path in numbers:
-                return Markup('<a class="place" href="#f{}-{}">{}</a>').format(numbers[path], line, text)
+            case Link(text, path, line) if line and (
+                path in numbers or (editor and Path(path).is_absolute())
+            ):
+                where = source_of(listings[numbers[path]].path if path in numbers else path)
+                anchor = Markup('<a class="place" href="#f{}-{}" data-line="{}"{}>{}</a>')
+                return anchor.format(numbers.get(path, ""), line, line, where, text)
             case Link(text):
                 return Markup('<span class="place">{}</span>').format(text)
             case Strong(text):
@@ -60,12 +87,14 @@ def to_html(title: str, facts: Iterable[str], sections: Sequence[Section]) -> st
     )
     environment.filters |= {"inline": inline, "lines": _lines, "drawn": _drawn, "shown": shown}
     environment.filters |= {"kind": lambda block: type(block).__name__, "shown_path": shown_path}
+    environment.filters |= {"source_of": source_of, "hunks": _hunks, "base_name": base_name}
     script = _own_file("page.js")
     html = environment.from_string(_own_file("page.html")).render(
         title=title,
-        facts=filter(None, facts),
+        facts=list(filter(None, facts)),
         sections=shown(sections),
         listings=listings,
+        answers=editor.answers if editor else (),
         style=Markup(_own_file("page.css")),
         script=Markup(script),
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
@@ -82,6 +111,17 @@ def _drawn(chart: Chart) -> Drawing:
         case list():
             return draw_channels(figure)
     return draw_roofline(figure)
+
+
+def _hunks(diff: Diff) -> Iterator[list[_DiffLine]]:
+    before, after = _lines(diff.before), _lines(diff.after)
+    for hunk in SequenceMatcher(None, before, after, autojunk=False).get_grouped_opcodes():
+        lines = []
+        for change, low, high, new_low, new_high in hunk:
+            kind: Literal["kept", "added"] = "kept" if change == "equal" else "added"
+            lines += [_DiffLine("removed", at + 1, before[at]) for at in range(low, high) if kind == "added"]
+            lines += [_DiffLine(kind, at + 1, after[at]) for at in range(new_low, new_high)]
+        yield lines
 
 
 def _own_file(name: str) -> str:

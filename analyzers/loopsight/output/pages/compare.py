@@ -7,7 +7,7 @@ from loopsight.output.assumptions import Assumption
 from loopsight.output.document import Block, Row, Section, assumed, paragraph, table
 from loopsight.vendor.compare import SUBJECTS, ComparedRow, Comparison
 
-_PLURALS = {"kernel": "kernels", "loop": "loops", "access": "load-store units", "memory": "on-chip memories"}
+_PLURALS = {"kernel": "kernels", "loop": "loops", "access": "LSUs", "memory": "on-chip memories"}
 _PLURALS |= {"area": "area figures", "fitted": "clocks"}
 _GROUPS = {
     False: "Disagree",

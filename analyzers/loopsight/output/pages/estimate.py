@@ -54,7 +54,9 @@ class KernelTables:
     def loops(self) -> Table:
         rows = dict.fromkeys(row for kernel in self._kernels for row in self._nest(kernel))
         heading = ("status", ">II", ">unroll", ">trips", ">latency", ">time", "held back by")
-        return self._table("Status, II and share of the kernel's time", "loop at", heading, list(rows))
+        return self._table(
+            "Initiation interval (II) and share of the kernel's time", "loop at", heading, list(rows)
+        )
 
     def accesses(self) -> Table:
         """Equal rows, which come from inlined or unrolled copies, are counted."""
@@ -67,7 +69,7 @@ class KernelTables:
                 units[*self._where(kernel, unit.span), *what, unit.pattern.kind, *use] += unit.count
         rows = [Row((*cells, count(copies) if copies > 1 else "")) for cells, copies in units.items()]
         heading = ("what", "LSU", ">bits", "pattern", ">bandwidth", ">efficiency", ">copies")
-        return self._table("Load-store units", "access at", heading, rows)
+        return self._table("Load-store units (LSUs)", "access at", heading, rows)
 
     def memories(self) -> Table:
         rows = []
@@ -247,7 +249,7 @@ def rooflines(found: Sequence[Roofline]) -> list[Block]:
 
 def timeline(analysis: Analysis) -> Block:
     if analysis.timing.seconds is None:
-        return paragraph("A predicted timeline needs every trip count: give `--param` or `--global-size`.")
+        return paragraph("A predicted timeline needs the sizes: state them as in `// loopsight: n=4096`.")
     rows, bars, now = ["PCIe"], [], 0.0
 
     def copy(group: list[KernelTiming], direction: str) -> None:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+from loopsight.offload.actions import LoopOffer
 from loopsight.offload.results import Candidate, MachineRun, OffloadReport, ProgramGain, Verdict
 from loopsight.output.assumptions import shown_path
 from loopsight.output.document import (
@@ -16,6 +17,7 @@ from loopsight.output.document import (
     LineNote,
     Row,
     Section,
+    Strong,
     Table,
     Tile,
     Tiles,
@@ -26,7 +28,7 @@ from loopsight.output.document import (
 )
 from loopsight.output.pages.estimate import roofline_position, rooflines
 from loopsight.output.pages.source import Placed, source
-from loopsight.output.wording import link
+from loopsight.output.wording import link, sentence
 from loopsight.source.figures import count, duration, factor, listing, rate, size
 
 _MOST_TIMED = 4
@@ -44,6 +46,8 @@ def offload_text(report: OffloadReport, *, everything: bool = False) -> Iterator
             staying.append(_in_short(candidate))
     yield Section("Not worth offloading", staying)
     yield from _gaps(report)
+    if not report.sized:
+        yield paragraph("Some sizes were assumed. Give the real ones with `--param NAME=VALUE`.")
     yield paragraph(
         "All figures are predicted, unless marked as measured." if report.candidates else _NO_LOOPS
     )
@@ -53,26 +57,56 @@ def offload_sections(report: OffloadReport) -> list[Section]:
     candidates = report.candidates
     gains = sorted(report.programs, key=lambda gain: gain.seconds)
     summary = [Tiles([_tile(gain, report) for gain in gains]) if candidates else paragraph(_NO_LOOPS)]
-    unsized = ["some trip counts, so their times are only examples: give `--param`"] * (not report.sized)
+    unsized = ["some trip counts, so their times are only examples"] * (not report.sized)
     basis = assumed([*unsized, *(text for candidate in candidates for text in candidate.assumptions)])
     runs = [verdict.run for candidate in candidates for verdict in candidate.verdicts if verdict.run]
     return [
         Section("Summary", [*summary, Cards(list(map(_card, candidates))), *_gaps(report), basis]),
         Section("Source", source(report.texts, _annotations(report))),
-        Section("Loops", [_times(each, report, _label(each)) for each in candidates]),
+        Section("Loops", [_times(each, report.host, _label(each)) for each in candidates]),
         Section("Roofline", rooflines([run.roofline for run in runs if run.roofline])),
         Section("Timeline", [Gallery([_chart(each, report) for each in candidates[:_MOST_TIMED]])]),
     ]
 
 
 def candidate_summary(candidate: Candidate) -> str:
-    start = (
-        f"The nest at line {candidate.location.line} takes the host {_host_time(candidate)}; {candidate.why}."
-    )
-    verdicts = (
-        f"{each.target}: {'offload' if each.offload else 'no'}, {each.reason}." for each in candidate.verdicts
-    )
-    return " ".join((start, *verdicts))
+    def gain(verdict: Verdict) -> str:
+        return (
+            f"about {factor(verdict.speedup)} faster"
+            if verdict.offload and verdict.speedup
+            else "not worth it"
+        )
+
+    verdicts = (f"{each.target}: {gain(each)}" for each in candidate.verdicts)
+    return f"The host takes {_host_time(candidate)}; {'; '.join(verdicts)}."
+
+
+def offer_blocks(offer: LoopOffer) -> list[Block]:
+    """One nest in full, for an editor."""
+    candidate = offer.candidate
+    cards = [
+        Card(
+            f"offload to {each.target}" if each.offload else f"not for {each.target}",
+            "good" if each.offload else "hint",
+            each.reason,
+            notes=tuple(
+                (None, f"{label}: {text}") for label, text in _how(candidate, each) if label != "blocking"
+            ),
+        )
+        for each in candidate.verdicts
+    ]
+    refusal = [paragraph(offer.refusal, label="no rewrite")] if offer.refusal else []
+    return [
+        paragraph(Strong(candidate_summary(candidate))),
+        paragraph(sentence(candidate.why)),
+        assumed(candidate.assumptions),
+        *refusal,
+        Cards(cards, "Verdicts"),
+        _times(candidate, offer.host, "Times"),
+        paragraph("No offload time has been checked on a board or a GPU."),
+        *[paragraph("Choose a rewrite to see its changes. Nothing is changed until you apply them.")]
+        * bool(offer.ports),
+    ]
 
 
 def _moves(verdict: Verdict) -> bool:
@@ -127,7 +161,7 @@ def _in_full(candidate: Candidate, report: OffloadReport) -> Section:
     operations = [(candidate.float_operations, "FLOP"), (candidate.integer_operations, "op")]
     work = [rate(amount, unit) + " on integers" * (unit == "op") for amount, unit in operations if amount]
     runs = [f"in {count(candidate.executions, 'run')}"] if candidate.executions >= 1.5 else []
-    blocks: list[Block] = [assumed(candidate.assumptions), _times(candidate, report)]
+    blocks: list[Block] = [assumed(candidate.assumptions), _times(candidate, report.host)]
     for verdict in candidate.verdicts:
         roofline = verdict.run and verdict.run.roofline
         said = (
@@ -163,11 +197,11 @@ def _how(candidate: Candidate, verdict: Verdict) -> Iterator[tuple[str, str]]:
         yield "no port", verdict.refusal
 
 
-def _times(candidate: Candidate, report: OffloadReport, title: str = "") -> Table:
+def _times(candidate: Candidate, processor: str, title: str = "") -> Table:
     def traffic(run: MachineRun) -> str:
         return ", ".join(f"{level} {size(total)}" for level, total in run.traffic if total)
 
-    host = (report.host, _host_time(candidate), "", traffic(candidate.host))
+    host = (processor, _host_time(candidate), "", traffic(candidate.host))
     rows = [Row(host, "measured" if candidate.measured else None)]
     rows += [
         Row((each.target, duration(each.run.seconds), factor(each.speedup), traffic(each.run)))

@@ -136,7 +136,7 @@ def top_tasks(run: MeasuredRun, most: int | None = None) -> Table:
         run.analysis.timing.kernels if run.analysis else (), key=lambda each: -each.nominal_seconds
     )
     rows = [
-        Row((each.estimate.kernel.name, optional(duration, each.seconds) or "needs --param or --global-size"))
+        Row((each.estimate.kernel.name, optional(duration, each.seconds) or "needs its sizes"))
         for each in timings
     ]
     return table(("kernel", "one launch"), rows[:most], "Top compute tasks")

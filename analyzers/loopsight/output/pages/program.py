@@ -67,7 +67,7 @@ def _lacks(program: ProgramTiming) -> str:
     reasons = [f"the time of {listing(list(untimed))} is not"] * bool(untimed)
     reasons += ["the size of a copy is not"] * any(each.bytes is None for each in program.copies)
     reasons += ["a count is not"] * (not program.has_counts)
-    return f"{listing(reasons)}; `--param NAME=VALUE` gives a value to a variable of the host"
+    return f"{listing(reasons)}; `// loopsight: NAME=VALUE` gives a value to a variable of the host"
 
 
 def program_tiles(program: ProgramTiming) -> Tiles:

@@ -106,13 +106,14 @@ def _time_tile(analysis: Analysis, slowest: KernelTiming) -> Tile:
         if timing.transfer_seconds and not has_program
         else ""
     )
-    return Tile(title, at_least + duration(timing.seconds), f"at {timing.clock.mhz:.0f} MHz{transfers}")
+    return Tile(
+        title, at_least + duration(timing.seconds), f"at an fMAX of {timing.clock.mhz:.0f} MHz{transfers}"
+    )
 
 
 def _area_tile(analysis: Analysis) -> Tile:
     estimate = analysis.estimate
     resource, _ = estimate.total.scarcest(estimate.target.capacity)
-    detail = f"{wording.design_shares(analysis)[resource]} of the device's {resource_name(resource)}"
-    detail = detail if analysis.complete else f"at least {detail}"
+    detail = f"{wording.device_share(analysis)}, board included; {resource_name(resource)} run out first"
     verdict = "No verdict" if analysis.fits is None else wording.fit_verdict(analysis)
     return Tile("Area", verdict, detail, is_problem=analysis.fits is False)

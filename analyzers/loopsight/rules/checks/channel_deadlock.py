@@ -3,7 +3,7 @@
 The emulator gives every channel as much room as it wants (Programming Guide, 8.2.2 Emulating Channel
 Depth), so some of these hangs show only on a board:
 
-- **Order.** Each kernel in a circle waits for a token that the next one writes later.
+- **Order.** The kernels form a cycle, and each waits for a value that the next one writes later.
 - **Capacity.** The reader wants one channel first, while the writer is stuck at another that is full.
 - **Counts.** One end makes more calls than the other, and the difference does not fit in the FIFO.
 - **The host.** It lets one end start only when the other has ended: by a wait, an in-order queue, an event,

@@ -7,8 +7,8 @@ together. A GPU often forgives an early `return`; an FPGA does not.
 Take the barrier out of the condition, and guard the work before and after it. Give a loop around a
 barrier a bound that all work-items share.
 
-This is an error where work-items are seen to part ways in the required work-group size. It is a
-warning where that rests on arguments, data or the size of the launch.
+This is an error where work-items provably take different branches at the required work-group size. It
+is a warning where that rests on arguments, data or the size of the launch.
 
 ## Example
 

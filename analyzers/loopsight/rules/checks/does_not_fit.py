@@ -3,8 +3,8 @@
 The vendor's tools say so only after hours. All kernels of a design count together. The finding
 stands at the largest consumer of the scarcest resource, and its notes show the next largest.
 
-Area is an estimate with a range. This is an error only when the whole range is well over the
-device, or when the arrays' bits or the `float` products alone are; otherwise a warning.
+Area is an estimate with a range. This is an error only when even its low end is well over the
+device, or when the arrays' bits or the `float` products alone do not fit. Otherwise it is a warning.
 An on-chip array costs its size times its replicates
 (for more read ports) times its private copies (for iterations or work-groups in flight).
 
@@ -46,7 +46,7 @@ from loopsight.targets.resources import Area, total
 
 _MOST_NOTES = 4
 _KINDS = {
-    "unit": "its load-store units: each access gets its own, so merge them or keep data on chip",
+    "unit": "its LSUs: each access gets its own, so merge them or keep data on chip",
     "memory": "its on-chip arrays",
     "state": "the values in flight in its pipelines",
     "control": "the control of its loops",
@@ -80,12 +80,12 @@ def check_design(context: Context) -> Iterator[Problem]:
         if used > 1 and name != resource
     ]
     large = [c for c in consumers if _is_noteworthy(c, main, resource, capacity)]
-    needs = f"{percent(share)} of the device's {resource_name(resource)} ({percent(low)} to {percent(high)})"
+    spread = f" ({percent(low)} to {percent(high)})" * (percent(low) != percent(high))
+    needs = f"{percent(share)} of the device's {resource_name(resource)}{spread}"
     excess = amount(estimate.total - capacity, resource)
     if share <= 1:
-        fill = estimate.total.fill(capacity)
-        needs = f"{percent(fill)} of the device's logic, as its MLABs take the place of ALUTs"
-        excess = amount(capacity * (fill - 1), resource)
+        needs = f"{percent(estimate.fill)} of the device's logic, as its MLABs take the place of ALUTs"
+        excess = amount(capacity * (estimate.fill - 1), resource)
     yield Problem(
         "error" if sure else "warning",
         main.span,

@@ -1,8 +1,8 @@
 """A literal without `f` turns `float` arithmetic into `double`.
 
 `0.1` is a `double`, so `x * 0.1` converts `x`, multiplies in double precision and converts
-back. Arria 10 does `float` arithmetic in one DSP block, but builds `double` from logic: about
-2,000 ALUTs and 10 cycles for an add.
+back. Arria 10 does `float` arithmetic in one DSP block, but builds `double` from logic, and its
+products from several DSPs: about 2,000 ALUTs and 10 cycles for an add.
 
 Write `0.1f`, and `M_PI_F` for `M_PI`. Results may differ in the last bit. Arithmetic on
 `double` variables, and on values that you convert yourself, is not reported.

@@ -1,7 +1,7 @@
 """Part of the code could not be read, so the estimates are lower bounds.
 
 A header or a macro is missing, a launch leads to no kernel, a `// loopsight:` comment or a
-`--param` binds nothing, or the code uses something that loopsight does not know. Where you can
+value in `params` matches no argument, or the code uses something that loopsight does not know. Where you can
 supply what is missing, this is a warning that says how; otherwise it is an info.
 
 Each cause is reported once, and the rest of the file is still analysed. Until the code can be

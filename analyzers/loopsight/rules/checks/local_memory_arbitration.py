@@ -50,7 +50,7 @@ from loopsight.rules.area import device_share
 from loopsight.rules.context import Context
 from loopsight.rules.finding import Problem
 from loopsight.rules.messages import area_text, names
-from loopsight.source.figures import count, number
+from loopsight.source.figures import count, cycles
 from loopsight.source.positions import Span
 from loopsight.timing.results import Change
 
@@ -67,16 +67,13 @@ def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
             continue
         variable = memory.memory.variable
         ports = 4 if memory.double_pumped else 2
-        stall = (
-            f"an iteration takes about {number(memory.stall_cycles)} cycles"
-            if memory.stall_cycles > 1
-            else ""
-        )
+        stall = f"an iteration takes about {cycles(memory.stall_cycles)}" if memory.stall_cycles > 1 else ""
         yield Problem(
             "warning",
             variable.span if variable else memory.units[0].span,
             f"accesses to `{memory.memory.name}` are arbitrated: {count(memory.writes, 'write')} and "
-            f"{count(memory.reads, 'read')} share {'a bank with ' if memory.banks > 1 else ''}{ports} ports, "
+            f"{count(memory.reads, 'read')} share {'a bank with ' if memory.banks > 1 else ''}"
+            f"{count(ports, 'port')}, "
             f"so {stall or 'they can stall'}",
             _remedy(kernel, memory, ports),
             _notes(memory),

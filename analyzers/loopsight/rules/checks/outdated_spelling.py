@@ -5,7 +5,7 @@ does not know an attribute ignores it with a warning that is easily missed, and 
 else than was meant: from 2022 on, `[[intelfpga::ivdep]]` does nothing. The estimates leave an
 ignored directive out, as the compiler would.
 
-Without `--compiler`, loopsight assumes the newest release that the file's spellings allow, and
+Unless `compiler` is set, loopsight assumes the newest release that accepts the file's pragmas and calls, and
 an info names the releases that would ignore them. Name your release to silence it.
 
 ## Example
@@ -53,7 +53,7 @@ def check_design(context: Context) -> Iterator[Problem]:
                 first.span,
                 f"releases from {first.dropped_in} on do not know `{first.written}`, "
                 f"so {context.design.compiler} is assumed",
-                f"{remedy}, or name your release with `--compiler`",
+                f"{remedy}, or name your release in the setting `compiler`",
                 notes,
                 first,
             )

@@ -68,7 +68,7 @@ def _problem(context: Context, kernel: KernelEstimate, holder: Struct | None, un
     pointers = (
         f"{pointers} {'is' if len(memories) == 1 else 'are'}" if holder else f"the pointers in {pointers} are"
     )
-    ports = count(sum(unit.count for unit in units), "load-store unit")
+    ports = count(sum(unit.count for unit in units), "LSU")
     effect = (
         f": the loop starts an iteration every {count(max(stalled.values()), 'cycle')}" if stalled else ""
     )

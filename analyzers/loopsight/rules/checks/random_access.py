@@ -1,6 +1,7 @@
 """An address in global memory comes from data or a hash, so each access is a DDR request of its own.
 
-Such accesses cannot be merged into bursts: each moves a 64-byte word to use a few bytes of it.
+Such accesses cannot be merged into bursts: each moves a whole word of DDR, 64 bytes on an Arria 10
+board, to use a few bytes of it.
 The compiler adds a cache to such a load, at about 40 RAM blocks, which helps only if addresses
 repeat soon.
 

@@ -1,7 +1,7 @@
 """The host copies data that is already there, or copies results back that it never reads.
 
-A copy over PCIe moves about 6 GB/s, a fifth of what a kernel gets from DDR, and costs some microseconds
-however small it is. Data that only kernels change can stay on the device from one launch to the next.
+A copy over PCIe moves about 6 GB/s, a third of DDR's peak on the default board, and costs some
+microseconds however small it is. Data that only kernels change can stay on the device between launches.
 
 It is said only where the host code shows it: neither the host nor a kernel can have changed the data
 since the last copy of the same bytes, or a later copy overwrites them unread. In SYCL the usual cause is a

@@ -50,7 +50,7 @@ from loopsight.rules.context import Context
 from loopsight.rules.finding import Problem
 from loopsight.rules.memo import per_kernel
 from loopsight.rules.messages import access_text, single_task_text
-from loopsight.source.figures import count, number
+from loopsight.source.figures import count, cycles
 
 # How many times as fast the loop must be able to become; a single task may have an II of its own.
 _LEAST_GAIN = 2
@@ -113,7 +113,7 @@ def _too_few_work_items(context: Context, kernel: KernelEstimate) -> Iterator[Pr
         kernel.kernel.name_span,
         f"{'with' if known else 'if it is launched with'} only {count(items, 'work-item')}, a loop that is "
         f"{count(loop.latency, 'cycle')} deep starts an iteration about every "
-        f"{number(loop.latency / items)} cycles",
+        f"{cycles(loop.latency / items)}",
         f"make it a {single_task_text(context)} that loops over the work-items, "
         "so that iterations overlap; SIMD and more compute units will not help",
         [(loop.source.header, "an NDRange kernel does not pipeline this loop's iterations")],

@@ -1,7 +1,7 @@
 """Successive accesses to global memory skip over data, so most of what DDR moves is thrown away.
 
-DDR moves 64 bytes at a time, and is fastest in long bursts. A `float` read from every row of a
-matrix uses 4 of those bytes and starts a new burst each time. Unrolling makes it worse:
+On an Arria 10 board, DDR moves 64 bytes at a time, and is fastest in long bursts. A `float` read from
+every row of a matrix uses 4 of those bytes and starts a new burst each time. Unrolling makes it worse:
 accesses that are not neighbours cannot share a unit.
 
 Let the innermost loop, or dimension 0 of an NDRange, run along the last index. Where both

@@ -1,7 +1,7 @@
 """A wide access to global memory does not start at a multiple of its width.
 
-It then straddles DDR's 64-byte words. The compiler builds a larger, non-aligned unit, and a
-cycle is lost for each word: a stream of 16 floats a cycle runs at half speed.
+It then straddles DDR's words, which have 64 bytes on an Arria 10 board. The compiler builds a larger,
+non-aligned LSU, and a cycle is lost for each word: a stream of 16 floats a cycle runs at half speed.
 
 Make every offset a multiple of the access's width: pad margins and rows on the host. Where the
 offset is a run-time value, the compiler cannot know that it is aligned; write it as a multiple,

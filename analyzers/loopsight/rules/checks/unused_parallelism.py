@@ -47,7 +47,7 @@ def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
         peak = bandwidth(context.target.board.peak_bytes_per_second)
         why = f"it moves {bandwidth(timing.bytes_per_second)} of DDR's {peak}"
     else:
-        why = f"it uses {percent(kernel.area.scarcest(capacity)[1])} of the device"
+        why = f"it uses {percent(kernel.area.shares(capacity)['alut'])} of the device's ALUTs"
     innermost = (each for each in timing.loops if each.loop.region and not each.loop.region.loops)
     busiest = max(innermost, key=lambda each: each.share, default=None)
     if busiest is None:

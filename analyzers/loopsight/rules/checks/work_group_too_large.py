@@ -5,7 +5,7 @@ The hardware has room for a fixed number of work-items in a group:
 - with `reqd_work_group_size`, exactly that size;
 - with `max_work_group_size`, no more than that;
 - with neither, any size, unless the kernel has a barrier. Then the limit is 128 in SYCL and 256 in
-  OpenCL, where the guides from release 21.3 on name both figures.
+  OpenCL. (From release 21.3 on, Intel's OpenCL guides give both 128 and 256.)
 
 The emulator accepts larger groups. The size comes from the host code, from `--local-size`, or from
 a comment above the kernel, such as `// loopsight: local_size=16,16`.

@@ -10,7 +10,7 @@ import numpy as np
 from loopsight.dataflow.graph import ChannelOp
 from loopsight.ir.declarations import Channel
 from loopsight.model.channels import channel_area
-from loopsight.source.figures import count, factor, listing, number
+from loopsight.source.figures import count, cycles, factor, listing
 from loopsight.targets.resources import Area
 from loopsight.timing.channels.call_sites import shared_ends
 from loopsight.timing.channels.deadlocks import circular_wait
@@ -199,8 +199,8 @@ def _pattern(terminal: NetworkEnd) -> str:
             period = gaps[pauses[0] : pauses[1]].sum()
             return f"{count(burst)} in a row every {count(period, 'cycle')}"
         if gaps.min() * _MISMATCH < mean and not len(pauses):
-            return f"in long bursts, one every {number(mean)} cycles on average"
-    return "one every cycle" if abs(mean - 1) < 0.05 else f"one every {number(mean)} cycles"
+            return f"in long bursts, one every {cycles(mean)} on average"
+    return "one every cycle" if abs(mean - 1) < 0.05 else f"one every {cycles(mean)}"
 
 
 def channel_ends(network: Network, worst: Fifo, op: ChannelOp) -> Iterator[ChannelEnd]:

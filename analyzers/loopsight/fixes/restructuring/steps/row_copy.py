@@ -1,7 +1,7 @@
 """Copy on chip the row that a loop reads at columns which depend on data.
 
-`t[(i - 1) * w + c - weight]` cannot be part of a burst, and may be any element that the loop stores. Read
-from a copy of its row, it is neither. It assumes that such a column stays within the row.
+`t[(i - 1) * w + c - weight]` cannot be part of a burst, and may be any element that the loop stores. Reading
+an on-chip copy of the row removes both problems. It assumes that such a column stays within the row.
 """
 
 from collections.abc import Iterator

@@ -95,7 +95,7 @@ class _Groups:
         if required and isinstance(size := required.arguments[dimension], int):
             return size, view.site.operand(required.argument_spans[dimension])
         if (stated := (*view.bindings.local_size, None, None, None)[dimension]) is None:
-            raise Refuse("the size of a work-group is not known; give it with `--local-size`")
+            raise Refuse("the work-group size is not known; state it with `// loopsight: local_size=N`")
         named = [
             Polynomial.of(each) for each, (_, value) in view.subscripts.constants.items() if value == stated
         ]

@@ -1,6 +1,6 @@
 """Remove a directive that keeps iterations from overlapping.
 
-It is offered where the time falls and the design still fits.
+It is offered if the kernel gets faster and the design still fits.
 
 ```diff
  __kernel void grow(__global float *restrict mass, int ponds)

@@ -1,7 +1,7 @@
 """Spare a short inner loop the cycles that each start loses.
 
-A loop with a small constant count is unrolled. Another gets speculation turned off, and the constant bound
-that its own bound is proven to keep to.
+A loop with a small constant count is unrolled. Another gets speculation turned off, and a constant upper
+bound if one can be proven.
 
 ```diff
  __kernel void expand(__global const uchar *restrict times, __global int *restrict out, int n)
