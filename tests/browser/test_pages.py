@@ -1,6 +1,9 @@
+import random
+import re
 from pathlib import Path
 
 import pytest
+from playwright.sync_api import expect
 
 from vendor import sample_profiles as samples
 
@@ -147,6 +150,56 @@ def test_a_narrow_window_needs_no_sideways_scrolling(show, source, profile):
     page = show("profile", profile, source)
     page.set_viewport_size({"width": 480, "height": 900})
     assert page.evaluate("document.documentElement.scrollWidth") <= 480
+
+
+OVERFLOWING = "all => all.filter(each => each.scrollWidth > each.clientWidth).map(each => each.innerText)"
+
+
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_in_an_editors_pane_every_column_shows_and_no_heading_is_covered(show, source, profile, scheme):
+    page = show("profile", profile, source, scheme=scheme)
+    cells = page.locator("td:visible").filter(has_text=re.compile(r"\S")).count()
+    page.set_viewport_size({"width": 525, "height": 700})
+    expect(page.locator("#loops .stacked")).to_be_visible()
+    assert page.locator(".panel, .chart").evaluate_all(OVERFLOWING) == []
+    assert page.locator("td:visible").filter(has_text=re.compile(r"\S")).count() == cells
+    bar = page.locator("nav").bounding_box()["height"]
+    assert bar > 56, "it has wrapped"
+    for title in sections(page):
+        page.locator("nav a", has_text=title).click()
+        assert page.locator(f"#{title.lower()} h2").bounding_box()["y"] >= bar
+    page.set_viewport_size({"width": 1280, "height": 900})
+    expect(page.locator("#loops .stacked")).to_have_count(0)
+
+
+CROSSINGS = """graph => {
+    const texts = [...graph.querySelectorAll("text")].map(each => [each.textContent, each.getBBox()]);
+    const within = (p, b) => p.x > b.x && p.x < b.x + b.width && p.y > b.y && p.y < b.y + b.height;
+    const lines = [...graph.querySelectorAll(".channel")].flatMap(path =>
+        Array.from({length: path.getTotalLength() / 3}, (_, at) => path.getPointAtLength(3 * at)));
+    const across = ([, b]) => [0.1, 0.5, 0.9].map(t => ({x: b.x + t * b.width, y: b.y + b.height / 2}));
+    const others = text => texts.filter(each => each !== text).flatMap(across);
+    return texts.filter(text => [...lines, ...others(text)].some(p => within(p, text[1]))).map(([t]) => t);
+}"""
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_nothing_crosses_a_caption_of_the_channel_graph(show, tmp_path, seed):
+    chance = random.Random(seed)
+    links = [
+        (chance.randrange(6), chance.randrange(6), f"c{at}" + "_long" * chance.randrange(4))
+        for at in range(12)
+    ]
+    text = "#pragma OPENCL EXTENSION cl_intel_channels : enable\n"
+    text += "".join(f"channel int {name};\n" for _, _, name in links)
+    for kernel in range(6):
+        calls = [f"write_channel_intel({name}, 1);" for writer, _, name in links if writer == kernel]
+        calls += [f"*out += read_channel_intel({name});" for _, reader, name in links if reader == kernel]
+        text += f"kernel void stage{kernel}(global int *out) {{ {' '.join(calls)} }}\n"
+    (path := tmp_path / "net.cl").write_text(text)
+    graph = show("report", path).locator(".graph")
+    assert graph.locator(".channel").count() == len({link[:2] for link in links})
+    assert graph.evaluate(CROSSINGS) == []
 
 
 def test_a_long_run_is_drawn_coarsely_and_says_so(show, tmp_path):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
 SCRIPTS = sysconfig.get_path("scripts")
-_TOOLS = Path(os.environ.get("LOOPSIGHT_TOOLS", Path.home() / ".cache/loopsight-tools"))
+TOOLS = Path(os.environ.get("LOOPSIGHTTOOLS", Path.home() / ".cache/loopsight-tools"))
 
 ALIASED = """\
 kernel void add(global const int *a, global int *b) {
@@ -18,6 +18,6 @@ kernel void add(global const int *a, global int *b) {
 
 
 def program(name):
-    found = shutil.which(name, path=_TOOLS / "editors/bin") or shutil.which(name)
+    found = shutil.which(name, path=TOOLS / "editors/bin") or shutil.which(name)
     assert found, f"{name} is missing: run .ci/editors"
     return found

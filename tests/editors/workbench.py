@@ -13,8 +13,8 @@ from playwright.sync_api import TimeoutError, expect, sync_playwright
 
 from editors.tools import ROOT, SCRIPTS, program
 
-PATIENCE_MS = 180_000
-_FIRST_TRY_MS = 5_000
+PATIENCE_MS = int(os.environ.get("LOOPSIGHT_PATIENCE_MS", 180_000))
+_FIRST_TRY_MS, _SETTLING_MS = 5_000, 300
 VSIX = ROOT / "vscode-client/loopsight.vsix"
 _QUIET = {
     "workbench.startupEditor": "none",
@@ -25,6 +25,8 @@ _QUIET = {
     "workbench.enableExperiments": False,
     "json.schemaDownload.enable": False,
     "npm.fetchOnlinePackageInfo": False,
+    "python.experiments.enabled": False,
+    "python.languageServer": "None",
     "security.workspace.trust.startupPrompt": "never",
 }
 _OFFLINE = [
@@ -41,6 +43,10 @@ class Workbench:
         self.warnings = page.locator(".editor-instance .squiggly-warning")
         self.status = page.locator(".statusbar")
         self.notifications = page.locator(".notifications-toasts")
+        self.lens = page.locator(".codelens-decoration")
+        self.tooltip = page.locator(".monaco-hover:visible")
+        self.panel = page.frame_locator("iframe.webview.ready:visible").frame_locator("#active-frame")
+        """The page beside the source."""
 
     def open(self, name):
         self.page.get_by_role("treeitem", name=name).first.click()
@@ -51,9 +57,23 @@ class Workbench:
             has_text=re.compile(pattern.replace(" ", r"\s"))
         )
 
+    def go_to(self, line):
+        self.command("Go to Line/Column")
+        self.page.keyboard.type(str(line))
+        self.page.keyboard.press("Enter")
+
+    def type_at(self, line, text):
+        self.go_to(line)
+        self.page.keyboard.insert_text(text)
+
+    def answer(self, title):
+        self.panel.get_by_role("button", name=title).first.click()
+
     def point_at(self, words):
-        box = self.page.locator(".editor-instance .view-lines").get_by_text(words).first.bounding_box()
-        assert box, "the line is being drawn again"
+        word = self.page.locator(".editor-instance .view-lines").get_by_text(words).first
+        box = word.bounding_box()
+        self.page.wait_for_timeout(_SETTLING_MS)
+        assert box and box == word.bounding_box(), "the line is being drawn again"
         spot = box["x"] + min(box["width"] - 4, 12), box["y"] + box["height"] / 2
         self.page.mouse.move(*spot, steps=3)
         return spot
@@ -61,7 +81,7 @@ class Workbench:
     def hover(self, words, expected):
         def attempt(timeout):
             self.point_at(words)
-            expect(self.page.locator(".monaco-hover:visible")).to_contain_text(expected, timeout=timeout)
+            expect(self.tooltip).to_contain_text(expected, timeout=timeout)
 
         self._insist(attempt)
 
@@ -119,7 +139,10 @@ class Workbench:
 
 @contextmanager
 def workbench(folder, state, *, settings=None, path=None, trusted=True, **view):
-    """`state` is an empty folder for the editor's own files; `path` is where it may find programs."""
+    """`state` is a folder for the editor's own files; `path` is where it may find programs.
+
+    `folder` may also be a `.code-workspace` file.
+    """
     assert VSIX.exists(), "the extension is not packaged: run .ci/editors"
     for scope in ("User", "Machine"):
         (state / "user" / scope).mkdir(parents=True)
@@ -133,7 +156,7 @@ def workbench(folder, state, *, settings=None, path=None, trusted=True, **view):
         page = browser.new_page(**{"viewport": {"width": 1400, "height": 900}} | view)
         page.set_default_timeout(PATIENCE_MS)
         try:
-            page.goto(f"{address}?folder={folder}")
+            page.goto(f"{address}?{'folder' if folder.is_dir() else 'workspace'}={folder}")
             yield Workbench(page)
         finally:
             page.screenshot(path=state / "last.png")

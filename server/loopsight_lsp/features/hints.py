@@ -65,7 +65,7 @@ async def inlay_hints(ls: Server, params: lsp.InlayHintParams) -> list[lsp.Inlay
 
 @request
 async def with_tooltip(ls: Server, hint: lsp.InlayHint) -> lsp.InlayHint:
-    """The whole page on all that the hint speaks for, with no finding above it."""
+    """The whole page on all that the hint speaks for."""
     if not hint.data:
         return hint
     (uri, switch), line = hint.data, hint.position.line + 1
@@ -76,7 +76,7 @@ async def with_tooltip(ls: Server, hint: lsp.InlayHint) -> lsp.InlayHint:
         for each in near
         if isinstance(each.subject, _KINDS[switch][0]) and each.location.end_line == line
     ]:
-        hint.tooltip = await page_on(ls, document, outcome, places)
+        hint.tooltip = await page_on(ls, document, outcome, places, _end_of(line, document.text))
     return hint
 
 

@@ -12,7 +12,6 @@ from loopsight.output.hover.places import HoverTarget, places_at
 from loopsight.output.markdown import to_markdown
 from loopsight.output.terminal import Terminal
 from loopsight.output.text import to_text
-from loopsight.rules.finding import Finding
 from loopsight_lsp.designs import Outcome
 from loopsight_lsp.features.completion import directive_at
 from loopsight_lsp.server import Server, request
@@ -39,28 +38,25 @@ async def hover(ls: Server, params: lsp.HoverParams) -> lsp.Hover | None:
             else None
         )
 
-    # VS Code puts the findings at the pointer above the page.
-    here = (each for each in analysis.findings if ls.has_extension and each.severity != "hint")
-    above = [
-        each
-        for each in here
-        if each.location.path == document.path and each.location.start <= offset < each.location.end
-    ]
-    page = await page_on(ls, document, outcome, places, above)
+    page = await page_on(ls, document, outcome, places, offset)
     return lsp.Hover(page, ls.codec.range(document.text, places[0].location))
 
 
 async def page_on(
-    ls: Server,
-    document: Document,
-    outcome: Outcome,
-    places: Sequence[HoverTarget],
-    above: Sequence[Finding] = (),
+    ls: Server, document: Document, outcome: Outcome, places: Sequence[HoverTarget], pointer: int
 ) -> lsp.MarkupContent:
+    analysis = outcome.analysis
+    assert analysis
+    # VS Code puts the findings at the pointer above the page.
+    above = [
+        each
+        for each in (analysis.findings if ls.has_extension else ())
+        if each.location.path == document.path and each.location.start <= pointer <= each.location.end
+    ]
+
     def page(checkpoint: Checkpoint) -> list[Block]:
-        assert outcome.analysis
         return hover_page(
-            outcome.analysis,
+            analysis,
             outcome.resolved,
             places,
             profiled_text=document.profiled_text,

@@ -27,7 +27,7 @@ def evidence(context: HoverContext, places: Sequence[HoverTarget]) -> Iterator[B
         except (RefusedInput, OSError) as refusal:
             blocks = [paragraph(f"{path} cannot be used: {refusal}")]
         if blocks:
-            yield from (Divider(), *blocks)
+            yield from (*blocks, Divider())
 
 
 def measured_now(profile: str, path: str, profiled_text: str, text: str) -> dict[int, MeasuredLine]:

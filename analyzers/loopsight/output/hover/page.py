@@ -1,4 +1,4 @@
-"""The whole hover for a position: each way in which that code is built, then the evidence and assumptions."""
+"""The whole hover for a position: the answer, any evidence, each way in which that code is built."""
 
 from collections.abc import Callable, Iterator, Sequence
 
@@ -59,7 +59,8 @@ def hover_page(
     else:
         target = analysis.estimate.target
         basis = f"{target.board.name} and compiler {target.compiler}"
-    return [*_sections(builders), paragraph(f"Estimated for {basis}."), *evidence(context, places)]
+    heading, *rest = _sections(builders)
+    return [heading, *evidence(context, places), *rest, paragraph(f"Estimated for {basis}.")]
 
 
 def _slowness(place: HoverTarget) -> tuple[float, ...]:
