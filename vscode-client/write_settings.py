@@ -28,6 +28,7 @@ def design_settings():
         ],
     }
     entries["banks"]["description"] += " Give a kernel argument's name, and choose its bank."
+    entries["host-files"] |= {"type": ["array", "null"], "default": None}  # An empty list means "no host".
     entries["customBoard"] = {
         "description": "A family, a part or the path of a board_spec.xml. It wins over Board.",
         "type": "string",

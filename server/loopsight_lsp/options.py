@@ -12,6 +12,8 @@ _CLIENT_ONLY = ("serverPath", "trace")
 _CUSTOM_BOARD = "customBoard"
 """A settings page offers either a list of boards or free text, so the free text has a key of its own."""
 _UNSET: tuple[object, ...] = (None, "", [], {})
+_NO_HOST = ("host-files", list[str]())
+"""It turns the search for a host program off."""
 _VARIABLE = re.compile(r"\$\{(?!workspace(?:Folder|Root)\})([^}]*)\}")
 _VARIABLES = "use `${workspaceFolder}`, `${workspaceFolder:NAME}` or `${userHome}`"
 
@@ -35,7 +37,7 @@ def parse_options(section: object, folder: Path | None, named: Mapping[str, Path
     given, mistakes = {}, []
     for key, value in section.items():
         try:
-            if value not in _UNSET and key not in _CLIENT_ONLY:
+            if (value not in _UNSET or (key, value) == _NO_HOST) and key not in _CLIENT_ONLY:
                 given[key] = _expanded(value, places, quote=key == "flags")
         except KeyError as unknown:
             mistakes.append(f"`{key}` is left out, as `${{{unknown.args[0]}}}` is not known; {_VARIABLES}")

@@ -27,6 +27,14 @@ def test_command(loopsight, command):
     assert result.out
 
 
+def test_the_readmes_first_screen_is_real(loopsight):
+    shutil.copytree(ROOT / "examples", "examples")
+    kernel, session = re.findall(r"```c(?:onsole)?\n(.*?)```", PAGES[ROOT / "README.md"], re.DOTALL)
+    command, _, output = session.partition("\n")
+    assert kernel in Path("examples/diffuse.cl").read_text(encoding="utf-8")
+    assert loopsight(*shlex.split(command)[2:]).out.startswith(output)
+
+
 def anchors(text):
     titles = re.findall(r"^#+ (.*)", text, re.MULTILINE)
     return {re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles}

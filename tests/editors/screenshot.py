@@ -34,8 +34,9 @@ if __name__ == "__main__":
         view = {"viewport": {"width": 1150, "height": 570}, "device_scale_factor": 1.5}
         with workbench(project, Path(name), settings=SETTINGS, **view) as code:
             code.open(EXAMPLE.name)
-            expect(code.page.locator(".codelens-decoration")).to_be_visible()
+            expect(code.lens).to_be_visible()
             code.command("View: Close Primary Side Bar")
+            code.go_to(9)
             code.command("Go to Next Problem (Error, Warning, Info)")
             expect(code.page.locator(".marker-widget")).to_contain_text("slower")
             code.offer_fix("sum += ", "partial sums")

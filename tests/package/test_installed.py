@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -53,6 +54,27 @@ def test_the_commands_find_their_data(loopsight, project):
     assert "warning[unused-parallelism]" in run(loopsight, "check", cwd=project, status=1)
     run(loopsight, "optimize", "--apply", "é k.cl", cwd=project)
     run(loopsight, "check", cwd=project)
+
+
+def test_the_api_and_the_licence_come_with_it(loopsight, project):
+    script = "import importlib.metadata as m, loopsight; report = loopsight.analyse('é k.cl'); "
+    script += "print(m.metadata('loopsight')['License-Expression'], report.findings[0].code)"
+    assert run(loopsight.with_name("python"), "-c", script, cwd=project) == "MIT missing-restrict\n"
+
+
+def test_dev_is_quiet_unless_the_installation_fails(tmp_path):
+    def dev():
+        return subprocess.run(
+            [sys.executable, "dev", "loopsight", "--version"], cwd=tmp_path, capture_output=True, text=True
+        )
+
+    run("git", "clone", "--quiet", ROOT, ".", cwd=tmp_path)
+    done = dev()
+    assert (done.stderr, done.stdout.split()[0]) == ("Setting up .venv\n", "loopsight")
+    lock = tmp_path / "requirements.lock"
+    lock.write_text(re.sub(r"(?m)^pygls==.*", "pygls==1.0.0", lock.read_text()))
+    done = dev()
+    assert (done.returncode, "pygls" in done.stderr, done.stdout) == (1, True, "")
 
 
 def test_sarif_is_valid(loopsight, project):

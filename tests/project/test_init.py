@@ -323,3 +323,16 @@ def test_each_kernel_gets_the_host_that_launches_it(init):
             "include-dirs": ["blur/host/inc"],
         }
     }
+
+
+def test_a_missing_header_is_named_under_the_source_that_includes_it(init):
+    init(
+        {
+            "a.cl": KERNEL,
+            "b.cl": KERNEL,
+            "c.cl": '#include "p.h"\n' + KERNEL,
+            "Makefile": "a:\n<tab>aoc a.cl\n",
+        }
+    )
+    text = Path("loopsight.toml").read_text()
+    assert re.findall(r'\[paths."(.*)"\]\n# Not found: p.h', text) == ["./c.cl"]

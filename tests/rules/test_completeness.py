@@ -200,3 +200,12 @@ void run(sycl::queue &q, int *p) {{
 }}"""
     findings = analyse_text(source, "k.cpp").findings
     assert [each.severity for each in findings if each.code == "channel-deadlock"] == severities
+
+
+def test_an_assumed_size_is_not_given_as_a_count_of_reads():
+    body = "for (int i = 0; i < n; i++) for (int j = 0; j < n; j++) b[i * n + j] = a[j];"
+    source = f"kernel void k(global const float *restrict a, global float *restrict b, int n) {{ {body} }}"
+    texts = [
+        analyse(source, params=given).timing.kernels[0].floor().reread.text for given in ((), (("n", 512),))
+    ]
+    assert texts == ["each element of `a` is read many times", "each element of `a` is read 512 times"]

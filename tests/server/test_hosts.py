@@ -28,3 +28,10 @@ def test_an_empty_setting_leaves_the_host_out(editor):
     editor.save("loopsight.toml", "host-files = []\n")
     editor.open("device/k.cl", KERNELS)
     assert "77,000" not in editor.hover("device/k.cl", "for")
+
+
+def test_so_does_an_empty_setting_of_the_editors(editor):
+    editor.save("host/main.c", HOST)
+    editor.configure(**{"host-files": []})
+    editor.open("device/k.cl", KERNELS)
+    assert "77,000" not in editor.hover("device/k.cl", "for")

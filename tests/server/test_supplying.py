@@ -121,6 +121,15 @@ def test_missing_sizes_are_written_into_comments_that_give_a_time(editor, name, 
     assert editor.texts[name] == by_lens
 
 
+def test_sizes_for_one_kernel_do_not_spoil_another(editor):
+    flat = "kernel void flat(global int *a) { a[get_global_id(0)] = 1; }\n"
+    grid = "kernel void grid(global int *a) { a[get_global_id(1) * 64 + get_global_id(0)] = 1; }\n"
+    editor.open("k.cl", flat + grid)
+    editor.act("k.cl", "flat", "State the sizes")
+    assert re.findall(r"global_size=(.*)", editor.texts["k.cl"]) == ["1048576", "4096,4096"]
+    assert "incomplete-analysis" not in editor.codes("k.cl")
+
+
 @pytest.mark.parametrize(
     "given",
     [

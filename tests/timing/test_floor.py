@@ -84,7 +84,7 @@ def test_a_kernel_near_its_floor_or_over_in_microseconds_gets_no_warning():
 def test_neighbouring_rows_are_the_same_elements_while_their_length_is_unbound():
     body = "int at = get_global_id(1) * n + get_global_id(0); c[at] = a[at - n] + a[at] + a[at + n];"
     (finding,) = (each for each in analysed(body, params=()).findings if each.code in SPEED_CODES)
-    assert "about 8x as long" in finding.message
+    assert "about 8x as fast" in finding.message
 
 
 @pytest.mark.parametrize("count", ["n * m", "n * m * m"])

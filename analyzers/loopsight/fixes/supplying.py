@@ -12,26 +12,37 @@ from loopsight.source.positions import Location
 from loopsight.timing.results import KernelTiming
 
 
-def state_sizes(analysis: Analysis, kernel: KernelTiming) -> Fix | None:
-    """Comments for all that the kernel's time lacks, with large values for the user to correct."""
-    if not kernel.lacks_sizes:
-        return None
-    sources, estimate = analysis.design.sources, kernel.estimate
-    size = nominal_size(analysis, estimate)
-    extents = ",".join([str(size)] * dimensions_of(estimate))
-    values = {name: extents if name == GLOBAL_SIZE else str(size) for name in kernel.unbound_names}
-    edits = [sizes_comment(sources.texts, sources.locate(estimate.kernel.span), values)]
-    loops = {each.loop.source: each for each in kernel.loops if each.is_unknown}
-    for loop, timing in loops.items():
-        trips = {"trips": str(round(timing.mean_trips * timing.loop.unroll))}
-        edits.append(sizes_comment(sources.texts, sources.locate(loop.header), trips))
-    names = listing([*values, *["trips"] * bool(loops)])
-    made = tuple(sorted({each.start: each for each in edits if each}.values()))
-    return (
-        Fix("sizes", f"State the sizes of {estimate.kernel.name} in a comment: {names}", made)
-        if made
-        else None
-    )
+def state_sizes(analysis: Analysis) -> Fix | None:
+    """Comments for all that the kernels' times lack, with example values for the user to correct.
+
+    A comment also holds for kernels that have none of their own, so each kernel gets one.
+    """
+    sources, names = analysis.design.sources, list[str]()
+    edits: dict[tuple[str, int], Edit] = {}
+    for kernel in (each for each in analysis.timing.kernels if each.lacks_sizes):
+        comments = [(kernel.estimate.kernel.span, _examples(analysis, kernel))]
+        comments += (
+            (each.loop.source.header, {"trips": str(round(each.mean_trips * each.loop.unroll))})
+            for each in kernel.loops
+            if each.is_unknown
+        )
+        for span, values in comments:
+            if edit := sizes_comment(sources.texts, sources.locate(span), values):
+                edits[edit.path, edit.start] = edit
+                names += values
+    action = f"State the sizes in a comment: {listing(list(dict.fromkeys(names)))}"
+    return Fix("sizes", action, tuple(sorted(edits.values()))) if edits else None
+
+
+def _examples(analysis: Analysis, kernel: KernelTiming) -> dict[str, str]:
+    """A name that the host gives another kernel keeps that value, as the comment would override it."""
+    size, dimensions = nominal_size(analysis, kernel.estimate), dimensions_of(kernel.estimate)
+    known = {GLOBAL_SIZE: ",".join([str(size)] * dimensions)}
+    for other in (each.bindings for each in analysis.timing.kernels):
+        known |= {name: str(int(value)) for name, value in other.values}
+        if len(other.global_size) >= dimensions > 0 and all(other.global_size):
+            known[GLOBAL_SIZE] = ",".join(map(str, other.global_size))
+    return {name: known.get(name, str(size)) for name in kernel.unbound_names}
 
 
 def sizes_comment(texts: Mapping[str, str], at: Location, values: Mapping[str, object]) -> Edit | None:

@@ -62,6 +62,7 @@ class _Drafter:
     def __init__(self, files: Sequence[Path]) -> None:
         self._files, self._read = files, cache(text_or_nothing)
         self._kernels: dict[Path, frozenset[str]] = {}
+        self._missing: dict[Path, list[str]] = {}
         self._cache = PreprocessorCache()
         self._by_name: dict[str, list[Path]] = defaultdict(list)
         for path in files:
@@ -77,13 +78,14 @@ class _Drafter:
             if len(draft.missing_headers) == len(missing):
                 break
         draft.sources = list(designs)
+        self._missing |= {source: design.missing_headers for source, design in designs.items()}
         self._kernels |= {source: kernel_names(design.text) for source, design in designs.items()}
         _keep_what_is_used(draft, designs.values())
         return draft
 
     def with_hosts(self, draft: SettingsDraft) -> Iterator[SettingsDraft]:
-        """One draft for the sources of each host program."""
-        sharing: dict[Host | None, list[Path]] = defaultdict(list)
+        """One draft for the sources of each host program that lack the same headers."""
+        sharing: dict[tuple[Host | None, tuple[str, ...]], list[Path]] = defaultdict(list)
         for source in draft.sources:
             top = source.parents[min(LEVELS_UP, len(source.parents) - 1)]
             near = (
@@ -91,12 +93,14 @@ class _Drafter:
                 if source.suffix.lower() in OPENCL_SUFFIXES
                 else []
             )
-            sharing[find_host(source, self._kernels[source], near, self._read)].append(source)
-        for host, sources in sharing.items():
+            missing = tuple(name for name in draft.missing_headers if name in self._missing[source])
+            sharing[find_host(source, self._kernels[source], near, self._read), missing].append(source)
+        for (host, missing), sources in sharing.items():
             files, folders = (list(map(str, each)) for each in host or ((), ()))
             yield replace(
                 draft,
                 sources=sources,
+                missing_headers=list(missing),
                 host_files=files,
                 include_dirs=list(dict.fromkeys(draft.include_dirs + folders)),
             )

@@ -14,7 +14,7 @@ from loopsight.targets.resources import Area, total
 from loopsight.timing.results import Floor, KernelTiming
 
 Cause = Literal["gpu-idiom", "data-reuse", "unused-parallelism"]
-OPTIMIZE = "`loopsight optimize` makes such changes"
+OPTIMIZE = "`loopsight optimize`, or Optimize in an editor, makes such changes"
 
 
 @dataclass(frozen=True, slots=True)

@@ -277,7 +277,7 @@ class _Menu:
         action = lsp.CodeAction(
             printable(fix.title), kind, self._diagnostics([fix.finding] if fix.finding else [])
         )
-        if self.server.has_extension and is_large(fix, texts):
+        if self.server.has_extension and fix.rewrite in all_rewrites() and is_large(fix, texts):
             action.command = lsp.Command(action.title, REVIEW, arguments=[self.document.uri, fix.title])
         else:
             action.edit = workspace_edit(self.server, fix.edits, texts, self.outcome.stamps)

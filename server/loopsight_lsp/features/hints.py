@@ -94,7 +94,7 @@ async def code_lenses(ls: Server, params: lsp.CodeLensParams) -> list[lsp.CodeLe
             for end in (place.start, place.end):
                 end.line += line - location.line
             commands = [lsp.Command(printable(figures.marked(label)), OPEN_REPORT, arguments=[uri])]
-            commands += [lsp.Command(STATE_SIZES_LABEL, STATE_SIZES, arguments=[uri, line])] * lacks_sizes
+            commands += [lsp.Command(STATE_SIZES_LABEL, STATE_SIZES, arguments=[uri])] * lacks_sizes
             lenses += (lsp.CodeLens(place, command) for command in commands)
     return lenses
 

@@ -7,12 +7,13 @@ from pathlib import Path
 from lsprotocol import types as lsp
 
 from loopsight.analysis import Analysis
+from loopsight.errors import RefusedInput
 from loopsight.fixes.fix import Fix
 from loopsight.fixes.supplying import macro_default, state_sizes
 from loopsight.ir.design import Gap
 from loopsight.settings.project_file import FILE_NAME
 from loopsight.source.files import printable
-from loopsight_lsp.changes import make_fix
+from loopsight_lsp.changes import Change, make, make_fix
 from loopsight_lsp.designs import Outcome
 from loopsight_lsp.includers import folders_holding
 from loopsight_lsp.progress import progress_bar
@@ -72,22 +73,20 @@ async def gap_commands(ls: Server, document: Document, outcome: Outcome, gap: Ga
 
 
 def size_fixes(analysis: Analysis, path: str, lines: range) -> Sequence[Fix]:
-    """For each kernel that is named on these lines, or has a loop's header there."""
-    locate, fixes = analysis.design.sources.locate, {}
-    for kernel in (each for each in analysis.timing.kernels if each.lacks_sizes):
-        spans = (kernel.estimate.kernel.name_span, *(each.source.header for each in kernel.estimate.loops))
-        is_here = any(at.path == path and at.line in lines for at in map(locate, spans))
-        if is_here and (fix := state_sizes(analysis, kernel)):
-            fixes[fix.edits] = fix
-    return list(fixes.values())
+    """If a kernel that lacks sizes is named on these lines, or has a loop's header there."""
+    kernels = [each.estimate for each in analysis.timing.kernels if each.lacks_sizes]
+    spans = [each.kernel.name_span for each in kernels]
+    spans += (loop.source.header for each in kernels for loop in each.loops)
+    is_here = any(at.path == path and at.line in lines for at in map(analysis.design.sources.locate, spans))
+    return [fix] if is_here and (fix := state_sizes(analysis)) else []
 
 
 @request
-async def insert_sizes(ls: Server, uri: str, line: int) -> None:
-    document, outcome, analysis = await ls.with_kernels(uri)
-    for fix in size_fixes(analysis, document.path, range(line, line + 1))[:1]:
-        await make_fix(ls, fix, outcome)
-        ls.tell(EXAMPLE_SIZES)
+async def insert_sizes(ls: Server, uri: str) -> None:
+    _, outcome, analysis = await ls.with_kernels(uri)
+    if not (fix := state_sizes(analysis)):
+        raise RefusedInput("a comment cannot stand within a macro; give the sizes in the setting `params`")
+    await make(ls, Change(fix.action, fix.edits, outcome, outcome.texts, outcome.stamps), [EXAMPLE_SIZES])
 
 
 @request
@@ -101,7 +100,7 @@ async def define_macro(ls: Server, uri: str, name: str) -> None:
 @request
 async def default_macro(ls: Server, uri: str, name: str) -> None:
     if (value := await _value_of(ls, name)) is not None:
-        document, outcome = await ls.opened(uri)
+        document, outcome, _ = await ls.with_kernels(uri)
         edit = macro_default(document.path, outcome.texts[document.path], name, value)
         await make_fix(ls, Fix("default", f"Give {name} a default", (edit,)), outcome)
 

@@ -15,7 +15,7 @@ from loopsight.timing.results import KernelTiming, LimiterKind
 
 SEPARATOR = " · "
 STATE_SIZES_LABEL = "set sizes"
-_LONGEST_COUNT, _LONGEST_NAME = 24, 16
+_LONGEST_COUNT = 24
 _LONGEST_LENS = 75
 """In characters: what an editor shows beside an open report."""
 _LIMITERS: dict[LimiterKind, str] = {
@@ -48,7 +48,7 @@ def loop_hint(places: Iterable[HoverTarget], room: int) -> str:
     if len(variants) > 1:
         headline += f" (slowest of {len(variants)})"
     # The trip count is the first to go, as the code shows it too.
-    return _fitted([headline, *rest], room, sorted(rest, key=lambda part: "trip" not in part))
+    return _cut(_fitted([headline, *rest], room, sorted(rest, key=lambda part: "trip" not in part)), room)
 
 
 def access_hint(places: Iterable[HoverTarget], room: int) -> str:
@@ -85,11 +85,13 @@ def kernel_labels(analysis: Analysis, path: str) -> Iterator[KernelLabel]:
     share = device_share(analysis)
     for where, kernels in built.items():
         slowest = max(kernels, key=lambda each: each.nominal_seconds)
-        which = f"{_cut(slowest.estimate.kernel.name, _LONGEST_NAME)} (slowest of {len(kernels)}): "
-        time = which * (len(kernels) > 1) + kernel_time(slowest)
-        floor, limiter = floor_label(slowest), f"limited by {_limiter(slowest)}"
         lacks_sizes = any(each.lacks_sizes for each in kernels)
         room = _LONGEST_LENS - len(SEPARATOR + STATE_SIZES_LABEL) * lacks_sizes
+        time, name = kernel_time(slowest), slowest.estimate.kernel.name
+        if len(kernels) > 1:
+            named = f"{name} (slowest of {len(kernels)}): {time}"
+            time = named if len(named + SEPARATOR + share) <= room else f"slowest of {len(kernels)}: {time}"
+        floor, limiter = floor_label(slowest), f"limited by {_limiter(slowest)}"
         yield KernelLabel(
             where, _fitted([time, *floor, limiter, share], room, [limiter, *floor]), lacks_sizes
         )
@@ -141,7 +143,7 @@ def _fitted(parts: list[str], room: int, spare: Sequence[str]) -> str:
         text = SEPARATOR.join(part for part in parts if part not in dropped)
         if len(text) <= room:
             break
-    return _cut(text, room)
+    return text
 
 
 def _cut(text: str, room: int) -> str:

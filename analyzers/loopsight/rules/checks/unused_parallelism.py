@@ -54,6 +54,6 @@ def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
         yield found.problem(why, "let it work on several work-items a cycle, with SIMD lanes", [])
     else:
         notes = [(busiest.loop.source.header, f"{percent(busiest.share)} of the time goes here")]
-        yield found.problem(
-            why, "do several iterations a cycle, by unrolling that loop or one around it", notes
-        )
+        first = "lower that loop's II first; then " * ((busiest.loop.ii or 1) > 1)
+        remedy = f"{first}do several iterations a cycle, by unrolling that loop or one around it"
+        yield found.problem(why, remedy, notes)
