@@ -256,6 +256,22 @@ def test_a_remainder_is_no_constant_where_the_start_is_unknown_or_negative(heade
     ).graph.dynamic_registers
 
 
+@pytest.mark.parametrize(("header", "selects"), [("0; i < n; i += 32", 1), ("n; i < 999; i += 32", 32)])
+def test_only_one_lane_can_meet_a_constant_if_the_counter_is_a_multiple_of_the_lanes(header, selects):
+    body = f"""float third = 0;
+        for (int i = {header}) {{
+            #pragma unroll
+            for (int lane = 0; lane < 32; lane++) {{
+                float v = out[i + lane] = 2 * in[i + lane];
+                if (i + lane == 2) third = v;
+            }}
+        }}
+        out[-1] = third;"""
+    (loop,) = loops(body)
+    assert sum(node.op == "select" for node in loop.region.nodes) == selects
+    assert (loop.ii == 1 and loop.clock_mhz is None) is (selects == 1)
+
+
 def test_a_step_that_differs_between_calls_is_not_assumed():
     source = """int sum(global const int *in, int n, int step) {
         int part[4] = {0};

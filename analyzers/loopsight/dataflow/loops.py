@@ -104,7 +104,7 @@ def _assume_steps(b: Builder, loop: Loop, carried: Carried) -> None:
 
 
 def _check_steps(b: Builder, loop: Loop, carried: Carried) -> None:
-    """A step is noted only where it would decide a mask, and is given up if it does not always hold."""
+    """A step is noted only where low bits would decide something, and is given up if it ever fails."""
     for phi in carried.values():
         if phi.next and phi.variable and phi.variable.type == phi.type:
             base, step = split_constant(phi.next)

@@ -76,7 +76,7 @@ class Operations:
         self.count = 0
         self.weight: float = 1
         self.masked: dict[Node, int] = {}
-        """Carried values, each with the fewest low bits of it that a mask or a remainder takes."""
+        """Carried values, each with the fewest low bits that would decide a mask, a remainder or a test."""
         self._top = top
         self._fast_math = fast_math
         self._known: dict[tuple[object, ...], Node] = {}
@@ -206,8 +206,10 @@ class Operations:
             if source.type == BOOL:
                 return source if (op == "eq") == bool(y) else self.negation(source)
         base, offset = split_constant(a)
-        if base and op in ("eq", "ne") and (y - offset) % (1 << trailing_zeros(base)):
-            return self.false if op == "eq" else self.true
+        if base and op in ("eq", "ne") and (gap := y - offset):
+            if gap % (1 << trailing_zeros(base)):
+                return self.false if op == "eq" else self.true
+            self._want_low_bits(base, (gap & -gap).bit_length())
         if base and offset and op == "add":
             return self.binary("add", base, self.constant(offset + y, type), span)
         mask = y if op == "and" else y - 1 if op == "rem" else 0
@@ -215,8 +217,7 @@ class Operations:
             low = residue(a, mask.bit_length())
             if low is not None and (op == "and" or is_natural(a)):
                 return self.constant(low, type)
-            for phi in summed_phis(a):
-                self.masked[phi] = min(self.masked.get(phi, type.bits), mask.bit_length())
+            self._want_low_bits(a, mask.bit_length())
         if y > 1 and y & (y - 1) == 0:
             if op == "mul" or (op == "div" and type.kind == "uint"):
                 shift = self.constant(y.bit_length() - 1, INT)
@@ -224,6 +225,10 @@ class Operations:
             if op == "rem" and type.kind == "uint":
                 return self.binary("and", a, self.constant(y - 1, type), span)
         return None
+
+    def _want_low_bits(self, value: Node, bits: int) -> None:
+        for phi in summed_phis(value):
+            self.masked[phi] = min(self.masked.get(phi, value.type.bits), bits)
 
     def select(self, condition: Node, a: Node, b: Node, span: Span) -> Node:
         if condition is self.true or a is b or b.op == "undefined":
