@@ -94,6 +94,20 @@ def test_a_constant_first_index_gets_a_bank_for_each_row():
     assert memory("int t[8][512]", "out[i * 8 + k] = t[k][at[i * 8 + k]]++;", 8) == (8, 1, False, True)
 
 
+def test_a_bank_for_each_load_is_better_than_a_second_clock():
+    source = f"""kernel void k({ARGUMENTS}) {{
+        int4 lines[2048][4];
+        for (int i = 0; i < n; i++) {{
+            int x = at[i];
+            int4 first = lines[x][0], third = lines[x][2];
+            lines[x][0] = third; lines[x][1] = i; lines[x][2] = in[i]; lines[x][3] = n;
+            vstore4(first, i, out);
+        }}
+    }}"""
+    (lines,) = estimate_kernel(source).memories
+    assert (lines.stall_free, lines.double_pumped, lines.replicates) == (True, False, 1)
+
+
 def test_too_many_writes_are_arbitrated():
     assert memory("int t[4096]", "t[at[i * 4 + k]] = i; out[i] = t[i];") == (2, 1, True, False)
 

@@ -73,12 +73,15 @@ class _Layout:
         return unit.region if self._take_turns else None
 
     def best(self) -> MemoryEstimate:
-        """The cheapest that is stall-free. Less usual geometries must make it so, or save replicates."""
+        """The cheapest that is stall-free. Odd geometries must make it so, or save replicates or pumping."""
         usual = list(self._options(self._word_bytes(), self._lowest_bank_bit()))
         free = [option for option in usual if option.stall_free]
-        if not free or min(free, key=self._cost).replicates > 1:
-            others = (option for geometry in self._other_geometries() for option in self._options(*geometry))
+        first = min(free, key=self._cost, default=None)
+        others = (option for geometry in self._other_geometries() for option in self._options(*geometry))
+        if not first or first.replicates > 1:
             free += [option for option in others if option.stall_free]
+        elif first.double_pumped:
+            free += [option for option in others if option.stall_free and not option.double_pumped]
         for word in () if free else self._lane_words():
             free += [option for option in self._options(word, None) if option.stall_free]
         if free:
