@@ -1,6 +1,7 @@
 """How often each loop starts and each iteration and access runs.
 
 A small iteration space is walked whole. A large one is sampled evenly, so that cost does not grow with size.
+Code that few work-items run is sampled among those.
 """
 
 from __future__ import annotations
@@ -12,12 +13,14 @@ from functools import cached_property
 
 import numpy as np
 
+from loopsight.analyses.divergence import IDS, IdRange, id_ranges
+from loopsight.analyses.flow import origins
 from loopsight.analyses.kernel_facts import KernelFacts
 from loopsight.dataflow.graph import ChannelCall, Node, Region
 from loopsight.ir.types import BOOL
 from loopsight.settings.comments import GLOBAL_SIZE
 from loopsight.timing.bindings import Bindings
-from loopsight.timing.evaluation.inputs import Inputs
+from loopsight.timing.evaluation.inputs import Inputs, dimension_of
 from loopsight.timing.evaluation.nominal import NOMINAL
 from loopsight.timing.evaluation.operators import Values, noise
 from loopsight.timing.evaluation.recurrence_traces import TooIrregular
@@ -29,6 +32,8 @@ _MOST_ITERATIONS = 1e40
 _SAMPLES = 512
 _PLACES = (np.arange(_SAMPLES) + noise(np.arange(_SAMPLES), 0) / 2**24) / _SAMPLES
 """One in each of equal strata, jittered so that no period in a guard can hide between them."""
+_FEW = 1 / 8
+"""Of the values of an id. An even sample counts a smaller share badly, or misses it."""
 
 
 @dataclass(eq=False, frozen=True, slots=True)
@@ -57,6 +62,7 @@ class Counts:
         """Whether a count rests on which way a condition goes."""
         self._held: dict[tuple[Node, IterationSample], Values] = {}
         self._chances: dict[tuple[Node, Region], float] = {}
+        self._limits: dict[Node, dict[Node, tuple[IdRange, int]]] = {}
         self._polarities: dict[Node, set[bool]] = {}
         guards = {loop.guard for loop in graph.top.regions()} | {own.guard for own in graph.top.effects()}
         for guard in guards:
@@ -100,9 +106,60 @@ class Counts:
 
     def chance(self, guard: Node, region: Region) -> float:
         if (guard, region) not in self._chances:
-            held = self.holds(guard, self.of[region].points)
-            self._chances[guard, region] = int(np.count_nonzero(held)) / len(held)
+            points, share = self._candidates(guard, self.of[region])
+            held = self.holds(guard, points)
+            self._chances[guard, region] = share * int(np.count_nonzero(held)) / len(held)
         return self._chances[guard, region]
+
+    def id_limits(self, guard: Node, region: Region) -> dict[tuple[str, int], int]:
+        """Of the ids that only few values of reach this code: how many, by query and dimension."""
+        found = self.id_limits(region.guard, region.parent) if region.parent else {}
+        for id, (_, count) in self._few_ids(guard).items():
+            key = id.op, dimension_of(id)
+            found[key] = min(count, found.get(key, count))
+        return found
+
+    def _few_ids(self, guard: Node) -> dict[Node, tuple[IdRange, int]]:
+        inputs = self.inputs
+        if guard not in self._limits:
+            found = self._limits[guard] = {}
+            for each in id_ranges(inputs.evolution, guard) if inputs.work_items > 1 else ():
+                count, values = self._size_of(each), inputs.values_of(each.id)
+                is_few = count == 1 or (each.id not in inputs.assumed_groups and 0 < count <= _FEW * values)
+                if is_few and count < (found[each.id][1] if each.id in found else values):
+                    found[each.id] = each, count
+        return self._limits[guard]
+
+    def _size_of(self, limit: IdRange) -> int:
+        """Zero unless it is known, and the same throughout the run."""
+        symbols, top = limit.count.symbols, self.inputs.graph.top
+        if all(each.region is top for each in symbols) and self.inputs.origin_of_all(symbols).known:
+            with suppress(TooIrregular):
+                return int(self.of[top].points.polynomial(limit.count)[0])
+        return 0
+
+    def _candidates(self, guard: Node, count: RegionCount) -> tuple[IterationSample, float]:
+        """A sample of the iterations whose ids may pass a guard, and their share of all."""
+        inputs, points, share = self.inputs, count.points, 1.0
+        limits, granted = self._few_ids(guard), []
+        if not limits:
+            return points, share
+        skewed = _skewed_dimensions(points.region)
+        by_global_id = {dimension_of(id) for id in limits if id.op == "global_id"}
+        for id, (limit, size) in limits.items():
+            is_known = inputs.origin_of_all(limit.first.symbols).known
+            is_implied = id.op != "global_id" and dimension_of(id) in by_global_id
+            if dimension_of(id) in skewed or is_implied or (is_known and count.iterations <= len(points)):
+                continue
+            values = inputs.values_of(id)
+            with suppress(TooIrregular):
+                first = points.polynomial(limit.first) if is_known else 0
+                moved = first + (points.of(id) * (size / values)).astype(np.int64)
+                points, share = points.with_id(id, np.clip(moved, 0, values - 1)), share * size / values
+                granted += [] if is_known else [limit.test]
+        # Where it is not known which work-item is meant, the first stands in for it.
+        self._held |= {(test, points): np.array([True]) for test in granted}
+        return points, share
 
     def holds(self, guard: Node, points: IterationSample) -> Values:
         """A test that cannot be decided lets its code run; with code on both sides, half of the time."""
@@ -137,10 +194,11 @@ class Counts:
         return trips
 
     def _count(self, loop: Region, outer: RegionCount) -> RegionCount:
-        around = outer.points
+        around, share = self._candidates(loop.guard, outer)
         trips = self.trips(around, loop)
         started = around.each(self.holds(loop.guard, around))
-        weight = min(outer.iterations, _MOST_ITERATIONS) / len(around) * loop.weight / around.region.weight
+        candidates = min(outer.iterations, _MOST_ITERATIONS) * share
+        weight = candidates / len(around) * loop.weight / around.region.weight
         lengths = around.each(trips.values) * (started if started.any() else 1)
         ends = np.cumsum(lengths, dtype=np.float64)
         total = float(ends[-1])
@@ -167,6 +225,15 @@ class Counts:
 
     def _is_open(self, symbol: Node) -> bool:
         return symbol.op == "iteration" or not self.inputs.origin(symbol).known
+
+
+def _skewed_dimensions(region: Region) -> set[int]:
+    """Those along which work-items may not all run equally many of a region's iterations."""
+    tests = []
+    while region.parent:
+        tests += [region.guard, region.proceed]
+        region = region.parent
+    return {dimension_of(node) for node in origins(tests) if node.op in IDS}
 
 
 def _tests(guard: Node) -> Iterator[tuple[Node, bool]]:

@@ -11,8 +11,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from loopsight.analyses.divergence import IDS
 from loopsight.analyses.reductions import chain_of
-from loopsight.dataflow.graph import Effect, Memory, Node, Phi, Region
+from loopsight.dataflow.graph import Effect, Memory, Node, Phi
 from loopsight.ir.types import FLOAT
 from loopsight.model.estimates import Lsu
 from loopsight.timing.evaluation.nominal import NOMINAL
@@ -20,7 +21,6 @@ from loopsight.timing.results import Floor, FloorBound, Reread
 from loopsight.timing.run import Run
 from loopsight.timing.traffic import Traffic
 
-_IDS = ("global_id", "local_id", "group_id")
 _NEAR = 1.02
 _INT_RANGE = 1 << 31
 """Past this, the stand-ins for unbound sizes may make subscripts wrap."""
@@ -47,7 +47,7 @@ def floor_of(run: Run, mhz: float) -> Floor:
         if distinct:
             unit = max(loads, key=lambda each: each.bytes).unit
             sources = run.counts.inputs.origin_of_all(unit.pattern.address.symbols)
-            revisits = _visits(run, unit.region, sources.nodes, by_data=sources.data) > 1
+            revisits = _visits(run, unit, sources.nodes, by_data=sources.data) > 1
             is_nominal = not run.counts.is_bound and read / distinct > NOMINAL.data_trips / 2
             rereads.append(Reread(unit, read / distinct, read, revisits, is_nominal))
 
@@ -83,7 +83,7 @@ def _footprint(run: Run, traffics: Sequence[Traffic]) -> float:
         if unit.pattern.kind == "random" and not walks:
             continue
         origin = counts.inputs.origin_of_all(unit.pattern.address.symbols)
-        distinct = traffic.bytes / _visits(run, unit.region, origin.nodes, by_data=origin.data)
+        distinct = traffic.bytes / _visits(run, unit, origin.nodes, by_data=origin.data)
         overflows = origin.unbound and distinct / unit.count > _INT_RANGE
         if not origin.data and (overflows or _has_unbound_pitch(run, unit)):
             rows.append(distinct / unit.count)
@@ -110,27 +110,28 @@ def _has_unbound_pitch(run: Run, unit: Lsu) -> bool:
     origin = run.counts.inputs.origin
     return any(
         any(node.op == "argument" and origin(node).unbound for node in monomial)
-        and any(each.op in _IDS for node in monomial for each in origin(node).nodes)
+        and any(each.op in IDS for node in monomial for each in origin(node).nodes)
         for monomial in unit.pattern.address.terms
     )
 
 
-def _visits(run: Run, region: Region, sources: frozenset[Node], *, by_data: bool) -> float:
+def _visits(run: Run, unit: Lsu, sources: frozenset[Node], *, by_data: bool) -> float:
     """How often the loops and dimensions that an address does not depend on come back to it."""
-    counts, visits = run.counts, 1.0
+    counts, region, visits = run.counts, unit.region, 1.0
     if by_data:
         return visits
+    limits = counts.id_limits(unit.accesses[0].guard, region)
     while region.parent:
         if not any(node.region is region and node.op in ("iteration", "phi") for node in sources):
             visits *= max(1, counts.of[region].mean_trips)
         region = region.parent
     for dimension, size in enumerate(counts.inputs.global_size):
-        kinds = {node.op for node in sources if node.op in _IDS and node.value == dimension}
+        kinds = {node.op for node in sources if node.op in IDS and node.value == dimension}
         members = counts.inputs.local_size[dimension]
         if "global_id" not in kinds:
-            visits *= (1 if "local_id" in kinds else members) * (
-                1 if "group_id" in kinds else max(1, size / members)
-            )
+            items = 1 if "local_id" in kinds else limits.get(("local_id", dimension), members)
+            groups = 1 if "group_id" in kinds else limits.get(("group_id", dimension), max(1, size / members))
+            visits *= min(items * groups, limits.get(("global_id", dimension), items * groups))
     return visits
 
 

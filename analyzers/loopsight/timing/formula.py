@@ -55,9 +55,13 @@ def trips_text(run: Run, loop: Region) -> str:
 
 def _nest_factors(run: Run, region: Region, trips_name: Callable[[Region], str]) -> Factors:
     inputs = run.counts.inputs
-    if region.parent is None:
-        return () if inputs.size_is_bound else ((GLOBAL_SIZE, inputs.work_items),)
-    return _nest_factors(run, region.parent, trips_name) + _loop_factors(run, region, trips_name)
+    limits = run.counts.id_limits(region.guard, region.parent) if region.parent else {}
+    capped = {dimension for query, dimension in limits if query != "local_id"}
+    is_fixed = inputs.size_is_bound or capped >= {*range(inputs.dimensions)}
+    factors: Factors = () if is_fixed else ((GLOBAL_SIZE, inputs.work_items),)
+    while region.parent:
+        factors, region = _loop_factors(run, region, trips_name) + factors, region.parent
+    return factors
 
 
 def _loop_factors(run: Run, loop: Region, trips_name: Callable[[Region], str]) -> Factors:

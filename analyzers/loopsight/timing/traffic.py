@@ -83,7 +83,8 @@ class _Windows:
 
     def _within(self, around: IterationSample, loop: Region) -> IterationSample:
         """Work-items pass a loop side by side, and so do the outer iterations that it interleaves."""
-        abreast = min(max(self._items, int(self._turns.get(loop, 1))), self._in_flight, len(around))
+        items = min(self._items, math.ceil(self._counts.of[loop].starts) or self._items)
+        abreast = min(max(items, int(self._turns.get(loop, 1))), self._in_flight, len(around))
         leaders = np.arange(0, len(around) - abreast + 1, abreast)
         size = _WINDOW if abreast == 1 else 16 * abreast
         lengths = np.minimum(around.each(self._counts.trips(around, loop).values)[leaders], size)

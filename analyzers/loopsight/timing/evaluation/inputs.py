@@ -118,6 +118,11 @@ class Inputs:
         queries = (node for node in self.graph.top.nodes if node.op in _OF_GROUPS)
         return frozenset(() if self._stated_local_size else queries)
 
+    def values_of(self, id: Node) -> int:
+        """How many an id takes in the launch."""
+        whole, members = self.global_size[dimension_of(id)], self.local_size[dimension_of(id)]
+        return {"global_id": whole, "local_id": members, "group_id": whole // members}[id.op]
+
     @property
     def work_items(self) -> int:
         return math.prod(self.global_size)
@@ -152,6 +157,10 @@ class Inputs:
             seen.update(fresh)
             pending += fresh
         return Origin(frozenset(seen), frozenset(unbound), data)
+
+
+def dimension_of(query: Node) -> int:
+    return min(int(query.value or 0), 2)
 
 
 def _three(sizes: Sequence[int]) -> tuple[int, ...]:

@@ -14,7 +14,7 @@ from loopsight.dataflow.graph import Access, Node, Phi, Region
 from loopsight.dataflow.operations import integer
 from loopsight.ir.arithmetic import wrap
 from loopsight.ir.types import LONG
-from loopsight.timing.evaluation.inputs import QUERIES, Inputs
+from loopsight.timing.evaluation.inputs import QUERIES, Inputs, dimension_of
 from loopsight.timing.evaluation.operators import Values, apply, in_range, noise
 from loopsight.timing.evaluation.recurrence_traces import RecurrenceTrace, TooIrregular
 
@@ -63,10 +63,31 @@ class IterationSample:
         return self.noise(access.id) * width
 
     def only(self, pick: int) -> IterationSample:
-        picks = None if self._picks is None else self._picks[[pick % len(self._picks)]]
-        one = IterationSample(self.inputs, self.region, self.iterations[[pick]], self._outer, picks)
-        one._compute_id = self._compute_id
-        return one
+        return self._chosen(np.array([pick]))
+
+    def _chosen(self, chosen: Values) -> IterationSample:
+        picks = None if self._picks is None else self._picks[chosen % len(self._picks)]
+        some = IterationSample(self.inputs, self.region, self.iterations[chosen], self._outer, picks)
+        some._compute_id = self._compute_id
+        return some
+
+    def with_id(self, id: Node, values: Values) -> IterationSample:
+        """The same iterations, in the work-items that have these values of one id."""
+        if self._outer and self._picks is not None:
+            outer = self._outer._chosen(self.each(self._picks)).with_id(id, values)
+            return outer.enter(self.region, self.iterations, np.arange(len(self)))
+        at, local = dimension_of(id), self.inputs.local_size
+        strides = {
+            "local_id": math.prod(local[:at]),
+            "group_id": math.prod(self.inputs.global_size[:at]) * math.prod(local[at:]),
+        }
+        wanted = {"group_id": values // local[at], "local_id": values % local[at]}
+        items = self.iterations
+        for query, value in (wanted if id.op == "global_id" else {id.op: values}).items():
+            items = items + (value - self._query(query, at)) * strides[query]
+        moved = IterationSample.of_kernel(self.inputs, items, self._compute_id)
+        moved._keys = self._keys  # Points that now share a work-item still stand for different data.
+        return moved
 
     def __len__(self) -> int:
         return len(self.iterations)
@@ -113,7 +134,7 @@ class IterationSample:
         if node.op == "global_offset":
             return _single(0, node)
         if node.op in QUERIES:
-            return self._query(node.op, min(int(node.value or 0), 2))
+            return self._query(node.op, dimension_of(node))
         if (form := self.inputs.closed_form(node)) is not None:
             return in_range(self.polynomial(form), node.type)
         if isinstance(node, Phi):
