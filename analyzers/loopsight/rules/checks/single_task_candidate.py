@@ -5,7 +5,7 @@ work-items and a loop body of 150 cycles, 148 stages of the pipeline stand empty
 overlaps the iterations instead, and can start one every cycle.
 
 This needs the number of work-items: from the host code, from `--global-size`, or from a test
-that lets one work-item do all the work. Without it, a kernel that looks written for one work-item
+that lets only a few work-items do the work. Without it, a kernel that looks written for one work-item
 gets an info; so does one whose work-items read each other's results. Kernels with barriers are
 not reported.
 
@@ -40,10 +40,9 @@ import itertools
 import math
 from collections.abc import Iterator
 
-from loopsight.analyses.flow import first_origin, is_work_item_id
-from loopsight.analyses.ranges import unconverted
-from loopsight.dataflow.graph import Access, Node, Region
-from loopsight.dataflow.operations import conjuncts
+from loopsight.analyses.divergence import may_differ_by_item, most_work_items
+from loopsight.analyses.flow import first_origin
+from loopsight.dataflow.graph import Access, Region
 from loopsight.ir.declarations import find_directive
 from loopsight.model.estimates import KernelEstimate
 from loopsight.rules.context import Context
@@ -104,21 +103,26 @@ def _too_few_work_items(context: Context, kernel: KernelEstimate) -> Iterator[Pr
         return
     busiest = max(innermost, key=lambda each: each.share)
     loop = busiest.loop
-    known = 1 if _for_one_work_item(loop.region) else _work_items(context, kernel)
+    admitted = most_work_items(kernel.facts.evolution, loop.region) if loop.region else None
+    known = min(filter(None, (admitted, _work_items(context, kernel))), default=0)
     items = known or int(_looks_written_for_one(kernel))
-    if not items or loop.latency < _LEAST_GAIN * items or (busiest.trips or math.inf) <= items:
+    if not items or (busiest.trips or math.inf) <= items:
         return
+    # The schedule allows for DDR's worst latency, and the time for its usual one.
+    interval = min(loop.latency / items, busiest.cycles_per_iteration if known else math.inf)
+    if interval < _LEAST_GAIN:
+        return
+    pace = f"starts an iteration about every {cycles(interval)}" if known else "overlaps no iterations"
+    shape = ", without the test of the id" if admitted == 1 else " that loops over the work-items"
     yield Problem(
         "warning" if known else "info",
         kernel.kernel.name_span,
-        f"{'with' if known else 'if it is launched with'} only {count(items, 'work-item')}, a loop that is "
-        f"{count(loop.latency, 'cycle')} deep starts an iteration about every "
-        f"{cycles(loop.latency / items)}",
-        f"make it a {single_task_text(context)} that loops over the work-items, "
+        f"{'with' if known else 'if it is launched with'} only {count(items, 'work-item')}, its loop {pace}",
+        f"make it a {single_task_text(context)}{shape}, "
         "so that iterations overlap; SIMD and more compute units will not help",
         [(loop.source.header, "an NDRange kernel does not pipeline this loop's iterations")],
         kernel,
-        share=busiest.share * (1 - items / loop.latency),
+        share=busiest.share * (1 - 1 / interval),
         topic=("ddr", loop.region),
     )
 
@@ -136,22 +140,6 @@ def _looks_written_for_one(kernel: KernelEstimate) -> bool:
     """Its groups hold one work-item, or all its work-items would write the same elements."""
     required = find_directive(kernel.kernel.directives, "reqd_work_group_size")
     stores = [unit for unit in kernel.units if unit.op == "store" and unit.memory.space == "global"]
-    by_id = first_origin((symbol for unit in stores for symbol in unit.pattern.address.symbols), _is_id)
+    symbols = (symbol for unit in stores for symbol in unit.pattern.address.symbols)
+    by_id = first_origin(symbols, may_differ_by_item)
     return bool(required and set(required.arguments) == {1}) or (bool(stores) and not by_id)
-
-
-def _is_id(node: Node) -> bool:
-    return is_work_item_id(node) or node.op in ("group_id", "opaque", "undefined", "atomic", "read")
-
-
-def _for_one_work_item(region: Region | None) -> bool:
-    while region and region.source:
-        if _picks_one(region.guard):
-            return True
-        region = region.parent
-    return False
-
-
-def _picks_one(guard: Node) -> bool:
-    tests = [test for test in conjuncts(guard) if test.op == "eq"]
-    return any({unconverted(side).op for side in test.args} == {"global_id", "constant"} for test in tests)

@@ -30,11 +30,14 @@ kernel void scale(global const float *restrict in, global float *restrict out, i
 
 from collections.abc import Iterator
 
+from loopsight.ir.statements import Loop
 from loopsight.model.estimates import KernelEstimate
 from loopsight.rules.context import Context
 from loopsight.rules.finding import Problem
 from loopsight.rules.headroom import headroom
+from loopsight.rules.messages import single_task_text
 from loopsight.source.figures import bandwidth, count, number, percent
+from loopsight.timing.results import Change, KernelTiming, Limit
 
 
 def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
@@ -54,6 +57,15 @@ def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
         yield found.problem(why, "let it work on several work-items a cycle, with SIMD lanes", [])
     else:
         notes = [(busiest.loop.source.header, f"{percent(busiest.share)} of the time goes here")]
-        first = "lower that loop's II first; then " * ((busiest.loop.ii or 1) > 1)
-        remedy = f"{first}do several iterations a cycle, by unrolling that loop or one around it"
+        remedy = "do several iterations a cycle, by unrolling that loop or one around it"
+        if kernel.kernel.kind == "ndrange" and _lacks_work_items(timing):
+            remedy = f"first let more work-items into that loop, or write it as a {single_task_text(context)}"
+        elif (busiest.loop.ii or 1) > 1:
+            remedy = f"lower that loop's II first; then {remedy}"
         yield found.problem(why, remedy, notes)
+
+
+def _lacks_work_items(timing: KernelTiming) -> bool:
+    """Its loops then stand empty most of the time, and wider ones would too."""
+    lifted: list[tuple[Loop, Limit]] = [(each.loop.source, "items") for each in timing.loops]
+    return timing.saving(Change(lifted=frozenset(lifted))) >= 1 / 2
