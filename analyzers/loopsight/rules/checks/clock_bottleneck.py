@@ -8,7 +8,8 @@ If the loop takes little of the time, ask for a higher II, which gives its logic
 Otherwise shorten the path: compute what does not need the carried value before it arrives, such as
 both outcomes of a test, and use narrower types.
 
-The clock is an estimate from the depth of the logic; only a full compile gives the real fMAX. With
+The clock is an estimate from the depth of the logic; only a full compile gives the real fMAX. A path
+that is mostly a row of selects gets only an info, as synthesis may make one multiplexer of them. With
 `--clock` there is no finding. See Intel's tutorials "loop_initiation_interval" and "shannonization".
 
 ## Example
@@ -36,6 +37,7 @@ kernel void noise(global uint *restrict out, uint seed, int n) {
 """
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 from loopsight.dataflow.graph import ChannelCall
 from loopsight.model.estimates import KernelEstimate, LoopEstimate, Recurrence
@@ -89,12 +91,15 @@ def _problem(
             f"so the design would run about {factor(1 / (1 - gain))} faster"
         )
     is_grave = mhz < SLOW_CLOCK * aim or (mhz < LOWERED_CLOCK * aim and gain >= TIME_SHARE)
+    doubt = ""
+    if _is_row_of_selects(path):
+        is_grave, doubt = False, ", unless synthesis merges its selects"
     slowest = sorted(path.steps, key=lambda step: -step.cycles)[:_MOST_NOTES]
     return Problem(
         "warning" if is_grave else "info",
         loop.source.header,
         f"to reach II {ii}, this loop lowers the fMAX of all kernels from {number(aim)} to about "
-        f"{mhz:.0f} MHz: `{path.name}` comes round through {count(len(path.steps), 'operation')}",
+        f"{mhz:.0f} MHz: `{path.name}` comes round through {count(len(path.steps), 'operation')}{doubt}",
         remedy,
         [(step.span, step.operation) for step in path.steps if step in slowest],
         loop,
@@ -104,6 +109,16 @@ def _problem(
         is_echo=gain <= lost / 2,
         once=gain <= lost / 2,
     )
+
+
+def _is_row_of_selects(path: Recurrence) -> bool:
+    """Whether most of it is selects that choose the result of the select before, and do not test it."""
+    in_a_row = (
+        step.cycles
+        for before, step in pairwise(path.steps)
+        if before.node.op == step.node.op == "select" and before.node in step.node.args[1:]
+    )
+    return sum(in_a_row) > sum(step.cycles for step in path.steps) / 2
 
 
 def _has_known_share(timing: LoopTiming) -> bool:

@@ -5,7 +5,8 @@ enough. The directive does not remove the dependency. Cure that, or ask for no l
 loop can do.
 
 This is an error where the chain is far too long for the request and no compiler could remove it,
-and a warning where a lower clock or a rewrite by the compiler might still meet it. See
+and a warning where a lower clock or a rewrite by the compiler might still meet it. It is an info
+where only double pumping that nobody asked for is in the way, as the compiler may do without that. See
 "Specifying a Loop Initiation Interval" in Intel's Programming Guide.
 
 ## Example
@@ -35,7 +36,7 @@ from collections.abc import Iterator
 
 from loopsight.ir.declarations import find_directive
 from loopsight.ir.types import FLOAT, Scalar
-from loopsight.model.estimates import KernelEstimate, LoopEstimate, Recurrence
+from loopsight.model.estimates import KernelEstimate, LoopEstimate, Recurrence, Step
 from loopsight.rules.context import Context
 from loopsight.rules.finding import Problem
 from loopsight.rules.lsus import unit_of
@@ -61,6 +62,21 @@ def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
         fixed = sum(step.cycles for step in worst.steps if step.cycles >= _PIPELINED_STEP) / worst.distance
         if min(fixed, least) <= asked + _ABSORBED_CYCLES:
             continue
+        pumped = _pumped_unasked(kernel, worst)
+        squeezed = context.target.device.latency.squeezed_local_load
+        saved = sum(step.cycles - squeezed for step in pumped) / worst.distance
+        if pumped and least - saved <= asked + _ABSORBED_CYCLES:
+            single = "`[[intel::singlepump]]`" if context.is_sycl else "`__attribute__((singlepump))`"
+            yield Problem(
+                "info",
+                directive.span,
+                f"II {asked} cannot be met if the compiler double-pumps the RAM, as it may to save blocks: "
+                f"{_chain(worst)} then needs {count(least, 'cycle')} an iteration",
+                f"if the compiler stops, give the array {single}",
+                path_notes(worst),
+                loop,
+            )
+            continue
         sure = min(least, fixed) >= _SURE_MARGIN * asked and _is_unavoidable(kernel, loop, worst)
         yield Problem(
             "error" if sure else "warning",
@@ -72,6 +88,20 @@ def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
             path_notes(worst),
             loop,
         )
+
+
+def _pumped_unasked(kernel: KernelEstimate, recurrence: Recurrence) -> list[Step]:
+    """The loads from double-pumped RAM that replicates could serve instead: those with one writer."""
+    loads = {
+        access
+        for each in kernel.memories
+        if each.double_pumped and each.stall_free and each.writes == 1
+        if not (each.memory.variable and find_directive(each.memory.variable.directives, "doublepump"))
+        for unit in each.units
+        if unit.op == "load"
+        for access in unit.accesses
+    }
+    return [step for step in recurrence.steps if step.node in loads]
 
 
 def _is_unavoidable(kernel: KernelEstimate, loop: LoopEstimate, recurrence: Recurrence) -> bool:
