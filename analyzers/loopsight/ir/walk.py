@@ -1,16 +1,19 @@
-"""Generic traversal of the IR."""
+"""Generic traversal and copying of the IR."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import fields
 from functools import cache
-from operator import attrgetter
-from typing import Any, get_args, get_type_hints
+from operator import attrgetter, is_
+from typing import Any, TypeVar, get_args, get_type_hints
 
+from loopsight.ir.declarations import Variable
 from loopsight.ir.expressions import Call, Constant, Expression, Name
 from loopsight.ir.statements import Block, Function, Statement
 
 Node = Expression | Statement
 _NODES = Expression, Statement
 _LEAVES = {Constant, Name}
+_Kind = TypeVar("_Kind", bound=Node)
 
 
 @cache
@@ -73,3 +76,37 @@ def walk(root: Node, *, into_calls: bool = False) -> Iterator[Node]:
             pending += node.statements[::-1]
         else:
             pending += _reversed_children(kind)(node)
+
+
+def with_parts(
+    node: _Kind, change: Callable[[Any], Any], splice: Callable[[Any], Iterable[Any]] | None = None
+) -> _Kind:
+    """With `change` of all that its fields hold, be it a node or not. The same object if nothing changes.
+
+    In a tuple, `splice` takes the place of `change`, and gives any number of items for each.
+    """
+
+    def changed(value: Any) -> Any:
+        if type(value) is not tuple:
+            return change(value)
+        items = tuple(
+            new
+            for item in value
+            for new in (splice(item) if splice and type(item) is not tuple else [changed(item)])
+        )
+        return value if len(items) == len(value) and all(map(is_, items, value)) else items
+
+    old = [getattr(node, each.name) for each in fields(node)]
+    parts = list(map(changed, old))
+    return node if all(map(is_, parts, old)) else type(node)(*parts)
+
+
+def substituted(root: Node, changes: Mapping[Any, Any]) -> Any:
+    """With other nodes or variables. What holds none of them is shared, as are called functions."""
+
+    def change(part: object) -> object:
+        if isinstance(part, Node | Variable) and part in changes:
+            return changes[part]
+        return with_parts(part, change) if isinstance(part, Node) else part
+
+    return change(root)

@@ -6,7 +6,7 @@ anywhere else, the struct stays whole.
 """
 
 from collections.abc import Hashable, Iterator
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from operator import is_
 from typing import Any, NamedTuple
 
@@ -15,7 +15,7 @@ from loopsight.ir import statements as st
 from loopsight.ir.declarations import Directive, Variable
 from loopsight.ir.queries import assigned, declared, sole_statement, variables_in
 from loopsight.ir.types import Array, Field, Struct, Type
-from loopsight.ir.walk import Node, walk
+from loopsight.ir.walk import Node, walk, with_parts
 
 
 def split_fields(body: st.Block) -> st.Block:
@@ -90,9 +90,6 @@ class _Splitter:
     def rewritten(self, node: Any) -> Any:
         """The same object, if nothing in it changes."""
         match node:
-            case tuple():
-                items = tuple(each for item in node for each in self._spliced(item))
-                return node if len(items) == len(node) and all(map(is_, items, node)) else items
             case st.Declare() | st.Evaluate():
                 first, *others = self._spliced(node)
                 return st.Block(node.span, (first, *others)) if others else first
@@ -108,12 +105,7 @@ class _Splitter:
                 raise _Escapes(place.variable)
             case ex.Name() | ex.Member() | ex.Dereference() if place := self._located(node):
                 return self._read(node, place)
-        return self._with_children(node) if isinstance(node, Node) else node
-
-    def _with_children(self, node: Node) -> Node:
-        own = ((each.name, getattr(node, each.name)) for each in fields(node) if each.name != "span")
-        changes = {name: new for name, old in own if (new := self.rewritten(old)) is not old}
-        return replace(node, **changes) if changes else node
+        return with_parts(node, self.rewritten, self._spliced) if isinstance(node, Node) else node
 
     def _spliced(self, node: Any) -> list[Any]:
         match node:
@@ -130,7 +122,7 @@ class _Splitter:
                 rest = replace(assign, value=is_built or self.rewritten(assign.value))
                 return [replace(node, expression=rest), *copies]
             case st.Declare() | st.Evaluate():
-                return [self._with_children(node)]
+                return [with_parts(node, self.rewritten, self._spliced)]
             case Directive(array=array) if array:  # Of an `ivdep`.
                 return [replace(node, array=self.rewritten(array))]
         return [self.rewritten(node)]

@@ -22,13 +22,13 @@ from loopsight.ir.declarations import Directive, Variable
 from loopsight.ir.design import Kernel, Parameter
 from loopsight.ir.queries import holder
 from loopsight.ir.types import LONG, VOID, Array, Pointer, Scalar, Struct, Type, Vector
-from loopsight.ir.walk import Node, walk
+from loopsight.ir.walk import Node, substituted, walk, with_parts
 from loopsight.lowering.core.conversions import is_place
 from loopsight.offload.program.constants import constant_name
 from loopsight.offload.program.openmp import Promise, promise_of
 from loopsight.offload.program.overlap import NamedArray, are_taken_to_be_apart
-from loopsight.offload.program.sites import LoopVisit, substituted
-from loopsight.source.positions import NO_SPAN, Span
+from loopsight.offload.program.sites import LoopVisit
+from loopsight.source.positions import NO_SPAN
 
 # Separately allocated rows are laid out this many elements apart: too far to meet, and no power of two.
 ROW_PITCH = 2**21 + 16
@@ -287,8 +287,6 @@ class _Outliner:
     def _rewritten(self, part: Any) -> Any:
         """A copy of some IR, in which arrays, rows and lengths from outside are the kernel's own."""
         match part:
-            case tuple() if not isinstance(part, Scalar | Span):
-                return tuple(map(self._rewritten, part))
             case s.Function():
                 if part not in self.functions:
                     self.functions[part] = dataclasses.replace(part, body=self._rewritten(part.body))
@@ -302,12 +300,13 @@ class _Outliner:
             case e.Expression() if self.built_in == "none" and (general := self._generalised(part)):
                 return dataclasses.replace(general, span=part.span)
             case e.Expression() | s.Statement():
-                fields = {f.name: self._rewritten(getattr(part, f.name)) for f in dataclasses.fields(part)}
-                if isinstance(part, s.Loop) and part in self.promised:
-                    fields["directives"] += (Directive("ivdep", (), NO_SPAN),)
+                # Nodes are told apart by identity, so the kernel shares none with the host program.
+                copy = dataclasses.replace(with_parts(part, self._rewritten))
+                if isinstance(part, s.Loop) and isinstance(copy, s.Loop) and part in self.promised:
+                    copy.directives += (Directive("ivdep", (), NO_SPAN),)
                     if own := self.own.get(part):
-                        fields["body"] = s.Block(part.body.span, (*own, fields["body"]))
-                return type(part)(**fields)
+                        copy.body = s.Block(part.body.span, (*own, copy.body))
+                return copy
         return part
 
     def _size(self, size: e.Expression, vector: e.Expression) -> e.Expression:

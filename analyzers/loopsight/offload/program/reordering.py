@@ -17,8 +17,8 @@ from loopsight.ir.counted_loops import CountedLoop, counted_loop
 from loopsight.ir.declarations import Variable
 from loopsight.ir.queries import assigned, is_pure, jumps, sole_statement, variables_in
 from loopsight.ir.types import Array
-from loopsight.ir.walk import walk
-from loopsight.offload.program.sites import LoopVisit, substituted
+from loopsight.ir.walk import substituted, walk
+from loopsight.offload.program.sites import LoopVisit
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, fields, replace
-from operator import is_
+from dataclasses import dataclass, replace
 from typing import Any
 
 from loopsight.host.interpreter import Interpreter, Program
@@ -13,7 +12,7 @@ from loopsight.ir import expressions as e
 from loopsight.ir import statements as s
 from loopsight.ir.declarations import Variable
 from loopsight.ir.types import BOOL
-from loopsight.ir.walk import Node, walk
+from loopsight.ir.walk import substituted, walk
 
 
 @dataclass(eq=False, frozen=True, slots=True)
@@ -66,19 +65,6 @@ class LoopVisit:
         """The loop, and what comes after it in its block."""
         blocks = (node.statements for node in walk(self.function.body) if isinstance(node, s.Block))
         return next((each[each.index(self.loop) :] for each in blocks if self.loop in each), [self.loop])
-
-
-def substituted(part: Any, changes: Mapping[Any, Any]) -> Any:
-    """Some IR with other nodes or variables. What holds none of them is shared, as are called functions."""
-    if type(part) is tuple:
-        parts = tuple(substituted(each, changes) for each in part)
-        return part if all(map(is_, parts, part)) else parts
-    if isinstance(part, Node | Variable) and part in changes:
-        return changes[part]
-    if not isinstance(part, Node):
-        return part
-    own = tuple(getattr(part, each.name) for each in fields(part))
-    return part if (parts := substituted(own, changes)) is own else type(part)(*parts)
 
 
 def outermost_sites(program: Program, functions: tuple[s.Function, ...], path: str) -> list[LoopVisit]:

@@ -5,11 +5,10 @@ kernel's arguments, such as how often it is started and with which sizes, it doe
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import fields, replace
+from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 from math import prod
-from typing import Any
 
 from loopsight.ir import expressions as ex
 from loopsight.ir import statements as st
@@ -18,7 +17,7 @@ from loopsight.ir.declarations import Channel, Directive, Variable
 from loopsight.ir.design import Kernel
 from loopsight.ir.queries import assigned, form, is_pure, jumps, unconverted, variables_in
 from loopsight.ir.types import BOOL, INT, VOID, Type
-from loopsight.ir.walk import Node, children, walk
+from loopsight.ir.walk import Node, children, substituted, walk
 from loopsight.lowering.core import operators
 from loopsight.lowering.core.entities import (
     Entity,
@@ -140,20 +139,7 @@ class _Inputs:
             for each in children(node)
             if isinstance(each, ex.Expression)
         }
-        return _with_parts(node, parts) if all(parts.values()) else None
-
-
-def _with_parts(node: Any, parts: dict[ex.Expression, Any]) -> Any:
-    def swapped(old: object) -> object:
-        return (
-            tuple(map(swapped, old))
-            if type(old) is tuple
-            else parts[old]
-            if isinstance(old, ex.Expression)
-            else old
-        )
-
-    return replace(node, **{each.name: swapped(getattr(node, each.name)) for each in fields(node)})
+        return substituted(node, parts) if all(parts.values()) else None
 
 
 class _Task:
