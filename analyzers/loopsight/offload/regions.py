@@ -16,6 +16,7 @@ from loopsight.offload.models.terms import in_turn
 from loopsight.offload.nests import Nest, sequence_at
 from loopsight.offload.options import Device, Option, launches, link_to, total_copies
 from loopsight.offload.port.plans import Plan, RegionPlan
+from loopsight.offload.program.residents import spans_in, touched_at
 from loopsight.offload.program.swaps import swaps_in
 from loopsight.offload.results import Copies, Term
 from loopsight.offload.studies import Study
@@ -57,13 +58,8 @@ class _Parts:
         spans = {each.nest.work.graph.kernel.span for each in kernels}
         loops = (each for each in self.work.graph.top.regions() if each.source and each.source.span in spans)
         self.kernels = [each for each in loops if each.source is not (nest.outlined and nest.outlined.loop)]
-        self.spans = {
-            node.span for each in self.kernels if each.source for node in walk(each.source, into_calls=True)
-        }
-        """The graph has some of a kernel's loads in front of its loop."""
-        effects = self.work.graph.top.effects()
-        accesses = (each for each in effects if isinstance(each, Access) and each.span in self.spans)
-        memories = (memory for each in accesses for memory in (each.memory, *each.others))
+        self.spans = spans_in(each.source for each in self.kernels if each.source)
+        memories = touched_at(self.work.graph, self.spans)
         self.resident = list(dict.fromkeys(each.name for each in memories if each.space == "global"))
 
     def copies(self) -> Copies:

@@ -9,7 +9,6 @@ from functools import cached_property
 from loopsight.analyses.components import components
 from loopsight.analyses.liveness import declared_in
 from loopsight.analyses.source_facts import SourceFacts
-from loopsight.dataflow.graph import Access
 from loopsight.fixes.fix import Edit
 from loopsight.ir import expressions as e
 from loopsight.ir import statements as s
@@ -32,6 +31,7 @@ from loopsight.offload.port.rewrite import (
 )
 from loopsight.offload.port.source import CannotPort, LoopSource, NoSuchForm
 from loopsight.offload.port.text import LoopText, Splice
+from loopsight.offload.program.residents import spans_in, touched_at
 from loopsight.offload.program.sites import LoopVisit, visits_within
 from loopsight.offload.program.swaps import swaps_in
 from loopsight.source import figures
@@ -108,10 +108,7 @@ class _RegionPort:
         regions = (each for each in self.general.facts.graph.top.regions() if each.source)
         inside = [each for each in regions if each.source and self._start(each.source) in self.plan.kernels]
         inside = [each for each in inside if each.source is not self.general.outlined.loop]
-        spans = {node.span for loop in self.visits for node in walk(loop, into_calls=True)}
-        effects = self.general.facts.graph.top.effects()
-        accesses = (each for each in effects if isinstance(each, Access) and each.span in spans)
-        names = {memory.name for each in accesses for memory in (each.memory, *each.others)}
+        names = {each.name for each in touched_at(self.general.facts.graph, spans_in(self.visits))}
         for region in inside:
             if region.source and self.plan.kernels[self._start(region.source) or 0].restructured:
                 self.general.demand_entry(region)
