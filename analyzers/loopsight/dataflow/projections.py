@@ -10,6 +10,7 @@ from typing import NamedTuple
 from loopsight.ir import expressions as e
 from loopsight.ir import statements as s
 from loopsight.ir.declarations import Variable
+from loopsight.ir.queries import sole_result
 from loopsight.ir.types import Pointer
 
 
@@ -31,13 +32,10 @@ class Projections:
         return self._known[function]
 
     def _summarise(self, function: s.Function) -> Projection | None:
-        body: s.Statement = function.body
-        while isinstance(body, s.Block) and len(body.statements) == 1 and not body.directives:
-            body = body.statements[0]
-        if isinstance(body, s.Return) and body.value and len(function.parameters) == 1:
+        if len(function.parameters) == 1 and (result := sole_result(function)):
             (parameter,) = function.parameters
             if isinstance(parameter.type, Pointer) and not parameter.directives:
-                return self._pointer(body.value, parameter)
+                return self._pointer(result, parameter)
         return None
 
     def _pointer(self, value: e.Expression, parameter: Variable) -> Projection | None:

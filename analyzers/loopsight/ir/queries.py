@@ -8,7 +8,7 @@ from typing import TypeGuard
 from loopsight.ir import expressions as ir
 from loopsight.ir.declarations import Variable
 from loopsight.ir.expressions import Expression
-from loopsight.ir.statements import Block, Break, Continue, Declare, Loop, Return, Statement, Switch
+from loopsight.ir.statements import Block, Break, Continue, Declare, Function, Loop, Return, Statement, Switch
 from loopsight.ir.types import Pointer, Scalar, Type
 from loopsight.ir.walk import Node, children, walk
 
@@ -36,6 +36,12 @@ def sole_statement(statement: Statement) -> Statement:
     while isinstance(statement, Block) and len(statement.statements) == 1:
         (statement,) = statement.statements
     return statement
+
+
+def sole_result(function: Function) -> Expression | None:
+    """What it returns, if it does nothing else, as a getter does."""
+    body = sole_statement(function.body)
+    return body.value if isinstance(body, Return) else None
 
 
 def is_integer(of: Type) -> TypeGuard[Scalar]:

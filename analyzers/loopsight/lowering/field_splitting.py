@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from loopsight.ir import expressions as ex
 from loopsight.ir import statements as st
 from loopsight.ir.declarations import Directive, Variable
-from loopsight.ir.queries import assigned, declared, sole_statement, variables_in
+from loopsight.ir.queries import assigned, declared, sole_result, variables_in
 from loopsight.ir.types import Array, Field, Struct, Type
 from loopsight.ir.walk import Node, walk, with_parts
 
@@ -201,15 +201,14 @@ class _Splitter:
 
     def _returned(self, call: ex.Call) -> _Place | None:
         """Where the result of a getter points. It must do nothing else, as its call may be dropped."""
-        body = sole_statement(call.function.body)
-        if not (isinstance(body, st.Return) and body.value):
+        if not (result := sole_result(call.function)):
             return None
         given = zip(call.function.parameters, call.arguments, strict=False)
         bound = {parameter: place for parameter, each in given if (place := self._pointee(each))}
         if not bound or len(bound) < len(call.arguments):
             return None
         outer, self.pointers = self.pointers, self.pointers | bound
-        place = self._pointee(body.value)
+        place = self._pointee(result)
         self.pointers = outer
         return place
 
