@@ -13,10 +13,16 @@ ELEMENT = "[]"
 """The step from an array to its elements, which all share one value."""
 
 
+class Assumption(NamedTuple):
+    text: str
+    is_default: bool = False
+    """Whether it is that a number keeps a value that the program's user may change."""
+
+
 @dataclass(frozen=True, slots=True)
 class Known:
     number: int | float
-    assumptions: frozenset[str] = frozenset()
+    assumptions: frozenset[Assumption] = frozenset()
     nominal: bool = False
     """Whether it rests on a size that nothing gave."""
     sampled: bool = False
@@ -28,8 +34,8 @@ class Known:
     def is_sure(self) -> bool:
         return not (self.assumptions or self.nominal or self.sampled)
 
-    def doubted(self, assumption: str) -> Known:
-        return replace(self, assumptions=self.assumptions | {assumption})
+    def doubted(self, text: str, *, is_default: bool = False) -> Known:
+        return replace(self, assumptions=self.assumptions | {Assumption(text, is_default)})
 
     def derived(self, number: int | float | None, other: Known) -> Known | None:
         """A number that is computed from both."""
@@ -156,7 +162,6 @@ def either(first: Value, second: Value, line: int) -> Value:
         return None
     known = second if first is None else first
     if isinstance(known, Known):
-        return (
-            known.doubted(f"the default of {known.number:,} at line {line} holds") if known.number else None
-        )
+        text = f"the default of {known.number:,} at line {line} holds"
+        return known.doubted(text, is_default=True) if known.number else None
     return known

@@ -59,7 +59,7 @@ class Nest:
     def assumed_sizes(self) -> dict[str, int]:
         """The host's variables that nothing gave a value, with those that stood in."""
         assumed = self.outlined.site.program.assumed if self.outlined else {}
-        used = {text for known in self._values for text in known.assumptions}
+        used = {each for known in self._values for each in known.assumptions}
         return {
             name: int(known.number)
             for name, known in assumed.items()
@@ -68,7 +68,7 @@ class Nest:
 
     @property
     def assumptions(self) -> list[str]:
-        return sorted({text for known in self._values for text in known.assumptions}) + self.work.guesses
+        return sorted({each.text for known in self._values for each in known.assumptions}) + self.work.guesses
 
 
 def kernel_workload(
@@ -195,8 +195,8 @@ def _nominal_sizes(nests: Sequence[Nest]) -> dict[str, Known]:
         for name, size in _suitable_sizes(nest.work, nest.work.graph.top, []):
             sizes[name] = min(size, sizes.get(name, size))
     return {
-        name: Known(
-            size, frozenset({f"`{name}` is {size:,} (state its size with `// loopsight: {name}=N`)"}), True
+        name: Known(size, nominal=True).doubted(
+            f"`{name}` is {size:,} (state its size with `// loopsight: {name}=N`)"
         )
         for name, size in sizes.items()
     }

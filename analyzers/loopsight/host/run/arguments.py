@@ -124,7 +124,7 @@ def with_facts(kernel: Kernel, launches: Sequence[Launches], run: HostRun) -> Ke
     def fact(old: HostFact, value: Value, number: Number, varies: bool) -> HostFact:
         if number is None or old.number is not None or is_blank:
             return old
-        doubts = value.assumptions if isinstance(value, Known) else frozenset()
+        doubts = [each.text for each in value.assumptions] if isinstance(value, Known) else []
         return replace(old, number=number, assumptions=(*sorted(doubts), *[note] * varies))
 
     def sides(

@@ -16,7 +16,7 @@ from loopsight.host.run.commands import Buffer, Repeat
 from loopsight.host.run.memory import NOWHERE, Memory, joined
 from loopsight.host.run.paths import ProgramEnds
 from loopsight.host.run.progressions import Residue
-from loopsight.host.values import Known, Place, Value
+from loopsight.host.values import Assumption, Known, Place, Value
 from loopsight.ir import expressions as e
 from loopsight.ir import statements as s
 from loopsight.ir.declarations import Variable
@@ -114,11 +114,11 @@ def _doubted(runner: Runner, value: Value, condition: Known, at: Span, name: str
     reasons = condition.assumptions
     if c_library.NO_ARGUMENTS in reasons and name:
         place = runner.code.place(runner.where(value.constant or at))
-        reasons = frozenset([f"`{name}` keeps its default of {value.number:,} ({place})"])
+        text = f"`{name}` keeps its default of {value.number:,} ({place})"
+        reasons = frozenset([Assumption(text, is_default=True)])
     elif c_library.NO_ARGUMENTS in reasons and value.number not in (0, 1):
-        reasons = frozenset(
-            [f"the default of {value.number:,} holds ({runner.code.place(runner.where(at))})"]
-        )
+        text = f"the default of {value.number:,} holds ({runner.code.place(runner.where(at))})"
+        reasons = frozenset([Assumption(text, is_default=True)])
     return replace(value, assumptions=value.assumptions | reasons)
 
 

@@ -11,7 +11,7 @@ from loopsight.host.run import operators
 from loopsight.host.run.commands import Buffer
 from loopsight.host.run.memory import MOST_ELEMENTS, NULL, exact, is_float, parts_of
 from loopsight.host.run.paths import ProgramEnds
-from loopsight.host.values import Allocation, Known, Place, Resource, Value
+from loopsight.host.values import Allocation, Assumption, Known, Place, Resource, Value
 from loopsight.ir import expressions as e
 from loopsight.ir.declarations import Variable
 from loopsight.ir.design import ENDS_THE_PROGRAM, UNREAD
@@ -20,7 +20,7 @@ from loopsight.ir.types import Array, Container, Pointer, Scalar, Struct, Type
 if TYPE_CHECKING:
     from loopsight.host.run.runner import Runner
 
-NO_ARGUMENTS = "the program is run with no arguments"
+NO_ARGUMENTS = Assumption("the program is run with no arguments")
 LENGTH = -1
 """The slot of a vector's length."""
 _CHAR = Scalar("int", 8)

@@ -17,7 +17,7 @@ from loopsight.host.run.commands import Buffer, Command, HostAccess, HostRun, Qu
 from loopsight.host.run.memory import MOST_ELEMENTS, NULL, Memory, joined, only
 from loopsight.host.run.paths import Paths, ProgramEnds
 from loopsight.host.run.runtime import Runtime
-from loopsight.host.values import Known, Place, Root, Value
+from loopsight.host.values import Assumption, Known, Place, Root, Value
 from loopsight.ir import expressions as e
 from loopsight.ir import statements as s
 from loopsight.ir.declarations import Variable
@@ -35,8 +35,8 @@ def run_host(code: HostCode, params: Mapping[str, int], checkpoint: Callable[[],
         runner.runtime.lose(
             code.entry.span, "no launch is reached from here, in these files and with these macros"
         )
-    defaults = tuple(each for each in runner.assumptions if "default" in each)
-    assumptions = (*code.assumptions, *runner.assumptions)
+    defaults = tuple(each.text for each in runner.assumptions if each.is_default)
+    assumptions = (*code.assumptions, *(each.text for each in runner.assumptions))
     return HostRun(
         code, runner.trace, assumptions, defaults, tuple(runner.unknowns.items()), frozenset(runner.used)
     )
@@ -63,7 +63,7 @@ class Runner(Evaluator):
         self.function, self.site = code.entry, code.entry.span
         """`site` is the innermost call that the user wrote."""
         self.copied: set[Root] = set()
-        self.assumptions: dict[str, None] = {}
+        self.assumptions: dict[Assumption, None] = {}
         self.unknowns: dict[Span, str] = {}
         self.used: set[str] = set()
         self.forgotten: set[str] = set()
