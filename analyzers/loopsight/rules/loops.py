@@ -1,9 +1,10 @@
 """Questions about a kernel's loops."""
 
 from collections.abc import Iterable
+from itertools import pairwise
 
 from loopsight.dataflow.graph import Region
-from loopsight.model.estimates import KernelEstimate, LoopEstimate
+from loopsight.model.estimates import KernelEstimate, LoopEstimate, Recurrence
 from loopsight.rules.context import Context
 from loopsight.rules.thresholds import SLOW_CLOCK
 
@@ -30,7 +31,19 @@ def drain_cycles(kernel: KernelEstimate, loop: LoopEstimate) -> int:
 
 
 def lowers_clock(context: Context, loop: LoopEstimate) -> bool:
+    if loop.clock_path and is_row_of_selects(loop.clock_path):
+        return False
     return loop.clock_mhz is not None and loop.clock_mhz < SLOW_CLOCK * context.target.usual_mhz
+
+
+def is_row_of_selects(path: Recurrence) -> bool:
+    """Whether most of it is selects that only pass the one before on. Synthesis may merge those."""
+    in_a_row = (
+        step.cycles
+        for before, step in pairwise(path.steps)
+        if {before.node.op, step.node.op} <= {"select", "mux"} and before.node in step.node.args[1:]
+    )
+    return sum(in_a_row) > sum(step.cycles for step in path.steps) / 2
 
 
 def repeats(kernel: KernelEstimate, region: Region) -> bool:

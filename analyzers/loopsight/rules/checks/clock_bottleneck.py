@@ -37,12 +37,12 @@ kernel void noise(global uint *restrict out, uint seed, int n) {
 """
 
 from collections.abc import Iterator
-from itertools import pairwise
 
 from loopsight.dataflow.graph import ChannelCall
 from loopsight.model.estimates import KernelEstimate, LoopEstimate, Recurrence
 from loopsight.rules.context import Context
 from loopsight.rules.finding import Problem
+from loopsight.rules.loops import is_row_of_selects
 from loopsight.rules.messages import directive_text
 from loopsight.rules.thresholds import LOWERED_CLOCK, SLOW_CLOCK, TIME_SHARE
 from loopsight.source.figures import count, factor, number, percent
@@ -92,7 +92,7 @@ def _problem(
         )
     is_grave = mhz < SLOW_CLOCK * aim or (mhz < LOWERED_CLOCK * aim and gain >= TIME_SHARE)
     doubt = ""
-    if _is_row_of_selects(path):
+    if is_row_of_selects(path):
         is_grave, doubt = False, ", unless synthesis merges its selects"
     slowest = sorted(path.steps, key=lambda step: -step.cycles)[:_MOST_NOTES]
     return Problem(
@@ -109,16 +109,6 @@ def _problem(
         is_echo=gain <= lost / 2,
         once=gain <= lost / 2,
     )
-
-
-def _is_row_of_selects(path: Recurrence) -> bool:
-    """Whether most of it is selects that choose the result of the select before, and do not test it."""
-    in_a_row = (
-        step.cycles
-        for before, step in pairwise(path.steps)
-        if before.node.op == step.node.op == "select" and before.node in step.node.args[1:]
-    )
-    return sum(in_a_row) > sum(step.cycles for step in path.steps) / 2
 
 
 def _has_known_share(timing: LoopTiming) -> bool:
