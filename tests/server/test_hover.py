@@ -146,3 +146,10 @@ def test_a_bare_client_gets_plain_text_and_a_flat_outline(start_editor):
         lsp.TEXT_DOCUMENT_DOCUMENT_SYMBOL, lsp.DocumentSymbolParams(editor.document("k.cl"))
     )
     assert [each.container_name for each in symbols] == [None, "total"]
+
+
+def test_a_figure_of_one_is_singular_and_a_range_has_two_ends(editor):
+    editor.open("k.cl", ADD.replace("    for", "    #pragma unroll 16\n    for").replace("a[i]", "a[i * 16]"))
+    assert re.search(r"fMAX of \d+ to \d+ MHz gives [\d.]+ ms\.", editor.hover("k.cl", "add"))
+    editor.change("k.cl", ADD)
+    assert "iterations x 1 cycle /" in editor.hover("k.cl", "for")

@@ -4,6 +4,7 @@ import { homedir } from "node:os";
 import { createInterface } from "node:readline";
 import * as vscode from "vscode";
 import { LanguageClient, RevealOutputChannelOn } from "vscode-languageclient/node";
+import { inert } from "./messages";
 import { askOnPage } from "./panel";
 import { findServer, installServer, run } from "./programs";
 import { Report } from "./report";
@@ -53,11 +54,12 @@ export class Connection {
       );
       await this.restart();
       if (this.command && this.command !== installed) {
-        void vscode.window.showInformationMessage(`loopsight is installed, but ${this.command} comes first and is in use.`);
+        const message = `loopsight is installed, but ${this.command} comes first and is in use.`;
+        void vscode.window.showInformationMessage(inert(message));
       }
     } catch (error) {
-      const outcome = this.client ? "loopsight cannot be installed, so the present server stays" : "loopsight cannot be installed";
-      void this.complain(outcome, error, false);
+      const kept = this.client ? ", so the present server stays" : "";
+      void this.complain(`loopsight cannot be installed${kept}`, error, false);
     }
   }
 
@@ -148,7 +150,7 @@ export class Connection {
       if (!this.client?.isRunning()) {
         this.status.reset(problem);
       }
-      await this.follow(await vscode.window.showErrorMessage(problem, "Open Settings", "Show Log"));
+      await this.follow(await vscode.window.showErrorMessage(inert(problem), "Open Settings", "Show Log"));
     }
   }
 

@@ -3,6 +3,7 @@
 import * as path from "node:path";
 import * as vscode from "vscode";
 import { type LanguageClient, LSPErrorCodes, ResponseError } from "vscode-languageclient/node";
+import { inert } from "./messages";
 import { openPanel } from "./panel";
 
 const PAUSE_MS = 400;
@@ -18,7 +19,8 @@ export class Report {
   async show(uri: vscode.Uri) {
     const page = await this.fetch(uri);
     if (page instanceof Error) {
-      void vscode.window.showInformationMessage(`There is no report for ${path.basename(uri.path)}: ${page.message}.`);
+      const message = `There is no report for ${path.basename(uri.path)}: ${page.message}.`;
+      void vscode.window.showInformationMessage(inert(message));
       return;
     }
     this.uri = uri;
@@ -64,7 +66,9 @@ export class Report {
   /** Null if an edit came first: its analysis will call `analysed`. */
   private async fetch(uri: vscode.Uri): Promise<string | Error | null> {
     try {
-      await vscode.workspace.openTextDocument(uri); // The server forgets a file whose tab is closed.
+      if (uri.scheme === "file") {
+        await vscode.workspace.openTextDocument(uri); // The server forgets a file whose tab is closed.
+      }
       const page = await this.client()?.sendRequest<string>("loopsight/reportPage", { uri: uri.toString() });
       return page ?? new Error("loopsight is not running");
     } catch (error) {

@@ -44,6 +44,8 @@ async def gap_commands(ls: Server, document: Document, outcome: Outcome, gap: Ga
         return lsp.Command(printable(title), name, arguments=[document.uri, *arguments])
 
     commands = []
+    if (gap.header or gap.macros) and _can_be_drafted(outcome):
+        commands.append(command(f"Draft {FILE_NAME} from this project's build files", DRAFT))
     if gap.header:
         for folder in await asyncio.to_thread(folders_holding, gap.header, outcome.source, ls.folders):
             shown = (
@@ -58,8 +60,6 @@ async def gap_commands(ls: Server, document: Document, outcome: Outcome, gap: Ga
                     str(folder),
                 )
             )
-    if (gap.header or gap.macros) and _can_be_drafted(outcome):
-        commands.append(command(f"Draft {FILE_NAME} from this project's build files", DRAFT))
     for name in gap.macros:
         commands += [command(f"Define {name} in {FILE_NAME}...", DEFINE, name)] * (
             not ls.is_untitled(outcome.source)

@@ -51,7 +51,8 @@ def _time(context: HoverContext, kernel: KernelTiming) -> Iterator[Block]:
         said = [f"Time: {kernel.clauses[0]}."]
     if not clock.given and kernel.low is not None and kernel.high is not None:
         clocks = f"{number(clock.low)} to {number(clock.high)} MHz"
-        said.append(f"An fMAX of {clocks} gives {duration(kernel.low)} to {duration(kernel.high)}.")
+        times = " to ".join(dict.fromkeys(map(duration, (kernel.low, kernel.high))))
+        said.append(f"An fMAX of {clocks} gives {times}.")
     if kernel.bytes_per_second:
         peak = bandwidth(context.analysis.timing.peak_bytes_per_second)
         said.append(f"DDR: {bandwidth(kernel.bytes_per_second)} of {peak}.")
