@@ -42,6 +42,7 @@ def test_an_open_report_follows_edits_and_settings_and_leads_to_the_source(proje
         expect(code.status).to_contain_text(
             re.compile(r"OpenCL C.*Ln 2, Col 1|Ln 2, Col 1.*OpenCL C", re.DOTALL)
         )
+        expect(code.lens).to_contain_text("about 3.2 ms")
 
 
 def test_hints_and_hovers_lead_with_the_answer(project, tmp_path):
