@@ -4,7 +4,7 @@ from loopsight.checking import builtins, conversions
 from loopsight.checking import c_types as ct
 from loopsight.checking.c_types import BYTES, UNKNOWN, CType
 from loopsight.checking.parser import CallEdge, Parser, Value
-from loopsight.source.figures import count, listing
+from loopsight.source.figures import count, quoted
 
 
 def call(p: Parser, callee: Value, arguments: list[Value]) -> Value:
@@ -60,7 +60,7 @@ def _built_in(p: Parser, name: str, arguments: list[Value], whole: Value) -> CTy
         fitting = builtins.best_results(name, types)
     if len(fitting) == 1:
         return fitting[0]
-    given = listing([f"`{of}`" for of in types])
+    given = quoted(types)
     if fitting:
         remedy = "cast the arguments to one type that it takes, or give literals that type's suffix"
         p.refuse(whole, f"`{name}` has several forms that suit {given} equally", remedy, recent=True)

@@ -6,7 +6,7 @@ from loopsight.analysis import Analysis
 from loopsight.ir.types import Scalar
 from loopsight.model.estimates import KernelEstimate
 from loopsight.settings.schema import Settings
-from loopsight.timing.bindings import bind
+from loopsight.timing.bindings import Bindings, bind
 from loopsight.timing.counts import Counts
 from loopsight.timing.evaluation.nominal import NOMINAL
 
@@ -17,9 +17,8 @@ def dimensions_of(estimate: KernelEstimate) -> int:
     return 1 + max(ids, default=0) if estimate.kernel.kind == "ndrange" else 0
 
 
-def nominal_size(analysis: Analysis, estimate: KernelEstimate) -> int:
+def nominal_size(estimate: KernelEstimate, given: Bindings) -> int:
     """A large value for each size that nothing states. The more of them multiply, the smaller it is."""
-    given = bind(estimate.graph, analysis.settings, analysis.design.sources)
     depth = dimensions_of(estimate) + Counts(estimate.facts, given).unbound_depth
     return NOMINAL.single if depth <= 1 else NOMINAL.nested if depth == 2 else NOMINAL.deep
 

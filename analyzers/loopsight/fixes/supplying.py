@@ -36,7 +36,7 @@ def state_sizes(analysis: Analysis) -> Fix | None:
 
 def _examples(analysis: Analysis, kernel: KernelTiming) -> dict[str, str]:
     """A name that the host gives another kernel keeps that value, as the comment would override it."""
-    size, dimensions = nominal_size(analysis, kernel.estimate), dimensions_of(kernel.estimate)
+    size, dimensions = nominal_size(kernel.estimate, kernel.bindings), dimensions_of(kernel.estimate)
     known = {GLOBAL_SIZE: ",".join([str(size)] * dimensions)}
     for other in (each.bindings for each in analysis.timing.kernels):
         known |= {name: str(int(value)) for name, value in other.values}

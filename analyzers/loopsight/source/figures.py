@@ -62,7 +62,7 @@ def listing(items: Sequence[str], conjunction: str = "and") -> str:
     return f"{', '.join(items[:-1])} {conjunction} {items[-1]}" if len(items) > 1 else "".join(items)
 
 
-def quoted(names: Iterable[str], conjunction: str = "and") -> str:
+def quoted(names: Iterable[object], conjunction: str = "and") -> str:
     """A listing of names from the code, each in backticks."""
     return listing([f"`{name}`" for name in names], conjunction)
 

@@ -259,7 +259,9 @@ class _Menu:
 
     def _offered(self, offers: Offers, kind: lsp.CodeActionKind) -> Iterator[lsp.CodeAction]:
         for index, fix in enumerate(offers.fixes):
-            action = self._action(fix, kind)
+            # Our extension shows a large change before it is made. Other editors have previews of their own.
+            is_shown_first = self.server.has_extension and is_large(fix, self.outcome.texts)
+            action = self._action(fix, kind, is_shown_first=is_shown_first)
             action.is_preferred = kind == _QUICK_FIX and index == 0 and fix.safe
             yield action
         if self.is_invoked and self.server.supports("text_document.code_action.disabled_support"):
@@ -271,13 +273,12 @@ class _Menu:
         written = map(DiagnosticWriter(self.outcome.texts, self.server).of, findings)
         return [self.server.protocol.structure(each, lsp.Diagnostic) for each in written] or None
 
-    def _action(self, fix: Fix, kind: lsp.CodeActionKind) -> lsp.CodeAction:
-        """Our extension shows a large change before it is made. Other editors have previews of their own."""
+    def _action(self, fix: Fix, kind: lsp.CodeActionKind, *, is_shown_first: bool = False) -> lsp.CodeAction:
         texts = self.outcome.texts
         action = lsp.CodeAction(
             printable(fix.title), kind, self._diagnostics([fix.finding] if fix.finding else [])
         )
-        if self.server.has_extension and fix.rewrite in all_rewrites() and is_large(fix, texts):
+        if is_shown_first:
             action.command = lsp.Command(action.title, REVIEW, arguments=[self.document.uri, fix.title])
         else:
             action.edit = workspace_edit(self.server, fix.edits, texts, self.outcome.stamps)

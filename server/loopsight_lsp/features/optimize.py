@@ -1,12 +1,14 @@
 """The code action that restructures a kernel: each way is shown with its gain and price."""
 
+from collections.abc import Iterable
 from itertools import count
 
 from lsprotocol import types as lsp
 
 from loopsight.analysis import Analysis
-from loopsight.fixes.optimizing.result import Optimized, Taken, route, steps_of
+from loopsight.fixes.optimizing.result import Optimized, Taken, route
 from loopsight.fixes.optimizing.search import optimize
+from loopsight.fixes.optimizing.version import Version
 from loopsight.output.document import Section
 from loopsight.output.optimized import route_blocks
 from loopsight.source.figures import duration, factor, percent
@@ -43,8 +45,9 @@ async def optimize_kernel(ls: Server, uri: str, name: str) -> None:
     if not result.route.steps:
         await show_page(ls, f"Optimize {name}", [Section("Summary", route_blocks(result, result.route))], [])
         return
-    ways = [result.route.steps, *(steps_of(other) for other in result.others)]
-    question, answers = f"How should {name} be restructured?", [_answer(result, each) for each in ways]
+    answers = [_answer(result, result.after, result.route.steps)]
+    answers += (_answer(result, other, other.history) for other in result.others)
+    question = f"How should {name} be restructured?"
     if (chosen := await ls.choose(question, answers) if result.others or not ls.has_extension else 0) is None:
         return
     taken = result.route
@@ -54,8 +57,7 @@ async def optimize_kernel(ls: Server, uri: str, name: str) -> None:
     await review(ls, change, route_blocks(result, taken))
 
 
-def _answer(result: Optimized, steps: tuple[Taken, ...]) -> str:
-    end = steps[-1]
+def _answer(result: Optimized, end: Taken | Version, steps: Iterable[Taken | Version]) -> str:
     time = "" if result.nominal_sizes else f"{duration(end.seconds)}, "
     price = (
         f"{time}{factor(result.before.seconds / end.seconds)} the speed, {percent(end.share)} of the device"

@@ -24,7 +24,6 @@ DEFINE, DEFAULT = "loopsight.defineMacro", "loopsight.defaultMacro"
 ADD_FOLDER, SKIP_HEADER = "loopsight.addIncludeDir", "loopsight.skipHeader"
 DRAFT, STATE_SIZES = "loopsight.draftSettings", "loopsight.stateSizes"
 EXAMPLE_SIZES = "The sizes in the new comment are only examples: put in those of your run."
-_BUILD_FILES = ("CMakeLists.txt", "Makefile", "makefile", "GNUmakefile")
 _PLACEHOLDER = "1"
 
 
@@ -43,32 +42,20 @@ async def gap_commands(ls: Server, document: Document, outcome: Outcome, gap: Ga
     def command(title: str, name: str, *arguments: str) -> lsp.Command:
         return lsp.Command(printable(title), name, arguments=[document.uri, *arguments])
 
-    commands = []
+    commands, root = [], _root(outcome)
     if (gap.header or gap.macros) and _can_be_drafted(outcome):
         commands.append(command(f"Draft {FILE_NAME} from this project's build files", DRAFT))
     if gap.header:
         for folder in await asyncio.to_thread(folders_holding, gap.header, outcome.source, ls.folders):
-            shown = (
-                folder.relative_to(root).as_posix()
-                if folder.is_relative_to(root := _root(outcome))
-                else folder
-            )
-            commands.append(
-                command(
-                    f"Add the folder {shown}, which holds {gap.header}, to {FILE_NAME}",
-                    ADD_FOLDER,
-                    str(folder),
-                )
-            )
+            shown = folder.relative_to(root).as_posix() if folder.is_relative_to(root) else folder
+            title = f"Add the folder {shown}, which holds {gap.header}, to {FILE_NAME}"
+            commands.append(command(title, ADD_FOLDER, str(folder)))
+        title = f"Go on without {gap.header}, if no kernel needs it"
+        commands.append(command(title, SKIP_HEADER, gap.header))
     for name in gap.macros:
-        commands += [command(f"Define {name} in {FILE_NAME}...", DEFINE, name)] * (
-            not ls.is_untitled(outcome.source)
-        )
+        if not ls.is_untitled(outcome.source):
+            commands.append(command(f"Define {name} in {FILE_NAME}...", DEFINE, name))
         commands.append(command(f"Give {name} a default in this file...", DEFAULT, name))
-    if gap.header:
-        commands.append(
-            command(f"Go on without {gap.header}, if no kernel needs it", SKIP_HEADER, gap.header)
-        )
     return commands
 
 
@@ -161,7 +148,10 @@ def _root(outcome: Outcome) -> Path:
 
 
 def _can_be_drafted(outcome: Outcome) -> bool:
+    from loopsight.project.cmake.interpreter import CMAKE_FILE  # slow to import, and seldom wanted
+    from loopsight.project.make.goals import MAKEFILES
+
     folders = (each for each in Path(outcome.source).parents if each.is_relative_to(_root(outcome)))
     return not outcome.resolved.project and any(
-        (each / name).is_file() for each in folders for name in _BUILD_FILES
+        (each / name).is_file() for each in folders for name in (CMAKE_FILE, *MAKEFILES)
     )

@@ -59,11 +59,6 @@ class Optimized:
         return (self.before, *self.route.steps)[-1]
 
 
-def steps_of(end: Version) -> tuple[Taken, ...]:
-    """Quickly, for a list of choices: each has the figures of the end."""
-    return tuple(Taken(each.action, end.seconds, end.share) for each in end.history)
-
-
 def route(start: Version, end: Version) -> Route:
     history = [each.with_values(end.values) if each.values else each for each in end.history]
     steps, whole = [each.step for each in history if each.step], _for_this_build(start, end)

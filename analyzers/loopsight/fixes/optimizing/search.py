@@ -66,7 +66,7 @@ def _with_sizes(version: Version) -> tuple[Settings, tuple[str, ...]]:
     """Versions can be compared only on one problem, so each size that nothing states gets a large value."""
     analysis, estimate = version.analysis, version.estimate
     given, kernel = bind(estimate.graph, analysis.settings, analysis.design.sources), estimate.kernel
-    dimensions, size = dimensions_of(estimate), nominal_size(analysis, estimate)
+    dimensions, size = dimensions_of(estimate), nominal_size(estimate, given)
     unbound = [
         each.variable.name
         for each in kernel.parameters

@@ -19,7 +19,7 @@ from loopsight.fixes.tuning.knobs import trips_of
 from loopsight.fixes.tuning.macros import redefinitions
 from loopsight.fixes.tuning.points import Choice, Point, summing_loops
 from loopsight.ir.declarations import find_directive
-from loopsight.source.figures import listing
+from loopsight.source.figures import quoted
 
 _OF_GROUPS = re.compile(r"\w*barrier|get_(?:local|group|num_groups)\w*")
 
@@ -94,7 +94,7 @@ def _divides(site: Site, width: int) -> str | None:
     required = find_directive(site.kernel.directives, "reqd_work_group_size")
     spans = required.argument_spans[:1] if required else [each.span for each in constant_group(site)[:1]]
     macros = sorted(name for span in spans for name in reach_of(site).macros_in(span))
-    names = listing([f"`{name}`" for name in macros]) if macros else None
+    names = quoted(macros) if macros else None
     return names and f"the work-group size stays a multiple of {width} for other values of {names}"
 
 

@@ -36,8 +36,8 @@ def blocking_advice(work: Workload, store: TileStore, line: int) -> tuple[int, s
     after = blocking.traffic * work.executions if blocking else math.inf
     if blocking is None or store.traffic < constants("policy")["least_blocking_gain"] * after:
         return None
-    names = figures.listing([f"`{name}`" for name in dict.fromkeys(level.name for level in blocking.levels)])
-    arrays = figures.listing([f"`{array}`" for array in blocking.arrays])
+    names = figures.quoted(dict.fromkeys(level.name for level in blocking.levels))
+    arrays = figures.quoted(blocking.arrays)
     # Only the innermost of the tiled loops is sure to keep the order of its dependences.
     is_safe = all(loop.order.is_parallel for loop in work.loops if loop.level in blocking.levels[:-1])
     caution = " That reorders iterations which may depend on one another: check that it is allowed."

@@ -1,9 +1,11 @@
 """Which loop nests gain on an accelerator, and why the others do not."""
 
+from __future__ import annotations
+
 from collections import defaultdict
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
-from loopsight.offload.actions import LoopOffer
 from loopsight.offload.results import Candidate, MachineRun, OffloadReport, ProgramGain, Verdict
 from loopsight.output.assumptions import shown_path
 from loopsight.output.document import (
@@ -30,6 +32,9 @@ from loopsight.output.pages.estimate import roofline_position, rooflines
 from loopsight.output.pages.source import Placed, source
 from loopsight.output.wording import link, sentence
 from loopsight.source.figures import count, duration, factor, listing, rate, size
+
+if TYPE_CHECKING:
+    from loopsight.offload.actions import LoopOffer
 
 _MOST_TIMED = 4
 _NO_LOOPS = "No loops were found."

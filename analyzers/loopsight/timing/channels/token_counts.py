@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from loopsight.source.figures import count, listing
+from loopsight.source.figures import count, quoted
 from loopsight.timing.channels.copies import Copy
 from loopsight.timing.channels.judgement import Judgement
 from loopsight.timing.channels.network import Fifo, Network, NetworkEnd
@@ -119,7 +119,7 @@ def _starved(
 
 
 def _supposing(writer: NetworkEnd) -> str:
-    names = listing([f"`{name}`" for name in sorted(writer.end.unbound)])
+    names = quoted(sorted(writer.end.unbound))
     return names and f" if both get {names} = {writer.copy.sites.inputs.nominal}"
 
 

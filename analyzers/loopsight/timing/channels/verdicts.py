@@ -10,7 +10,7 @@ import numpy as np
 from loopsight.dataflow.graph import ChannelOp
 from loopsight.ir.declarations import Channel
 from loopsight.model.channels import channel_area
-from loopsight.source.figures import count, cycles, factor, listing
+from loopsight.source.figures import count, cycles, factor, quoted
 from loopsight.targets.resources import Area
 from loopsight.timing.channels.call_sites import shared_ends
 from loopsight.timing.channels.deadlocks import circular_wait
@@ -104,7 +104,7 @@ def _mismatch(fifo: Fifo, faster: NetworkEnd, slower: NetworkEnd, ratio: float) 
 
 def _names(*terminals: NetworkEnd) -> str:
     """Those that their rates lack."""
-    return listing([f"`{name}`" for name in sorted({n for own in terminals for n in own.end.rate_lacks})])
+    return quoted(sorted({n for own in terminals for n in own.end.rate_lacks}))
 
 
 def _why_unsized(network: Network, fifo: Fifo) -> str:
@@ -136,7 +136,7 @@ def _too_shallow(network: Network, fifo: Fifo, channel: Channel) -> Judgement:
     writer, reader = network.pairs[fifo]
     needed, slowdown = network.sizing.sizes[channel.name]
     if lacks := sorted(writer.end.shape_lacks | reader.end.shape_lacks):
-        names = listing([f"`{name}`" for name in lacks])
+        names = quoted(lacks)
         return Judgement(fifo, "unknown", f"the depth that it needs depends on {names}; set `params`")
     summary = (
         f"at {network.depth_text(channel.name)}, `{fifo.label}` makes the run {factor(slowdown)} as long: "

@@ -34,7 +34,7 @@ from loopsight.ir.queries import holder, is_integer
 from loopsight.ir.statements import Declare, If, Loop, Statement
 from loopsight.ir.types import Array, Struct
 from loopsight.ir.walk import Node, walk
-from loopsight.source.figures import listing
+from loopsight.source.figures import quoted
 from loopsight.source.positions import Span
 
 
@@ -137,7 +137,7 @@ class _Groups:
                 taken.append(unguarded_size(self.view, dimension, taken))
                 count = f"{tight(self.writer.spell(taken[-1]))} / {size}"
             counts.append(count)
-        shown = listing([f"`{each}`" for each in counts], "by")
+        shown = quoted(counts, "by")
         self.writer.assumptions.append(f"the launch had {shown} work-groups, with no offset")
         return counts
 

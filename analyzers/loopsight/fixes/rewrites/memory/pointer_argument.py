@@ -46,7 +46,7 @@ from loopsight.ir.expressions import Expression
 from loopsight.ir.queries import assigned, bare, holder, origin, roots
 from loopsight.ir.types import Pointer, Struct
 from loopsight.ir.walk import walk
-from loopsight.source.figures import listing
+from loopsight.source.figures import listing, quoted
 
 CODES = ("pointer-in-struct",)
 
@@ -105,7 +105,7 @@ def _captured(patch: Patch, declarations: dict[_Source, str]) -> Draft:
 
 
 def _action(declarations: dict[_Source, str]) -> str:
-    names = listing([f"`{source}`" for source in declarations])
+    names = quoted(declarations)
     return f"Pass {names} as {'arguments' if len(declarations) > 1 else 'an argument'}"
 
 

@@ -55,7 +55,7 @@ from loopsight.ir.queries import bare, form, is_pure, origin
 from loopsight.ir.statements import Block, Evaluate, Loop
 from loopsight.ir.types import Field
 from loopsight.ir.walk import walk
-from loopsight.source.figures import listing
+from loopsight.source.figures import listing, quoted
 
 CODES = ("memory-dependency",)
 
@@ -77,7 +77,7 @@ def _drafts(site: Site) -> Iterator[Draft]:
     if kept:
         unsure = listing([f"`{text}`" for text, is_sure in kept.items() if not is_sure])
         assumption = f"{unsure} may be read and written back even when the loop would not" if unsure else None
-        names = listing([f"`{text}`" for text in kept])
+        names = quoted(kept)
         draft = Draft(f"Keep {names} in a private variable", patch.edits(), assumption, choice=chosen)
         yield draft
         # The compiler does as much for an array on chip, where only a faster sum gains.
