@@ -40,22 +40,22 @@ def test_quick_fixes_supply_a_header_a_macro_and_the_sizes(project, tmp_path):
 
 
 def test_the_settings_page_offers_boards_and_banks(project, tmp_path):
+    def add_bank(row, timeout):
+        row.get_by_role("button", name="Add Item").click(timeout=timeout)
+        row.get_by_placeholder("Key").fill("a", timeout=timeout)
+        expect(row.locator("select option")).to_have_text(["0", "1", "2", "3"], timeout=timeout)
+        row.get_by_role("button", name="OK").click(timeout=timeout)
+
+    def choose_board(row, timeout):
+        row.locator("select").click(timeout=timeout)
+        boards = row.page.locator(".monaco-select-box-dropdown-container")
+        boards.get_by_role("option", name="pac_a10").click(timeout=timeout)
+
     with workbench(project, tmp_path) as code:
         code.open("k.cl")
         expect(code.status).to_contain_text("a10gx")
-        code.command("Preferences: Open Workspace Settings")
-        expect(code.page.locator(".settings-editor .setting-item-contents").first).to_be_visible()
-        code.page.keyboard.type("@id:loopsight.board,loopsight.banks")
-        banks = code.page.locator("[data-key='loopsight.banks']")
-        banks.get_by_role("button", name="Add Item").click()
-        banks.get_by_placeholder("Key").fill("a")
-        expect(banks.locator("select option")).to_have_text(["0", "1", "2", "3"])
-        banks.get_by_role("button", name="OK").click()
-        code.page.locator("[data-key='loopsight.board'] select").click()
-        code.page.locator(".monaco-select-box-dropdown-container").get_by_role(
-            "option", name="pac_a10"
-        ).click()
-        expect(code.page.locator("[data-key='loopsight.board'].is-configured")).to_be_visible()
+        code.change_setting("loopsight.banks", add_bank)
+        code.change_setting("loopsight.board", choose_board)
         code.command("View: Close All Editors")
         code.open("k.cl")
         code.hover("add", re.compile(r"board pac_a10.*banks a=0"))

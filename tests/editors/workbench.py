@@ -125,6 +125,27 @@ class Workbench:
 
         self._insist(attempt)
 
+    def change_setting(self, key, change):
+        """On the workspace's settings page. `change` gets the setting's row, and a time limit.
+
+        A late redraw drops a half-typed value. So does a change within 200 ms of the last, hence the wait.
+        """
+        row = self.page.locator(f"[data-key='{key}']")
+
+        def attempt(timeout):
+            self.command("Preferences: Open Workspace Settings")
+            self.page.locator(".settings-editor .search-container .view-lines").click(timeout=timeout)
+            self.page.keyboard.press("Control+a")
+            self.page.keyboard.insert_text(f"@id:{key}")
+            expect(self.page.locator(".settings-count-widget")).to_have_text(
+                "1 Setting Found", timeout=timeout
+            )
+            self.page.wait_for_timeout(_SETTLING_MS)
+            change(row, timeout)
+            expect(row.and_(self.page.locator(".is-configured"))).to_be_visible(timeout=timeout)
+
+        self._insist(attempt)
+
     def _insist(self, attempt):
         """Asks again, as a user would: a pop-up goes when a late lens moves the text, or focus moves."""
         timeout = _FIRST_TRY_MS
