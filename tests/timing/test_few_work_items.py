@@ -1,5 +1,6 @@
 """A loop that only a few of a launch's work-items enter."""
 
+import numpy as np
 import pytest
 from pytest import approx
 
@@ -56,6 +57,38 @@ def test_the_formula_does_not_grow_with_the_launch(test):
 def test_the_starts_in_a_grid(around, starts):
     (kernel,) = analysed(f"{around} {LOOP}", (2048, 512), local_size=(16, 16)).timing.kernels
     assert kernel.loops[-1].iterations == approx(starts * N)
+
+
+@pytest.mark.parametrize("size", [(1 << 20, 1, 1), (2048, 512, 1), (208, 96, 80)])
+@pytest.mark.parametrize(
+    ("test", "error"),
+    [
+        ("x > w - 3", 0),
+        ("w - x <= 2", 0),
+        ("2 * x < 7", 0),
+        ("(x == 0) | (x == w - 1)", 0),
+        ("(x == 0) | (x == w - 1) | (y == 70) | (z == 33)", 0),
+        ("(x > w / 2) & (x < w / 2 + 3)", 0),
+        ("(z * h + y) * w + x == 777777", 0),
+        ("(z * h + y) * w + x >= w * h * d - 2", 0),
+        ("x + y == 3", 0),
+        ("x % 100 == 0", 0.25),
+        ("x == y", 0.25),
+    ],
+)
+def test_the_starts_equal_a_count_of_the_work_items_that_pass(test, error, size):
+    names = dict(zip("xyzwhd", (*np.indices(size), *size), strict=True))
+    passing = np.count_nonzero(eval(test.replace("/", "//"), {}, names))
+    queries = (f"get_global_{what}({at})" for what in ("id", "size") for at in range(3))
+    declared = ", ".join(f"{name} = {query}" for name, query in zip(names, queries, strict=True))
+    (kernel,) = analysed(f"int {declared}; if ({test.replace('|', '||')}) {LOOP}", size).timing.kernels
+    assert kernel.loops[0].iterations == approx(passing * N, rel=error or 1e-6)
+
+
+def test_a_loop_for_the_border_takes_as_long_as_it_does_in_a_launch_of_the_border_alone():
+    body = f"int x = get_global_id(0); if (x > 0 && x < get_global_size(0) - 1) return; {LOOP}"
+    (alone,), (among,) = (analysed(body, (size,)).timing.kernels for size in (2, 1 << 20))
+    assert among.seconds == approx(alone.seconds, rel=0.02)
 
 
 def test_the_warning_has_the_pace_that_the_time_has():

@@ -17,12 +17,14 @@ from loopsight.analyses.divergence import IDS, IdRange, id_ranges
 from loopsight.analyses.flow import origins
 from loopsight.analyses.kernel_facts import KernelFacts
 from loopsight.dataflow.graph import ChannelCall, Node, Region
+from loopsight.dataflow.operations import conjuncts
 from loopsight.ir.types import BOOL
 from loopsight.settings.comments import GLOBAL_SIZE
 from loopsight.timing.bindings import Bindings
 from loopsight.timing.evaluation.inputs import Inputs, dimension_of
 from loopsight.timing.evaluation.nominal import NOMINAL
 from loopsight.timing.evaluation.operators import Values, noise
+from loopsight.timing.evaluation.rare_items import dimensions_in, rare_items
 from loopsight.timing.evaluation.recurrence_traces import TooIrregular
 from loopsight.timing.evaluation.samples import IterationSample
 from loopsight.timing.evaluation.trips import TripCounts, most_trips, trip_counts
@@ -155,10 +157,35 @@ class Counts:
             with suppress(TooIrregular):
                 first = points.polynomial(limit.first) if is_known else 0
                 moved = first + (points.of(id) * (size / values)).astype(np.int64)
-                points, share = points.with_id(id, np.clip(moved, 0, values - 1)), share * size / values
+                points = points.with_id(id.op, dimension_of(id), np.clip(moved, 0, values - 1))
+                share *= size / values
                 granted += [] if is_known else [limit.test]
         # Where it is not known which work-item is meant, the first stands in for it.
         self._held |= {(test, points): np.array([True]) for test in granted}
+        return points, share
+
+    def _entrants(self, loop: Region, outer: RegionCount) -> tuple[IterationSample, float]:
+        """As `_candidates`, with a search as well: a long loop can take all the time in a few work-items."""
+        inputs = self.inputs
+        points, share = self._candidates(loop.guard, outer)
+        if outer.iterations <= len(points) or inputs.work_items == 1:
+            return points, share
+        settled = _skewed_dimensions(points.region) | set(map(dimension_of, self._few_ids(loop.guard)))
+        tests = [
+            test
+            for test in conjuncts(loop.guard)
+            if test.region is inputs.graph.top
+            and (origin := inputs.origin(test)).known
+            and not origin.nodes & inputs.assumed_groups
+            and (own := dimensions_in(inputs, [test]))
+            and not own & settled
+        ]
+        if tests and np.all([points.each(self.holds(each, points)) for each in tests], axis=0).mean() < _FEW:
+            with suppress(TooIrregular):
+                if found := rare_items(inputs, tests, len(points)):
+                    for dimension, ids in found.global_ids.items():
+                        points = points.with_id("global_id", dimension, ids)
+                    share *= found.share
         return points, share
 
     def holds(self, guard: Node, points: IterationSample) -> Values:
@@ -194,7 +221,7 @@ class Counts:
         return trips
 
     def _count(self, loop: Region, outer: RegionCount) -> RegionCount:
-        around, share = self._candidates(loop.guard, outer)
+        around, share = self._entrants(loop, outer)
         trips = self.trips(around, loop)
         started = around.each(self.holds(loop.guard, around))
         candidates = min(outer.iterations, _MOST_ITERATIONS) * share

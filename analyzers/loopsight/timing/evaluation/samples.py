@@ -71,19 +71,19 @@ class IterationSample:
         some._compute_id = self._compute_id
         return some
 
-    def with_id(self, id: Node, values: Values) -> IterationSample:
-        """The same iterations, in the work-items that have these values of one id."""
+    def with_id(self, id: str, at: int, values: Values) -> IterationSample:
+        """The same iterations, in the work-items that have these values of one id, in dimension `at`."""
         if self._outer and self._picks is not None:
-            outer = self._outer._chosen(self.each(self._picks)).with_id(id, values)
+            outer = self._outer._chosen(self.each(self._picks)).with_id(id, at, values)
             return outer.enter(self.region, self.iterations, np.arange(len(self)))
-        at, local = dimension_of(id), self.inputs.local_size
+        local = self.inputs.local_size
         strides = {
             "local_id": math.prod(local[:at]),
             "group_id": math.prod(self.inputs.global_size[:at]) * math.prod(local[at:]),
         }
         wanted = {"group_id": values // local[at], "local_id": values % local[at]}
         items = self.iterations
-        for query, value in (wanted if id.op == "global_id" else {id.op: values}).items():
+        for query, value in (wanted if id == "global_id" else {id: values}).items():
             items = items + (value - self._query(query, at)) * strides[query]
         moved = IterationSample.of_kernel(self.inputs, items, self._compute_id)
         moved._keys = self._keys  # Points that now share a work-item still stand for different data.
