@@ -61,6 +61,13 @@ def test_the_applied_choice_takes_the_promised_time_and_cannot_be_bettered(loops
     assert "Nothing beats the kernel as it is" in loopsight("tune", "k.cl", "--param", "n=1000000").out
 
 
+@pytest.mark.parametrize(("source", "mark"), [(STREAM, ["now", "1"]), (HEAVY, ["now"])])
+def test_the_kernel_as_it_is_has_one_row_and_is_a_choice_only_if_it_fits(loopsight, source, mark):
+    lines = loopsight("tune", "k.cl", files={"k.cl": source}).out.splitlines()
+    (row,) = (line.split() for line in lines if line.endswith("  as it is"))
+    assert row[: len(mark)] == mark and row[len(mark) :][:3].count("1x") == 1
+
+
 def test_unknown_sizes_give_ratios_and_no_times(loopsight):
     (kernel,) = tuned(loopsight, STREAM)
     assert kernel["best"]["seconds"] is None and kernel["best"]["speedup"] > 4

@@ -121,10 +121,12 @@ def _text(name: str, tuning: Tuning, fix: Fix | None, terminal: Terminal) -> Ite
         time = duration(point.seconds) if is_timed else ""
         return [mark, time, factor(point.speedup), *area, percent(point.share), point.label]
 
-    rows = [["", "time", "speed", "ALUT", "RAM", "DSP", "device", "choice"], row("now", tuning.current)]
-    rows += [
-        row(f"{'best ' * (point is tuning.best)}{at}", point) for at, point in enumerate(tuning.front, 1)
-    ]
+    rows = [["", "time", "speed", "ALUT", "RAM", "DSP", "device", "choice"]]
+    if all(point.changes for point in tuning.front):
+        rows.append(row("now", tuning.current))
+    for at, point in enumerate(tuning.front, 1):
+        mark = "best " if point is tuning.best else "" if point.changes else "now "
+        rows.append(row(f"{mark}{at}", point))
     yield from terminal.table(rows, right=range(7))
     if not is_timed:
         yield from terminal.paragraph(
