@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 
 import pytest
 
@@ -35,11 +36,29 @@ def assert_under_its_roofs(source):
     for chart in filter(None, charts):
         assert all(point.share <= ROUNDING for point in chart.points), (chart, source)
         assert all(chart.rate <= roof.rate * ROUNDING for roof in chart.compute_roofs), (chart, source)
+        for gain in re.findall(r"widen it .* at about ([\d.]+)x", " ".join(chart.advice)):
+            shares = [chart.rate / chart.compute_roofs[-1].rate, *(point.share for point in chart.points)]
+            assert float(gain) * max(shares) == pytest.approx(1, rel=0.05), (chart, source)
+    return charts
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("LOOPSIGHT_SEEDS", 10))))
 def test_generated_nests(seed):
     assert_under_its_roofs(nest(random.Random(seed)))
+
+
+def test_a_pipeline_that_takes_most_dsps_is_not_to_be_widened():
+    charts = assert_under_its_roofs(
+        """void f(const float *a, const float *b, float *c) {
+            for (int i = 0; i < 1024; i++) for (int j = 0; j < 1024; j++) {
+                float sum = 0;
+                for (int k = 0; k < 1024; k++) sum += a[i * 1024 + k] * b[k * 1024 + j];
+                c[i * 1024 + j] = sum;
+            }
+        }"""
+    )
+    (chart,) = (each for each in charts if each and each.machine == "arria10")
+    assert "widening it would gain little, with DSP at" in chart.advice[0]
 
 
 def test_floats_beside_doubles_have_a_roof_between_theirs():

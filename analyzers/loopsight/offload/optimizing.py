@@ -79,9 +79,10 @@ def optimized(
     for nest in study.nests:
         given = sized(best.analysis.settings, nest)
         timing = time_kernel(best.estimate, board.target, given, sources)
-        timing = replace(
-            timing, limiter=replace(timing.limiter, text=_LINE.sub("", timing.limiter.text), advice="")
-        )
+        # The new kernel's lines and iterations are not those that the user wrote.
+        is_pipeline = timing.limiter.kind == "pipeline"
+        text = "the width of its pipeline" if is_pipeline else _LINE.sub("", timing.limiter.text)
+        timing = replace(timing, limiter=replace(timing.limiter, text=text, advice=""))
         runs.append(board.run(timing, (nest.reordered or nest).work, given, sources))
     kernels, history = in_turn(runs), [replace(each, values=best.values) for each in best.history]
     if not history or kernels.seconds >= plain.kernels.seconds:

@@ -16,6 +16,10 @@ from loopsight.timing.bindings import bind
 from loopsight.timing.results import KernelTiming
 from loopsight.timing.run import run_kernel
 
+_DSP_ROOF = "DSP"
+_BUSY = 0.5
+"""Of a roof. Past that, twice the lanes would run into it."""
+
 
 class BuiltKernel:
     """`written` has the loops of the source, for advice; the figures come from those that are built."""
@@ -43,7 +47,7 @@ class BuiltKernel:
     def roofline(self) -> Roofline | None:
         fpga, spare = self.fpga, self.target.capacity - self.target.board.reserved
         multiplies = spare.dsp / fpga.dsp_per_multiply.get(self.built.precision, 1)
-        device = Roof(f"all DSP blocks, {self.built.precision}", 2 * multiplies * self.hertz)
+        device = Roof(_DSP_ROOF, 2 * multiplies * self.hertz)
         datapath = Roof("pipeline", self._operations_per_cycle() * self.hertz)
         memories = [
             Roof("on-chip", spare.ram * fpga.block_bytes_per_cycle * self.hertz),
@@ -64,18 +68,25 @@ class BuiltKernel:
 
     def _remedies(self, chart: Roofline, blocks: float) -> Remedies:
         fpga, limiter = self.fpga, self.timing.limiter
-        ddr_share = max((point.share for point in chart.points if point.level == "DDR"), default=0)
-        widen = "widen it by unrolling, SIMD or compute units"
-        if ddr_share > 0.01:
-            widen += f", until DDR is the limit at about {figures.factor(max(1, 1 / ddr_share))}"
         limit = "; ".join(filter(None, (limiter.text, limiter.advice)))
         written, room = self.written, self.target.device.on_chip_bytes * blocks / self.target.capacity.ram
         innermost = [loop.level for loop in written.loops if loop.level and not loop.region.loops]
         return Remedies(
-            on_compute_roof=widen,
-            under_no_roof=f"It is far from every roof, limited by {limit}.",
+            on_compute_roof=_widening(chart),
+            under_no_roof=f"It is far from every roof. Its longest part is limited by {limit}.",
             tiles=TileStore("on-chip RAM", room * fpga.tile_share, fpga.widest_tile, self.ddr_bytes),
             line=self.word,
             neighbours=written.parallel[-1:] if written.graph.kernel.kind == "ndrange" else innermost,
             waits_for_memory=limiter.kind == "ddr",
         )
+
+
+def _widening(chart: Roofline) -> str:
+    """What a wider pipeline would gain, by the roof that it would meet first."""
+    shares = {roof.name: chart.rate / roof.rate for roof in chart.compute_roofs if roof.name == _DSP_ROOF}
+    shares |= {point.level: point.share for point in chart.points}
+    name, share = max(shares.items(), key=lambda each: each[1], default=("", 0))
+    if share > _BUSY:
+        return f"widening it would gain little, with {name} at {figures.percent(min(1, share))} already"
+    until = f", until it meets the {name} roof at about {figures.factor(1 / share)}" if share > 0.01 else ""
+    return f"widen it by unrolling, SIMD or compute units{until}"

@@ -26,7 +26,16 @@ from loopsight.output.document import (
     table,
 )
 from loopsight.output.wording import RESOURCE_HEADINGS, amounts, link, optional
-from loopsight.source.figures import bandwidth, count, duration, number, percent, rate, resource_name, size
+from loopsight.source.figures import (
+    bandwidth,
+    count,
+    duration,
+    number,
+    percent,
+    rate,
+    resource_name,
+    size,
+)
 from loopsight.source.positions import Location, Span
 from loopsight.targets.resources import RESOURCES, Area, total
 from loopsight.timing.results import ChannelTiming, KernelTiming
@@ -219,12 +228,17 @@ def _utilisation(analysis: Analysis) -> Utilisation:
 
 def roofline_position(roofline: Roofline) -> str:
     unit = roofline.unit
-    shares = [f"{percent(roofline.rate / roof.rate)} of {roof.name}" for roof in roofline.compute_roofs]
-    shares += [
-        f"{percent(each.share)} of {each.level} ({number(each.intensity)} {unit}/B)"
+    compute = [f"{roof.name} {percent(roofline.rate / roof.rate)}" for roof in roofline.compute_roofs]
+    memory = [
+        f"{each.level} {percent(each.share)} (at {number(each.intensity)} {unit}/B)"
         for each in roofline.points
     ]
-    return f"At {rate(roofline.rate, f'{unit}/s')} it uses {'; '.join(shares)}."
+    used = (
+        f"Of the peak {what} it uses: {', '.join(shares)}."
+        for what, shares in (("arithmetic", compute), ("bandwidth", memory))
+        if shares
+    )
+    return " ".join((f"It does {rate(roofline.rate, f'{unit}/s')}.", *used))
 
 
 def floors(kernels: Sequence[KernelTiming]) -> list[Block]:
