@@ -42,6 +42,13 @@ def chips(page, line, basis):
     return page.locator(f"#f0-{line} .chip.{basis}").all_inner_texts()
 
 
+def test_a_total_shows_an_upper_end_only_where_that_differs(show, source):
+    totals = show("report", source).locator("#area .chart text.total").all_text_contents()
+    ends = [re.findall(r"[\d.]+%", each) for each in totals]
+    assert {len(each) for each in ends} == {1, 2}
+    assert all(len(set(each)) == len(each) for each in ends)
+
+
 def test_report_has_every_view(show, source):
     page = show("report", source)
     assert sections(page) == [

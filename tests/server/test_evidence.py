@@ -2,6 +2,18 @@
 
 from vendor import sample_profiles, sample_reports
 
+SYCL_FEED = """\
+#include <sycl/sycl.hpp>
+void feed(sycl::queue &q, const double *in, double *out) {
+    q.single_task<class Feed>([=]() [[intel::kernel_args_restrict]] {
+        double sum = 0;
+        for (int i = 0; i < 250000; i++)
+            sum += in[i];
+        *out = sum;
+    });
+}
+"""
+
 
 def test_hover_shows_the_vendors_figure_until_the_kernel_changes(editor):
     sample_reports.write(editor.folder / "build", sample_reports.split_scripts())
@@ -24,6 +36,15 @@ def test_measured_figures_stand_on_their_lines(editor):
     assert "Measured by the vendor's profiler" in editor.hover("sum.cl", "in[i]")
     editor.configure(profile="profile.json", measuredHints=False)
     assert not any("measured" in hint for _, hint in editor.hints("sum.cl"))
+
+
+def test_a_measured_hint_in_cpp_keeps_the_figures_that_fit(editor):
+    profile = sample_profiles.write(editor.folder, *sample_profiles.slow_sum())
+    for file in editor.folder.glob("*.json"):
+        file.write_text(file.read_text().replace("sum.cl", "sum.cpp"))
+    editor.configure(profile=profile.name)
+    editor.open("sum.cpp", SYCL_FEED)
+    assert [hint for line, hint in editor.hints("sum.cpp") if line == 6] == ["measured: stall 1%, 200 MB/s"]
 
 
 def test_a_measured_figure_moves_with_its_line_and_goes_when_that_changes(editor):

@@ -8,7 +8,7 @@ from lsprotocol import types as lsp
 from loopsight.errors import RefusedInput
 from loopsight.model.estimates import LoopEstimate, Lsu
 from loopsight.output.hover.evidence import measured_now
-from loopsight.output.hover.labels import STATE_SIZES_LABEL, access_hint, kernel_labels, loop_hint
+from loopsight.output.hover.labels import CUT, STATE_SIZES_LABEL, access_hint, kernel_labels, loop_hint
 from loopsight.output.hover.places import HoverTarget, places_on
 from loopsight.source.files import printable
 from loopsight.source.kinds import OPENCL_SUFFIXES
@@ -44,17 +44,16 @@ async def inlay_hints(ls: Server, params: lsp.InlayHintParams) -> list[lsp.Inlay
     places: defaultdict[int, list[HoverTarget]] = defaultdict(list)
     for place in places_on(analysis, document.path, figures.lines_then(lines)):
         places[figures.line_now(place.location.end_line) or 0].append(place)
-    measured = {}
+    measured, room = {}, _ROOM_IN_OPENCL if suffix_of(document.path) in OPENCL_SUFFIXES else _ROOM
     if (profile := analysis.settings.profile) and "measuredHints" not in hidden:
-        measured = await ls.session.aside(document, lambda _: _measured(profile, document))
+        measured = await ls.session.aside(document, lambda _: _measured(profile, document, room))
     hints: list[lsp.InlayHint] = []
     for line in sorted(each for each in {*places, *measured} if each in lines):
         labels: list[tuple[str, str | None]] = [(measured[line], None)] if line in measured else []
-        room = _ROOM_IN_OPENCL if suffix_of(document.path) in OPENCL_SUFFIXES else _ROOM
         for switch, (_, hint) in _KINDS.items():
             left = room - sum(len(label) for label, _ in labels) - len(figures.marked(""))
             if switch not in hidden and left >= _LEAST_ROOM and (label := hint(places[line], left)):
-                labels.append((figures.marked(label), switch))
+                labels += [(figures.marked(label), switch)] * (line not in measured or CUT not in label)
         end = ls.codec.position(text, _end_of(line, text))
         hints += (
             lsp.InlayHint(end, printable(label), padding_left=True, data=switch and [document.uri, switch])
@@ -104,8 +103,8 @@ def _end_of(line: int, text: str) -> int:
     return lines.offset(line) + len(lines.line(line))
 
 
-def _measured(profile: str, document: Document) -> dict[int, str]:
+def _measured(profile: str, document: Document, room: int) -> dict[int, str]:
     with suppress(RefusedInput, OSError):  # hover says what is wrong with the profile
         lines = measured_now(profile, document.path, document.profiled_text, document.text)
-        return {line: measured.hint for line, measured in lines.items()}
+        return {line: measured.hint(room) for line, measured in lines.items()}
     return {}

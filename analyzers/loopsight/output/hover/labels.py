@@ -14,6 +14,7 @@ from loopsight.source.positions import Location
 from loopsight.timing.results import KernelTiming, LimiterKind
 
 SEPARATOR = " · "
+CUT = "…"
 STATE_SIZES_LABEL = "set sizes"
 _LONGEST_COUNT = 24
 _LONGEST_LENS = 75
@@ -149,4 +150,4 @@ def _fitted(parts: list[str], room: int, spare: Sequence[str]) -> str:
 def _cut(text: str, room: int) -> str:
     """In the middle, as a name stands at the start and a figure at the end."""
     end = room // 2
-    return text if len(text) <= room else f"{text[: room - end - 1]}…{text[-end:]}"
+    return text if len(text) <= room else f"{text[: room - end - 1]}{CUT}{text[-end:]}"

@@ -42,7 +42,7 @@ def measured(profile: Profile, paths: Iterable[str]) -> Iterator[Placed]:
     by_name = {base_name(path): path for path in paths}
     for place, line in by_place(profile).items():
         if place.file in by_name:
-            yield by_name[place.file], place.line, LineNote(line.hint, "measured", "\n".join(line.details))
+            yield by_name[place.file], place.line, LineNote(line.hint(), "measured", "\n".join(line.details))
 
 
 def predicted(analysis: Analysis) -> Iterator[Placed]:
