@@ -11,6 +11,7 @@ from loopsight.checking.parser import Mistake, UndeclaredName
 from loopsight.checking.program import Checked
 from loopsight.checking.recursion import recursive_calls
 from loopsight.ir.design import Gap
+from loopsight.preprocessor.device_code import undefined_macros
 from loopsight.preprocessor.expanded import Expanded
 from loopsight.preprocessor.skipped import SkippedArm, skipped_arms
 from loopsight.source.positions import SourceMap, Span
@@ -154,8 +155,8 @@ class _Context:
 
     def tested_by(self, arms: Iterable[SkippedArm]) -> tuple[str, ...]:
         """The macros in their conditions that are not defined."""
-        words = dict.fromkeys(word for arm in arms for word in _WORD.findall(arm.condition)[1:])
-        return tuple(word for word in words if word != "defined" and word not in self._expanded.macros)
+        tests = (_WORD.sub("", arm.condition, count=1) for arm in arms)
+        return undefined_macros(tests, self._expanded.macros)
 
     def arm_needed(self, mistake: Mistake) -> SkippedArm | None:
         """An arm without which the code may be unfinished: it is within the statement, or unbalanced."""

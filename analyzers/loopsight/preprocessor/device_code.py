@@ -52,9 +52,10 @@ def guarding_macros(
             elif directive.name == "endif":
                 del conditions[-1:]
             if holds(path, directive.start, scanned.text[directive.start : following.start]):
-                guards += (
-                    name for each in conditions[-_MOST_NAMED:] for name in re.findall(NAME, each[:200])
-                )
-    return tuple(name for name in dict.fromkeys(guards) if name not in given and name != "defined")[
-        :_MOST_NAMED
-    ]
+                guards += (each[:200] for each in conditions[-_MOST_NAMED:])
+    return undefined_macros(guards, given)[:_MOST_NAMED]
+
+
+def undefined_macros(conditions: Iterable[str], given: Container[str]) -> tuple[str, ...]:
+    names = dict.fromkeys(name for each in conditions for name in re.findall(NAME, each))
+    return tuple(name for name in names if name not in given and name != "defined")

@@ -184,8 +184,10 @@ class KernelTiming:
     high: float | None
     nominal_seconds: float
     """`seconds`, or its value at the nominal counts: for comparing variants of one kernel."""
-    unbound: tuple[str, ...]
-    """What `seconds` lacks, such as ("n", "global size")."""
+    unbound_names: tuple[str, ...]
+    """The sizes that `seconds` lacks, such as ("n", "global_size")."""
+    unbound_trips: tuple[str, ...]
+    """The trip counts that it lacks and no size would give, such as "trips(line 3)"."""
     formula: str
     """Cycles in the user's names, such as "12 * n * m"."""
     work_items: int | None
@@ -219,9 +221,8 @@ class KernelTiming:
         return self.seconds and min(self.seconds, self.floor().nominal_seconds)
 
     @property
-    def unbound_names(self) -> list[str]:
-        """Those of `unbound` that a comment can give, which the trips of one loop are not."""
-        return [name for name in self.unbound if "(" not in name]
+    def unbound(self) -> tuple[str, ...]:
+        return self.unbound_names + self.unbound_trips
 
     @property
     def lacks_sizes(self) -> bool:

@@ -8,7 +8,7 @@ from loopsight.checking import builtins
 from loopsight.ir.design import Dialect, Gap
 from loopsight.lowering.core.entities import LoweringProblem
 from loopsight.lowering.core.source_map import ChunkMap
-from loopsight.preprocessor.device_code import guarding_macros
+from loopsight.preprocessor.device_code import guarding_macros, undefined_macros
 from loopsight.preprocessor.expanded import PreprocessorProblem
 from loopsight.settings.schema import named
 from loopsight.source.figures import listing, quoted
@@ -76,8 +76,7 @@ def _of_directive(found: PreprocessorProblem, sources: ChunkMap) -> Gap:
         case "unreadable-header":
             return Gap(at, found.message, _SKIP, header=found.names[0])
         case "unresolved":
-            macros = tuple(name for name in found.names if name not in defined and name != "defined")
-            return Gap(at, found.message, DEFINE_THEM, macros=macros)
+            return Gap(at, found.message, DEFINE_THEM, macros=undefined_macros(found.names, defined))
         case "error-directive":
             file = [(at.path, sources.texts[at.path])]
             macros = guarding_macros(file, lambda _path, start, _text: start == at.start, defined)
