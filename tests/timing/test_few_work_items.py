@@ -91,6 +91,26 @@ def test_a_loop_for_the_border_takes_as_long_as_it_does_in_a_launch_of_the_borde
     assert among.seconds == approx(alone.seconds, rel=0.02)
 
 
+@pytest.mark.parametrize(
+    ("test", "items", "is_assumed"),
+    [
+        ("x * x == 2", 1 << 20, True),
+        ("x * x == 2", 64, False),
+        ("n < 0", 1 << 20, False),
+        ("x > n", 1 << 20, False),
+    ],
+)
+def test_a_loop_that_only_a_sample_shows_not_to_run_is_an_assumption(test, items, is_assumed):
+    (kernel,) = analysed(f"int x = get_global_id(0); if ({test}) {LOOP}", (items,)).timing.kernels
+    assert any("the loop at line 1 never runs" in each for each in kernel.assumptions) == is_assumed
+
+
+def test_a_loop_that_takes_no_time_is_not_to_be_unrolled():
+    body = f"int x = get_global_id(0); out[x] = in[x]; if (x == n * 2) {LOOP}"
+    (finding,) = (each for each in analysed(body, (1 << 20,)).findings if each.code == "unused-parallelism")
+    assert "SIMD" in finding.remedy
+
+
 def test_the_warning_has_the_pace_that_the_time_has():
     analysis = analysed(f"if (get_global_id(0) == 0) {LOOP}", (4096,))
     (kernel,) = analysis.timing.kernels

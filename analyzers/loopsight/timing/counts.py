@@ -34,6 +34,7 @@ _MOST_ITERATIONS = 1e40
 _SAMPLES = 512
 _PLACES = (np.arange(_SAMPLES) + noise(np.arange(_SAMPLES), 0) / 2**24) / _SAMPLES
 """One in each of equal strata, jittered so that no period in a guard can hide between them."""
+_VARYING = (*IDS, "iteration", "phi")
 _FEW = 1 / 8
 """Of the values of an id. An even sample counts a smaller share badly, or misses it."""
 
@@ -88,6 +89,15 @@ class Counts:
     def open_loops(self) -> tuple[Region, ...]:
         """Those whose trip count no value could bind."""
         return tuple(loop for loop, count in self.of.items() if count.starts and count.trips.is_open)
+
+    @property
+    def unentered_loops(self) -> Iterator[Region]:
+        """Those that no sampled iteration starts, although one that was not sampled might."""
+        for loop, count in self.of.items():
+            if loop.parent and not count.starts:
+                outer, nodes = self.of[loop.parent], self.inputs.origin(loop.guard).nodes
+                if outer.iterations > len(outer.points) and any(each.op in _VARYING for each in nodes):
+                    yield loop
 
     @property
     def is_bound(self) -> bool:

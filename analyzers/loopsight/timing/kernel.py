@@ -285,6 +285,8 @@ class Account:
                 yield f"{trips}; state them there with `// loopsight: trips=N`"
             elif count.trips.kind == "at-most":
                 yield f"the loop at {self._place(region)} is not left early"
+        for loop in run.counts.unentered_loops:
+            yield f"the loop at {self._place(loop)} never runs, as its test failed wherever it was tried"
         if run.banks_are_assumed:
             yield "the buffers are dealt out over the banks in turn; set `banks` to place them"
         if run.counts.guessed_branches:
