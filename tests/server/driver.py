@@ -23,6 +23,17 @@ kernel void add(global const int *restrict a, global int *restrict b) {{ {_SMALL
         b[i] = a[i] + 1;
 }}
 """
+SYCL_SUM = """\
+#include <sycl/sycl.hpp>
+void total(sycl::queue &q, const double *in, double *out) {
+    q.single_task<class Total>([=]() [[intel::kernel_args_restrict]] {
+        double sum = 0;
+        for (int i = 0; i < 1048576; i++)
+            sum += in[i];
+        *out = sum;
+    });
+}
+"""
 SUM = f"""\
 kernel void total(global const double *restrict a, global double *restrict out) {{ {_SMALL}
     double sum = 0;

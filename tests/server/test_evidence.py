@@ -1,18 +1,7 @@
 """The vendor's report and profile, beside the estimates."""
 
+from server.driver import SYCL_SUM
 from vendor import sample_profiles, sample_reports
-
-SYCL_FEED = """\
-#include <sycl/sycl.hpp>
-void feed(sycl::queue &q, const double *in, double *out) {
-    q.single_task<class Feed>([=]() [[intel::kernel_args_restrict]] {
-        double sum = 0;
-        for (int i = 0; i < 250000; i++)
-            sum += in[i];
-        *out = sum;
-    });
-}
-"""
 
 
 def test_hover_shows_the_vendors_figure_until_the_kernel_changes(editor):
@@ -43,7 +32,7 @@ def test_a_measured_hint_in_cpp_keeps_the_figures_that_fit(editor):
     for file in editor.folder.glob("*.json"):
         file.write_text(file.read_text().replace("sum.cl", "sum.cpp"))
     editor.configure(profile=profile.name)
-    editor.open("sum.cpp", SYCL_FEED)
+    editor.open("sum.cpp", SYCL_SUM)
     assert [hint for line, hint in editor.hints("sum.cpp") if line == 6] == ["measured: stall 1%, 200 MB/s"]
 
 

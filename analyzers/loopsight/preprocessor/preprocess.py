@@ -16,12 +16,12 @@ from loopsight.preprocessor.headers import candidates, is_toolchain_header
 from loopsight.preprocessor.macros import Macro, MacroTable, parse_definition
 from loopsight.preprocessor.scanning import DirectiveLine, Scan, clean, open_comment, scan
 from loopsight.preprocessor.stretches import Stretch, StretchExpander, closing_parenthesis
-from loopsight.preprocessor.tokens import expands_arguments, split
+from loopsight.preprocessor.tokens import NAME, expands_arguments, split
 from loopsight.source.files import FileReader, printable
 from loopsight.source.kinds import NotSourceCode
 
 _WORD_END = re.compile(r"[^\w$]")
-_NAME = re.compile(r"(?<![\w$])[A-Za-z_$][\w$]*")
+_NAME = re.compile(rf"(?<![\w$]){NAME}")
 _HEADER_NAME = re.compile(r'"[^"]{1,1000}"|<[^<>]{1,1000}>')
 _HAS_INCLUDE = re.compile(rf"__has_include\s*\(\s*({_HEADER_NAME.pattern})\s*\)")
 _CLOSING_LINE = re.compile(r"\n};? *\n")

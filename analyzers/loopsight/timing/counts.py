@@ -49,6 +49,10 @@ class RegionCount:
     """Equally weighted."""
 
     @property
+    def is_sampled(self) -> bool:
+        return self.iterations > len(self.points)
+
+    @property
     def mean_trips(self) -> float:
         return self.iterations / self.starts if self.starts else float(self.trips.values.mean())
 
@@ -96,7 +100,7 @@ class Counts:
         for loop, count in self.of.items():
             if loop.parent and not count.starts:
                 outer, nodes = self.of[loop.parent], self.inputs.origin(loop.guard).nodes
-                if outer.iterations > len(outer.points) and any(each.op in _VARYING for each in nodes):
+                if outer.is_sampled and any(each.op in _VARYING for each in nodes):
                     yield loop
 
     @property
@@ -161,7 +165,7 @@ class Counts:
         for id, (limit, size) in limits.items():
             is_known = inputs.origin_of_all(limit.first.symbols).known
             is_implied = id.op != "global_id" and dimension_of(id) in by_global_id
-            if dimension_of(id) in skewed or is_implied or (is_known and count.iterations <= len(points)):
+            if dimension_of(id) in skewed or is_implied or (is_known and not count.is_sampled):
                 continue
             values = inputs.values_of(id)
             with suppress(TooIrregular):
@@ -178,7 +182,7 @@ class Counts:
         """As `_candidates`, with a search as well: a long loop can take all the time in a few work-items."""
         inputs = self.inputs
         points, share = self._candidates(loop.guard, outer)
-        if outer.iterations <= len(points) or inputs.work_items == 1:
+        if not outer.is_sampled or inputs.work_items == 1:
             return points, share
         settled = _skewed_dimensions(points.region) | set(map(dimension_of, self._few_ids(loop.guard)))
         tests = [

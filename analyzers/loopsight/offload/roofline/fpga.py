@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from loopsight.offload.machines import Fpga, Precision
+from loopsight.offload.machines import Fpga, Precision, constants
 from loopsight.offload.results import Roof, Roofline
 from loopsight.offload.roofline.advice import Remedies, advised
 from loopsight.offload.roofline.blocking import TileStore
@@ -17,8 +17,6 @@ from loopsight.timing.results import KernelTiming
 from loopsight.timing.run import run_kernel
 
 _DSP_ROOF = "DSP"
-_BUSY = 0.5
-"""Of a roof. Past that, twice the lanes would run into it."""
 
 
 class BuiltKernel:
@@ -86,7 +84,7 @@ def _widening(chart: Roofline) -> str:
     shares = {roof.name: chart.rate / roof.rate for roof in chart.compute_roofs if roof.name == _DSP_ROOF}
     shares |= {point.level: point.share for point in chart.points}
     name, share = max(shares.items(), key=lambda each: each[1], default=("", 0))
-    if share > _BUSY:
+    if share > constants("policy")["near_roof"]:
         return f"widening it would gain little, with {name} at {figures.percent(min(1, share))} already"
     until = f", until it meets the {name} roof at about {figures.factor(1 / share)}" if share > 0.01 else ""
     return f"widen it by unrolling, SIMD or compute units{until}"

@@ -36,11 +36,9 @@ from loopsight.rules.context import Context
 from loopsight.rules.finding import Problem
 from loopsight.rules.headroom import headroom
 from loopsight.rules.messages import single_task_text
+from loopsight.rules.thresholds import NEGLIGIBLE_SHARE
 from loopsight.source.figures import bandwidth, count, number, percent
 from loopsight.timing.results import Change, KernelTiming, Limit
-
-_NEGLIGIBLE = 0.01
-"""Of the time. Unrolling such a loop would change nothing."""
 
 
 def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
@@ -56,7 +54,7 @@ def check_kernel(context: Context, kernel: KernelEstimate) -> Iterator[Problem]:
         why = f"it uses {percent(kernel.area.shares(capacity)['alut'])} of the device's ALUTs"
     innermost = (each for each in timing.loops if each.loop.region and not each.loop.region.loops)
     busiest = max(innermost, key=lambda each: each.share, default=None)
-    if busiest is None or (kernel.kernel.kind == "ndrange" and busiest.share < _NEGLIGIBLE):
+    if busiest is None or (kernel.kernel.kind == "ndrange" and busiest.share < NEGLIGIBLE_SHARE):
         yield found.problem(why, "let it work on several work-items a cycle, with SIMD lanes", [])
     else:
         notes = [(busiest.loop.source.header, f"{percent(busiest.share)} of the time goes here")]
